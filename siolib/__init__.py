@@ -1,0 +1,27 @@
+"""Learn the distribution of a linear program's hidden objective from its decisions."""
+
+from siolib import paper
+from siolib.decisions import Decisions
+from siolib.errors import InputError, SiolibWarning
+from siolib.io.saved import load
+from siolib.io.tables import read_decisions, read_programs
+from siolib.posterior.fit import fit_posterior
+from siolib.posterior.forecast import Forecast
+from siolib.posterior.result import Posterior
+from siolib.programs import LinearPrograms
+
+__version__ = "0.1.0"
+
+__all__ = [
+    "Decisions",
+    "Forecast",
+    "InputError",
+    "LinearPrograms",
+    "Posterior",
+    "SiolibWarning",
+    "fit_posterior",
+    "load",
+    "paper",
+    "read_decisions",
+    "read_programs",
+]

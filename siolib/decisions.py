@@ -1,0 +1,252 @@
+"""Observed decisions, checked against their programs."""
+
+from collections.abc import Iterable, Iterator
+from copy import copy
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike, NDArray
+
+from siolib.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Rows,
+    as_floats,
+    first,
+    positive_number,
+    read_only,
+    row_numbers,
+    unit,
+)
+from siolib.cones import TIE_TOLERANCE, Cone
+from siolib.errors import InputError, warn
+from siolib.names import counted, distinct_names, numbered
+from siolib.programs import BUDGET_HINT, LinearPrograms
+from siolib.vertices import ROUNDING_HINT, Located, locate
+
+
+class Decisions:
+    """T decisions, each an optimum of its program under a hidden objective.
+
+    Args:
+        programs: The T programs, or one that all decisions share.
+        x: (T, n) quantities.
+        items: n names. Named items align by name in forecasts and scores.
+        resolution: x was rounded to this step, and is moved back to its vertex.
+        noise: Reserved for measurement error on x, which is not modelled; it must be None.
+        features: (T, n, p) attributes of items, named by `feature_names`.
+        context: (T, q) attributes of decisions, named by `context_names`.
+        groups: (T,) who decided.
+    """
+
+    def __init__(
+        self,
+        programs: LinearPrograms,
+        x: ArrayLike,
+        *,
+        items: Iterable[str] | None = None,
+        resolution: float | None = None,
+        noise: float | str | None = None,
+        features: ArrayLike | None = None,
+        context: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        feature_names: Iterable[str] | None = None,
+        context_names: Iterable[str] | None = None,
+    ) -> None:
+        if not isinstance(programs, LinearPrograms):
+            raise InputError(f"programs must be LinearPrograms, not {type(programs).__name__}.")
+        if noise is not None:
+            raise InputError(f"noise= is reserved: this version has no noise model. {ROUNDING_HINT}")
+        x = np.atleast_2d(as_floats(x, "x"))
+        if x.size == 0:
+            raise InputError("There are no decisions: x has no rows.")
+        if x.ndim > 2:
+            raise InputError(f"x must be (T, n), not {x.shape}.")
+        programs = programs._sized(len(x), x.shape[1], "x")
+        self.programs = programs if items is None else programs._with_items(items)
+        self._require_finite(x, "The quantity", by_item=True)
+
+        self.features, self.feature_names = self._covariates(
+            "feature", features, feature_names, x.shape
+        )
+        self.context, self.context_names = self._covariates(
+            "context", context, context_names, x.shape[:1]
+        )
+        self.groups = None if groups is None else self._groups(groups)
+
+        self.resolution = None if resolution is None else positive_number(resolution, "resolution")
+        self._located = Located(*map(read_only, locate(self.programs, x, self.resolution)))
+        self._notes: list[str] = []
+        if (resolution is None or not self._located.is_vertex.all()) and self._looks_integer(x):
+            self._caution(
+                "Every quantity is a whole number and some decisions leave a resource unused, as "
+                "in a knapsack. Integer programs are not modelled: the unused amount is read as a "
+                "sign that nothing else was worth having, not that nothing else fitted."
+            )
+
+    @property
+    def x(self) -> Floats:
+        """(T, n) quantities, at their vertices when a resolution was given."""
+        return self._located.x
+
+    @property
+    def items(self) -> list[str]:
+        return self.programs.items
+
+    @property
+    def labels(self) -> list[str]:
+        """The decisions' names in their file; their positions when there was none."""
+        return list(self.programs._names.decisions or numbered("", len(self)))
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed, changed or ignored on the way in."""
+        notes, moved = list(self._notes), self._located.moved
+        if self.resolution and (count := np.count_nonzero(moved > 1e-9 * self.resolution)):
+            notes.append(
+                f"Quantities were read as rounded to {self.resolution:g}: "
+                f"{counted(count, 'decision')} moved to a vertex, by at most {moved.max():.2g}."
+            )
+        if count := np.count_nonzero(self._located.ambiguous):
+            notes.append(
+                f"Several vertices round to the quantities of {counted(count, 'decision')}. "
+                "An objective that leads to any of them counts as explaining the decision."
+            )
+        return notes
+
+    def __len__(self) -> int:
+        return len(self.programs)
+
+    def __getitem__(self, rows: Rows) -> "Decisions":
+        index = row_numbers(rows, len(self))
+        chosen = copy(self)
+        chosen.programs = self.programs[index]
+        chosen._located = Located(*(read_only(part[index]) for part in self._located))
+        for name in ("features", "context", "groups"):
+            if (values := getattr(self, name)) is not None:
+                setattr(chosen, name, read_only(values[index]))
+        return chosen
+
+    def __repr__(self) -> str:
+        size = f"{counted(len(self), 'decision')} over {len(self.items)} items"
+        return f"<Decisions: {size}; {self.programs._describe()}>"
+
+    def explained_by(self, c: ArrayLike, margin: float = 0.0) -> Bools:
+        """(T,) Is x_t optimal under c? c is (n,) or (T, n), in the programs' own sense.
+
+        Ties count as optimal. With a margin, v·c/|c| must also reach it for every unit inward
+        facet normal v of the decision's cone, so any positive margin excludes ties.
+        """
+        programs, gains = self.programs._with_objectives(c)
+        if len(programs) != len(self):
+            raise InputError(f"c has {len(programs)} rows for {counted(len(self), 'decision')}.")
+        if (zero := ~gains.any(axis=1)).any():
+            place = programs._names.place(*first(zero))
+            raise InputError(f"c is zero for {place}: it has no direction, and ties everything.")
+        if as_floats(margin, "margin").ndim or not np.isfinite(margin):
+            raise InputError(f"margin must be a finite number, not {margin!r}.")
+        gains, explained = unit(gains), np.empty(len(self), dtype=bool)
+        for cone, rows in self._cones():
+            if margin == 0:
+                explained[rows] = cone.contains(gains[rows])
+                continue
+            try:
+                allowance = min(TIE_TOLERANCE, abs(margin) / 2)
+                explained[rows] = cone.margins(gains[rows]) >= margin - allowance
+            except InputError as error:
+                place = programs._names.place(rows[0])
+                raise InputError(f"No margin for {place}. {error}") from None
+        return explained
+
+    def _cones(self) -> Iterator[tuple[Cone, Ints]]:
+        """Each distinct cone, built on demand, with the decisions that have it."""
+        A_ub, _, A_eq, *_ = self.programs._parts
+        m = A_ub.shape[1]
+        sharing: dict[bytes, list[int]] = {}
+        for t, active in enumerate(self._located.active):
+            key = active.tobytes()
+            key += A_ub[t, active[:m]].tobytes() if len(A_ub) > 1 else b""
+            key += A_eq[t].tobytes() if len(A_eq) > 1 else b""
+            sharing.setdefault(key, []).append(t)
+        for rows in sharing.values():
+            active = self._located.active[rows[0]]
+            yield Cone.at(self.programs._one(rows[0]), active), np.array(rows)
+
+    def _caution(self, message: str) -> None:
+        self._notes.append(message)
+        warn(message, stacklevel=3)
+
+    def _require_finite(self, values: Floats, what: str, by_item: bool) -> None:
+        if (bad := ~np.isfinite(values)).any():
+            place = self.programs._names.place(*first(bad)[: 2 if by_item else 1])
+            raise InputError(f"{what} of {place} is {values[first(bad)]}, not a finite number.")
+
+    def _covariates(
+        self,
+        kind: str,
+        values: ArrayLike | None,
+        names: Iterable[str] | None,
+        leading: tuple[int, ...],
+    ) -> tuple[Floats | None, list[str]]:
+        if values is None:
+            if names is not None:
+                raise InputError(f"{kind}_names was given without the values that it names.")
+            return None, []
+        array = as_floats(values, f"The {kind} array")
+        if array.shape == leading:
+            array = array[..., None]
+        if array.shape[:-1] != leading:
+            expected = ", ".join(map(str, leading))
+            raise InputError(f"The {kind} array must be ({expected}, columns), not {array.shape}.")
+        count = array.shape[-1]
+        given = numbered(kind, count) if names is None else names
+        checked = distinct_names(given, count, f"{kind}_names")
+        for k, name in enumerate(checked):
+            self._require_finite(array[..., k], f"The {kind} {name!r}", by_item=len(leading) == 2)
+        return read_only(array), list(checked)
+
+    def _groups(self, groups: ArrayLike) -> NDArray[Any]:
+        labels = np.array(groups)
+        if labels.shape != (len(self),):
+            raise InputError(f"groups must be ({len(self)},), not {labels.shape}.")
+        if (missing := pd.isna(np.array(groups, dtype=object))).any():
+            place = self.programs._names.place(*first(missing))
+            raise InputError(f"The group of {place} is missing.")
+        return read_only(labels)
+
+    def _looks_integer(self, x: Floats) -> bool:
+        """Whole quantities, beside a slack resource that a fraction of an item could have used."""
+        if np.any(x != np.round(x)):
+            return False
+        A, b, _, _, _, upper = self.programs._all
+        slack = ~self._located.active[:, : b.shape[1]] & np.isfinite(b)
+        can_bind = (A * np.where(A > 0, upper[:, None], 0.0)).sum(axis=2) > b
+        # A whole limit on a count has whole vertices by itself.
+        price = A.max(axis=2)
+        same_price = np.all((A == 0) | (price[..., None] == A), axis=2)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            is_count = same_price & (b / price % 1 == 0)
+        return bool(np.any(slack & can_bind & np.all(A >= 0, axis=2) & ~is_count))
+
+
+def require_vertices(data: Decisions) -> None:
+    """Refuse what a random objective cannot produce: no decisions, or one off a vertex."""
+    if not isinstance(data, Decisions):
+        raise InputError(
+            f"Expected Decisions, not {type(data).__name__}: "
+            "use Decisions(programs, x) or read_decisions(file)."
+        )
+    if not len(data):
+        raise InputError("There are no decisions: the selection is empty.")
+    if (off := ~data._located.is_vertex).any():
+        rounded = f", even allowing for rounding to {data.resolution:g}" if data.resolution else ""
+        rows_as_prices = data.programs._parts.A_ub.shape[:2] == (1, len(data)) and len(data) > 1
+        raise InputError(
+            f"The quantities of {data.programs._names.place(*first(off))} are not at a vertex of "
+            f"the feasible set{rounded} ({off.sum():,} of {len(data):,} decisions are not), and a "
+            f"random objective picks only vertices. {ROUNDING_HINT} Otherwise a constraint or a "
+            "bound may be missing; measurement error (noise=) is not modelled in this version."
+            + (f" {BUDGET_HINT}" if rows_as_prices else "")
+        )

@@ -1,0 +1,16 @@
+"""The one error and the one warning that siolib raises on purpose."""
+
+import warnings
+
+
+class InputError(ValueError):
+    """Input that siolib cannot use. The message names the place and the cause."""
+
+
+class SiolibWarning(UserWarning):
+    """A result that needs care: unconverged chains, or something the data cannot identify."""
+
+
+def warn(message: str, stacklevel: int = 2) -> None:
+    """Warn; `stacklevel` counts from the caller, as in `warnings.warn`."""
+    warnings.warn(message, SiolibWarning, stacklevel=stacklevel + 1)

@@ -1,0 +1,1 @@
+read_decisions=read_programs=None

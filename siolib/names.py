@@ -1,0 +1,74 @@
+"""What decisions, items and constraints are called in results and in error messages."""
+
+from collections import Counter
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+from siolib.arrays import Ints
+from siolib.errors import InputError
+
+
+@dataclass(frozen=True, eq=False)
+class Names:
+    """Names where the user gave them; positions stand in for the rest."""
+
+    items: tuple[str, ...] | None = None
+    decisions: tuple[str, ...] | None = None
+    inequalities: tuple[str, ...] | None = None
+    equalities: tuple[str, ...] | None = None
+    lines: Ints | None = None  # (T, n) where each item stands in its table; 0 when it has no row
+    line_word: str = "line"
+
+    def item(self, i: int) -> str:
+        return f"item {self.items[i]!r}" if self.items else f"item {i}"
+
+    def inequality(self, row: int) -> str:
+        return self.inequalities[row] if self.inequalities else f"row {row} of A_ub x <= b_ub"
+
+    def equality(self, row: int) -> str:
+        return self.equalities[row] if self.equalities else f"row {row} of A_eq x = b_eq"
+
+    def place(self, t: int, i: int | None = None) -> str:
+        """Decision t, or item i within it, with its place in the file when there is one."""
+        text = f"decision {self.decisions[t]!r}" if self.decisions else f"decision {t}"
+        if i is not None:
+            text += f", {self.item(i)}"
+        if self.lines is not None:
+            lines = self.lines[t]
+            line = lines[i] if i is not None and lines[i] else lines[lines > 0].min()
+            text += f" ({self.line_word} {line})"
+        return text
+
+    def take(self, rows: Ints) -> "Names":
+        return replace(
+            self,
+            decisions=tuple(self.decisions[t] for t in rows) if self.decisions else None,
+            lines=None if self.lines is None else self.lines[rows],
+        )
+
+
+def distinct_names(names: Iterable[Any], count: int, what: str) -> tuple[str, ...]:
+    if isinstance(names, str) or not isinstance(names, Iterable):
+        raise InputError(f"{what} must be a list of {count} names, not {names!r}.")
+    checked = tuple(str(name) for name in names)
+    if len(checked) != count:
+        raise InputError(f"{what} has {len(checked)} names for {count} columns.")
+    if repeated := [name for name, times in Counter(checked).items() if times > 1]:
+        raise InputError(f"{what} has the name {repeated[0]!r} more than once.")
+    return checked
+
+
+def numbered(prefix: str, count: int) -> tuple[str, ...]:
+    return tuple(f"{prefix}{i}" for i in range(count))
+
+
+def listed(names: Iterable[Any], most: int = 6) -> str:
+    """The first few names, quoted, for a message."""
+    quoted = [repr(str(name)) for name in names]
+    more = f" and {len(quoted) - most} more" if len(quoted) > most else ""
+    return ", ".join(quoted[:most]) + more
+
+
+def counted(count: int, noun: str) -> str:
+    return f"{count:,} {noun}" + ("" if count == 1 else "s")

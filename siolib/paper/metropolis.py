@@ -1,0 +1,102 @@
+"""The paper's Algorithm 3: random-walk Metropolis on a Monte Carlo likelihood."""
+
+import numpy as np
+import scipy.sparse
+
+from siolib import vmf
+from siolib.arrays import Floats, Seed, positive_number, streams, unit, whole_number
+from siolib.decisions import Decisions, require_vertices
+from siolib.errors import warn
+from siolib.posterior.chain import Prior
+from siolib.posterior.identification import unseen_directions
+from siolib.posterior.result import Posterior, assemble
+
+
+def algorithm3(
+    data: Decisions,
+    *,
+    kappa_bounds: tuple[float, float] = (1, 10),
+    iterations: int = 1000,
+    points: int = 20_000,
+    mu_step: float = 0.03,
+    kappa_step: float = 0.3,
+    chains: int = 1,
+    seed: Seed = None,
+) -> Posterior:
+    """Run Algorithm 3, a baseline. `fit_posterior` samples the same posterior exactly.
+
+    The paper gives the prior and the number of iterations. The rest it leaves open:
+
+    - Each cone's integral is estimated from the same `points` uniform points on the sphere at
+      every step, since fresh points would change the target. A cone that holds none of them is
+      left out, with a warning.
+    - A proposal adds normal noise of sd `mu_step` to each coordinate of μ and normalises it,
+      and adds sd `kappa_step` to κ. κ is reflected at its bounds, not clipped to them: clipping
+      would pile draws on the two ends.
+
+    The draws are the second half of each chain, so the last one is the paper's output.
+    """
+    require_vertices(data)
+    n = len(data.items)
+    prior = Prior.of(kappa_bounds, n)
+    iterations = whole_number(iterations, "iterations")
+    steps = positive_number(mu_step, "mu_step"), positive_number(kappa_step, "kappa_step")
+    sphere_rng, *rngs = streams(seed, 1 + whole_number(chains, "chains"))
+    likelihood = MonteCarloLikelihood(data, sphere_rng, whole_number(points, "points"))
+    notes = []
+    if likelihood.missed:
+        notes.append(
+            f"None of the {points:,} Monte Carlo points fell in the cones of "
+            f"{likelihood.missed:,} of the {len(data):,} decisions, so these were left out."
+        )
+        warn(notes[0])
+    kept = np.array([_walk(rng, likelihood, prior, iterations, *steps) for rng in rngs])
+    kept = kept[:, iterations // 2 :]
+    mu, advice = data.programs._sign * kept[..., :n], "Raise iterations, or use fit_posterior."
+    return assemble(data, mu, kept[..., n], prior, unseen_directions(data), iterations, advice, notes)
+
+
+class MonteCarloLikelihood:
+    """The log-likelihood up to a constant, from the uniform points that fall in each cone."""
+
+    def __init__(self, data: Decisions, rng: np.random.Generator, points: int) -> None:
+        self.points = unit(rng.standard_normal((points, len(data.items))))
+        found = [(np.flatnonzero(cone.contains(self.points)), rows) for cone, rows in data._cones()]
+        self.missed = sum(len(rows) for hits, rows in found if not len(hits))
+        self.repeats = np.array([len(rows) if len(hits) else 0 for hits, rows in found])
+        columns = np.concatenate([hits for hits, _ in found])
+        starts = np.cumsum([0, *(len(hits) for hits, _ in found)])
+        self.hits = scipy.sparse.csr_array(
+            (np.ones(len(columns)), columns, starts), shape=(len(found), points)
+        )
+
+    def __call__(self, mu: Floats, kappa: float) -> float:
+        sums = self.hits @ np.exp(kappa * (self.points @ mu - 1))
+        log_masses = vmf.log_peak(len(mu), kappa) + np.log(np.maximum(sums, np.finfo(float).tiny))
+        return float(self.repeats @ log_masses)
+
+
+def _walk(
+    rng: np.random.Generator,
+    likelihood: MonteCarloLikelihood,
+    prior: Prior,
+    iterations: int,
+    mu_step: float,
+    kappa_step: float,
+) -> Floats:
+    """(iterations, n + 1). The comments number the algorithm's lines."""
+    n, span = likelihood.points.shape[1], prior.high - prior.low
+    # 2. Start from the prior.
+    mu, kappa = unit(rng.standard_normal(n)), rng.uniform(prior.low, prior.high)
+    current, path = likelihood(mu, kappa), np.empty((iterations, n + 1))
+    for k in range(iterations):
+        # 4. Propose.
+        new_mu = unit(mu + mu_step * rng.standard_normal(n))
+        folded = (kappa + kappa_step * rng.standard_normal() - prior.low) % (2 * span)
+        new_kappa = prior.high - abs(span - folded)
+        # 5, 6. Accept with the ratio of posteriors, in which the flat prior cancels.
+        proposed = likelihood(new_mu, new_kappa)
+        if current - proposed <= rng.standard_exponential():
+            mu, kappa, current = new_mu, new_kappa, proposed
+        path[k] = np.append(mu, kappa)
+    return path

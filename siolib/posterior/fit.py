@@ -1,0 +1,121 @@
+"""Run chains on all cores until their diagnostics pass."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from siolib.arrays import Floats, Seed, streams, whole_number
+from siolib.compute import all_cores, progress_bar
+from siolib.decisions import Decisions, require_vertices
+from siolib.errors import InputError, warn
+from siolib.posterior.chain import Chain, Prior
+from siolib.posterior.diagnostics import Diagnostics, diagnose
+from siolib.posterior.identification import monitored, unseen_directions
+from siolib.posterior.packing import pack
+from siolib.posterior.result import Posterior, assemble
+
+FIRST_CHECK = 1000  # sweeps a chain
+GROWTH = 1.3
+MOST_STORED = 2500  # beyond this, draws are thinned
+WARM_UP = 0.2  # the share of each chain that is dropped
+MOVES_PER_CHAIN = 1_500_000_000  # the default cap, a few minutes' work
+MOVES_PER_CALL = 2_000_000  # between progress updates and chances for Ctrl-C
+
+
+def fit_posterior(
+    data: Decisions,
+    *,
+    family: str = "vmf",
+    kappa_bounds: tuple[float, float] | None = None,
+    chains: int = 4,
+    draws: int | None = None,
+    max_sweeps: int | None = None,
+    seed: Seed = None,
+    progress: bool = True,
+) -> Posterior:
+    """Sample the posterior of the law of the hidden objective, by exact MCMC.
+
+    Args:
+        data: Decisions, each at a vertex of its feasible set.
+        family: "vmf": the objective is von Mises-Fisher, with direction μ and concentration κ.
+        kappa_bounds: (low, high) gives κ the paper's uniform prior. The default is log-uniform
+            on (0.1, 1000 n). μ is uniform on the sphere.
+        chains: Independent chains, spread over all cores.
+        draws: Draws to keep from each chain, one a sweep, after a warm-up. By default the chains
+            run until R-hat <= 1.01 and ESS >= 400, and the first fifth is dropped.
+        max_sweeps: The cap on each chain when `draws` is None. The default is 1.5e9 / (T n),
+            kept between 2,000 and 1,000,000.
+        seed: The same seed gives the same draws, on any number of cores.
+        progress: Show a progress bar on standard error.
+
+    Warns when the chains have not converged, and when the data cannot identify something.
+    """
+    require_vertices(data)
+    if family != "vmf":
+        raise InputError(f"family must be 'vmf', the only one in this version, not {family!r}.")
+    T, n = data.x.shape
+    prior, rngs = Prior.of(kappa_bounds, n), streams(seed, whole_number(chains, "chains"))
+    if draws is not None:
+        draws = whole_number(draws, "draws")
+        if max_sweeps is not None:
+            raise InputError("Give draws or max_sweeps, not both: draws fixes the length.")
+    elif max_sweeps is None:
+        max_sweeps = int(np.clip(MOVES_PER_CHAIN // (T * n), 2_000, 1_000_000))
+    unseen = unseen_directions(data)
+    if len(unseen) == n:
+        raise InputError("Each program has one feasible point, so the decisions reveal nothing.")
+    if any(part is not None for part in (data.features, data.context, data.groups)):
+        ignored = ["Features, context and groups are stored with the data, but not fitted."]
+        warn(ignored[0])
+    else:
+        ignored = []
+
+    cones = pack(data._cones(), T, n)
+    states = [Chain(rng, cones, prior) for rng in rngs]
+    with all_cores() as pool, progress_bar("Sampling", 0, " sweeps", progress) as bar:
+
+        def advance(count: int, thin: int) -> Floats:
+            bar.total += count * thin
+            per_call = max(1, MOVES_PER_CALL // (T * n * thin))
+            blocks = []
+            for done in range(0, count, per_call):
+                size = min(per_call, count - done)
+                running = [pool.submit(chain.advance, size, thin) for chain in states]
+                blocks.append([future.result() for future in running])
+                bar.update(size * thin)
+            return np.concatenate(blocks, axis=1)
+
+        def check(kept: Floats) -> Diagnostics:
+            diagnostics = diagnose(monitored(kept[..., :n], kept[..., n], unseen))
+            bar.set_postfix_str(str(diagnostics), refresh=False)
+            return diagnostics
+
+        if draws is None:
+            cap = whole_number(max_sweeps, "max_sweeps")
+            kept, sweeps = _until_converged(advance, check, cap)
+            advice = f"They stopped at the cap of {cap:,} sweeps; raise max_sweeps (--max-sweeps)."
+        else:
+            sweeps = draws + max(200, draws // 4)
+            kept = advance(sweeps, 1)[:, -draws:]
+            advice = "Ask for more draws, or leave draws=None to run until they do."
+
+    # The chains work with objectives to maximise.
+    mu, kappa = data.programs._sign * kept[..., :n], kept[..., n]
+    return assemble(data, mu, kappa, prior, unseen, sweeps, advice, ignored)
+
+
+def _until_converged(
+    advance: Callable[[int, int], Floats], check: Callable[[Floats], Diagnostics], cap: int
+) -> tuple[Floats, int]:
+    """Lengthen the chains until they pass or reach the cap. Returns the draws and the sweeps."""
+    stored, thin = advance(min(FIRST_CHECK, cap), 1), 1
+    while True:
+        count = stored.shape[1]
+        kept = stored[:, int(WARM_UP * count) :]
+        # An even total lets thinning keep the spacing regular.
+        total = min(2 * int(GROWTH * count / 2), cap // thin)
+        if check(kept).passed or total <= count:
+            return kept, count * thin
+        stored = np.concatenate([stored, advance(total - count, thin)], axis=1)
+        if total > MOST_STORED and total % 2 == 0:
+            stored, thin = stored[:, 1::2], 2 * thin

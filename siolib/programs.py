@@ -1,0 +1,298 @@
+"""The forward problems: T linear programs over the same n items."""
+
+from copy import copy
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from siolib.arrays import Floats, Rows, as_floats, first, read_only, row_numbers
+from siolib.errors import InputError
+from siolib.names import Names, counted, distinct_names, numbered
+from siolib.solvers import Constraints, Highs, infeasible, is_knapsack, solve_knapsacks
+
+BUDGET_HINT = (
+    "If each row of A_ub holds one decision's prices, use LinearPrograms.budget(prices, budgets)."
+)
+
+
+class LinearPrograms:
+    """T programs: optimise c·x subject to A_ub x <= b_ub, A_eq x = b_eq and lower <= x <= upper.
+
+    Args:
+        A_ub, A_eq: (m, n) when shared by all programs, or (T, m, n).
+        b_ub, b_eq: (m,) or (T, m). An infinite b_ub switches its row off.
+        bounds: The tuple (lower, upper), each None, a scalar, (n,) or (T, n).
+        sense: "max" or "min". Every objective is in this sense: costs when it is "min".
+
+    When every part is shared there is one program, which serves any number of decisions.
+    The attributes of the same names, and `lower` and `upper`, always have the leading axis T.
+    """
+
+    def __init__(
+        self,
+        A_ub: ArrayLike | None = None,
+        b_ub: ArrayLike | None = None,
+        A_eq: ArrayLike | None = None,
+        b_eq: ArrayLike | None = None,
+        *,
+        bounds: tuple[ArrayLike | None, ArrayLike | None] | None = (0, None),
+        sense: str = "max",
+    ) -> None:
+        if sense not in ("max", "min"):
+            raise InputError(f"sense must be 'max' or 'min', not {sense!r}.")
+        self._sense = sense
+        self._names = Names()
+        # A shared part is stored once, with a leading axis of length one.
+        self._parts = Constraints(
+            *_constraint_rows(A_ub, b_ub, "ub"),
+            *_constraint_rows(A_eq, b_eq, "eq"),
+            *_bounds((0, None) if bounds is None else bounds),
+        )
+        parts = self._parts._asdict()
+        counts = {name: len(part) for name, part in parts.items()}
+        widths = {name: part.shape[-1] for name, part in parts.items() if name[0] != "b"}
+        self._count = _common_size(counts, "decisions")
+        self._width = _common_size(widths, "items")  # 1 until an x or a c says how many
+        _check_values(self._parts)
+
+    @classmethod
+    def budget(
+        cls, prices: ArrayLike, budgets: ArrayLike, upper: ArrayLike | None = None
+    ) -> "LinearPrograms":
+        """Maximise c·x subject to prices·x <= budget and 0 <= x <= upper.
+
+        `prices` is (T, n) or (n,), and `budgets` is (T,) or a scalar.
+        """
+        prices, budgets = as_floats(prices, "prices"), as_floats(budgets, "budgets")
+        if prices.ndim not in (1, 2) or budgets.ndim > 1:
+            raise InputError(
+                "prices must be (T, n) or (n,), and budgets (T,) or a scalar; "
+                f"they are {prices.shape} and {budgets.shape}."
+            )
+        prices, budgets = np.atleast_2d(prices), np.atleast_1d(budgets)
+        _common_size({"prices": len(prices), "budgets": len(budgets)}, "decisions")
+        programs = cls(prices[:, None, :], budgets[:, None], bounds=(0, upper))
+        return programs._named(Names(inequalities=("the budget",)))
+
+    def solve(self, c: ArrayLike) -> Floats:
+        """An optimal vertex of each program, (T, n), for objectives c of shape (n,) or (T, n)."""
+        programs, gains = self._with_objectives(c)
+        place = programs._names.place
+        if is_knapsack(programs._all):
+            x, feasible = solve_knapsacks(programs._all, gains)
+            if not feasible.all():
+                raise infeasible(place(*first(~feasible)))
+            return x
+        x, highs = np.empty_like(gains), Highs()
+        for t, gain in enumerate(gains):
+            highs.load(programs._one(t), place(t))
+            if (vertex := highs.solve(gain)) is None:
+                raise InputError(
+                    f"The program of {place(t)} is unbounded under this objective: "
+                    "it improves without limit. Add a bound or a constraint."
+                )
+            x[t] = vertex
+        return x
+
+    def __len__(self) -> int:
+        return self._count
+
+    def __getitem__(self, rows: Rows) -> "LinearPrograms":
+        index = row_numbers(rows, len(self))
+        chosen = self._named(self._names.take(index))
+        chosen._parts = Constraints(*(p if len(p) == 1 else p[index] for p in self._parts))
+        chosen._count = len(index)
+        return chosen
+
+    def __repr__(self) -> str:
+        return f"<LinearPrograms: {counted(len(self), 'program')}; {self._describe()}>"
+
+    @property
+    def sense(self) -> str:
+        return self._sense
+
+    @property
+    def items(self) -> list[str]:
+        """The items' names; x0, x1, ... when none were given."""
+        return list(self._names.items or numbered("x", self._width))
+
+    @property
+    def A_ub(self) -> Floats:
+        return self._all.A_ub
+
+    @property
+    def b_ub(self) -> Floats:
+        return self._all.b_ub
+
+    @property
+    def A_eq(self) -> Floats:
+        return self._all.A_eq
+
+    @property
+    def b_eq(self) -> Floats:
+        return self._all.b_eq
+
+    @property
+    def lower(self) -> Floats:
+        return self._all.lower
+
+    @property
+    def upper(self) -> Floats:
+        return self._all.upper
+
+    @property
+    def _sign(self) -> float:
+        """Turns an objective in the programs' sense into one to maximise, and back."""
+        return 1.0 if self._sense == "max" else -1.0
+
+    @property
+    def _all(self) -> Constraints:
+        """Read-only views of every part, with shared parts repeated T times."""
+        T, n = self._count, self._width
+        m, e = self._parts.b_ub.shape[1], self._parts.b_eq.shape[1]
+        shapes = (T, m, n), (T, m), (T, e, n), (T, e), (T, n), (T, n)
+        return Constraints(*map(np.broadcast_to, self._parts, shapes))
+
+    def _one(self, t: int) -> Constraints:
+        A_ub, b_ub, A_eq, b_eq, lower, upper = (p[t if len(p) > 1 else 0] for p in self._parts)
+        n = self._width
+        lower, upper = np.full(n, lower), np.full(n, upper)
+        return Constraints(A_ub.reshape(-1, n), b_ub, A_eq.reshape(-1, n), b_eq, lower, upper)
+
+    def _named(self, names: Names) -> "LinearPrograms":
+        renamed = copy(self)
+        renamed._names = names
+        return renamed
+
+    def _with_items(self, items: Any) -> "LinearPrograms":
+        names = distinct_names(items, self._width, "items")
+        return self._named(replace(self._names, items=names))
+
+    def _sized(self, count: int, width: int, what: str) -> "LinearPrograms":
+        """These programs for `count` decisions over `width` items, as the array `what` has."""
+        if width < 2:
+            raise InputError(
+                f"{what} has {counted(width, 'item')}. Decisions reveal how items trade off "
+                "against each other, which takes two or more."
+            )
+        if self._width not in (1, width):
+            raise InputError(f"{what} has {width} items, but the programs have {self._width}.")
+        if len(self) not in (1, count):
+            raise InputError(
+                f"{what} has {counted(count, 'row')}, but there are {len(self)} programs."
+            )
+        sized = copy(self) if len(self) == count else self[np.zeros(count, dtype=int)]
+        sized._width = width
+        return sized
+
+    def _with_objectives(self, c: ArrayLike) -> tuple["LinearPrograms", Floats]:
+        """These programs sized to c, and one objective to maximise for each."""
+        c = as_floats(c, "c")
+        if c.ndim not in (1, 2):
+            raise InputError(f"c must be (n,) or (T, n), not {c.shape}.")
+        c = np.atleast_2d(c)
+        programs = self._sized(len(self) if len(c) == 1 else len(c), c.shape[1], "c")
+        if not np.isfinite(c).all():
+            t, i = first(~np.isfinite(c))
+            raise InputError(f"c is {c[t, i]} for {programs._names.place(t, i)}.")
+        return programs, np.broadcast_to(self._sign * c, (len(programs), c.shape[1])).copy()
+
+    def _describe(self) -> str:
+        """The program in words."""
+        parts, names = self._parts, self._names
+        rows = []
+        for given, count, kind in (
+            (names.inequalities, parts.b_ub.shape[1], "inequality row"),
+            (names.equalities, parts.b_eq.shape[1], "equality row"),
+        ):
+            rows += list(given or ([counted(count, kind)] if count else []))
+        offered = (parts.lower != 0) | (parts.upper != 0)
+        lower, upper = (
+            np.unique(np.broadcast_to(bound, offered.shape)[offered])
+            for bound in (parts.lower, parts.upper)
+        )
+        if len(lower) != 1 or len(upper) != 1:
+            rows.append("each item's own bounds")
+        elif np.isfinite(upper[0]):
+            rows.append(f"{lower[0]:g} <= x <= {upper[0]:g}")
+        else:
+            rows.append(f"x >= {lower[0]:g}" if np.isfinite(lower[0]) else "no bounds on x")
+        return f"{self._sense}imise c·x subject to {' and '.join(rows)}"
+
+
+def _constraint_rows(A: ArrayLike | None, b: ArrayLike | None, kind: str) -> tuple[Floats, Floats]:
+    if A is None and b is None:
+        return np.empty((1, 0, 1)), np.empty((1, 0))
+    if A is None or b is None:
+        raise InputError(f"A_{kind} and b_{kind} go together; one of them is missing.")
+    A, b = as_floats(A, f"A_{kind}"), np.atleast_1d(as_floats(b, f"b_{kind}"))
+    if A.ndim not in (2, 3) or b.ndim > 2 or A.shape[-2] != b.shape[-1]:
+        raise InputError(
+            f"A_{kind} must be (m, n) or (T, m, n), and b_{kind} (m,) or (T, m); they are "
+            f"{A.shape} and {b.shape}." + (f" {BUDGET_HINT}" if kind == "ub" else "")
+        )
+    if A.shape[-1] < 2:
+        raise InputError(
+            f"A_{kind} has {counted(A.shape[-1], 'item')}; a trade-off takes two or more."
+        )
+    return read_only(A if A.ndim == 3 else A[None]), read_only(np.atleast_2d(b))
+
+
+def _bounds(bounds: Any) -> tuple[Floats, Floats]:
+    def is_pair(side: Any) -> bool:
+        return isinstance(side, tuple | list | np.ndarray) and np.shape(side) == (2,)
+
+    try:
+        # Two pairs read equally well as (lower, upper) and as one pair per item.
+        readable = len(bounds) == 2 and not (
+            all(map(is_pair, bounds))
+            and (not isinstance(bounds, tuple) or all(isinstance(s, tuple) for s in bounds))
+        )
+    except (TypeError, ValueError):
+        readable = False
+    if not readable:
+        raise InputError(
+            "bounds must be the tuple (lower, upper), each None, a number or an array. scipy's "
+            "list of pairs is refused, since it is ambiguous for two items: write "
+            "[(0, 1), (0, 2)] as bounds=([0, 0], [1, 2])."
+        )
+    sides = []
+    for side, name, absent in zip(bounds, ("lower", "upper"), (-np.inf, np.inf), strict=True):
+        values = as_floats(side, f"The {name} bound")
+        if values.ndim > 2:
+            raise InputError(f"The {name} bound must be a scalar, (n,) or (T, n).")
+        if np.isnan(values).any():
+            values[np.equal(np.array(side, dtype=object), np.array(None))] = absent
+        sides.append(read_only(np.atleast_2d(values)))
+    return sides[0], sides[1]
+
+
+def _common_size(sizes: dict[str, int], what: str) -> int:
+    """The one size that all parts have, where 1 fits any."""
+    given = {name: size for name, size in sizes.items() if size != 1}
+    if 0 in given.values():
+        raise InputError(f"There are no {what}: {min(given, key=given.__getitem__)} is empty.")
+    if len(set(given.values())) > 1:
+        found = ", ".join(f"{name} has {size}" for name, size in given.items())
+        raise InputError(f"The parts disagree on the number of {what}: {found}.")
+    return max(given.values(), default=1)
+
+
+def _check_values(parts: Constraints) -> None:
+    harmless = {"b_ub": np.inf, "upper": np.inf, "lower": -np.inf}
+    axes = {"A": ("row", "item"), "b": ("row",)}
+    for name, part in parts._asdict().items():
+        bad = ~np.isfinite(part) & (part != harmless.get(name, 0.0))
+        if bad.any():
+            t, *rest = first(bad)
+            where = [f"decision {t}" if len(part) > 1 else "every decision"]
+            where += [f"{a} {i}" for a, i in zip(axes.get(name[0], ("item",)), rest, strict=True)]
+            raise InputError(f"{name} is {part[first(bad)]} for {', '.join(where)}.")
+    if (crossed := parts.lower > parts.upper).any():
+        t, i = first(crossed)
+        raise InputError(
+            f"The program of decision {t} is infeasible: "
+            f"the lower bound of item {i} exceeds its upper bound."
+        )

@@ -1,0 +1,204 @@
+"""From observed quantities to active constraints, allowing for floating point and rounding.
+
+Constraints are numbered as inequality rows, then lower bounds, then upper bounds.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from siolib.arrays import Bools, Floats, first, unit
+from siolib.cones import RANK_TOLERANCE
+from siolib.errors import InputError
+from siolib.programs import BUDGET_HINT, LinearPrograms
+from siolib.solvers import Constraints
+
+ROUNDING_HINT = "If the quantities were rounded, give the step as resolution= (--resolution)."
+
+
+class Located(NamedTuple):
+    """Where T decisions lie in their feasible sets."""
+
+    x: Floats  # (T, n) moved to their vertices when they were rounded
+    active: Bools  # (T, m + 2n)
+    is_vertex: Bools  # (T,)
+    moved: Floats  # (T,) the largest change to a quantity
+    ambiguous: Bools  # (T,) several vertices round to the observed quantities
+
+
+def locate(programs: LinearPrograms, x: Floats, resolution: float | None) -> Located:
+    """Check that each x is feasible, and find its active constraints."""
+    constraints = programs._all
+    exact = numerical_error(constraints, x)
+    error = exact + (resolution or 0.0) / 2 * (constraints.lower < constraints.upper)
+    _check_feasible(programs, x, error, resolution)
+    active = within_reach(constraints, x, error)
+    snapped = x.copy()
+    is_vertex, ambiguous = np.zeros((2, len(x)), dtype=bool)
+    for t in range(len(x)):
+        one = programs._one(t)
+        vertex = _intersection(one, active[t], x[t])
+        is_vertex[t] = vertex is not None
+        if vertex is None or resolution is None:
+            continue
+        # When all constraints within reach meet in one point, no other vertex is within reach.
+        found = [vertex]
+        if not _rounds_to(one, vertex, active[t], x[t], error[t]):
+            found = _vertices_near(one, active[t], x[t], error[t], programs._names.place(t))
+        is_vertex[t], ambiguous[t] = len(found) > 0, len(found) > 1
+        if found:
+            snapped[t] = min(found, key=lambda v: float(np.linalg.norm(v - x[t])))
+            active[t] = np.any([within_reach(one, v, exact[t]) for v in found], axis=0)
+    return Located(snapped, active, is_vertex, np.abs(snapped - x).max(axis=1), ambiguous)
+
+
+def numerical_error(constraints: Constraints, x: Floats) -> Floats:
+    """How far a solver may leave each quantity from its vertex: 1e-6, or less in tiny units."""
+    scale = np.abs(x).max(axis=-1)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        for size in (
+            constraints.b_ub / np.abs(constraints.A_ub).max(axis=-1),
+            constraints.b_eq / np.abs(constraints.A_eq).max(axis=-1),
+            constraints.lower,
+            constraints.upper,
+        ):
+            largest = np.abs(size).max(axis=-1, initial=0.0, where=np.isfinite(size))
+            scale = np.maximum(scale, largest)
+    return np.minimum(1e-6, 1e-4 * scale)[..., None] + 1e-7 * np.abs(x)
+
+
+def within_reach(constraints: Constraints, x: Floats, error: Floats) -> Bools:
+    """The constraints that would be active if each quantity moved by at most `error`."""
+    slack, reach = _slack_and_reach(constraints, x, error)
+    return slack <= reach
+
+
+def _times(A: Floats, x: Floats) -> Floats:
+    return np.einsum("...mn,...n->...m", A, x)
+
+
+def _slack_and_reach(constraints: Constraints, x: Floats, error: Floats) -> tuple[Floats, Floats]:
+    A, b, _, _, lower, upper = constraints
+    return (
+        np.concatenate([b - _times(A, x), x - lower, upper - x], axis=-1),
+        np.concatenate([_times(np.abs(A), error), error, error], axis=-1),
+    )
+
+
+def _unbalanced(constraints: Constraints, x: Floats, error: Floats) -> Bools:
+    _, _, A, b, _, _ = constraints
+    return np.abs(_times(A, x) - b) > _times(np.abs(A), error)
+
+
+def _check_feasible(
+    programs: LinearPrograms, x: Floats, error: Floats, resolution: float | None
+) -> None:
+    constraints, names = programs._all, programs._names
+    (T, n), m = x.shape, constraints.b_ub.shape[1]
+    slack, reach = _slack_and_reach(constraints, x, error)
+    broken = np.hstack([slack < -reach, _unbalanced(constraints, x, error)])
+    if not broken.any():
+        return
+    t = first(broken)[0]
+    hint = "" if resolution else ROUNDING_HINT
+    if broken[t, m : m + 2 * n].any():
+        above, i = divmod(first(broken[t, m : m + 2 * n])[0], n)
+        rule = f"x <= {programs.upper[t, i]:g}" if above else f"x >= {programs.lower[t, i]:g}"
+        problem = f"The quantity {x[t, i]:.10g} of {names.place(t, i)} breaks the bound {rule}."
+        if rule == "x >= 0":
+            hint = "For free variables, set bounds=(None, None), or lower to -inf in a file."
+    else:
+        j = first(broken[t])[0]
+        row = j if j < m else j - 2 * n
+        A, b = programs._one(t).rows()
+        name = names.inequality(row) if j < m else names.equality(row - m)
+        # The term that is largest is the likeliest to be the slip.
+        i = int(np.argmax(np.abs(A[row] * x[t])))
+        sign = -1 if np.all(A[row] <= 0) else 1  # a floor is stored as a negated row
+        problem = (
+            f"The quantities of {names.place(t)} break {name}: they come to "
+            f"{sign * A[row] @ x[t] + 0:.10g} against {sign * b[row] + 0:.10g}. "
+            f"The largest term is that of {names.place(t, i)}."
+        )
+        if m == T > 1 and len(programs._parts.A_ub) == 1 and not names.inequalities:
+            hint = f"A_ub was read as {m} rows that every decision must meet. {BUDGET_HINT}"
+    others = np.count_nonzero(broken.any(axis=1)) - 1
+    also = f"Infeasible decisions besides this one: {others:,}." if others else ""
+    raise InputError(" ".join(filter(None, [problem, also, hint])))
+
+
+def _intersection(constraints: Constraints, active: Bools, x: Floats) -> Floats | None:
+    """Where the active constraints meet, by least squares; None if they leave x room to move."""
+    m, n = constraints.A_ub.shape
+    at_lower, at_upper = active[m : m + n], active[m + n :]
+    vertex = np.where(at_lower, constraints.lower, np.where(at_upper, constraints.upper, x))
+    free = ~(at_lower | at_upper)
+    if not free.any():
+        return vertex
+    A = np.vstack([constraints.A_ub[active[:m]], constraints.A_eq])
+    b = np.concatenate([constraints.b_ub[active[:m]], constraints.b_eq])
+    if len(A) < free.sum():
+        return None
+    size = np.maximum(np.linalg.norm(A, axis=1), np.finfo(float).tiny)
+    step, _, _, spread = np.linalg.lstsq(A[:, free] / size[:, None], (b - A @ vertex) / size)
+    vertex[free] += step
+    return vertex if spread[-1] > RANK_TOLERANCE else None
+
+
+def _rounds_to(
+    constraints: Constraints, vertex: Floats, active: Bools, x: Floats, error: Floats
+) -> bool:
+    """Is `vertex` feasible, on all the active constraints, and within `error` of x?"""
+    exact = numerical_error(constraints, vertex)
+    slack, reach = _slack_and_reach(constraints, vertex, exact)
+    return bool(
+        np.all(np.abs(vertex - x) <= error)
+        and np.all(slack >= -reach)
+        and np.all(slack[active] <= reach[active])
+        and not _unbalanced(constraints, vertex, exact).any()
+    )
+
+
+def _vertices_near(
+    constraints: Constraints, candidates: Bools, x: Floats, error: Floats, place: str
+) -> list[Floats]:
+    """Vertices within `error` of x: enough of them to show every constraint that one can have.
+
+    Each is found by a small MILP that makes as many candidates tight as it can.
+    """
+    from scipy.optimize import Bounds, LinearConstraint, milp  # slow to import, and seldom needed
+
+    n, k = len(x), int(candidates.sum())
+    slack, reach = (a[candidates] for a in _slack_and_reach(constraints, x, error))
+    reach = np.maximum(reach, np.finfo(float).tiny)
+    # The unknowns are the move in units of `error`, then one switch per candidate.
+    normals = np.vstack([constraints.A_ub, -np.eye(n), np.eye(n)])[candidates]
+    rows, room = normals * error / reach[:, None], slack / reach
+    balance = np.column_stack([constraints.A_eq * error, constraints.b_eq - constraints.A_eq @ x])
+    balance = unit(balance)
+    rules = [
+        LinearConstraint(np.hstack([rows, np.zeros((k, k))]), ub=room),
+        LinearConstraint(np.hstack([rows, -2 * np.eye(k)]), lb=room - 2),
+        LinearConstraint(np.pad(balance[:, :n], ((0, 0), (0, k))), balance[:, n], balance[:, n]),
+    ]
+    switches = np.r_[np.zeros(n), np.ones(k)]
+    found: list[Floats] = []
+    seen = np.zeros(k, dtype=bool)
+    for forced in range(-1, k):  # the first search forces nothing
+        if forced >= 0 and seen[forced]:
+            continue
+        limits = Bounds(np.r_[-np.ones(n), np.arange(k) == forced], 1)
+        result = milp(-switches, integrality=switches, bounds=limits, constraints=rules)
+        if result.x is None:
+            if forced < 0:
+                raise InputError(f"No feasible point rounds to the quantities of {place}.")
+            continue
+        tight = candidates.copy()
+        tight[candidates] = result.x[n:] > 0.5
+        vertex = _intersection(constraints, tight, x)
+        if vertex is not None and _rounds_to(constraints, vertex, tight, x, error):
+            on = within_reach(constraints, vertex, numerical_error(constraints, vertex))
+            if not found or (on[candidates] & ~seen).any():
+                found.append(vertex)
+            seen |= on[candidates]
+    return found

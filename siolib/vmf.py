@@ -1,0 +1,105 @@
+"""The von Mises-Fisher law on the unit sphere: density C_n(κ) exp(κ μ·c).
+
+scipy's version returns inf or NaN in high dimension and at extreme κ, and does not compile.
+"""
+
+import math
+
+import numpy as np
+from numpy.polynomial import Polynomial
+
+from siolib.arrays import Floats
+from siolib.compute import compiled
+
+DEBYE_FROM = 50.0  # from this hypot(ν, κ), ten terms of the expansion reach double precision
+
+
+def _debye_coefficients(terms: int) -> Floats:
+    """Row k holds u_k(p) / p^k as a polynomial in p², by the recurrence of DLMF 10.41.9."""
+    p, u = Polynomial([0, 1]), Polynomial([1])
+    table = np.zeros((terms, terms))
+    for k in range(terms):
+        table[k, : k + 1] = u.coef[k::2]
+        u = p**2 * (1 - p**2) * u.deriv() / 2 + ((1 - 5 * p**2) * u).integ() / 8
+    return table
+
+
+DEBYE = _debye_coefficients(11)
+
+
+@compiled
+def log_peak(n: int, kappa: float) -> float:
+    """The log density at c = μ, log C_n(κ) + κ, which stays accurate where the two cancel."""
+    nu = n / 2 - 1
+    size = math.hypot(nu, kappa)
+    if size < DEBYE_FROM:
+        term, total, k = 1.0, 1.0, 0
+        while term > 1e-17 * total:
+            k += 1
+            term *= kappa * kappa / (4 * k * (k + nu))
+            total += term
+        log_bessel = math.log(total) - math.lgamma(nu + 1) - nu * math.log(2) - kappa
+    else:
+        total, p_squared = 0.0, (nu / size) ** 2
+        for k in range(len(DEBYE) - 1, -1, -1):
+            term = 0.0
+            for power in range(k, -1, -1):
+                term = term * p_squared + DEBYE[k, power]
+            total = total / size + term
+        log_bessel = nu * nu / (size + kappa) - nu * math.log(nu + size)
+        log_bessel += math.log(total) - math.log(2 * math.pi * size) / 2
+    # log_bessel is log(I_ν(κ) exp(-κ) / κ^ν).
+    return -log_bessel - n / 2 * math.log(2 * math.pi)
+
+
+@compiled
+def mean_length(n: int, kappa: float) -> float:
+    """A_n(κ) = E[μ·c], so that E[c] = A_n(κ) μ."""
+    return kappa / (2 * math.pi) * math.exp(log_peak(n, kappa) - log_peak(n + 2, kappa))
+
+
+def mean_lengths(n: int, kappa: Floats) -> Floats:
+    return np.vectorize(mean_length, otypes=[float])(n, kappa)
+
+
+def log_density(c: Floats, mu: Floats, kappa: float) -> Floats:
+    """The log density at unit vectors c (..., n), with respect to surface measure."""
+    return log_peak(len(mu), float(kappa)) - kappa * np.sum((c - mu) ** 2, axis=-1) / 2
+
+
+@compiled
+def draw(rng: np.random.Generator, mu: Floats, kappa: float, out: Floats) -> None:
+    """One draw into `out`, by Wood's (1994) rejection rule, written in 1 - μ·c for large κ."""
+    n = len(mu)
+    b = (n - 1) / (2 * kappa + math.hypot(2 * kappa, n - 1))
+    typical = 2 * b / (1 + b)
+    while True:
+        near, far = rng.standard_gamma((n - 1) / 2), rng.standard_gamma((n - 1) / 2)
+        gap = 2 * b * near / (b * near + far)
+        ratio = (typical + gap - typical * gap) / (typical * (2 - typical))
+        if kappa * (typical - gap) + (n - 1) * math.log(ratio) >= -rng.standard_exponential():
+            break
+    along, length = 0.0, 0.0
+    for i in range(n):
+        out[i] = rng.standard_normal()
+        along += out[i] * mu[i]
+    for i in range(n):
+        out[i] -= along * mu[i]
+        length += out[i] ** 2
+    sideways = math.sqrt(gap * (2 - gap) / length)
+    for i in range(n):
+        out[i] = (1 - gap) * mu[i] + sideways * out[i]
+
+
+@compiled
+def _draw_each(rng: np.random.Generator, mu: Floats, kappa: Floats) -> Floats:
+    out = np.empty_like(mu)
+    for s in range(len(mu)):
+        draw(rng, mu[s], kappa[s], out[s])
+    return out
+
+
+def sample(rng: np.random.Generator, mu: Floats, kappa: Floats | float, size: int) -> Floats:
+    """(size, n) draws. The unit vector mu is (n,) or (size, n); kappa is a scalar or (size,)."""
+    shape = (size, np.shape(mu)[-1])
+    return _draw_each(rng, np.full(shape, mu, dtype=float), np.full(size, kappa, dtype=float))
