@@ -3,6 +3,7 @@
 from siolib import paper
 from siolib.decisions import Decisions
 from siolib.errors import InputError, SiolibWarning
+from siolib.io.examples import example
 from siolib.io.saved import load
 from siolib.io.tables import read_decisions, read_programs
 from siolib.posterior.fit import fit_posterior
@@ -19,6 +20,7 @@ __all__ = [
     "LinearPrograms",
     "Posterior",
     "SiolibWarning",
+    "example",
     "fit_posterior",
     "load",
     "paper",

@@ -23,7 +23,7 @@ def as_floats(value: Any, name: str) -> Floats:
         if np.iscomplexobj(value):
             raise TypeError("it is complex")
         if np.ma.isMaskedArray(value):
-            value = value.astype(float).filled(np.nan)
+            value = np.ma.filled(value.astype(float), np.nan)
         return np.array(value, dtype=float, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be a rectangular array of numbers: {error}") from None
@@ -34,7 +34,7 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
     return array
 
 
-def first(mask: Bools) -> tuple[int, ...]:
+def first(mask: Bools | np.bool_) -> tuple[int, ...]:
     """The index of the first true entry."""
     return tuple(int(i) for i in np.unravel_index(np.argmax(mask), mask.shape))
 

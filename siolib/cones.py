@@ -100,7 +100,7 @@ class Cone:
             keep = side >= -RANK_TOLERANCE
             touches = np.abs(normals @ self.rays[:j].T) <= RANK_TOLERANCE
             found = [normals[keep]]
-            for cut in np.flatnonzero(~keep):
+            for cut in np.flatnonzero(~keep).tolist():
                 kept = _neighbours(touches, cut, np.flatnonzero(side > RANK_TOLERANCE), self.rank)
                 found.append(unit(side[kept, None] * normals[cut] - side[cut] * normals[kept]))
                 if sum(map(len, found)) > MOST_FACETS:

@@ -58,7 +58,9 @@ class Decisions:
         if not isinstance(programs, LinearPrograms):
             raise InputError(f"programs must be LinearPrograms, not {type(programs).__name__}.")
         if noise is not None:
-            raise InputError(f"noise= is reserved: this version has no noise model. {ROUNDING_HINT}")
+            raise InputError(
+                f"noise= is reserved: this version has no noise model. {ROUNDING_HINT}"
+            )
         x = np.atleast_2d(as_floats(x, "x"))
         if x.size == 0:
             raise InputError("There are no decisions: x has no rows.")

@@ -112,7 +112,7 @@ def two_sided(original: Floats) -> Bools:
     rank, extra = original.shape
     tableau, order = np.empty((rank, extra)), np.empty(rank + extra, np.int64)
     found = np.empty(rank + extra, np.bool_)
-    signed = np.int64(0)  # not a literal, which would compile the simplex method a second time
+    signed = 0 * rank  # not a literal, which would compile the simplex method a second time
     for j in range(rank + extra):
         reset(tableau, order, original.ravel())
         found[j] = raise_multiplier(tableau, order, np.zeros(rank + extra), j, 1.0, signed)

@@ -3,10 +3,12 @@
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, SupportsIndex
 
 from siolib.arrays import Ints
 from siolib.errors import InputError
+
+NO_LINE = -1
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,8 +19,11 @@ class Names:
     decisions: tuple[str, ...] | None = None
     inequalities: tuple[str, ...] | None = None
     equalities: tuple[str, ...] | None = None
-    lines: Ints | None = None  # (T, n) where each item stands in its table; 0 when it has no row
+    lines: Ints | None = None  # (T, n) where each item stands in its table, or NO_LINE
     line_word: str = "line"
+
+    def decision(self, t: int) -> str:
+        return repr(self.decisions[t]) if self.decisions else str(t)
 
     def item(self, i: int) -> str:
         return f"item {self.items[i]!r}" if self.items else f"item {i}"
@@ -31,12 +36,12 @@ class Names:
 
     def place(self, t: int, i: int | None = None) -> str:
         """Decision t, or item i within it, with its place in the file when there is one."""
-        text = f"decision {self.decisions[t]!r}" if self.decisions else f"decision {t}"
+        text = f"decision {self.decision(t)}"
         if i is not None:
             text += f", {self.item(i)}"
         if self.lines is not None:
-            lines = self.lines[t]
-            line = lines[i] if i is not None and lines[i] else lines[lines > 0].min()
+            lines, present = self.lines[t], self.lines[t] != NO_LINE
+            line = lines[i] if i is not None and present[i] else lines[present].min()
             text += f" ({self.line_word} {line})"
         return text
 
@@ -70,5 +75,5 @@ def listed(names: Iterable[Any], most: int = 6) -> str:
     return ", ".join(quoted[:most]) + more
 
 
-def counted(count: int, noun: str) -> str:
+def counted(count: SupportsIndex, noun: str) -> str:
     return f"{count:,} {noun}" + ("" if count == 1 else "s")

@@ -19,7 +19,11 @@ def save(post: Posterior, path: FilePath) -> None:
     mu = post.draws["mu"]
     draws = xr.Dataset(
         {"mu": (("chain", "draw", "item"), mu), "kappa": (("chain", "draw"), post.draws["kappa"])},
-        coords={"chain": np.arange(mu.shape[0]), "draw": np.arange(mu.shape[1]), "item": post.items},
+        coords={
+            "chain": np.arange(mu.shape[0]),
+            "draw": np.arange(mu.shape[1]),
+            "item": post.items,
+        },
     )
     about = {
         "family": "vmf",

@@ -1,1 +1,182 @@
-read_decisions=read_programs=None
+"""Decision tables: one row per decision and item. docs/files.md describes the columns."""
+
+from dataclasses import replace
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from siolib.arrays import Floats, first
+from siolib.decisions import Decisions
+from siolib.errors import InputError, warn
+from siolib.io.cells import rounding_step
+from siolib.io.columns import Renaming
+from siolib.io.files import FilePath
+from siolib.io.grid import Grid
+from siolib.programs import LinearPrograms
+from siolib.vertices import locate
+
+RELATIONS = {"limit_": "<=", "atleast_": ">=", "equal_": "="}
+
+
+class Row(NamedTuple):
+    """One constraint of every decision, as use·x <= amount or use·x = amount."""
+
+    name: str
+    use: Floats
+    amount: Floats
+    is_equality: bool = False
+
+
+def read_decisions(
+    source: FilePath | pd.DataFrame,
+    *,
+    columns: Renaming | None = None,
+    sense: str = "max",
+    resolution: float | None = None,
+    decimal: str | None = None,
+) -> Decisions:
+    """Read decisions from a delimited text file or a DataFrame.
+
+    Args:
+        source: A table with the columns decision, item and quantity, and those of its constraints.
+        columns: Your own column names and their roles, as {"qty": "quantity"}. None drops one.
+        sense: "max" or "min".
+        resolution: The step to which quantities were rounded; 0 when they are exact. By default
+            they are exact if all decisions are vertices, and else rounded at their last decimal.
+        decimal: The decimal mark, "." or ",". It is needed only where the numbers leave it open.
+    """
+    grid = Grid(source, columns, decimal, required=("decision", "item", "quantity"))
+    x = grid.per_item("quantity")
+    programs = _programs(grid, x, sense)
+    if resolution is None and _has_resources(grid) and not _all_at_vertices(programs, x):
+        resolution = rounding_step(x)
+        if resolution == 1:
+            grid.cautions.append(
+                "The quantities are whole numbers off their vertices, and were read as rounded "
+                "to 1. If the items are indivisible, that is wrong: integer programs are not "
+                "modelled. resolution=1 (--resolution 1) confirms the rounding."
+            )
+    if "price" in grid and np.isin(x, (0, 1)).all() and np.all(x.sum(axis=1) == 1):
+        grid.cautions.append(
+            "Each decision takes one unit of one item, and 'price' was read as a budget row: "
+            "price·x <= budget. If price is an attribute of the items, name it feature_price."
+        )
+    features, context = grid.named("feature_"), grid.named("context_")
+    feature_values = [grid.per_item(f"feature_{name}") for name in features]
+    context_values = [grid.per_decision(f"context_{name}") for name in context]
+    data = Decisions(
+        programs,
+        x,
+        resolution=None if resolution == 0 else resolution,
+        features=np.stack(feature_values, axis=-1) if features else None,
+        context=np.stack(context_values, axis=-1) if context else None,
+        groups=grid.labels("group") if "group" in grid else None,
+        feature_names=features or None,
+        context_names=context or None,
+    )
+    data._notes.extend(grid.notes)
+    for caution in grid.cautions:
+        data._caution(caution)
+    return data
+
+
+def read_programs(
+    source: FilePath | pd.DataFrame,
+    *,
+    columns: Renaming | None = None,
+    sense: str = "max",
+    decimal: str | None = None,
+) -> LinearPrograms:
+    """Read problems to predict: a table as for `read_decisions`, which needs no quantity."""
+    grid = Grid(source, columns, decimal, required=("decision", "item"))
+    implied = "budget" not in grid if "price" in grid else not _has_resources(grid)
+    needs_x = implied and "quantity" in grid and ("price" in grid or "choose" not in grid)
+    programs = _programs(grid, grid.per_item("quantity") if needs_x else None, sense)
+    for caution in grid.cautions:
+        warn(caution)
+    return programs
+
+
+def _has_resources(grid: Grid) -> bool:
+    return "price" in grid or bool(grid.named("use_"))
+
+
+def _all_at_vertices(programs: LinearPrograms, x: Floats) -> bool:
+    try:
+        return bool(locate(programs, x, None).is_vertex.all())
+    except InputError:
+        return False
+
+
+def _programs(grid: Grid, x: Floats | None, sense: str) -> LinearPrograms:
+    rows = [*_budget(grid, x), *_resources(grid)]
+    if choosing := "choose" in grid or not rows:
+        rows.append(_choice(grid, x))
+    most = 1.0 if choosing else np.inf
+    lower = grid.per_item("lower", blank=0.0) if "lower" in grid else np.zeros(grid.offered.shape)
+    upper = grid.per_item("upper", most) if "upper" in grid else np.where(grid.offered, most, 0.0)
+    if (empty := (lower > upper) | (lower == np.inf) | (upper == -np.inf)).any():
+        t, i = first(empty)
+        raise InputError(
+            f"The program is infeasible at {grid.names.place(t, i)}: no quantity lies between "
+            f"the lower bound {lower[t, i]:g} and the upper bound {upper[t, i]:g}."
+        )
+    parts: list[Floats | None] = []
+    names = []
+    for is_equality in (False, True):
+        kind = [row for row in rows if row.is_equality == is_equality]
+        names.append(tuple(row.name for row in kind))
+        parts.append(np.stack([row.use for row in kind], axis=1) if kind else None)
+        parts.append(np.stack([row.amount for row in kind], axis=1) if kind else None)
+    programs = LinearPrograms(*parts, bounds=(lower, upper), sense=sense)
+    return programs._named(replace(grid.names, inequalities=names[0], equalities=names[1]))
+
+
+def _budget(grid: Grid, x: Floats | None) -> list[Row]:
+    if "price" not in grid:
+        if "budget" in grid:
+            raise InputError("The table has a column 'budget', but no column 'price' to spend it.")
+        return []
+    prices = grid.per_item("price")
+    if "budget" in grid:
+        budgets = grid.per_decision("budget", off=np.inf)
+        return [Row("the budget (price·x <= budget)", prices, budgets)]
+    if x is None:
+        raise InputError("The table has prices, but no column 'budget' and no amount spent.")
+    grid.notes.append("There is no 'budget' column, so each budget is the amount spent.")
+    return [Row("the budget (price·x <= the amount spent)", prices, (prices * x).sum(axis=1))]
+
+
+def _resources(grid: Grid) -> list[Row]:
+    used, rows = grid.named("use_"), []
+    for name in used:
+        if not any(prefix + name in grid for prefix in RELATIONS):
+            wanted = ", ".join(repr(prefix + name) for prefix in RELATIONS)
+            raise InputError(f"The column 'use_{name}' needs one of {wanted} beside it.")
+    for prefix, relation in RELATIONS.items():
+        sign = -1.0 if relation == ">=" else 1.0
+        for name in grid.named(prefix):
+            if name not in used:
+                raise InputError(f"The column '{prefix}{name}' needs 'use_{name}' beside it.")
+            amount = grid.per_decision(prefix + name, np.nan if relation == "=" else sign * np.inf)
+            use, rule = grid.per_item(f"use_{name}"), f"use_{name}·x {relation} {prefix}{name}"
+            rows.append(Row(rule, sign * use, sign * amount, is_equality=relation == "="))
+    return rows
+
+
+def _choice(grid: Grid, x: Floats | None) -> Row:
+    ones = np.ones(grid.offered.shape)
+    if "choose" in grid:
+        return Row("the count (sum x = choose)", ones, grid.per_decision("choose"), True)
+    if x is None:
+        grid.cautions.append("There is no 'choose' column, so one item is taken to be chosen.")
+        return Row("the count (sum x = 1)", ones, ones[:, 0], True)
+    if (fractional := ~np.isin(x, (0, 1))).any():
+        t, i = first(fractional)
+        raise InputError(
+            f"The quantity of {grid.names.place(t, i)} is {x[t, i]:g}, but a table without "
+            "resource columns holds choices, 0 or 1. Add 'price', or 'use_NAME' with 'limit_NAME'. "
+            + " ".join(grid.cautions)
+        )
+    return Row("the count (sum x = the number chosen)", ones, x.sum(axis=1), True)

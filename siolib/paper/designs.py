@@ -23,7 +23,9 @@ def design(name: str, n: int, T: int, *, m: int = 1, seed: Seed = None) -> Linea
     n, T, m = whole_number(n, "n", 2), whole_number(T, "T"), whole_number(m, "m")
     rng = generator(seed)
     if name == "i":
-        return LinearPrograms(rng.uniform(1, 2, (T, m, n)), rng.uniform(1, n, (T, m)), bounds=(0, 1))
+        return LinearPrograms(
+            rng.uniform(1, 2, (T, m, n)), rng.uniform(1, n, (T, m)), bounds=(0, 1)
+        )
     A = rng.integers(1, 3, (T, m, n)) if name == "ii" else np.ones((m, n))
     return LinearPrograms(A, rng.integers(1, n + 1, (T, m)), bounds=(0, 1))
 

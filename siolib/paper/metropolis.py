@@ -53,7 +53,9 @@ def algorithm3(
     kept = np.array([_walk(rng, likelihood, prior, iterations, *steps) for rng in rngs])
     kept = kept[:, iterations // 2 :]
     mu, advice = data.programs._sign * kept[..., :n], "Raise iterations, or use fit_posterior."
-    return assemble(data, mu, kept[..., n], prior, unseen_directions(data), iterations, advice, notes)
+    return assemble(
+        data, mu, kept[..., n], prior, unseen_directions(data), iterations, advice, notes
+    )
 
 
 class MonteCarloLikelihood:
@@ -85,9 +87,9 @@ def _walk(
     kappa_step: float,
 ) -> Floats:
     """(iterations, n + 1). The comments number the algorithm's lines."""
-    n, span = likelihood.points.shape[1], prior.high - prior.low
+    n, span = len(likelihood.points[0]), prior.high - prior.low
     # 2. Start from the prior.
-    mu, kappa = unit(rng.standard_normal(n)), rng.uniform(prior.low, prior.high)
+    mu, kappa = unit(rng.standard_normal((n,))), rng.uniform(prior.low, prior.high)
     current, path = likelihood(mu, kappa), np.empty((iterations, n + 1))
     for k in range(iterations):
         # 4. Propose.

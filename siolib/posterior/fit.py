@@ -75,7 +75,7 @@ def fit_posterior(
     with all_cores() as pool, progress_bar("Sampling", 0, " sweeps", progress) as bar:
 
         def advance(count: int, thin: int) -> Floats:
-            bar.total += count * thin
+            bar.total = bar.n + count * thin
             per_call = max(1, MOVES_PER_CALL // (T * n * thin))
             blocks = []
             for done in range(0, count, per_call):

@@ -7,7 +7,16 @@ import numpy as np
 import pandas as pd
 
 from siolib import vmf
-from siolib.arrays import Floats, Ints, Seed, central_interval, read_only, streams, unit, whole_number
+from siolib.arrays import (
+    Floats,
+    Ints,
+    Seed,
+    central_interval,
+    read_only,
+    streams,
+    unit,
+    whole_number,
+)
 from siolib.compute import progress_bar
 from siolib.cones import Cone
 from siolib.errors import InputError, warn
@@ -145,7 +154,7 @@ def _solve_each(constraints: Constraints, objectives: Floats, place: str) -> Flo
 
 def _tally(decisions: Floats) -> tuple[Floats, Ints]:
     """The distinct decisions and their counts, commonest first; rounding error is no difference."""
-    # Sorting each column finds gaps wherever they lie, where rounding would split near-equal values.
+    # Rounding would split some near-equal values; sorting finds the gaps wherever they lie.
     order = np.argsort(decisions, axis=0)
     ordered = np.take_along_axis(decisions, order, axis=0)
     tolerance = 1e-9 * np.abs(decisions).max(axis=0) + 1e-13 * np.abs(decisions).max()

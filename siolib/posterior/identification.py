@@ -91,14 +91,18 @@ def findings(data: Decisions, kappa: Floats, prior: Prior, unseen: Floats) -> li
     for mask, fact, caveat in (
         (fixed, "Never free to vary", "not identified"),
         (at_lower & ~fixed, "Never chosen", f"not identified: bounded only from {better}"),
-        (at_upper & ~fixed, "Always at the upper bound", f"not identified: bounded only from {worse}"),
+        (
+            at_upper & ~fixed,
+            "Always at the upper bound",
+            f"not identified: bounded only from {worse}",
+        ),
     ):
         if mask.any():
             note = f"{fact}: {listed(items[mask])}. Such a coefficient is {caveat}."
             add(note, np.append(mask, False), caveat)
 
     outcomes = len(np.unique(data._located.active, axis=0))
-    if outcomes == 1 and _one_matrix(data) or len(np.unique(data.x, axis=0)) == 1:
+    if (outcomes == 1 and _one_matrix(data)) or len(np.unique(data.x, axis=0)) == 1:
         fact = "There is only one decision" if len(data) == 1 else "All decisions are alike"
         note = f"{fact}, so the objective is not identified beyond a region that explains it."
         add(note, everything, "not identified")

@@ -87,7 +87,9 @@ class Posterior:
         if isinstance(programs, Decisions):
             programs = programs.programs
         if not isinstance(programs, LinearPrograms):
-            raise InputError(f"Expected LinearPrograms or Decisions, not {type(programs).__name__}.")
+            raise InputError(
+                f"Expected LinearPrograms or Decisions, not {type(programs).__name__}."
+            )
         programs, columns = self._align(programs)
         mu, kappa = self._pooled()
         return simulate(programs, programs._sign * mu, kappa, columns, draws, seed, progress)
@@ -122,12 +124,17 @@ class Posterior:
         save(self, path)
 
     def __repr__(self) -> str:
-        table = self.summary().round(3).round({"ess": 0})
+        return f"{self._report()}\n{self._listed_notes()}"
+
+    def _report(self) -> str:
+        table = self.summary().rename(columns={"lower": "5%", "upper": "95%"})
         if not any(self._caveats):
             table = table.drop(columns="caveat")
-        notes = [textwrap.fill(f"- {note}", 96, subsequent_indent="  ") for note in self.notes]
-        body = table.to_string(formatters={"ess": "{:.0f}".format})
-        return "\n".join([self._heading, "", body, "", "Intervals hold 90 %.", *notes])
+        body = table.to_string(float_format="{:.3f}".format, formatters={"ess": "{:.0f}".format})
+        return f"{self._heading}\n\n{body}\n"
+
+    def _listed_notes(self) -> str:
+        return "\n".join(textwrap.fill(f"- {n}", 96, subsequent_indent="  ") for n in self.notes)
 
     def _pooled(self) -> tuple[Floats, Floats]:
         return self.draws["mu"].reshape(-1, len(self.items)), self.draws["kappa"].ravel()
@@ -141,12 +148,13 @@ class Posterior:
         if not len(programs):
             raise InputError("There are no programs: the selection is empty.")
         if not (self._named and programs._names.items):
-            programs = programs._sized(len(programs), len(self.items), "The fit")
-            return programs._with_items(programs._names.items or self.items), np.arange(
-                len(self.items)
-            )
+            n = len(self.items)
+            programs = programs._sized(len(programs), n, "The fit")
+            return programs._with_items(programs._names.items or self.items), np.arange(n)
         if unknown := [item for item in programs.items if item not in self.items]:
-            raise InputError(f"The fit has not seen {listed(unknown)}; it has {listed(self.items)}.")
+            raise InputError(
+                f"The fit has not seen {listed(unknown)}; it has {listed(self.items)}."
+            )
         return programs, np.array([self.items.index(item) for item in programs.items])
 
 

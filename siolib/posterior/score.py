@@ -140,7 +140,8 @@ def _truncated_in_turn(rng: np.random.Generator, cone: Cone, u: Floats) -> Float
     """Replace each row of means by a draw in the cone; return the log of the density's gain."""
     triangle = cone.axes @ cone.rays[: cone.rank].T
     count, gain = len(cone.rays), np.zeros(len(u))
-    scratch = np.empty_like(cone.tableau), np.empty(count, np.int64), *np.empty((2, count))
+    lam, basic = np.empty((2, count))
+    scratch = np.empty_like(cone.tableau), np.empty(count, np.int64), lam, basic
     _truncate(rng, triangle, cone.tableau.ravel(), u, gain, *scratch)
     return gain
 

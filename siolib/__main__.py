@@ -1,0 +1,5 @@
+"""`python -m siolib`."""
+
+from siolib.cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,74 @@
+"""Numbers and names as people write them in cells."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from numbers import Real
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from siolib.arrays import Floats
+
+MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
+WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0, "inf": np.inf, "-inf": -np.inf}
+CURRENCIES = "$€£¥₹"
+
+
+def _pattern(mark: str, grouping: str) -> re.Pattern[str]:
+    grouped = rf"[1-9][0-9]{{0,2}}(?P<g>[{grouping} '’])[0-9]{{3}}(?:(?P=g)[0-9]{{3}})*"
+    fraction = rf"[{mark}][0-9]"
+    return re.compile(
+        rf"[+-]?(?:(?:{grouped}|[0-9]+)(?:{fraction}*)?|{fraction}+)(?:e[+-]?[0-9]+)?"
+    )
+
+
+PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+
+
+def number(cell: Any, mark: str) -> float | None:
+    """The cell's value under this decimal mark: NaN when it is missing, None when unreadable."""
+    if not isinstance(cell, str):
+        if isinstance(cell, Real | np.bool_):
+            return float(cell)
+        return np.nan if pd.isna(cell) is True else number(str(cell), ".")
+    text = " ".join(cell.casefold().replace("−", "-").split())
+    if text in MISSING:
+        return np.nan
+    if (word := text.replace("infinity", "inf").removeprefix("+")) in WORDS:
+        return WORDS[word]
+    text = re.sub(rf"^([+-]?)[{CURRENCIES}] ?| ?[{CURRENCIES}]$", r"\1", text, count=1)
+    if not (match := PATTERNS[mark].fullmatch(text)):
+        return None
+    return float(text.replace(match["g"] or " ", "").replace(mark, "."))
+
+
+def decimal_evidence(cells: Iterable[Any]) -> dict[str, str]:
+    """The first cell of each kind: "." or "," if only that mark reads it, "?." or "?," if both."""
+    found: dict[str, str] = {}
+    for cell in cells:
+        if isinstance(cell, str) and ("," in cell or "." in cell):
+            marks = [mark for mark in PATTERNS if number(cell, mark) is not None]
+            if marks and cell.strip() not in MISSING:
+                kind = marks[0] if len(marks) == 1 else "?," if "," in cell else "?."
+                found.setdefault(kind, cell)
+    return found
+
+
+def name(cell: Any) -> str:
+    """A cell as a name, empty when it is missing. The id 3.0 is 3, as pandas had it at first."""
+    if not isinstance(cell, str):
+        if pd.isna(cell) is True:
+            return ""
+        cell = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
+    return " ".join(unicodedata.normalize("NFC", cell).replace("\u200b", "").split())
+
+
+def rounding_step(values: Floats) -> float | None:
+    """The coarsest of 1, 0.1, ..., 1e-6 of which all values are multiples."""
+    for decimals in range(7):
+        # Seven digits, because single precision does not hold more.
+        if np.allclose(np.round(values, decimals), values, rtol=1.2e-7, atol=1e-12):
+            return float(f"1e-{decimals}")
+    return None
