@@ -9,7 +9,7 @@ import numpy as np
 from numpy.polynomial import Polynomial
 
 from siolib.arrays import Floats
-from siolib.compute import compiled
+from siolib.compute import compiled, compiled_in_place
 
 DEBYE_FROM = 50.0  # from this hypot(ν, κ), ten terms of the expansion reach double precision
 
@@ -67,9 +67,12 @@ def log_density(c: Floats, mu: Floats, kappa: float) -> Floats:
     return log_peak(len(mu), float(kappa)) - kappa * np.sum((c - mu) ** 2, axis=-1) / 2
 
 
-@compiled
+@compiled_in_place
 def draw(rng: np.random.Generator, mu: Floats, kappa: float, out: Floats) -> None:
-    """One draw into `out`, by Wood's (1994) rejection rule, written in 1 - μ·c for large κ."""
+    """One draw into `out`, by Wood's (1994) rejection rule, written in 1 - μ·c for large κ.
+
+    The draw's bearing about μ leans towards what `out` holds on entry; zeros make it uniform.
+    """
     n = len(mu)
     b = (n - 1) / (2 * kappa + math.hypot(2 * kappa, n - 1))
     typical = 2 * b / (1 + b)
@@ -81,7 +84,7 @@ def draw(rng: np.random.Generator, mu: Floats, kappa: float, out: Floats) -> Non
             break
     along, length = 0.0, 0.0
     for i in range(n):
-        out[i] = rng.standard_normal()
+        out[i] += rng.standard_normal()
         along += out[i] * mu[i]
     for i in range(n):
         out[i] -= along * mu[i]
@@ -93,7 +96,7 @@ def draw(rng: np.random.Generator, mu: Floats, kappa: float, out: Floats) -> Non
 
 @compiled
 def _draw_each(rng: np.random.Generator, mu: Floats, kappa: Floats) -> Floats:
-    out = np.empty_like(mu)
+    out = np.zeros(mu.shape)
     for s in range(len(mu)):
         draw(rng, mu[s], kappa[s], out[s])
     return out

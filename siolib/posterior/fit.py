@@ -8,10 +8,11 @@ from siolib.arrays import Floats, Seed, streams, whole_number
 from siolib.compute import all_cores, progress_bar
 from siolib.decisions import Decisions, require_vertices
 from siolib.errors import InputError, warn
-from siolib.posterior.chain import Chain, Prior
+from siolib.posterior.chain import Chain
 from siolib.posterior.diagnostics import Diagnostics, diagnose
 from siolib.posterior.identification import monitored, unseen_directions
 from siolib.posterior.packing import pack
+from siolib.posterior.parameters import Prior
 from siolib.posterior.result import Posterior, assemble
 
 FIRST_CHECK = 1000  # sweeps a chain

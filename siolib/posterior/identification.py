@@ -9,7 +9,7 @@ from siolib.arrays import Bools, Floats, unit
 from siolib.cones import Cone
 from siolib.decisions import Decisions
 from siolib.names import listed
-from siolib.posterior.chain import Prior
+from siolib.posterior.parameters import Prior
 
 EDGE = 0.05  # the share of the prior that counts as one of its ends
 PROGRAMS_TRIED = 50

@@ -48,6 +48,8 @@ def _sweep(
     n, entry_start, item, value = cones.n, cones.entry_start, cones.item, cones.value
     shift, s = cones.shift, rho + n - 1
     root, sd, variance = math.sqrt(s), 1 / math.sqrt(s), 1 / s
+    # An exponential has no memory, so one serves every Metropolis test up to a rejection.
+    allowance = rng.standard_exponential()
 
     for t in range(len(lam)):
         cone, own = cones.cone_of[t], lam[t]
@@ -103,7 +105,9 @@ def _sweep(
             new_z_z, new_eta_z = z_z + step * (2 * g_z + step), eta_z + step * g_eta
             r = math.sqrt(new_z_z)
             new_log_weight = (new_eta_z / r - rho) * (1 - r)
-            if not log_weight - new_log_weight <= rng.standard_exponential():
+            allowance -= max(log_weight - new_log_weight, 0.0)
+            if not (allowance >= 0 and r > 0):
+                allowance = rng.standard_exponential()
                 continue
             z_z, eta_z, log_weight = new_z_z, new_eta_z, new_log_weight
             if j < count:

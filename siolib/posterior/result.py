@@ -15,10 +15,10 @@ from siolib.arrays import Floats, Ints, Seed, central_interval, read_only, unit
 from siolib.decisions import Decisions, require_vertices
 from siolib.errors import InputError, warn
 from siolib.names import counted, listed
-from siolib.posterior.chain import Prior
 from siolib.posterior.diagnostics import LEAST_ESS, MOST_R_HAT, diagnose
 from siolib.posterior.forecast import Forecast, simulate
 from siolib.posterior.identification import findings, monitored, reported, seen_part
+from siolib.posterior.parameters import Prior
 from siolib.posterior.score import log_probabilities
 from siolib.programs import LinearPrograms
 
