@@ -4,7 +4,6 @@ import codecs
 import csv
 import io
 from collections.abc import Callable, Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,7 +16,7 @@ from siolib.errors import InputError
 from siolib.io.files import FilePath
 
 DELIMITERS = ",;\t|"
-HEADER_WITHIN = 100  # rows
+HEADER_WITHIN = 100  # lines
 OTHER_FORMAT = "Save it as CSV, or read it with pandas and pass the DataFrame."
 
 
@@ -41,16 +40,18 @@ def read_sheet(source: FilePath | pd.DataFrame, recognised: Callable[[list[str]]
     except OSError as error:
         raise InputError(f"Cannot read {source}: {error.strerror}.") from None
     text, notes = _decode(content, source)
+    text_lines = io.StringIO(text, newline=None).readlines()
+    # Titles need not be well-formed CSV, so each line is tried alone.
     candidates = [
         (recognised(row), -line, len(row), delimiter)
         for delimiter in DELIMITERS
-        for line, row in islice(_records(text, delimiter, strict=False), HEADER_WITHIN)
+        for k, alone in enumerate(text_lines[:HEADER_WITHIN])
+        for line, row in _records([alone], delimiter, start=k + 1)
     ]
     if not candidates:
         raise InputError(f"{source} is empty.")
     _, minus_line, _, delimiter = max(candidates, key=lambda candidate: candidate[:3])
-    # Titles need not be well-formed CSV, so strict reading starts at the header.
-    header, rows, lines = _table(_records(text, delimiter, strict=True, start=-minus_line))
+    header, rows, lines = _table(_records(text_lines[-minus_line - 1 :], delimiter, -minus_line))
     columns = list(np.array(rows, dtype=object).reshape(len(rows), len(header)).T)
     return Sheet(header, columns, np.array(lines, dtype=np.int64), "line", delimiter, notes)
 
@@ -86,11 +87,8 @@ def _decode(content: bytes, source: FilePath) -> tuple[str, list[str]]:
     return text.replace("\ufeff", "").rstrip("\x1a"), notes
 
 
-def _records(
-    text: str, delimiter: str, strict: bool, start: int = 1
-) -> Iterator[tuple[int, list[str]]]:
+def _records(source: list[str], delimiter: str, start: int) -> Iterator[tuple[int, list[str]]]:
     """Each row that holds something, with the line on which it begins."""
-    source = islice(io.StringIO(text, newline=None), start - 1, None)
     reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
     line = start
     try:
@@ -101,8 +99,7 @@ def _records(
                 yield line, cells
             line = start + reader.line_num
     except csv.Error as error:
-        if strict:
-            raise InputError(f"Line {line} cannot be read ({error}): is a quote open?") from None
+        raise InputError(f"Line {line} cannot be read ({error}): is a quote open?") from None
 
 
 def _table(

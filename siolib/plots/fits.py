@@ -1,0 +1,67 @@
+"""Figures of posteriors, their chains and their forecasts."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from matplotlib.figure import Figure
+
+from siolib.arrays import Floats, central_interval
+from siolib.plots.style import BLUE, GREY, ORANGE, height_for, label_rows, panels
+from siolib.posterior.forecast import Forecast
+from siolib.posterior.result import Posterior
+
+
+def posterior(post: Posterior, level: float = 0.9) -> Figure:
+    """Each coefficient with its interval, hollow where it is not identified, and κ's draws."""
+    table, n = post.summary(level=level), len(post.items)
+    rows, doubtful = table.iloc[:n], (table["caveat"] != "").to_numpy()
+    figure, (left, right) = panels(2, height=height_for(n), width_ratios=[3, 2])
+    left.axvline(0, color=GREY, linewidth=0.6)
+    left.hlines(range(n), rows["lower"], rows["upper"], color=BLUE)
+    fill = np.where(doubtful[:n], "white", BLUE)
+    left.scatter(rows["mean"], range(n), c=fill, edgecolors=BLUE, zorder=3)
+    label_rows(left, post.items)
+    meaning = "Value" if post.sense == "max" else "Cost"
+    hollow = "\nHollow: not identified" if doubtful[:n].any() else ""
+    left.set_xlabel(f"{meaning} per unit in μ, with its {100 * level:g} % interval{hollow}")
+
+    kappa = post.draws["kappa"].ravel()
+    if kappa.max() > 20 * kappa.min():
+        right.set_xscale("log")
+        right.hist(kappa, np.geomspace(kappa.min(), kappa.max(), 31), color=BLUE)
+    else:
+        right.hist(kappa, 30, color=BLUE)
+    right.set(xlabel="Concentration κ" + "\nNot identified" * int(doubtful[n]), ylabel="Draws")
+    if not post.converged:
+        figure.suptitle("The chains have not converged")
+    return figure
+
+
+def totals(forecast: Forecast, observed: Floats, level: float = 0.9) -> Figure:
+    """Each item's mean quantity over the forecast's programs, beside the observed one."""
+    means, n = np.nanmean(forecast.draws, axis=1), len(forecast.items)
+    figure, axes = panels(height=height_for(n))
+    lower, upper = np.quantile(means, central_interval(level), axis=0)
+    axes.hlines(range(n), lower, upper, color=BLUE, label=f"Forecast, {100 * level:g} % interval")
+    axes.plot(means.mean(axis=0), range(n), "o", color=BLUE)
+    axes.plot(observed.mean(axis=0), range(n), "x", color=ORANGE, mew=2, label="Observed")
+    label_rows(axes, forecast.items)
+    axes.set_xlabel("Mean quantity per decision")
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def chains(posts: Mapping[str, Posterior], mu: Floats, kappa: float) -> Figure:
+    """A column for each fit: its chains' κ and cosine with the true μ. Dashes mark the true κ."""
+    figure, axes = panels(
+        len(posts), nrows=2, height=4.6, sharex="col", sharey="row", squeeze=False
+    )
+    for (top, bottom), (name, post) in zip(axes.T, posts.items(), strict=True):
+        top.plot(post.draws["kappa"].T, linewidth=0.6, alpha=0.8)
+        top.axhline(kappa, color="black", linestyle="--", linewidth=1)
+        top.set_title(name)
+        bottom.plot((post.draws["mu"] @ mu).T, linewidth=0.6, alpha=0.8)
+        bottom.set_xlabel("Draw")
+    axes[0, 0].set_ylabel("κ")
+    axes[1, 0].set_ylabel("Cosine with the true μ")
+    return figure

@@ -1,0 +1,100 @@
+"""Feasible sets and their cones, for bounded programs with two or three items."""
+
+from typing import Any
+
+import numpy as np
+from matplotlib.colors import to_rgba_array
+from matplotlib.figure import Figure
+from mpl_toolkits.mplot3d.art3d import Poly3DCollection  # type: ignore[import-untyped]
+from scipy.spatial import ConvexHull
+
+from siolib.arrays import Bools, Floats, unit
+from siolib.decisions import Decisions
+from siolib.plots.style import BLUE, GREY, ORANGE, colour, panels
+
+ANGLES = np.linspace(-np.pi, np.pi, 1441)
+CIRCLE = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
+
+
+def polygon(corners: Decisions) -> Figure:
+    """A 2-D feasible set with a cone at each of its `corners`, and those cones side by side."""
+    figure, (left, right) = panels(2, height=4, subplot_kw={"aspect": "equal"})
+    left.fill(*corners.x[ConvexHull(corners.x).vertices].T, color=GREY, alpha=0.15)
+    radius = 0.25 * np.ptp(corners.x)
+    for k, (x, inside) in enumerate(zip(corners.x, _explains(corners, CIRCLE), strict=True)):
+        arc = np.roll(CIRCLE, -np.argmin(inside), axis=0)[np.roll(inside, -np.argmin(inside))]
+        wedge = np.vstack([[0, 0], arc])
+        left.fill(*(x + radius * wedge).T, color=colour(k))
+        left.plot(*x, "o", color="black", markersize=4)
+        right.fill(*wedge.T, color=colour(k), edgecolor="white")
+        right.text(*1.25 * unit(arc.mean(axis=0)), _label(x), ha="center", va="center")
+    left.set(xlabel="$x_1$", ylabel="$x_2$", title="A cone at each vertex")
+    right.set(xlabel="$c_1$", ylabel="$c_2$", title="The decision under each objective")
+    right.set(xlim=(-1.6, 1.6), ylim=(-1.5, 1.5))
+    return figure
+
+
+def polytope(corners: Decisions) -> Figure:
+    """A 3-D feasible set with its `corners`, and the sphere of objectives coloured by decision."""
+    figure, (left, right) = panels(2, height=4.4, subplot_kw={"projection": "3d"})
+    hull = ConvexHull(corners.x)
+    left.add_collection3d(Poly3DCollection(corners.x[hull.simplices], color=GREY, alpha=0.08, lw=0))
+    for face, neighbours in enumerate(hull.neighbors):
+        for other in neighbours[neighbours > face]:
+            if not np.allclose(hull.equations[face], hull.equations[other]):
+                edge = np.intersect1d(hull.simplices[face], hull.simplices[other])
+                left.plot(*corners.x[edge].T, color=GREY, linewidth=1)
+    for k, x in enumerate(corners.x):
+        left.plot(*x, "o", color=colour(k), markersize=10, label=_label(x))
+
+    longitude, latitude = np.meshgrid(ANGLES[::6], ANGLES[360:1081:6])
+    across = np.cos(latitude)
+    sphere = np.dstack([across * np.cos(longitude), across * np.sin(longitude), np.sin(latitude)])
+    centres = unit(sphere[:-1, :-1] + sphere[1:, 1:])
+    owner = _explains(corners, centres.reshape(-1, 3)).argmax(axis=0).reshape(centres.shape[:2])
+    faces = to_rgba_array([colour(k) for k in range(len(corners))])[owner]
+    surface = np.moveaxis(sphere, 2, 0)
+    right.plot_surface(*surface, facecolors=faces, rstride=1, cstride=1, shade=False)
+    _frame(left, "x", "The feasible set")
+    _frame(right, "c", "The decision under each objective")
+    figure.legend(loc="outside right center", title="Decision", frameon=False)
+    return figure
+
+
+def arcs(samples: dict[str, Decisions]) -> Figure:
+    """A column for each 2-D sample: its cones as arcs, and how many of them hold each direction."""
+    figure, axes = panels(
+        len(samples), nrows=2, height=4.8, sharex=True, sharey="row", squeeze=False
+    )
+    degrees = np.degrees(ANGLES)
+    for (top, bottom), (name, data) in zip(axes.T, samples.items(), strict=True):
+        inside = _explains(data, CIRCLE)
+        rows = np.where(inside, np.arange(1, len(data) + 1)[:, None], np.nan)
+        top.plot(degrees, rows.T, color=BLUE, linewidth=2)
+        top.set_title(name)
+        bottom.fill_between(degrees, inside.sum(axis=0), color=BLUE, alpha=0.5, step="mid")
+        bottom.axhline(len(data), color=ORANGE, label="All decisions")
+        bottom.set(xlabel="Direction of c, in degrees", xticks=range(-180, 181, 90))
+    axes[0, 0].set_ylabel("Decision")
+    axes[1, 0].set_ylabel("Decisions explained")
+    axes[1, 0].legend(loc="center left", frameon=False)
+    return figure
+
+
+def _explains(data: Decisions, objectives: Floats) -> Bools:
+    """(T, S): is each unit objective in each decision's cone?"""
+    inside = np.empty((len(data), len(objectives)), dtype=bool)
+    for cone, rows in data._cones():
+        inside[rows] = cone.contains(data.programs._sign * objectives)
+    return inside
+
+
+def _label(x: Floats) -> str:
+    return f"({', '.join(f'{value + 0:.2g}' for value in x)})"
+
+
+def _frame(axes: Any, symbol: str, title: str) -> None:
+    axes.set(title=title, **{f"{a}label": f"${symbol}_{i}$" for i, a in enumerate("xyz", 1)})
+    axes.set_box_aspect((1, 1, 1), zoom=0.85)
+    axes.view_init(elev=22, azim=32)
+    axes.locator_params(nbins=3)

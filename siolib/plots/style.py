@@ -1,0 +1,39 @@
+"""Colours and panels. The palette is Okabe and Ito's, which colour-blind readers can tell apart."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import matplotlib.pyplot as plt
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+from matplotlib.rcsetup import cycler  # type: ignore[attr-defined]
+
+COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555")
+BLUE, ORANGE, GREY = COLOURS[0], COLOURS[1], COLOURS[-1]
+
+
+def panels(columns: int = 1, *, height: float = 3.4, **options: Any) -> tuple[Figure, Any]:
+    """A row of styled axes. `options` go to `plt.subplots`."""
+    style = {
+        "axes.prop_cycle": cycler(color=COLOURS),
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+    }
+    with plt.style.context(style):
+        size = (min(2.5 + 3.3 * columns, 10), height)
+        return plt.subplots(ncols=columns, figsize=size, layout="constrained", **options)
+
+
+def colour(k: int) -> str:
+    return COLOURS[k % len(COLOURS)]
+
+
+def label_rows(axes: Axes, names: Iterable[str]) -> None:
+    """Name the rows 0, 1, ... from the top. A $ in a name is not mathematics."""
+    labels = [name if len(name) <= 40 else f"{name[:39]}…" for name in names]
+    axes.set_yticks(range(len(labels)), labels, parse_math=False)
+    axes.set_ylim(len(labels) - 0.5, -0.5)
+
+
+def height_for(rows: int) -> float:
+    return min(max(3.0, 1.2 + 0.2 * rows), 200.0)

@@ -1,0 +1,110 @@
+"""Independent calculations and random problems. Nothing here uses siolib's cones or sampler."""
+
+import itertools
+import warnings
+
+import numpy as np
+from scipy.optimize import linprog
+
+import siolib as sio
+
+KINDS = ["generic", "degenerate", "equality", "free", "repeated", "flow"]
+
+
+def unit(vectors):
+    return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
+
+
+def quietly(function, *arguments, **options):
+    """Call without siolib's warnings, which are errors in these tests."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", sio.SiolibWarning)
+        return function(*arguments, **options)
+
+
+def random_program(rng, kind, n):
+    """One feasible, bounded program. Small whole numbers make most vertices degenerate."""
+    sense, m = str(rng.choice(["max", "min"])), rng.integers(1, 5)
+    if kind == "generic":
+        A, b = rng.normal(size=(m, n)), rng.uniform(0.2, 2, m)
+        return sio.LinearPrograms(A, b, bounds=(0, rng.uniform(0.5, 2, n)), sense=sense)
+    if kind == "free":
+        A = np.vstack([np.eye(n), -np.eye(n), rng.integers(-1, 2, (m, n))])
+        return sio.LinearPrograms(A, rng.integers(1, 3, len(A)), bounds=(None, None), sense=sense)
+    if kind == "flow":
+        tails = rng.integers(0, 3, n)
+        incidence = np.eye(4)[:, tails] - np.eye(4)[:, rng.integers(tails + 1, 4)]
+        supply = incidence @ rng.integers(0, 2, n)
+        return sio.LinearPrograms(A_eq=incidence, b_eq=supply, bounds=(0, 1), sense=sense)
+    A, inside = rng.integers(-1, 3, (m, n)), rng.integers(0, 2, n)
+    b = A @ inside + rng.integers(0, 2, m)
+    if kind == "repeated":  # scaled copies, and an equality written as two inequalities
+        A = np.vstack([A, 1e4 * A[0], 1e-4 * A[-1], -A[0]])
+        b = np.concatenate([b, [1e4 * A[0] @ inside, 1e-4 * b[-1], -A[0] @ inside]])
+    E = rng.integers(0, 3, (rng.integers(1, 3), n)) if kind == "equality" else None
+    return sio.LinearPrograms(A, b, E, E if E is None else E @ inside, bounds=(0, 1), sense=sense)
+
+
+def highs_gain(programs, c, t=0):
+    """The best value of program t, signed so that more is better, from scipy's HiGHS."""
+    sign = 1 if programs.sense == "max" else -1
+    bounds = np.column_stack([programs.lower[t], programs.upper[t]])
+    parts = programs.A_ub[t], programs.b_ub[t], programs.A_eq[t], programs.b_eq[t]
+    result = linprog(-sign * c, *parts, bounds=bounds)
+    assert result.status == 0
+    return -result.fun
+
+
+def gain(programs, c, x):
+    return (1 if programs.sense == "max" else -1) * (c @ x)
+
+
+def vertices(programs, t):
+    """Every vertex of program t, by trying each set of n constraints."""
+    n = len(programs.items)
+    A = np.vstack([programs.A_ub[t], programs.A_eq[t], -programs.A_eq[t], np.eye(n), -np.eye(n)])
+    sides = programs.b_ub[t], programs.b_eq[t], -programs.b_eq[t]
+    b = np.concatenate([*sides, programs.upper[t], -programs.lower[t]])
+    A, b = A[np.isfinite(b)], b[np.isfinite(b)]
+    sets = np.array(list(itertools.combinations(range(len(b)), n)))
+    sets = sets[np.abs(np.linalg.det(A[sets])) > 1e-9]
+    points = np.linalg.solve(A[sets], b[sets][..., None])[..., 0]
+    return np.unique(points[np.all(points @ A.T <= b + 1e-9, axis=1)].round(9), axis=0)
+
+
+def leads_to(data, objectives):
+    """(T, S): does each objective have decision t as its best vertex?"""
+    sign = 1 if data.programs.sense == "max" else -1
+    found = []
+    for t, x in enumerate(data.x):
+        corners = vertices(data.programs, t)
+        best = corners[np.argmax(sign * objectives @ corners.T, axis=1)]
+        found.append(np.abs(best - x).max(axis=1) < 1e-6)
+    return np.array(found)
+
+
+def even_points(n, count):
+    """Points of equal weight on the circle, or on the sphere by the Fibonacci spiral."""
+    k = np.arange(count) + 0.5
+    if n == 2:
+        return np.column_stack([np.cos(2 * np.pi * k / count), np.sin(2 * np.pi * k / count)])
+    height, angle = 1 - 2 * k / count, np.pi * (1 + 5**0.5) * k
+    radius = np.sqrt(1 - height**2)
+    return np.column_stack([radius * np.cos(angle), radius * np.sin(angle), height])
+
+
+def quadrature(data, kappas, directions, points):
+    """The posterior on a grid, flat over `kappas`, by summing the density over each cone.
+
+    Returns the grid's mu, kappa and weight, and each decision's posterior-predictive probability.
+    """
+    n = len(data.items)
+    mu, c = even_points(n, directions), even_points(n, points)
+    inside, cosines = leads_to(data, c).astype(np.float32), (mu @ c.T - 1).astype(np.float32)
+    masses = []
+    for kappa in kappas:
+        density = np.exp(np.float32(kappa) * cosines)
+        masses.append(density @ inside.T / density.sum(axis=1, keepdims=True))
+    masses = np.vstack(masses).astype(float)
+    weight = masses.prod(axis=1) / masses.prod(axis=1).sum()
+    return np.tile(mu, (len(kappas), 1)), np.repeat(kappas, directions), weight, weight @ masses

@@ -1,0 +1,91 @@
+import numpy as np
+import pytest
+from oracles import KINDS, gain, highs_gain, quietly, random_program, unit, vertices
+
+import siolib as sio
+
+
+def decided(programs, x, **options):
+    return quietly(sio.Decisions, programs, x, **options)
+
+
+@pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.parametrize("count", [100, pytest.param(1000, marks=pytest.mark.full)])
+def test_explained_by_agrees_with_the_optimal_value(kind, count):
+    rng, answers, degenerate = np.random.default_rng([count, KINDS.index(kind)]), [], 0
+    for _ in range(count):
+        n = int(rng.integers(2, 9))
+        programs, truth = random_program(rng, kind, n), rng.normal(size=n)
+        x = programs.solve(truth)
+        if rng.random() < 0.2:  # often not a vertex
+            x = (x + programs.solve(truth + rng.normal(size=n))) / 2
+        data = decided(programs, x)
+        degenerate += next(data._cones())[0].tableau.size > 0
+        near = truth + rng.normal(size=(4, n)) * [[0], [0.2], [0.6], [2]]
+        for c in [*near, np.round(truth) + np.eye(n)[0] * 0.5]:  # the last makes ties
+            optimal = gain(programs, c, x[0]) >= highs_gain(programs, c) - 1e-8
+            assert data.explained_by(c)[0] == optimal
+            answers.append(optimal)
+    assert 0.3 < np.mean(answers) < 0.9
+    assert kind == "generic" or degenerate > count / 20
+
+
+@pytest.mark.parametrize("name", ["i", "ii", "iii"])
+@pytest.mark.parametrize("m", [1, 5])
+def test_explained_by_agrees_with_solve_on_the_designs(name, m):
+    programs = sio.paper.design(name, 25, 100, m=m, seed=2)
+    data, truth = quietly(sio.paper.simulate, programs, np.ones(25), 5, seed=2)
+    c = truth + np.random.default_rng(3).normal(0, 0.01, truth.shape)
+    same = np.abs(programs.solve(c) - data.x).max(axis=1) < 1e-7
+    assert data.explained_by(truth).all()
+    assert 10 < same.sum() < 90
+    assert np.array_equal(data.explained_by(c), same)
+
+
+def test_a_degenerate_vertex_has_its_whole_cone():
+    data = decided(sio.LinearPrograms([[1, 1, 1]], [1], bounds=(0, 1)), [[1, 0, 0]] * 3)
+    assert data.explained_by([[3, 2, 1], [3, 1, 2], [2, 3, 1]]).tolist() == [True, True, False]
+
+
+def test_the_corner_of_the_unit_square():
+    data = sio.Decisions(sio.LinearPrograms(bounds=(0, 1)), [[1, 0]] * 5)
+    c = [[1, -1], [1, 0], [0, -1], [1, 0.01], [-0.01, -1]]
+    assert data.explained_by(c).tolist() == [True, True, True, False, False]
+    assert data.explained_by(c, margin=1e-12).tolist() == [True, False, False, False, False]
+    assert data.explained_by([3, -4], margin=0.6).all()
+    assert not data.explained_by([3, -4], margin=0.61).any()
+    with pytest.raises(sio.InputError, match="c is zero"):
+        data.explained_by([0, 0])
+
+
+@pytest.mark.parametrize("kind", ["generic", "degenerate", "equality", "flow"])
+def test_the_margin_is_the_distance_to_the_nearest_tie(kind):
+    """Inside the cone, each rival vertex's half-space is a facet or lies beyond one."""
+    rng, checked = np.random.default_rng(4), 0
+    for _ in range(40):
+        programs, c = random_program(rng, kind, 4), unit(rng.normal(size=4))
+        x = programs.solve(c)[0]
+        edges = x - vertices(programs, 0)
+        if len(edges := edges[np.abs(edges).max(axis=1) > 1e-6]):
+            margin = min(gain(programs, c, edge) for edge in unit(edges))
+            data = decided(programs, x)
+            assert data.explained_by(c, margin=margin - 1e-6)[0]
+            assert not data.explained_by(c, margin=margin + 1e-6)[0]
+            checked += 1
+    assert checked > 10
+
+
+@pytest.mark.parametrize("change", ["moved", "scaled up", "scaled down", "repeated"])
+def test_the_cone_does_not_depend_on_how_it_is_written(change):
+    rng = np.random.default_rng(5)
+    programs = sio.paper.design("ii", 5, 200, m=2, seed=5)
+    truth = rng.normal(0.5, 1, (200, 5))
+    A, b, x = programs.A_ub, programs.b_ub, programs.solve(truth)
+    scale = np.array([{"scaled up": 1e4, "scaled down": 1e-4}.get(change, 1), 1])
+    rows = [0, 1, 0] if change == "repeated" else [0, 1]
+    other = sio.LinearPrograms((A * scale[:, None])[:, rows], (b * scale)[:, rows], bounds=(0, 1))
+    moved = x + (change == "moved") * rng.choice([-1e-7, 1e-7], x.shape)
+    c = truth + rng.normal(0, 0.4, truth.shape)
+    expected = sio.Decisions(programs, x).explained_by(c)
+    assert 40 < expected.sum() < 160
+    assert np.array_equal(sio.Decisions(other, moved).explained_by(c), expected)

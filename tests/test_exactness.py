@@ -1,0 +1,147 @@
+"""The sampler against quadrature and simulation-based calibration, each with negative controls."""
+
+from copy import copy
+
+import numpy as np
+import pytest
+from oracles import quadrature, quietly, unit
+from scipy import stats
+
+import siolib as sio
+from siolib.cones import Cone
+from siolib.posterior.diagnostics import diagnose
+
+BOUNDS = (1, 10)
+DESIGNS = [(name, m) for name in ("i", "ii", "iii") for m in (1, 5)]
+SIZES = ["small", pytest.param("full", marks=pytest.mark.full)]
+
+
+def exact(data, **options):
+    post = quietly(sio.fit_posterior, data, progress=False, **options)
+    return post.draws["mu"], post.draws["kappa"]
+
+
+def with_wrong_cones(data, **options):
+    """Takes one basis of a degenerate cone for all of it, and lets other cones lose a facet."""
+
+    def spoilt(cone):
+        if cone.tableau.size:
+            return Cone(cone.rays[: cone.rank], cone.lines, cone.interior)
+        return Cone(cone.rays[:-1], np.vstack([cone.lines, cone.rays[-1:]]), cone.interior)
+
+    wrong = copy(data)
+    wrong._cones = lambda: ((spoilt(cone), rows) for cone, rows in data._cones())
+    return exact(wrong, **options)
+
+
+def ignoring_the_data(data, kappa_bounds, chains, draws, seed):
+    rng = np.random.default_rng(seed)
+    mu = unit(rng.standard_normal((chains, draws, len(data.items))))
+    return mu, rng.uniform(*kappa_bounds, (chains, draws))
+
+
+def other_programs(name, n, T):
+    rng = np.random.default_rng(0)
+    if name == "equality":
+        A, b = rng.uniform(1, 2, (T, 1, n)), rng.uniform(1, n, (T, 1))
+        return sio.LinearPrograms(A_eq=A, b_eq=b, bounds=(0, 1), sense="min")
+    if name == "choice":
+        return sio.LinearPrograms(A_eq=np.ones((T, 1, n)), b_eq=[1], bounds=(0, 1))
+    A = np.concatenate([rng.normal(size=(T, 2, n)), [[*np.eye(n), *-np.eye(n)]] * T], axis=1)
+    return sio.LinearPrograms(A, np.ones(2 + 2 * n), bounds=(None, None))
+
+
+def worst_moment(sampler, name, m, n, size, kappa_bounds=BOUNDS):
+    """The largest gap to quadrature among first and second moments, in units of its allowance."""
+    programs = sio.paper.design(name, n, 15, m=m, seed=n) if m else other_programs(name, n, 15)
+    data, _ = quietly(sio.paper.simulate, programs, [3, 1, -1][:n], 4, seed=n)
+    fine, draws = (1, 4000) if size == "small" else (3, 100_000)
+    draws *= 10 if name == "choice" else 1  # the part of mu that no decision shows mixes slowly
+    steps = (np.arange(18 * fine) + 0.5) / (18 * fine)
+    kappas = 1 + 9 * steps if kappa_bounds else 0.1 * (1e4 * n) ** steps
+    grid = (90 * fine, 7200 * fine) if n == 2 else (500 * fine, 10_000 * fine)
+    mu, kappa, weight, _ = quadrature(data, kappas, *grid)
+
+    def moments(mu, kappa):
+        first = np.concatenate([mu, np.log(kappa)[..., None]], axis=-1)
+        i, j = np.triu_indices(n + 1)
+        return np.concatenate([first, first[..., i] * first[..., j]], axis=-1)
+
+    values = moments(mu, kappa)
+    mean = weight @ values
+    sd = np.sqrt(weight @ (values - mean) ** 2)
+    sampled = moments(*sampler(data, kappa_bounds=kappa_bounds, chains=4, draws=draws, seed=1))
+    # Four Monte Carlo errors, and a little for the grid.
+    allowance = sd * (4 / np.sqrt(diagnose(sampled).ess) + 0.02 / fine)
+    assert np.all(allowance < 0.25 * sd), "too few effective draws to tell"
+    return np.max(np.abs(sampled.mean(axis=(0, 1)) - mean) / allowance)
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize("n", [2, 3])
+@pytest.mark.parametrize(("name", "m"), [*DESIGNS, ("equality", 0), ("choice", 0), ("free", 0)])
+def test_the_posterior_matches_quadrature(name, m, n, size):
+    assert worst_moment(exact, name, m, n, size) < 1
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_the_default_prior_matches_quadrature(size):
+    assert worst_moment(exact, "i", 1, 2, size, kappa_bounds=None) < 1
+
+
+@pytest.mark.parametrize("n", [2, 3])
+@pytest.mark.parametrize("name", ["i", "iii"])
+@pytest.mark.parametrize("sampler", [with_wrong_cones, ignoring_the_data])
+def test_quadrature_catches_a_wrong_sampler(sampler, name, n):
+    assert worst_moment(sampler, name, 1, n, "small") > 2
+
+
+def test_algorithm_3_matches_quadrature():
+    def algorithm3(data, draws, **options):
+        steps = {"mu_step": 0.3, "kappa_step": 3.0, "iterations": 2 * draws}
+        post = quietly(sio.paper.algorithm3, data, **steps, **options)
+        return post.draws["mu"], post.draws["kappa"]
+
+    assert worst_moment(algorithm3, "ii", 1, 2, "small") < 1
+
+
+def calibration(sampler, name, m, size):
+    """A p-value for uniform ranks of the truth among posterior draws (Talts et al. 2018).
+
+    The prior itself gives uniform ranks to any function of the parameters alone, so two of the
+    statistics also depend on the data.
+    """
+    n, T, replications, thin = (4, 30, 60, 10) if size == "small" else (6, 60, 500, 30)
+    rng, ranks = np.random.default_rng([DESIGNS.index((name, m)), replications]), []
+    for _ in range(replications):
+        mu, kappa = unit(rng.standard_normal(n)), rng.uniform(*BOUNDS)
+        programs = sio.paper.design(name, n, T, m=m, seed=rng)
+        data, _ = quietly(sio.paper.simulate, programs, mu, kappa, seed=rng)
+        mus, kappas = sampler(data, kappa_bounds=BOUNDS, chains=1, draws=99 * thin, seed=rng)
+        mus, kappas = np.vstack([mu, mus[0, ::thin]]), np.append(kappa, kappas[0, ::thin])
+        basket = data.x.mean(axis=0)
+        of_data = mus @ (basket - basket.mean()), kappas * (mus @ (basket - 0.3))
+        statistics = np.array([*mus.T, mus.sum(axis=1), kappas, *of_data])
+        below = np.sum(statistics[:, 1:] < statistics[:, :1], axis=1)
+        ranks.append((below + rng.random(len(below))) / 100)
+    ranks = np.transpose(ranks)
+    # Folded ranks show intervals that are too narrow or too wide.
+    p_values = [stats.kstest(u, "uniform").pvalue for u in [*ranks, *np.abs(2 * ranks - 1)]]
+    return min(1, min(p_values) * len(p_values))
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize(("name", "m"), DESIGNS)
+def test_calibration(name, m, size):
+    p_value = calibration(exact, name, m, size)
+    print(f"\ncalibration, design ({name}), m = {m}: p = {p_value:.2g}")
+    assert p_value > 1e-3
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize(("name", "m"), DESIGNS)
+@pytest.mark.parametrize("sampler", [with_wrong_cones, ignoring_the_data])
+def test_calibration_catches_a_wrong_sampler(sampler, name, m, size):
+    p_value = calibration(sampler, name, m, size)
+    print(f"\n{sampler.__name__}, design ({name}), m = {m}: p = {p_value:.2g}")
+    assert p_value < 1e-3
