@@ -97,6 +97,7 @@ DIALECTS = {
     "Windows-1252": BASKETS.encode("cp1252"),
     "decomposed accents": BASKETS.replace("é", "e\u0301"),
     "letter case": BASKETS.replace("quantity", "QUANTITY").replace("tue,tea", "Tue,TEA"),
+    "stray marks": BASKETS.replace("tue,jam,1", "tue,ｊａｍ.,１"),
     "spaces": BASKETS.replace(",", " , "),
     "empty rows and columns": BASKETS.replace("\n", ",\n\n,,,,,\n"),
     "a title": f'"Sales, by item\n\n{BASKETS}# end\n',
@@ -132,6 +133,15 @@ def test_other_columns_are_noted_and_near_misses_warn():
     with pytest.warns(sio.SiolibWarning, match="If it is the 'budget' column"):
         sio.read_decisions(misspelt)
     assert len(sio.read_decisions(misspelt, columns={"Budget (EUR)": None})) == 2
+
+
+def test_mistyped_names_are_pointed_out(read):
+    assert read(TRIPS.replace("2,bo,bus", "2.0,bo,bus")).labels == ["1", "2"]
+    with pytest.warns(sio.SiolibWarning, match=r"Only one item.*decision '22' \(line 4\)"):
+        read(TRIPS.replace("2,bo,bus", "22,bo,bus"))
+    table = sio.example("shoppers").head(60)
+    table.loc[7, "item"] = "mlik"
+    assert "item 'mlik' (row 7). Check the spelling" in sio.read_decisions(table).notes[0]
 
 
 def test_a_price_beside_single_choices_warns():
@@ -183,6 +193,7 @@ MISTAKES = [
     (BASKETS.replace("1200.5", "0.02"), r"decision 'tue' \(line 5\) break the budget.*'jam'"),
     (BASKETS.replace("mon,jam", "mon,tea"), r"twice in decision 'mon' \(lines 2 and 4"),
     (BASKETS.replace("mon,jam", ",jam"), "decision is missing in line 4"),
+    (BASKETS.replace("mon,jam", "#REF!,jam"), "decision is missing in line 4"),
     (BASKETS.replace("2.25", "2,25"), "Line 4 has 7 fields"),
     (BASKETS.replace("2.25", '"2,25"'), "mixes decimal points and commas"),
     (BASKETS.replace(",1.5,", ",$1.5,").replace("2.25", "€2.25"), "mixes the currencies"),

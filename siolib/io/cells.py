@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from decimal import Context, Decimal
 from numbers import Real
 from typing import Any
 
@@ -14,6 +15,9 @@ from siolib.arrays import Floats
 MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
 WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0, "inf": np.inf, "-inf": -np.inf}
 CURRENCIES = "$€£¥₹"
+FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
+PLAIN_NUMBER = r"[0-9]+(\.[0-9]*)?(e[+-]?[0-9]{1,2})?"
+EXACT = Context(prec=1000)  # long ids must keep every digit
 
 
 def _pattern(mark: str, grouping: str) -> re.Pattern[str]:
@@ -33,7 +37,7 @@ def number(cell: Any, mark: str) -> float | None:
         if isinstance(cell, Real | np.bool_):
             return float(cell)
         return np.nan if pd.isna(cell) is True else number(str(cell), ".")
-    text = " ".join(cell.casefold().replace("−", "-").split())
+    text = " ".join(_narrow(cell).casefold().replace("−", "-").split())
     if text in MISSING:
         return np.nan
     if (word := text.replace("infinity", "inf").removeprefix("+")) in WORDS:
@@ -63,6 +67,22 @@ def name(cell: Any) -> str:
             return ""
         cell = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
     return " ".join(unicodedata.normalize("NFC", cell).replace("\u200b", "").split())
+
+
+def spelling_key(label: str) -> str:
+    """What 'Milk' and 'milk.' have in common, and so do '7' and '7.0'."""
+    key = _narrow(label).casefold().rstrip(".")
+    return str(Decimal(key).normalize(EXACT)) if re.fullmatch(PLAIN_NUMBER, key) else key
+
+
+def is_placeholder(label: str) -> bool:
+    """Is this what a program writes for a missing name? 'None' and 'NA' can be real items."""
+    return bool(re.fullmatch(r"|nan|#?n/a|#[a-z/0]+[!?]", label.casefold()))
+
+
+def _narrow(text: str) -> str:
+    """Full-width letters and digits as ordinary ones."""
+    return text.translate(FULL_WIDTH)
 
 
 def rounding_step(values: Floats) -> float | None:

@@ -51,6 +51,7 @@ class Grid:
             for column, role in near_misses(ignored, positions)
         ]
         self._lay_out()
+        self._look_for_slips()
         self._mark = self._decimal_mark(decimal)
 
     def __contains__(self, role: str) -> bool:
@@ -124,15 +125,30 @@ class Grid:
     ) -> tuple[Ints, tuple[str, ...]]:
         """Number the labels. 'Milk' is 'milk', unless that would give something two rows."""
         codes, distinct = pd.factorize(labels)
-        merged, folded = pd.factorize(np.array([label.casefold() for label in distinct], object))
-        if len(folded) < len(distinct):
+        merged, keys = pd.factorize(np.array([cells.spelling_key(d) for d in distinct], object))
+        if len(keys) < len(distinct):
             pairs = pd.DataFrame({"as written": codes, "merged": merged[codes], "other": others})
             if not pairs.drop_duplicates().duplicated(["merged", "other"]).any():
-                kept = np.unique(merged, return_index=True)[1]
-                others_spelt = listed(np.delete(distinct, kept))
-                self.notes.append(f"Letter case was taken to make no difference to {others_spelt}.")
-                codes, distinct = merged[codes], distinct[kept]
+                commonest = pd.Series(np.bincount(codes)).groupby(merged).idxmax().to_numpy()
+                rest = listed(np.delete(distinct, commonest))
+                self.notes.append(f"Read as other spellings of names in the table: {rest}.")
+                codes, distinct = merged[codes], distinct[commonest]
         return codes, tuple(distinct)
+
+    def _look_for_slips(self) -> None:
+        """A mistyped name makes a decision with one item, or an item in one decision."""
+        if (alone := self.offered.sum(axis=1) == 1).any():
+            self.cautions.append(
+                f"Only one item is on offer in {counted(alone.sum(), 'decision')}, such as "
+                f"{self.names.place(*first(alone))}. Check the id, and that every item on offer "
+                "has a row, chosen or not."
+            )
+        rare = self.offered & (self.offered.sum(axis=0) == 1)
+        if len(rare) >= 10 and rare.any():
+            self.notes.append(
+                f"On offer in only one decision: {counted(rare.sum(), 'item')}, such as that of "
+                f"{self.names.place(*first(rare))}. Check the spelling."
+            )
 
     def _decimal_mark(self, decimal: str | None) -> str:
         if decimal is not None:
@@ -161,7 +177,8 @@ class Grid:
 
     def _names(self, role: str) -> NDArray[Any]:
         codes, distinct = pd.factorize(self._cells[role], use_na_sentinel=False)
-        return np.array([cells.name(cell) for cell in distinct], dtype=object)[codes]
+        labels = [cells.name(cell) for cell in distinct]
+        return np.array(["" if cells.is_placeholder(a) else a for a in labels], dtype=object)[codes]
 
     def _numbers(self, role: str) -> Floats:
         column = self._cells[role]

@@ -66,18 +66,18 @@ def arcs(samples: dict[str, Decisions]) -> Figure:
     figure, axes = panels(
         len(samples), nrows=2, height=4.8, sharex=True, sharey="row", squeeze=False
     )
-    degrees = np.degrees(ANGLES)
+    degrees = np.degrees(ANGLES[1:] + ANGLES[:-1]) / 2  # between the axes, where cones tie
     for (top, bottom), (name, data) in zip(axes.T, samples.items(), strict=True):
-        inside = _explains(data, CIRCLE)
+        inside = _explains(data, unit(CIRCLE[1:] + CIRCLE[:-1]))
         rows = np.where(inside, np.arange(1, len(data) + 1)[:, None], np.nan)
         top.plot(degrees, rows.T, color=BLUE, linewidth=2)
         top.set_title(name)
         bottom.fill_between(degrees, inside.sum(axis=0), color=BLUE, alpha=0.5, step="mid")
-        bottom.axhline(len(data), color=ORANGE, label="All decisions")
+        bottom.axhline(len(data), color=ORANGE)
+        bottom.text(-180, 0.97 * len(data), "All decisions", va="top")
         bottom.set(xlabel="Direction of c, in degrees", xticks=range(-180, 181, 90))
     axes[0, 0].set_ylabel("Decision")
     axes[1, 0].set_ylabel("Decisions explained")
-    axes[1, 0].legend(loc="center left", frameon=False)
     return figure
 
 

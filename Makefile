@@ -1,0 +1,61 @@
+# Every target sets up what it needs in .venv. In an environment of your own that already has the
+# dependencies, such as the one from environment.yml, add VENV= to use that instead.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(if $(VENV),$(VENV)/bin/)
+READY := $(if $(VENV),$(VENV)/installed) build/kernels
+NOTEBOOKS := $(wildcard notebooks/*.ipynb)
+
+.PHONY: help demo report test verify bench notebooks lab
+
+help: ## List these targets
+	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 12
+
+# $(call quick_start,NAME,PARAMETERS) runs the quick start, and writes build/NAME.html.
+define quick_start
+	$(BIN)papermill notebooks/0_quick_start.ipynb build/$(1).ipynb $(2)
+	$(BIN)jupyter nbconvert --to html --log-level ERROR build/$(1).ipynb
+	@echo "Open build/$(1).html"
+endef
+
+demo: $(READY) ## Fit the real Yogurt purchases, and write build/demo.html
+	$(call quick_start,demo,-r example yogurt)
+
+report: $(READY) ## The same for FILE=mine.csv, into build/report.html
+	@test -f "$(FILE)" || { echo "Name an existing file: make report FILE=mine.csv" >&2; exit 2; }
+	$(call quick_start,report,-r file "$(FILE)" $(PARAMETERS))
+
+test: $(READY) ## Lint, type-check, and run the tests and the notebooks
+	$(BIN)ruff check .
+	$(BIN)ruff format --check .
+	$(BIN)mypy
+	$(BIN)pytest
+	$(BIN)pytest --nbval --nbval-current-env $(NOTEBOOKS)
+
+verify: $(READY) ## Run the statistical checks at full size
+	$(BIN)pytest -m full --capture=no
+
+bench: $(READY) ## Measure the sampler beside NumPyro's NUTS
+	$(if $(VENV),$(BIN)python -m pip install --quiet --editable '.[benchmarks]')
+	$(BIN)python tests/benchmark_nuts.py
+
+notebooks: $(READY) ## Bring each notebook and its script into step, and run it in place
+	$(BIN)jupytext --sync notebooks/*.py
+	$(BIN)jupyter nbconvert --to notebook --execute --inplace \
+		--ExecutePreprocessor.record_timing=False notebooks/*.ipynb
+
+lab: $(READY) ## Open the notebooks in JupyterLab
+	$(if $(VENV),$(BIN)python -m pip install --quiet --editable '.[lab]')
+	$(BIN)jupyter lab notebooks
+
+$(VENV)/installed: pyproject.toml
+	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
+		"siolib needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
+	test -x $(BIN)pip || $(PYTHON) -m venv $(VENV)
+	$(BIN)python -m pip install --quiet --editable '.[dev]'
+	@touch $@
+
+# numba's cache does not notice when a kernel that is called from another file changes.
+build/kernels: $(shell find siolib -name '*.py')
+	@find siolib -name '*.nb[ic]' -delete
+	@mkdir -p build && touch $@

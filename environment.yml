@@ -1,0 +1,34 @@
+# conda env create -f environment.yml && conda activate siolib && make test VENV=
+name: siolib
+channels:
+  - conda-forge
+  - nodefaults
+dependencies:
+  - python>=3.11
+  - arviz>=0.23
+  - h5netcdf>=1.3
+  - h5py>=3.11
+  - highspy>=1.9
+  - matplotlib-base>=3.8
+  - numba>=0.61
+  - numpy>=2.0
+  - pandas>=2.2
+  - scipy>=1.13
+  - tqdm>=4.66
+  - xarray>=2024.11
+  # Notebooks
+  - ipykernel
+  - jupyterlab
+  - jupytext
+  - nbconvert
+  - nbval
+  - papermill
+  # Checks
+  - make
+  - mpmath
+  - mypy
+  - pytest
+  - ruff
+  - pip
+  - pip:
+      - --editable .[dev]
