@@ -9,6 +9,7 @@ dependencies:
   - h5netcdf>=1.3
   - h5py>=3.11
   - highspy>=1.9
+  - joblib>=1.4
   - matplotlib-base>=3.8
   - numba>=0.61
   - numpy>=2.0

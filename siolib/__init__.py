@@ -1,6 +1,6 @@
 """Learn the distribution of a linear program's hidden objective from its decisions."""
 
-from siolib import paper
+from siolib import experiments, online, paper
 from siolib.decisions import Decisions
 from siolib.errors import InputError, SiolibWarning
 from siolib.io.examples import example
@@ -10,6 +10,8 @@ from siolib.posterior.fit import fit_posterior
 from siolib.posterior.forecast import Forecast
 from siolib.posterior.result import Posterior
 from siolib.programs import LinearPrograms
+from siolib.robust.fit import fit_robust
+from siolib.robust.result import RobustFit
 
 __version__ = "0.1.0"
 
@@ -19,10 +21,14 @@ __all__ = [
     "InputError",
     "LinearPrograms",
     "Posterior",
+    "RobustFit",
     "SiolibWarning",
     "example",
+    "experiments",
     "fit_posterior",
+    "fit_robust",
     "load",
+    "online",
     "paper",
     "read_decisions",
     "read_programs",

@@ -4,15 +4,16 @@ import argparse
 import io
 import json
 import sys
-import tempfile
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 import siolib
+from siolib import Decisions, Posterior, RobustFit
 from siolib.errors import InputError, SiolibWarning
 from siolib.io.examples import CREDITS
-from siolib.io.files import replacing
+from siolib.io.files import make_folder, replacing
+from siolib.names import bulleted
 
 BAD_INPUT, INTERRUPTED = 2, 130
 
@@ -49,7 +50,12 @@ def _parser() -> argparse.ArgumentParser:
     fit = commands.add_parser("fit", help="learn the objective from a file", allow_abbrev=False)
     add = fit.add_argument
     add("file", type=Path, help="a table with one row per decision and item")
-    add("--model", choices=["vmf"], default="vmf", help="the law of the objective")
+    add(
+        "--model",
+        choices=["vmf", "robust"],
+        default="vmf",
+        help="a varying objective, or one fixed",
+    )
     add("--seed", type=int, metavar="N", help="the same seed gives the same result")
     add("--json", action="store_true", help="print one JSON object")
     add("--out", type=Path, metavar="DIR", help="write fit.nc and summary.csv here")
@@ -77,6 +83,8 @@ def _example(options: argparse.Namespace) -> None:
 def _fit(options: argparse.Namespace) -> None:
     if unpaired := [pair for pair in options.column if "=" not in pair]:
         raise InputError(f"--column takes OWN=ROLE, as in qty=quantity, not {unpaired[0]!r}.")
+    if options.model == "robust" and options.max_sweeps is not None:
+        raise InputError("--max-sweeps caps chains, and --model robust has none.")
     data = siolib.read_decisions(
         options.file,
         columns=dict(pair.rsplit("=", 1) for pair in options.column),
@@ -84,51 +92,45 @@ def _fit(options: argparse.Namespace) -> None:
         resolution=options.resolution,
         decimal=options.decimal,
     )
-    if options.out:
-        _prepare(options.out, options.file)
-    post = siolib.fit_posterior(
-        data, family=options.model, max_sweeps=options.max_sweeps, seed=options.seed
-    )
-    assumed = data.programs._describe()
-    if options.json:
-        print(f"Each decision was taken to {assumed}.", file=sys.stderr)
-        print(json.dumps(_as_json(post, len(data), assumed), indent=2))
+    if options.out and make_folder(options.out) / "summary.csv" == options.file.resolve():
+        raise InputError(f"--out {options.out} would overwrite {options.file}. Choose another.")
+    fit: Posterior | RobustFit
+    if options.model == "robust":
+        fit = siolib.fit_robust(data, seed=options.seed)
     else:
-        print(post._report(), flush=True)
-    print(post._listed_notes(), file=sys.stderr)
+        fit = siolib.fit_posterior(data, max_sweeps=options.max_sweeps, seed=options.seed)
+    if options.json:
+        print(f"Each decision was taken to {data.programs._describe()}.", file=sys.stderr)
+        print(json.dumps(_as_json(fit, data, options.model), indent=2))
+    else:
+        print(fit._report(), flush=True)
+    print(bulleted(fit.notes), file=sys.stderr)
     if options.out:
-        post.save(options.out / "fit.nc")
+        fit.save(options.out / "fit.nc")
         with replacing(options.out / "summary.csv") as scratch:
-            table = post.summary().rename(index=_as_text)
+            table = fit.summary().rename(index=_as_text)
             table.to_csv(scratch, index_label="item", encoding="utf-8-sig")
 
 
-def _prepare(folder: Path, source: Path) -> None:
-    """Fail before the fit, not after it."""
-    if (folder / "summary.csv").resolve() == source.resolve():
-        raise InputError(f"--out {folder} would overwrite {source}. Choose another folder.")
-    try:
-        folder.mkdir(parents=True, exist_ok=True)
-        with tempfile.TemporaryFile(dir=folder):
-            pass
-    except OSError as error:
-        raise InputError(f"Cannot write to the folder {folder}: {error.strerror}.") from None
-
-
-def _as_json(post: siolib.Posterior, decisions: int, assumed: str) -> dict[str, object]:
-    # pandas writes NaN as null, which the json module does not.
-    *coefficients, kappa = json.loads(post.summary().to_json(orient="records"))
+def _as_json(fit: Posterior | RobustFit, data: Decisions, model: str) -> dict[str, object]:
+    # pandas writes NaN and infinity as null, which the json module does not.
+    rows = json.loads(fit.summary().to_json(orient="records"))
+    own: dict[str, object]
+    if isinstance(fit, Posterior):
+        own = {"converged": fit.converged, "kappa": rows.pop()}
+    else:
+        left = [label for label, ok in zip(data.labels, fit.explained, strict=True) if not ok]
+        own = {"delta": fit.delta, "unexplained": left}
     return {
-        "items": post.items,
-        "direction": post.direction.tolist(),
-        "decisions": decisions,
-        "model": "vmf",
-        "sense": post.sense,
-        "program": assumed,
-        "converged": post.converged,
-        "coefficients": coefficients,
-        "kappa": kappa,
-        "notes": post.notes,
+        "items": fit.items,
+        "direction": fit.direction.tolist(),
+        "decisions": len(data),
+        "model": model,
+        "sense": fit.sense,
+        "program": data.programs._describe(),
+        "coefficients": rows,
+        **own,
+        "notes": fit.notes,
     }
 
 

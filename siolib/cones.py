@@ -92,7 +92,7 @@ class Cone:
         span = np.vstack([self.lines, self.axes])
         return np.minimum(least, -np.linalg.norm(points - points @ span.T @ span, axis=1))
 
-    def facets(self) -> Floats:
+    def facets(self, most: int = MOST_FACETS) -> Floats:
         """Unit inward facet normals, by the double description method: one extra ray at a time."""
         normals = unit(self.inverse)
         for j in range(self.rank, len(self.rays)):
@@ -103,9 +103,9 @@ class Cone:
             for cut in np.flatnonzero(~keep).tolist():
                 kept = _neighbours(touches, cut, np.flatnonzero(side > RANK_TOLERANCE), self.rank)
                 found.append(unit(side[kept, None] * normals[cut] - side[cut] * normals[kept]))
-                if sum(map(len, found)) > MOST_FACETS:
+                if sum(map(len, found)) > most:
                     raise InputError(
-                        f"Its cone has more than {MOST_FACETS:,} facets, too many to measure "
+                        f"Its cone has more than {most:,} facets, too many to measure "
                         "a margin against. margin=0 needs no facets."
                     )
             normals = np.vstack(found)
@@ -117,6 +117,12 @@ class Cone:
         others = np.delete(identity, columns, axis=0)
         lines = np.vstack([others, self.lines @ identity[columns]])
         return Cone(self.rays @ identity[columns], lines, columns[self.interior])
+
+
+def reaches(margins: Floats, least: Floats | float) -> Bools:
+    """margins >= least, up to a rounding error that never lets a tie reach a positive margin."""
+    allowance = np.where(least > 0, np.minimum(TIE_TOLERANCE, least / 2), TIE_TOLERANCE)
+    return margins >= least - allowance
 
 
 def _independent(vectors: Floats) -> tuple[Floats, Ints]:

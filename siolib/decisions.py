@@ -20,9 +20,9 @@ from siolib.arrays import (
     row_numbers,
     unit,
 )
-from siolib.cones import TIE_TOLERANCE, Cone
+from siolib.cones import Cone, reaches
 from siolib.errors import InputError, warn
-from siolib.names import counted, distinct_names, numbered
+from siolib.names import counted, distinct_names, item_labels, listed, numbered, require_one_order
 from siolib.programs import BUDGET_HINT, LinearPrograms
 from siolib.vertices import ROUNDING_HINT, Located, locate
 
@@ -33,7 +33,7 @@ class Decisions:
     Args:
         programs: The T programs, or one that all decisions share.
         x: (T, n) quantities.
-        items: n names. Named items align by name in forecasts and scores.
+        items: n names, by default a DataFrame x's columns. They align forecasts and scores.
         resolution: x was rounded to this step, and is moved back to its vertex.
         noise: Reserved for measurement error on x, which is not modelled; it must be None.
         features: (T, n, p) attributes of items, named by `feature_names`.
@@ -61,12 +61,15 @@ class Decisions:
             raise InputError(
                 f"noise= is reserved: this version has no noise model. {ROUNDING_HINT}"
             )
-        x = np.atleast_2d(as_floats(x, "x"))
+        labels, x = item_labels(x), np.atleast_2d(as_floats(x, "x"))
         if x.size == 0:
             raise InputError("There are no decisions: x has no rows.")
         if x.ndim > 2:
             raise InputError(f"x must be (T, n), not {x.shape}.")
         programs = programs._sized(len(x), x.shape[1], "x")
+        own = programs._names.items
+        items = (own or labels) if items is None else distinct_names(items, x.shape[1], "items")
+        require_one_order({"x": labels, "items": items, "programs": own or programs._names.labels})
         self.programs = programs if items is None else programs._with_items(items)
         self._require_finite(x, "The quantity", by_item=True)
 
@@ -155,8 +158,7 @@ class Decisions:
                 explained[rows] = cone.contains(gains[rows])
                 continue
             try:
-                allowance = min(TIE_TOLERANCE, abs(margin) / 2)
-                explained[rows] = cone.margins(gains[rows]) >= margin - allowance
+                explained[rows] = reaches(cone.margins(gains[rows]), margin)
             except InputError as error:
                 place = programs._names.place(rows[0])
                 raise InputError(f"No margin for {place}. {error}") from None
@@ -233,8 +235,7 @@ class Decisions:
         return bool(np.any(slack & can_bind & np.all(A >= 0, axis=2) & ~is_count))
 
 
-def require_vertices(data: Decisions) -> None:
-    """Refuse what a random objective cannot produce: no decisions, or one off a vertex."""
+def require_decisions(data: Decisions) -> None:
     if not isinstance(data, Decisions):
         raise InputError(
             f"Expected Decisions, not {type(data).__name__}: "
@@ -242,6 +243,21 @@ def require_vertices(data: Decisions) -> None:
         )
     if not len(data):
         raise InputError("There are no decisions: the selection is empty.")
+
+
+def require_no_covariates(data: Decisions) -> None:
+    names = [f"feature_{name}" for name in data.feature_names]
+    if names := names + [f"context_{name}" for name in data.context_names]:
+        raise InputError(
+            f"This estimator fits one fixed objective, and cannot use {listed(names)}. Leave them "
+            f"out with columns={{{names[0]!r}: None}} (--column {names[0]}=), or with "
+            "Decisions(data.programs, data.x)."
+        )
+
+
+def require_vertices(data: Decisions) -> None:
+    """Refuse what a random objective cannot produce: no decisions, or one off a vertex."""
+    require_decisions(data)
     if (off := ~data._located.is_vertex).any():
         rounded = f", even allowing for rounding to {data.resolution:g}" if data.resolution else ""
         rows_as_prices = data.programs._parts.A_ub.shape[:2] == (1, len(data)) and len(data) > 1
@@ -250,5 +266,5 @@ def require_vertices(data: Decisions) -> None:
             f"the feasible set{rounded} ({off.sum():,} of {len(data):,} decisions are not), and a "
             f"random objective picks only vertices. {ROUNDING_HINT} Otherwise a constraint or a "
             "bound may be missing; measurement error (noise=) is not modelled in this version."
-            + (f" {BUDGET_HINT}" if rows_as_prices else "")
+            + "".join(f" {hint}" for hint in [BUDGET_HINT] * rows_as_prices + data._notes)
         )

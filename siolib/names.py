@@ -1,9 +1,13 @@
 """What decisions, items and constraints are called in results and in error messages."""
 
+import textwrap
 from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from itertools import combinations
 from typing import Any, SupportsIndex
+
+import pandas as pd
 
 from siolib.arrays import Ints
 from siolib.errors import InputError
@@ -16,6 +20,7 @@ class Names:
     """Names where the user gave them; positions stand in for the rest."""
 
     items: tuple[str, ...] | None = None
+    labels: tuple[str, ...] | None = None  # of pandas input: perhaps the items, perhaps 'price_a'
     decisions: tuple[str, ...] | None = None
     inequalities: tuple[str, ...] | None = None
     equalities: tuple[str, ...] | None = None
@@ -64,6 +69,25 @@ def distinct_names(names: Iterable[Any], count: int, what: str) -> tuple[str, ..
     return checked
 
 
+def item_labels(value: Any) -> tuple[str, ...] | None:
+    """The labels of a DataFrame's columns or a Series' entries, when they are distinct strings."""
+    if not isinstance(value, pd.DataFrame | pd.Series):
+        return None
+    labels = tuple(value.axes[-1])
+    named = all(isinstance(label, str) for label in labels) and len(set(labels)) == len(labels)
+    return labels if named else None
+
+
+def require_one_order(labelled: dict[str, tuple[str, ...] | None]) -> None:
+    """Arrays are matched by position, so refuse the same labels in two orders."""
+    for (name, ours), (other, theirs) in combinations(labelled.items(), 2):
+        if ours and theirs and ours != theirs and set(ours) == set(theirs):
+            raise InputError(
+                f"The items are in different orders: {name} has {listed(ours)}, and {other} has "
+                f"{listed(theirs)}. Put them in one order."
+            )
+
+
 def numbered(prefix: str, count: int) -> tuple[str, ...]:
     return tuple(f"{prefix}{i}" for i in range(count))
 
@@ -73,6 +97,10 @@ def listed(names: Iterable[Any], most: int = 6) -> str:
     quoted = [repr(str(name)) for name in names]
     more = f" and {len(quoted) - most} more" if len(quoted) > most else ""
     return ", ".join(quoted[:most]) + more
+
+
+def bulleted(notes: Iterable[str]) -> str:
+    return "\n".join(textwrap.fill(f"- {note}", 96, subsequent_indent="  ") for note in notes)
 
 
 def counted(count: SupportsIndex, noun: str) -> str:

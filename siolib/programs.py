@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from siolib.arrays import Floats, Rows, as_floats, first, read_only, row_numbers
 from siolib.errors import InputError
-from siolib.names import Names, counted, distinct_names, numbered
+from siolib.names import Names, counted, distinct_names, item_labels, numbered, require_one_order
 from siolib.solvers import Constraints, Highs, infeasible, is_knapsack, solve_knapsacks
 
 BUDGET_HINT = (
@@ -40,10 +40,7 @@ class LinearPrograms:
         bounds: tuple[ArrayLike | None, ArrayLike | None] | None = (0, None),
         sense: str = "max",
     ) -> None:
-        if sense not in ("max", "min"):
-            raise InputError(f"sense must be 'max' or 'min', not {sense!r}.")
-        self._sense = sense
-        self._names = Names()
+        self._sense, self._sign = sense, sign_of(sense)
         # A shared part is stored once, with a leading axis of length one.
         self._parts = Constraints(
             *_constraint_rows(A_ub, b_ub, "ub"),
@@ -56,6 +53,8 @@ class LinearPrograms:
         self._count = _common_size(counts, "decisions")
         self._width = _common_size(widths, "items")  # 1 until an x or a c says how many
         _check_values(self._parts)
+        lower, upper = (0, None) if bounds is None else bounds
+        self._names = Names(labels=_labels(A_ub=A_ub, A_eq=A_eq, lower=lower, upper=upper))
 
     @classmethod
     def budget(
@@ -65,6 +64,7 @@ class LinearPrograms:
 
         `prices` is (T, n) or (n,), and `budgets` is (T,) or a scalar.
         """
+        labels = _labels(prices=prices, upper=upper)
         prices, budgets = as_floats(prices, "prices"), as_floats(budgets, "budgets")
         if prices.ndim not in (1, 2) or budgets.ndim > 1:
             raise InputError(
@@ -74,7 +74,7 @@ class LinearPrograms:
         prices, budgets = np.atleast_2d(prices), np.atleast_1d(budgets)
         _common_size({"prices": len(prices), "budgets": len(budgets)}, "decisions")
         programs = cls(prices[:, None, :], budgets[:, None], bounds=(0, upper))
-        return programs._named(Names(inequalities=("the budget",)))
+        return programs._named(Names(labels=labels, inequalities=("the budget",)))
 
     def solve(self, c: ArrayLike) -> Floats:
         """An optimal vertex of each program, (T, n), for objectives c of shape (n,) or (T, n)."""
@@ -143,11 +143,6 @@ class LinearPrograms:
         return self._all.upper
 
     @property
-    def _sign(self) -> float:
-        """Turns an objective in the programs' sense into one to maximise, and back."""
-        return 1.0 if self._sense == "max" else -1.0
-
-    @property
     def _all(self) -> Constraints:
         """Read-only views of every part, with shared parts repeated T times."""
         T, n = self._count, self._width
@@ -189,7 +184,10 @@ class LinearPrograms:
 
     def _with_objectives(self, c: ArrayLike) -> tuple["LinearPrograms", Floats]:
         """These programs sized to c, and one objective to maximise for each."""
+        labels, ours = item_labels(c), self._names.items or self._names.labels
         c = as_floats(c, "c")
+        if labels and ours and set(labels) == set(ours):
+            c = c[..., [labels.index(item) for item in ours]]
         if c.ndim not in (1, 2):
             raise InputError(f"c must be (n,) or (T, n), not {c.shape}.")
         c = np.atleast_2d(c)
@@ -220,6 +218,19 @@ class LinearPrograms:
         else:
             rows.append(f"x >= {lower[0]:g}" if np.isfinite(lower[0]) else "no bounds on x")
         return f"{self._sense}imise c·x subject to {' and '.join(rows)}"
+
+
+def sign_of(sense: str) -> float:
+    """What turns an objective in this sense into one to maximise, and back."""
+    if sense not in ("max", "min"):
+        raise InputError(f"sense must be 'max' or 'min', not {sense!r}.")
+    return 1.0 if sense == "max" else -1.0
+
+
+def _labels(**parts: Any) -> tuple[str, ...] | None:
+    labelled = {name: item_labels(part) for name, part in parts.items()}
+    require_one_order(labelled)
+    return next(filter(None, labelled.values()), None)
 
 
 def _constraint_rows(A: ArrayLike | None, b: ArrayLike | None, kind: str) -> tuple[Floats, Floats]:

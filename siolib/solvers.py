@@ -1,6 +1,6 @@
 """Forward solves of max c·x: a greedy rule for one positive row, HiGHS for everything else."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import highspy
 import numpy as np
@@ -9,6 +9,7 @@ from siolib.arrays import Bools, Floats, unit
 from siolib.errors import InputError
 
 FEASIBILITY_TOLERANCE = 1e-9
+TINY = 1e-3
 
 
 class Constraints(NamedTuple):
@@ -65,31 +66,49 @@ def solve_knapsacks(constraints: Constraints, c: Floats) -> tuple[Floats, Bools]
     return x, np.broadcast_to(feasible[..., 0], len(c))
 
 
+def _rows_at_size_one(A: Floats, b: Floats) -> tuple[Floats, Floats]:
+    size = np.abs(A).max(axis=1, initial=0.0)
+    size[size == 0] = 1.0
+    return A / size[:, None], b / size
+
+
+def new_highs() -> Any:
+    """A silent HiGHS simplex solver with an empty model, set to maximise."""
+    highs = highspy.Highs()
+    for option, value in {
+        "output_flag": False,
+        "solver": "simplex",
+        "presolve": "off",  # presolve cannot always tell unbounded from infeasible
+        "primal_feasibility_tolerance": FEASIBILITY_TOLERANCE,
+        "dual_feasibility_tolerance": FEASIBILITY_TOLERANCE,
+    }.items():
+        highs.setOptionValue(option, value)
+    highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
+    return highs
+
+
 class Highs:
     """HiGHS's simplex method on one program at a time. Repeated solves start warm."""
 
     def __init__(self) -> None:
-        self._highs = highspy.Highs()
-        for option, value in {
-            "output_flag": False,
-            "solver": "simplex",
-            "presolve": "off",  # presolve cannot always tell unbounded from infeasible
-            "primal_feasibility_tolerance": FEASIBILITY_TOLERANCE,
-            "dual_feasibility_tolerance": FEASIBILITY_TOLERANCE,
-        }.items():
-            self._highs.setOptionValue(option, value)  # type: ignore[call-overload]
+        self._highs = new_highs()
 
     def load(self, constraints: Constraints, place: str) -> None:
         """Take a new program; `place` names it in errors."""
         A, b = constraints.rows()
-        size = np.abs(A).max(axis=1, initial=0.0)
-        size[size == 0] = 1.0
-        A, b = A / size[:, None], b / size  # HiGHS's tolerances are absolute
+        # HiGHS's tolerances are absolute, so tiny items and all rows are brought to size one.
+        A, b = _rows_at_size_one(A, b)
+        reach = np.maximum(np.abs(constraints.lower), np.abs(constraints.upper))
+        sizes = np.abs(np.concatenate([b, constraints.lower, constraints.upper]))
+        reach = np.minimum(reach, sizes.max(initial=0.0, where=sizes < np.inf))
+        self._units = np.where((reach > 0) & (reach < TINY), reach, 1.0)
+        if self._units.min() < 1:
+            A, b = _rows_at_size_one(A * self._units, b)
         m, n = A.shape
         row, column = np.nonzero(A)
         floor = np.where(np.arange(m) < len(constraints.b_ub), -np.inf, b)
         self._highs.clearModel()
-        self._highs.addVars(n, constraints.lower, constraints.upper)
+        self._highs.addVars(n, constraints.lower / self._units, constraints.upper / self._units)
         starts = np.searchsorted(row, np.arange(m))
         self._highs.addRows(m, floor, b, len(row), starts, column, A[row, column])
         self._highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
@@ -99,17 +118,14 @@ class Highs:
     def solve(self, c: Floats) -> Floats | None:
         """An optimal vertex, or None when the program is unbounded under c."""
         status = highspy.HighsModelStatus
-        outcome = self._run(unit(c))
+        c = unit(c * self._units)
+        if (outcome := self._run(c)) not in (status.kOptimal, status.kUnbounded):
+            self._highs.clearSolver()
+            if self._run(np.zeros_like(c)) == status.kInfeasible:
+                raise infeasible(self._place)
+            outcome = self._run(c)  # from a feasible basis the answer is definite
         if outcome == status.kOptimal:
-            return np.array(self._highs.getSolution().col_value) + 0.0  # no negative zeros
-        if outcome == status.kUnbounded:
-            return None
-        self._highs.clearSolver()
-        if self._run(np.zeros_like(c)) == status.kInfeasible:
-            raise infeasible(self._place)
-        outcome = self._run(unit(c))  # from a feasible basis the answer is definite
-        if outcome == status.kOptimal:
-            return np.array(self._highs.getSolution().col_value) + 0.0
+            return self._units * self._highs.getSolution().col_value + 0.0  # no negative zeros
         if outcome in (status.kUnbounded, status.kUnboundedOrInfeasible):
             return None
         raise InputError(

@@ -64,7 +64,9 @@ def numerical_error(constraints: Constraints, x: Floats) -> Floats:
         ):
             largest = np.abs(size).max(axis=-1, initial=0.0, where=np.isfinite(size))
             scale = np.maximum(scale, largest)
-    return np.minimum(1e-6, 1e-4 * scale)[..., None] + 1e-7 * np.abs(x)
+    error = np.minimum(1e-6, 1e-4 * scale)[..., None] + 1e-7 * np.abs(x)
+    width = constraints.upper - constraints.lower
+    return np.where(width > 0, np.minimum(error, 0.1 * width), error)  # never at both bounds
 
 
 def within_reach(constraints: Constraints, x: Floats, error: Floats) -> Bools:
@@ -100,7 +102,8 @@ def _check_feasible(
     if not broken.any():
         return
     t = first(broken)[0]
-    hint = "" if resolution else ROUNDING_HINT
+    hint = f"Rounding to {resolution:g} does not explain it. " if resolution else ""
+    hint += ROUNDING_HINT
     if broken[t, m : m + 2 * n].any():
         above, i = divmod(first(broken[t, m : m + 2 * n])[0], n)
         rule = f"x <= {programs.upper[t, i]:g}" if above else f"x >= {programs.lower[t, i]:g}"

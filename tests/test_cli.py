@@ -38,6 +38,18 @@ def test_options_and_saved_results(capsys, post):
     assert pd.read_csv("a/b/summary.csv")["item"][1] == "'=milk"
 
 
+def test_the_robust_model(capsys):
+    table = pd.read_csv("s.csv")
+    x = sio.read_programs(table).solve([3, 4, 5, 2, 3.5, -1]).round(4).ravel()
+    table.loc[120:, "quantity"] = x[120:]  # all but the first 20 decisions follow one objective
+    table.to_csv("r.csv", index=False)
+    assert main(["fit", "r.csv", "--model", "robust", "--json", "--seed", "0", "--out", "o"]) == 0
+    result = json.loads(capsys.readouterr().out)
+    assert 5 < len(result["unexplained"]) == round(400 * result["delta"])
+    assert max(map(int, result["unexplained"])) <= 20
+    assert sio.load("o/fit.nc").direction.tolist() == result["direction"]
+
+
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
@@ -45,6 +57,7 @@ def test_options_and_saved_results(capsys, post):
         ("fit s.csv --resolution 0", "break the budget"),
         ("fit s.csv --column kg", "OWN=ROLE"),
         ("fit s.csv --column price=cost", "cannot become"),
+        ("fit s.csv --model robust --max-sweeps 9", "has none"),
         ("fit s.csv --seed -1", "seed"),
         ("fit s.csv --out s.csv", "Cannot write"),
         ("example yogurt s.csv", "holds something else"),

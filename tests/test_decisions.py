@@ -1,4 +1,5 @@
 import numpy as np
+import pandas as pd
 import pytest
 
 import siolib as sio
@@ -42,6 +43,28 @@ def test_two_vertices_that_round_alike_both_count():
     data = sio.Decisions(programs, [[1, 1]] * 3, resolution=0.01)
     assert data.explained_by([[2, 1], [1, 2], [1, -1]]).tolist() == [True, True, False]
     assert "Several vertices" in data.notes[-1]
+
+
+def test_pandas_labels_are_never_matched_in_the_wrong_order():
+    prices = pd.DataFrame({"tea": [1.0, 1.0], "jam": [2.0, 4.0]})
+    programs, x = sio.LinearPrograms.budget(prices, 1), (1 / prices).assign(jam=0.0)
+    data = sio.Decisions(programs, x)
+    assert data.items == ["tea", "jam"]
+    assert data.explained_by(pd.Series({"jam": 3, "tea": 1})).tolist() == [False, True]
+    assert sio.Decisions(programs, x.add_prefix("kg_")).items == ["kg_tea", "kg_jam"]
+    with pytest.raises(sio.InputError, match="different orders"):
+        sio.Decisions(programs, x[["jam", "tea"]])
+    with pytest.raises(sio.InputError, match="different orders"):
+        sio.LinearPrograms.budget(prices, 1, upper=pd.Series({"jam": 1, "tea": 2}))
+
+
+def test_tiny_units():
+    data = sio.Decisions(sio.LinearPrograms([[1, 1e6]], [1], bounds=(0, [1, 1e-6])), [[1, 0]] * 2)
+    assert data.explained_by([[1, 1e5], [1, 1e7]]).tolist() == [True, False]
+    A, b = np.array([[1, 2, 1], [2, 1, 3]]), [1.5, 1.5]
+    for upper in (1e-9, None):
+        x = sio.LinearPrograms(A * 1e9, b, bounds=(0, upper)).solve([1, 1, 1])
+        assert x[0] * 1e9 == pytest.approx([0.5, 0.5, 0])
 
 
 def test_free_variables():

@@ -91,6 +91,9 @@ def test_named_items_align_by_name(post):
     assert np.allclose(forecasts[0].mean[:, order], forecasts[1].mean)
     scores = [post.log_score(sio.read_decisions(t)) for t in (table, reordered)]
     assert scores[0] == pytest.approx(scores[1], abs=0.15)
+    wide = table.pivot(index="decision", columns="item")
+    labelled = sio.LinearPrograms.budget(wide["price"], wide["budget", "milk"], upper=1)
+    assert np.allclose(post.predict(labelled, seed=0).mean, forecasts[1].mean)
     with pytest.raises(sio.InputError, match="has not seen 'tea'"):
         post.predict(sio.read_programs(table.replace("coffee", "tea")))
 

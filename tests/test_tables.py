@@ -60,7 +60,8 @@ def test_budgets_rounding_and_items_not_on_offer(read):
 
 
 def test_without_a_budget_it_is_the_amount_spent():
-    data = sio.read_decisions(frame(BASKETS).drop(columns="budget"))
+    with pytest.warns(sio.SiolibWarning, match="In 1 decision every item is at a bound"):
+        data = sio.read_decisions(frame(BASKETS).drop(columns="budget"))
     assert data.programs.b_ub[:, 0] == pytest.approx([2.499, 2])
     assert "amount spent" in data.notes[0]
 
@@ -129,10 +130,22 @@ def test_own_column_names(read, columns):
 
 def test_other_columns_are_noted_and_near_misses_warn():
     assert "'shop'" in sio.read_decisions(frame(BASKETS).assign(shop="x")).notes[0]
-    misspelt = frame(BASKETS).rename(columns={"budget": "Budget (EUR)"})
+    misspelt = frame(BASKETS).head(3).rename(columns={"budget": "Budget (EUR)"})
     with pytest.warns(sio.SiolibWarning, match="If it is the 'budget' column"):
         sio.read_decisions(misspelt)
-    assert len(sio.read_decisions(misspelt, columns={"Budget (EUR)": None})) == 2
+    assert len(sio.read_decisions(misspelt, columns={"Budget (EUR)": None})) == 1
+
+
+def test_receipts_without_the_items_left_on_the_shelf_warn():
+    with pytest.warns(sio.SiolibWarning) as caught:
+        sio.read_decisions(sio.example("shoppers").query("quantity > 0"))
+    assert any("as on a receipt" in str(warning.message) for warning in caught)
+
+
+def test_an_error_mentions_the_column_that_was_ignored():
+    data = sio.read_decisions(sio.example("shoppers").rename(columns={"upper": "most"}).head(60))
+    with pytest.raises(sio.InputError, match=r"not at a vertex.*Ignored 1 column: 'most'"):
+        sio.fit_posterior(data)
 
 
 def test_mistyped_names_are_pointed_out(read):

@@ -1,6 +1,7 @@
 """Writing a file so that it is either whole or untouched."""
 
 import os
+import tempfile
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -9,6 +10,16 @@ from pathlib import Path
 from siolib.errors import InputError
 
 FilePath = str | os.PathLike[str]
+
+
+def make_folder(path: FilePath) -> Path:
+    """Create the folder if need be, and fail now if nothing can be written to it."""
+    try:
+        Path(path).mkdir(parents=True, exist_ok=True)
+        with tempfile.TemporaryFile(dir=path):
+            return Path(path).resolve()
+    except OSError as error:
+        raise InputError(f"Cannot write to the folder {path}: {error.strerror}.") from None
 
 
 @contextmanager

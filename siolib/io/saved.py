@@ -2,6 +2,7 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -9,61 +10,74 @@ from siolib.arrays import read_only
 from siolib.errors import InputError
 from siolib.io.files import FilePath, replacing
 from siolib.posterior.result import Posterior
+from siolib.robust.result import RobustFit
 
 FORMAT_VERSION = 1
 
 
-def save(post: Posterior, path: FilePath) -> None:
+def save(fit: Posterior | RobustFit, path: FilePath) -> None:
     import xarray as xr  # slow to import
 
-    mu = post.draws["mu"]
-    draws = xr.Dataset(
-        {"mu": (("chain", "draw", "item"), mu), "kappa": (("chain", "draw"), post.draws["kappa"])},
-        coords={
-            "chain": np.arange(mu.shape[0]),
-            "draw": np.arange(mu.shape[1]),
-            "item": post.items,
-        },
-    )
-    about = {
-        "family": "vmf",
-        "sense": post.sense,
-        "converged": post.converged,
-        "notes": post.notes,
-        "heading": post._heading,
-        "named": post._named,
-        "caveats": post._caveats,
-    }
-    fit = xr.Dataset(
-        {"unseen": (("direction", "item"), post._unseen)},
-        attrs={"format_version": FORMAT_VERSION, "about": json.dumps(about)},
-    )
+    about: dict[str, Any] = {"sense": fit.sense, "notes": fit.notes, "heading": fit._heading}
+    if isinstance(fit, Posterior):
+        chains, draws = fit.draws["kappa"].shape
+        about |= {"family": "vmf", "converged": fit.converged}
+        about |= {"named": fit._named, "caveats": fit._caveats}
+        variables = {
+            "mu": (("chain", "draw", "item"), fit.draws["mu"]),
+            "kappa": (("chain", "draw"), fit.draws["kappa"]),
+        }
+        axes = {"chain": np.arange(chains), "draw": np.arange(draws), "item": fit.items}
+        groups = {
+            "posterior": xr.Dataset(variables, axes),
+            "siolib": xr.Dataset({"unseen": (("direction", "item"), fit._unseen)}),
+        }
+    else:
+        about |= {"family": "robust", "delta": fit.delta, "anchor": fit._anchor}
+        results = {
+            "direction": ("item", fit.direction),
+            "ranges": (("end", "item"), fit._ranges),
+            "explained": ("decision", fit.explained),
+        }
+        groups = {"siolib": xr.Dataset(results, {"item": fit.items})}
+    groups["siolib"].attrs = {"format_version": FORMAT_VERSION, "about": json.dumps(about)}
     with replacing(path) as scratch:
-        draws.to_netcdf(scratch, group="posterior", engine="h5netcdf")
-        fit.to_netcdf(scratch, mode="a", group="siolib", engine="h5netcdf")
+        for k, (name, group) in enumerate(groups.items()):
+            group.to_netcdf(scratch, mode="a" if k else "w", group=name, engine="h5netcdf")
 
 
-def load(path: FilePath) -> Posterior:
-    """Read a fit that `Posterior.save` wrote, in this version of siolib or an earlier one."""
-    import xarray as xr
-
+def load(path: FilePath) -> Posterior | RobustFit:
+    """Read a fit that `save` wrote, in this version of siolib or an earlier one."""
     if not Path(path).is_file():
         raise InputError(f"Cannot read {path}: there is no such file.")
     try:
-        fit = xr.load_dataset(path, group="siolib", engine="h5netcdf")
-        if (version := int(fit.attrs["format_version"])) <= FORMAT_VERSION:
-            draws = xr.load_dataset(path, group="posterior", engine="h5netcdf")
-            about = json.loads(fit.attrs["about"])
+        own = _group(path, "siolib")
+        if (version := int(own.attrs["format_version"])) <= FORMAT_VERSION:
+            about = json.loads(own.attrs["about"])
+            shared = {
+                "sense": about["sense"],
+                "notes": about["notes"],
+                "_heading": about["heading"],
+            }
+            if about["family"] == "robust":
+                return RobustFit(
+                    direction=read_only(own["direction"].to_numpy()),
+                    explained=read_only(own["explained"].to_numpy()),
+                    delta=about["delta"],
+                    items=_items(own),
+                    _anchor=about["anchor"],
+                    _find_ranges=own["ranges"].to_numpy().copy,
+                    **shared,
+                )
+            draws = _group(path, "posterior")
             return Posterior(
                 draws={name: read_only(draws[name].to_numpy()) for name in ("mu", "kappa")},
-                items=[str(item) for item in draws["item"].to_numpy()],
-                sense=about["sense"],
+                items=_items(draws),
                 converged=about["converged"],
-                notes=about["notes"],
-                _heading=about["heading"],
                 _named=about["named"],
-                _unseen=fit["unseen"].to_numpy(),
+                _unseen=own["unseen"].to_numpy(),
                 _caveats=about["caveats"],
+                **shared,
             )
     except (OSError, KeyError, ValueError, RuntimeError) as error:
         raise InputError(f"{path} is not a fit saved by siolib, or is damaged: {error}") from error
@@ -71,3 +85,13 @@ def load(path: FilePath) -> Posterior:
         f"{path} has format version {version}, and this siolib reads up to {FORMAT_VERSION}. "
         "Upgrade siolib to open it."
     )
+
+
+def _group(path: FilePath, name: str) -> Any:
+    import xarray as xr
+
+    return xr.load_dataset(path, group=name, engine="h5netcdf")
+
+
+def _items(group: Any) -> list[str]:
+    return [str(item) for item in group["item"].to_numpy()]

@@ -13,6 +13,7 @@ from siolib.io.cells import rounding_step
 from siolib.io.columns import Renaming
 from siolib.io.files import FilePath
 from siolib.io.grid import Grid
+from siolib.names import counted
 from siolib.programs import LinearPrograms
 from siolib.vertices import locate
 
@@ -48,35 +49,12 @@ def read_decisions(
     """
     grid = Grid(source, columns, decimal, required=("decision", "item", "quantity"))
     x = grid.per_item("quantity")
-    programs = _programs(grid, x, sense)
-    if resolution is None and _has_resources(grid) and not _all_at_vertices(programs, x):
-        resolution = rounding_step(x)
-        if resolution == 1:
-            grid.cautions.append(
-                "The quantities are whole numbers off their vertices, and were read as rounded "
-                "to 1. If the items are indivisible, that is wrong: integer programs are not "
-                "modelled. resolution=1 (--resolution 1) confirms the rounding."
-            )
-    if "price" in grid and np.isin(x, (0, 1)).all() and np.all(x.sum(axis=1) == 1):
-        grid.cautions.append(
-            "Each decision takes one unit of one item, and 'price' was read as a budget row: "
-            "price·x <= budget. If price is an attribute of the items, name it feature_price."
-        )
-    features, context = grid.named("feature_"), grid.named("context_")
-    feature_values = [grid.per_item(f"feature_{name}") for name in features]
-    context_values = [grid.per_decision(f"context_{name}") for name in context]
-    data = Decisions(
-        programs,
-        x,
-        resolution=None if resolution == 0 else resolution,
-        features=np.stack(feature_values, axis=-1) if features else None,
-        context=np.stack(context_values, axis=-1) if context else None,
-        groups=grid.labels("group") if "group" in grid else None,
-        feature_names=features or None,
-        context_names=context or None,
-    )
+    try:
+        data = _decisions(grid, x, _programs(grid, x, sense), resolution)
+    except InputError as error:  # what was ignored or assumed is often the cause
+        raise InputError(" ".join([str(error), *grid.notes, *grid.cautions])) from None
     data._notes.extend(grid.notes)
-    for caution in grid.cautions:
+    for caution in grid.cautions + _likely_misreadings(grid, data.programs, x):
         data._caution(caution)
     return data
 
@@ -96,6 +74,57 @@ def read_programs(
     for caution in grid.cautions:
         warn(caution)
     return programs
+
+
+def _decisions(
+    grid: Grid, x: Floats, programs: LinearPrograms, resolution: float | None
+) -> Decisions:
+    if resolution is None and not _all_at_vertices(programs, x):
+        resolution = rounding_step(x)
+        if resolution == 1 and not _has_resources(grid):
+            resolution = None  # choices are not rounded
+        elif resolution == 1:
+            grid.cautions.append(
+                "The quantities are whole numbers off their vertices, and were read as rounded "
+                "to 1. If the items are indivisible, that is wrong: integer programs are not "
+                "modelled. resolution=1 (--resolution 1) confirms the rounding."
+            )
+    features, context = grid.named("feature_"), grid.named("context_")
+    feature_values = [grid.per_item(f"feature_{name}") for name in features]
+    context_values = [grid.per_decision(f"context_{name}") for name in context]
+    return Decisions(
+        programs,
+        x,
+        resolution=None if resolution == 0 else resolution,
+        features=np.stack(feature_values, axis=-1) if features else None,
+        context=np.stack(context_values, axis=-1) if context else None,
+        groups=grid.labels("group") if "group" in grid else None,
+        feature_names=features or None,
+        context_names=context or None,
+    )
+
+
+def _likely_misreadings(grid: Grid, programs: LinearPrograms, x: Floats) -> list[str]:
+    """Tables that are valid, but probably do not mean what they say."""
+    found = []
+    if "price" in grid and np.isin(x, (0, 1)).all() and np.all(x.sum(axis=1) == 1):
+        found.append(
+            "Each decision takes one unit of one item, and 'price' was read as a budget row: "
+            "price·x <= budget. If price is an attribute of the items, name it feature_price."
+        )
+    if "lower" not in grid and not grid.offered.all() and np.all(x[grid.offered] > 0):
+        found.append(
+            "Every item with a row was taken, as on a receipt, and the others were read as not on "
+            "offer. If they were on offer, the fit will be wrong: add their rows, with quantity 0."
+        )
+    at_bounds = np.all((x == programs.lower) | (x == programs.upper), axis=1)
+    if "price" in grid and "budget" not in grid and at_bounds.any():
+        found.append(
+            f"In {counted(at_bounds.sum(), 'decision')} every item is at a bound, which suggests "
+            "money left over. Taking the amount spent as the budget then biases the fit: add a "
+            "'budget' column."
+        )
+    return found
 
 
 def _has_resources(grid: Grid) -> bool:
@@ -144,7 +173,7 @@ def _budget(grid: Grid, x: Floats | None) -> list[Row]:
         return [Row("the budget (price·x <= budget)", prices, budgets)]
     if x is None:
         raise InputError("The table has prices, but no column 'budget' and no amount spent.")
-    grid.notes.append("There is no 'budget' column, so each budget is the amount spent.")
+    grid.notes.append("With no 'budget' column, the amount spent is taken to be the whole budget.")
     return [Row("the budget (price·x <= the amount spent)", prices, (prices * x).sum(axis=1))]
 
 
@@ -176,7 +205,6 @@ def _choice(grid: Grid, x: Floats | None) -> Row:
         t, i = first(fractional)
         raise InputError(
             f"The quantity of {grid.names.place(t, i)} is {x[t, i]:g}, but a table without "
-            "resource columns holds choices, 0 or 1. Add 'price', or 'use_NAME' with 'limit_NAME'. "
-            + " ".join(grid.cautions)
+            "resource columns holds choices, 0 or 1. Add 'price', or 'use_NAME' with 'limit_NAME'."
         )
     return Row("the count (sum x = the number chosen)", ones, x.sum(axis=1), True)

@@ -7,9 +7,9 @@ from siolib import vmf
 from siolib.arrays import Floats, Seed, positive_number, streams, unit, whole_number
 from siolib.decisions import Decisions, require_vertices
 from siolib.errors import warn
-from siolib.posterior.identification import unseen_directions
 from siolib.posterior.parameters import Prior
 from siolib.posterior.result import Posterior, assemble
+from siolib.unseen import unseen_directions
 
 
 def algorithm3(

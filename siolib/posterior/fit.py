@@ -10,10 +10,11 @@ from siolib.decisions import Decisions, require_vertices
 from siolib.errors import InputError, warn
 from siolib.posterior.chain import Chain
 from siolib.posterior.diagnostics import Diagnostics, diagnose
-from siolib.posterior.identification import monitored, unseen_directions
+from siolib.posterior.identification import monitored
 from siolib.posterior.packing import pack
 from siolib.posterior.parameters import Prior
 from siolib.posterior.result import Posterior, assemble
+from siolib.unseen import unseen_directions
 
 FIRST_CHECK = 1000  # sweeps a chain
 GROWTH = 1.3

@@ -10,6 +10,7 @@ from siolib.cones import Cone
 from siolib.decisions import Decisions
 from siolib.names import listed
 from siolib.posterior.parameters import Prior
+from siolib.unseen import how_to_read, seen_part
 
 EDGE = 0.05  # the share of the prior that counts as one of its ends
 PROGRAMS_TRIED = 50
@@ -22,23 +23,6 @@ class Finding(NamedTuple):
     rows: Bools
     caveat: str
     from_data: bool = True  # other decisions could lift it, so it deserves a warning
-
-
-def unseen_directions(data: Decisions) -> Floats:
-    """An orthonormal basis of the directions of c that change no decision: shared equalities."""
-    shared = np.eye(len(data.items))
-    for cone, _ in data._cones():
-        outside = shared - shared @ cone.lines.T @ cone.lines
-        mix, size, _ = np.linalg.svd(outside, full_matrices=False)
-        shared = mix.T[size < 1e-8] @ shared
-        if not len(shared):
-            break
-    return shared
-
-
-def seen_part(vectors: Floats, unseen: Floats) -> Floats:
-    """`vectors` projected off the unseen directions, with rounding error cleared."""
-    return np.round(vectors - vectors @ unseen.T @ unseen, 14) if len(unseen) else vectors
 
 
 def reported(mu: Floats, kappa: Floats, unseen: Floats) -> Floats:
@@ -64,14 +48,7 @@ def findings(data: Decisions, kappa: Floats, prior: Prior, unseen: Floats) -> li
     n, items = len(data.items), np.array(data.items)
     is_kappa = np.arange(n + 1) == n
     nothing, everything = np.zeros(n + 1, dtype=bool), np.ones(n + 1, dtype=bool)
-    found = [
-        Finding(
-            "The scale of the objective is not identified: only ratios of coefficients matter.",
-            nothing,
-            "",
-            from_data=False,
-        )
-    ]
+    found = [Finding(how_to_read(unseen), nothing, "", from_data=False)]
 
     def add(note: str, rows: Bools, caveat: str, from_data: bool = True) -> None:
         found.append(Finding(note, rows, caveat, from_data))
@@ -80,17 +57,18 @@ def findings(data: Decisions, kappa: Floats, prior: Prior, unseen: Floats) -> li
     fixed = np.sum(unseen**2, axis=0) > 1 - 1e-8
     if len(unseen):
         add(
-            "Equalities that all decisions share hide part of the objective, so that part and "
-            "kappa are not identified. Coefficients are shown with it removed (under sum x = k, "
-            "as differences from their average), and convergence is judged on the rest.",
+            "Those equalities leave kappa not identified too. Convergence is judged on the rest.",
             is_kappa,
             "not identified",
             from_data=False,
         )
     better, worse = ("above", "below") if data.programs.sense == "max" else ("below", "above")
+    never = (
+        "Always at the lower bound" if data.programs.lower[:, at_lower].any() else "Never chosen"
+    )
     for mask, fact, caveat in (
         (fixed, "Never free to vary", "not identified"),
-        (at_lower & ~fixed, "Never chosen", f"not identified: bounded only from {better}"),
+        (at_lower & ~fixed, never, f"not identified: bounded only from {better}"),
         (
             at_upper & ~fixed,
             "Always at the upper bound",
@@ -101,6 +79,9 @@ def findings(data: Decisions, kappa: Floats, prior: Prior, unseen: Floats) -> li
             note = f"{fact}: {listed(items[mask])}. Such a coefficient is {caveat}."
             add(note, np.append(mask, False), caveat)
 
+    if n - len(unseen) == 1:
+        note = "Only one trade-off is open, so the coefficients give just its sign; see a forecast."
+        add(note, ~is_kappa, "not identified: only its sign", from_data=False)
     outcomes = len(np.unique(data._located.active, axis=0))
     if (outcomes == 1 and _one_matrix(data)) or len(np.unique(data.x, axis=0)) == 1:
         fact = "There is only one decision" if len(data) == 1 else "All decisions are alike"

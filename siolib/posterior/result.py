@@ -1,7 +1,6 @@
 """A fitted posterior, and the questions that it answers."""
 
 import os
-import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -14,13 +13,14 @@ from siolib import vmf
 from siolib.arrays import Floats, Ints, Seed, central_interval, read_only, unit
 from siolib.decisions import Decisions, require_vertices
 from siolib.errors import InputError, warn
-from siolib.names import counted, listed
+from siolib.names import bulleted, counted, listed
 from siolib.posterior.diagnostics import LEAST_ESS, MOST_R_HAT, diagnose
 from siolib.posterior.forecast import Forecast, simulate
-from siolib.posterior.identification import findings, monitored, reported, seen_part
+from siolib.posterior.identification import findings, monitored, reported
 from siolib.posterior.parameters import Prior
 from siolib.posterior.score import log_probabilities
 from siolib.programs import LinearPrograms
+from siolib.unseen import seen_part
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -124,7 +124,7 @@ class Posterior:
         save(self, path)
 
     def __repr__(self) -> str:
-        return f"{self._report()}\n{self._listed_notes()}"
+        return f"{self._report()}\n{bulleted(self.notes)}"
 
     def _report(self) -> str:
         table = self.summary().rename(columns={"lower": "5%", "upper": "95%"})
@@ -132,9 +132,6 @@ class Posterior:
             table = table.drop(columns="caveat")
         body = table.to_string(float_format="{:.3f}".format, formatters={"ess": "{:.0f}".format})
         return f"{self._heading}\n\n{body}\n"
-
-    def _listed_notes(self) -> str:
-        return "\n".join(textwrap.fill(f"- {n}", 96, subsequent_indent="  ") for n in self.notes)
 
     def _pooled(self) -> tuple[Floats, Floats]:
         return self.draws["mu"].reshape(-1, len(self.items)), self.draws["kappa"].ravel()
@@ -147,6 +144,8 @@ class Posterior:
             )
         if not len(programs):
             raise InputError("There are no programs: the selection is empty.")
+        if not programs._names.items and set(programs._names.labels or ()) == set(self.items):
+            programs = programs._with_items(programs._names.labels)
         if not (self._named and programs._names.items):
             n = len(self.items)
             programs = programs._sized(len(programs), n, "The fit")

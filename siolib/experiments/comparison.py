@@ -1,0 +1,210 @@
+"""Run estimators on many simulated trials, on all cores, and tabulate them beside the paper."""
+
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from siolib.arrays import whole_number
+from siolib.compute import progress_bar
+from siolib.errors import InputError, SiolibWarning, warn
+from siolib.experiments.cache import identity, key_of, store, stored
+from siolib.experiments.entries import DESIGNS, ESTIMATORS, PRINTED, PRINTED_SIZES, Entries
+from siolib.experiments.trials import Protocol, Trial
+from siolib.io.files import FilePath, make_folder
+from siolib.names import counted, listed
+
+CELL = ["design", "n", "estimator", "measure"]
+Job = tuple[str, int, int]  # a design's name, n, and the trial's number
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """The results of `compare`.
+
+    Attributes:
+        trials: A row for each design, n, estimator, measure and trial. A measure is `score` over
+            `out_of`, and `converged` is False where an estimator said that it had not.
+    """
+
+    trials: pd.DataFrame
+    _printed: Mapping[tuple[str, int, str], float]
+
+    def summary(self) -> pd.DataFrame:
+        """Each measure pooled over trials, as a ratio of sums, with its standard error `se`.
+
+        The estimator "printed" is the paper's number, where the experiment is the paper's.
+        """
+        printed = [
+            [d, n, "printed", m, value, np.nan] for (d, n, m), value in self._printed.items()
+        ]
+        cells = self.trials.groupby(CELL, sort=False)
+        rows = [[*cell, *_pooled(each)] for cell, each in cells]
+        return pd.DataFrame(printed + rows, columns=[*CELL, "mean", "se"])
+
+    def table(self, measure: str | None = None) -> pd.DataFrame:
+        """One measure as text, laid out as the paper's tables are. The default is the paper's."""
+        summary, measures = self.summary(), list(self.trials["measure"].unique())
+        headline = next(m for m in ("value", "running accuracy", "accuracy") if m in measures)
+        if (measure := measure or headline) not in measures:
+            raise InputError(f"The measures are {listed(measures)}, not {measure!r}.")
+        rows = summary[summary["measure"] == measure]
+        form = "{:.2g}".format if measure == "loss" else lambda share: f"{100 * share:.1f}"
+        text = rows["mean"].map(form) + (" ± " + rows["se"].map(form)).where(rows["se"].notna(), "")
+        table = rows.assign(text=text).pivot(index=CELL[:3:2], columns="n", values="text")
+        order = product(self.trials["design"].unique(), rows["estimator"].unique())
+        return table.loc[[row for row in order if row in table.index]].fillna("")
+
+    def __repr__(self) -> str:
+        return self.table().to_string()
+
+
+def compare(
+    setting: str,
+    *,
+    designs: Entries | None = None,
+    estimators: Entries | None = None,
+    sizes: Sequence[int] = PRINTED_SIZES,
+    trials: int | None = None,
+    T: int = 1000,
+    m: int | None = None,
+    delta: float = 0.1,
+    rival: bool = False,
+    fresh: int = 1000,
+    seed: int = 0,
+    cache: FilePath | None = None,
+    progress: bool = True,
+) -> Comparison:
+    """Run one of the paper's experiments. docs/experiments.md defines the measures.
+
+    Args:
+        setting: "gaussian" or "corrupted", the halves of Table 1, or "online", Table 2.
+        designs: Names and functions of n and T that return LinearPrograms. Each is also given `m`
+            and `seed`, if it has such arguments. The default is `DESIGNS`.
+        estimators: Names and functions of the decisions that return an objective, or something
+            with a `direction`. Online, they are functions of n that return a learner. Each may
+            also take `seed`, and online `sense` and `horizon`. The default is in `ESTIMATORS`.
+        sizes: The numbers of items.
+        trials, m: By default 20 trials with one row, or online 100 trials with five. Objectives are
+            uniform on the sphere when m is 1, and otherwise on the simplex.
+        delta, rival: The share of corrupted decisions, and whether they all follow one vector.
+        fresh: The number of new programs on which each estimate is scored.
+        seed: It fixes every trial's data, whichever designs and estimators are run beside it.
+        cache: A folder that keeps the finished trials of siolib's own designs and estimators.
+    """
+    if setting not in ESTIMATORS:
+        raise InputError(f"setting must be one of {listed(ESTIMATORS)}, not {setting!r}.")
+    usual_m, usual_trials = (5, 100) if setting == "online" else (1, 20)
+    m = whole_number(usual_m if m is None else m, "m")
+    trials = whole_number(usual_trials if trials is None else trials, "trials")
+    T, fresh, seed = (
+        whole_number(T, "T"),
+        whole_number(fresh, "fresh"),
+        whole_number(seed, "seed", 0),
+    )
+    protocol = Protocol(setting, m, T, fresh, delta, "sphere" if m == 1 else "simplex", rival, seed)
+    designs = _entries(DESIGNS if designs is None else designs, "designs")
+    estimators = _entries(ESTIMATORS[setting] if estimators is None else estimators, "estimators")
+    sizes = list(dict.fromkeys(whole_number(n, "Each size", 2) for n in np.ravel(sizes).tolist()))
+    if not sizes or "printed" in estimators:
+        raise InputError("Give at least one size, and name no estimator 'printed'.")
+
+    jobs = list(product(designs, sizes, range(trials)))
+    folder = None if cache is None else make_folder(cache)
+    results = _run_all(protocol, designs, estimators, jobs, folder, progress)
+    rows = [
+        (design, n, name, measure, number, *terms, result["converged"])
+        for design, n, number in jobs
+        for name in estimators
+        for result in [results[design, n, number][name]]
+        for measure, terms in result["scores"].items()
+    ]
+    table = pd.DataFrame(rows, columns=[*CELL, "trial", "score", "out_of", "converged"])
+    if failed := sum(not r["converged"] for job in results.values() for r in job.values()):
+        warn(f"{counted(failed, 'fit')} did not converge; the result's `trials` says which.")
+    is_the_papers = (T, m) == (1000, usual_m) and (
+        setting == "gaussian" or (delta, rival) == (0.1, False)
+    )
+    printed = {
+        (design, n, measure): value
+        for (where, measure), by_design in PRINTED.items()
+        for design, values in by_design.items()
+        for n, value in zip(PRINTED_SIZES, values, strict=True)
+        if is_the_papers
+        and where == setting
+        and designs.get(design) is DESIGNS[design]
+        and n in sizes
+    }
+    return Comparison(table, printed)
+
+
+def _entries(entries: Entries, what: str) -> Entries:
+    if not isinstance(entries, Mapping) or not entries or not all(map(callable, entries.values())):
+        raise InputError(f"{what} must be a dict of names and functions, not {entries!r}.")
+    return {str(name): function for name, function in entries.items()}
+
+
+def _run_all(
+    protocol: Protocol,
+    designs: Entries,
+    estimators: Entries,
+    jobs: list[Job],
+    folder: Path | None,
+    progress: bool,
+) -> dict[Job, dict[str, Any]]:
+    from joblib import Parallel, delayed  # its workers can run a notebook's or a script's functions
+
+    results: dict[Job, dict[str, Any]] = {}
+    tasks = []
+    for job in jobs:
+        results[job], pending = {}, {}
+        for name, estimator in estimators.items():
+            known = identity((protocol, job, designs[job[0]], estimator))
+            path = folder / f"{key_of(known)}.json" if folder and known else None
+            if (result := stored(path)) is None:
+                pending[name] = estimator, path
+            results[job][name] = result
+        if pending:
+            tasks.append(delayed(_run)(protocol, job, designs[job[0]], pending))
+    with progress_bar(f"Trials, {protocol.setting}", len(tasks), " trials", progress) as bar:
+        for job, done in Parallel(n_jobs=-1, return_as="generator_unordered")(tasks):
+            results[job] |= done
+            bar.update()
+    return results
+
+
+def _run(
+    protocol: Protocol,
+    job: Job,
+    design: Callable[..., Any],
+    pending: dict[str, tuple[Callable[..., Any], Path | None]],
+) -> tuple[Job, dict[str, Any]]:
+    design_name, n, number = job
+    trial, done = Trial(protocol, design_name, design, n, number), {}
+    for name, (estimator, path) in pending.items():
+        try:
+            with warnings.catch_warnings():
+                warnings.simplefilter("ignore", SiolibWarning)  # the scores say more
+                scores, converged = trial.score(estimator)
+        except Exception as error:
+            error.add_note(
+                f"In trial {number} of {name!r} on design {design_name!r}, with n = {n}."
+            )
+            raise
+        done[name] = {"scores": scores, "converged": converged}
+        store(path, done[name])
+    return job, done
+
+
+def _pooled(trials: pd.DataFrame) -> tuple[float, float]:
+    """The ratio of sums, and its standard error by the delta method."""
+    score, out_of = trials["score"], trials["out_of"]
+    if out_of.sum() == 0:
+        return np.nan, np.nan
+    ratio = score.sum() / out_of.sum()
+    return ratio, (score - ratio * out_of).sem() / abs(out_of.mean())

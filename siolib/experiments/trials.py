@@ -1,0 +1,135 @@
+"""One trial: a hidden truth, decisions simulated under it, and an estimator's scores."""
+
+import inspect
+import zlib
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from siolib.arrays import Bools, Floats, as_floats, unit
+from siolib.decisions import Decisions
+from siolib.errors import InputError
+from siolib.experiments.entries import KAPPA_BOUNDS
+from siolib.paper.designs import corrupt, simulate, uniform_on
+from siolib.programs import LinearPrograms
+
+# Each measure is a ratio, kept as its two terms so that trials can be pooled.
+Scores = dict[str, tuple[Any, Any]]
+
+
+class Protocol(NamedTuple):
+    """What all trials of a comparison share; `compare` explains each."""
+
+    setting: str
+    m: int
+    T: int
+    fresh: int
+    delta: float
+    objectives: str
+    rival: bool
+    seed: int
+
+
+class Trial:
+    """Its data depend on the protocol, the design's name, n and its number, and nothing else."""
+
+    def __init__(
+        self, protocol: Protocol, name: str, design: Callable[..., Any], n: int, number: int
+    ) -> None:
+        self.protocol, self._design, self._n = protocol, design, n
+        self._key = [protocol.seed, zlib.crc32(name.encode()), n, protocol.m, number]
+        rng = self._rng(0)
+        self.truth = uniform_on(protocol.objectives, (n,), rng)
+        self._kappa = rng.uniform(*KAPPA_BOUNDS)
+        self._rival = uniform_on(protocol.objectives, (n,), rng)
+
+    @cached_property
+    def data(self) -> Decisions:
+        return self._decisions(self.protocol.T, self._rng(1))
+
+    def score(self, estimator: Callable[..., Any]) -> tuple[Scores, bool]:
+        """The estimator's scores, and whether it converged, if it says."""
+        scores: Scores = {}
+        if self.protocol.setting == "online":
+            T, sense = self.protocol.T, self.data.programs.sense
+            result = _call(estimator, self._n, horizon=T, sense=sense, seed=self._rng(3))
+            estimates = play(result, self.data)
+            estimate, scores = estimates[-1], self._running_scores(estimates[:-1])
+        else:
+            result = _call(estimator, self.data, seed=self._rng(3))
+            estimate = direction_of(result, self._n)
+        fresh, best = self._fresh
+        x = fresh.programs.solve(estimate)
+        scores["same decision"] = same(x, best).mean(), 1
+        if self.protocol.setting == "gaussian":
+            scores["value"] = np.mean(x @ self.truth), np.mean(best @ self.truth)
+        else:
+            scores["accuracy"] = same(x, fresh.x).mean(), same(best, fresh.x).mean()
+        scores = {measure: (float(a), float(b)) for measure, (a, b) in scores.items()}
+        return scores, bool(getattr(result, "converged", True))
+
+    def _running_scores(self, estimates: Floats) -> Scores:
+        data, best = self.data, self._best
+        x = data.programs.solve(estimates)
+        # The loss grows with the objective's length, so each is put where the truth was drawn.
+        if self.protocol.objectives == "simplex":
+            estimates = estimates / np.abs(estimates).sum(axis=1, keepdims=True)
+        return {
+            "running same decision": (same(x, best).mean(), 1),
+            "running accuracy": (same(x, data.x).mean(), same(best, data.x).mean()),
+            "loss": (data.programs._sign * np.sum(estimates * (x - data.x)) / len(x), 1),
+        }
+
+    @cached_property
+    def _best(self) -> Floats:
+        return self.data.programs.solve(self.truth)
+
+    @cached_property
+    def _fresh(self) -> tuple[Decisions, Floats]:
+        fresh = self._decisions(self.protocol.fresh, self._rng(2))
+        return fresh, fresh.programs.solve(self.truth)
+
+    def _decisions(self, count: int, rng: np.random.Generator) -> Decisions:
+        protocol = self.protocol
+        programs = _call(self._design, self._n, count, m=protocol.m, seed=rng)
+        if not isinstance(programs, LinearPrograms) or len(programs) not in (1, count):
+            raise InputError(f"A design must return {count} LinearPrograms, not {programs!r}.")
+        programs = programs._sized(count, self._n, "The trial")
+        if protocol.setting == "gaussian":
+            return simulate(programs, self.truth, self._kappa, seed=rng)[0]
+        corruption = self._rival if protocol.rival else protocol.objectives
+        return corrupt(programs, self.truth, protocol.delta, corruption=corruption, seed=rng)[0]
+
+    def _rng(self, purpose: int) -> np.random.Generator:
+        return np.random.default_rng([*self._key, purpose])
+
+
+def _call(function: Callable[..., Any], *arguments: Any, **offered: Any) -> Any:
+    """Call with those offered keywords that the function names, and that no `partial` has set."""
+    wanted = inspect.signature(function).parameters.keys() - getattr(function, "keywords", {})
+    return function(*arguments, **{name: offered[name] for name in wanted & offered.keys()})
+
+
+def play(learner: Any, data: Decisions) -> Floats:
+    """(T + 1, n): the learner's direction before each decision, and after the last."""
+    n = len(data.items)
+    estimates = [direction_of(learner, n)]
+    for t in range(len(data)):
+        learner.update(data[t : t + 1])
+        estimates.append(direction_of(learner, n))
+    return np.array(estimates)
+
+
+def direction_of(result: Any, n: int) -> Floats:
+    c = as_floats(getattr(result, "direction", result), "An estimate")
+    if c.shape != (n,) or not np.isfinite(c).all() or not c.any():
+        raise InputError(f"An estimate must be {n} finite numbers, not all zero; this one is {c}.")
+    return unit(c)
+
+
+def same(x: Floats, other: Floats) -> Bools:
+    """(T,) Are the two decisions one, up to a solver's error?"""
+    scale = np.abs(x).max() + np.abs(other).max()
+    return np.all(np.abs(x - other) <= 1e-7 * scale, axis=-1)

@@ -1,0 +1,93 @@
+"""The paper's Algorithm 1: the objective with the least suboptimality loss so far.
+
+By duality a decision's loss, max c·x' - c·x, is the least Σ y_j slack_j over multipliers y >= 0
+that make c from the normals of its constraints. So the total loss is one LP, which grows by a
+block with each decision and is solved from its last basis.
+"""
+
+import highspy
+import numpy as np
+import scipy.sparse
+
+from siolib.arrays import Floats, unit
+from siolib.decisions import Decisions
+from siolib.errors import InputError
+from siolib.online.learner import Learner
+from siolib.solvers import Constraints, new_highs
+
+MOST_TURNS = 20
+
+
+class FollowTheLeader(Learner):
+    """Algorithm 1: minimise the total suboptimality loss of the decisions so far.
+
+    Args:
+        domain: "sphere", as printed, or "simplex", which allows no negative coefficient.
+
+    On the simplex the minimum is exact. The sphere is not convex, so there it is a local one: the
+    LP is solved on the tangent plane at the last leader, and again at its solution, until that
+    stays put. Each time the data have doubled, the 2n points ±e_i are tried as starts too.
+    """
+
+    def __init__(self, n: int, *, sense: str = "max", domain: str = "sphere") -> None:
+        super().__init__(n, sense)
+        if domain not in ("sphere", "simplex"):
+            raise InputError(f"domain must be 'sphere' or 'simplex', not {domain!r}.")
+        self._on_sphere = domain == "sphere"
+        self._leader, self._solved, self._restarted = unit(self._start()), 0, 0
+        self._highs = new_highs()
+        self._highs.addVars(n, np.full(n, -np.inf if self._on_sphere else 0), np.full(n, np.inf))
+        self._highs.addRow(1, 1, n, np.arange(n), np.ones(n))
+
+    def _learn(self, data: Decisions) -> None:
+        for t, x in enumerate(data.x):
+            self._add_block(data.programs._one(t), x)
+
+    def _add_block(self, constraints: Constraints, x: Floats) -> None:
+        A_ub, b_ub, A_eq, _, lower, upper = constraints
+        n, highs = self._n, self._highs
+        normals = np.vstack([A_ub, -np.eye(n), np.eye(n), A_eq, -A_eq])
+        slack = np.concatenate([b_ub - A_ub @ x, x - lower, upper - x, np.zeros(2 * len(A_eq))])
+        size = np.abs(normals).max(axis=1)
+        real = np.isfinite(slack) & (size > 0)
+        normals, slack = normals[real] / size[real, None], np.maximum(slack[real], 0) / size[real]
+        k, start = len(slack), highs.getNumCol()
+        highs.addVars(k, np.zeros(k), np.full(k, np.inf))
+        highs.changeColsCost(k, np.arange(start, start + k, dtype=np.int32), -slack)
+        block = scipy.sparse.csr_array(np.hstack([-self._sign * np.eye(n), normals.T]))
+        columns = np.where(block.indices < n, block.indices, block.indices - n + start)
+        highs.addRows(n, *np.zeros((2, n)), block.nnz, block.indptr[:-1], columns, block.data)
+
+    def _estimate(self) -> Floats:
+        if self._solved < self._seen:
+            found = [self._descend(self._leader) if self._on_sphere else self._solve()]
+            if self._on_sphere and (self._seen >= 2 * self._restarted or found[0][0] == np.inf):
+                found += map(self._descend, np.vstack([np.eye(self._n), -np.eye(self._n)]))
+                self._restarted = self._seen
+            loss, leader = min(found, key=lambda pair: round(pair[0], 9))
+            if loss == np.inf:
+                raise InputError("Every objective in the domain leaves some program unbounded.")
+            self._leader, self._solved = leader, self._seen
+        return self._leader
+
+    def _descend(self, c: Floats) -> tuple[float, Floats]:
+        """Points of the tangent plane lie outside the sphere, so each turn lowers the loss."""
+        loss = np.inf
+        for _ in range(MOST_TURNS):
+            for i, coefficient in enumerate(c):
+                self._highs.changeCoeff(0, i, coefficient)
+            new_loss, new_c = self._solve()
+            if new_loss > loss - 1e-9 or new_loss == np.inf:
+                break
+            loss, c, stays = new_loss, new_c, new_c @ c > 1 - 1e-12
+            if stays:
+                break
+        return loss, c
+
+    def _solve(self) -> tuple[float, Floats]:
+        """The minimiser at unit length, with its loss; infinite when there is none."""
+        self._highs.run()
+        if self._highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+            return np.inf, self._leader
+        c = np.array(self._highs.getSolution().col_value[: self._n])
+        return -self._highs.getObjectiveValue() / float(np.linalg.norm(c)), unit(c)

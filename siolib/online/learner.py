@@ -1,0 +1,56 @@
+"""What the online learners share."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from siolib.arrays import Floats, unit, whole_number
+from siolib.decisions import Decisions, require_decisions, require_no_covariates
+from siolib.errors import InputError
+from siolib.names import counted, listed
+from siolib.programs import sign_of
+
+
+class Learner(ABC):
+    """A running estimate of one objective, which starts with all its coefficients equal."""
+
+    def __init__(self, n: int, sense: str) -> None:
+        self._n, self._sense, self._sign = whole_number(n, "n", 2), sense, sign_of(sense)
+        self._items: tuple[str, ...] | None = None
+        self._seen = 0
+
+    @property
+    def direction(self) -> Floats:
+        """(n,) The estimate at unit length, in the problem's own sense."""
+        return unit(self._estimate() if self._seen else self._start()) + 0.0
+
+    def update(self, data: Decisions) -> None:
+        """Learn from these decisions, in order. An error leaves the learner as it was."""
+        require_decisions(data)
+        require_no_covariates(data)
+        if (len(data.items), data.programs.sense) != (self._n, self._sense):
+            raise InputError(
+                f"The learner has {self._n} items and sense={self._sense!r}, but the decisions "
+                f"have {len(data.items)} and {data.programs.sense!r}."
+            )
+        items = data.programs._names.items
+        if items and self._items and items != self._items:
+            raise InputError(
+                f"The items were {listed(self._items)}, and now are {listed(items)}. "
+                "Keep the same items in the same order."
+            )
+        self._learn(data)
+        self._items = self._items or items
+        self._seen += len(data)
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__}: {self._n} items, {counted(self._seen, 'decision')} seen>"
+
+    def _start(self) -> Floats:
+        return np.ones(self._n)
+
+    @abstractmethod
+    def _learn(self, data: Decisions) -> None: ...
+
+    @abstractmethod
+    def _estimate(self) -> Floats: ...

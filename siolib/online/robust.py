@@ -1,0 +1,46 @@
+"""Follow the objective that strictly explains the most decisions so far."""
+
+import numpy as np
+
+from siolib.arrays import Floats, Seed, generator, unit
+from siolib.decisions import Decisions
+from siolib.online.learner import Learner
+from siolib.robust.evidence import Evidence
+from siolib.robust.search import best_objective
+from siolib.unseen import seen_part, unseen_directions
+
+NEAR_GROWTH, FULL_GROWTH = 1.1, 2.0
+
+
+class RobustLeader(Learner):
+    """`fit_robust`, one decision at a time, for objectives of any sign.
+
+    It searches near its estimate whenever the data have grown by a tenth, and everywhere when they
+    have doubled, but only if a new decision went unexplained. A round's average cost is constant.
+    """
+
+    def __init__(self, n: int, *, sense: str = "max", seed: Seed = 0) -> None:
+        super().__init__(n, sense)
+        self._rng, self._evidence = generator(seed), Evidence(n)
+        self._gain = unit(self._sign * self._start())
+        self._unseen = np.eye(n)
+        self._searched = self._searched_fully = 0
+
+    def _learn(self, data: Decisions) -> None:
+        self._evidence.add(data)
+        self._unseen = unseen_directions(data, among=self._unseen)
+        seen = len(self._evidence.cone_of)
+        if not len(self._evidence) or seen < NEAR_GROWTH * self._searched:
+            return
+        fully = seen >= FULL_GROWTH * self._searched_fully
+        since = self._searched_fully if fully else self._searched
+        if not self._evidence.explained(self._gain)[since:].all():
+            near = None if fully else self._gain
+            self._gain, _ = best_objective(self._rng, self._evidence, near, thorough=False)
+        self._searched = seen
+        if fully:
+            self._searched_fully = seen
+
+    def _estimate(self) -> Floats:
+        seen = seen_part(self._gain, self._unseen)
+        return self._sign * (seen if seen.any() else self._gain)

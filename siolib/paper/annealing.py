@@ -1,0 +1,95 @@
+"""The paper's γ-margin objective, and Algorithm 4, which maximises it by simulated annealing."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from siolib.arrays import (
+    Floats,
+    Ints,
+    Seed,
+    as_floats,
+    generator,
+    positive_number,
+    unit,
+    whole_number,
+)
+from siolib.cones import reaches
+from siolib.decisions import Decisions, require_vertices
+from siolib.errors import InputError
+from siolib.robust.evidence import FORCED, Evidence
+
+
+def margin_objective(data: Decisions, c: ArrayLike, gamma: ArrayLike = 0.0) -> Ints:
+    """The objective of OPT_δ(γ): how many decisions c explains with a margin of γ.
+
+    The rows of V_t are taken at unit length, so this is `data.explained_by(c, gamma).sum()`, for
+    many c (..., n) and γ at once. The result has c's leading axes, then γ's. At γ = 0 ties count.
+    """
+    count, c, gamma = _counter(data), as_floats(c, "c"), as_floats(gamma, "gamma")
+    if c.shape[-1:] != (len(data.items),) or not np.isfinite(c).all() or not c.any(axis=-1).all():
+        raise InputError(f"Each c must be {len(data.items)} finite numbers, and not all zero.")
+    if not np.isfinite(gamma).all():
+        raise InputError(f"gamma must be finite, not {gamma}.")
+    return np.apply_along_axis(count, -1, unit(c), gamma)
+
+
+def algorithm4(
+    data: Decisions,
+    *,
+    gamma: float = 1e-3,
+    iterations: int = 1000,
+    temperature: float = 10.0,
+    cooling: float = 0.8,
+    interval: int = 50,
+    step: float | None = None,
+    seed: Seed = None,
+) -> Floats:
+    """Run Algorithm 4, a baseline, and return its last objective. `fit_robust` does the same job.
+
+    The paper gives the number of iterations. The other defaults are ours, tuned on its designs.
+
+    Args:
+        gamma: The margin. The paper suggests (m/T)^(1/4), which the true objective seldom reaches.
+        temperature, cooling, interval: η at the start, and the factor α that is applied to it
+            every τ iterations.
+        step: A proposal adds normal noise of this sd to each coordinate, and normalises. The
+            default is STEP/√n. The start is uniform on the sphere.
+    """
+    count, rng, n = _counter(data), generator(seed), len(data.items)
+    margin = as_floats(gamma, "gamma")
+    if margin.ndim or not np.isfinite(margin):
+        raise InputError(f"gamma must be a finite number, not {gamma!r}.")
+    if positive_number(cooling, "cooling") >= 1:
+        raise InputError(f"cooling must lie between 0 and 1, not {cooling!r}.")
+    eta, interval = positive_number(temperature, "temperature"), whole_number(interval, "interval")
+    step = 0.3 / n**0.5 if step is None else positive_number(step, "step")
+    # The comments number the algorithm's lines. 3. Start anywhere.
+    c = unit(rng.standard_normal((n,)))
+    current = count(c, margin)
+    for k in range(1, whole_number(iterations, "iterations") + 1):
+        # 5, 6. Cool.
+        eta *= cooling if k % interval == 0 else 1
+        # 8. Propose.
+        proposal = unit(c + step * rng.standard_normal(n))
+        proposed = count(proposal, margin)
+        # 9, 10. Accept with probability exp(gain / η).
+        if current - proposed <= eta * rng.standard_exponential():
+            c, current = proposal, proposed
+    return c
+
+
+def _counter(data: Decisions) -> Callable[[Floats, Floats], Ints]:
+    require_vertices(data)
+    evidence = Evidence(len(data.items))
+    evidence.add(data)
+    if evidence.unlisted:
+        place = data.programs._names.place(evidence.cone_of.index(min(evidence.unlisted)))
+        raise InputError(f"The cone of {place} has too many facets to measure a margin against.")
+    if not len(evidence):
+        raise InputError("Each program has one feasible point, so the decisions reveal nothing.")
+    facets, forced, sign = evidence.facets(), evidence.cone_of.count(FORCED), data.programs._sign
+    return lambda c, gamma: (
+        reaches(facets.margins(sign * c), gamma[..., None]) @ facets.weight + forced
+    )

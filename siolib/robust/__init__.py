@@ -1,0 +1,1 @@
+"""One objective behind most decisions, the rest being corrupted in any way."""

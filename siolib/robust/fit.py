@@ -1,0 +1,119 @@
+"""Fit one objective to decisions of which some are corrupted, and say how far to trust it."""
+
+from functools import partial
+
+import numpy as np
+from scipy.sparse import csr_array
+
+from siolib.arrays import Bools, Floats, Seed, first, generator, read_only, unit
+from siolib.decisions import Decisions, require_decisions, require_no_covariates
+from siolib.errors import InputError, warn
+from siolib.names import counted, listed
+from siolib.robust.evidence import FORCED, OFF_VERTEX, Evidence
+from siolib.robust.region import ranges_alone, ranges_together
+from siolib.robust.result import RobustFit
+from siolib.robust.search import best_objective
+from siolib.unseen import how_to_read, seen_part, unseen_directions
+from siolib.vertices import ROUNDING_HINT
+
+NOTABLE = 0.1  # a rival's own decisions, as a share of the fit's
+CLOSE = 0.8  # the same, among those on which the two differ
+
+
+def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
+    """Find the objective under which the most decisions are the only optimum.
+
+    The other decisions may be corrupted in any way. Among the objectives that explain the same
+    decisions, the result is the one in the middle. The search is a heuristic with no settings.
+
+    Warns when no objective explains a majority, when a rival comes close, and about decisions that
+    are not at a vertex, which count as unexplained.
+    """
+    require_decisions(data)
+    require_no_covariates(data)
+    rng, evidence = generator(seed), Evidence(len(data.items))
+    evidence.add(data)
+    kind = np.array(evidence.cone_of)
+    if not len(evidence):
+        raise InputError(
+            f"No decision is at a vertex that had an alternative, so they reveal nothing. "
+            f"{ROUNDING_HINT * (OFF_VERTEX in kind)}".strip()
+        )
+    c, rivals = best_objective(rng, evidence)
+    unseen = unseen_directions(data)
+    c = unit(seen_part(c, unseen))
+    explained, free = evidence.explained(c), kind != FORCED
+
+    problems, notes = _off_vertex(data, kind == OFF_VERTEX), list(data.notes)
+    if 2 * explained[free].sum() <= free.sum():
+        problems.append(
+            f"No majority exists: the best objective found explains only {explained[free].sum():,} "
+            f"of {counted(free.sum(), 'decision')} that had an alternative. If the objective "
+            "varies from one decision to the next, use fit_posterior (--model vmf)."
+        )
+    strongest = max(map(evidence.explained, rivals), key=lambda theirs: np.sum(theirs & ~explained))
+    note, is_close = _rivalry(explained[free], strongest[free])
+    (problems if is_close else notes).extend(note)
+    for problem in problems:
+        warn(problem)
+
+    facets = evidence.facets()
+    rows = facets.only(facets.explained(c)).distinct_rows() * data.programs._sign
+    direction = data.programs._sign * c + 0.0
+    alone = ranges_alone(rows, direction)
+    if (loose := np.isinf(alone).any(axis=0)).any():
+        names = listed(np.array(data.items)[loose])
+        notes.append(f"Not identified, having no limit on one side or both: {names}.")
+    if evidence.unlisted:
+        notes.append("Some cones have too many facets to list, so the ranges may be too wide.")
+    if data.groups is not None:
+        notes.append("Groups make no difference to this fit.")
+    # The best-determined coefficient sets the scale of the others.
+    size = np.abs(direction)
+    anchor = int(np.lexsort([-size, -size / (alone[1] - alone[0])])[0])
+    delta = float(1 - explained[free].mean())
+    return RobustFit(
+        direction=read_only(direction),
+        explained=read_only(explained),
+        delta=delta,
+        items=data.items,
+        sense=data.programs.sense,
+        notes=[*problems, *notes, how_to_read(unseen)],
+        _heading=(
+            f"One objective explains {explained.sum():,} of {counted(len(data), 'decision')}; "
+            f"delta is about {delta:.3f}.\nEach decision was taken to {data.programs._describe()}."
+        ),
+        _anchor=anchor,
+        _find_ranges=partial(_ranges, rows, direction, anchor, unseen, facets.natural_units()),
+    )
+
+
+def _ranges(rows: csr_array, c: Floats, anchor: int, unseen: Floats, units: Floats) -> Floats:
+    scaled = rows.multiply(units).tocsr()
+    scaled = scaled.multiply(1 / abs(scaled).sum(axis=1)[:, None]).tocsr()
+    together = units * ranges_together(scaled, c / units, anchor, unit(unseen * units))
+    return np.vstack([together, ranges_alone(rows, c)]) + 0.0
+
+
+def _off_vertex(data: Decisions, off: Bools) -> list[str]:
+    if not off.any():
+        return []
+    return [
+        f"Not at a vertex, and so counted as unexplained: {counted(off.sum(), 'decision')}, such "
+        f"as {data.programs._names.place(*first(off))}. {ROUNDING_HINT}"
+    ]
+
+
+def _rivalry(ours: Bools, theirs: Bools) -> tuple[list[str], bool]:
+    """A note on a rival that is worth one, and whether it comes close."""
+    won, lost = int(np.sum(ours & ~theirs)), int(np.sum(theirs & ~ours))
+    if lost < NOTABLE * ours.sum():
+        return [], False
+    # A sign test: is the lead within what chance gives two equal camps?
+    is_close = lost >= CLOSE * won or won - lost < 1.645 * (won + lost) ** 0.5
+    note = (
+        f"A rival objective {'comes close' if is_close else 'exists'}: it explains "
+        f"{counted(theirs.sum(), 'decision')} against this one's {ours.sum():,}, and {lost:,} of "
+        "them are unexplained here. To see it, fit data[~fit.explained]."
+    )
+    return [note], is_close

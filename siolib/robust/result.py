@@ -1,0 +1,80 @@
+"""A robust fit, and the ranges of its coefficients."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from siolib.arrays import Bools, Floats
+from siolib.io.files import FilePath
+from siolib.names import bulleted
+
+RANGES = ["lower", "upper", "lower_alone", "upper_alone"]
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class RobustFit:
+    """The objective behind most decisions, from `fit_robust` or `load`. Print it to read it.
+
+    Attributes:
+        direction: (n,) The objective at unit length, in the problem's own sense.
+        explained: (T,) Is each decision the only optimum under `direction`?
+        delta: The share left unexplained, among decisions that had an alternative. It estimates
+            δ from below, since a corrupted objective can happen to make the same decision.
+        items: The n names.
+        sense: "max" or "min".
+        notes: What was assumed, what went wrong and what is not identified.
+    """
+
+    direction: Floats
+    explained: Bools
+    delta: float
+    items: list[str]
+    sense: str
+    notes: list[str]
+    _heading: str
+    _anchor: int
+    _find_ranges: Callable[[], Floats]  # 2n linear programs, so they wait until they are wanted
+
+    def summary(self) -> pd.DataFrame:
+        """Each coefficient, and the open ranges in which it keeps the same decisions explained.
+
+        From `lower` to `upper` the other coefficients may adjust, but for the one that sets the
+        scale. From `lower_alone` to `upper_alone` they all stay as they are.
+        """
+        columns = {"coefficient": self.direction, **dict(zip(RANGES, self._ranges, strict=True))}
+        no_floor, no_ceiling = np.isinf(self._ranges[:2])
+        caveats = np.select(
+            [
+                np.arange(len(self.items)) == self._anchor,
+                no_floor & no_ceiling,
+                no_floor,
+                no_ceiling,
+            ],
+            [
+                "held fixed, to set the scale",
+                "not identified",
+                "not identified: bounded only from above",
+                "not identified: bounded only from below",
+            ],
+            "",
+        )
+        return pd.DataFrame(columns, index=self.items).assign(caveat=caveats)
+
+    def save(self, path: FilePath) -> None:
+        """Write a netCDF file that `siolib.load` reads. An existing one is never half replaced."""
+        from siolib.io.saved import save
+
+        save(self, path)
+
+    def __repr__(self) -> str:
+        return f"{self._report()}\n{bulleted(self.notes)}"
+
+    def _report(self) -> str:
+        return f"{self._heading}\n\n{self.summary().to_string(float_format='{:.4f}'.format)}\n"
+
+    @cached_property
+    def _ranges(self) -> Floats:
+        return self._find_ranges()

@@ -1,0 +1,100 @@
+"""The search for the objective that strictly explains the most decisions (the paper's OPT_δ)."""
+
+import numpy as np
+
+from siolib.arrays import Floats, unit
+from siolib.robust.centre import centre
+from siolib.robust.evidence import Evidence
+from siolib.robust.facets import Facets
+from siolib.robust.region import interior_point
+from siolib.robust.smoothing import anneal
+from siolib.robust.walk import walk
+
+COARSE = 0.1  # the first τ
+# A starting τ and a slack. A decision pulls from as far as their product, so the later pairs win
+# back rare decisions that a coarse τ gave up.
+POLISHES = ((3e-3, 7.0), (1e-2, 10.0), (2e-3, 60.0))
+# The share of decisions that lead at first. Were all to lead, two camps would end in a compromise.
+LEADING = (0.25, 0.1, 0.5, 0.05)
+NEARBY = (3e-3, 0.5, 30.0)  # τ, quantile and slack for a few new decisions
+MOST_MISSES = 5  # in a row
+WALK_WORK, MOST_WALK_STEPS = 20_000_000, 20_000  # matrix entries read, and lines searched
+MOST_ROUNDS = 100  # of adding facets to unlisted cones
+
+
+def best_objective(
+    rng: np.random.Generator, evidence: Evidence, near: Floats | None = None, thorough: bool = True
+) -> tuple[Floats, list[Floats]]:
+    """A unit objective to maximise, and the rivals that were met on the way.
+
+    Given `near`, only its neighbourhood is searched. `thorough` adds the exact steps that gain the
+    last few decisions.
+    """
+    for _ in range(MOST_ROUNDS):
+        facets = evidence.facets()
+        units = facets.natural_units()
+        facets = facets.in_units(units)
+        if near is None:
+            found = _camps(rng, facets)
+        else:
+            found = [anneal(facets, unit(near / units), *NEARBY)]
+        c = _centred(facets, max(found, key=facets.count))
+        if thorough:
+            steps = min(WALK_WORK // facets.normals.nnz, MOST_WALK_STEPS)
+            c = _with_near_misses(facets, _centred(facets, walk(rng, facets, c, steps)))
+        c = unit(units * c)
+        if not evidence.tighten(c):
+            break
+    return c, [unit(units * rival) for rival in found]
+
+
+def _camps(rng: np.random.Generator, facets: Facets) -> list[Floats]:
+    """One objective for all decisions and one for those left over, until one has a majority."""
+    found = []
+    for leading in LEADING:
+        found.append(_from_afar(rng, facets, leading))
+        if (explained := facets.explained(found[-1])).all():
+            break
+        rival = _from_afar(rng, facets.only(~explained), leading)
+        found += [rival, _polished(facets, rival)]  # polishing can draw it to the other camp
+        if 2 * max(map(facets.count, found)) > facets.weight.sum():
+            break
+    return found
+
+
+def _from_afar(rng: np.random.Generator, facets: Facets, leading: float) -> Floats:
+    mean = np.repeat(facets.weight / np.diff(facets.start), np.diff(facets.start)) @ facets.normals
+    start = unit(unit(mean) + 0.01 * unit(rng.standard_normal(facets.n)))  # the mean can be zero
+    return _polished(facets, anneal(facets, start, COARSE, 1 - leading, 0.0))
+
+
+def _polished(facets: Facets, c: Floats) -> Floats:
+    for tau, slack in POLISHES:
+        c = anneal(facets, c, tau, 0.5, slack)
+    return c
+
+
+def _centred(facets: Facets, c: Floats) -> Floats:
+    explained = facets.explained(c)
+    if not explained.any():
+        return c
+    middle = centre(facets.only(explained).distinct_rows(), c)
+    return middle if facets.count(middle) >= facets.count(c) else c
+
+
+def _with_near_misses(facets: Facets, c: Floats) -> Floats:
+    """Take in each nearly explained decision that a linear program finds room for."""
+    tried, misses = np.zeros(len(facets.weight), dtype=bool), 0
+    while misses < MOST_MISSES:
+        wanted = facets.explained(c)
+        if (wanted | tried).all():
+            break
+        violation = np.add.reduceat(np.minimum(facets.normals @ c, 0), facets.start[:-1])
+        k = np.where(wanted | tried, -np.inf, violation).argmax()
+        wanted[k] = tried[k] = True
+        inside = interior_point(facets.only(wanted).normals, c)
+        if inside is not None and facets.count(inside) > facets.count(c):
+            c, misses = _centred(facets, inside), 0
+        else:
+            misses += 1
+    return c
