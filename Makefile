@@ -5,25 +5,27 @@ VENV ?= .venv
 BIN := $(if $(VENV),$(VENV)/bin/)
 READY := $(if $(VENV),$(VENV)/installed) build/kernels
 NOTEBOOKS := $(wildcard notebooks/*.ipynb)
+RUN := $(BIN)python -m siolib.experiments.notebooks
+SMALL := $(filter-out 0,$(QUICK))
 
-.PHONY: help demo report test verify bench notebooks lab
+.PHONY: help demo report test verify figures bench notebooks lab
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 12
 
 # $(call quick_start,NAME,PARAMETERS) runs the quick start, and writes build/NAME.html.
 define quick_start
-	$(BIN)papermill notebooks/0_quick_start.ipynb build/$(1).ipynb $(2)
+	$(RUN) notebooks/0_quick_start.ipynb --into build/$(1).ipynb --set $(2)
 	$(BIN)jupyter nbconvert --to html --log-level ERROR build/$(1).ipynb
 	@echo "Open build/$(1).html"
 endef
 
 demo: $(READY) ## Fit the real Yogurt purchases, and write build/demo.html
-	$(call quick_start,demo,-r example yogurt)
+	$(call quick_start,demo,example=yogurt)
 
 report: $(READY) ## The same for FILE=mine.csv, into build/report.html
 	@test -f "$(FILE)" || { echo "Name an existing file: make report FILE=mine.csv" >&2; exit 2; }
-	$(call quick_start,report,-r file "$(FILE)" $(PARAMETERS))
+	$(call quick_start,report,"file='$(FILE)'" $(SET))
 
 test: $(READY) ## Lint, type-check, and run the tests and the notebooks
 	$(BIN)ruff check .
@@ -34,6 +36,11 @@ test: $(READY) ## Lint, type-check, and run the tests and the notebooks
 
 verify: $(READY) ## Run the statistical checks at full size
 	$(BIN)pytest -m full --capture=no
+
+# Only a run at full size with no parameter changed writes to figures/.
+figures: $(READY) ## Regenerate figures/. QUICK=1 or SET="trials=5" writes to build/figures instead
+	$(RUN) $(NOTEBOOKS) --into $(if $(SMALL)$(SET),build/figures,figures) \
+		$(if $(SMALL),--quick) --set $(SET)
 
 bench: $(READY) ## Measure the sampler beside NumPyro's NUTS
 	$(if $(VENV),$(BIN)python -m pip install --quiet --editable '.[benchmarks]')

@@ -42,11 +42,12 @@ import warnings
 
 import matplotlib.pyplot as plt
 import numpy as np
+import pandas as pd
 
 import siolib as sio
 from siolib import plots
 
-warnings.simplefilter("ignore", sio.SiolibWarning)  # a fit repeats each warning in its notes
+warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}")
 table = file or sio.example(example)
 data = sio.read_decisions(table, columns=columns, sense=sense, resolution=resolution)
 print(file or example, data, sep="\n")
@@ -63,8 +64,9 @@ post = sio.fit_posterior(data, seed=seed, progress=False)
 print(post)
 
 # %% [markdown]
-# On the left is each item's coefficient in $\mu$. Read ratios: an item with twice the coefficient
-# is worth twice as much per unit. On the right is the posterior of $\kappa$.
+# On the left is each item's coefficient in $\mu$. An item with twice the coefficient is worth twice
+# as much per unit, unless a note above says that only gaps between items can be compared, as in a
+# choice of $k$ items. On the right is the posterior of $\kappa$.
 
 # %%
 post.plot()
@@ -79,6 +81,9 @@ plt.show()
 # %% tags=["nbval-ignore-output"]
 held_out = np.arange(len(data)) % 5 == 4
 train, test = data[~held_out], data[held_out]
+if len(test) < 2:
+    print("Too few decisions to hold any out. These were fitted too, so the checks flatter.")
+    train = test = data
 trained = sio.fit_posterior(train, seed=seed, progress=False)
 forecast = trained.predict(test.programs, seed=seed, progress=False)
 print(f"Decision {test.labels[0]} was {test.x[0].round(3)}.")
@@ -91,9 +96,8 @@ forecast.outcomes(0).head().round(3)
 # %% tags=["nbval-ignore-output"]
 scores = trained.log_score(test, progress=False)
 right = np.isclose(forecast.mode, test.x, atol=1e-6).all(axis=1)
-print(f"Held-out log score: {scores.mean():.3f} ± {scores.std() / len(scores) ** 0.5:.3f}")
+print(f"Held-out log score: {scores.mean():.3f} ± {pd.Series(scores).sem():.3f}")
 print(f"The likeliest decision was the real one in {right.sum()} of {len(test)} cases.")
-print("The chains converged." if trained.converged else trained.notes[0])
 
 # %% [markdown]
 # If the model suits the data, about nine in ten observed means (crosses) fall in their intervals.

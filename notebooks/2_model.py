@@ -26,9 +26,9 @@ T = 25
 kappa = 4.0
 trials = 2000
 seed = 0
+figures = ""
 
 # %%
-import matplotlib.pyplot as plt
 import numpy as np
 
 import siolib as sio
@@ -58,8 +58,7 @@ print(corners.x)
 # to it, its *normal cone*. On the right the same wedges fill the circle without overlapping.
 
 # %%
-plots.polygon(corners)
-plt.show()
+plots.show(plots.polygon(corners), figures, "cones_in_2d")
 
 # %% [markdown]
 # ## Proposition 1: the cone is cut out by linear inequalities
@@ -115,8 +114,7 @@ for objective, decision in zip(objectives, standard.solve(objectives), strict=Tr
 # %%
 program = sio.LinearPrograms([[1, 1, 1]], [2], bounds=(0, 1))
 c = rng.standard_normal((trials, 3))
-plots.polytope(corners_of(program, c))
-plt.show()
+plots.show(plots.polytope(corners_of(program, c)), figures, "cones_in_3d")
 
 # %% [markdown]
 # At $(1, 1, 0)$ four constraints are active in three dimensions. Such a vertex is *degenerate*.
@@ -145,8 +143,8 @@ programs = sio.paper.design("i", n=2, T=T, seed=seed)
 mu = np.array([0.8, 0.6])
 fixed = sio.Decisions(programs, programs.solve(mu))
 varying, hidden = sio.paper.simulate(programs, mu, kappa, seed=seed)
-plots.arcs({"One objective": fixed, "A random objective": varying})
-plt.show()
+figure = plots.arcs({"One objective": fixed, "A random objective": varying})
+plots.show(figure, figures, "figure_1")
 
 # %% [markdown]
 # Each bar is one decision's cone, and the lower panels count the bars above each direction. On the

@@ -30,11 +30,11 @@ few = 5
 many = 25
 iterations = 1000
 seed = 0
+figures = ""
 
 # %%
 import warnings
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 
@@ -105,7 +105,7 @@ right.plot(kappas, exact.sum(axis=1) / 0.1, color="black")
 left.set(xlim=(angle.min(), angle.max()), xlabel="Direction of μ, in degrees", ylabel="Density")
 right.set(xlabel="κ")
 left.legend(frameon=False)
-plt.show()
+plots.show(figure, figures, "against_the_grid")
 
 # %% [markdown]
 # Both histograms follow the black curve. For two items, either sampler will do.
@@ -132,8 +132,7 @@ def experiment(n):
         "Algorithm 3": sio.paper.algorithm3(data, iterations=iterations, **settings),
         "siolib": sio.fit_posterior(data, progress=False, **settings),
     }
-    plots.chains(posts, mu, kappa)
-    plt.show()
+    plots.show(plots.chains(posts, mu, kappa), figures, f"chains_for_{n}_items")
     estimates = {name: post.direction for name, post in posts.items()}
     estimates["Mean of the hidden c"] = hidden.mean(axis=0)
     value = pd.Series({name: np.sum(fresh.solve(c) @ mu) for name, c in estimates.items()})
@@ -189,7 +188,7 @@ print(missed)
 # Sampling the hidden objectives avoids the integrals, and with them the collapse at $n = 25$. The
 # difficulty lay in the computation: the decisions hold most of what the objectives would tell.
 #
-# - These are single samples. `docs/results.md` has the figures over many, with standard errors.
+# - These are single samples. The notebook of tables has many, with standard errors.
 # - The paper does not give Algorithm 3's step sizes, or its way of estimating the integrals. A
 #   better estimate of them would take it further than ours does.
 # - Passing diagnostics does not prove a sampler right. The comparison with the grid does that for

@@ -41,6 +41,9 @@ def first(mask: Bools | np.bool_) -> tuple[int, ...]:
 
 def unit(vectors: Floats) -> Floats:
     """Vectors along the last axis at length one; zero vectors stay zero."""
+    squares = np.einsum("...i,...i", vectors, vectors)[..., None]
+    if squares.size and squares.min() > 1e-200 and squares.max() < 1e200:
+        return vectors / np.sqrt(squares)
     largest = np.abs(vectors).max(axis=-1, keepdims=True, initial=0.0)
     scaled = vectors / np.where(largest > 0, largest, 1.0)  # squares must not overflow
     return scaled / np.maximum(np.linalg.norm(scaled, axis=-1, keepdims=True), 1.0)

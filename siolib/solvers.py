@@ -87,6 +87,21 @@ def new_highs() -> Any:
     return highs
 
 
+def add_rows(highs: Any, rows: Any, lower: Floats | float, upper: Floats | float) -> None:
+    """Add lower <= rows @ x <= upper, from a dense matrix or a sparse one in CSR form."""
+    m = rows.shape[0]
+    if isinstance(rows, np.ndarray):
+        row, column = np.nonzero(rows)
+        starts, values = np.searchsorted(row, np.arange(m)), rows[row, column]
+    else:
+        starts, column, values = rows.indptr[:-1], rows.indices, rows.data
+    highs.addRows(m, np.full(m, lower), np.full(m, upper), len(values), starts, column, values)
+
+
+def is_solved(highs: Any) -> bool:
+    return highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
+
+
 class Highs:
     """HiGHS's simplex method on one program at a time. Repeated solves start warm."""
 
@@ -105,12 +120,10 @@ class Highs:
         if self._units.min() < 1:
             A, b = _rows_at_size_one(A * self._units, b)
         m, n = A.shape
-        row, column = np.nonzero(A)
         floor = np.where(np.arange(m) < len(constraints.b_ub), -np.inf, b)
         self._highs.clearModel()
         self._highs.addVars(n, constraints.lower / self._units, constraints.upper / self._units)
-        starts = np.searchsorted(row, np.arange(m))
-        self._highs.addRows(m, floor, b, len(row), starts, column, A[row, column])
+        add_rows(self._highs, A, floor, b)
         self._highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
         self._columns = np.arange(n, dtype=np.int32)
         self._place = place

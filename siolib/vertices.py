@@ -11,7 +11,7 @@ from siolib.arrays import Bools, Floats, first, unit
 from siolib.cones import RANK_TOLERANCE
 from siolib.errors import InputError
 from siolib.programs import BUDGET_HINT, LinearPrograms
-from siolib.solvers import Constraints
+from siolib.solvers import Constraints, add_rows, is_solved, new_highs
 
 ROUNDING_HINT = "If the quantities were rounded, give the step as resolution= (--resolution)."
 
@@ -169,8 +169,6 @@ def _vertices_near(
 
     Each is found by a small MILP that makes as many candidates tight as it can.
     """
-    from scipy.optimize import Bounds, LinearConstraint, milp  # slow to import, and seldom needed
-
     n, k = len(x), int(candidates.sum())
     slack, reach = (a[candidates] for a in _slack_and_reach(constraints, x, error))
     reach = np.maximum(reach, np.finfo(float).tiny)
@@ -179,25 +177,27 @@ def _vertices_near(
     rows, room = normals * error / reach[:, None], slack / reach
     balance = np.column_stack([constraints.A_eq * error, constraints.b_eq - constraints.A_eq @ x])
     balance = unit(balance)
-    rules = [
-        LinearConstraint(np.hstack([rows, np.zeros((k, k))]), ub=room),
-        LinearConstraint(np.hstack([rows, -2 * np.eye(k)]), lb=room - 2),
-        LinearConstraint(np.pad(balance[:, :n], ((0, 0), (0, k))), balance[:, n], balance[:, n]),
-    ]
-    switches = np.r_[np.zeros(n), np.ones(k)]
+    highs, switches = new_highs(), np.arange(n, n + k, dtype=np.int32)
+    highs.setOptionValue("solver", "choose")
+    highs.addVars(n + k, np.r_[-np.ones(n), np.zeros(k)], np.ones(n + k))
+    highs.changeColsCost(k, switches, np.ones(k))
+    highs.changeColsIntegrality(k, switches, np.ones(k, dtype=np.uint8))
+    add_rows(highs, rows, -np.inf, room)
+    add_rows(highs, np.hstack([rows, -2 * np.eye(k)]), room - 2, np.inf)
+    add_rows(highs, balance[:, :n], balance[:, n], balance[:, n])
     found: list[Floats] = []
     seen = np.zeros(k, dtype=bool)
     for forced in range(-1, k):  # the first search forces nothing
         if forced >= 0 and seen[forced]:
             continue
-        limits = Bounds(np.r_[-np.ones(n), np.arange(k) == forced], 1)
-        result = milp(-switches, integrality=switches, bounds=limits, constraints=rules)
-        if result.x is None:
+        highs.changeColsBounds(k, switches, 1.0 * (np.arange(k) == forced), np.ones(k))
+        highs.run()
+        if not is_solved(highs):
             if forced < 0:
                 raise InputError(f"No feasible point rounds to the quantities of {place}.")
             continue
         tight = candidates.copy()
-        tight[candidates] = result.x[n:] > 0.5
+        tight[candidates] = np.array(highs.getSolution().col_value[n:]) > 0.5
         vertex = _intersection(constraints, tight, x)
         if vertex is not None and _rounds_to(constraints, vertex, tight, x, error):
             on = within_reach(constraints, vertex, numerical_error(constraints, vertex))

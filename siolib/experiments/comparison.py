@@ -15,6 +15,7 @@ from siolib.compute import progress_bar
 from siolib.errors import InputError, SiolibWarning, warn
 from siolib.experiments.cache import identity, key_of, store, stored
 from siolib.experiments.entries import DESIGNS, ESTIMATORS, PRINTED, PRINTED_SIZES, Entries
+from siolib.experiments.layout import lay_out
 from siolib.experiments.trials import Protocol, Trial
 from siolib.io.files import FilePath, make_folder
 from siolib.names import counted, listed
@@ -49,16 +50,11 @@ class Comparison:
 
     def table(self, measure: str | None = None) -> pd.DataFrame:
         """One measure as text, laid out as the paper's tables are. The default is the paper's."""
-        summary, measures = self.summary(), list(self.trials["measure"].unique())
+        measures = list(self.trials["measure"].unique())
         headline = next(m for m in ("value", "running accuracy", "accuracy") if m in measures)
         if (measure := measure or headline) not in measures:
             raise InputError(f"The measures are {listed(measures)}, not {measure!r}.")
-        rows = summary[summary["measure"] == measure]
-        form = "{:.2g}".format if measure == "loss" else lambda share: f"{100 * share:.1f}"
-        text = rows["mean"].map(form) + (" ± " + rows["se"].map(form)).where(rows["se"].notna(), "")
-        table = rows.assign(text=text).pivot(index=CELL[:3:2], columns="n", values="text")
-        order = product(self.trials["design"].unique(), rows["estimator"].unique())
-        return table.loc[[row for row in order if row in table.index]].fillna("")
+        return lay_out(self.summary(), measure)
 
     def __repr__(self) -> str:
         return self.table().to_string()

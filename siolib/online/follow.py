@@ -5,7 +5,6 @@ that make c from the normals of its constraints. So the total loss is one LP, wh
 block with each decision and is solved from its last basis.
 """
 
-import highspy
 import numpy as np
 import scipy.sparse
 
@@ -13,7 +12,7 @@ from siolib.arrays import Floats, unit
 from siolib.decisions import Decisions
 from siolib.errors import InputError
 from siolib.online.learner import Learner
-from siolib.solvers import Constraints, new_highs
+from siolib.solvers import Constraints, add_rows, is_solved, new_highs
 
 MOST_TURNS = 20
 
@@ -37,7 +36,7 @@ class FollowTheLeader(Learner):
         self._leader, self._solved, self._restarted = unit(self._start()), 0, 0
         self._highs = new_highs()
         self._highs.addVars(n, np.full(n, -np.inf if self._on_sphere else 0), np.full(n, np.inf))
-        self._highs.addRow(1, 1, n, np.arange(n), np.ones(n))
+        add_rows(self._highs, np.ones((1, n)), 1.0, 1.0)
 
     def _learn(self, data: Decisions) -> None:
         for t, x in enumerate(data.x):
@@ -56,7 +55,8 @@ class FollowTheLeader(Learner):
         highs.changeColsCost(k, np.arange(start, start + k, dtype=np.int32), -slack)
         block = scipy.sparse.csr_array(np.hstack([-self._sign * np.eye(n), normals.T]))
         columns = np.where(block.indices < n, block.indices, block.indices - n + start)
-        highs.addRows(n, *np.zeros((2, n)), block.nnz, block.indptr[:-1], columns, block.data)
+        block = scipy.sparse.csr_array((block.data, columns, block.indptr), (n, start + k))
+        add_rows(highs, block, 0.0, 0.0)
 
     def _estimate(self) -> Floats:
         if self._solved < self._seen:
@@ -87,7 +87,7 @@ class FollowTheLeader(Learner):
     def _solve(self) -> tuple[float, Floats]:
         """The minimiser at unit length, with its loss; infinite when there is none."""
         self._highs.run()
-        if self._highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+        if not is_solved(self._highs):
             return np.inf, self._leader
         c = np.array(self._highs.getSolution().col_value[: self._n])
         return -self._highs.getObjectiveValue() / float(np.linalg.norm(c)), unit(c)

@@ -9,13 +9,13 @@ from siolib.robust.evidence import Evidence
 from siolib.robust.search import best_objective
 from siolib.unseen import seen_part, unseen_directions
 
-NEAR_GROWTH, FULL_GROWTH = 1.1, 2.0
+NEAR_GROWTH, FULL_GROWTH = 1.15, 2.0
 
 
 class RobustLeader(Learner):
     """`fit_robust`, one decision at a time, for objectives of any sign.
 
-    It searches near its estimate whenever the data have grown by a tenth, and everywhere when they
+    It searches near its estimate whenever the data have grown by 15 %, and everywhere when they
     have doubled, but only if a new decision went unexplained. A round's average cost is constant.
     """
 

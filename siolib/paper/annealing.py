@@ -55,7 +55,7 @@ def algorithm4(
         temperature, cooling, interval: η at the start, and the factor α that is applied to it
             every τ iterations.
         step: A proposal adds normal noise of this sd to each coordinate, and normalises. The
-            default is STEP/√n. The start is uniform on the sphere.
+            default is 0.6/√n. The start is uniform on the sphere.
     """
     count, rng, n = _counter(data), generator(seed), len(data.items)
     margin = as_floats(gamma, "gamma")
@@ -64,7 +64,7 @@ def algorithm4(
     if positive_number(cooling, "cooling") >= 1:
         raise InputError(f"cooling must lie between 0 and 1, not {cooling!r}.")
     eta, interval = positive_number(temperature, "temperature"), whole_number(interval, "interval")
-    step = 0.3 / n**0.5 if step is None else positive_number(step, "step")
+    step = 0.6 / n**0.5 if step is None else positive_number(step, "step")
     # The comments number the algorithm's lines. 3. Start anywhere.
     c = unit(rng.standard_normal((n,)))
     current = count(c, margin)

@@ -2,17 +2,21 @@
 
 from siolib.plots.fits import chains, posterior, totals
 from siolib.plots.geometry import arcs, polygon, polytope
-from siolib.plots.style import BLUE, GREY, ORANGE, panels
+from siolib.plots.style import BLUE, GREY, ORANGE, panels, show
+from siolib.plots.trials import band, comparison
 
 __all__ = [
     "BLUE",
     "GREY",
     "ORANGE",
     "arcs",
+    "band",
     "chains",
+    "comparison",
     "panels",
     "polygon",
     "polytope",
     "posterior",
+    "show",
     "totals",
 ]

@@ -1,6 +1,7 @@
 """Colours and panels. The palette is Okabe and Ito's, which colour-blind readers can tell apart."""
 
 from collections.abc import Iterable
+from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -22,6 +23,13 @@ def panels(columns: int = 1, *, height: float = 3.4, **options: Any) -> tuple[Fi
     with plt.style.context(style):
         size = (min(2.5 + 3.3 * columns, 10), height)
         return plt.subplots(ncols=columns, figsize=size, layout="constrained", **options)
+
+
+def show(figure: Figure, folder: str = "", name: str = "") -> None:
+    """Show the figure, and save it as NAME.png when there is a folder."""
+    if folder:
+        figure.savefig(Path(folder, f"{name}.png"), dpi=120, metadata={"Software": None})
+    plt.show()
 
 
 def colour(k: int) -> str:

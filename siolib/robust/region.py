@@ -1,12 +1,11 @@
 """Linear programs over a cone of objectives with very many rows, few of which matter."""
 
-import highspy
 import numpy as np
 import scipy.sparse
 from scipy.sparse import csr_array
 
 from siolib.arrays import Floats, unit
-from siolib.solvers import new_highs
+from siolib.solvers import add_rows, is_solved, new_highs
 
 ROOM = 1e-7  # the least margin that counts as an interior
 BOX, BEYOND = 1e7, 1e3  # in units of the anchor: where variables stop, and what counts as no limit
@@ -23,7 +22,7 @@ class Region:
         self._give(rows @ near, np.inf)
 
     def require_zero(self, rows: Floats) -> None:
-        self._add(csr_array(rows), upper=0.0)
+        add_rows(self._highs, rows, 0.0, 0.0)
 
     def peak(self, objective: Floats, enough: float = -np.inf) -> Floats | None:
         """The x that maximises objective·x; None if that is at most `enough`, or is not found."""
@@ -31,8 +30,7 @@ class Region:
         while True:
             self._highs.run()
             x = np.array(self._highs.getSolution().col_value)
-            solved = self._highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
-            if not solved or objective @ x <= enough:
+            if not is_solved(self._highs) or objective @ x <= enough:
                 return None
             if not self._give(self._rows @ x, -1e-9):
                 return x
@@ -41,13 +39,8 @@ class Region:
         wanted = np.flatnonzero((slack < below) & ~self._given)
         wanted = wanted[np.argsort(slack[wanted])[: 3 * self._n]]
         self._given[wanted] = True
-        self._add(self._rows[wanted], upper=np.inf)
+        add_rows(self._highs, self._rows[wanted], 0.0, np.inf)
         return len(wanted) > 0
-
-    def _add(self, rows: csr_array, upper: float) -> None:
-        m = rows.shape[0]
-        limits = np.zeros(m), np.full(m, upper)
-        self._highs.addRows(m, *limits, rows.nnz, rows.indptr[:-1], rows.indices, rows.data)
 
 
 def interior_point(rows: csr_array, near: Floats) -> Floats | None:

@@ -28,14 +28,14 @@ def best_objective(
     """A unit objective to maximise, and the rivals that were met on the way.
 
     Given `near`, only its neighbourhood is searched. `thorough` adds the exact steps that gain the
-    last few decisions.
+    last few decisions, and looks for a rival even to a large majority.
     """
     for _ in range(MOST_ROUNDS):
         facets = evidence.facets()
         units = facets.natural_units()
         facets = facets.in_units(units)
         if near is None:
-            found = _camps(rng, facets)
+            found = _camps(rng, facets, thorough)
         else:
             found = [anneal(facets, unit(near / units), *NEARBY)]
         c = _centred(facets, max(found, key=facets.count))
@@ -48,12 +48,15 @@ def best_objective(
     return c, [unit(units * rival) for rival in found]
 
 
-def _camps(rng: np.random.Generator, facets: Facets) -> list[Floats]:
+def _camps(rng: np.random.Generator, facets: Facets, thorough: bool) -> list[Floats]:
     """One objective for all decisions and one for those left over, until one has a majority."""
     found = []
     for leading in LEADING:
         found.append(_from_afar(rng, facets, leading))
-        if (explained := facets.explained(found[-1])).all():
+        explained = facets.explained(found[-1])
+        if explained.all() or (
+            not thorough and np.average(explained, weights=facets.weight) > 0.75
+        ):
             break
         rival = _from_afar(rng, facets.only(~explained), leading)
         found += [rival, _polished(facets, rival)]  # polishing can draw it to the other camp

@@ -1,7 +1,7 @@
 """A random walk that counts exactly along whole lines, which settles small problems.
 
 Along c + t·d each cone holds an interval of t, so sorting their ends gives the count everywhere.
-The walk moves to a stretch drawn with odds exp(β·count), and β rises in each of several runs.
+The walk moves to a stretch whose odds grow as exp(β·count), and β rises in each of several runs.
 """
 
 import math
@@ -13,6 +13,7 @@ from siolib.compute import compiled
 from siolib.robust.facets import Facets
 
 MARGIN = 1e-6
+WIDTH_POWER = 0.3  # below 1, since the best region is often a thin one
 RUN = 250  # steps from a low β to a high one
 
 
@@ -70,8 +71,8 @@ def _walk(
             if width > MARGIN:
                 if count > most:
                     most, record = count, left + width / 2
-                # Gumbel noise on the log odds draws a stretch in one pass.
-                odds = beta * count + math.log(width / rng.standard_exponential())
+                odds = beta * count + WIDTH_POWER * math.log(width)
+                odds -= math.log(rng.standard_exponential())  # Gumbel noise draws in one pass
                 if odds > top:
                     top, chosen = odds, left + width * rng.random()
         if not math.isnan(record):
