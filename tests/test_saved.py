@@ -37,6 +37,15 @@ def test_format_1_opens():
     assert "have not converged" in post.notes[0]
 
 
+def test_a_robust_fit_in_format_1_opens():
+    fit = sio.load(STORED / "format-1-robust.nc")
+    assert (fit.items, fit.explained.tolist()) == (["tea", "jam"], [True, True, True, False])
+    assert fit.delta == 0.25
+    table = fit.summary()
+    ratios = table.iloc[:, :5] / fit.direction[::-1, None]
+    assert ratios.loc["tea", ["lower_alone", "upper_alone"]].tolist() == pytest.approx([1, 2])
+
+
 def test_a_failed_save_keeps_the_old_file(post, tmp_path, monkeypatch):
     path, write = tmp_path / "fit.nc", xarray.Dataset.to_netcdf
     path.write_text("old")

@@ -6,6 +6,7 @@ from oracles import quietly, unit
 from scipy import optimize, special
 
 import siolib as sio
+from siolib.experiments import DESIGNS, compare
 
 pytestmark = pytest.mark.full
 
@@ -54,3 +55,30 @@ def test_yogurt_held_out():
         print(f"Yogurt, {label}: {scores.mean():.4f} ± {scores.std() / len(scores) ** 0.5:.4f}")
     assert post.converged
     assert ours.mean() >= -1.11
+
+
+def same_decisions(name, n, **options):
+    """By trial: the share of fresh programs on which fit_robust decides as the truth does."""
+    entries = {"designs": {name: DESIGNS[name]}, "estimators": {"siolib": sio.fit_robust}}
+    result = compare("corrupted", **entries, sizes=[n], seed=2026, progress=False, **options)
+    shares = 100 * result.trials.query("measure == 'same decision'")["score"]
+    print(
+        f"\nfit_robust, design ({name}), n = {n}, {options}: {shares.mean():.1f} ± "
+        f"{shares.sem():.2f} %; worst trial {shares.min():.1f} %"
+    )
+    return shares
+
+
+@pytest.mark.parametrize("name", DESIGNS)
+@pytest.mark.parametrize(("m", "target"), [(1, 99), (5, 98.5)])
+def test_scattered_corruption(name, m, target):
+    assert same_decisions(name, 25, m=m).mean() >= target
+
+
+def test_a_hundred_items():
+    assert same_decisions("i", 100).mean() >= 96
+
+
+@pytest.mark.parametrize("name", DESIGNS)
+def test_a_rival_behind_four_decisions_in_ten(name):
+    assert np.sum(same_decisions(name, 25, delta=0.4, rival=True) >= 95) >= 19
