@@ -143,8 +143,8 @@ plots.show(figure, figures, "regret_and_accuracy")
 assert theorem_4[2:1000].min() > 2 * D
 
 # %% [markdown]
-# Both theorems hold, but up to 1,000 rounds they allow more than any guess could lose. The mean
-# loss does not fall to zero either, because corrupted decisions cost something under every guess.
+# Neither theorem is contradicted: up to 1,000 rounds, they allow more than any guess could lose.
+# The mean loss does not fall to zero, because corrupted decisions cost something under every guess.
 # A fairer regret is the excess over the best fixed objective on the simplex, which is Algorithm 1's
 # last guess.
 
@@ -208,4 +208,5 @@ pd.DataFrame(found).T.assign(**{"Same decision as c*": pd.Series(agree)}).round(
 #   starts. Algorithm 2 needs a convex set, and on the simplex cannot learn a negative coefficient.
 # - Theorem 3 is stated for the sphere, and the curves above are for the simplex. Its bound is above
 #   $2D$ at these sizes, so no experiment this small could contradict it on either.
-# - No data fix the size of a negative coefficient here, since the item is never bought.
+# - We do not regard Theorem 3 as proved. Its proof bounds a supremum over $c$ as though the optimal
+#   decision did not depend on $c$, so the true bound may grow with $n$.

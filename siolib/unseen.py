@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from siolib.arrays import Floats
+from siolib.arrays import Bools, Floats
 from siolib.decisions import Decisions
 
 
@@ -25,8 +25,13 @@ def seen_part(vectors: Floats, unseen: Floats) -> Floats:
     return np.round(vectors - vectors @ unseen.T @ unseen, 14) if len(unseen) else vectors
 
 
+def fixed_items(unseen: Floats) -> Bools:
+    """(n,) The items that were never free to vary."""
+    return np.sum(unseen**2, axis=0) > 1 - 1e-8
+
+
 def how_to_read(unseen: Floats) -> str:
-    if not len(unseen):
+    if fixed_items(unseen).sum() == len(unseen):
         return "The scale of the objective is not identified: only ratios of coefficients matter."
     return (
         "The scale of the objective is not identified, nor is its part along the equalities that "

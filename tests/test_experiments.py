@@ -9,6 +9,7 @@ import pytest
 
 import siolib as sio
 from siolib.experiments import DESIGNS, ESTIMATORS, cache, compare, notebooks
+from siolib.experiments.trials import same
 
 SMALL = {"designs": {"i": DESIGNS["i"]}, "sizes": [3], "trials": 2, "T": 60, "fresh": 100}
 
@@ -42,6 +43,21 @@ def test_the_other_settings(setting):
     ours = result.summary().query("estimator == 'siolib' and measure != 'loss'")
     assert ours["mean"].between(0.6, 1.1).all()
     assert "printed" not in repr(result)  # T is not the paper's
+
+
+def test_value_falls_short_of_one_when_minimising_too():
+    def cover(n, T, seed):
+        A = -seed.uniform(1, 2, (T, 1, n))
+        return sio.LinearPrograms(A, [-1], bounds=(0, 1), sense="min")
+
+    options = {"designs": {"cover": cover}, "estimators": {"wrong": lambda data: [1, -1, -1]}}
+    summary = compare("gaussian", **SMALL | options, m=2).summary().set_index("measure")
+    assert summary.loc["value", "mean"] < 0.5
+
+
+def test_one_large_decision_does_not_hide_the_others():
+    x = np.array([[1e8, 0], [1, 0], [1, 0], [0, 0]])
+    assert same(x, x * [[1], [1], [0], [1]] + 1e-15).tolist() == [True, True, False, True]
 
 
 def test_trials_are_pooled_as_a_ratio_of_sums():
@@ -79,7 +95,7 @@ def test_only_siolib_s_own_code_is_cached():
 
 
 def test_bad_entries_are_named():
-    with pytest.raises(sio.InputError, match=r"(?s)3 finite numbers.*of 'zero' on design 'i'"):
+    with pytest.raises(sio.InputError, match=r"(?s)3 finite numbers.*Scoring 'zero' on design 'i'"):
         compare("corrupted", **SMALL, estimators={"zero": lambda data: np.zeros(3)})
     with pytest.raises(sio.InputError, match="setting must be"):
         compare("table 1")

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from oracles import even_points, quietly, random_program, unit, vertices
@@ -112,6 +114,27 @@ def test_a_bad_update_is_refused_and_changes_nothing(kind):
             learner.update(data)
     assert np.array_equal(learner.direction, before[0])
     assert repr(learner) == before[1]
+
+
+@pytest.mark.parametrize("kind", LEARNERS)
+def test_a_pickled_learner_goes_on_alike(kind):
+    data, _ = sio.paper.corrupt(sio.paper.design("i", 3, 60, seed=6), [3, 2, 2.5], 0.3, seed=6)
+    learner = kind(3)
+    learner.update(data[:30])
+    copy = pickle.loads(pickle.dumps(learner))
+    for each in (learner, copy):
+        each.update(data[30:])
+    assert copy.direction == pytest.approx(learner.direction)
+
+
+def test_the_robust_leader_warns_once_about_decisions_off_a_vertex():
+    data, learner = (
+        sio.Decisions(sio.LinearPrograms.budget([3, 4], 1), [[0.333, 0]]),
+        RobustLeader(2),
+    )
+    with pytest.warns(sio.SiolibWarning, match="Not at a vertex.*resolution"):
+        learner.update(data)
+    learner.update(data)
 
 
 def test_an_unbounded_round_undoes_the_whole_batch():

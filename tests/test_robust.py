@@ -103,6 +103,28 @@ def test_a_large_rival_is_noted_and_an_equal_one_warns():
     assert any("comes close" in str(warning.message) for warning in caught)
 
 
+def test_a_rival_that_differs_on_few_decisions_warns_too():
+    programs, c = sio.paper.design("iii", 10, 1000, seed=0), np.arange(1, 11)
+    data = sio.Decisions(programs, programs.solve([c, c[[1, 0, *range(2, 10)]]] * 500))
+    with pytest.warns(sio.SiolibWarning, match="comes close"):
+        assert sio.fit_robust(data, seed=0).delta < 0.06
+
+
+def test_one_stray_choice_is_no_rival():
+    data = sio.Decisions(sio.LinearPrograms(A_eq=[[1, 1]], b_eq=[1]), [[1, 0]] * 9 + [[0, 1]])
+    assert "rival" not in repr(sio.fit_robust(data, seed=0))
+
+
+def test_huge_units_and_an_item_never_on_offer():
+    units = np.array([1, 1e8, 1, 1])
+    prices = np.random.default_rng(0).uniform(1, 2, (200, 4)) * units
+    programs = sio.LinearPrograms.budget(prices, 1, upper=[np.inf, np.inf, np.inf, 0])
+    fit = sio.fit_robust(sio.Decisions(programs, programs.solve([1, 1.2, 0.9, 1] * units)), seed=0)
+    assert fit.delta == 0
+    assert fit.summary()["caveat"].iloc[3] == "not identified"
+    assert "only ratios" in fit.notes[-1]
+
+
 def test_an_even_split_has_no_majority():
     data = sio.Decisions(sio.LinearPrograms(A_eq=[[1, 1]], b_eq=[1]), [[1, 0], [0, 1]] * 10)
     with pytest.warns(sio.SiolibWarning) as caught:

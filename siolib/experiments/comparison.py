@@ -81,7 +81,7 @@ def compare(
     Args:
         setting: "gaussian" or "corrupted", the halves of Table 1, or "online", Table 2.
         designs: Names and functions of n and T that return LinearPrograms. Each is also given `m`
-            and `seed`, if it has such arguments. The default is `DESIGNS`.
+            and `seed`, a numpy Generator, if it has such arguments. The default is `DESIGNS`.
         estimators: Names and functions of the decisions that return an objective, or something
             with a `direction`. Online, they are functions of n that return a learner. Each may
             also take `seed`, and online `sense` and `horizon`. The default is in `ESTIMATORS`.
@@ -95,6 +95,8 @@ def compare(
     """
     if setting not in ESTIMATORS:
         raise InputError(f"setting must be one of {listed(ESTIMATORS)}, not {setting!r}.")
+    if not isinstance(rival, bool):
+        raise InputError("rival must be True or False: each trial draws a rival of its own.")
     usual_m, usual_trials = (5, 100) if setting == "online" else (1, 20)
     m = whole_number(usual_m if m is None else m, "m")
     trials = whole_number(usual_trials if trials is None else trials, "trials")
@@ -181,19 +183,19 @@ def _run(
     pending: dict[str, tuple[Callable[..., Any], Path | None]],
 ) -> tuple[Job, dict[str, Any]]:
     design_name, n, number = job
-    trial, done = Trial(protocol, design_name, design, n, number), {}
-    for name, (estimator, path) in pending.items():
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore", SiolibWarning)  # the scores say more
+    done, stage = {}, "Simulating"
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", SiolibWarning)  # the scores say more
+            trial = Trial(protocol, design_name, design, n, number)
+            for name, (estimator, path) in pending.items():
+                stage = f"Scoring {name!r}"
                 scores, converged = trial.score(estimator)
-        except Exception as error:
-            error.add_note(
-                f"In trial {number} of {name!r} on design {design_name!r}, with n = {n}."
-            )
-            raise
-        done[name] = {"scores": scores, "converged": converged}
-        store(path, done[name])
+                done[name] = {"scores": scores, "converged": converged}
+                store(path, done[name])
+    except Exception as error:
+        error.add_note(f"{stage} on design {design_name!r}, with n = {n}, in trial {number}.")
+        raise
     return job, done
 
 

@@ -44,10 +44,9 @@ class Trial:
         self.truth = uniform_on(protocol.objectives, (n,), rng)
         self._kappa = rng.uniform(*KAPPA_BOUNDS)
         self._rival = uniform_on(protocol.objectives, (n,), rng)
-
-    @cached_property
-    def data(self) -> Decisions:
-        return self._decisions(self.protocol.T, self._rng(1))
+        self.data = self._decisions(protocol.T, self._rng(1))
+        self._fresh = self._decisions(protocol.fresh, self._rng(2))
+        self._fresh_best = self._fresh.programs.solve(self.truth)
 
     def score(self, estimator: Callable[..., Any]) -> tuple[Scores, bool]:
         """The estimator's scores, and whether it converged, if it says."""
@@ -60,11 +59,13 @@ class Trial:
         else:
             result = _call(estimator, self.data, seed=self._rng(3))
             estimate = direction_of(result, self._n)
-        fresh, best = self._fresh
+        fresh, best = self._fresh, self._fresh_best
         x = fresh.programs.solve(estimate)
         scores["same decision"] = same(x, best).mean(), 1
         if self.protocol.setting == "gaussian":
-            scores["value"] = np.mean(x @ self.truth), np.mean(best @ self.truth)
+            gap = fresh.programs._sign * np.mean((best - x) @ self.truth)
+            size = abs(np.mean(best @ self.truth))
+            scores["value"] = size - gap, size
         else:
             scores["accuracy"] = same(x, fresh.x).mean(), same(best, fresh.x).mean()
         scores = {measure: (float(a), float(b)) for measure, (a, b) in scores.items()}
@@ -85,11 +86,6 @@ class Trial:
     @cached_property
     def _best(self) -> Floats:
         return self.data.programs.solve(self.truth)
-
-    @cached_property
-    def _fresh(self) -> tuple[Decisions, Floats]:
-        fresh = self._decisions(self.protocol.fresh, self._rng(2))
-        return fresh, fresh.programs.solve(self.truth)
 
     def _decisions(self, count: int, rng: np.random.Generator) -> Decisions:
         protocol = self.protocol
@@ -131,5 +127,5 @@ def direction_of(result: Any, n: int) -> Floats:
 
 def same(x: Floats, other: Floats) -> Bools:
     """(T,) Are the two decisions one, up to a solver's error?"""
-    scale = np.abs(x).max() + np.abs(other).max()
-    return np.all(np.abs(x - other) <= 1e-7 * scale, axis=-1)
+    size = (np.abs(x) + np.abs(other)).max(axis=-1)
+    return np.abs(x - other).max(axis=-1) <= 1e-7 * (size + 1e-3 * np.median(size))

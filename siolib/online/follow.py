@@ -5,6 +5,8 @@ that make c from the normals of its constraints. So the total loss is one LP, wh
 block with each decision and is solved from its last basis.
 """
 
+from typing import Any
+
 import numpy as np
 import scipy.sparse
 
@@ -34,13 +36,27 @@ class FollowTheLeader(Learner):
             raise InputError(f"domain must be 'sphere' or 'simplex', not {domain!r}.")
         self._on_sphere = domain == "sphere"
         self._leader, self._solved, self._restarted = unit(self._start()), 0, 0
-        self._highs = new_highs()
+        self._blocks: list[tuple[Constraints, Floats]] = []
+        self._build()
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**self.__dict__, "_highs": None}  # HiGHS cannot be copied, so it is rebuilt
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        self.__dict__.update(state, _blocks=list(state["_blocks"]))
+        self._build()
+
+    def _build(self) -> None:
+        n, self._highs = self._n, new_highs()
         self._highs.addVars(n, np.full(n, -np.inf if self._on_sphere else 0), np.full(n, np.inf))
         add_rows(self._highs, np.ones((1, n)), 1.0, 1.0)
+        for block in self._blocks:
+            self._add_block(*block)
 
     def _learn(self, data: Decisions) -> None:
         for t, x in enumerate(data.x):
-            self._add_block(data.programs._one(t), x)
+            self._blocks.append((data.programs._one(t), x))
+            self._add_block(*self._blocks[-1])
 
     def _add_block(self, constraints: Constraints, x: Floats) -> None:
         A_ub, b_ub, A_eq, _, lower, upper = constraints

@@ -4,8 +4,9 @@ import numpy as np
 
 from siolib.arrays import Floats, Seed, generator, unit
 from siolib.decisions import Decisions
+from siolib.errors import warn
 from siolib.online.learner import Learner
-from siolib.robust.evidence import Evidence
+from siolib.robust.evidence import Evidence, off_vertex_notes
 from siolib.robust.search import best_objective
 from siolib.unseen import seen_part, unseen_directions
 
@@ -25,8 +26,12 @@ class RobustLeader(Learner):
         self._gain = unit(self._sign * self._start())
         self._unseen = np.eye(n)
         self._searched = self._searched_fully = 0
+        self._warned = False
 
     def _learn(self, data: Decisions) -> None:
+        if not self._warned and (notes := off_vertex_notes(data)):
+            warn(f"{notes[0]} This learner will not say so again.", stacklevel=3)
+            self._warned = True
         self._evidence.add(data)
         self._unseen = unseen_directions(data, among=self._unseen)
         seen = len(self._evidence.cone_of)

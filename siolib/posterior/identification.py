@@ -10,7 +10,7 @@ from siolib.cones import Cone
 from siolib.decisions import Decisions
 from siolib.names import listed
 from siolib.posterior.parameters import Prior
-from siolib.unseen import how_to_read, seen_part
+from siolib.unseen import fixed_items, how_to_read, seen_part
 
 EDGE = 0.05  # the share of the prior that counts as one of its ends
 PROGRAMS_TRIED = 50
@@ -54,10 +54,11 @@ def findings(data: Decisions, kappa: Floats, prior: Prior, unseen: Floats) -> li
         found.append(Finding(note, rows, caveat, from_data))
 
     at_lower, at_upper = np.split(data._located.active[:, -2 * n :].all(axis=0), 2)
-    fixed = np.sum(unseen**2, axis=0) > 1 - 1e-8
+    fixed = fixed_items(unseen)
     if len(unseen):
         add(
-            "Those equalities leave kappa not identified too. Convergence is judged on the rest.",
+            "With part of the objective hidden, kappa is not identified either. Convergence is "
+            "judged on the rest.",
             is_kappa,
             "not identified",
             from_data=False,

@@ -6,17 +6,28 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array
 
-from siolib.arrays import Bools, Floats, Ints, unit
+from siolib.arrays import Bools, Floats, Ints, first, unit
 from siolib.cones import TIE_TOLERANCE, Cone
 from siolib.decisions import Decisions
 from siolib.errors import InputError
+from siolib.names import counted
 from siolib.robust.facets import Facets
 from siolib.solvers import Constraints, Highs
+from siolib.vertices import ROUNDING_HINT
 
 OFF_VERTEX, FORCED = -1, -2  # no objective picks it alone; every objective does
 MOST_LISTED = 3000  # facets of one cone
 MOST_EXTRA_RAYS = 12  # with more, finding that there are too many would itself be slow
 NOISE = 1e-13
+
+
+def off_vertex_notes(data: Decisions) -> list[str]:
+    if not (off := ~data._located.is_vertex).any():
+        return []
+    return [
+        f"Not at a vertex, and so counted as unexplained: {counted(off.sum(), 'decision')}, such "
+        f"as {data.programs._names.place(*first(off))}. {ROUNDING_HINT}"
+    ]
 
 
 class SparseRows(NamedTuple):
@@ -95,7 +106,7 @@ class Evidence:
     def explained(self, c: Floats) -> Bools:
         """(T,) Is each decision the only optimum under the unit vector c?"""
         self.tighten(c)
-        by_cone = self.facets().explained(c) if len(self) else np.empty(0, dtype=bool)
+        by_cone = self.facets().explained_in_any_units(c) if len(self) else np.empty(0, dtype=bool)
         return np.append(by_cone, [True, False])[self.cone_of]  # FORCED and OFF_VERTEX
 
     def _number(self, cone: Cone) -> int:

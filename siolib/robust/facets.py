@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from scipy.sparse import csr_array
 
-from siolib.arrays import Bools, Floats, Ints
+from siolib.arrays import Bools, Floats, Ints, unit
 from siolib.cones import TIE_TOLERANCE
 
 
@@ -41,6 +41,11 @@ class Facets:
     def explained(self, c: Floats) -> Bools:
         """(K,) Strictly, since on closed cones a vector that ties everything would win."""
         return self.margins(c) > TIE_TOLERANCE
+
+    def explained_in_any_units(self, c: Floats) -> Bools:
+        """`explained`, where a coefficient that is tiny only through its unit is not a tie."""
+        units = self.natural_units()
+        return self.in_units(units).explained(unit(c / units))
 
     def count(self, c: Floats) -> int:
         return int(self.weight @ self.explained(c))

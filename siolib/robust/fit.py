@@ -5,19 +5,20 @@ from functools import partial
 import numpy as np
 from scipy.sparse import csr_array
 
-from siolib.arrays import Bools, Floats, Seed, first, generator, read_only, unit
+from siolib.arrays import Bools, Floats, Seed, generator, read_only, unit
 from siolib.decisions import Decisions, require_decisions, require_no_covariates
 from siolib.errors import InputError, warn
 from siolib.names import counted, listed
-from siolib.robust.evidence import FORCED, OFF_VERTEX, Evidence
+from siolib.robust.evidence import FORCED, OFF_VERTEX, Evidence, off_vertex_notes
 from siolib.robust.region import ranges_alone, ranges_together
 from siolib.robust.result import RobustFit
 from siolib.robust.search import best_objective
 from siolib.unseen import how_to_read, seen_part, unseen_directions
 from siolib.vertices import ROUNDING_HINT
 
-NOTABLE = 0.1  # a rival's own decisions, as a share of the fit's
-CLOSE = 0.8  # the same, among those on which the two differ
+NOTABLE = 0.1  # the decisions that only a rival explains, as a share of the fit's
+FEWEST = 5  # a few corrupted decisions can agree by chance
+CLOSE = 0.8  # the same, as a share of those that only the fit explains
 
 
 def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
@@ -44,26 +45,29 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
     c = unit(seen_part(c, unseen))
     explained, free = evidence.explained(c), kind != FORCED
 
-    problems, notes = _off_vertex(data, kind == OFF_VERTEX), list(data.notes)
+    problems, notes = off_vertex_notes(data), list(data.notes)
     if 2 * explained[free].sum() <= free.sum():
         problems.append(
             f"No majority exists: the best objective found explains only {explained[free].sum():,} "
             f"of {counted(free.sum(), 'decision')} that had an alternative. If the objective "
             "varies from one decision to the next, use fit_posterior (--model vmf)."
         )
-    strongest = max(map(evidence.explained, rivals), key=lambda theirs: np.sum(theirs & ~explained))
-    note, is_close = _rivalry(explained[free], strongest[free])
-    (problems if is_close else notes).extend(note)
+    rivalries = [_rivalry(explained[free], evidence.explained(rival)[free]) for rival in rivals]
+    if any(rivalries):
+        is_close, _, note = max(filter(None, rivalries))
+        (problems if is_close else notes).append(note)
     for problem in problems:
         warn(problem)
 
     facets = evidence.facets()
-    rows = facets.only(facets.explained(c)).distinct_rows() * data.programs._sign
+    rows = facets.only(facets.explained_in_any_units(c)).distinct_rows() * data.programs._sign
     direction = data.programs._sign * c + 0.0
     alone = ranges_alone(rows, direction)
     if (loose := np.isinf(alone).any(axis=0)).any():
         names = listed(np.array(data.items)[loose])
-        notes.append(f"Not identified, having no limit on one side or both: {names}.")
+        notes.append(
+            f"Not identified, having no limit on one side even with the rest held: {names}."
+        )
     if evidence.unlisted:
         notes.append("Some cones have too many facets to list, so the ranges may be too wide.")
     if data.groups is not None:
@@ -92,28 +96,20 @@ def _ranges(rows: csr_array, c: Floats, anchor: int, unseen: Floats, units: Floa
     scaled = rows.multiply(units).tocsr()
     scaled = scaled.multiply(1 / abs(scaled).sum(axis=1)[:, None]).tocsr()
     together = units * ranges_together(scaled, c / units, anchor, unit(unseen * units))
+    together[:, np.bincount(rows.indices, minlength=len(c)) == 0] = [[-np.inf], [np.inf]]
     return np.vstack([together, ranges_alone(rows, c)]) + 0.0
 
 
-def _off_vertex(data: Decisions, off: Bools) -> list[str]:
-    if not off.any():
-        return []
-    return [
-        f"Not at a vertex, and so counted as unexplained: {counted(off.sum(), 'decision')}, such "
-        f"as {data.programs._names.place(*first(off))}. {ROUNDING_HINT}"
-    ]
-
-
-def _rivalry(ours: Bools, theirs: Bools) -> tuple[list[str], bool]:
-    """A note on a rival that is worth one, and whether it comes close."""
+def _rivalry(ours: Bools, theirs: Bools) -> tuple[bool, int, str] | None:
+    """Whether a rival comes close, its own decisions, and a note; None if it is not worth one."""
     won, lost = int(np.sum(ours & ~theirs)), int(np.sum(theirs & ~ours))
-    if lost < NOTABLE * ours.sum():
-        return [], False
     # A sign test: is the lead within what chance gives two equal camps?
     is_close = lost >= CLOSE * won or won - lost < 1.645 * (won + lost) ** 0.5
+    if lost < min(FEWEST, 0.4 * len(ours)) or not (is_close or lost >= NOTABLE * ours.sum()):
+        return None
     note = (
-        f"A rival objective {'comes close' if is_close else 'exists'}: it explains "
-        f"{counted(theirs.sum(), 'decision')} against this one's {ours.sum():,}, and {lost:,} of "
-        "them are unexplained here. To see it, fit data[~fit.explained]."
+        f"A rival objective {'comes close' if is_close else 'exists'}: where the two differ, it "
+        f"explains {counted(lost, 'decision')} against this one's {won:,}. "
+        "To see it, fit data[~fit.explained]."
     )
-    return [note], is_close
+    return is_close, lost, note

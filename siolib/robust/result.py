@@ -73,7 +73,7 @@ class RobustFit:
         return f"{self._report()}\n{bulleted(self.notes)}"
 
     def _report(self) -> str:
-        return f"{self._heading}\n\n{self.summary().to_string(float_format='{:.4f}'.format)}\n"
+        return f"{self._heading}\n\n{self.summary().to_string(float_format='{:.4g}'.format)}\n"
 
     @cached_property
     def _ranges(self) -> Floats:

@@ -1,5 +1,7 @@
 """The search for the objective that strictly explains the most decisions (the paper's OPT_δ)."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from siolib.arrays import Floats, unit
@@ -42,6 +44,9 @@ def best_objective(
         if thorough:
             steps = min(WALK_WORK // facets.normals.nnz, MOST_WALK_STEPS)
             c = _with_near_misses(facets, _centred(facets, walk(rng, facets, c, steps)))
+            found += _with_shared_decisions(facets, c, found)
+            if facets.count(found[-1]) > facets.count(c):
+                c, found = _centred(facets, found[-1]), [*found, c]
         c = unit(units * c)
         if not evidence.tighten(c):
             break
@@ -63,6 +68,16 @@ def _camps(rng: np.random.Generator, facets: Facets, thorough: bool) -> list[Flo
         if 2 * max(map(facets.count, found)) > facets.weight.sum():
             break
     return found
+
+
+def _with_shared_decisions(facets: Facets, c: Floats, rivals: list[Floats]) -> list[Floats]:
+    """The strongest rival again, now explaining also those of c's decisions that it can."""
+    left = ~facets.explained(c)
+    own = max((left & facets.explained(r) for r in rivals), key=lambda own: facets.weight @ own)
+    if facets.weight @ own < 2:
+        return []
+    weight = facets.weight * np.where(own, facets.weight.sum(), 1)
+    return [_polished(replace(facets, weight=weight), c)]
 
 
 def _from_afar(rng: np.random.Generator, facets: Facets, leading: float) -> Floats:
