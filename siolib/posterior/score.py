@@ -95,7 +95,7 @@ class ConeProbability:
         centres = [unit(cone.rays.sum(axis=0))]
         # Walkers would stick if the pull towards μ came all at once.
         for pull in np.append(np.geomspace(1e-2, 1, sweeps), np.ones(sweeps)):
-            rho = max(pull * eta @ centres[-1], 0.0)
+            rho = max(float(pull * eta @ centres[-1]), 0.0)
             centres.append(sweep(rng, packed, lam, pull * eta, rho) / walkers)
         centre = np.mean(centres[-sweeps:], axis=0)
         rhos, tilt = np.maximum(self.eta @ centre, 0.0), np.zeros(self.n)
