@@ -17,8 +17,8 @@ from siolib.unseen import how_to_read, seen_part, unseen_directions
 from siolib.vertices import ROUNDING_HINT
 
 NOTABLE = 0.1  # the decisions that only a rival explains, as a share of the fit's
-FEWEST = 5  # a few corrupted decisions can agree by chance
 CLOSE = 0.8  # the same, as a share of those that only the fit explains
+FEWEST = 5  # a few corrupted decisions can agree by chance
 
 
 def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
@@ -37,7 +37,7 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
     kind = np.array(evidence.cone_of)
     if not len(evidence):
         raise InputError(
-            f"No decision is at a vertex that had an alternative, so they reveal nothing. "
+            "No decision is at a vertex that had an alternative, so they reveal nothing. "
             f"{ROUNDING_HINT * (OFF_VERTEX in kind)}".strip()
         )
     c, rivals = best_objective(rng, evidence)
