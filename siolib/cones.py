@@ -71,11 +71,10 @@ class Cone:
     def contains(self, points: Floats) -> Bools:
         """For unit points (S, n): which lie in the closed cone?"""
         allowance = TIE_TOLERANCE * np.linalg.norm(self.inverse, axis=1)
-        coordinates = points @ self.inverse.T + allowance
         if self.tableau.size:
-            inside = reachable(self.tableau, coordinates)
+            inside = reachable(self.tableau, points @ self.inverse.T + allowance)
         else:
-            inside = np.all(coordinates >= 0, axis=1)
+            inside = np.all(self.inverse @ points.T >= -allowance[:, None], axis=0)
         if not self.is_solid:
             span = np.vstack([self.lines, self.axes])
             inside &= np.linalg.norm(points - points @ span.T @ span, axis=1) <= TIE_TOLERANCE

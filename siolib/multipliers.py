@@ -25,7 +25,8 @@ def reset(tableau: Floats, order: Ints, original: Floats) -> None:
 
 
 @compiled_in_place
-def _pivot(tableau: Floats, order: Ints, row: int, column: int) -> None:
+def pivot(tableau: Floats, order: Ints, row: int, column: int) -> None:
+    """Exchange the basic variable of a row with the nonbasic one of a column."""
     rank, extra = tableau.shape
     scale = 1.0 / tableau[row, column]
     tableau[row, column] = 1.0
@@ -82,7 +83,7 @@ def raise_multiplier(
             return True
         if row >= 0:
             lam[order[row]] = 0.0
-            _pivot(tableau, order, row, column)
+            pivot(tableau, order, row, column)
             if entering == j:
                 place = row
     raise ArithmeticError("The simplex method cycled on a cone; rescale the constraints.")

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from siolib.arrays import Floats, Rows, as_floats, first, read_only, row_numbers
+from siolib.arrays import Floats, Rows, as_floats, first, read_only, row_numbers, unit
 from siolib.errors import InputError
 from siolib.names import Names, counted, distinct_names, item_labels, numbered, require_one_order
+from siolib.simplex import solve_from_the_floor
 from siolib.solvers import Constraints, Highs, infeasible, is_knapsack, solve_knapsacks
 
 BUDGET_HINT = (
@@ -79,12 +80,14 @@ class LinearPrograms:
     def solve(self, c: ArrayLike) -> Floats:
         """An optimal vertex of each program, (T, n), for objectives c of shape (n,) or (T, n)."""
         programs, gains = self._with_objectives(c)
-        place = programs._names.place
-        if is_knapsack(programs._all):
-            x, feasible = solve_knapsacks(programs._all, gains)
+        place, constraints = programs._names.place, programs._all
+        if is_knapsack(constraints):
+            x, feasible = solve_knapsacks(constraints, gains)
             if not feasible.all():
                 raise infeasible(place(*first(~feasible)))
             return x
+        if (easy := solve_from_the_floor(constraints, unit(gains))) is not None:
+            return easy
         x, highs = np.empty_like(gains), Highs()
         for t, gain in enumerate(gains):
             highs.load(programs._one(t), place(t))

@@ -1,4 +1,4 @@
-"""Forward solves of max c·x: a greedy rule for one positive row, HiGHS for everything else."""
+"""Forward solves of max c·x: a greedy rule for one positive row, and HiGHS for any program."""
 
 from typing import Any, NamedTuple
 

@@ -1,8 +1,9 @@
 import numpy as np
 import pytest
-from oracles import KINDS, gain, highs_gain, random_program
+from oracles import KINDS, gain, highs_gain, random_program, unit
 
 import siolib as sio
+from siolib.simplex import solve_from_the_floor
 
 
 @pytest.mark.parametrize("kind", KINDS)
@@ -76,3 +77,22 @@ def test_a_program_without_an_optimum_says_why(programs, message):
 def test_bad_programs_are_refused(arguments, message):
     with pytest.raises(sio.InputError, match=message):
         sio.LinearPrograms(**arguments)
+
+
+@pytest.mark.parametrize("kind", ["generic", "degenerate", "wide"])
+def test_the_compiled_simplex_method_agrees_with_highs(kind):
+    rng, T, m, n = np.random.default_rng(3), 150, 6, 12
+    A, b, lower = rng.normal(size=(T, m, n)), rng.uniform(0, 3, (T, m)), np.zeros(n)
+    A, upper = np.where(np.abs(A) < 0.05, 0, A), rng.integers(0, 4, (T, n))
+    if kind == "degenerate":
+        A, b = A.round(), np.where(b < 2.8, b.round(), np.inf)
+    elif kind == "wide":
+        scale = 10.0 ** rng.integers(-5, 6, (T, m))
+        A, lower = A * scale[..., None], rng.normal(size=n)
+        b, upper = b * scale + A @ lower, lower + upper + 0.5
+    programs = sio.LinearPrograms(A, b, bounds=(lower, upper))
+    c = unit(rng.normal(size=(T, n)).round(1))
+    x = solve_from_the_floor(programs._all, c)
+    assert sio.Decisions(programs, x)._located.is_vertex.all()
+    off = sio.LinearPrograms(A, np.minimum(b, 1e9), bounds=(lower, upper))
+    assert np.sum(c * x, axis=1) == pytest.approx([highs_gain(off, c[t], t) for t in range(T)])
