@@ -15,6 +15,7 @@ dependencies:
   - numpy>=2.0
   - pandas>=2.2
   - scipy>=1.13
+  - sympy
   - tqdm>=4.66
   - xarray>=2024.11
   # Notebooks

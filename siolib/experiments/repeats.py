@@ -1,0 +1,38 @@
+"""Run a notebook's or a test's own trial many times, on all cores."""
+
+import warnings
+from collections.abc import Callable, Iterable
+from itertools import product
+from typing import Any
+
+import pandas as pd
+
+from siolib.compute import progress_bar
+from siolib.errors import SiolibWarning
+
+
+def repeat(
+    trial: Callable[..., Any], *, progress: bool = False, **levels: Iterable[Any]
+) -> pd.DataFrame:
+    """Call `trial` with every combination of the levels, as keywords.
+
+    It returns a dict of results, or a list of them, and each becomes a row beside its keywords.
+    siolib's warnings are silenced, so a trial should return whether its fits converged.
+    """
+    from joblib import Parallel, delayed
+
+    cases = [dict(zip(levels, values, strict=True)) for values in product(*levels.values())]
+    rows = []
+    with progress_bar("Trials", len(cases), " trials", progress) as bar:
+        tasks = (delayed(_rows)(trial, case) for case in cases)
+        for found in Parallel(n_jobs=-1, return_as="generator")(tasks):
+            rows += found
+            bar.update()
+    return pd.DataFrame(rows)
+
+
+def _rows(trial: Callable[..., Any], case: dict[str, Any]) -> list[dict[str, Any]]:
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", SiolibWarning)
+        results = trial(**case)
+    return [case | result for result in ([results] if isinstance(results, dict) else results)]
