@@ -6,6 +6,7 @@ from siolib.errors import InputError, SiolibWarning
 from siolib.io.examples import example
 from siolib.io.saved import load
 from siolib.io.tables import read_decisions, read_programs
+from siolib.joining import concatenate
 from siolib.posterior.fit import fit_posterior
 from siolib.posterior.forecast import Forecast
 from siolib.posterior.result import Posterior
@@ -23,6 +24,7 @@ __all__ = [
     "Posterior",
     "RobustFit",
     "SiolibWarning",
+    "concatenate",
     "example",
     "experiments",
     "fit_posterior",

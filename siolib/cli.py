@@ -4,13 +4,12 @@ import argparse
 import io
 import json
 import sys
-import warnings
 from collections.abc import Sequence
 from pathlib import Path
 
 import siolib
 from siolib import Decisions, Posterior, RobustFit
-from siolib.errors import InputError, SiolibWarning
+from siolib.errors import InputError, silenced
 from siolib.io.examples import CREDITS
 from siolib.io.files import make_folder, replacing
 from siolib.names import bulleted
@@ -23,8 +22,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="backslashreplace")  # an item's name must not lose a fit
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", SiolibWarning)  # each one is among the fit's notes
+        with silenced():  # each one is among the fit's notes
             options.run(options)
     except InputError as error:
         print(f"siolib: {error}", file=sys.stderr)
@@ -64,10 +62,18 @@ def _parser() -> argparse.ArgumentParser:
     add(
         "--resolution", type=float, metavar="STEP", help="quantities were rounded to this; 0: exact"
     )
+    add("--noise", type=_noise, metavar="SD", help="the error on each quantity, or 'estimate'")
     add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, where unclear")
     add("--max-sweeps", type=int, metavar="N", help="the cap on each chain")
     fit.set_defaults(run=_fit)
     return parser
+
+
+def _noise(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text.lower()  # Decisions says what is wrong with it
 
 
 def _example(options: argparse.Namespace) -> None:
@@ -90,6 +96,7 @@ def _fit(options: argparse.Namespace) -> None:
         columns=dict(pair.rsplit("=", 1) for pair in options.column),
         sense=options.sense,
         resolution=options.resolution,
+        noise=options.noise,
         decimal=options.decimal,
     )
     if options.out and make_folder(options.out) / "summary.csv" == options.file.resolve():
@@ -100,7 +107,7 @@ def _fit(options: argparse.Namespace) -> None:
     else:
         fit = siolib.fit_posterior(data, max_sweeps=options.max_sweeps, seed=options.seed)
     if options.json:
-        print(f"Each decision was taken to {data.programs._describe()}.", file=sys.stderr)
+        print(f"Each decision was taken to {data._describe()}.", file=sys.stderr)
         print(json.dumps(_as_json(fit, data, options.model), indent=2))
     else:
         print(fit._report(), flush=True)
@@ -114,13 +121,19 @@ def _fit(options: argparse.Namespace) -> None:
 
 def _as_json(fit: Posterior | RobustFit, data: Decisions, model: str) -> dict[str, object]:
     # pandas writes NaN and infinity as null, which the json module does not.
-    rows = json.loads(fit.summary().to_json(orient="records"))
+    summary = fit.summary()
+    rows = json.loads(summary.to_json(orient="records"))
     own: dict[str, object]
     if isinstance(fit, Posterior):
-        own = {"converged": fit.converged, "kappa": rows.pop()}
+        own, n = {"converged": fit.converged}, len(fit.items)
+        own |= {name: rows.pop() for name in ("noise", "kappa") if name in fit.draws}
+        if len(rows) > n:
+            own["effects"] = dict(zip(summary.index[n:], rows[n:], strict=False))
+        rows = rows[:n]
     else:
         left = [label for label, ok in zip(data.labels, fit.explained, strict=True) if not ok]
         own = {"delta": fit.delta, "unexplained": left}
+        own |= {"noise": fit.noise} if fit.noise else {}
     return {
         "items": fit.items,
         "direction": fit.direction.tolist(),

@@ -47,11 +47,11 @@ class Cone:
         return cls(np.vstack(rays), np.vstack(lines), np.flatnonzero(~(lower | upper)))
 
     def _factorise(self, rays: Floats, lines: Floats) -> None:
-        self.lines, _ = _independent(lines)
+        self.lines, _ = independent(lines)
         if len(self.lines):
             rays = rays - rays @ self.lines.T @ self.lines
             rays = unit(rays[np.linalg.norm(rays, axis=1) > RANK_TOLERANCE])
-        self.axes, order = _independent(rays)
+        self.axes, order = independent(rays)
         self.rays, self.rank = rays[order], len(self.axes)
         self.tableau = np.empty((self.rank, 0))
         self.__dict__.pop("inverse", None)
@@ -124,7 +124,7 @@ def reaches(margins: Floats, least: Floats | float) -> Bools:
     return margins >= least - allowance
 
 
-def _independent(vectors: Floats) -> tuple[Floats, Ints]:
+def independent(vectors: Floats) -> tuple[Floats, Ints]:
     """An orthonormal basis of unit vectors' span, and their order with independent ones first."""
     if not len(vectors):
         return vectors, np.arange(0)

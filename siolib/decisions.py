@@ -21,8 +21,10 @@ from siolib.arrays import (
     unit,
 )
 from siolib.cones import Cone, reaches
-from siolib.errors import InputError, warn
+from siolib.covariates import Columns, Covariates, require_finite
+from siolib.errors import InputError, silenced, warn
 from siolib.names import counted, distinct_names, item_labels, listed, numbered, require_one_order
+from siolib.noise import ESTIMATE, checked_noise, measure
 from siolib.programs import BUDGET_HINT, LinearPrograms
 from siolib.vertices import ROUNDING_HINT, Located, locate
 
@@ -35,9 +37,10 @@ class Decisions:
         x: (T, n) quantities.
         items: n names, by default a DataFrame x's columns. They align forecasts and scores.
         resolution: x was rounded to this step, and is moved back to its vertex.
-        noise: Reserved for measurement error on x, which is not modelled; it must be None.
+        noise: The standard deviation of a normal error on each quantity, or "estimate". x may
+            then lie off its vertex, or a little outside the feasible set.
         features: (T, n, p) attributes of items, named by `feature_names`.
-        context: (T, q) attributes of decisions, named by `context_names`.
+        context: (T, q) attributes of decisions, named by `context_names` or a DataFrame's columns.
         groups: (T,) who decided.
     """
 
@@ -57,10 +60,10 @@ class Decisions:
     ) -> None:
         if not isinstance(programs, LinearPrograms):
             raise InputError(f"programs must be LinearPrograms, not {type(programs).__name__}.")
-        if noise is not None:
-            raise InputError(
-                f"noise= is reserved: this version has no noise model. {ROUNDING_HINT}"
-            )
+        self.resolution = None if resolution is None else positive_number(resolution, "resolution")
+        self.noise = checked_noise(noise)
+        if self.resolution and self.noise:
+            raise InputError("Give resolution or noise, not both: noise allows for rounding too.")
         labels, x = item_labels(x), np.atleast_2d(as_floats(x, "x"))
         if x.size == 0:
             raise InputError("There are no decisions: x has no rows.")
@@ -71,20 +74,21 @@ class Decisions:
         items = (own or labels) if items is None else distinct_names(items, x.shape[1], "items")
         require_one_order({"x": labels, "items": items, "programs": own or programs._names.labels})
         self.programs = programs if items is None else programs._with_items(items)
-        self._require_finite(x, "The quantity", by_item=True)
-
-        self.features, self.feature_names = self._covariates(
-            "feature", features, feature_names, x.shape
-        )
-        self.context, self.context_names = self._covariates(
-            "context", context, context_names, x.shape[:1]
+        places = self.programs._names
+        require_finite(x, "The quantity", places)
+        self._covariates = Covariates(
+            Columns.of("feature", features, feature_names, x.shape, places),
+            Columns.of("context", context, context_names, x.shape[:1], places),
         )
         self.groups = None if groups is None else self._groups(groups)
 
-        self.resolution = None if resolution is None else positive_number(resolution, "resolution")
-        self._located = Located(*map(read_only, locate(self.programs, x, self.resolution)))
+        self._measured = measure(self.programs, x, self.noise) if self.noise else None
+        # Noisy decisions are located at their nearest vertices.
+        point = x if self._measured is None else self._measured.vertex
+        self._located = Located(*map(read_only, locate(self.programs, point, self.resolution)))
         self._notes: list[str] = []
-        if (resolution is None or not self._located.is_vertex.all()) and self._looks_integer(x):
+        is_excused = self.noise or (resolution and self._located.is_vertex.all())
+        if not is_excused and self._looks_integer(x):
             self._caution(
                 "Every quantity is a whole number and some decisions leave a resource unused, as "
                 "in a knapsack. Integer programs are not modelled: the unused amount is read as a "
@@ -94,7 +98,23 @@ class Decisions:
     @property
     def x(self) -> Floats:
         """(T, n) quantities, at their vertices when a resolution was given."""
-        return self._located.x
+        return self._located.x if self._measured is None else self._measured.x
+
+    @property
+    def features(self) -> Floats | None:
+        return self._covariates.features.values if self.feature_names else None
+
+    @property
+    def context(self) -> Floats | None:
+        return self._covariates.context.values if self.context_names else None
+
+    @property
+    def feature_names(self) -> list[str]:
+        return list(self._covariates.features.names)
+
+    @property
+    def context_names(self) -> list[str]:
+        return list(self._covariates.context.names)
 
     @property
     def items(self) -> list[str]:
@@ -129,20 +149,23 @@ class Decisions:
         chosen = copy(self)
         chosen.programs = self.programs[index]
         chosen._located = Located(*(read_only(part[index]) for part in self._located))
-        for name in ("features", "context", "groups"):
-            if (values := getattr(self, name)) is not None:
-                setattr(chosen, name, read_only(values[index]))
+        chosen._covariates = self._covariates.take(index)
+        chosen._measured = None if self._measured is None else self._measured.take(index)
+        chosen.groups = None if self.groups is None else read_only(self.groups[index])
         return chosen
 
     def __repr__(self) -> str:
         size = f"{counted(len(self), 'decision')} over {len(self.items)} items"
-        return f"<Decisions: {size}; {self.programs._describe()}>"
+        return f"<Decisions: {size}; {self._describe()}>"
 
     def explained_by(self, c: ArrayLike, margin: float = 0.0) -> Bools:
         """(T,) Is x_t optimal under c? c is (n,) or (T, n), in the programs' own sense.
 
         Ties count as optimal. With a margin, v·c/|c| must also reach it for every unit inward
         facet normal v of the decision's cone, so any positive margin excludes ties.
+
+        With noise, the question is whether an optimum under c lies within reach of x_t: the noise
+        carries all but one decision in 1,000 less far.
         """
         programs, gains = self.programs._with_objectives(c)
         if len(programs) != len(self):
@@ -152,6 +175,15 @@ class Decisions:
             raise InputError(f"c is zero for {place}: it has no direction, and ties everything.")
         if as_floats(margin, "margin").ndim or not np.isfinite(margin):
             raise InputError(f"margin must be a finite number, not {margin!r}.")
+        if (measured := self._measured) is not None:
+            reach, best = measured.reach(self._noise_sd), programs.solve(c)
+            ways = best, measured.vertex  # the nearest vertex stands in for tied optima
+            found = [
+                Decisions._exact(programs, x).explained_by(c, margin)
+                & (measured.misfit(x) <= reach)
+                for x in ways
+            ]
+            return np.any(found, axis=0)
         gains, explained = unit(gains), np.empty(len(self), dtype=bool)
         for cone, rows in self._cones():
             if margin == 0:
@@ -163,6 +195,25 @@ class Decisions:
                 place = programs._names.place(rows[0])
                 raise InputError(f"No margin for {place}. {error}") from None
         return explained
+
+    @classmethod
+    def _exact(cls, programs: LinearPrograms, vertices: Floats) -> "Decisions":
+        """Vertices that a solver found, about which no caution is due."""
+        with silenced():
+            return cls(programs, vertices)
+
+    @property
+    def _noise_sd(self) -> float:
+        """As given, or from the nearest vertices, which understates noise that is large."""
+        if self._measured is not None and self.noise == ESTIMATE:
+            return self._measured.sd_from(self._measured.vertex)
+        return float(self.noise or 0.0)
+
+    def _describe(self) -> str:
+        noise = "unknown size" if self.noise == ESTIMATE else f"sd {self._noise_sd:g}"
+        return self.programs._describe() + f", and be measured with noise of {noise}" * bool(
+            self.noise
+        )
 
     def _cones(self) -> Iterator[tuple[Cone, Ints]]:
         """Each distinct cone, built on demand, with the decisions that have it."""
@@ -181,35 +232,6 @@ class Decisions:
     def _caution(self, message: str) -> None:
         self._notes.append(message)
         warn(message, stacklevel=3)
-
-    def _require_finite(self, values: Floats, what: str, by_item: bool) -> None:
-        if (bad := ~np.isfinite(values)).any():
-            place = self.programs._names.place(*first(bad)[: 2 if by_item else 1])
-            raise InputError(f"{what} of {place} is {values[first(bad)]}, not a finite number.")
-
-    def _covariates(
-        self,
-        kind: str,
-        values: ArrayLike | None,
-        names: Iterable[str] | None,
-        leading: tuple[int, ...],
-    ) -> tuple[Floats | None, list[str]]:
-        if values is None:
-            if names is not None:
-                raise InputError(f"{kind}_names was given without the values that it names.")
-            return None, []
-        array = as_floats(values, f"The {kind} array")
-        if array.shape == leading:
-            array = array[..., None]
-        if array.shape[:-1] != leading:
-            expected = ", ".join(map(str, leading))
-            raise InputError(f"The {kind} array must be ({expected}, columns), not {array.shape}.")
-        count = array.shape[-1]
-        given = numbered(kind, count) if names is None else names
-        checked = distinct_names(given, count, f"{kind}_names")
-        for k, name in enumerate(checked):
-            self._require_finite(array[..., k], f"The {kind} {name!r}", by_item=len(leading) == 2)
-        return read_only(array), list(checked)
 
     def _groups(self, groups: ArrayLike) -> NDArray[Any]:
         labels = np.array(groups)
@@ -246,8 +268,7 @@ def require_decisions(data: Decisions) -> None:
 
 
 def require_no_covariates(data: Decisions) -> None:
-    names = [f"feature_{name}" for name in data.feature_names]
-    if names := names + [f"context_{name}" for name in data.context_names]:
+    if names := data._covariates.labels:
         raise InputError(
             f"This estimator fits one fixed objective, and cannot use {listed(names)}. Leave them "
             f"out with columns={{{names[0]!r}: None}} (--column {names[0]}=), or with "
@@ -265,6 +286,14 @@ def require_vertices(data: Decisions) -> None:
             f"The quantities of {data.programs._names.place(*first(off))} are not at a vertex of "
             f"the feasible set{rounded} ({off.sum():,} of {len(data):,} decisions are not), and a "
             f"random objective picks only vertices. {ROUNDING_HINT} Otherwise a constraint or a "
-            "bound may be missing; measurement error (noise=) is not modelled in this version."
+            "bound may be missing."
             + "".join(f" {hint}" for hint in [BUDGET_HINT] * rows_as_prices + data._notes)
         )
+
+
+def require_plain(data: Decisions) -> None:
+    """Refuse what the paper's basic model does not have: noise and covariates."""
+    require_vertices(data)
+    require_no_covariates(data)
+    if data.noise:
+        raise InputError("This estimator needs exact decisions. fit_posterior allows for noise.")

@@ -1,6 +1,8 @@
 """The one error and the one warning that siolib raises on purpose."""
 
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 
 class InputError(ValueError):
@@ -14,3 +16,11 @@ class SiolibWarning(UserWarning):
 def warn(message: str, stacklevel: int = 2) -> None:
     """Warn; `stacklevel` counts from the caller, as in `warnings.warn`."""
     warnings.warn(message, SiolibWarning, stacklevel=stacklevel + 1)
+
+
+@contextmanager
+def silenced() -> Iterator[None]:
+    """Without siolib's own warnings."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", SiolibWarning)
+        yield

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from siolib.arrays import Floats, Rows, as_floats, first, read_only, row_numbers, unit
+from siolib.covariates import Covariates
 from siolib.errors import InputError
 from siolib.names import Names, counted, distinct_names, item_labels, numbered, require_one_order
 from siolib.simplex import solve_from_the_floor
@@ -56,6 +57,7 @@ class LinearPrograms:
         _check_values(self._parts)
         lower, upper = (0, None) if bounds is None else bounds
         self._names = Names(labels=_labels(A_ub=A_ub, A_eq=A_eq, lower=lower, upper=upper))
+        self._covariates: Covariates | None = None  # those that `read_programs` found
 
     @classmethod
     def budget(
@@ -107,6 +109,7 @@ class LinearPrograms:
         chosen = self._named(self._names.take(index))
         chosen._parts = Constraints(*(p if len(p) == 1 else p[index] for p in self._parts))
         chosen._count = len(index)
+        chosen._covariates = self._covariates and self._covariates.take(index)
         return chosen
 
     def __repr__(self) -> str:

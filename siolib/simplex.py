@@ -38,6 +38,15 @@ class Boxed(NamedTuple):
         high = np.hstack([upper, np.hstack([b_ub, b_eq]) / size])
         return cls(*map(np.ascontiguousarray, (A / size[..., None], low, high)))
 
+    def variables(self, x: Floats) -> Floats:
+        """(T, n + m): their values at the points x."""
+        return np.hstack([x, (self.rows @ x[..., None])[..., 0]])
+
+    def objective(self, weights: Floats) -> Floats:
+        """(T, n): the objectives that give the variables these (T, n + m) weights."""
+        n = self.rows.shape[2]
+        return weights[:, :n] + (weights[:, None, n:] @ self.rows)[:, 0]
+
 
 class Basis(NamedTuple):
     """The working state of one program. Its basic variables are -tableau @ its nonbasic ones."""
@@ -82,17 +91,19 @@ def stand_at(boxed: Boxed, t: int, side: Ints, c: Floats, basis: Basis) -> None:
 
 
 @compiled_in_place
-def add_to_objective(basis: Basis, k: int, amount: float) -> None:
-    """Add `amount` times variable k: an item's axis, or a row."""
+def add_to_objective(basis: Basis, k: int, amount: float) -> bool:
+    """Add `amount` times variable k: an item's axis, or a row. Could that move the optimum?"""
     tableau, order, _ = basis
     m, place = len(tableau) - 1, 0
     while order[place] != k:
         place += 1
     if place > m:
+        before = tableau[m, place - m - 1]
         tableau[m, place - m - 1] -= amount
-    else:
-        for q in range(tableau.shape[1]):
-            tableau[m, q] += amount * tableau[place, q]
+        return before * (before - amount) <= GAIN_TOLERANCE
+    for q in range(tableau.shape[1]):
+        tableau[m, q] += amount * tableau[place, q]
+    return True
 
 
 @compiled_in_place
@@ -144,7 +155,12 @@ def solve_from_the_floor(constraints: Constraints, c: Floats) -> Floats | None:
     ranges = upper - lower
     if A_eq.size or not 0 < A[:1].size <= MOST_ENTRIES or not np.isfinite(ranges).all():
         return None
-    if not (_alike(ranges) and _alike(np.abs(A)) and np.all(np.abs(lower) * LEAST_RATIO <= ranges)):
+    distinct = A[:1] if A.strides[0] == 0 else A
+    if not (
+        _alike(ranges)
+        and _alike(np.abs(distinct))
+        and np.all(np.abs(lower) * LEAST_RATIO <= ranges)
+    ):
         return None
     if np.any(np.einsum("tmn,tn->tm", A, lower) > b):
         return None

@@ -13,7 +13,10 @@ from siolib.errors import InputError
 from siolib.programs import BUDGET_HINT, LinearPrograms
 from siolib.solvers import Constraints, add_rows, is_solved, new_highs
 
-ROUNDING_HINT = "If the quantities were rounded, give the step as resolution= (--resolution)."
+ROUNDING_HINT = (
+    "If the quantities were rounded, give the step as resolution= (--resolution). If they were "
+    "measured with error, give its standard deviation, or 'estimate', as noise= (--noise)."
+)
 
 
 class Located(NamedTuple):
@@ -31,7 +34,8 @@ def locate(programs: LinearPrograms, x: Floats, resolution: float | None) -> Loc
     constraints = programs._all
     exact = numerical_error(constraints, x)
     error = exact + (resolution or 0.0) / 2 * (constraints.lower < constraints.upper)
-    _check_feasible(programs, x, error, resolution)
+    rounding = f"Rounding to {resolution:g} does not explain it. " if resolution else ""
+    check_feasible(programs, x, error, rounding + ROUNDING_HINT)
     active = within_reach(constraints, x, error)
     snapped = x.copy()
     is_vertex, ambiguous = np.zeros((2, len(x)), dtype=bool)
@@ -92,9 +96,8 @@ def _unbalanced(constraints: Constraints, x: Floats, error: Floats) -> Bools:
     return np.abs(_times(A, x) - b) > _times(np.abs(A), error)
 
 
-def _check_feasible(
-    programs: LinearPrograms, x: Floats, error: Floats, resolution: float | None
-) -> None:
+def check_feasible(programs: LinearPrograms, x: Floats, error: Floats, hint: str) -> None:
+    """Refuse an x that breaks a constraint by more than `error` in each quantity could."""
     constraints, names = programs._all, programs._names
     (T, n), m = x.shape, constraints.b_ub.shape[1]
     slack, reach = _slack_and_reach(constraints, x, error)
@@ -102,8 +105,6 @@ def _check_feasible(
     if not broken.any():
         return
     t = first(broken)[0]
-    hint = f"Rounding to {resolution:g} does not explain it. " if resolution else ""
-    hint += ROUNDING_HINT
     if broken[t, m : m + 2 * n].any():
         above, i = divmod(first(broken[t, m : m + 2 * n])[0], n)
         rule = f"x <= {programs.upper[t, i]:g}" if above else f"x >= {programs.lower[t, i]:g}"

@@ -7,8 +7,9 @@ import math
 
 import numpy as np
 from numpy.polynomial import Polynomial
+from scipy.optimize import brentq
 
-from siolib.arrays import Floats
+from siolib.arrays import Floats, unit
 from siolib.compute import compiled, compiled_in_place
 
 DEBYE_FROM = 50.0  # from this hypot(ν, κ), ten terms of the expansion reach double precision
@@ -58,8 +59,40 @@ def mean_length(n: int, kappa: float) -> float:
     return kappa / (2 * math.pi) * math.exp(log_peak(n, kappa) - log_peak(n + 2, kappa))
 
 
+@compiled
+def _log_peaks(n: int, kappa: Floats) -> Floats:
+    out = np.empty(len(kappa))
+    for s in range(len(kappa)):
+        out[s] = log_peak(n, kappa[s])
+    return out
+
+
+def log_peaks(n: int, kappa: Floats) -> Floats:
+    return _log_peaks(n, np.array(kappa, dtype=float).ravel()).reshape(np.shape(kappa))
+
+
 def mean_lengths(n: int, kappa: Floats) -> Floats:
-    return np.vectorize(mean_length, otypes=[float])(n, kappa)
+    return kappa * variances(n, kappa)[0]
+
+
+def variances(n: int, kappa: Floats) -> tuple[Floats, Floats]:
+    """Of c across μ, which is A_n(κ)/κ in each direction, and of c along μ, which is A_n'(κ)."""
+    across = np.exp(log_peaks(n, kappa) - log_peaks(n + 2, kappa)) / (2 * math.pi)
+    along = 1 - (kappa * across) ** 2 - (n - 1) * across
+    return across, np.where(kappa > 1e4 * n, (n - 1) / 2 * across**2, along)  # terms cancel
+
+
+def covariance(eta: Floats) -> Floats:
+    """(n, n) Cov(c) under η = κμ, which is also the information about η in one observed c."""
+    across, along = variances(len(eta), np.linalg.norm(eta[None], axis=1))
+    return across * np.eye(len(eta)) + (along - across) * np.outer(unit(eta), unit(eta))
+
+
+def natural(mean: Floats) -> Floats:
+    """The η = κμ under which E[c] is this vector, of length below 1."""
+    n, length = len(mean), min(float(np.linalg.norm(mean)), 1 - 1e-9)
+    kappa = brentq(lambda k: mean_length(n, k) - length, 0.0, 2 * n / (1 - length))
+    return kappa * unit(mean)
 
 
 def log_density(c: Floats, mu: Floats, kappa: float) -> Floats:
@@ -73,18 +106,30 @@ def draw(rng: np.random.Generator, mu: Floats, kappa: float, out: Floats) -> Non
 
     The draw's bearing about μ leans towards what `out` holds on entry; zeros make it uniform.
     """
-    n = len(mu)
-    b = (n - 1) / (2 * kappa + math.hypot(2 * kappa, n - 1))
-    typical = 2 * b / (1 + b)
-    while True:
+    n, gap = len(mu), -1.0
+    while gap < 0:
         near, far = rng.standard_gamma((n - 1) / 2), rng.standard_gamma((n - 1) / 2)
-        gap = 2 * b * near / (b * near + far)
-        ratio = (typical + gap - typical * gap) / (typical * (2 - typical))
-        if kappa * (typical - gap) + (n - 1) * math.log(ratio) >= -rng.standard_exponential():
-            break
-    along, length = 0.0, 0.0
+        gap = _gap(n, kappa, near, far, rng.standard_exponential())
     for i in range(n):
         out[i] += rng.standard_normal()
+    _place(mu, gap, out)
+
+
+@compiled_in_place
+def _gap(n: int, kappa: float, near: float, far: float, allowance: float) -> float:
+    """Wood's candidate for 1 - μ·c, from two gamma variables; -1 when it is rejected."""
+    b = (n - 1) / (2 * kappa + math.hypot(2 * kappa, n - 1))
+    typical, gap = 2 * b / (1 + b), 2 * b * near / (b * near + far)
+    ratio = (typical + gap - typical * gap) / (typical * (2 - typical))
+    return gap if kappa * (typical - gap) + (n - 1) * math.log(ratio) >= -allowance else -1.0
+
+
+@compiled_in_place
+def _place(mu: Floats, gap: float, out: Floats) -> None:
+    """Turn `out` into the unit vector with its bearing about μ, and with μ·c = 1 - gap."""
+    n = len(mu)
+    along, length = 0.0, 0.0
+    for i in range(n):
         along += out[i] * mu[i]
     for i in range(n):
         out[i] -= along * mu[i]
@@ -106,3 +151,26 @@ def sample(rng: np.random.Generator, mu: Floats, kappa: Floats | float, size: in
     """(size, n) draws. The unit vector mu is (n,) or (size, n); kappa is a scalar or (size,)."""
     shape = (size, np.shape(mu)[-1])
     return _draw_each(rng, np.full(shape, mu, dtype=float), np.full(size, kappa, dtype=float))
+
+
+@compiled
+def paired_sample(rng: np.random.Generator, mu: Floats, kappa: Floats) -> Floats:
+    """A draw for each row, made so that one stream gives nearby draws under nearby laws.
+
+    Every row takes its random numbers in every round, so a rejection does not shift the others'.
+    """
+    size, n = mu.shape
+    out, gaps, left = np.empty((size, n)), np.full(size, -1.0), size
+    for s in range(size):
+        for i in range(n):
+            out[s, i] = rng.standard_normal()
+    while left:
+        for s in range(size):
+            near, far = rng.standard_gamma((n - 1) / 2), rng.standard_gamma((n - 1) / 2)
+            allowance = rng.standard_exponential()
+            if gaps[s] < 0:
+                gaps[s] = _gap(n, kappa[s], near, far, allowance)
+                left -= gaps[s] >= 0
+    for s in range(size):
+        _place(mu[s], gaps[s], out[s])
+    return out

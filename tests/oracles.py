@@ -4,11 +4,14 @@ import itertools
 import warnings
 
 import numpy as np
+import pytest
+from scipy import stats
 from scipy.optimize import linprog
 
 import siolib as sio
 
 KINDS = ["generic", "degenerate", "equality", "free", "repeated", "flow"]
+SIZES = ["small", pytest.param("full", marks=pytest.mark.full)]
 
 
 def unit(vectors):
@@ -108,3 +111,16 @@ def quadrature(data, kappas, directions, points):
     masses = np.vstack(masses).astype(float)
     weight = masses.prod(axis=1) / masses.prod(axis=1).sum()
     return np.tile(mu, (len(kappas), 1)), np.repeat(kappas, directions), weight, weight @ masses
+
+
+def rank_of_first(rng, statistics):
+    """For each row, where the truth in column 0 falls among the draws, as a share."""
+    below = np.sum(statistics[:, 1:] < statistics[:, :1], axis=1)
+    return (below + rng.random(len(below))) / statistics.shape[1]
+
+
+def uniformity(ranks):
+    """One p-value for ranks (replication, statistic). Folded ones test the width of intervals."""
+    ranks = np.transpose(ranks)
+    p_values = [stats.kstest(u, "uniform").pvalue for u in [*ranks, *np.abs(2 * ranks - 1)]]
+    return min(1, min(p_values) * len(p_values))

@@ -122,7 +122,7 @@ def test_selection_keeps_everything_in_step(rows):
         (np.empty((0, 2)), {}, "no decisions"),
         ([[1, 0]], {"items": ["a", "a"]}, "more than once"),
         ([[1, 0]], {"resolution": -1}, "positive"),
-        ([[1, 0]], {"noise": 0.1}, "no noise model"),
+        ([[1, 0]], {"noise": -0.1}, "noise must be a positive"),
         ([[1, 0]], {"features": np.ones((1, 3, 1))}, r"must be \(1, 2, columns\)"),
         ([[1, 0]], {"context": [[np.inf]]}, "'context0' of decision 0 is inf"),
         ([[1, 0]], {"groups": [None]}, "group of decision 0 is missing"),

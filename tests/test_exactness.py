@@ -4,8 +4,7 @@ from copy import copy
 
 import numpy as np
 import pytest
-from oracles import quadrature, quietly, unit
-from scipy import stats
+from oracles import SIZES, quadrature, quietly, rank_of_first, uniformity, unit
 
 import siolib as sio
 from siolib.cones import Cone
@@ -13,7 +12,6 @@ from siolib.posterior.diagnostics import diagnose
 
 BOUNDS = (1, 10)
 DESIGNS = [(name, m) for name in ("i", "ii", "iii") for m in (1, 5)]
-SIZES = ["small", pytest.param("full", marks=pytest.mark.full)]
 
 
 def exact(data, **options):
@@ -122,12 +120,8 @@ def calibration(sampler, name, m, size):
         basket = data.x.mean(axis=0)
         of_data = mus @ (basket - basket.mean()), kappas * (mus @ (basket - 0.3))
         statistics = np.array([*mus.T, mus.sum(axis=1), kappas, *of_data])
-        below = np.sum(statistics[:, 1:] < statistics[:, :1], axis=1)
-        ranks.append((below + rng.random(len(below))) / 100)
-    ranks = np.transpose(ranks)
-    # Folded ranks show intervals that are too narrow or too wide.
-    p_values = [stats.kstest(u, "uniform").pvalue for u in [*ranks, *np.abs(2 * ranks - 1)]]
-    return min(1, min(p_values) * len(p_values))
+        ranks.append(rank_of_first(rng, statistics))
+    return uniformity(ranks)
 
 
 @pytest.mark.parametrize("size", SIZES)

@@ -1,6 +1,5 @@
 """Run estimators on many simulated trials, on all cores, and tabulate them beside the paper."""
 
-import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import product
@@ -12,7 +11,7 @@ import pandas as pd
 
 from siolib.arrays import whole_number
 from siolib.compute import progress_bar
-from siolib.errors import InputError, SiolibWarning, warn
+from siolib.errors import InputError, silenced, warn
 from siolib.experiments.cache import identity, key_of, store, stored
 from siolib.experiments.entries import DESIGNS, ESTIMATORS, PRINTED, PRINTED_SIZES, Entries
 from siolib.experiments.layout import lay_out
@@ -185,8 +184,7 @@ def _run(
     design_name, n, number = job
     done, stage = {}, "Simulating"
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore", SiolibWarning)  # the scores say more
+        with silenced():  # the scores say more
             trial = Trial(protocol, design_name, design, n, number)
             for name, (estimator, path) in pending.items():
                 stage = f"Scoring {name!r}"

@@ -1,6 +1,5 @@
 """Run a notebook's or a test's own trial many times, on all cores."""
 
-import warnings
 from collections.abc import Callable, Iterable
 from itertools import product
 from typing import Any
@@ -8,11 +7,11 @@ from typing import Any
 import pandas as pd
 
 from siolib.compute import progress_bar
-from siolib.errors import SiolibWarning
+from siolib.errors import silenced
 
 
 def repeat(
-    trial: Callable[..., Any], *, progress: bool = False, **levels: Iterable[Any]
+    trial: Callable[..., Any], /, *, progress: bool = False, **levels: Iterable[Any]
 ) -> pd.DataFrame:
     """Call `trial` with every combination of the levels, as keywords.
 
@@ -32,7 +31,6 @@ def repeat(
 
 
 def _rows(trial: Callable[..., Any], case: dict[str, Any]) -> list[dict[str, Any]]:
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", SiolibWarning)
+    with silenced():
         results = trial(**case)
     return [case | result for result in ([results] if isinstance(results, dict) else results)]

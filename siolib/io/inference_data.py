@@ -3,7 +3,24 @@
 import warnings
 from typing import Any
 
+from siolib.posterior.laws import Shifted
 from siolib.posterior.result import Posterior
+
+DIMENSIONS: dict[str, list[str]] = {
+    "mu": ["item"],
+    "kappa": [],
+    "intercept": ["item"],
+    "feature_coef": ["feature"],
+    "context_coef": ["item", "context"],
+    "noise": [],
+}
+
+
+def coordinates(post: Posterior) -> dict[str, list[str]]:
+    names = {"item": post.items}
+    if isinstance(law := post._law, Shifted):
+        names |= {"feature": list(law.feature_names), "context": list(law.context_names)}
+    return {axis: labels for axis, labels in names.items() if labels}
 
 
 def import_arviz() -> Any:
@@ -18,7 +35,7 @@ def import_arviz() -> Any:
 def to_arviz(post: Posterior) -> Any:
     arviz = import_arviz()
     groups = {"posterior": {name: draws.copy() for name, draws in post.draws.items()}}
-    labels = {"coords": {"item": post.items}, "dims": {"mu": ["item"]}}
+    labels = {"coords": coordinates(post), "dims": {name: DIMENSIONS[name] for name in post.draws}}
     if arviz.__version__.startswith("0."):
         return arviz.from_dict(**groups, **labels)
     return arviz.from_dict(groups, **labels)

@@ -9,6 +9,8 @@ import numpy as np
 from siolib.arrays import read_only
 from siolib.errors import InputError
 from siolib.io.files import FilePath, replacing
+from siolib.io.inference_data import DIMENSIONS, coordinates
+from siolib.posterior.laws import Common, Law, Shifted
 from siolib.posterior.result import Posterior
 from siolib.robust.result import RobustFit
 
@@ -20,20 +22,23 @@ def save(fit: Posterior | RobustFit, path: FilePath) -> None:
 
     about: dict[str, Any] = {"sense": fit.sense, "notes": fit.notes, "heading": fit._heading}
     if isinstance(fit, Posterior):
-        chains, draws = fit.draws["kappa"].shape
         about |= {"family": "vmf", "converged": fit.converged}
         about |= {"named": fit._named, "caveats": fit._caveats}
+        chains, draws = next(iter(fit.draws.values())).shape[:2]
         variables = {
-            "mu": (("chain", "draw", "item"), fit.draws["mu"]),
-            "kappa": (("chain", "draw"), fit.draws["kappa"]),
+            name: (("chain", "draw", *DIMENSIONS[name]), values)
+            for name, values in fit.draws.items()
         }
-        axes = {"chain": np.arange(chains), "draw": np.arange(draws), "item": fit.items}
-        groups = {
-            "posterior": xr.Dataset(variables, axes),
-            "siolib": xr.Dataset({"unseen": (("direction", "item"), fit._unseen)}),
-        }
+        axes = {"chain": np.arange(chains), "draw": np.arange(draws), **coordinates(fit)}
+        own: dict[str, Any] = {"unseen": (("direction", "item"), fit._law.unseen)}
+        if isinstance(law := fit._law, Shifted):
+            about |= {"features": law.feature_names, "context": law.context_names}
+            own["feature_means"] = ("item", "feature"), law.feature_means
+            own["mean_direction"] = "item", law.mean_direction
+        groups = {"posterior": xr.Dataset(variables, axes), "siolib": xr.Dataset(own)}
     else:
         about |= {"family": "robust", "delta": fit.delta, "anchor": fit._anchor}
+        about |= {"noise": fit.noise}
         results = {
             "direction": ("item", fit.direction),
             "ranges": (("end", "item"), fit._ranges),
@@ -64,18 +69,26 @@ def load(path: FilePath) -> Posterior | RobustFit:
                     direction=read_only(own["direction"].to_numpy()),
                     explained=read_only(own["explained"].to_numpy()),
                     delta=about["delta"],
+                    noise=about.get("noise"),
                     items=_items(own),
                     _anchor=about["anchor"],
                     _find_ranges=own["ranges"].to_numpy().copy,
                     **shared,
                 )
             draws = _group(path, "posterior")
+            law: Law = Common(own["unseen"].to_numpy())
+            if "features" in about:
+                names = tuple(about["features"]), tuple(about["context"])
+                arrays = (own[name].to_numpy() for name in ("feature_means", "mean_direction"))
+                law = Shifted(law.unseen, *names, *arrays)
             return Posterior(
-                draws={name: read_only(draws[name].to_numpy()) for name in ("mu", "kappa")},
+                draws={
+                    name: read_only(draws[name].to_numpy()) for name in DIMENSIONS if name in draws
+                },
                 items=_items(draws),
                 converged=about["converged"],
                 _named=about["named"],
-                _unseen=own["unseen"].to_numpy(),
+                _law=law,
                 _caveats=about["caveats"],
                 **shared,
             )

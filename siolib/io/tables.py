@@ -1,5 +1,6 @@
 """Decision tables: one row per decision and item. docs/files.md describes the columns."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from siolib.arrays import Floats, first
+from siolib.covariates import Columns, Covariates
 from siolib.decisions import Decisions
 from siolib.errors import InputError, warn
 from siolib.io.cells import rounding_step
@@ -14,6 +16,7 @@ from siolib.io.columns import Renaming
 from siolib.io.files import FilePath
 from siolib.io.grid import Grid
 from siolib.names import counted
+from siolib.noise import checked_noise
 from siolib.programs import LinearPrograms
 from siolib.vertices import locate
 
@@ -35,6 +38,7 @@ def read_decisions(
     columns: Renaming | None = None,
     sense: str = "max",
     resolution: float | None = None,
+    noise: float | str | None = None,
     decimal: str | None = None,
 ) -> Decisions:
     """Read decisions from a delimited text file or a DataFrame.
@@ -45,12 +49,15 @@ def read_decisions(
         sense: "max" or "min".
         resolution: The step to which quantities were rounded; 0 when they are exact. By default
             they are exact if all decisions are vertices, and else rounded at their last decimal.
+        noise: The standard deviation of the error on each quantity, or "estimate".
         decimal: The decimal mark, "." or ",". It is needed only where the numbers leave it open.
     """
     grid = Grid(source, columns, decimal, required=("decision", "item", "quantity"))
     x = grid.per_item("quantity")
     try:
-        data = _decisions(grid, x, _programs(grid, x, sense), resolution)
+        if checked_noise(noise):
+            _require_stated_amounts(grid)
+        data = _decisions(grid, x, _programs(grid, x, sense), resolution, noise)
     except InputError as error:  # what was ignored or assumed is often the cause
         raise InputError(" ".join([str(error), *grid.notes, *grid.cautions])) from None
     data._notes.extend(grid.notes)
@@ -66,20 +73,28 @@ def read_programs(
     sense: str = "max",
     decimal: str | None = None,
 ) -> LinearPrograms:
-    """Read problems to predict: a table as for `read_decisions`, which needs no quantity."""
+    """Read problems to predict: a table as for `read_decisions`, which needs no quantity.
+
+    Its features and context go with the programs to `Posterior.predict`.
+    """
     grid = Grid(source, columns, decimal, required=("decision", "item"))
     implied = "budget" not in grid if "price" in grid else not _has_resources(grid)
     needs_x = implied and "quantity" in grid and ("price" in grid or "choose" not in grid)
     programs = _programs(grid, grid.per_item("quantity") if needs_x else None, sense)
+    programs._covariates = _covariates(grid)
     for caution in grid.cautions:
         warn(caution)
     return programs
 
 
 def _decisions(
-    grid: Grid, x: Floats, programs: LinearPrograms, resolution: float | None
+    grid: Grid,
+    x: Floats,
+    programs: LinearPrograms,
+    resolution: float | None,
+    noise: float | str | None,
 ) -> Decisions:
-    if resolution is None and not _all_at_vertices(programs, x):
+    if resolution is None and not checked_noise(noise) and not _all_at_vertices(programs, x):
         resolution = rounding_step(x)
         if resolution == 1 and not _has_resources(grid):
             resolution = None  # choices are not rounded
@@ -89,18 +104,26 @@ def _decisions(
                 "to 1. If the items are indivisible, that is wrong: integer programs are not "
                 "modelled. resolution=1 (--resolution 1) confirms the rounding."
             )
-    features, context = grid.named("feature_"), grid.named("context_")
-    feature_values = [grid.per_item(f"feature_{name}") for name in features]
-    context_values = [grid.per_decision(f"context_{name}") for name in context]
-    return Decisions(
+    data = Decisions(
         programs,
         x,
         resolution=None if resolution == 0 else resolution,
-        features=np.stack(feature_values, axis=-1) if features else None,
-        context=np.stack(context_values, axis=-1) if context else None,
+        noise=noise,
         groups=grid.labels("group") if "group" in grid else None,
-        feature_names=features or None,
-        context_names=context or None,
+    )
+    data._covariates = _covariates(grid)
+    return data
+
+
+def _covariates(grid: Grid) -> Covariates:
+    def columns(kind: str, read: Callable[[str], Floats], leading: tuple[int, ...]) -> Columns:
+        names = grid.named(f"{kind}_")
+        values = np.stack([read(f"{kind}_{name}") for name in names], axis=-1) if names else None
+        return Columns.of(kind, values, names or None, leading, grid.names)
+
+    shape = grid.offered.shape
+    return Covariates(
+        columns("feature", grid.per_item, shape), columns("context", grid.per_decision, shape[:1])
     )
 
 
@@ -125,6 +148,14 @@ def _likely_misreadings(grid: Grid, programs: LinearPrograms, x: Floats) -> list
             "'budget' column."
         )
     return found
+
+
+def _require_stated_amounts(grid: Grid) -> None:
+    """A budget or a count cannot be read off quantities that have errors."""
+    if "price" in grid and "budget" not in grid:
+        raise InputError("With noise, the amount spent is uncertain: add a column 'budget'.")
+    if not _has_resources(grid) and "choose" not in grid:
+        raise InputError("With noise, the number chosen is uncertain: add a column 'choose'.")
 
 
 def _has_resources(grid: Grid) -> bool:

@@ -16,7 +16,7 @@ from siolib.arrays import (
     whole_number,
 )
 from siolib.cones import reaches
-from siolib.decisions import Decisions, require_vertices
+from siolib.decisions import Decisions, require_plain
 from siolib.errors import InputError
 from siolib.robust.evidence import FORCED, Evidence
 
@@ -81,7 +81,7 @@ def algorithm4(
 
 
 def _counter(data: Decisions) -> Callable[[Floats, Floats], Ints]:
-    require_vertices(data)
+    require_plain(data)
     evidence = Evidence(len(data.items))
     evidence.add(data)
     if evidence.unlisted:

@@ -5,8 +5,10 @@ import scipy.sparse
 
 from siolib import vmf
 from siolib.arrays import Floats, Seed, positive_number, streams, unit, whole_number
-from siolib.decisions import Decisions, require_vertices
+from siolib.decisions import Decisions, require_plain
 from siolib.errors import warn
+from siolib.posterior.identification import findings
+from siolib.posterior.laws import Common
 from siolib.posterior.parameters import Prior
 from siolib.posterior.result import Posterior, assemble
 from siolib.unseen import unseen_directions
@@ -36,7 +38,7 @@ def algorithm3(
 
     The draws are the second half of each chain, so the last one is the paper's output.
     """
-    require_vertices(data)
+    require_plain(data)
     n = len(data.items)
     prior = Prior.of(kappa_bounds, n)
     iterations = whole_number(iterations, "iterations")
@@ -52,10 +54,10 @@ def algorithm3(
         warn(notes[0])
     kept = np.array([_walk(rng, likelihood, prior, iterations, *steps) for rng in rngs])
     kept = kept[:, iterations // 2 :]
-    mu, advice = data.programs._sign * kept[..., :n], "Raise iterations, or use fit_posterior."
-    return assemble(
-        data, mu, kept[..., n], prior, unseen_directions(data), iterations, advice, notes
-    )
+    draws = {"mu": data.programs._sign * kept[..., :n], "kappa": kept[..., n]}
+    law, advice = Common(unseen_directions(data)), "Raise iterations, or use fit_posterior."
+    limits = findings(data, law, draws, prior)
+    return assemble(data, law, draws, prior, limits, iterations, advice, notes)
 
 
 class MonteCarloLikelihood:

@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from siolib.arrays import Floats, central_interval
@@ -12,29 +14,38 @@ from siolib.posterior.result import Posterior
 
 
 def posterior(post: Posterior, level: float = 0.9) -> Figure:
-    """Each coefficient with its interval, hollow where it is not identified, and κ's draws."""
+    """Each item's coefficient, beside κ's draws or the effects of covariates."""
     table, n = post.summary(level=level), len(post.items)
-    rows, doubtful = table.iloc[:n], (table["caveat"] != "").to_numpy()
-    figure, (left, right) = panels(2, height=height_for(n), width_ratios=[3, 2])
-    left.axvline(0, color=GREY, linewidth=0.6)
-    left.hlines(range(n), rows["lower"], rows["upper"], color=BLUE)
-    fill = np.where(doubtful[:n], "white", BLUE)
-    left.scatter(rows["mean"], range(n), c=fill, edgecolors=BLUE, zorder=3)
-    label_rows(left, post.items)
+    effects = table.iloc[n : len(table) - ("noise" in post.draws)]
+    figure, (left, right) = panels(2, height=height_for(max(n, len(effects))), width_ratios=[3, 2])
     meaning = "Value" if post.sense == "max" else "Cost"
-    hollow = "\nHollow: not identified" if doubtful[:n].any() else ""
-    left.set_xlabel(f"{meaning} per unit in μ, with its {100 * level:g} % interval{hollow}")
-
-    kappa = post.draws["kappa"].ravel()
-    if kappa.max() > 20 * kappa.min():
-        right.set_xscale("log")
-        right.hist(kappa, np.geomspace(kappa.min(), kappa.max(), 31), color=BLUE)
+    where = "per unit in μ" if "mu" in post.draws else "in κμ when all covariates are 0"
+    _intervals(left, table.iloc[:n], f"{meaning} {where}, with its {100 * level:g} % interval")
+    if "kappa" in post.draws:
+        kappa = post.draws["kappa"].ravel()
+        if kappa.max() > 20 * kappa.min():
+            right.set_xscale("log")
+            right.hist(kappa, np.geomspace(kappa.min(), kappa.max(), 31), color=BLUE)
+        else:
+            right.hist(kappa, 30, color=BLUE)
+        doubt = "\nNot identified" if effects["caveat"].iloc[0] else ""
+        right.set(xlabel=f"Concentration κ{doubt}", ylabel="Draws")
     else:
-        right.hist(kappa, 30, color=BLUE)
-    right.set(xlabel="Concentration κ" + "\nNot identified" * int(doubtful[n]), ylabel="Draws")
+        _intervals(right, effects, "Change in κμ per unit")
     if not post.converged:
         figure.suptitle("The chains have not converged")
     return figure
+
+
+def _intervals(axes: Axes, rows: pd.DataFrame, label: str) -> None:
+    """Rows of a summary, hollow where they are not identified."""
+    doubtful, places = (rows["caveat"] != "").to_numpy(), range(len(rows))
+    axes.axvline(0, color=GREY, linewidth=0.6)
+    axes.hlines(places, rows["lower"], rows["upper"], color=BLUE)
+    fill = np.where(doubtful, "white", BLUE)
+    axes.scatter(rows["mean"], places, c=fill, edgecolors=BLUE, zorder=3)
+    label_rows(axes, rows.index)
+    axes.set_xlabel(label + ("\nHollow: not identified" if doubtful.any() else ""))
 
 
 def totals(forecast: Forecast, observed: Floats, level: float = 0.9) -> Figure:

@@ -1,4 +1,4 @@
-"""One Markov chain: a sweep of the hidden objectives, then κ and μ given their sum."""
+"""One Markov chain: a sweep of the hidden objectives, then their law's parameters given them."""
 
 import math
 
@@ -7,24 +7,44 @@ import numpy as np
 from siolib import vmf
 from siolib.arrays import Floats, unit
 from siolib.compute import compiled
+from siolib.posterior.hidden import Hidden, InCones
 from siolib.posterior.moves import sweep
-from siolib.posterior.packing import PackedCones, starting_multipliers
+from siolib.posterior.packing import PackedCones
 from siolib.posterior.parameters import Prior, move_mu, next_kappa
+from siolib.posterior.regression import Regression
+
+
+class Direction:
+    """μ and then κ, as one `state`. It starts at a random μ, with a κ low enough to leave it."""
+
+    def __init__(self, n: int, prior: Prior, rng: np.random.Generator) -> None:
+        self.rng, self.prior = rng, prior
+        kappa = np.clip(n * rng.uniform(0.1, 1), prior.low, prior.high)
+        self.state = np.append(unit(rng.standard_normal(n)), kappa)
+
+    def law(self) -> tuple[Floats, Floats]:
+        return _law(self.state)
+
+    def move(self, c: Floats) -> None:
+        _move(self.rng, self.prior, self.state, c.sum(axis=0), len(c))
 
 
 class Chain:
-    """The state of one chain. It starts at a random μ, with a κ low enough to leave it."""
-
-    def __init__(self, rng: np.random.Generator, cones: PackedCones, prior: Prior) -> None:
-        self.rng, self.cones, self.prior = rng, cones, prior
-        self.lam = starting_multipliers(rng, cones)
-        kappa = np.clip(cones.n * rng.uniform(0.1, 1), prior.low, prior.high)
-        self.state = np.append(unit(rng.standard_normal(cones.n)), kappa)
+    def __init__(self, hidden: Hidden, parameters: Direction | Regression) -> None:
+        self.hidden, self.parameters = hidden, parameters
 
     def advance(self, draws: int, thin: int) -> Floats:
-        """(draws, n + 1): μ and then κ, after every `thin` sweeps."""
-        out = np.empty((draws, len(self.state)))
-        _advance(self.rng, self.cones, self.prior, self.lam, self.state, thin, out)
+        """A row after every `thin` sweeps: the parameters, and then the noise if it is unknown."""
+        hidden, parameters = self.hidden, self.parameters
+        out = np.empty((draws, len(parameters.state) + len(hidden.unknowns)))
+        if isinstance(hidden, InCones) and isinstance(parameters, Direction):
+            state, prior = parameters.state, parameters.prior
+            _advance(hidden.rng, hidden.cones, prior, hidden.lam, state, thin, out)
+            return out
+        for row in out:
+            for _ in range(thin):
+                parameters.move(hidden.move(*parameters.law()))
+            row[:] = np.append(parameters.state, hidden.unknowns)
         return out
 
 
@@ -38,21 +58,36 @@ def _advance(
     thin: int,
     out: Floats,
 ) -> None:
-    n = cones.n
-    mu, eta = state[:n], np.empty(n)
+    """The loop of the plain model, whose sweeps can be shorter than a call from Python."""
+    total = np.empty((1, cones.n))
     for kept in range(len(out)):
         for _ in range(thin):
-            kappa = state[n]
-            for i in range(n):
-                eta[i] = kappa * mu[i]
-            total = sweep(rng, cones, lam, eta, kappa * vmf.mean_length(n, kappa))
-            length = 0.0
-            for i in range(n):
-                length += total[i] ** 2
-            length = math.sqrt(length)
-            for i in range(n):
-                total[i] /= length
-            state[n] = next_kappa(rng, prior, kappa, n, len(lam), length)
-            move_mu(rng, mu, total, state[n] * length)
-        for i in range(n + 1):
+            eta, rho = _law(state)
+            sweep(rng, cones, lam, eta, rho, total)
+            _move(rng, prior, state, total[0], len(lam))
+        for i in range(len(state)):
             out[kept, i] = state[i]
+
+
+@compiled
+def _law(state: Floats) -> tuple[Floats, Floats]:
+    """η = κμ and ρ = E[η·c], each as one row that serves all decisions."""
+    n, kappa = len(state) - 1, state[-1]
+    eta, rho = np.empty((1, n)), np.empty(1)
+    for i in range(n):
+        eta[0, i] = kappa * state[i]
+    rho[0] = kappa * vmf.mean_length(n, kappa)
+    return eta, rho
+
+
+@compiled
+def _move(rng: np.random.Generator, prior: Prior, state: Floats, total: Floats, T: int) -> None:
+    """A step of κ and μ given the sum of the T objectives, which is overwritten."""
+    n, length = len(total), 0.0
+    for i in range(n):
+        length += total[i] ** 2
+    length = math.sqrt(length)
+    for i in range(n):
+        total[i] /= length
+    state[n] = next_kappa(rng, prior, state[n], n, T, length)
+    move_mu(rng, state[:n], total, state[n] * length)

@@ -8,13 +8,12 @@ from siolib.arrays import Floats, Seed, streams, whole_number
 from siolib.compute import all_cores, progress_bar
 from siolib.decisions import Decisions, require_vertices
 from siolib.errors import InputError, warn
-from siolib.posterior.chain import Chain
 from siolib.posterior.diagnostics import Diagnostics, diagnose
-from siolib.posterior.identification import monitored
-from siolib.posterior.packing import pack
+from siolib.posterior.identification import findings, require_trade_offs
+from siolib.posterior.laws import with_noise
+from siolib.posterior.models import Model
 from siolib.posterior.parameters import Prior
 from siolib.posterior.result import Posterior, assemble
-from siolib.unseen import unseen_directions
 
 FIRST_CHECK = 1000  # sweeps a chain
 GROWTH = 1.3
@@ -38,15 +37,17 @@ def fit_posterior(
     """Sample the posterior of the law of the hidden objective, by exact MCMC.
 
     Args:
-        data: Decisions, each at a vertex of its feasible set.
+        data: Decisions, each at a vertex of its feasible set unless they have `noise`.
         family: "vmf": the objective is von Mises-Fisher, with direction μ and concentration κ.
+            Features and context shift κμ linearly; docs/usage.md gives the model and its prior.
         kappa_bounds: (low, high) gives κ the paper's uniform prior. The default is log-uniform
-            on (0.1, 1000 n). μ is uniform on the sphere.
+            on (0.1, 1000 n). μ is uniform on the sphere. With covariates, the bounds hold at their
+            averages.
         chains: Independent chains, spread over all cores.
         draws: Draws to keep from each chain, one a sweep, after a warm-up. By default the chains
             run until R-hat <= 1.01 and ESS >= 400, and the first fifth is dropped.
-        max_sweeps: The cap on each chain when `draws` is None. The default is 1.5e9 / (T n),
-            kept between 2,000 and 1,000,000.
+        max_sweeps: The cap on each chain when `draws` is None. The default is 1.5e9 / (T n), or
+            less with noise or covariates, kept between 2,000 and 1,000,000.
         seed: The same seed gives the same draws, on any number of cores.
         progress: Show a progress bar on standard error.
 
@@ -55,30 +56,26 @@ def fit_posterior(
     require_vertices(data)
     if family != "vmf":
         raise InputError(f"family must be 'vmf', the only one in this version, not {family!r}.")
-    T, n = data.x.shape
+    n = len(data.items)
     prior, rngs = Prior.of(kappa_bounds, n), streams(seed, whole_number(chains, "chains"))
     if draws is not None:
         draws = whole_number(draws, "draws")
         if max_sweeps is not None:
             raise InputError("Give draws or max_sweeps, not both: draws fixes the length.")
-    elif max_sweeps is None:
-        max_sweeps = int(np.clip(MOVES_PER_CHAIN // (T * n), 2_000, 1_000_000))
-    unseen = unseen_directions(data)
-    if len(unseen) == n:
-        raise InputError("Each program has one feasible point, so the decisions reveal nothing.")
-    if any(part is not None for part in (data.features, data.context, data.groups)):
-        ignored = ["Features, context and groups are stored with the data, but not fitted."]
-        warn(ignored[0])
-    else:
-        ignored = []
+    unseen = require_trade_offs(data)
+    ignored = [] if data.groups is None else ["Groups are stored with the data, but not fitted."]
+    for note in ignored:
+        warn(note)
 
-    cones = pack(data._cones(), T, n)
-    states = [Chain(rng, cones, prior) for rng in rngs]
+    model = Model(data, prior, unseen)
+    if max_sweeps is None:
+        max_sweeps = int(np.clip(MOVES_PER_CHAIN // model.work, 2_000, 1_000_000))
+    states = [model.chain(rng) for rng in rngs]
     with all_cores() as pool, progress_bar("Sampling", 0, " sweeps", progress) as bar:
 
         def advance(count: int, thin: int) -> Floats:
             bar.total = bar.n + count * thin
-            per_call = max(1, MOVES_PER_CALL // (T * n * thin))
+            per_call = max(1, MOVES_PER_CALL // (model.work * thin))
             blocks = []
             for done in range(0, count, per_call):
                 size = min(per_call, count - done)
@@ -88,7 +85,8 @@ def fit_posterior(
             return np.concatenate(blocks, axis=1)
 
         def check(kept: Floats) -> Diagnostics:
-            diagnostics = diagnose(monitored(kept[..., :n], kept[..., n], unseen))
+            found = model.draws(kept)
+            diagnostics = diagnose(with_noise(model.law.monitored(found), found))
             bar.set_postfix_str(str(diagnostics), refresh=False)
             return diagnostics
 
@@ -101,9 +99,10 @@ def fit_posterior(
             kept = advance(sweeps, 1)[:, -draws:]
             advice = "Ask for more draws, or leave draws=None to run until they do."
 
-    # The chains work with objectives to maximise.
-    mu, kappa = data.programs._sign * kept[..., :n], kept[..., n]
-    return assemble(data, mu, kappa, prior, unseen, sweeps, advice, ignored)
+    found = model.draws(kept)
+    law, hidden = model.fitted_law(found), [chain.hidden for chain in states]
+    limits = findings(data, law, found, prior, model.predictors, hidden[0])
+    return assemble(data, law, found, prior, limits, sweeps, advice, ignored)
 
 
 def _until_converged(

@@ -21,7 +21,9 @@ from siolib.compute import progress_bar
 from siolib.cones import Cone
 from siolib.errors import InputError, warn
 from siolib.names import counted
+from siolib.posterior.laws import LawOf
 from siolib.programs import LinearPrograms
+from siolib.simplex import solve_from_the_floor
 from siolib.solvers import Constraints, Highs, infeasible, is_knapsack, solve_knapsacks
 from siolib.vertices import numerical_error, within_reach
 
@@ -55,7 +57,7 @@ class Forecast:
     @cached_property
     def mode(self) -> Floats:
         """(T, n) The most frequent decision."""
-        return np.array([_tally(self._decided(t))[0][0] for t in range(self.draws.shape[1])])
+        return np.array([tally(self._decided(t))[0][0] for t in range(self.draws.shape[1])])
 
     def interval(self, level: float = 0.9) -> tuple[Floats, Floats]:
         """The lower and upper ends, each (T, n), of a central interval for every quantity."""
@@ -74,7 +76,7 @@ class Forecast:
         draws, count, _ = self.draws.shape
         if not isinstance(t, int | np.integer) or not -count <= t < count:
             raise InputError(f"t must be a position from 0 to {count - 1}, not {t!r}.")
-        decisions, times = _tally(self._decided(t))
+        decisions, times = tally(self._decided(t))
         table = np.column_stack([decisions, times / draws * (self.unbounded[t] < 1)])
         return pd.DataFrame(table, columns=[*self.items, "probability"])
 
@@ -91,27 +93,26 @@ class Forecast:
 
 def simulate(
     programs: LinearPrograms,
-    mu: Floats,
-    kappa: Floats,
+    law_of: LawOf,
     columns: Ints,
     draws: int,
     seed: Seed,
     progress: bool,
 ) -> Forecast:
-    """Forecast from posterior draws of an objective to maximise, whose `columns` are on offer."""
+    """Forecast from the laws of an objective whose `columns` are on offer."""
     shape = (whole_number(draws, "draws"), len(programs), len(columns))
     if (size := 8.0 * shape[0] * shape[1] * shape[2]) > MOST_BYTES:
         raise InputError(
             f"This forecast would take {size / 1e9:.0f} GB. Lower draws=, or predict in slices."
         )
-    (rng,) = streams(seed, 1)
-    # A draw has one (μ, κ) for all programs, so totals over programs carry its uncertainty.
-    chosen = np.resize(rng.permutation(len(mu)), draws)
-    mu, kappa = mu[chosen], kappa[chosen]
+    rng, *rngs = streams(seed, 1 + len(programs))
+    # One posterior draw serves all programs, so totals over programs carry its uncertainty.
+    chosen = np.resize(rng.permutation(len(law_of(0)[0])), draws)
     x = np.empty(shape)
     with progress_bar("Predicting", len(programs), " programs", progress) as bar:
         for t in range(len(programs)):
-            objectives = vmf.sample(rng, mu, kappa, draws)[:, columns]
+            mu, kappa = law_of(t)
+            objectives = vmf.paired_sample(rngs[t], mu[chosen], kappa[chosen])[:, columns]
             x[:, t] = _solve_each(programs._one(t), unit(objectives), programs._names.place(t))
             bar.update()
     forecast = Forecast(draws=read_only(x), items=programs.items)
@@ -133,6 +134,9 @@ def _solve_each(constraints: Constraints, objectives: Floats, place: str) -> Flo
         if not feasible.all():
             raise infeasible(place)
         return x
+    copies = (np.broadcast_to(part, (len(objectives), *part.shape)) for part in constraints)
+    if (easy := solve_from_the_floor(Constraints(*copies), objectives)) is not None:
+        return easy
     highs = Highs()
     highs.load(constraints, place)
     x = np.full(objectives.shape, np.nan)
@@ -152,7 +156,7 @@ def _solve_each(constraints: Constraints, objectives: Floats, place: str) -> Flo
     return x
 
 
-def _tally(decisions: Floats) -> tuple[Floats, Ints]:
+def tally(decisions: Floats) -> tuple[Floats, Ints]:
     """The distinct decisions and their counts, commonest first; rounding error is no difference."""
     # Rounding would split some near-equal values; sorting finds the gaps wherever they lie.
     order = np.argsort(decisions, axis=0)

@@ -4,20 +4,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from siolib import vmf
-from siolib.arrays import Bools, Floats, unit
+from siolib.arrays import Bools, Floats
 from siolib.cones import Cone
 from siolib.decisions import Decisions
+from siolib.errors import InputError
 from siolib.names import listed
+from siolib.posterior.hidden import Hidden, NearObservations
+from siolib.posterior.laws import Draws, Law, Shifted
+from siolib.posterior.misfit import misfits
 from siolib.posterior.parameters import Prior
-from siolib.unseen import fixed_items, how_to_read, seen_part
+from siolib.posterior.predictors import Predictors
+from siolib.unseen import fixed_items, how_to_read, unseen_directions
 
 EDGE = 0.05  # the share of the prior that counts as one of its ends
 PROGRAMS_TRIED = 50
 
 
 class Finding(NamedTuple):
-    """One limit on what was learned. `rows` are the summary's: the items, then κ."""
+    """One limit on what was learned. `rows` are the summary's: the items, and then the rest."""
 
     note: str
     rows: Bools
@@ -25,40 +29,35 @@ class Finding(NamedTuple):
     from_data: bool = True  # other decisions could lift it, so it deserves a warning
 
 
-def reported(mu: Floats, kappa: Floats, unseen: Floats) -> Floats:
-    """(chain, draw, n + 1): the rows of the summary."""
-    direction = np.round(unit(seen_part(mu, unseen)), 12) if len(unseen) else mu
-    return np.dstack([direction, kappa])
-
-
-def monitored(mu: Floats, kappa: Floats, unseen: Floats) -> Floats:
-    """The identified quantities, on which chains are diagnosed and stopped."""
-    rows = reported(mu, kappa, unseen)
-    if not len(unseen):
-        return rows
-    # κ trades off against the unseen part of μ. The seen part's signal-to-noise ratio does not.
-    n = mu.shape[-1]
-    precision = kappa * vmf.mean_lengths(n, kappa) + n - 1
-    rows[..., -1] = kappa * np.linalg.norm(seen_part(mu, unseen), axis=-1) / np.sqrt(precision)
-    return rows[..., np.ptp(rows, axis=(0, 1)) > 0]
-
-
-def findings(data: Decisions, kappa: Floats, prior: Prior, unseen: Floats) -> list[Finding]:
-    """Everything that a reader of this fit should know is not identified."""
-    n, items = len(data.items), np.array(data.items)
-    is_kappa = np.arange(n + 1) == n
-    nothing, everything = np.zeros(n + 1, dtype=bool), np.ones(n + 1, dtype=bool)
+def findings(
+    data: Decisions,
+    law: Law,
+    draws: Draws | None = None,
+    prior: Prior | None = None,
+    predictors: Predictors | None = None,
+    hidden: Hidden | None = None,
+) -> list[Finding]:
+    """Everything that a reader of this fit should know is not identified, or does not fit."""
+    n, items, unseen = len(data.items), np.array(data.items), law.unseen
+    row = np.arange(len(law.labels(data.items)))
+    is_kappa, nothing, everything = row == n, row < 0, row >= 0
+    # Each item has a row of its own, and then one for each column of context.
+    item_of = np.append(row[:n], np.full(len(row) - n * (1 + len(data.context_names)), -1))
+    item_of = np.append(item_of, np.tile(row[:n], len(data.context_names)))
     found = [Finding(how_to_read(unseen), nothing, "", from_data=False)]
 
     def add(note: str, rows: Bools, caveat: str, from_data: bool = True) -> None:
         found.append(Finding(note, rows, caveat, from_data))
 
+    if isinstance(hidden, NearObservations):
+        for note in misfits(data, hidden.measured, hidden.vertex, hidden.sd):
+            add(note, nothing, "")
+        data = Decisions._exact(data.programs, hidden.vertex)  # one draw of the true decisions
     at_lower, at_upper = np.split(data._located.active[:, -2 * n :].all(axis=0), 2)
     fixed = fixed_items(unseen)
-    if len(unseen):
+    if len(unseen) and not predictors:
         add(
-            "With part of the objective hidden, kappa is not identified either. Convergence is "
-            "judged on the rest.",
+            "With part of the objective hidden, kappa is not identified either.",
             is_kappa,
             "not identified",
             from_data=False,
@@ -78,9 +77,21 @@ def findings(data: Decisions, kappa: Floats, prior: Prior, unseen: Floats) -> li
     ):
         if mask.any():
             note = f"{fact}: {listed(items[mask])}. Such a coefficient is {caveat}."
-            add(note, np.append(mask, False), caveat)
+            add(note, np.append(mask, False)[item_of], caveat)
 
-    if n - len(unseen) == 1:
+    if (
+        predictors
+        and isinstance(law, Shifted)
+        and (tied := law.rows(predictors.confounded())).any()
+    ):
+        names = listed(np.array(law.labels(list(items)))[tied > 0])
+        add(
+            f"Not identified apart from each other, since a covariate is constant or repeats "
+            f"others: {names}. Forecasts hold only where the covariates keep that relation.",
+            tied > 0,
+            "not identified",
+        )
+    if n - len(unseen) == 1 and not predictors:
         note = "Only one trade-off is open, so the coefficients give just its sign; see a forecast."
         add(note, ~is_kappa, "not identified: only its sign", from_data=False)
     outcomes = len(np.unique(data._located.active, axis=0))
@@ -88,7 +99,7 @@ def findings(data: Decisions, kappa: Floats, prior: Prior, unseen: Floats) -> li
         fact = "There is only one decision" if len(data) == 1 else "All decisions are alike"
         note = f"{fact}, so the objective is not identified beyond a region that explains it."
         add(note, everything, "not identified")
-    elif _one_program(data) and outcomes <= n - len(unseen):
+    elif _one_program(data) and outcomes <= n - len(unseen) and not predictors:
         add(
             f"One program with {outcomes} different decisions gives {outcomes - 1} frequencies "
             f"for {n - len(unseen)} unknowns, so the objective is not identified. "
@@ -98,8 +109,12 @@ def findings(data: Decisions, kappa: Floats, prior: Prior, unseen: Floats) -> li
         )
 
     # An end of the prior matters when the posterior has at least half the prior's mass there.
-    position = prior.cdf(kappa)
-    if np.mean(position > 1 - EDGE) > EDGE / 2 and not len(unseen):
+    position = np.array(0.5)
+    if draws and prior and not predictors:
+        position = prior.cdf(draws["kappa"])
+    elif draws and prior and predictors and prior.uniform:
+        position, is_kappa = prior.cdf(predictors.typical_kappa(draws)), row < n
+    if np.mean(position > 1 - EDGE) > EDGE / 2 and (predictors or not len(unseen)):
         add(
             f"kappa is not identified from above: it reaches the top of its prior, {prior}. "
             "The objective may vary less than shown, or not at all.",
@@ -110,7 +125,7 @@ def findings(data: Decisions, kappa: Floats, prior: Prior, unseen: Floats) -> li
         add(
             f"kappa is not identified from below: it reaches the bottom of its prior, {prior}. "
             "The objective may vary more than shown, or have no preferred direction.",
-            is_kappa if prior.uniform else everything,
+            is_kappa if prior and prior.uniform else everything,
             "not identified: limited by the prior",
         )
     if _has_unbounded_program(data):
@@ -122,6 +137,19 @@ def findings(data: Decisions, kappa: Floats, prior: Prior, unseen: Floats) -> li
             from_data=False,
         )
     return found
+
+
+def caveats(limits: list[Finding], rows: int) -> list[str]:
+    """For each row of a summary, the first caveat that applies."""
+    return [next((x.caveat for x in limits if x.rows[row]), "") for row in range(rows)]
+
+
+def require_trade_offs(data: Decisions) -> Floats:
+    """The directions that no decision shows, which must not be all of them."""
+    unseen = unseen_directions(data)
+    if len(unseen) == len(data.items):
+        raise InputError("Each program has one feasible point, so the decisions reveal nothing.")
+    return unseen
 
 
 def _one_matrix(data: Decisions) -> bool:

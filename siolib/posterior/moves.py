@@ -19,18 +19,23 @@ from siolib.posterior.scalars import normal_between, radius
 
 @compiled
 def sweep(
-    rng: np.random.Generator, cones: PackedCones, lam: Floats, eta: Floats, rho: float
-) -> Floats:
-    """Move every objective along each of its directions once; return the sum of the objectives.
+    rng: np.random.Generator,
+    cones: PackedCones,
+    lam: Floats,
+    etas: Floats,
+    rhos: Floats,
+    out: Floats,
+) -> None:
+    """Move every objective along each of its directions once.
 
-    Row t of `lam`, updated in place, holds the multipliers that make objective t from its cone's
-    generators. They prove membership, and are not themselves sampled.
+    `etas` and `rhos` have a row for each decision, or one for all. `out` gets the objectives, or
+    their sum if it has one row. Row t of `lam`, updated in place, holds the multipliers that make
+    objective t from its cone's generators. They prove membership, and are not themselves sampled.
     """
-    total, z = np.zeros(cones.n), np.empty(cones.n)
     most_extra = lam.shape[1] - cones.n
     tableaux, order = np.empty((cones.n, most_extra)), np.empty(lam.shape[1], np.int64)
-    _sweep(rng, cones, lam, eta, rho, total, z, tableaux, order)
-    return total
+    out[:] = 0.0
+    _sweep(rng, cones, lam, etas, rhos, out, np.empty(cones.n), tableaux, order)
 
 
 @compiled_in_place
@@ -38,20 +43,23 @@ def _sweep(
     rng: np.random.Generator,
     cones: PackedCones,
     lam: Floats,
-    eta: Floats,
-    rho: float,
-    total: Floats,
+    etas: Floats,
+    rhos: Floats,
+    out: Floats,
     z: Floats,
     tableaux: Floats,
     order: Ints,
 ) -> None:
     n, entry_start, item, value = cones.n, cones.entry_start, cones.item, cones.value
-    shift, s = cones.shift, rho + n - 1
-    root, sd, variance = math.sqrt(s), 1 / math.sqrt(s), 1 / s
+    shift = cones.shift
     # An exponential has no memory, so one serves every Metropolis test up to a rejection.
     allowance = rng.standard_exponential()
 
     for t in range(len(lam)):
+        own_law = min(t, len(etas) - 1)
+        eta, rho, total = etas[own_law], rhos[own_law], out[min(t, len(out) - 1)]
+        s = rho + n - 1
+        root, sd, variance = math.sqrt(s), 1 / math.sqrt(s), 1 / s
         cone, own = cones.cone_of[t], lam[t]
         base, rays, rank = cones.generator_start[cone], cones.ray_count[cone], cones.rank[cone]
         count = cones.generator_start[cone + 1] - base

@@ -9,18 +9,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from siolib import vmf
-from siolib.arrays import Floats, Ints, Seed, central_interval, read_only, unit
+from siolib.arrays import Floats, Ints, Seed, as_floats, central_interval, read_only
+from siolib.covariates import Columns, Covariates
 from siolib.decisions import Decisions, require_vertices
 from siolib.errors import InputError, warn
 from siolib.names import bulleted, counted, listed
+from siolib.noise import ESTIMATE
 from siolib.posterior.diagnostics import LEAST_ESS, MOST_R_HAT, diagnose
 from siolib.posterior.forecast import Forecast, simulate
-from siolib.posterior.identification import findings, monitored, reported
+from siolib.posterior.identification import Finding, caveats
+from siolib.posterior.laws import Common, Draws, Law, Shifted, with_noise
 from siolib.posterior.parameters import Prior
-from siolib.posterior.score import log_probabilities
+from siolib.posterior.score import log_scores
 from siolib.programs import LinearPrograms
-from siolib.unseen import seen_part
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -31,7 +32,9 @@ class Posterior:
     """The posterior of the objective's law, from `fit_posterior` or `load`. Print it to read it.
 
     Attributes:
-        draws: "mu" (chain, draw, n), in the problem's own sense, and "kappa" (chain, draw).
+        draws: Arrays (chain, draw, ...), in the problem's own sense: "mu" (n) and "kappa", or
+            with covariates "intercept" (n), "feature_coef" (p) and "context_coef" (n, q), which
+            sum to κμ. There is also "noise" when it was estimated.
         items: The n names.
         sense: "max" or "min".
         converged: Is R-hat <= 1.01 and ESS >= 400 for every identified quantity?
@@ -45,27 +48,26 @@ class Posterior:
     notes: list[str]
     _heading: str
     _named: bool
-    _unseen: Floats
+    _law: Law
     _caveats: list[str]
 
     @property
     def direction(self) -> Floats:
         """(n,) The mean objective at unit length, less any part that no decision could show."""
-        mu, kappa = self._pooled()
-        mean = vmf.mean_lengths(len(self.items), kappa) @ mu
-        return unit(seen_part(unit(mean), self._unseen))
+        return self._law.direction(self.draws)
 
     def summary(self, *, level: float = 0.9) -> pd.DataFrame:
-        """A row for each item's coefficient in μ, and one for κ.
+        """A row for each item's coefficient in μ and one for κ, or for each in `draws`.
 
         `lower` and `upper` bound the central interval of probability `level`, and `caveat` says
         what is not identified.
         """
-        rows = reported(self.draws["mu"], self.draws["kappa"], self._unseen)
+        rows = with_noise(self._law.rows(self.draws), self.draws)
+        labels = self._law.labels(self.items) + ["noise"] * ("noise" in self.draws)
         lower, upper = np.quantile(rows, central_interval(level), axis=(0, 1))
         columns = {"mean": rows.mean(axis=(0, 1)), "sd": rows.std(axis=(0, 1))}
         columns |= {"lower": lower, "upper": upper, **diagnose(rows)._asdict()}
-        return pd.DataFrame(columns, index=[*self.items, "kappa"]).assign(caveat=self._caveats)
+        return pd.DataFrame(columns, index=labels).assign(caveat=self._caveats)
 
     def predict(
         self,
@@ -80,33 +82,45 @@ class Posterior:
     ) -> Forecast:
         """Forecast the decision in each program, from `draws` simulated objectives apiece.
 
-        Two forecasts with one seed use the same objectives, so their difference is paired.
+        A fit with covariates needs them here too: `features` (T, n, p) and `context` (T, q), or
+        those of `Decisions` or `read_programs`. One program, or one row, serves all T. The
+        forecast is of the decisions themselves, without measurement noise.
+
+        Two forecasts with one seed use the same random numbers, so their difference is paired.
         """
-        if any(part is not None for part in (features, context, groups)):
-            warn("This fit has no features, context or groups, so those given change nothing.")
-        if isinstance(programs, Decisions):
-            programs = programs.programs
-        if not isinstance(programs, LinearPrograms):
+        if groups is not None:
+            warn("This fit has no groups, so those given change nothing.")
+        if not isinstance(programs, LinearPrograms | Decisions):
             raise InputError(
                 f"Expected LinearPrograms or Decisions, not {type(programs).__name__}."
             )
-        programs, columns = self._align(programs)
-        mu, kappa = self._pooled()
-        return simulate(programs, programs._sign * mu, kappa, columns, draws, seed, progress)
+        own = programs._covariates
+        programs, columns = self._align(
+            programs.programs if isinstance(programs, Decisions) else programs
+        )
+        programs, given = _with_covariates(programs, own, features, context)
+        law_of = self._law.of(self.draws, programs, columns, given)
+        return simulate(programs, law_of, columns, draws, seed, progress)
 
     def log_score(self, data: Decisions, *, seed: Seed = 0, progress: bool = True) -> Floats:
         """(T,) The log posterior-predictive probability of each decision.
 
         Each is an importance-sampling estimate with a standard error of about 0.03 or less,
-        however rare the decision; a warning names those that are less precise.
+        however rare the decision; a warning names those that are less precise. For noisy
+        decisions it is a log density, with an error of about 0.07.
         """
         require_vertices(data)
         programs, columns = self._align(data.programs)
-        mu, kappa = self._pooled()
-        return log_probabilities(data, programs._sign * mu, kappa, columns, seed, progress)
+        law_of, noise = self._law.of(self.draws, programs, columns, data._covariates), 0.0
+        if data.noise == ESTIMATE and "noise" not in self.draws:
+            raise InputError("This fit did not estimate the noise, so give it as a number.")
+        if data.noise:
+            noise = self.draws["noise"].mean() if data.noise == ESTIMATE else data._noise_sd
+        is_common = isinstance(self._law, Common)
+        return log_scores(data, law_of, is_common, columns, noise, seed, progress)
 
     def plot(self, *, level: float = 0.9) -> "Figure":
-        """Draw each coefficient with its interval, beside the posterior of κ."""
+        """Draw each coefficient with its interval, beside κ or the effects of covariates."""
         from siolib import plots
 
         return plots.posterior(self, level)
@@ -133,9 +147,6 @@ class Posterior:
         body = table.to_string(float_format="{:.3f}".format, formatters={"ess": "{:.0f}".format})
         return f"{self._heading}\n\n{body}\n"
 
-    def _pooled(self) -> tuple[Floats, Floats]:
-        return self.draws["mu"].reshape(-1, len(self.items)), self.draws["kappa"].ravel()
-
     def _align(self, programs: LinearPrograms) -> tuple[LinearPrograms, Ints]:
         """The programs with named items, and where each item stands in this fit."""
         if programs.sense != self.sense:
@@ -157,19 +168,43 @@ class Posterior:
         return programs, np.array([self.items.index(item) for item in programs.items])
 
 
+def _with_covariates(
+    programs: LinearPrograms,
+    own: Covariates | None,
+    features: ArrayLike | None,
+    context: ArrayLike | None,
+) -> tuple[LinearPrograms, Covariates]:
+    """Programs and covariates for the same T decisions. Those given replace the programs' own."""
+    n, parts = len(programs.items), []
+    for k, (kind, values, shape) in enumerate(
+        (("feature", features, (n,)), ("context", context, ()))
+    ):
+        if values is None and own:
+            parts.append(own[k])
+            continue
+        rows = np.shape(np.empty(1) if values is None else as_floats(values, kind))[:1] or (1,)
+        if len(programs) == 1 and rows[0]:
+            programs = programs._sized(rows[0], n, kind)
+        leading = (1 if rows == (1,) else len(programs), *shape)
+        values = np.reshape(values, 1) if np.isscalar(values) else values
+        parts.append(Columns.of(kind, values, None, leading, programs._names))
+    rows_of = (np.arange(len(programs)) % len(part.values) for part in parts)
+    return programs, Covariates(*map(Columns.take, parts, rows_of))
+
+
 def assemble(
     data: Decisions,
-    mu: Floats,
-    kappa: Floats,
+    law: Law,
+    draws: Draws,
     prior: Prior,
-    unseen: Floats,
+    limits: list[Finding],
     sweeps: int,
     advice: str,
     notes: Iterable[str] = (),
 ) -> Posterior:
     """Diagnose finished chains, warn about what is wrong, and wrap them up."""
-    diagnostics = diagnose(monitored(mu, kappa, unseen))
-    limits = findings(data, kappa, prior, unseen)
+    monitored = with_noise(law.monitored(draws), draws)
+    diagnostics = diagnose(monitored)
     problems = []
     if not diagnostics.passed:
         problems.append(
@@ -178,24 +213,23 @@ def assemble(
         )
     for problem in problems + [limit.note for limit in limits if limit.from_data]:
         warn(problem, stacklevel=3)
-    caveats = [
-        next((limit.caveat for limit in limits if limit.rows[row]), "")
-        for row in range(len(data.items) + 1)
-    ]
     state = "Converged" if diagnostics.passed else "NOT CONVERGED"
+    model = f"kappa's prior is {prior}"
+    if isinstance(law, Shifted):
+        model = "the coefficients sum to kappa times mu"
     heading = (
-        f"Von Mises-Fisher objective from {counted(len(data), 'decision')}; kappa's prior is "
-        f"{prior}.\nEach decision was taken to {data.programs._describe()}.\n"
-        f"{state} after {counted(len(mu), 'chain')} of {sweeps:,} sweeps: {diagnostics}."
+        f"Von Mises-Fisher objective from {counted(len(data), 'decision')}; {model}.\n"
+        f"Each decision was taken to {data._describe()}.\n"
+        f"{state} after {counted(len(monitored), 'chain')} of {sweeps:,} sweeps: {diagnostics}."
     )
     return Posterior(
-        draws={"mu": read_only(mu.copy()), "kappa": read_only(kappa.copy())},
+        draws={name: read_only(values.copy()) for name, values in draws.items()},
         items=data.items,
         sense=data.programs.sense,
         converged=diagnostics.passed,
         notes=[*problems, *data.notes, *notes, *(limit.note for limit in limits)],
         _heading=heading,
         _named=data.programs._names.items is not None,
-        _unseen=unseen,
-        _caveats=caveats,
+        _law=law,
+        _caveats=caveats(limits, len(law.labels(data.items))) + [""] * ("noise" in draws),
     )

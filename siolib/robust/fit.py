@@ -10,6 +10,7 @@ from siolib.decisions import Decisions, require_decisions, require_no_covariates
 from siolib.errors import InputError, warn
 from siolib.names import counted, listed
 from siolib.robust.evidence import FORCED, OFF_VERTEX, Evidence, off_vertex_notes
+from siolib.robust.noisy import NoisyFit
 from siolib.robust.region import ranges_alone, ranges_together
 from siolib.robust.result import RobustFit
 from siolib.robust.search import best_objective
@@ -26,6 +27,7 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
 
     The other decisions may be corrupted in any way. Among the objectives that explain the same
     decisions, the result is the one in the middle. The search is a heuristic with no settings.
+    With `noise`, a decision is explained when the optimum lies within the noise's reach of it.
 
     Warns when no objective explains a majority, when a rival comes close, and about decisions that
     are not at a vertex, which count as unexplained.
@@ -42,8 +44,12 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
         )
     c, rivals = best_objective(rng, evidence)
     unseen = unseen_directions(data)
-    c = unit(seen_part(c, unseen))
-    explained, free = evidence.explained(c), kind != FORCED
+    c, explains, noisy = unit(seen_part(c, unseen)), evidence.explained, None
+    units = evidence.facets().natural_units()
+    if data._measured is not None:
+        noisy = NoisyFit(rng, data, data._measured, [c, *rivals], units)
+        c, explains = unit(seen_part(noisy.c, unseen)), noisy.explained
+    explained, free = explains(c), kind != FORCED
 
     problems, notes = off_vertex_notes(data), list(data.notes)
     if 2 * explained[free].sum() <= free.sum():
@@ -52,15 +58,26 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
             f"of {counted(free.sum(), 'decision')} that had an alternative. If the objective "
             "varies from one decision to the next, use fit_posterior (--model vmf)."
         )
-    rivalries = [_rivalry(explained[free], evidence.explained(rival)[free]) for rival in rivals]
+    rivalries = [_rivalry(explained[free], explains(rival)[free]) for rival in rivals]
     if any(rivalries):
         is_close, _, note = max(filter(None, rivalries))
         (problems if is_close else notes).append(note)
     for problem in problems:
         warn(problem)
 
-    facets = evidence.facets()
-    rows = facets.only(facets.explained_in_any_units(c)).distinct_rows() * data.programs._sign
+    if noisy:
+        evidence = Evidence(len(c))
+        if explained.any():
+            evidence.add(noisy.widened(explained))
+        notes.append(
+            f"With noise of sd {noisy.sd:.2g}, corruption shows only where it moves a decision "
+            "further than that. The ranges rest on what single decisions settle, so they are wide "
+            "when the noise is large."
+        )
+    rows = csr_array((0, len(c)))
+    if len(evidence):
+        facets = evidence.facets()
+        rows = facets.only(facets.explained_in_any_units(c)).distinct_rows() * data.programs._sign
     direction = data.programs._sign * c + 0.0
     alone = ranges_alone(rows, direction)
     if (loose := np.isinf(alone).any(axis=0)).any():
@@ -80,15 +97,16 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
         direction=read_only(direction),
         explained=read_only(explained),
         delta=delta,
+        noise=noisy.sd if noisy else None,
         items=data.items,
         sense=data.programs.sense,
         notes=[*problems, *notes, how_to_read(unseen)],
         _heading=(
             f"One objective explains {explained.sum():,} of {counted(len(data), 'decision')}; "
-            f"delta is about {delta:.3f}.\nEach decision was taken to {data.programs._describe()}."
+            f"delta is about {delta:.3f}.\nEach decision was taken to {data._describe()}."
         ),
         _anchor=anchor,
-        _find_ranges=partial(_ranges, rows, direction, anchor, unseen, facets.natural_units()),
+        _find_ranges=partial(_ranges, rows, direction, anchor, unseen, units),
     )
 
 

@@ -23,6 +23,8 @@ class RobustFit:
         explained: (T,) Is each decision the only optimum under `direction`?
         delta: The share left unexplained, among decisions that had an alternative. It estimates
             δ from below, since a corrupted objective can happen to make the same decision.
+        noise: The sd of the noise, as given or estimated, or None. With noise, a decision is
+            explained when the optimum lies within the noise's reach of it.
         items: The n names.
         sense: "max" or "min".
         notes: What was assumed, what went wrong and what is not identified.
@@ -31,6 +33,7 @@ class RobustFit:
     direction: Floats
     explained: Bools
     delta: float
+    noise: float | None
     items: list[str]
     sense: str
     notes: list[str]

@@ -1,0 +1,154 @@
+"""Quantities measured with error: the vertices nearest to them, and how near is near enough.
+
+Each quantity is its vertex's plus an independent normal error. Items that cannot vary are left out.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from scipy.special import chdtri
+
+from siolib.arrays import Bools, Floats, Ints, first, positive_number, read_only
+from siolib.compute import compiled, compiled_in_place
+from siolib.cones import independent
+from siolib.errors import InputError
+from siolib.programs import LinearPrograms
+from siolib.simplex import Basis, Boxed, add_to_objective, new_basis, optimise, stand_at
+from siolib.vertices import check_feasible, numerical_error, within_reach
+
+ESTIMATE = "estimate"
+IMPOSSIBLE = 7.0  # standard deviations outside the feasible set
+MISSED = 1e-3  # the share of true vertices that count as too far from their measurements
+RESTARTS = 30
+
+
+class Measured(NamedTuple):
+    """T noisy decisions, each with the nearest vertex that was found."""
+
+    x: Floats  # (T, n) as observed
+    vertex: Floats  # (T, n)
+    side: Ints  # (T, n + m) the vertex, as the simplex method has it
+    varies: Bools  # (T, n)
+
+    def take(self, rows: Ints) -> "Measured":
+        return Measured(*(read_only(part[rows]) for part in self))
+
+    def misfit(self, x: Floats) -> Floats:
+        """(T,) The squared distance of each observation from these decisions."""
+        return np.sum((self.x - x) ** 2, axis=1, where=self.varies)
+
+    def reach(self, sd: float, missed: float = MISSED) -> Floats:
+        """(T,) The misfit that noise of this sd exceeds with probability `missed`."""
+        return sd**2 * chdtri(np.maximum(self.varies.sum(axis=1), 1), missed)
+
+    @property
+    def least_sd(self) -> float:
+        """A floor on estimates of the sd, which keeps exact quantities from giving zero."""
+        return 1e-7 * (float(np.abs(self.x).mean()) or 1.0)
+
+    def sd_from(self, x: Floats) -> float:
+        """The sd of the noise, if these were the decisions."""
+        return max(math.sqrt(self.misfit(x).sum() / max(self.varies.sum(), 1)), self.least_sd)
+
+
+def checked_noise(noise: float | str | None) -> float | str | None:
+    if isinstance(noise, str):
+        if noise != ESTIMATE:
+            raise InputError(f"noise must be a standard deviation or 'estimate', not {noise!r}.")
+        return noise
+    is_zero = isinstance(noise, int | float) and noise == 0
+    return None if noise is None or is_zero else positive_number(noise, "noise")
+
+
+def measure(programs: LinearPrograms, x: Floats, noise: float | str) -> Measured:
+    """Refuse quantities that noise cannot have carried so far out, and find nearest vertices."""
+    constraints, n = programs._all, x.shape[1]
+    if not isinstance(noise, str):
+        error = numerical_error(constraints, x) + IMPOSSIBLE * noise
+        check_feasible(programs, x, error, f"Noise of {noise:g} does not explain it.")
+    boxed = Boxed.of(constraints)
+    side = first_vertices(programs, boxed)
+    vertex = np.empty_like(x)
+    _approach(np.random.default_rng(0), boxed, boxed.variables(x), side, vertex)
+    vertex = np.clip(vertex, constraints.lower, constraints.upper) + 0.0
+    return Measured(*map(read_only, (x, vertex, side, boxed.low[:, :n] < boxed.high[:, :n])))
+
+
+def first_vertices(programs: LinearPrograms, boxed: Boxed) -> Ints:
+    """(T, n + m): some vertex of each program, as n independent active constraints."""
+    # An objective that the constraints' normals span always has an optimum.
+    start = boxed.objective(np.isfinite(boxed.high) - 1.0 * np.isfinite(boxed.low))
+    vertices = programs.solve(programs._sign * start)
+    constraints, n = programs._all, vertices.shape[1]
+    active = within_reach(constraints, vertices, 1e-2 * numerical_error(constraints, vertices))
+    rows, lower, upper = np.split(active, [-2 * n, -n], axis=1)
+    tight = np.hstack([np.where(lower, -1, upper), rows, np.ones(constraints.b_eq.shape, int)])
+    for t in np.flatnonzero(np.count_nonzero(tight, axis=1) != n):
+        candidates = np.flatnonzero(tight[t])
+        normals = np.vstack([np.eye(n), boxed.rows[t if len(boxed.rows) > 1 else 0]])
+        axes, order = independent(normals[candidates])
+        tight[t, candidates[order[len(axes) :]]] = 0
+    if (flat := np.count_nonzero(tight, axis=1) < n).any():
+        raise InputError(
+            f"The feasible set of {programs._names.place(*first(flat))} has no vertex: it holds a "
+            "whole line. Add a bound or a constraint."
+        )
+    return tight
+
+
+@compiled_in_place
+def squared_distance(boxed: Boxed, t: int, x: Floats, basis: Basis) -> float:
+    """From x to the basis's vertex, over the items that can vary."""
+    total = 0.0
+    for i in range(boxed.rows.shape[2]):
+        if boxed.low[t, i] < boxed.high[t, i]:
+            total += (x[i] - basis.value[i]) ** 2
+    return total
+
+
+@compiled
+def _approach(
+    rng: np.random.Generator, boxed: Boxed, observed: Floats, side: Ints, vertex: Floats
+) -> None:
+    """Move each vertex, in place, to the nearest that a local search with restarts finds.
+
+    A restart pulls towards each bound, the harder the closer the observation lies to it. The search
+    then follows edges for as long as they lead closer.
+    """
+    basis, n = new_basis(boxed), vertex.shape[1]
+    count = side.shape[1]
+    for t in range(len(side)):
+        best, trial = side[t], side[t].copy()
+        stand_at(boxed, t, trial, np.zeros(n), basis)
+        least = squared_distance(boxed, t, observed[t], basis)
+        last = RESTARTS + count
+        for attempt in range(RESTARTS + count * count):
+            if attempt == last or least == 0:
+                break
+            edge = (attempt - RESTARTS) % count if attempt >= RESTARTS else -1
+            if edge >= 0 and not best[edge]:
+                continue
+            scale = math.sqrt(least / n) * 0.03 ** rng.random()
+            basis.tableau[-1] = 0.0
+            for k in range(count):
+                weight = best[k] * (-1e-3 if k == edge else 1.0)
+                if edge < 0:
+                    weight = _pull((boxed.high[t, k] - observed[t, k]) / scale)
+                    weight -= _pull((observed[t, k] - boxed.low[t, k]) / scale)
+                    weight *= 0.5 + rng.random()
+                add_to_objective(basis, k, weight)
+            optimise(boxed, t, trial, basis)
+            distance = squared_distance(boxed, t, observed[t], basis)
+            if distance < least * (1 - 1e-9):
+                least, last = distance, max(attempt + 1, RESTARTS) + count
+                for k in range(count):
+                    best[k] = trial[k]
+        stand_at(boxed, t, best, np.zeros(n), basis)
+        for i in range(n):
+            vertex[t, i] = basis.value[i]
+
+
+@compiled_in_place
+def _pull(gap: float) -> float:
+    return 1 / (1 + max(gap, 0.0)) ** 2

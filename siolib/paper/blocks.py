@@ -1,0 +1,67 @@
+"""Section 5.3: split one question about many items into questions about a few at a time."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from siolib import vmf
+from siolib.arrays import Floats, unit, whole_number
+from siolib.decisions import Decisions, require_plain
+from siolib.errors import InputError
+from siolib.names import listed
+from siolib.posterior.result import Posterior
+from siolib.programs import LinearPrograms
+
+
+def in_blocks(programs: LinearPrograms, n: int) -> LinearPrograms:
+    """Programs over k items as programs over n, which offer each block of k items in turn.
+
+    The last block wraps around when k does not divide n.
+    """
+    if not isinstance(programs, LinearPrograms):
+        raise InputError(f"programs must be LinearPrograms, not {type(programs).__name__}.")
+    T, k = programs.lower.shape
+    blocks = -(-whole_number(n, "n", max(k, 2)) // k)
+    if k < 2 or blocks > T:
+        raise InputError(f"It takes {blocks} programs or more, each over two items or more.")
+    columns = (np.arange(T)[:, None] % blocks * k + np.arange(k)) % n
+    spread = np.eye(n)[columns]
+    lower, upper = np.zeros((2, T, n))
+    np.put_along_axis(lower, columns, programs.lower, axis=1)
+    np.put_along_axis(upper, columns, programs.upper, axis=1)
+    rows = programs.A_ub @ spread, programs.b_ub, programs.A_eq @ spread, programs.b_eq
+    return LinearPrograms(*rows, bounds=(lower, upper), sense=programs.sense)
+
+
+def fit_in_blocks(data: Decisions, estimator: Callable[[Decisions], Posterior]) -> Floats:
+    """(n,) A direction from a separate small fit to each set of items that was on offer.
+
+    A block's fit has a scale of its own. But c scatters equally in every coordinate, so its mean
+    in units of that scatter is on one scale for all blocks. This is an approximation;
+    `fit_posterior` on all the decisions is exact.
+    """
+    require_plain(data)
+    offered = data.programs.lower < data.programs.upper
+    if (absent := ~offered.any(axis=0)).any():
+        raise InputError(f"Never on offer: {listed(np.array(data.items)[absent])}.")
+    total, weight = np.zeros((2, len(data.items)))
+    for block in np.unique(offered, axis=0):
+        part = data[np.all(offered == block, axis=1)]
+        post = estimator(_only(part, np.flatnonzero(block)))
+        mu, kappa, k = post.draws["mu"], post.draws["kappa"][..., None], int(block.sum())
+        precision = kappa * vmf.mean_lengths(k, kappa) + k - 1
+        total[block] += len(part) * np.mean(kappa * mu / np.sqrt(precision), axis=(0, 1))
+        weight[block] += len(part)
+    return unit(total / weight)
+
+
+def _only(data: Decisions, columns: np.ndarray) -> Decisions:
+    A_ub, b_ub, A_eq, b_eq, lower, upper = data.programs._all
+    held = lower.copy()
+    held[:, columns] = 0.0
+    rows = []
+    for A, b in ((A_ub, b_ub), (A_eq, b_eq)):
+        rows += [A[..., columns], b - np.einsum("tmn,tn->tm", A, held)]
+    bounds = lower[:, columns], upper[:, columns]
+    programs = LinearPrograms(*rows, bounds=bounds, sense=data.programs.sense)
+    return Decisions._exact(programs, data.x[:, columns])

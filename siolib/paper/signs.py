@@ -1,0 +1,94 @@
+"""Appendix D.2: learn μ from how often each item is worth having."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.optimize import brentq
+from scipy.special import expit, logsumexp
+
+from siolib import vmf
+from siolib.arrays import Floats, as_floats, first, positive_number, unit, whole_number
+from siolib.decisions import Decisions, require_plain
+from siolib.errors import InputError, warn
+from siolib.names import listed
+
+KAPPAS = (1e-2, 1e4)  # searched when κ is unknown
+NODES, WEIGHTS = np.polynomial.legendre.leggauss(200)
+COSINES = np.sinh(np.linspace(-4, 4, 201)) / np.sinh(4)  # dense at 0, where the curve is steep
+
+
+class SignMatch(NamedTuple):
+    direction: Floats  # (n,) μ, in the problem's own sense
+    kappa: float
+
+
+def positive_probability(mu: ArrayLike, kappa: float, n: int) -> Floats:
+    """Equation (45): P(c_i > 0) in n dimensions, for each given coordinate μ_i of μ."""
+    cosines = as_floats(mu, "mu")
+    if not np.all(np.abs(cosines) <= 1):
+        raise InputError("Each coordinate of the unit vector mu lies between -1 and 1.")
+    return expit(_log_odds(cosines, positive_number(kappa, "kappa"), whole_number(n, "n", 2)))
+
+
+def _log_odds(cosines: Floats, kappa: float, n: int) -> Floats:
+    """The Bessel function of (45) is written as 1/C_(n-1), which has no 0/0 at μ_i = ±1."""
+    psi = (NODES + 1) * np.pi / 4
+    along = kappa * cosines[..., None] * np.cos(psi)
+    across = kappa * np.sqrt(1 - cosines[..., None] ** 2) * np.sin(psi)
+    rest = (n - 2) * np.log(np.sin(psi)) + across - vmf.log_peaks(n - 1, across) + np.log(WEIGHTS)
+    return logsumexp(rest + along, axis=-1) - logsumexp(rest - along, axis=-1)
+
+
+def match_signs(data: Decisions, *, kappa: float | None = None) -> SignMatch:
+    """Invert equation (45) for each item, at the share of decisions that took any of it.
+
+    Each program must have one budget row, ample enough that an item is taken exactly when it is
+    worth having. Without `kappa`, it is the value at which the estimate of μ has length one.
+    """
+    require_plain(data)
+    programs, n, items = data.programs, len(data.items), np.array(data.items)
+    offered = programs.lower < programs.upper
+    _require_signs(data)
+    if (absent := ~offered.any(axis=0)).any():
+        raise InputError(f"Never on offer, so there is no sign to count: {listed(items[absent])}.")
+    taken = np.sum(offered & ~data._located.active[:, 1 : 1 + n], axis=0)
+    times = offered.sum(axis=0)
+    if (saturated := (taken == 0) | (taken == times)).any():
+        warn(
+            f"Always or never taken, so that only the sign is learned: {listed(items[saturated])}. "
+            "The estimate understates such a coefficient."
+        )
+    taken = np.clip(taken, 0.5, times - 0.5)
+    log_odds = np.log(taken / (times - taken))
+
+    def coordinates(kappa: float) -> Floats:
+        return np.interp(log_odds, _log_odds(COSINES, kappa, n), COSINES)
+
+    def excess(log_kappa: float) -> float:
+        # A lone coordinate stops at 1, so a length of exactly 1 counts as too long.
+        return float(np.linalg.norm(coordinates(np.exp(log_kappa)))) - 1 + 1e-9
+
+    if not log_odds.any():
+        raise InputError("Each item is taken half the time, so the signs give no direction.")
+    if kappa is None:
+        low, high = np.log(KAPPAS)
+        if excess(low) * excess(high) > 0:
+            raise InputError(f"No kappa from {KAPPAS[0]:g} to {KAPPAS[1]:g} fits these signs.")
+        kappa = float(np.exp(brentq(excess, low, high, xtol=1e-4)))
+    kappa = positive_number(kappa, "kappa")
+    return SignMatch(programs._sign * unit(coordinates(kappa)), kappa)
+
+
+def _require_signs(data: Decisions) -> None:
+    A, b, A_eq, _, lower, upper = data.programs._all
+    if A.shape[1] != 1 or A_eq.size or np.any(A < 0) or not np.isfinite(upper - lower).all():
+        raise InputError("match_signs needs one budget row, and two bounds on every item.")
+    costs = A[:, 0] * (upper - lower)
+    # Even the last item in line must find some money left.
+    others = costs.sum(axis=1) - costs.min(axis=1, initial=np.inf, where=lower < upper)
+    if (short := others >= b[:, 0] - np.sum(A[:, 0] * lower, axis=1)).any():
+        raise InputError(
+            f"The budget of {data.programs._names.place(*first(short))} can run out before an item "
+            "that is worth having. Offer fewer items with in_blocks, or use fit_posterior."
+        )

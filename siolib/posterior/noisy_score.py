@@ -1,0 +1,96 @@
+"""The posterior-predictive density of a noisy decision, by Chib's (1995) identity.
+
+For any vertex v, p(x) = P(v) p(x | v) / P(v | x). A short chain finds the likeliest v and
+P(v | x), and P(v) is the probability of a cone. Averaging p(x | v) over simulated decisions would
+miss the few vertices that matter when the noise is small.
+"""
+
+import math
+
+import numpy as np
+
+from siolib.arrays import Floats, Ints
+from siolib.compute import compiled
+from siolib.cones import Cone
+from siolib.decisions import Decisions
+from siolib.noise import Measured
+from siolib.posterior.cone_probability import TARGET_ERROR, ConeProbability
+from siolib.posterior.forecast import tally
+from siolib.posterior.hidden import objectives_behind
+from siolib.posterior.noisy_moves import move_objective
+from siolib.simplex import Boxed, new_basis
+from siolib.vertices import numerical_error, within_reach
+
+BATCH, MOST_BATCHES, PARTS = 1000, 10, 20
+WARM_UP = 100
+
+
+def log_density(
+    rng: np.random.Generator,
+    data: Decisions,
+    measured: Measured,
+    t: int,
+    sd: float,
+    law: ConeProbability,
+    columns: Ints,
+) -> tuple[float, float]:
+    """The log density of decision t, over the items that can vary, and its standard error."""
+    n, one = law.n, data.programs._one(t)
+    boxed = Boxed.of(data.programs[t]._all)
+    # The fit's other items are held at zero.
+    place = np.append(columns, n + np.arange(boxed.rows.shape[1]))
+    size = n + boxed.rows.shape[1]
+    low, high, x, side = np.zeros((1, size)), np.zeros((1, size)), np.zeros(n), np.full(size, -1)
+    rows = np.zeros((1, size - n, n))
+    rows[..., columns], low[:, place], high[:, place] = boxed
+    x[columns], side[place] = measured.x[t], measured.side[t]
+    boxed = Boxed(rows, low, high)
+    c = objectives_behind(rng, boxed, side[None])[0]
+    draw = rng.integers(len(law.eta), size=1)
+
+    def visit(count: int) -> Floats:
+        path = _visit(rng, boxed, x, sd, law.eta, law.rho, law.log_normaliser, c, side, draw, count)
+        return path[:, columns]
+
+    vertex = tally(visit(WARM_UP + BATCH // 2)[WARM_UP:])[0][0]
+    exact, hits = numerical_error(one, vertex), np.empty(0, dtype=bool)
+    for _ in range(MOST_BATCHES):
+        hits = np.append(hits, np.all(np.abs(visit(BATCH) - vertex) <= 1e-2 * exact, axis=1))
+        share = max(hits.mean(), 0.5 / len(hits))
+        error = hits.reshape(PARTS, -1).mean(axis=1).std(ddof=1) / PARTS**0.5 / share
+        if (error := error if hits.any() else 1.0) <= 2 * TARGET_ERROR:
+            break
+    cone = Cone.at(one, within_reach(one, vertex, 1e-2 * exact)).within(n, columns)
+    log_prior, prior_error = law.estimate(rng, cone, TARGET_ERROR)
+    errors = ((measured.x[t] - vertex) / sd)[measured.varies[t]]
+    log_noise = -np.sum(errors**2 / 2 + math.log(sd * math.sqrt(2 * math.pi)))
+    return log_prior + log_noise - math.log(share), math.hypot(error, prior_error)
+
+
+@compiled
+def _visit(
+    rng: np.random.Generator,
+    boxed: Boxed,
+    x: Floats,
+    sd: float,
+    etas: Floats,
+    rhos: Floats,
+    log_normalisers: Floats,
+    c: Floats,
+    side: Ints,
+    draw: Ints,
+    count: int,
+) -> Floats:
+    """The vertices of a chain over the objective and the posterior draw that it comes from."""
+    basis, path = new_basis(boxed), np.empty((count, len(c)))
+    for step in range(count):
+        old, new = draw[0], int(rng.random() * len(etas))
+        gain = log_normalisers[new] - log_normalisers[old]
+        for i in range(len(c)):
+            gain += (etas[new, i] - etas[old, i]) * c[i]
+        if gain > -rng.standard_exponential():
+            draw[0] = new
+        move_objective(rng, boxed, 0 * step, x, sd, etas[draw[0]], rhos[draw[0]], c, side, basis)
+        for i in range(len(c)):
+            path[step, i] = basis.value[i]
+    return path

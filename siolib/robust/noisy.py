@@ -1,0 +1,99 @@
+"""The robust fit when decisions are measured with error.
+
+Section 5.2 takes each decision to its nearest vertex, and counts the wrong ones as corrupted. That
+gives the start. With much noise most are wrong, so a random walk then brings the optima closer to
+the observations themselves. A decision's misfit is capped, which limits the pull of corrupted ones.
+"""
+
+from copy import copy
+
+import numpy as np
+from scipy.special import chdtri
+
+from siolib.arrays import Bools, Floats, Ints, unit
+from siolib.compute import compiled
+from siolib.decisions import Decisions
+from siolib.noise import ESTIMATE, Measured, squared_distance
+from siolib.simplex import Boxed, new_basis, optimise, stand_at
+
+STEPS_PER_ITEM, MOST_WORK = 100, 2_000_000_000  # of a round; tableau entries over all its steps
+ROUNDS = 3
+CAPPED = 0.01  # the share of clean decisions whose misfit reaches the cap
+PLAUSIBLE = 4.0  # standard deviations from being tight
+
+
+class NoisyFit:
+    """The objective to maximise, `c`, that was found from these starts, and the noise's `sd`."""
+
+    def __init__(
+        self,
+        rng: np.random.Generator,
+        data: Decisions,
+        measured: Measured,
+        starts: list[Floats],
+        units: Floats,
+    ) -> None:
+        self._data, self._measured, self.sd = data, measured, data._noise_sd
+        self._boxed, self._side = Boxed.of(data.programs._all), measured.side.copy()
+        self._caps = measured.reach(self.sd, CAPPED)
+        self.c = min(starts, key=self._loss)
+        (T, n), m = data.x.shape, self._boxed.rows.shape[1]
+        steps = min(STEPS_PER_ITEM * n, MOST_WORK // (T * n * (m + 1) * (min(m, n) + 1)))
+        for _ in range(ROUNDS):
+            self._walk(rng, units, steps)
+            if data.noise == ESTIMATE:
+                self._estimate_sd()
+
+    def explained(self, c: Floats) -> Bools:
+        return self._misfits(c) <= self._measured.reach(self.sd)
+
+    def widened(self, explained: Bools) -> Decisions:
+        """The explained decisions, each with the cone of every constraint that may be active."""
+        data = self._data[explained]
+        best = Decisions._exact(data.programs, data.programs.solve(data.programs._sign * self.c))
+        boxed, n = Boxed.of(data.programs._all), len(self.c)
+        seen, m = boxed.variables(data.x), data.programs.b_ub.shape[1]
+        below, above = (gap < PLAUSIBLE * self.sd for gap in (seen - boxed.low, boxed.high - seen))
+        near = np.hstack([above[:, n : n + m], below[:, :n], above[:, :n]])
+        wide = copy(best)
+        wide._located = best._located._replace(active=best._located.active | near)
+        return wide
+
+    def _walk(self, rng: np.random.Generator, units: Floats, steps: int) -> None:
+        """Metropolis on the capped likelihood, one coefficient at a time. The best point stays."""
+        c, loss = self.c, self._loss(self.c)
+        least = loss
+        for i in rng.integers(len(c), size=steps):
+            trial, size = c.copy(), abs(c[i]) + units[i] * np.median(np.abs(c / units))
+            trial[i] += size * 0.003 ** rng.random() * rng.standard_normal()
+            if (new_loss := self._loss(trial := unit(trial))) - loss <= rng.standard_exponential():
+                c, loss = trial, new_loss
+            if loss < least - 1e-6:
+                self.c, least = c, loss
+
+    def _estimate_sd(self) -> None:
+        """From the median misfit of the decisions that it explains, which outliers barely move."""
+        counts = self._measured.varies.sum(axis=1)
+        ratios = (self._misfits(self.c) / chdtri(np.maximum(counts, 1), 0.5))[counts > 0]
+        for _ in range(5):
+            within = self.explained(self.c)[counts > 0]
+            if within.any():
+                self.sd = max(float(np.median(ratios[within])) ** 0.5, self._measured.least_sd)
+        self._caps = self._measured.reach(self.sd, CAPPED)
+
+    def _loss(self, c: Floats) -> float:
+        return float(np.minimum(self._misfits(c), self._caps).sum() / (2 * self.sd**2))
+
+    def _misfits(self, c: Floats) -> Floats:
+        return _misfits(self._boxed, self._measured.x, self._side, c)
+
+
+@compiled
+def _misfits(boxed: Boxed, x: Floats, side: Ints, c: Floats) -> Floats:
+    """(T,) The squared distance of each observation from its optimum under c."""
+    basis, squares = new_basis(boxed), np.full(len(x), np.inf)
+    for t in range(len(x)):
+        stand_at(boxed, t, side[t], c, basis)
+        if optimise(boxed, t, side[t], basis):
+            squares[t] = squared_distance(boxed, t, x[t], basis)
+    return squares
