@@ -15,7 +15,7 @@ from siolib.simplex import Boxed, new_basis, optimise, stand_at
 
 OBJECTIVES_PER_ITEM = 300
 ROUNDS = 20  # of the greedy choice, each of which adds copies of one candidate
-BUDGET_ROWS, BOXES = 40, 24
+BUDGET_ROWS, BOXES = 24, 16
 
 
 def propose(
@@ -99,11 +99,11 @@ def _some(rng: np.random.Generator, mu: Floats, kappa: Floats, size: int) -> tup
 def _budget_rows(rng: np.random.Generator, c: Floats, sense: str) -> LinearPrograms:
     """A decision tells most about an item that it takes half the time, so price follows worth."""
     worth = np.maximum(c.mean(axis=0), 0) / c.std(axis=0).mean()
-    floor = 10 ** rng.uniform(-1.5, 0, (BUDGET_ROWS, 1))
+    floor = 10 ** rng.uniform(-2, -0.5, (BUDGET_ROWS, 1))
     prices = (worth + floor) * np.exp(0.2 * rng.standard_normal((BUDGET_ROWS, len(worth))))
     prices /= prices.max(axis=1, keepdims=True)
     wanted = prices @ np.maximum(np.mean(c > 0, axis=0), 0.05)
-    budgets = wanted * rng.uniform(0.3, 1.3, BUDGET_ROWS)
+    budgets = wanted * rng.uniform(0.8, 1.4, BUDGET_ROWS)
     return LinearPrograms(prices[:, None], budgets[:, None], bounds=(0, 1), sense=sense)
 
 
