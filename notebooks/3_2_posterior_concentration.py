@@ -54,6 +54,7 @@ from scipy.special import ive
 import siolib as sio
 from siolib import plots, vmf
 from siolib.arrays import unit
+from siolib.experiments.layout import save_table
 from siolib.experiments.repeats import repeat
 from siolib.paper.distances import kl_divergence, total_variation
 
@@ -65,11 +66,6 @@ truth = 5 * unit(np.array([5, 4, 3, 3.6, -2]))
 
 def from_prior(count, n=5):
     return rng.uniform(1, kappa_bar, (count, 1)) * unit(rng.standard_normal((count, n)))
-
-
-def save(table, name):
-    if figures:
-        table.to_csv(f"{figures}/{name}.csv", float_format="%.4g")
 
 
 # %% [markdown]
@@ -273,7 +269,7 @@ panels[0].set_ylabel("TV between laws of the decision")
 entries = panels[0].get_legend_handles_labels()
 figure.legend(*entries, loc="outside lower center", ncols=4, frameon=False)
 plots.show(figure, figures, "figure_3")
-save(surveys.drop(columns="TV"), "constant_m")
+save_table(surveys.drop(columns="TV"), figures, "constant_m")
 surveys.drop(columns="TV").round(4)
 
 # %% [markdown]
@@ -371,7 +367,7 @@ if enough := trials >= 30:  # with fewer, the other rates are too noisy to judge
     assert abs(in_T["error"] + 0.5) <= 0.1
     assert np.all(np.abs(in_T + 0.5) < 0.2)
     assert in_n["distance"] > 0.2
-save(rates, "rates")
+save_table(rates, figures, "rates")
 rates.round(3)
 
 
@@ -421,7 +417,7 @@ groups |= {f"n = {n}, T = 300, random μ*": rows for n, rows in by_n.groupby("n"
 measures = ["covered", "error", "distance", "TV", "predictive TV", "plan error"]
 summary = pd.concat({name: rows[measures].agg(["mean", "sem"]) for name, rows in groups.items()})
 assert abs(by_T["covered"].mean() - 0.9) <= (0.05 if enough else 0.2)
-save(summary.rename_axis(["trials", "statistic"]), "recovery")
+save_table(summary.rename_axis(["trials", "statistic"]), figures, "recovery")
 summary["covered"].unstack().loc[list(groups)].round(3)
 
 # %% [markdown]
@@ -561,7 +557,7 @@ for axes, name in ((left, "Error of the plan"), (right, "TV of the predictive la
 plots.show(figure, figures, "corollary_2")
 ends = pd.DataFrame({"plan error": plan[:, -1], "its bound": 16 * r(3, huge[-1])})
 ends = ends.assign(**{"predictive TV": predictive[:, -1], "its rate": slopes}).agg(["mean", "sem"])
-save(ends, "counterexample")
+save_table(ends, figures, "counterexample")
 ends.map("{:.3g}".format)
 
 # %% [markdown]
@@ -582,6 +578,9 @@ ends.map("{:.3g}".format)
 # - $M$ was estimated at one truth, by a search that proves nothing about the points it missed.
 # - The rates are for $\kappa^* = 5$ and a correct model. With many items and few decisions, the
 #   prior's bounds on $\kappa$ limit the error, and so flatter the rate in $n$.
+# - The proofs also use results from the literature, which we have not checked: Pinsker's and the
+#   data processing inequalities (Lemmas 1 and 2), the packing of a ball (Lemma 3), Doob's
+#   consistency theorem (Lemma 5), and the tests of Ghosal, Ghosh and van der Vaart (Lemma 10).
 # - The default sizes are small. The full-size results are in this notebook's folder of `figures/`.
 # - We rely on a text copy of one version of the paper, so a slip may be the copy's. It has no
 #   pictures, so our Figure 3 follows the text.

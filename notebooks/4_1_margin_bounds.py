@@ -263,4 +263,6 @@ plots.show(figure, figures, "sweep_of_gamma")
 #   have unit length; longer ones would make the same $\gamma$ smaller in effect.
 # - Annealing seldom finds the ties at $\gamma = 0$, since they have no volume. An exact maximiser
 #   would.
+# - The proofs use Hoeffding's inequality (Lemma 4) and a PAC-Bayes bound (Lemma 6), which come from
+#   the literature, and which we have not checked.
 # - We rely on a text copy of one version of the paper, so a slip may be the copy's.

@@ -210,3 +210,5 @@ pd.DataFrame(found).T.assign(**{"Same decision as c*": pd.Series(agree)}).round(
 #   $2D$ at these sizes, so no experiment this small could contradict it on either.
 # - We do not regard Theorem 3 as proved. Its proof bounds a supremum over $c$ as though the optimal
 #   decision did not depend on $c$, so the true bound may grow with $n$.
+# - The proofs use a Rademacher bound (Lemma 8) and the regret of gradient descent (Lemma 9), which
+#   come from the literature, and which we have not checked.

@@ -101,6 +101,11 @@ class Decisions:
         return self._located.x if self._measured is None else self._measured.x
 
     @property
+    def nearest(self) -> Floats:
+        """(T, n) With noise, the nearest vertices that a local search finds. Otherwise x."""
+        return self._located.x
+
+    @property
     def features(self) -> Floats | None:
         return self._covariates.features.values if self.feature_names else None
 

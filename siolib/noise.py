@@ -77,14 +77,16 @@ def measure(programs: LinearPrograms, x: Floats, noise: float | str) -> Measured
 
 def first_vertices(programs: LinearPrograms, boxed: Boxed) -> Ints:
     """(T, n + m): some vertex of each program, as n independent active constraints."""
-    # An objective that the constraints' normals span always has an optimum.
-    start = boxed.objective(np.isfinite(boxed.high) - 1.0 * np.isfinite(boxed.low))
+    # An objective that the constraints' normals span has an optimum, and uneven weights no ties.
+    up, down = np.random.default_rng(0).uniform(1, 2, (2, boxed.low.shape[1]))
+    start = boxed.objective(up * np.isfinite(boxed.high) - down * np.isfinite(boxed.low))
     vertices = programs.solve(programs._sign * start)
     constraints, n = programs._all, vertices.shape[1]
     active = within_reach(constraints, vertices, 1e-2 * numerical_error(constraints, vertices))
     rows, lower, upper = np.split(active, [-2 * n, -n], axis=1)
     tight = np.hstack([np.where(lower, -1, upper), rows, np.ones(constraints.b_eq.shape, int)])
-    for t in np.flatnonzero(np.count_nonzero(tight, axis=1) != n):
+    has_free = np.any(np.isinf(constraints.lower) & np.isinf(constraints.upper), axis=1)
+    for t in np.flatnonzero(has_free | (np.count_nonzero(tight, axis=1) != n)):
         candidates = np.flatnonzero(tight[t])
         normals = np.vstack([np.eye(n), boxed.rows[t if len(boxed.rows) > 1 else 0]])
         axes, order = independent(normals[candidates])

@@ -133,7 +133,7 @@ def ranks_of_a_trial(model, name, m, size, spoilt, trial):
         truth = unit(rng.standard_normal(n)) * (kappa := rng.uniform(*BOUNDS))
         x = quietly(sio.paper.simulate, programs, truth, kappa, seed=rng)[0].x
         data = sio.Decisions(programs, x + 0.4 * rng.standard_normal(x.shape), noise=0.4)
-        given = quietly(sio.Decisions, programs, data._located.x) if spoilt else data
+        given = quietly(sio.Decisions, programs, data.nearest) if spoilt else data
         found = fitted(given, kappa_bounds=BOUNDS, draws=99 * thin, **options)
         theta = np.vstack([truth, (found["mu"] * found["kappa"][..., None])[0, ::thin]])
         eta = theta[:, None]

@@ -34,7 +34,7 @@ def test_the_nearest_vertex_is_that_of_brute_force(kind, sd, least):
         x = programs.solve(rng.standard_normal((8, 4))) + sd * rng.standard_normal((8, 4))
         data = sio.Decisions(programs, x, noise=sd)
         distances = np.linalg.norm(x[:, None] - vertices(data.programs, 0), axis=2).min(axis=1)
-        ours = np.linalg.norm(x - data._located.x, axis=1)
+        ours = np.linalg.norm(x - data.nearest, axis=1)
         assert np.all(ours > distances - 1e-7)
         found += list(ours < distances + 1e-7)
     assert np.mean(found) >= least

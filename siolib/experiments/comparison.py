@@ -15,6 +15,7 @@ from siolib.errors import InputError, silenced, warn
 from siolib.experiments.cache import identity, key_of, store, stored
 from siolib.experiments.entries import DESIGNS, ESTIMATORS, PRINTED, PRINTED_SIZES, Entries
 from siolib.experiments.layout import lay_out
+from siolib.experiments.repeats import ratio_of_means
 from siolib.experiments.trials import Protocol, Trial
 from siolib.io.files import FilePath, make_folder
 from siolib.names import counted, listed
@@ -44,7 +45,7 @@ class Comparison:
             [d, n, "printed", m, value, np.nan] for (d, n, m), value in self._printed.items()
         ]
         cells = self.trials.groupby(CELL, sort=False)
-        rows = [[*cell, *_pooled(each)] for cell, each in cells]
+        rows = [[*cell, *ratio_of_means(each["score"], each["out_of"])] for cell, each in cells]
         return pd.DataFrame(printed + rows, columns=[*CELL, "mean", "se"])
 
     def table(self, measure: str | None = None) -> pd.DataFrame:
@@ -195,12 +196,3 @@ def _run(
         error.add_note(f"{stage} on design {design_name!r}, with n = {n}, in trial {number}.")
         raise
     return job, done
-
-
-def _pooled(trials: pd.DataFrame) -> tuple[float, float]:
-    """The ratio of sums, and its standard error by the delta method."""
-    score, out_of = trials["score"], trials["out_of"]
-    if out_of.sum() == 0:
-        return np.nan, np.nan
-    ratio = score.sum() / out_of.sum()
-    return ratio, (score - ratio * out_of).sem() / abs(out_of.mean())

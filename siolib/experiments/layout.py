@@ -27,3 +27,9 @@ def write_tables(summary: pd.DataFrame, folder: str, name: str) -> None:
         lines += ["", f"## {measure.capitalize()}{', %' * (measure != 'loss')}", ""]
         lines += [f"| {' | '.join(row)} |" for row in rows]
     Path(folder, f"{name}.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
+
+
+def save_table(table: pd.DataFrame, folder: str, name: str) -> None:
+    """Write NAME.csv when there is a folder."""
+    if folder:
+        table.to_csv(Path(folder, f"{name}.csv"), float_format="%.4g")

@@ -30,6 +30,14 @@ def repeat(
     return pd.DataFrame(rows)
 
 
+def ratio_of_means(top: pd.Series, bottom: pd.Series) -> tuple[float, float]:
+    """For paired trials: the ratio, and its standard error by the delta method."""
+    if bottom.sum() == 0:
+        return float("nan"), float("nan")
+    ratio = top.sum() / bottom.sum()
+    return ratio, (top - ratio * bottom).sem() / abs(bottom.mean())
+
+
 def _rows(trial: Callable[..., Any], case: dict[str, Any]) -> list[dict[str, Any]]:
     with silenced():
         results = trial(**case)

@@ -133,7 +133,7 @@ def _vertex_numbers(rng: np.random.Generator, x: Floats) -> Ints:
 def _log_constant(laws: Floats) -> Floats:
     """log C_n(κ) for each κμ along the last axis."""
     kappa = np.linalg.norm(laws, axis=-1)
-    return np.vectorize(vmf.log_peak, otypes=[float])(laws.shape[-1], kappa) - kappa
+    return vmf.log_peaks(laws.shape[-1], kappa) - kappa
 
 
 def _log_density(c: Floats, laws: Floats) -> Floats:
