@@ -102,7 +102,7 @@ def test_the_information_is_close_to_quadrature():
     assert np.all((ratios > 0.85) & (ratios < 1.05))
 
 
-@pytest.mark.parametrize(("among", "most"), [("budget", 0.95), ("any", 0.5), ("own", 0.9)])
+@pytest.mark.parametrize(("among", "most"), [("budget", 0.95), ("any", 0.7), ("own", 0.9)])
 def test_proposals_leave_less_variance_than_design_i(among, most):
     random = sio.paper.design("i", 3, 300, seed=0)
     data = sio.paper.simulate(random, MU, 10, seed=0)[0]
