@@ -30,6 +30,7 @@ example = "shoppers"
 columns = {}
 sense = "max"
 resolution = None
+noise = None
 seed = 0
 
 # %% [markdown]
@@ -49,7 +50,7 @@ from siolib import plots
 
 warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}")
 table = file or sio.example(example)
-data = sio.read_decisions(table, columns=columns, sense=sense, resolution=resolution)
+data = sio.read_decisions(table, columns=columns, sense=sense, resolution=resolution, noise=noise)
 print(file or example, data, sep="\n")
 
 # %% [markdown]
@@ -66,7 +67,8 @@ print(post)
 # %% [markdown]
 # On the left is each item's coefficient in $\mu$. An item with twice the coefficient is worth twice
 # as much per unit, unless a note above says that only gaps between items can be compared, as in a
-# choice of $k$ items. On the right is the posterior of $\kappa$.
+# choice of $k$ items. On the right is the posterior of $\kappa$. If the table has features or
+# context, they shift $\kappa\mu$: the left then shows its intercepts, and the right their effects.
 
 # %%
 post.plot()
@@ -85,17 +87,17 @@ if len(test) < 2:
     print("Too few decisions to hold any out. These were fitted too, so the checks flatter.")
     train = test = data
 trained = sio.fit_posterior(train, seed=seed, progress=False)
-forecast = trained.predict(test.programs, seed=seed, progress=False)
+forecast = trained.predict(test, seed=seed, progress=False)
 print(f"Decision {test.labels[0]} was {test.x[0].round(3)}.")
 forecast.outcomes(0).head().round(3)
 
 # %% [markdown]
 # The *log score* is the log of the probability given to the decision that was really made. Zero is
-# perfect, and a blind guess among four options scores $-1.39$.
+# perfect, and a blind guess among four options scores $-1.39$. With noise, it is a density.
 
 # %% tags=["nbval-ignore-output"]
 scores = trained.log_score(test, progress=False)
-right = np.isclose(forecast.mode, test.x, atol=1e-6).all(axis=1)
+right = np.isclose(forecast.mode, test.nearest, atol=1e-6).all(axis=1)
 print(f"Held-out log score: {scores.mean():.3f} ± {pd.Series(scores).sem():.3f}")
 print(f"The likeliest decision was the real one in {right.sum()} of {len(test)} cases.")
 
