@@ -89,10 +89,15 @@ plots.show(plots.comparison(summaries["table_1_gaussian"], "value"), figures, "t
 lay_out(summaries["table_1_gaussian"], "value")
 
 # %% [markdown]
-# VERDICT1
+# These rows broadly reproduce. Algorithm 3 does well up to 10 items, and at 25 it loses a quarter or
+# more of the value, as printed. Single cells differ from the printed ones by several points. The
+# collapse belongs to the sampler: on the same decisions, siolib keeps over 90 % of the value.
 
 # %%
 value = cells("table_1_gaussian", "value")
+few = value.index.get_level_values("n") < 25
+assert value.loc[~few, "Algorithm 3"].max() < 0.75 < 0.9 < value.loc[few, "Algorithm 3"].min()
+assert (value["Algorithm 3"] - value["printed"]).abs().max() < 0.2
 assert value["siolib"].min() > 0.9
 
 # %% [markdown]
@@ -109,10 +114,17 @@ plots.show(plots.comparison(summary, "accuracy"), figures, "table_1_corrupted")
 lay_out(summary, "accuracy")
 
 # %% [markdown]
-# VERDICT2
+# These rows reproduce up to 5 items, and **not at 25**, where our Algorithm 4 reaches less than half
+# of the printed accuracy. At 10 items it is below the printed number on two designs. None of the
+# settings that we tried closed the gap, so the paper's may differ from ours in some other way.
+# `fit_robust` is above 99 % in every cell.
 
 # %%
 accuracy = cells("table_1_corrupted", "accuracy")
+share = (accuracy["Algorithm 4"] / accuracy["printed"]).unstack()
+assert share[[3, 5]].min(axis=None) > 0.97
+assert share[25].max() < 0.5
+assert (share[10] < 1).sum() == 2
 assert accuracy["siolib"].min() > 0.99
 
 # %% [markdown]
@@ -134,10 +146,20 @@ lay_out(summaries["table_2"], "running accuracy")
 lay_out(summaries["table_2"], "loss")
 
 # %% [markdown]
-# VERDICT3
+# Table 2 **does not reproduce**. Our Algorithm 2 is more accurate than printed in every cell, and
+# where the paper prints a regret of 0.0002, ours is over ten times that. Its message does hold: the
+# loss stays low while the accuracy falls with $n$.
+#
+# `RobustLeader` is right in over 93 % of all rounds, the learning period included, and its last
+# estimate makes over 98 % of $c^*$'s decisions. **Algorithm 2 wins on loss**, because the loss is
+# not least at $c^*$ when some decisions are corrupted. The notebook on regret shows why.
 
 # %%
 running, loss = cells("table_2", "running accuracy"), cells("table_2", "loss")
+assert (running["Algorithm 2"] > running["printed"]).all()
+assert loss.loc[loss["printed"] == 2e-4, "Algorithm 2"].min() > 2e-3
+assert (running["Algorithm 2"].unstack().diff(axis=1).iloc[:, 1:] < 0).all(axis=None)
+assert (loss["Algorithm 2"] < loss["siolib"]).all()
 assert running["siolib"].min() > 0.93
 assert cells("table_2", "same decision")["siolib"].min() > 0.98
 
@@ -174,7 +196,9 @@ own.table()
 # %% [markdown]
 # ## The answer, and its limits
 #
-# VERDICT4
+# The top half of Table 1 broadly reproduces, the bottom half only for few items, and Table 2 does
+# not. siolib's estimators lose little as $n$ grows, so the fall in the printed tables comes from the
+# algorithms and not from the problem.
 #
 # - The paper leaves many settings open, and other choices would give its algorithms other numbers.
 #   `docs/experiments.md` lists ours.

@@ -20,7 +20,7 @@ def algorithm3(
     kappa_bounds: tuple[float, float] = (1, 10),
     iterations: int = 1000,
     points: int = 20_000,
-    mu_step: float = 0.03,
+    mu_step: float | None = None,
     kappa_step: float = 0.3,
     chains: int = 1,
     seed: Seed = None,
@@ -34,7 +34,8 @@ def algorithm3(
       left out, with a warning.
     - A proposal adds normal noise of sd `mu_step` to each coordinate of μ and normalises it,
       and adds sd `kappa_step` to κ. κ is reflected at its bounds, not clipped to them: clipping
-      would pile draws on the two ends.
+      would pile draws on the two ends. `mu_step` is 0.3 / n, and at least 0.03: with few items,
+      shorter steps can leave a chain opposite the truth.
 
     The draws are the second half of each chain, so the last one is the paper's output.
     """
@@ -42,6 +43,7 @@ def algorithm3(
     n = len(data.items)
     prior = Prior.of(kappa_bounds, n)
     iterations = whole_number(iterations, "iterations")
+    mu_step = max(0.03, 0.3 / n) if mu_step is None else mu_step
     steps = positive_number(mu_step, "mu_step"), positive_number(kappa_step, "kappa_step")
     sphere_rng, *rngs = streams(seed, 1 + whole_number(chains, "chains"))
     likelihood = MonteCarloLikelihood(data, sphere_rng, whole_number(points, "points"))
