@@ -89,8 +89,8 @@ plots.show(plots.comparison(summaries["table_1_gaussian"], "value"), figures, "t
 lay_out(summaries["table_1_gaussian"], "value")
 
 # %% [markdown]
-# These rows broadly reproduce. Algorithm 3 does well up to 10 items, and at 25 it loses a quarter or
-# more of the value, as printed. Single cells differ from the printed ones by several points. The
+# These rows broadly reproduce. Algorithm 3 does well up to 10 items, and at 25 it loses a quarter
+# or more of the value, as printed. Single cells differ from the printed ones by several points. The
 # collapse belongs to the sampler: on the same decisions, siolib keeps over 90 % of the value.
 
 # %%
@@ -114,9 +114,9 @@ plots.show(plots.comparison(summary, "accuracy"), figures, "table_1_corrupted")
 lay_out(summary, "accuracy")
 
 # %% [markdown]
-# These rows reproduce up to 5 items, and **not at 25**, where our Algorithm 4 reaches less than half
-# of the printed accuracy. At 10 items it is below the printed number on two designs. None of the
-# settings that we tried closed the gap, so the paper's may differ from ours in some other way.
+# These rows reproduce up to 5 items, and **not at 25**, where our Algorithm 4 reaches less than
+# half of the printed accuracy. At 10 items it is below the printed number on two designs. None of
+# the settings that we tried closed the gap, so the paper's may differ from ours in some other way.
 # `fit_robust` is above 99 % in every cell.
 
 # %%
@@ -197,8 +197,8 @@ own.table()
 # ## The answer, and its limits
 #
 # The top half of Table 1 broadly reproduces, the bottom half only for few items, and Table 2 does
-# not. siolib's estimators lose little as $n$ grows, so the fall in the printed tables comes from the
-# algorithms and not from the problem.
+# not. siolib's estimators lose little as $n$ grows, so the fall in the printed tables comes from
+# the algorithms and not from the problem.
 #
 # - The paper leaves many settings open, and other choices would give its algorithms other numbers.
 #   `docs/experiments.md` lists ours.

@@ -77,9 +77,10 @@ assert np.abs(ours - logit).max() < 0.08
 assert ratio[-1] > 1.5 * ratio[0]
 
 # %% [markdown]
-# The shares are within a few points. In the logit, the ratio of two items' shares ignores every other item, which
-# is called *independence of irrelevant alternatives*. In siolib it does not. So the logit is a
-# neighbour of this model, and not a member of it. It is the learning problem that the two share.
+# The shares are within a few points. In the logit, the ratio of two items' shares ignores every
+# other item, which is called *independence of irrelevant alternatives*. In siolib it does not. So
+# the logit is a neighbour of this model, and not a member of it. It is the learning problem that
+# the two share.
 #
 # ## What choices cannot tell
 #

@@ -22,10 +22,11 @@
 # *design (i)*: $0 \le x \le 1$, prices uniform on $[1, 2]$, and a budget uniform on $[1, n]$.
 
 # %% tags=["parameters"]
-repeats = 6  # full: 100
+repeats = 6  # full: 30
 block_trials = 1  # full: 8
 many = 15  # full: 25
-trials = {5: 3, 20: 2}  # full: {5: 200, 20: 20}
+budget_trials = 3  # full: 200
+box_trials = 2  # full: 20
 seed = 0  # full: 2026
 figures = ""
 
@@ -227,6 +228,7 @@ def adaptive_trial(kappa, among, stages, number):
 
 
 # %%
+trials = {5: budget_trials, 20: box_trials}
 plans, squares = {5: ("budget", [200, 900]), 20: ("any", [200, 500])}, {}
 for kappa, (among, stages) in plans.items():
     levels = {"kappa": [kappa], "among": [among], "stages": [stages]}

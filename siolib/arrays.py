@@ -22,6 +22,9 @@ def as_floats(value: Any, name: str) -> Floats:
     try:
         if np.iscomplexobj(value):
             raise TypeError("it is complex")
+        types = getattr(value, "dtypes", getattr(value, "dtype", None))
+        if any(getattr(own, "kind", "") in ("m", "M") for own in np.ravel(np.array(types, object))):
+            raise TypeError("it holds dates or durations, so give it in a unit such as days")
         if np.ma.isMaskedArray(value):
             value = np.ma.filled(value.astype(float), np.nan)
         return np.array(value, dtype=float, order="C")

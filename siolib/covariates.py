@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from siolib.arrays import Floats, Ints, as_floats, first, read_only
+from siolib.arrays import Bools, Floats, Ints, as_floats, first, read_only
 from siolib.errors import InputError
-from siolib.names import Names, distinct_names, item_labels, numbered, require_one_order
+from siolib.names import Names, distinct_names, item_labels, listed, numbered, require_one_order
 
 
 class Columns(NamedTuple):
@@ -27,21 +27,34 @@ class Columns(NamedTuple):
         names: Iterable[str] | None,
         leading: tuple[int, ...],
         places: Names,
+        matter: Bools | None = None,
     ) -> "Columns":
+        """Checked values with these leading axes. Where they do not `matter`, any will do."""
         if values is None:
             if names is not None:
                 raise InputError(f"{kind}_names was given without the values that it names.")
             return cls(kind, np.empty((*leading, 0)), ())
-        labels = item_labels(values) if isinstance(values, pd.DataFrame) else None
+        if isinstance(values, pd.Series) and kind == "context":
+            values = values.to_frame()
+        labels = item_labels(values)
         if kind == "feature":  # a table holds one feature, with a column for each item
-            require_one_order({"features": labels, "the decisions": places.items or places.labels})
+            items = places.items or places.labels or ()
+            if labels and set(labels) & set(items) and labels != items:
+                raise InputError(
+                    f"features has the columns {listed(labels)}, but the items are {listed(items)}."
+                )
             labels = None
         array = as_floats(values, f"The {kind} array")
         if array.shape == leading:
             array = array[..., None]
         if array.shape[:-1] != leading:
             expected = ", ".join(map(str, leading))
-            raise InputError(f"The {kind} array must be ({expected}, columns), not {array.shape}.")
+            raise InputError(
+                f"The {kind} array must be ({expected}, columns), not {array.shape}. "
+                "Its first axis is for decisions, even when there is only one."
+            )
+        if matter is not None:
+            array[~matter[..., None] & ~np.isfinite(array)] = 0.0
         count = array.shape[-1]
         given = (labels or numbered(kind, count)) if names is None else names
         checked = distinct_names(given, count, f"{kind}_names")

@@ -26,6 +26,7 @@ from siolib.errors import InputError, silenced, warn
 from siolib.names import counted, distinct_names, item_labels, listed, numbered, require_one_order
 from siolib.noise import ESTIMATE, checked_noise, measure
 from siolib.programs import BUDGET_HINT, LinearPrograms
+from siolib.simplex import Boxed, optima
 from siolib.vertices import ROUNDING_HINT, Located, locate
 
 
@@ -77,15 +78,16 @@ class Decisions:
         places = self.programs._names
         require_finite(x, "The quantity", places)
         self._covariates = Covariates(
-            Columns.of("feature", features, feature_names, x.shape, places),
+            Columns.of("feature", features, feature_names, x.shape, places, programs._varies),
             Columns.of("context", context, context_names, x.shape[:1], places),
         )
+        if programs._covariates:  # from `read_programs`; those given here replace them
+            pairs = zip(self._covariates, programs._covariates, strict=True)
+            self._covariates = Covariates(*(given if given.names else own for given, own in pairs))
+            self.programs._covariates = None
         self.groups = None if groups is None else self._groups(groups)
 
-        self._measured = measure(self.programs, x, self.noise) if self.noise else None
-        # Noisy decisions are located at their nearest vertices.
-        point = x if self._measured is None else self._measured.vertex
-        self._located = Located(*map(read_only, locate(self.programs, point, self.resolution)))
+        self._locate(x)
         self._notes: list[str] = []
         is_excused = self.noise or (resolution and self._located.is_vertex.all())
         if not is_excused and self._looks_integer(x):
@@ -181,7 +183,9 @@ class Decisions:
         if as_floats(margin, "margin").ndim or not np.isfinite(margin):
             raise InputError(f"margin must be a finite number, not {margin!r}.")
         if (measured := self._measured) is not None:
-            reach, best = measured.reach(self._noise_sd), programs.solve(c)
+            reach = measured.reach(self._noise_sd)
+            best = optima(Boxed.of(programs._all), measured.side.copy(), unit(gains))
+            best = np.where(np.isfinite(best), best, measured.vertex)
             ways = best, measured.vertex  # the nearest vertex stands in for tied optima
             found = [
                 Decisions._exact(programs, x).explained_by(c, margin)
@@ -207,12 +211,15 @@ class Decisions:
         with silenced():
             return cls(programs, vertices)
 
-    @property
-    def _noise_sd(self) -> float:
-        """As given, or from the nearest vertices, which understates noise that is large."""
+    def _locate(self, x: Floats) -> None:
+        self._measured = measure(self.programs, x, self.noise) if self.noise else None
+        self._noise_sd = 0.0 if isinstance(self.noise, str) else self.noise or 0.0
         if self._measured is not None and self.noise == ESTIMATE:
-            return self._measured.sd_from(self._measured.vertex)
-        return float(self.noise or 0.0)
+            # A first estimate, which understates noise that is large.
+            self._noise_sd = self._measured.typical_sd(self._measured.misfit(self._measured.vertex))
+        # Noisy decisions are located at their nearest vertices.
+        point = x if self._measured is None else self._measured.vertex
+        self._located = Located(*map(read_only, locate(self.programs, point, self.resolution)))
 
     def _describe(self) -> str:
         noise = "unknown size" if self.noise == ESTIMATE else f"sd {self._noise_sd:g}"

@@ -1,56 +1,62 @@
 """Join batches of decisions into one."""
 
 from collections.abc import Iterable
+from copy import copy
 
 import numpy as np
 
-from siolib.arrays import Floats
+from siolib.arrays import Floats, read_only
+from siolib.covariates import Covariates
 from siolib.decisions import Decisions, require_decisions
-from siolib.errors import InputError, silenced
+from siolib.errors import InputError
+from siolib.names import Names
 from siolib.programs import LinearPrograms
+from siolib.vertices import Located
 
 
 def concatenate(batches: Iterable[Decisions]) -> Decisions:
     """The decisions of all batches, in order. Their programs may differ in the number of rows."""
-    batches = list(batches)
-    if not batches:
-        raise InputError("There are no batches to join.")
+    if not isinstance(batches, Iterable) or not (batches := list(batches)):
+        raise InputError("concatenate takes a list of one or more Decisions.")
     for k, batch in enumerate(batches):
         require_decisions(batch)
         for what, theirs in _traits(batch).items():
             if theirs != (ours := _traits(batches[0])[what]):
                 raise InputError(f"Batches 0 and {k} differ in {what}: {ours!r} and {theirs!r}.")
-    first = batches[0]
+    joined = copy(batches[0])
+    joined.programs = _programs(batches)
+    x, active, *rest = zip(*(batch._located for batch in batches), strict=True)
+    rows, bounds = zip(
+        *(np.split(a, [-2 * len(joined.items)], axis=1) for a in active), strict=True
+    )
+    tight = np.hstack([_stacked(rows, 0), np.vstack(bounds)]).astype(bool)
+    joined._located = Located(*map(read_only, (np.vstack(x), tight, *map(np.concatenate, rest))))
+    kinds = zip(*(batch._covariates for batch in batches), strict=True)
+    joined._covariates = Covariates(
+        *(k[0]._replace(values=read_only(np.concatenate([c.values for c in k]))) for k in kinds)
+    )
+    if joined.groups is not None:
+        joined.groups = read_only(np.concatenate([np.asarray(batch.groups) for batch in batches]))
+    if joined.noise:
+        joined._locate(np.vstack([batch.x for batch in batches]))
+    joined.resolution = max(batch.resolution or 0 for batch in batches) or None
+    joined._notes = list(dict.fromkeys(note for batch in batches for note in batch._notes))
+    return joined
+
+
+def _programs(batches: list[Decisions]) -> LinearPrograms:
     A_ub, b_ub, A_eq, b_eq, lower, upper = zip(*(b.programs._all for b in batches), strict=True)
     rows = _stacked(A_ub, 0), _stacked(b_ub, np.inf), _stacked(A_eq, 0), _stacked(b_eq, 0)
-    bounds = np.vstack(lower), np.vstack(upper)
-    features, context, groups = (
-        None
-        if getattr(first, name) is None
-        else np.concatenate([getattr(b, name) for b in batches])
-        for name in ("features", "context", "groups")
-    )
-    with silenced():  # each batch has said what there is to say
-        joined = Decisions(
-            LinearPrograms(*rows, bounds=bounds, sense=first.programs.sense),
-            np.vstack([batch.x for batch in batches]),
-            items=first.programs._names.items,
-            noise=first.noise,
-            features=features,
-            context=context,
-            groups=groups,
-            feature_names=first.feature_names or None,
-            context_names=first.context_names or None,
-        )
-    # Rounding may have left a decision several vertices, which its snapped x no longer shows.
-    flags, m = [batch._located.active for batch in batches], 2 * len(first.items)
-    active = np.hstack(
-        [_stacked([a[:, :-m] for a in flags], 0), np.vstack([a[:, -m:] for a in flags])]
-    )
-    if not first.noise:
-        joined._located = joined._located._replace(active=active.astype(bool))
-    joined._notes = list(dict.fromkeys(note for batch in batches for note in batch.notes))
-    return joined
+    bounds, names = (np.vstack(lower), np.vstack(upper)), [b.programs._names for b in batches]
+    shared = {
+        what: getattr(names[0], what)
+        for what in ("items", "inequalities", "equalities")
+        if len({getattr(own, what) for own in names}) == 1
+    }
+    if any(own.decisions for own in names):
+        shared["decisions"] = tuple(label for batch in batches for label in batch.labels)
+    programs = LinearPrograms(*rows, bounds=bounds, sense=batches[0].programs.sense)
+    return programs._named(Names(**shared))
 
 
 def _traits(batch: Decisions) -> dict[str, object]:

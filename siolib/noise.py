@@ -20,7 +20,7 @@ from siolib.vertices import check_feasible, numerical_error, within_reach
 ESTIMATE = "estimate"
 IMPOSSIBLE = 7.0  # standard deviations outside the feasible set
 MISSED = 1e-3  # the share of true vertices that count as too far from their measurements
-RESTARTS = 30
+RESTARTS = 60
 
 
 class Measured(NamedTuple):
@@ -51,6 +51,12 @@ class Measured(NamedTuple):
         """The sd of the noise, if these were the decisions."""
         return max(math.sqrt(self.misfit(x).sum() / max(self.varies.sum(), 1)), self.least_sd)
 
+    def typical_sd(self, misfits: Floats) -> float:
+        """The same from the median misfit, which outliers barely move."""
+        counts = self.varies.sum(axis=1)
+        ratios = misfits[counts > 0] / chdtri(counts[counts > 0], 0.5)
+        return max(math.sqrt(np.median(ratios)) if len(ratios) else 0.0, self.least_sd)
+
 
 def checked_noise(noise: float | str | None) -> float | str | None:
     if isinstance(noise, str):
@@ -70,17 +76,24 @@ def measure(programs: LinearPrograms, x: Floats, noise: float | str) -> Measured
     boxed = Boxed.of(constraints)
     side = first_vertices(programs, boxed)
     vertex = np.empty_like(x)
-    _approach(np.random.default_rng(0), boxed, boxed.variables(x), side, vertex)
+    observed = boxed.variables(x)
+    # n constraints are tight, so the noise is about as large as the n-th smallest gap.
+    gaps = np.sort(np.abs([observed - boxed.low, boxed.high - observed]).min(axis=0))[:, n - 1]
+    _approach(np.random.default_rng(0), boxed, observed, gaps.copy(), side, vertex)
     vertex = np.clip(vertex, constraints.lower, constraints.upper) + 0.0
     return Measured(*map(read_only, (x, vertex, side, boxed.low[:, :n] < boxed.high[:, :n])))
 
 
-def first_vertices(programs: LinearPrograms, boxed: Boxed) -> Ints:
-    """(T, n + m): some vertex of each program, as n independent active constraints."""
+def any_vertices(programs: LinearPrograms, boxed: Boxed) -> Floats:
     # An objective that the constraints' normals span has an optimum, and uneven weights no ties.
     up, down = np.random.default_rng(0).uniform(1, 2, (2, boxed.low.shape[1]))
     start = boxed.objective(up * np.isfinite(boxed.high) - down * np.isfinite(boxed.low))
-    vertices = programs.solve(programs._sign * start)
+    return programs.solve(programs._sign * start)
+
+
+def first_vertices(programs: LinearPrograms, boxed: Boxed) -> Ints:
+    """(T, n + m): some vertex of each program, as n independent active constraints."""
+    vertices = any_vertices(programs, boxed)
     constraints, n = programs._all, vertices.shape[1]
     active = within_reach(constraints, vertices, 1e-2 * numerical_error(constraints, vertices))
     rows, lower, upper = np.split(active, [-2 * n, -n], axis=1)
@@ -111,7 +124,12 @@ def squared_distance(boxed: Boxed, t: int, x: Floats, basis: Basis) -> float:
 
 @compiled
 def _approach(
-    rng: np.random.Generator, boxed: Boxed, observed: Floats, side: Ints, vertex: Floats
+    rng: np.random.Generator,
+    boxed: Boxed,
+    observed: Floats,
+    gaps: Floats,
+    side: Ints,
+    vertex: Floats,
 ) -> None:
     """Move each vertex, in place, to the nearest that a local search with restarts finds.
 
@@ -131,10 +149,11 @@ def _approach(
             edge = (attempt - RESTARTS) % count if attempt >= RESTARTS else -1
             if edge >= 0 and not best[edge]:
                 continue
-            scale = math.sqrt(least / n) * 0.03 ** rng.random()
+            scale = math.sqrt(least / n)
+            scale *= min(max(0.1 * gaps[t] / scale, 1e-9), 0.03) ** rng.random()
             basis.tableau[-1] = 0.0
             for k in range(count):
-                weight = best[k] * (-1e-3 if k == edge else 1.0)
+                weight = best[k] * (-1e-7 if k == edge else 1.0)
                 if edge < 0:
                     weight = _pull((boxed.high[t, k] - observed[t, k]) / scale)
                     weight -= _pull((observed[t, k] - boxed.low[t, k]) / scale)

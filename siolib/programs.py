@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from siolib.arrays import Floats, Rows, as_floats, first, read_only, row_numbers, unit
+from siolib.arrays import Bools, Floats, Rows, as_floats, first, read_only, row_numbers, unit
 from siolib.covariates import Covariates
 from siolib.errors import InputError
 from siolib.names import Names, counted, distinct_names, item_labels, numbered, require_one_order
@@ -147,6 +147,11 @@ class LinearPrograms:
     @property
     def upper(self) -> Floats:
         return self._all.upper
+
+    @property
+    def _varies(self) -> Bools:
+        """(T, n) Items that are on offer, and not fixed."""
+        return self.lower < self.upper
 
     @property
     def _all(self) -> Constraints:

@@ -146,6 +146,18 @@ def optimise(boxed: Boxed, t: int, side: Ints, basis: Basis) -> bool:
     raise ArithmeticError("The simplex method cycled on a program; rescale its constraints.")
 
 
+@compiled
+def optima(boxed: Boxed, side: Ints, c: Floats) -> Floats:
+    """(T, n) from these vertices, which move, under one row of c or T. Unbounded gives infinity."""
+    basis, x = new_basis(boxed), np.empty((len(side), c.shape[1]))
+    for t in range(len(side)):
+        stand_at(boxed, t, side[t], c[min(t, len(c) - 1)], basis)
+        is_bounded = optimise(boxed, t, side[t], basis)
+        for i in range(c.shape[1]):
+            x[t, i] = basis.value[i] if is_bounded else np.inf
+    return x
+
+
 def solve_from_the_floor(constraints: Constraints, c: Floats) -> Floats | None:
     """Optima for unit objectives (T, n), if the programs are easy, and otherwise None.
 
@@ -164,22 +176,9 @@ def solve_from_the_floor(constraints: Constraints, c: Floats) -> Floats | None:
         return None
     if np.any(np.einsum("tmn,tn->tm", A, lower) > b):
         return None
-    return np.clip(_solve_each(Boxed.of(constraints), np.ascontiguousarray(c)), lower, upper) + 0.0
+    side = np.tile(np.repeat([-1, 0], A.shape[:0:-1]), (len(c), 1))
+    return np.clip(optima(Boxed.of(constraints), side, np.array(c)), lower, upper) + 0.0
 
 
 def _alike(sizes: Floats) -> bool:
     return bool(np.all((sizes == 0) | (sizes >= LEAST_RATIO * sizes.max(axis=-1, keepdims=True))))
-
-
-@compiled
-def _solve_each(boxed: Boxed, c: Floats) -> Floats:
-    basis, x, n = new_basis(boxed), np.empty(c.shape), c.shape[1]
-    side = np.empty(len(basis.value), np.int64)
-    for t in range(len(c)):
-        for k in range(len(side)):
-            side[k] = -1 if k < n else 0
-        stand_at(boxed, t, side, c[t], basis)
-        optimise(boxed, t, side, basis)
-        for i in range(n):
-            x[t, i] = basis.value[i]
-    return x

@@ -112,8 +112,9 @@ class Highs:
         """Take a new program; `place` names it in errors."""
         A, b = constraints.rows()
         # HiGHS's tolerances are absolute, so tiny items and all rows are brought to size one.
-        A, b = _rows_at_size_one(A, b)
         reach = np.maximum(np.abs(constraints.lower), np.abs(constraints.upper))
+        self._offered = reach > 0
+        A, b = _rows_at_size_one(A * self._offered, b)
         sizes = np.abs(np.concatenate([b, constraints.lower, constraints.upper]))
         reach = np.minimum(reach, sizes.max(initial=0.0, where=sizes < np.inf))
         self._units = np.where((reach > 0) & (reach < TINY), reach, 1.0)
@@ -131,7 +132,7 @@ class Highs:
     def solve(self, c: Floats) -> Floats | None:
         """An optimal vertex, or None when the program is unbounded under c."""
         status = highspy.HighsModelStatus
-        c = unit(c * self._units)
+        c = unit(c * self._units * self._offered)
         if (outcome := self._run(c)) not in (status.kOptimal, status.kUnbounded):
             self._highs.clearSolver()
             if self._run(np.zeros_like(c)) == status.kInfeasible:

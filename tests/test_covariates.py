@@ -10,6 +10,7 @@ from oracles import quietly, unit
 import siolib as sio
 from siolib import vmf
 from siolib.cli import main
+from siolib.posterior.diagnostics import diagnose
 
 INTERCEPT, SHIFTS, SLOPE = np.array([4, 3, 1.0]), np.array([[0.2, -2], [0, 0], [-0.1, 3]]), 1.5
 
@@ -136,6 +137,7 @@ def test_a_table_carries_covariates_to_the_fit_and_the_forecast(data, fit, tmp_p
         | {name: values.repeat(3) for name, values in by_decision.items()}
     )
     problems = sio.read_programs(table.drop(columns="quantity"))
+    assert sio.Decisions(problems, data.x).context_names == ["heat", "rain"]
     ours, theirs = (fit.predict(given[5:9], seed=0).mean for given in (problems, data))
     assert ours == pytest.approx(theirs)
     # An item that is not on offer has no features, whether it has a column or not.
@@ -149,3 +151,61 @@ def test_a_table_carries_covariates_to_the_fit_and_the_forecast(data, fit, tmp_p
     result = json.loads(capsys.readouterr().out)
     assert len(result["coefficients"]) == 3
     assert result["effects"]["feature_advert"]["mean"] == pytest.approx(SLOPE, abs=0.6)
+
+
+def test_a_far_intercept_does_not_stop_the_chains_early(data):
+    options = {"chains": 2, "draws": 300, "seed": 0}
+    near, far = (
+        quietly(sio.fit_posterior, sio.Decisions(data.programs, data.x, context=z), **options)
+        for z in (data.context, data.context + 2020)
+    )
+    typical = [diagnose(post._law.monitored(post.draws)).ess[-4:] for post in (near, far)]
+    assert typical[0] == pytest.approx(typical[1], rel=0.5)
+    assert any("context of 0" in note for note in far.notes)
+
+
+def test_coefficients_that_only_the_prior_limits_are_named(data):
+    choice, features = sio.LinearPrograms(A_eq=[[1, 1, 1]], b_eq=[1]), data.features[:60, :, 0]
+    separated = sio.Decisions(choice, choice.solve(features), features=features)
+    post = quietly(sio.fit_posterior, separated, draws=1000, seed=0)
+    assert "limited by the prior" in post.summary().loc["feature_feature0", "caveat"]
+    rare = np.cumsum(data.x[:, 2] == 0) * (data.x[:, 2] == 0) % 20 == 1
+    post = quietly(
+        sio.fit_posterior, sio.Decisions(data.programs, data.x, context=rare), draws=1000, seed=0
+    )
+    assert "limited by the prior" in post.summary()["caveat"].iloc[-1]
+    assert not post.summary()["caveat"].iloc[:3].any()
+
+
+def test_narrow_bounds_on_kappa_converge(data):
+    assert quietly(
+        sio.fit_posterior, data[:200], kappa_bounds=(7, 7.5), max_sweeps=8000, seed=0
+    ).converged
+
+
+def test_a_trade_off_that_was_never_seen_warns():
+    narrow, wide = (
+        sio.LinearPrograms(A_eq=[[1] * 3], b_eq=[1], bounds=(0, [1, 1, u])) for u in (0, 1)
+    )
+    data = simulated(100, programs=narrow)[0]
+    post = quietly(sio.fit_posterior, data, draws=50, seed=0)
+    post.predict(data[:2])
+    with pytest.warns(sio.SiolibWarning, match="open a trade-off"):
+        post.predict(wide, features=data.features[:1], context=data.context[:1])
+
+
+def test_covariates_that_could_be_misread_are_refused(data, fit):
+    one, features = data.programs[0], data.features[:1]
+    row = pd.Series({"Rain": 1, "Heat": 20})
+    by_name, by_place = (
+        fit.predict(one, features=features, context=z, seed=0) for z in (row, [[20, 1]])
+    )
+    assert np.array_equal(by_name.draws, by_place.draws)
+    with pytest.raises(sio.InputError, match="far too large"):
+        fit.predict(one, features=features, context=[[1e300, 0]])
+    with pytest.raises(sio.InputError, match="dates"):
+        sio.Decisions(one, data.x[:1], context=pd.Series(pd.to_datetime(["2026-01-01"])))
+    with pytest.raises(sio.InputError, match="features has the columns"):
+        sio.Decisions(
+            one, data.x[:1], features=pd.DataFrame([[1, 2, 3]], columns=["tea", "soup", "jam"])
+        )

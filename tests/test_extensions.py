@@ -127,3 +127,20 @@ def test_batches_with_different_rows_are_joined():
         assert list(joined.explained_by(c)) == separately
     with pytest.raises(sio.InputError, match="Batches 0 and 1 differ in noise"):
         sio.concatenate([joined, sio.Decisions(joined.programs, joined.x, noise=0.1)])
+
+
+def test_joined_batches_keep_their_names_and_their_rounding(shoppers):
+    joined = sio.concatenate([shoppers[:5], shoppers[5:9]])
+    assert (repr(joined), joined.labels) == (repr(shoppers[:9]), shoppers.labels[:9])
+    assert (joined.resolution, joined.notes) == (shoppers.resolution, shoppers[:9].notes)
+    noisy = sio.Decisions(joined.programs, joined.x + 0.01, noise=0.05, context=range(9))
+    again = sio.concatenate([noisy[:4], noisy[4:]])
+    assert np.array_equal(again.context, noisy.context)
+    assert again.nearest == pytest.approx(noisy.nearest)
+
+
+def test_blocks_of_choices_are_not_joined():
+    choices = sio.paper.in_blocks(sio.LinearPrograms(A_eq=np.ones((40, 1, 2)), b_eq=[1]), 3)
+    data = sio.paper.simulate(choices, MU, 2, seed=0)[0]
+    with pytest.raises(sio.InputError, match="hides the level"):
+        sio.paper.fit_in_blocks(data, sio.fit_posterior)

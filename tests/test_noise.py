@@ -168,3 +168,32 @@ def test_the_command_line_takes_noise(model, tmp_path, capsys):
     assert main(["fit", str(path), "--noise", "estimate", "--model", model, "--json"]) == 0
     noise = json.loads(capsys.readouterr().out)["noise"]
     assert (noise if model == "robust" else noise["mean"]) == pytest.approx(0.05, rel=0.25)
+
+
+def test_items_in_very_different_units():
+    rng, size = np.random.default_rng(0), np.array([1, 1, 1e3, 1e3])
+    prices, tastes = rng.uniform(0.5, 1.5, (2, 600, 4)) / size
+    programs = sio.LinearPrograms.budget(prices, np.full(600, 2.0), upper=size)
+    exact = sio.Decisions(programs, programs.solve(tastes))
+    assert np.abs(blurred(exact, 0.01).nearest - exact.x).max() < 0.1
+
+
+def test_one_typo_does_not_widen_what_is_explained(clean):
+    x = blurred(clean, 0.05).x.copy()
+    x[3, 0] = 100
+    data = sio.Decisions(clean.programs, x, noise="estimate")
+    assert data.explained_by(-TRUTH).mean() < 0.02
+    assert np.array_equal(data[4:20].explained_by(TRUTH), data.explained_by(TRUTH)[4:20])
+
+
+def test_an_objective_with_no_optimum_explains_nothing():
+    diet = sio.LinearPrograms([[-1, -2]], [-2], sense="min")
+    data = sio.Decisions(diet, [[0.03, 1.02]], noise=0.05)
+    assert (data.explained_by([1, 1])[0], data.explained_by([1, -1])[0]) == (True, False)
+
+
+@pytest.mark.parametrize("learner", [sio.online.FollowTheLeader, sio.online.RobustLeader])
+def test_leaders_follow_the_nearest_vertices(clean, learner):
+    exact = sio.Decisions(clean.programs[:100], clean.programs[:100].solve(np.abs(TRUTH)))
+    (leader := learner(5)).update(blurred(exact, 0.03))
+    assert leader.direction @ np.abs(TRUTH) > 0.99

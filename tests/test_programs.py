@@ -96,3 +96,9 @@ def test_the_compiled_simplex_method_agrees_with_highs(kind):
     assert sio.Decisions(programs, x)._located.is_vertex.all()
     off = sio.LinearPrograms(A, np.minimum(b, 1e9), bounds=(lower, upper))
     assert np.sum(c * x, axis=1) == pytest.approx([highs_gain(off, c[t], t) for t in range(T)])
+
+
+def test_tiny_units_beside_an_item_that_is_not_on_offer():
+    s = 1e-9
+    programs = sio.LinearPrograms([[1, 0, 1]], [s / 2], [[1, 1, 1]], [s], bounds=(0, [s, s, 0]))
+    assert programs.solve([2, 1, 1])[0] / s == pytest.approx([0.5, 0.5, 0])

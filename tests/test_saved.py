@@ -37,6 +37,21 @@ def test_format_1_opens():
     assert "have not converged" in post.notes[0]
 
 
+def test_a_fit_with_covariates_and_noise_in_format_1_opens():
+    post = sio.load(STORED / "format-1-covariates.nc")
+    assert list(post.summary().index[2:]) == [
+        "feature_advert",
+        "context_heat: ice",
+        "context_heat: tea",
+        "noise",
+    ]
+    assert post.draws["context_coef"].shape == (2, 20, 2, 1)
+    assert post.direction == pytest.approx([0.7464315, 0.6654623], abs=1e-6)
+    offer = sio.LinearPrograms.budget([1, 1], 1, upper=1)
+    cold, hot = post.predict(offer, features=[[0, 0]], context=[0, 30], seed=0).mean
+    assert hot[0] > cold[0] + 0.2
+
+
 def test_a_robust_fit_in_format_1_opens():
     fit = sio.load(STORED / "format-1-robust.nc")
     assert (fit.items, fit.explained.tolist()) == (["tea", "jam"], [True, True, True, False])

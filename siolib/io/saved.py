@@ -34,6 +34,7 @@ def save(fit: Posterior | RobustFit, path: FilePath) -> None:
         if isinstance(law := fit._law, Shifted):
             about |= {"features": law.feature_names, "context": law.context_names}
             own["feature_means"] = ("item", "feature"), law.feature_means
+            own["context_means"] = "context", law.context_means
             own["mean_direction"] = "item", law.mean_direction
         groups = {"posterior": xr.Dataset(variables, axes), "siolib": xr.Dataset(own)}
     else:
@@ -79,7 +80,10 @@ def load(path: FilePath) -> Posterior | RobustFit:
             law: Law = Common(own["unseen"].to_numpy())
             if "features" in about:
                 names = tuple(about["features"]), tuple(about["context"])
-                arrays = (own[name].to_numpy() for name in ("feature_means", "mean_direction"))
+                arrays = (
+                    own[name].to_numpy()
+                    for name in ("feature_means", "context_means", "mean_direction")
+                )
                 law = Shifted(law.unseen, *names, *arrays)
             return Posterior(
                 draws={

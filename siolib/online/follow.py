@@ -54,7 +54,7 @@ class FollowTheLeader(Learner):
             self._add_block(*block)
 
     def _learn(self, data: Decisions) -> None:
-        for t, x in enumerate(data.x):
+        for t, x in enumerate(data.nearest):
             self._blocks.append((data.programs._one(t), x))
             self._add_block(*self._blocks[-1])
 

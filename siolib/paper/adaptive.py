@@ -35,7 +35,7 @@ def propose(
     n = mu.shape[1]
     if isinstance(among, LinearPrograms):
         candidates = among
-    elif among in ("budget", "any"):
+    elif isinstance(among, str) and among in ("budget", "any"):
         make = _budget_rows if among == "budget" else _boxes
         candidates = make(rng, vmf.sample(rng, *_some(rng, mu, kappa, 1000), 1000), post.sense)
     else:

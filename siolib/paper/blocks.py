@@ -5,12 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from siolib import vmf
-from siolib.arrays import Floats, unit, whole_number
+from siolib.arrays import Floats, Ints, unit, whole_number
 from siolib.decisions import Decisions, require_plain
 from siolib.errors import InputError
 from siolib.names import listed
 from siolib.posterior.result import Posterior
 from siolib.programs import LinearPrograms
+from siolib.unseen import unseen_directions
 
 
 def in_blocks(programs: LinearPrograms, n: int) -> LinearPrograms:
@@ -41,13 +42,19 @@ def fit_in_blocks(data: Decisions, estimator: Callable[[Decisions], Posterior]) 
     `fit_posterior` on all the decisions is exact.
     """
     require_plain(data)
-    offered = data.programs.lower < data.programs.upper
+    offered = data.programs._varies
     if (absent := ~offered.any(axis=0)).any():
         raise InputError(f"Never on offer: {listed(np.array(data.items)[absent])}.")
     total, weight = np.zeros((2, len(data.items)))
     for block in np.unique(offered, axis=0):
-        part = data[np.all(offered == block, axis=1)]
-        post = estimator(_only(part, np.flatnonzero(block)))
+        part = _only(data[np.all(offered == block, axis=1)], np.flatnonzero(block))
+        if len(unseen_directions(part)):
+            raise InputError(
+                f"An equality hides the level of the block {listed(part.items)}, so separate fits "
+                "cannot be joined. Use fit_posterior, with blocks that overlap."
+            )
+        if not isinstance(post := estimator(part), Posterior):
+            raise InputError(f"estimator must return a Posterior, not {type(post).__name__}.")
         mu, kappa, k = post.draws["mu"], post.draws["kappa"][..., None], int(block.sum())
         precision = kappa * vmf.mean_lengths(k, kappa) + k - 1
         total[block] += len(part) * np.mean(kappa * mu / np.sqrt(precision), axis=(0, 1))
@@ -55,7 +62,7 @@ def fit_in_blocks(data: Decisions, estimator: Callable[[Decisions], Posterior]) 
     return unit(total / weight)
 
 
-def _only(data: Decisions, columns: np.ndarray) -> Decisions:
+def _only(data: Decisions, columns: Ints) -> Decisions:
     A_ub, b_ub, A_eq, b_eq, lower, upper = data.programs._all
     held = lower.copy()
     held[:, columns] = 0.0
@@ -64,4 +71,4 @@ def _only(data: Decisions, columns: np.ndarray) -> Decisions:
         rows += [A[..., columns], b - np.einsum("tmn,tn->tm", A, held)]
     bounds = lower[:, columns], upper[:, columns]
     programs = LinearPrograms(*rows, bounds=bounds, sense=data.programs.sense)
-    return Decisions._exact(programs, data.x[:, columns])
+    return Decisions._exact(programs._with_items(np.array(data.items)[columns]), data.x[:, columns])

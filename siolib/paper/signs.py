@@ -48,7 +48,7 @@ def match_signs(data: Decisions, *, kappa: float | None = None) -> SignMatch:
     """
     require_plain(data)
     programs, n, items = data.programs, len(data.items), np.array(data.items)
-    offered = programs.lower < programs.upper
+    offered = programs._varies
     _require_signs(data)
     if (absent := ~offered.any(axis=0)).any():
         raise InputError(f"Never on offer, so there is no sign to count: {listed(items[absent])}.")

@@ -10,14 +10,15 @@ from siolib.decisions import Decisions
 from siolib.errors import InputError
 from siolib.names import listed
 from siolib.posterior.hidden import Hidden, NearObservations
-from siolib.posterior.laws import Draws, Law, Shifted
+from siolib.posterior.laws import PROGRAMS_TRIED, Draws, Law, Shifted
 from siolib.posterior.misfit import misfits
 from siolib.posterior.parameters import Prior
 from siolib.posterior.predictors import Predictors
 from siolib.unseen import fixed_items, how_to_read, unseen_directions
 
 EDGE = 0.05  # the share of the prior that counts as one of its ends
-PROGRAMS_TRIED = 50
+NEARLY_ALL = 0.98
+FAR = 5  # standard deviations
 
 
 class Finding(NamedTuple):
@@ -52,7 +53,9 @@ def findings(
     if isinstance(hidden, NearObservations):
         for note in misfits(data, hidden.measured, hidden.vertex, hidden.sd):
             add(note, nothing, "")
+        given = data._covariates
         data = Decisions._exact(data.programs, hidden.vertex)  # one draw of the true decisions
+        data._covariates = given
     at_lower, at_upper = np.split(data._located.active[:, -2 * n :].all(axis=0), 2)
     fixed = fixed_items(unseen)
     if len(unseen) and not predictors:
@@ -79,18 +82,8 @@ def findings(
             note = f"{fact}: {listed(items[mask])}. Such a coefficient is {caveat}."
             add(note, np.append(mask, False)[item_of], caveat)
 
-    if (
-        predictors
-        and isinstance(law, Shifted)
-        and (tied := law.rows(predictors.confounded())).any()
-    ):
-        names = listed(np.array(law.labels(list(items)))[tied > 0])
-        add(
-            f"Not identified apart from each other, since a covariate is constant or repeats "
-            f"others: {names}. Forecasts hold only where the covariates keep that relation.",
-            tied > 0,
-            "not identified",
-        )
+    if predictors and draws and isinstance(law, Shifted):
+        found += _of_covariates(data, law, draws, predictors, bool(prior and prior.uniform))
     if n - len(unseen) == 1 and not predictors:
         note = "Only one trade-off is open, so the coefficients give just its sign; see a forecast."
         add(note, ~is_kappa, "not identified: only its sign", from_data=False)
@@ -112,8 +105,8 @@ def findings(
     position = np.array(0.5)
     if draws and prior and not predictors:
         position = prior.cdf(draws["kappa"])
-    elif draws and prior and predictors and prior.uniform:
-        position, is_kappa = prior.cdf(predictors.typical_kappa(draws)), row < n
+    elif draws and prior and prior.uniform and isinstance(law, Shifted):
+        position, is_kappa = prior.cdf(np.linalg.norm(law.typical(draws), axis=-1)), row < n
     if np.mean(position > 1 - EDGE) > EDGE / 2 and (predictors or not len(unseen)):
         add(
             f"kappa is not identified from above: it reaches the top of its prior, {prior}. "
@@ -136,6 +129,44 @@ def findings(
             "",
             from_data=False,
         )
+    return found
+
+
+def _of_covariates(
+    data: Decisions, law: Shifted, draws: Draws, predictors: Predictors, has_bounds: bool
+) -> list[Finding]:
+    labels, n, found = np.array(law.labels(data.items)), len(data.items), []
+    if (tied := law.rows(predictors.confounded()) > 0).any():
+        note = (
+            "Not identified apart from each other, as a covariate is constant or repeats others: "
+            f"{listed(labels[tied])}. Forecasts hold only where the covariates keep that relation."
+        )
+        found.append(Finding(note, tied, "not identified"))
+
+    weak = (law.rows(predictors.led_by_the_prior(law.typical(draws), draws)) > 0) & ~tied
+    weak[:n] &= not has_bounds
+    mean = {name: values.mean(axis=(0, 1), keepdims=True) for name, values in draws.items()}
+    law_of = law.of(mean, data.programs, np.arange(n), data._covariates)
+    centres = data.programs._sign * np.vstack([law_of(t)[0] for t in range(len(data))])
+    limited = "not identified: limited by the prior"
+    if centres.any(axis=1).all() and data.explained_by(centres).mean() > NEARLY_ALL:
+        note = (
+            "The covariates alone explain the decisions, so the coefficients' common size is not "
+            "identified from above. The objective may vary less than shown, or not at all."
+        )
+        found.append(Finding(note, np.ones(len(labels), dtype=bool), limited))
+    elif weak.any():
+        note = (
+            f"The decisions leave these to the prior, on one side or both: {listed(labels[weak])}."
+        )
+        found.append(Finding(note, weak, limited))
+
+    if np.any(np.abs(predictors.context_means) > FAR * predictors.context_scales):
+        note = (
+            "The intercepts are for a context of 0, which is far from the data. Centre the context "
+            "to make them readable; `direction` and forecasts are not affected."
+        )
+        found.append(Finding(note, np.zeros(len(labels), dtype=bool), "", from_data=False))
     return found
 
 

@@ -26,7 +26,8 @@ class Model:
         self.law: Law = Common(unseen)
         if self.predictors:
             names = tuple(data.feature_names), tuple(data.context_names)
-            self.law = Shifted(unseen, *names, self.predictors.feature_means, np.empty(0))
+            means = self.predictors.feature_means, self.predictors.context_means
+            self.law = Shifted(unseen, *names, *means, np.empty(0))
         self._start = starter(data)
 
     @property

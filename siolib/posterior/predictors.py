@@ -15,6 +15,7 @@ from siolib.decisions import Decisions
 from siolib.errors import InputError
 
 MOST_COEFFICIENTS = 3000
+FREEDOM = 3.0  # of the Student prior on each block of θ, whose scale is √n
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,7 +38,7 @@ class Predictors:
                 "Each column of context adds one for every item, so use fewer."
             )
         seen = scipy.linalg.null_space(unseen) if len(unseen) else np.eye(n)
-        varies = (data.programs.lower < data.programs.upper)[..., None]
+        varies = data.programs._varies[..., None]
         means = np.sum(features * varies, axis=0) / np.maximum(varies.sum(axis=0), 1)
         centred = ((features - means) * varies).transpose(0, 2, 1) @ seen @ seen.T
         centred, scales = _scaled(centred, features.transpose(0, 2, 1) * varies.mT)
@@ -81,14 +82,18 @@ class Predictors:
         found["intercept"][..., self._fixed] = shifts[..., self._fixed, :] = 0.0
         return {name: values for name, values in found.items() if values.shape[-1]}
 
-    def typical_kappa(self, draws: dict[str, Floats]) -> Floats:
-        """|η| at the average covariates, from coefficients in their own units."""
-        eta = draws["intercept"]
-        if "feature_coef" in draws:
-            eta = eta + draws["feature_coef"] @ self.feature_means.T @ self.seen @ self.seen.T
-        if "context_coef" in draws:
-            eta = eta + draws["context_coef"] @ self.context_means
-        return np.linalg.norm(eta, axis=-1)
+    def led_by_the_prior(self, typical: Floats, draws: dict[str, Floats]) -> dict[str, Any]:
+        """Masks of the coefficients whose posterior is over half as wide as their prior."""
+        n, scales = len(self.seen), (np.ones(1), self.feature_scales, self.context_scales)
+        found, given = {}, draws | {"intercept": typical}
+        for name, scale in zip(("intercept", "feature_coef", "context_coef"), scales, strict=True):
+            if name in given:
+                block = given[name] * scale
+                # The Student prior is a normal one whose variance follows the block's size.
+                squares = np.mean(block**2, axis=(0, 1))
+                variance = (FREEDOM * n + squares.sum()) / (FREEDOM + squares.size)
+                found[name] = block.var(axis=(0, 1)) > variance / 4
+        return found
 
     def confounded(self) -> dict[str, Any]:
         """Masks of the coefficients that can change together while every η_t stays as it is."""

@@ -13,9 +13,8 @@ from siolib import vmf
 from siolib.arrays import Floats, unit
 from siolib.compute import compiled, compiled_in_place
 from siolib.posterior.parameters import Prior
-from siolib.posterior.predictors import Predictors
+from siolib.posterior.predictors import FREEDOM, Predictors
 
-FREEDOM = 3.0  # of the Student prior on each block of θ, whose scale is √n
 ORBIT = (2.0, 2.9)  # radians
 CAUTIOUS_SHARE = 0.2  # of the steps are shorter, for where the metric is out of date
 KNOTS = 2048
@@ -73,6 +72,8 @@ class Regression:
         _log_prior(self.model, theta, stiffness)
         if self.model.high < np.inf:
             stiffness[:n] += 1 / self.model.high**2
+            outward = unit(theta[:n]) * 6 / (self.model.high - self.model.low)
+            information[:n, :n] += np.outer(outward, outward)  # steps must fit between the ends
         sizes, axes = np.linalg.eigh(self._free.T @ (information + np.diag(stiffness)) @ self._free)
         return np.ascontiguousarray((self._free @ axes / np.sqrt(np.abs(sizes))).T)
 
@@ -98,6 +99,11 @@ def _move(
         momentum[j] = rng.standard_normal()
     before = normaliser + _climb(model, c, theta, force) - _dot(momentum, momentum) / 2
     after = before
+    if model.seen == 1 and model.high < np.inf and rng.random() < 0.1:
+        # On a line, the paper's prior has two parts that no leap could join.
+        for i in range(n):
+            theta[i] = -theta[i]
+        after, leaps = _climb(model, c, theta, force), -1
     for leap in range(leaps + 1):
         kick = length if 0 < leap < leaps else length / 2
         for j in range(len(root)):

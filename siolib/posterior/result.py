@@ -13,7 +13,7 @@ from siolib.arrays import Floats, Ints, Seed, as_floats, central_interval, read_
 from siolib.covariates import Columns, Covariates
 from siolib.decisions import Decisions, require_vertices
 from siolib.errors import InputError, warn
-from siolib.names import bulleted, counted, listed
+from siolib.names import bulleted, counted, item_labels, listed
 from siolib.noise import ESTIMATE
 from siolib.posterior.diagnostics import LEAST_ESS, MOST_R_HAT, diagnose
 from siolib.posterior.forecast import Forecast, simulate
@@ -182,12 +182,15 @@ def _with_covariates(
         if values is None and own:
             parts.append(own[k])
             continue
+        if isinstance(values, pd.Series) and item_labels(values):
+            values = values.to_frame().T  # one row of a table
         rows = np.shape(np.empty(1) if values is None else as_floats(values, kind))[:1] or (1,)
         if len(programs) == 1 and rows[0]:
             programs = programs._sized(rows[0], n, kind)
         leading = (1 if rows == (1,) else len(programs), *shape)
         values = np.reshape(values, 1) if np.isscalar(values) else values
-        parts.append(Columns.of(kind, values, None, leading, programs._names))
+        matter = programs._varies if shape and leading[0] == len(programs) else None
+        parts.append(Columns.of(kind, values, None, leading, programs._names, matter))
     rows_of = (np.arange(len(programs)) % len(part.values) for part in parts)
     return programs, Covariates(*map(Columns.take, parts, rows_of))
 

@@ -8,13 +8,11 @@ the observations themselves. A decision's misfit is capped, which limits the pul
 from copy import copy
 
 import numpy as np
-from scipy.special import chdtri
 
-from siolib.arrays import Bools, Floats, Ints, unit
-from siolib.compute import compiled
+from siolib.arrays import Bools, Floats, unit
 from siolib.decisions import Decisions
-from siolib.noise import ESTIMATE, Measured, squared_distance
-from siolib.simplex import Boxed, new_basis, optimise, stand_at
+from siolib.noise import ESTIMATE, Measured
+from siolib.simplex import Boxed, optima
 
 STEPS_PER_ITEM, MOST_WORK = 100, 2_000_000_000  # of a round; tableau entries over all its steps
 ROUNDS = 3
@@ -50,7 +48,9 @@ class NoisyFit:
     def widened(self, explained: Bools) -> Decisions:
         """The explained decisions, each with the cone of every constraint that may be active."""
         data = self._data[explained]
-        best = Decisions._exact(data.programs, data.programs.solve(data.programs._sign * self.c))
+        best = Decisions._exact(
+            data.programs, optima(self._boxed, self._side, self.c[None])[explained]
+        )
         boxed, n = Boxed.of(data.programs._all), len(self.c)
         seen, m = boxed.variables(data.x), data.programs.b_ub.shape[1]
         below, above = (gap < PLAUSIBLE * self.sd for gap in (seen - boxed.low, boxed.high - seen))
@@ -72,28 +72,15 @@ class NoisyFit:
                 self.c, least = c, loss
 
     def _estimate_sd(self) -> None:
-        """From the median misfit of the decisions that it explains, which outliers barely move."""
-        counts = self._measured.varies.sum(axis=1)
-        ratios = (self._misfits(self.c) / chdtri(np.maximum(counts, 1), 0.5))[counts > 0]
+        """From the decisions that the fit explains."""
+        misfits = self._misfits(self.c)
         for _ in range(5):
-            within = self.explained(self.c)[counts > 0]
-            if within.any():
-                self.sd = max(float(np.median(ratios[within])) ** 0.5, self._measured.least_sd)
+            if (within := misfits <= self._measured.reach(self.sd)).any():
+                self.sd = self._measured.take(np.flatnonzero(within)).typical_sd(misfits[within])
         self._caps = self._measured.reach(self.sd, CAPPED)
 
     def _loss(self, c: Floats) -> float:
         return float(np.minimum(self._misfits(c), self._caps).sum() / (2 * self.sd**2))
 
     def _misfits(self, c: Floats) -> Floats:
-        return _misfits(self._boxed, self._measured.x, self._side, c)
-
-
-@compiled
-def _misfits(boxed: Boxed, x: Floats, side: Ints, c: Floats) -> Floats:
-    """(T,) The squared distance of each observation from its optimum under c."""
-    basis, squares = new_basis(boxed), np.full(len(x), np.inf)
-    for t in range(len(x)):
-        stand_at(boxed, t, side[t], c, basis)
-        if optimise(boxed, t, side[t], basis):
-            squares[t] = squared_distance(boxed, t, x[t], basis)
-    return squares
+        return self._measured.misfit(optima(self._boxed, self._side, c[None]))
