@@ -164,6 +164,7 @@ plots.band(right, lengths, errors["Noise modelled"] / (2 * 5**0.5), "At most", m
 right.plot(lengths, bound, "--", label="Theorem 5")
 for axes, name in ((left, "Error in η"), (right, "Total variation distance")):
     axes.set(xscale="log", yscale="log", xlabel="Decisions, T", ylabel=name)
+    plots.label_sizes(axes, lengths)
     axes.legend(frameon=False)
 plots.show(figure, figures, "theorem_5")
 first, _, last = errors["Noise modelled"].mean()

@@ -97,7 +97,7 @@ assert np.all(np.diff(lengths) < 0)  # so there is one solution
 figure, (left, right) = plots.panels(2)
 for kappa in (1, 5, 100):
     left.plot(cosines, positive_probability(cosines, kappa, 5), label=f"κ = {kappa}")
-left.set(xlabel="$μ_i$", ylabel="P($c_i$ > 0), with five items")
+left.set(xlabel="$μ_i$", ylabel="P($c_i$ > 0), with five items", xticks=[-1, 0, 1])
 left.legend(frameon=False)
 right.plot(kappas, lengths)
 right.plot([1, 5, 5], [1, 1, 0], ":", color="black")
@@ -135,6 +135,7 @@ for axes, (kappa, rows) in zip(panels, results.groupby("kappa"), strict=True):
     for name in ("First case", "Second case", "First case, κ unknown"):
         plots.band(axes, sizes, rows.pivot(index="number", columns="T")[name], name, marker="o")
     axes.set(xscale="log", yscale="log", xlabel="Decisions, T", title=f"κ = {kappa}")
+    plots.label_sizes(axes, sizes)
 panels[0].set_ylabel("Error in μ")
 panels[0].legend(frameon=False)
 plots.show(figure, figures, "sign_queries")
@@ -147,7 +148,8 @@ save_table(table, figures, "sign_queries")
 means.round(3)
 
 # %% [markdown]
-# At $\kappa = 5$ all three errors fall as $1/\sqrt T$, and not knowing $\kappa$ costs little. At
+# At $\kappa = 5$ all three errors fall as $1/\sqrt T$, and not knowing $\kappa$ costs so little
+# that two curves coincide. At
 # $\kappa = 100$ most items are always bought or never, the curve is flat there, and the method
 # stalls. `match_signs` warns when that happens.
 #
@@ -241,8 +243,7 @@ for axes, (kappa, table) in zip(panels, squares.items(), strict=True):
         plots.band(axes, table[name].columns, table[name], name, marker="o")
     kind = "budget rows" if kappa == 5 else "any constraints"
     axes.set(xscale="log", yscale="log", xlabel="Decisions, T", title=f"κ = {kappa}, {kind}")
-    axes.set_xticks([200, 300, 500, 1000], ["200", "300", "500", "1000"])
-    axes.set_xticks([], minor=True)
+    plots.label_sizes(axes, [200, 300, 500, 1000])
 panels[0].set_ylabel("Mean squared error in η")
 panels[0].legend(frameon=False)
 plots.show(figure, figures, "adaptive")

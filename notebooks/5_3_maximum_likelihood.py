@@ -112,7 +112,7 @@ axes.plot(*path.T, ".-", label="Exact EM")
 axes.plot(*fit.path.T, "x", label="maximum_likelihood")
 axes.plot(*best, "*", color="black", markersize=11, label="The maximum")
 axes.set(xlabel="$η_1$", ylabel="$η_2$")
-axes.legend(frameon=False)
+axes.legend(loc="upper left", framealpha=1)
 plots.show(figure, figures, "path")
 
 # %% [markdown]

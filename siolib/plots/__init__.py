@@ -2,7 +2,7 @@
 
 from siolib.plots.fits import chains, posterior, totals
 from siolib.plots.geometry import arcs, polygon, polytope
-from siolib.plots.style import BLUE, GREY, ORANGE, panels, show
+from siolib.plots.style import BLUE, GREY, ORANGE, label_sizes, panels, show
 from siolib.plots.trials import band, comparison
 
 __all__ = [
@@ -13,6 +13,7 @@ __all__ = [
     "band",
     "chains",
     "comparison",
+    "label_sizes",
     "panels",
     "polygon",
     "polytope",

@@ -43,5 +43,12 @@ def label_rows(axes: Axes, names: Iterable[str]) -> None:
     axes.set_ylim(len(labels) - 0.5, -0.5)
 
 
+def label_sizes(axes: Axes, sizes: Iterable[int]) -> None:
+    """Mark only these values on a logarithmic x axis, whose own labels would overlap."""
+    ticks = list(sizes)
+    axes.set_xticks(ticks, map(str, ticks))
+    axes.set_xticks([], minor=True)
+
+
 def height_for(rows: int) -> float:
     return min(max(3.0, 1.2 + 0.2 * rows), 200.0)
