@@ -108,12 +108,16 @@ table[["truth", "mean", "lower", "upper"]].round(3)
 # %% [markdown]
 # ## Are the intervals honest?
 #
-# Each trial draws $\mu$ at random, sets $\kappa = 5$, and fits the same decisions three ways. We
-# count how often a 90 % interval holds the true coordinate of $\eta$, and measure the error of the
-# posterior mean. Standard errors treat each trial as one observation.
+# Each trial draws $\mu$ at random, sets $\kappa = 5$, and fits the same decisions three ways, under
+# the paper's prior, in which $\kappa$ is uniform on $(1, 10)$. We count how often a 90 % interval
+# holds the true coordinate of $\eta$, and measure the error of the posterior mean. Standard errors
+# treat each trial as one observation.
 
 
 # %%
+short = {"chains": 1, "draws": 800, "progress": False}
+
+
 def trial(n, T, sigma, ways, number):
     rng = np.random.default_rng([seed, n, T, number])
     eta = 5 * unit(rng.standard_normal(n))
@@ -121,7 +125,7 @@ def trial(n, T, sigma, ways, number):
     noisy, rows = recorded(exact, sigma, rng), []
     given = {"Noise modelled": noisy, "Snapped": snapped(noisy), "No noise": exact}
     for name in list(given)[:ways]:
-        post = sio.fit_posterior(given[name], chains=1, draws=800, seed=rng, progress=False)
+        post = sio.fit_posterior(given[name], kappa_bounds=(1, 10), seed=rng, **short)
         draws = post.draws["kappa"][0, :, None] * post.draws["mu"][0]
         (low, high), mean = np.quantile(draws, [0.05, 0.95], axis=0), draws.mean(axis=0)
         found = {"covered": np.mean((low < eta) & (eta < high)), "error": norm(mean - eta)}

@@ -149,9 +149,8 @@ means.round(3)
 
 # %% [markdown]
 # At $\kappa = 5$ all three errors fall as $1/\sqrt T$, and not knowing $\kappa$ costs so little
-# that two curves coincide. At
-# $\kappa = 100$ most items are always bought or never, the curve is flat there, and the method
-# stalls. `match_signs` warns when that happens.
+# that two curves coincide. At $\kappa = 100$ most items are always bought or never, the curve is
+# flat there, and the method stalls. `match_signs` warns when that happens.
 #
 # ## Section 5.3: a few items at a time
 #
@@ -251,7 +250,8 @@ plots.show(figure, figures, "adaptive")
 # %% [markdown]
 # The table compares each last point with design (i) at 1,000 decisions. A ratio of at most 1 means
 # that design (i)'s error has been reached. Squared error falls as $1/T$, which gives the number of
-# decisions that would just reach it.
+# decisions that would just reach it. A gain as small as that of budget rows shows only in the
+# hundreds of trials of the full size.
 
 # %% tags=["nbval-ignore-output"]
 rows = {}
