@@ -239,27 +239,31 @@ for kappa, (among, stages) in plans.items():
 figure, panels = plots.panels(2)
 for axes, (kappa, table) in zip(panels, squares.items(), strict=True):
     for name in ("Design (i)", "Adaptive", "Seeing c"):
-        plots.band(axes, table[name].columns, table[name], name, marker="o")
+        plots.band(axes, table[name].columns, np.log10(table[name]), name, marker="o")
     kind = "budget rows" if kappa == 5 else "any constraints"
-    axes.set(xscale="log", yscale="log", xlabel="Decisions, T", title=f"κ = {kappa}, {kind}")
+    axes.set(xscale="log", xlabel="Decisions, T", title=f"κ = {kappa}, {kind}")
     plots.label_sizes(axes, [200, 300, 500, 1000])
-panels[0].set_ylabel("Mean squared error in η")
+panels[0].set_ylabel("$\\log_{10}$ of the squared error in η")
 panels[0].legend(frameon=False)
 plots.show(figure, figures, "adaptive")
 
 # %% [markdown]
-# The table compares each last point with design (i) at 1,000 decisions. A ratio of at most 1 means
-# that design (i)'s error has been reached. Squared error falls as $1/T$, which gives the number of
-# decisions that would just reach it. A gain as small as that of budget rows shows only in the
-# hundreds of trials of the full size.
+# The table divides each last point's squared error by design (i)'s at 1,000 decisions, so a ratio
+# of at most 1 means that its error has been reached. At $\kappa = 20$ design (i) sometimes misses
+# by far, which swamps a mean. So we also give the *typical* ratio, a geometric mean over trials.
+#
+# Squared error falls as $1/T$, and the less favourable ratio then gives the number of decisions
+# needed. A gain as small as that of budget rows shows only in the 200 trials of the full size.
 
 # %% tags=["nbval-ignore-output"]
 rows = {}
 for kappa, table in squares.items():
     for name, T in (("Adaptive", plans[kappa][1][-1]), ("Seeing c", 1000)):
-        ratio, error = ratio_of_means(table[name, T], table["Design (i)", 1000])
-        rows[kappa, name] = [T, ratio, error, T * ratio, T * error]
-columns = ["T", "Ratio of squared errors", "s.e.", "Decisions needed", "Its s.e."]
+        ours, theirs = table[name, T], table["Design (i)", 1000]
+        logs, of_means = np.log(ours / theirs), ratio_of_means(ours, theirs)
+        typical = np.exp(logs.mean()), np.exp(logs.mean()) * logs.sem()
+        rows[kappa, name] = [T, *of_means, *typical, *T * np.array(max(of_means, typical))]
+columns = ["T", "Ratio of means", "s.e.", "Typical ratio", "s.e.", "Decisions needed", "s.e."]
 table = pd.DataFrame(rows, index=columns).T.rename_axis(["κ", "by"])
 needed = table["Decisions needed"]
 assert needed[20, "Adaptive"] < (500 if trials[20] >= 20 else 1500)

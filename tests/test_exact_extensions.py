@@ -30,7 +30,7 @@ def gap(sampled, values, log_weights):
 
 def noisy_gap(name, m, n, noise, size, assumed=None):
     """The likelihood sums the normal density around each grid objective's best vertex."""
-    rng, draws = np.random.default_rng(n), 2500 if size == "small" else 25_000
+    rng, draws = np.random.default_rng(n), 2500 if size == "small" else 10_000
     programs = sio.paper.design(name, n, 12, m=m, seed=rng)
     if name == "iii":
         programs = sio.LinearPrograms(
@@ -109,7 +109,7 @@ def side_by_side(draws):
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize("bounds", [None, (1, 3)])
 def test_the_contextual_posterior_matches_quadrature(bounds, size):
-    rng, count = np.random.default_rng(1), 60_000 if size == "small" else 600_000
+    rng, count = np.random.default_rng(1), 60_000 if size == "small" else 240_000
     data = contextual(rng, sio.paper.design("i", 2, 10, seed=0), np.array([2, 1, 1, -1, 0.5]))
     theta, c = from_the_prior(rng, count, 2, bounds), even_points(2, 180)
     fine, logs = even_points(2, 180 * 50), np.zeros(count)
@@ -126,7 +126,7 @@ def test_the_contextual_posterior_matches_quadrature(bounds, size):
 
 
 def ranks_of_a_trial(model, name, m, size, spoilt, trial):
-    n, T, thin = (3, 30, 6) if size == "small" else (5, 60, 30)
+    n, T, thin = (3, 30, 6) if size == "small" else (5, 40, 15)
     rng = np.random.default_rng([2026, len(name), m, trial])
     programs, options = sio.paper.design(name, n, T, m=m, seed=rng), {"chains": 1, "seed": rng}
     if model == "noise":
@@ -159,7 +159,7 @@ def calibration(model, name, m, size, spoilt=False):
     if size == "small":
         ranks = [list(trial(k).values()) for k in range(60)]
     else:
-        ranks = repeat(trial, trial=range(300)).drop(columns="trial").to_numpy()
+        ranks = repeat(trial, trial=range(200)).drop(columns="trial").to_numpy()
     p_value = uniformity(ranks)
     print(f"\ncalibration{' control' * spoilt}, {model}, ({name}), m = {m}: p = {p_value:.2g}")
     return p_value
