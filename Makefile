@@ -31,8 +31,8 @@ test: $(READY) ## Lint, type-check, and run the tests and the notebooks
 	$(BIN)ruff check .
 	$(BIN)ruff format --check .
 	$(BIN)mypy
-	$(BIN)pytest
-	$(BIN)pytest --nbval --nbval-current-env $(NOTEBOOKS)
+	$(BIN)pytest -n 2
+	$(BIN)pytest -n 2 --dist loadscope --nbval --nbval-current-env $(NOTEBOOKS)
 
 verify: $(READY) ## Run the statistical checks at full size
 	$(BIN)pytest -m full --capture=no

@@ -30,6 +30,7 @@ dependencies:
   - mpmath
   - mypy
   - pytest
+  - pytest-xdist
   - ruff
   - pip
   - pip:
