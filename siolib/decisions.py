@@ -85,7 +85,8 @@ class Decisions:
             pairs = zip(self._covariates, programs._covariates, strict=True)
             self._covariates = Covariates(*(given if given.names else own for given, own in pairs))
             self.programs._covariates = None
-        self.groups = None if groups is None else self._groups(groups)
+        self.groups = programs._groups if groups is None else self._groups(groups)
+        self.programs._groups = None
 
         self._locate(x)
         self._notes: list[str] = []

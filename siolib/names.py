@@ -1,5 +1,6 @@
 """What decisions, items and constraints are called in results and in error messages."""
 
+import re
 import textwrap
 from collections import Counter
 from collections.abc import Iterable
@@ -86,6 +87,11 @@ def require_one_order(labelled: dict[str, tuple[str, ...] | None]) -> None:
                 f"The items are in different orders: {name} has {listed(ours)}, and {other} has "
                 f"{listed(theirs)}. Put them in one order."
             )
+
+
+def folded(name: str) -> str:
+    """A column's name as tables are read: letter case, and space, hyphen or underscore, are one."""
+    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
 def numbered(prefix: str, count: int) -> tuple[str, ...]:

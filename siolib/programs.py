@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from siolib.arrays import Bools, Floats, Rows, as_floats, first, read_only, row_numbers, unit
 from siolib.covariates import Covariates
@@ -58,6 +58,7 @@ class LinearPrograms:
         lower, upper = (0, None) if bounds is None else bounds
         self._names = Names(labels=_labels(A_ub=A_ub, A_eq=A_eq, lower=lower, upper=upper))
         self._covariates: Covariates | None = None  # those that `read_programs` found
+        self._groups: NDArray[Any] | None = None  # (T,) likewise
 
     @classmethod
     def budget(
@@ -110,6 +111,7 @@ class LinearPrograms:
         chosen._parts = Constraints(*(p if len(p) == 1 else p[index] for p in self._parts))
         chosen._count = len(index)
         chosen._covariates = self._covariates and self._covariates.take(index)
+        chosen._groups = None if self._groups is None else read_only(self._groups[index])
         return chosen
 
     def __repr__(self) -> str:

@@ -43,5 +43,5 @@ def test_every_claim_of_the_paper_has_a_verdict_and_a_notebook():
 
 
 def test_the_sample_table_reads(tmp_path):
-    (tmp_path / "table.csv").write_text(blocks("docs/files.md", "csv")[0])
+    (tmp_path / "table.csv").write_text(blocks("docs/tables.md", "csv")[0])
     assert sio.read_decisions(tmp_path / "table.csv").x[0, 1] == pytest.approx(1 / 3)

@@ -181,6 +181,15 @@ def test_problems_to_predict_need_no_quantity():
         assert sio.read_programs(trips).b_eq[:, 0].tolist() == [1, 1]
 
 
+def test_groups_go_with_the_programs():
+    programs = sio.read_programs(frame(TRIPS))
+    assert programs[::-1]._groups.tolist() == ["bo", "ann"]
+    x = programs.solve([1, 2, 3])
+    assert sio.Decisions(programs, x).groups.tolist() == ["ann", "bo"]
+    assert sio.Decisions(programs, x, groups=[1, 2]).groups.tolist() == [1, 2]
+    assert programs._groups.tolist() == ["ann", "bo"]
+
+
 def test_an_unclear_decimal_mark_is_asked_for(read):
     text = "decision;item;quantity;price\n1;a;2;1.250\n1;b;0;3\n"
     with pytest.raises(sio.InputError, match=r"'1\.250'.*line 2.*decimal="):

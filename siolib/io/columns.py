@@ -6,18 +6,13 @@ from collections import Counter
 from collections.abc import Mapping
 
 from siolib.errors import InputError
-from siolib.names import listed
+from siolib.names import folded, listed
 
 Renaming = Mapping[str, str | None]
 
 PLAIN = ("decision", "item", "quantity", "price", "budget", "lower", "upper", "choose", "group")
 PREFIXES = ("use_", "limit_", "atleast_", "equal_", "feature_", "context_")
 RENAME_HINT = "columns={'your name': 'role'} (--column 'your name=role')"
-
-
-def normal(name: str) -> str:
-    """Letter case, and the choice of space, hyphen or underscore, make no difference."""
-    return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 
 def is_role(name: str) -> bool:
@@ -31,18 +26,18 @@ class Roles:
         if columns is not None and not isinstance(columns, Mapping):
             raise InputError(f"columns must be a dict, as in {RENAME_HINT}, not {columns!r}.")
         self._given = {
-            normal(str(own)): normal(str(role or "")) for own, role in (columns or {}).items()
+            folded(str(own)): folded(str(role or "")) for own, role in (columns or {}).items()
         }
 
     def recognised(self, row: list[str]) -> int:
         """How much this row looks like a header."""
-        names = {normal(cell) for cell in row if cell}
+        names = {folded(cell) for cell in row if cell}
         known = {*self._given, *self._given.values()}
         return sum(is_role(name) or name in known for name in names)
 
     def assign(self, header: list[str]) -> tuple[dict[str, int], list[str]]:
         """Each role's position in the header, and the names of the columns that have none."""
-        names = [normal(name) for name in header]
+        names = [folded(name) for name in header]
         renaming = self._checked(names, header)
         positions: dict[str, int] = {}
         ignored = []
@@ -84,7 +79,7 @@ def near_misses(ignored: list[str], present: Mapping[str, int]) -> list[tuple[st
     found = []
     for column in ignored:
         words = re.findall(r"[^\W_]+", column.casefold())
-        close = difflib.get_close_matches(normal(column), absent, n=1, cutoff=0.8)
+        close = difflib.get_close_matches(folded(column), absent, n=1, cutoff=0.8)
         if close := close or [role for role in absent if role in words]:
             found.append((column, close[0]))
     return found
@@ -95,7 +90,7 @@ def missing_columns(missing: list[str], header: list[str]) -> InputError:
         match.groups() for name in header if (match := re.match(r"([^._]+)([._]).", name))
     )
     wide = [
-        stem for stem, times in stems.items() if times > 1 and f"{normal(stem[0])}_" not in PREFIXES
+        stem for stem, times in stems.items() if times > 1 and f"{folded(stem[0])}_" not in PREFIXES
     ]
     problem = f"The table has no column {listed(missing)}; it has {listed(header, 12)}."
     if "item" in missing and wide:

@@ -1,4 +1,4 @@
-"""Decision tables: one row per decision and item. docs/files.md describes the columns."""
+"""Decision tables: one row per decision and item. docs/tables.md describes the columns."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from siolib.arrays import Floats, first
+from siolib.arrays import Floats, first, read_only
 from siolib.covariates import Columns, Covariates
 from siolib.decisions import Decisions
 from siolib.errors import InputError, warn
@@ -36,10 +36,12 @@ def read_decisions(
     source: FilePath | pd.DataFrame,
     *,
     columns: Renaming | None = None,
-    sense: str = "max",
+    sense: str | None = None,
     resolution: float | None = None,
     noise: float | str | None = None,
     decimal: str | None = None,
+    program: FilePath | None = None,
+    sheet: str | None = None,
 ) -> Decisions:
     """Read decisions from a delimited text file or a DataFrame.
 
@@ -52,12 +54,13 @@ def read_decisions(
         noise: The standard deviation of the error on each quantity, or "estimate".
         decimal: The decimal mark, "." or ",". It is needed only where the numbers leave it open.
     """
+    _require_text(program, sheet)
     grid = Grid(source, columns, decimal, required=("decision", "item", "quantity"))
     x = grid.per_item("quantity")
     try:
         if checked_noise(noise):
             _require_stated_amounts(grid)
-        data = _decisions(grid, x, _programs(grid, x, sense), resolution, noise)
+        data = _decisions(grid, x, _programs(grid, x, sense or "max"), resolution, noise)
     except InputError as error:  # what was ignored or assumed is often the cause
         raise InputError(" ".join([str(error), *grid.notes, *grid.cautions])) from None
     data._notes.extend(grid.notes)
@@ -70,21 +73,30 @@ def read_programs(
     source: FilePath | pd.DataFrame,
     *,
     columns: Renaming | None = None,
-    sense: str = "max",
+    sense: str | None = None,
     decimal: str | None = None,
+    program: FilePath | None = None,
+    sheet: str | None = None,
 ) -> LinearPrograms:
     """Read problems to predict: a table as for `read_decisions`, which needs no quantity.
 
-    Its features and context go with the programs to `Posterior.predict`.
+    Its features, context and groups go with the programs to `Posterior.predict`.
     """
+    _require_text(program, sheet)
     grid = Grid(source, columns, decimal, required=("decision", "item"))
     implied = "budget" not in grid if "price" in grid else not _has_resources(grid)
     needs_x = implied and "quantity" in grid and ("price" in grid or "choose" not in grid)
-    programs = _programs(grid, grid.per_item("quantity") if needs_x else None, sense)
+    programs = _programs(grid, grid.per_item("quantity") if needs_x else None, sense or "max")
     programs._covariates = _covariates(grid)
+    programs._groups = read_only(grid.labels("group")) if "group" in grid else None
     for caution in grid.cautions:
         warn(caution)
     return programs
+
+
+def _require_text(program: FilePath | None, sheet: str | None) -> None:
+    if program is not None or sheet is not None:
+        raise InputError("Model files and workbooks are not read: give a delimited text file.")
 
 
 def _decisions(
