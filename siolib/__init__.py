@@ -1,6 +1,7 @@
 """Learn the distribution of a linear program's hidden objective from its decisions."""
 
 from siolib import experiments, online, paper
+from siolib.checks import check_fit, compare_fits
 from siolib.decisions import Decisions
 from siolib.errors import InputError, SiolibWarning
 from siolib.io.examples import example
@@ -11,12 +12,15 @@ from siolib.posterior.fit import fit_posterior
 from siolib.posterior.forecast import Forecast
 from siolib.posterior.result import Posterior
 from siolib.programs import LinearPrograms
+from siolib.questions.answers import demand_curve, elasticities, what_if
+from siolib.questions.changes import Change
 from siolib.robust.fit import fit_robust
 from siolib.robust.result import RobustFit
 
 __version__ = "0.1.0"
 
 __all__ = [
+    "Change",
     "Decisions",
     "Forecast",
     "InputError",
@@ -24,7 +28,11 @@ __all__ = [
     "Posterior",
     "RobustFit",
     "SiolibWarning",
+    "check_fit",
+    "compare_fits",
     "concatenate",
+    "demand_curve",
+    "elasticities",
     "example",
     "experiments",
     "fit_posterior",
@@ -34,4 +42,5 @@ __all__ = [
     "paper",
     "read_decisions",
     "read_programs",
+    "what_if",
 ]

@@ -5,12 +5,16 @@ from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
+import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler  # type: ignore[attr-defined]
 
+from siolib.plots.text import LONGEST, as_labels
+
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555")
-BLUE, ORANGE, GREY = COLOURS[0], COLOURS[1], COLOURS[-1]
+BLUE, ORANGE, RED, GREY = COLOURS[0], COLOURS[1], COLOURS[5], COLOURS[-1]
 
 
 def panels(columns: int = 1, *, height: float = 3.4, **options: Any) -> tuple[Figure, Any]:
@@ -36,11 +40,28 @@ def colour(k: int) -> str:
     return COLOURS[k % len(COLOURS)]
 
 
-def label_rows(axes: Axes, names: Iterable[str]) -> None:
-    """Name the rows 0, 1, ... from the top. A $ in a name is not mathematics."""
-    labels = [name if len(name) <= 40 else f"{name[:39]}…" for name in names]
-    axes.set_yticks(range(len(labels)), labels, parse_math=False)
+def label_rows(axes: Axes, names: Iterable[str], longest: int = LONGEST) -> None:
+    """Name the rows 0, 1, ... from the top."""
+    labels, style = as_labels(names, longest)
+    axes.set_yticks(range(len(labels)), labels, **style)
     axes.set_ylim(len(labels) - 0.5, -0.5)
+
+
+def matrix(axes: Axes, table: pd.DataFrame, limit: float, label: str) -> None:
+    """A table as colours from -limit to limit, with its numbers where they fit."""
+    values = table.to_numpy(dtype=float)
+    image = axes.imshow(values, cmap="RdBu_r", vmin=-limit, vmax=limit, aspect="auto")
+    axes.figure.colorbar(image, ax=axes, label=label)
+    if max(values.shape) <= 40:
+        label_rows(axes, table.index, 24)
+        labels, style = as_labels(table.columns, 24)
+        style |= {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        axes.set_xticks(range(len(labels)), labels, **style)
+    if max(values.shape) <= 12:
+        for i, j in np.argwhere(np.isfinite(values)):
+            ink = "white" if abs(values[i, j]) > 0.6 * limit else "black"
+            text = f"{round(values[i, j], 2) + 0.0:.2f}"
+            axes.text(j, i, text, ha="center", va="center", color=ink, fontsize=8)
 
 
 def label_sizes(axes: Axes, sizes: Iterable[int]) -> None:

@@ -1,0 +1,1 @@
+"""What-if questions: changes to programs, and the expected quantities that follow."""

@@ -1,0 +1,191 @@
+"""Changes to programs, under the names that a table's columns have."""
+
+import re
+from collections.abc import Iterable
+from copy import copy
+from dataclasses import KW_ONLY, dataclass
+from numbers import Real
+from typing import NamedTuple
+
+import numpy as np
+
+from siolib.arrays import Floats, first, read_only
+from siolib.errors import InputError, warn
+from siolib.names import counted, folded, listed
+from siolib.questions.simulation import Setting
+
+BY_ITEM = ("A_ub", "A_eq", "lower", "upper", "features")
+
+
+@dataclass(frozen=True)
+class Change:
+    """One change to every program, such as `Change("price", "tea", times=1.1)`.
+
+    Args:
+        what: A column of a decision table: "price", "budget", "upper", "limit_NAME",
+            "feature_NAME" and so on, or just NAME where that is clear. Rows without names are
+            "b_ub[0]", "A_ub[0]", "b_eq[0]" and "A_eq[0]".
+        item: The item, or a list of them, for what each item has. The default is all of them.
+        times, plus, to: Multiply it, add to it, or set it. Give one of the three.
+    """
+
+    what: str
+    item: str | Iterable[str] | None = None
+    _: KW_ONLY
+    times: float | None = None
+    plus: float | None = None
+    to: float | None = None
+
+    def __post_init__(self) -> None:
+        given = [value for value in (self.times, self.plus, self.to) if value is not None]
+        if len(given) != 1:
+            raise InputError(f"A change to {self.what!r} takes one of times=, plus= and to=.")
+        value = given[0]
+        if not isinstance(value, Real) or np.isnan(value) or (np.isinf(value) and self.to is None):
+            raise InputError(f"A change to {self.what!r} needs a finite number, not {value!r}.")
+        if self.item is not None and not isinstance(self.item, str):
+            several = self.item if isinstance(self.item, Iterable) else [self.item]
+            object.__setattr__(self, "item", tuple(map(str, several)))
+
+    def __str__(self) -> str:
+        whose = f" of {', '.join(self._items)}" if self._items else ""
+        if self.plus is not None:
+            return f"{self.what}{whose} {'-' if self.plus < 0 else '+'} {abs(self.plus):g}"
+        how = f"= {self.to:g}" if self.times is None else f"× {self.times:g}"
+        return f"{self.what}{whose} {how}"
+
+    @property
+    def _items(self) -> list[str]:
+        return [self.item] if isinstance(self.item, str) else list(self.item or ())
+
+
+class Target(NamedTuple):
+    """Where a named number is kept. A floor is kept as a limit, with its sign turned."""
+
+    part: str
+    position: int = 0
+    sign: float = 1.0
+
+
+def targets(setting: Setting, what: str) -> list[Target]:
+    """What a name stands for. "price" is both the budget's row and the feature, if both exist."""
+    full, short = _vocabulary(setting)
+    plain = folded(str(what))
+    for names in (full, short):
+        found = [what] if what in names else [n for n in names if folded(n) == plain]
+        if len(found) == 1 and (names is full or len(names[found[0]]) == 1):
+            return names[found[0]]
+        if found:
+            meant = [t for name in found for t in names[name]]
+            options = dict.fromkeys(next(n for n in full if full[n] == [t]) for t in meant)
+            raise InputError(f"{what!r} could mean {listed(options)}. Say which.")
+    raise InputError(f"The programs have no {what!r}. They have {listed(full, 20)}.")
+
+
+def _vocabulary(setting: Setting) -> tuple[dict[str, list[Target]], dict[str, list[Target]]]:
+    """Full names, and the short ones that serve where they are clear."""
+    programs = setting.programs
+    full: dict[str, list[Target]] = {"lower": [Target("lower")], "upper": [Target("upper")]}
+    short: dict[str, list[Target]] = {}
+    by_number: dict[str, list[Target]] = {}
+
+    def add(name: str, target: Target, brief: str = "") -> None:
+        full.setdefault(name, []).append(target)
+        if brief:
+            short.setdefault(brief, []).append(target)
+
+    for kind, rules in (("ub", programs._names.inequalities), ("eq", programs._names.equalities)):
+        count = getattr(programs, f"b_{kind}").shape[1]
+        for k, rule in enumerate(rules or [""] * count):
+            sign = -1.0 if " >= " in rule else 1.0
+            use, amount = Target(f"A_{kind}", k, sign), Target(f"b_{kind}", k, sign)
+            if rule.startswith("the budget") or (not rule and (kind, count) == ("ub", 1)):
+                add("price", use)
+                add("budget", amount)
+            elif rule.startswith("the count"):
+                add("choose", amount)
+            elif match := re.fullmatch(r"use_(.+)·x \S+ (.+)", rule):
+                add(f"use_{match[1]}", use)
+                add(match[2], amount, match[1])
+            by_number |= {f"{part}_{kind}[{k}]": [Target(f"{part}_{kind}", k)] for part in "Ab"}
+    for part, columns in (
+        ("features", setting.covariates.features),
+        ("context", setting.covariates.context),
+    ):
+        for k, name in enumerate(columns.names):
+            add(f"{columns.kind}_{name}", Target(part, k), name)
+            if (part, name.casefold()) == ("features", "price"):
+                add("price", Target(part, k))
+    return full | by_number, short
+
+
+def values(setting: Setting, target: Target) -> Floats:
+    """(T, n) for what each item has, and otherwise (T,)."""
+    if target.part in ("features", "context"):
+        return getattr(setting.covariates, target.part).values[..., target.position]
+    whole = getattr(setting.programs, target.part)
+    return whole if target.part in ("lower", "upper") else target.sign * whole[:, target.position]
+
+
+def changed(setting: Setting, change: Change) -> Setting:
+    programs = setting.programs
+    if unknown := [item for item in change._items if item not in programs.items]:
+        raise InputError(f"There is no item {listed(unknown)}; there are {listed(programs.items)}.")
+    for target in targets(setting, change.what):
+        old = values(setting, target)
+        chosen = np.ones(old.shape, dtype=bool)
+        if target.part in BY_ITEM:
+            chosen &= np.isin(programs.items, change._items) if change.item is not None else True
+            offered = (programs.lower != 0) | (programs.upper != 0)
+            absent = np.count_nonzero((chosen & ~offered).any(axis=1))
+            chosen &= offered  # the others have no price or features to be offered at
+            if not chosen.any():
+                raise InputError(f"'{change}' names no item that is on offer. Give new programs.")
+            if absent and target.part in ("lower", "upper") and (change.to or change.plus):
+                warn(
+                    f"'{change}' leaves out items that are not on offer, with both bounds at 0, in "
+                    f"{counted(absent, 'program')}. To offer them, give new programs.",
+                    stacklevel=5,
+                )
+        elif change.item is not None:
+            raise InputError(f"{change.what!r} belongs to a whole decision, so it takes no item.")
+        new = old.copy()
+        if change.to is not None:
+            new[chosen] = change.to
+        elif (chosen := chosen & np.isfinite(old)).any():
+            factor = 1.0 if change.times is None else change.times
+            new[chosen] = factor * old[chosen] + (change.plus or 0.0)
+        else:
+            raise InputError(f"'{change}' changes nothing, as there is no such limit. Use to=.")
+        absent_limit = {"b_ub": target.sign * np.inf, "upper": np.inf, "lower": -np.inf}
+        if not np.all(np.isfinite(new) | (new == absent_limit.get(target.part, 0.0))):
+            raise InputError(f"'{change}' does not leave {change.what!r} a finite number.")
+        setting = _with(setting, target, new)
+    return setting
+
+
+def require_ordered_bounds(setting: Setting) -> None:
+    programs = setting.programs
+    if (crossed := programs.lower > programs.upper).any():
+        t, i = first(crossed)
+        raise InputError(
+            f"The program is infeasible at {programs._names.place(t, i)}: the lower bound "
+            f"{programs.lower[t, i]:g} exceeds the upper bound {programs.upper[t, i]:g}."
+        )
+
+
+def _with(setting: Setting, target: Target, new: Floats) -> Setting:
+    if target.part in ("features", "context"):
+        columns = getattr(setting.covariates, target.part)
+        whole = columns.values.copy()
+        whole[..., target.position] = new
+        part = {target.part: columns._replace(values=read_only(whole))}
+        return setting._replace(covariates=setting.covariates._replace(**part))
+    programs, whole = copy(setting.programs), new
+    if target.part not in ("lower", "upper"):
+        is_shared = len(getattr(programs._parts, target.part)) == 1 and np.all(new == new[0])
+        rows = slice(1 if is_shared else None)  # a large shared matrix is not repeated
+        whole = getattr(programs, target.part)[rows].copy()
+        whole[:, target.position] = target.sign * new[rows]
+    programs._parts = programs._parts._replace(**{target.part: read_only(whole)})
+    return setting._replace(programs=programs)

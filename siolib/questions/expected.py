@@ -1,0 +1,143 @@
+"""The posterior of expected quantities, with the simulation's own error taken out.
+
+Each posterior draw gets two independent halves of simulated decisions. The gap between the halves
+measures the simulation's variance, and the draws are shrunk until only the posterior's is left.
+Where a fit has few parameters, a regression on them first removes most of the simulation's error.
+"""
+
+from collections.abc import Callable, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from siolib.arrays import Bools, Floats, Seed, central_interval, generator, whole_number
+from siolib.compute import progress_bar
+from siolib.errors import InputError, warn
+from siolib.posterior.result import Posterior
+from siolib.questions.simulation import Setting, batches, thinned, warning_once
+from siolib.simplex import solve_from_the_floor
+from siolib.solvers import is_knapsack
+
+POSTERIOR_DRAWS = 200
+SIMULATIONS, SIMULATIONS_BY_HIGHS = 2_000_000, 100_000  # the default caps for each scenario
+GOOD, ROUGH = 0.2, 0.6  # the simulation's share of the variance between draws
+MOST_REGRESSORS = 1 / 3  # as a share of the posterior draws
+
+
+class Estimate(NamedTuple):
+    """A quantity under each posterior draw, and each one's simulation error in size: (S, ...)."""
+
+    draws: Floats
+    errors: Floats
+
+    @classmethod
+    def of(cls, halves: Floats) -> "Estimate":
+        return cls(halves.mean(axis=0), (halves[0] - halves[1]) / 2)
+
+    @property
+    def noise(self) -> Floats:
+        """The simulation's share of the variance. It is 0 for what never varies."""
+        total, own = self.draws.var(axis=0), np.mean(self.errors**2, axis=0)
+        varies = own > 1e-24 * np.mean(self.draws**2, axis=0)
+        return np.where(varies, own, 0.0) / np.where(varies, np.maximum(total, own), 1.0)
+
+    @property
+    def is_rough(self) -> Bools:
+        return self.noise > ROUGH
+
+    def smoothed(self, basis: Floats | None) -> "Estimate":
+        """Linear in the parameters, wherever the simulation's error explains all that is left."""
+        if basis is None:
+            return self
+        (size, k), mean = basis.shape, self.draws.mean(axis=0)
+        fitted = mean + np.tensordot(basis @ basis.T, self.draws - mean, axes=1)
+        left = np.sum((self.draws - fitted) ** 2, axis=0) / (size - k - 1)
+        chance = 1 + 2 * np.sqrt(2 / (size - k) + 2 / size)  # two standard errors of the ratio
+        is_linear = left < chance * np.mean(self.errors**2, axis=0)
+        errors = self.errors * np.where(is_linear, np.sqrt(k / size), 1.0)
+        return Estimate(np.where(is_linear, fitted, self.draws), errors)
+
+    def summary(self, level: float) -> tuple[Floats, Floats, Floats]:
+        """The mean and the interval's ends. A rough interval errs on the wide side."""
+        mean, ends = self.draws.mean(axis=0), np.quantile(self.draws, central_interval(level), 0)
+        lower, upper = mean + (ends - mean) * np.sqrt(1 - np.minimum(self.noise, ROUGH))
+        return mean, lower, upper
+
+
+class Expected(NamedTuple):
+    halves: Floats  # (2, S, scenario, item) mean quantities per decision
+    unbounded: Floats  # (scenario,) the share of objectives with no optimum
+    basis: Floats | None  # for `Estimate.smoothed`
+
+
+def expect(
+    post: Posterior,
+    settings: Mapping[str, Setting],
+    weights: Mapping[str, Floats],
+    items: list[str],
+    wanted: Callable[[Floats], list[Estimate]],
+    simulations: int | None,
+    seed: Seed,
+    progress: bool,
+) -> Expected:
+    """Simulate paired scenarios until what is `wanted` of the halves is precise, or to the cap."""
+    if simulations is None:
+        is_quick = all(map(_is_quick, settings.values()))
+        simulations = SIMULATIONS if is_quick else SIMULATIONS_BY_HIGHS
+    post, size = thinned(post, POSTERIOR_DRAWS)
+    count, rng = len(next(iter(settings.values())).programs), generator(seed)
+    most = max(1, whole_number(simulations, "simulations") // (2 * size * count))
+    sums = np.zeros((2, size, len(settings), len(items)))
+    decided = np.zeros((2, size, len(settings), 1))
+    done, pairs = 0, max(1, most // 10)
+    with warning_once(), progress_bar("Simulating", 0, " decisions", progress) as bar:
+        while pairs:
+            own = int(rng.integers(2**63))
+            bar.total = bar.n + 2 * pairs * size * count * len(settings)
+            for k, (name, setting) in enumerate(settings.items()):
+                columns = [items.index(item) for item in setting.programs.items]
+                try:
+                    for rows, x in batches(post, setting, 2 * pairs, own, len(items)):
+                        x = x.reshape(2, -1, *x.shape[1:])
+                        x *= weights[name][rows] if weights else 1.0
+                        missing = np.isnan(x[..., 0])
+                        x[missing] = 0.0
+                        sums[:, :, k, columns] += x.sum(axis=1).sum(axis=2)
+                        decided[:, :, k, 0] += (~missing).sum(axis=(1, 3))
+                        bar.update(missing.size)
+                except InputError as error:
+                    raise InputError(f"Under '{name}': {error}") from None
+            done += pairs
+            halves = sums / np.where(decided > 0, decided, np.nan)
+            noise = min(max(each.noise.max() for each in wanted(halves)), 0.99)
+            needed = 1.3 * done * (noise / (1 - noise)) / (GOOD / (1 - GOOD))
+            pairs = 0 if noise <= GOOD else min(int(needed) + 1, most) - done
+    unbounded = 1 - decided.mean(axis=(0, 1, 3)) / (done * count)
+    if unbounded.any():
+        warn(
+            f"Under '{list(settings)[unbounded.argmax()]}', {unbounded.max():.1%} of objectives "
+            "leave a program unbounded, with no decision. The quantities describe the others, and "
+            "are NaN where too few are left. Add a bound or a constraint.",
+            stacklevel=3,
+        )
+    return Expected(halves, unbounded, _basis(post, size))
+
+
+def _basis(post: Posterior, size: int) -> Floats | None:
+    """Orthonormal columns that span the centred parameters, or None if they are too many."""
+    columns = np.hstack([values.reshape(size, -1) for values in post.draws.values()])
+    columns = columns[:, np.ptp(columns, axis=0) > 1e-10 * np.abs(columns).max(axis=0)]
+    if not 0 < columns.shape[1] <= size:
+        return None
+    scores = (columns - columns.mean(axis=0)) / columns.std(axis=0)
+    axes, lengths, _ = np.linalg.svd(scores, full_matrices=False)
+    basis = axes[:, lengths > 1e-6 * lengths[0]]
+    return basis if basis.shape[1] <= MOST_REGRESSORS * size else None
+
+
+def _is_quick(setting: Setting) -> bool:
+    """Do these programs avoid HiGHS, which takes a hundred times longer?"""
+    first = setting.programs[0]
+    return is_knapsack(setting.programs._all) or (
+        solve_from_the_floor(first._all, np.zeros(first.lower.shape)) is not None
+    )
