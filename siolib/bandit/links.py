@@ -1,0 +1,156 @@
+"""Links: the known, increasing maps from an arm's noisy score to the reward that is seen."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from numbers import Real
+from typing import Any
+
+import numpy as np
+from scipy.special import expit
+
+from siolib.arrays import Floats, positive_number
+from siolib.bandit.priors import LARGEST
+from siolib.errors import InputError
+
+# The trapezoid rule. With as many Gauss-Hermite nodes, a link that is steep beside σ fares worse.
+NODES = np.linspace(-8, 8, 65)
+WEIGHTS = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
+PROBES = np.array([-1.0, -0.3, 0.0, 0.4, 1.0])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Link:
+    """reward = forward(score), for an increasing `forward` that takes arrays of any real scores.
+
+    `inverse` takes one reward. `Link.affine` and `Link.logistic` make the usual links.
+    """
+
+    forward: Callable[[Any], Any]
+    inverse: Callable[[Any], Any]
+    _recipe: dict[str, Any] = field(default_factory=dict, init=False)  # of a built-in link
+
+    def __post_init__(self) -> None:
+        rewards = self._rewards(PROBES)
+        if not np.all(np.diff(rewards) > 0):
+            raise InputError(f"A link must increase, but this takes {PROBES} to {rewards}.")
+        scores = np.array([self._score(reward) for reward in rewards.tolist()])
+        if not np.allclose(scores, PROBES, atol=1e-3):
+            raise InputError(f"The link's inverse must undo it, but {PROBES} return as {scores}.")
+
+    @classmethod
+    def affine(cls, *, scale: float = 1.0, shift: float = 0.0) -> "Link":
+        """reward = shift + scale * score."""
+        own = {"scale": positive_number(scale, "scale"), "shift": real_number(shift, "shift")}
+        return cls._built_in("affine", _affine, _affine_inverse, own)
+
+    @classmethod
+    def logistic(
+        cls, *, low: float = 0.0, high: float = 1.0, scale: float = 1.0, shift: float = 0.0
+    ) -> "Link":
+        """reward = low + (high - low) / (1 + exp(-(shift + scale * score))), strictly between."""
+        own = {"low": real_number(low, "low"), "high": real_number(high, "high")}
+        own |= {"scale": positive_number(scale, "scale"), "shift": real_number(shift, "shift")}
+        if not low < high:
+            raise InputError(f"low must be below high, but they are {low:g} and {high:g}.")
+        return cls._built_in("logistic", _logistic, _logistic_inverse, own)
+
+    @classmethod
+    def _built_in(cls, kind: str, forward: Any, inverse: Any, own: dict[str, float]) -> "Link":
+        link = object.__new__(cls)  # unprobed, since a steep logistic is flat at the probes
+        parts = {"forward": partial(forward, **own), "inverse": partial(inverse, **own)}
+        link.__dict__.update(parts, _recipe={"kind": kind, **own})
+        return link
+
+    @property
+    def _is_affine(self) -> bool:
+        return self._recipe.get("kind") == "affine"
+
+    def _rewards(self, scores: Floats) -> Floats:
+        try:
+            with np.errstate(all="ignore"):
+                rewards = np.asarray(self.forward(scores.copy()), dtype=float)
+        except (TypeError, ValueError, ArithmeticError) as error:
+            raise InputError(f"The link must take an array of any scores: {error}") from error
+        if rewards.shape != scores.shape:
+            raise InputError(f"The link took shape {scores.shape} to shape {rewards.shape}.")
+        return rewards
+
+    def _expected(self, mean: Floats, sd: Floats) -> Floats:
+        """E forward(mean + sd ε) for a standard normal ε, entry by entry."""
+        if self._is_affine:
+            return self.forward(mean)
+        rewards = self._rewards(mean[..., None] + sd[..., None] * NODES)
+        if np.isnan(rewards).any():
+            raise InputError("The link gives NaN at some scores. It must take any real number.")
+        return rewards @ WEIGHTS
+
+    def _score(self, reward: float) -> float:
+        """The score behind a finite reward."""
+        if self._recipe:
+            score = self.inverse(reward)
+        else:
+            try:
+                with np.errstate(all="ignore"):
+                    score = float(self.inverse(reward))
+            except (TypeError, ValueError, ArithmeticError):
+                score = math.nan
+            # An inverse may answer outside the range too, as a square does for a square root.
+            if math.isfinite(score):
+                near = self._rewards(score + np.array([-1e-3, 1e-3]) * (1 + abs(score)))
+                score = score if near[0] <= reward <= near[1] else math.nan
+            if not math.isfinite(score):
+                raise InputError(
+                    f"The reward {reward!r} is outside the link's range, or its inverse is wrong."
+                )
+        if not abs(score) <= LARGEST:
+            raise InputError(f"The reward {reward!r} is too large: its score must be within ±1e30.")
+        return score
+
+    def __repr__(self) -> str:
+        if not self._recipe:
+            return f"Link({self.forward!r}, {self.inverse!r})"
+        own = (f"{name}={value:g}" for name, value in self._recipe.items() if name != "kind")
+        return f"Link.{self._recipe['kind']}({', '.join(own)})"
+
+
+def as_link(link: Link | str) -> Link:
+    if isinstance(link, Link):
+        return link
+    if isinstance(link, str) and link in ("identity", "logistic"):
+        return Link.affine() if link == "identity" else Link.logistic()
+    raise InputError(f"link must be 'identity', 'logistic' or a Link, not {link!r}.")
+
+
+def real_number(value: Any, name: str) -> float:
+    if isinstance(value, np.ndarray) and value.ndim == 0 and not np.ma.is_masked(value):
+        value = value.item()
+    try:
+        if isinstance(value, float | Real | np.bool_) and math.isfinite(value):
+            return float(value)
+    except OverflowError:
+        pass
+    shown = "NaN" if isinstance(value, Real) and value != value else repr(value)
+    raise InputError(f"{name} must be one finite number, not {shown}.")
+
+
+def _affine(score: Floats, scale: float, shift: float) -> Floats:
+    return shift + scale * score
+
+
+def _affine_inverse(reward: float, scale: float, shift: float) -> float:
+    return (reward - shift) / scale
+
+
+def _logistic(score: Floats, low: float, high: float, scale: float, shift: float) -> Floats:
+    return low + (high - low) * expit(shift + scale * score)
+
+
+def _logistic_inverse(reward: float, low: float, high: float, scale: float, shift: float) -> float:
+    if not low < reward < high:
+        raise InputError(
+            f"The reward {reward!r} is outside the logistic link's range, strictly between "
+            f"{low:g} and {high:g}. For ratings that reach the ends, widen it or use Link.affine."
+        )
+    return (math.log(reward - low) - math.log(high - reward) - shift) / scale

@@ -1,0 +1,175 @@
+"""The policy: draw every arm's mean and noise from the posterior, and play the best on offer."""
+
+from collections.abc import Iterable
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from siolib.arrays import Floats, Ints, Seed, read_only, streams, whole_number
+from siolib.bandit import saved
+from siolib.bandit.exact import Exact
+from siolib.bandit.gibbs import State, advance
+from siolib.bandit.history import History
+from siolib.bandit.links import Link, as_link, real_number
+from siolib.bandit.offers import checked_arm, checked_offer
+from siolib.bandit.priors import Model, Priors, moderate
+from siolib.errors import InputError, warn
+from siolib.io.files import FilePath
+from siolib.names import counted
+
+METHODS = ("collapsed", "gibbs", "exact")
+WARM_UP = 500  # sweeps that a fresh chain discards
+FAR = 8.0  # an arm's average this many prior sds from its prior mean shows a wrong scale
+NARROW, NARROW_AT = 10.0, 100  # so do rewards this much tighter than the noise, at this round
+NOTHING_KEPT = np.empty((2, 0, 0))
+
+
+class LatentBandit:
+    """Posterior sampling among K arms, where arm a pays link(x_a·θ + y_a·ϑ + σ_a ε).
+
+    The features x are observed. The latent features y, the weights θ and ϑ, and each arm's noise σ
+    are learned. The cost of a round does not depend on how many came before.
+
+    Args:
+        arm_features: (K, d) a row for each arm that may ever be offered. d may be 0.
+        latent_dim: The length l of each y. With 0, an arm's mean is linear in its features.
+        link: "identity", "logistic" or a `Link`.
+        priors: `Priors`. The defaults suit features and scores of about 1 in size.
+        method: "gibbs" is GCL-PSMC, "collapsed" adds moves that mix faster to each of its sweeps,
+            and "exact" is GCL-PS, for the priors that allow it.
+        sweeps: Before each choice, from where the last one left the chain.
+        seed: The same seed and the same calls give the same choices.
+    """
+
+    def __init__(
+        self,
+        arm_features: ArrayLike,
+        *,
+        latent_dim: int = 3,
+        link: Link | str = "identity",
+        priors: Priors | None = None,
+        method: str = "collapsed",
+        sweeps: int = 1,
+        seed: Seed = None,
+    ) -> None:
+        x = moderate(arm_features, "arm_features")
+        if x.ndim != 2 or not len(x):
+            raise InputError(f"arm_features must be (K, d), with a row an arm, not {x.shape}.")
+        latent_dim = whole_number(latent_dim, "latent_dim", 0)
+        if x.shape[1] + latent_dim == 0:
+            raise InputError("The arms have no features, so latent_dim must be 1 or more.")
+        if not isinstance(priors, Priors | None):
+            raise InputError(f"priors must be Priors, not {type(priors).__name__}.")
+        if not isinstance(method, str) or method not in METHODS:
+            raise InputError(f"method must be 'collapsed', 'gibbs' or 'exact', not {method!r}.")
+        self._link, self._priors = as_link(link), priors or Priors()
+        self._method, self._sweeps = method, whole_number(sweeps, "sweeps")
+        self._model = Model.of(x, latent_dim, self._priors)
+        self._exact = Exact.of(self._model) if method == "exact" else None
+        self._centre, spread, self._noise = self._model.expectations()
+        self._reach = FAR * np.hypot(spread, self._noise)
+        (self._rng,) = streams(seed, 1)
+        self._history, self._state = History.empty(len(x)), State.from_prior(self._rng, self._model)
+        self._rounds, self._warned = 0, False
+
+    def choose(
+        self,
+        available: Iterable[int] | NDArray[np.bool_] | None = None,
+        *,
+        link: Link | str | None = None,
+    ) -> int:
+        """The arm with the highest expected reward under one draw from the posterior.
+
+        `available` holds the indices on offer, or a mask; by default all arms are. `link` replaces
+        the policy's own for this call.
+        """
+        count = len(self._centre)
+        offer = np.arange(count) if available is None else checked_offer(available, count)
+        link = self._link if link is None else as_link(link)
+        if link._recipe:
+            return self._choose(offer, link)
+        # A user's link can fail after the chain has moved.
+        before = self._rng.bit_generator.state, State(*map(np.copy, self._state))
+        try:
+            return self._choose(offer, link)
+        except BaseException:
+            self._rng.bit_generator.state, self._state = before
+            raise
+
+    def _choose(self, offer: Ints, link: Link) -> int:
+        if self._exact:
+            (mean,), (noise,) = self._exact.draw(self._rng, self._history, 1)
+        else:
+            self._advance(self._rng, self._state, self._sweeps, NOTHING_KEPT)
+            mean, noise = self._state.mean, np.sqrt(self._state.variance)
+        # Under a curved link, the noise moves the expected reward and can change the order.
+        worth = mean[offer] if link._is_affine else link._expected(mean[offer], noise[offer])
+        return int(offer[worth.argmax()])
+
+    def _advance(self, rng: np.random.Generator, state: State, sweeps: int, kept: Floats) -> None:
+        advance(rng, self._model, self._history, state, self._method != "gibbs", sweeps, kept)
+
+    def update(self, arm: int, reward: float, *, link: Link | str | None = None) -> None:
+        """Record a reward of any arm, chosen or not, with the link that it came through."""
+        arm = checked_arm(arm, len(self._centre))
+        link = self._link if link is None else as_link(link)
+        z = link._score(real_number(reward, f"The reward of arm {arm}"))
+        if not self._warned and (doubt := self._doubt(arm, z)):
+            warn(  # first, since the user may have made warnings errors
+                f"{doubt} The policy will choose poorly. Give the rewards' centre and spread with "
+                "link=Link.affine(shift=..., scale=...), or set priors."
+            )
+            self._warned = True
+        self._history.add(arm, z)
+        self._rounds += 1
+
+    def _doubt(self, arm: int, z: float) -> str:
+        """Why the rewards' scale contradicts the priors, if it does."""
+        pulls, average = self._history.pulls.item(arm), self._history.average.item(arm)
+        average += (z - average) / (pulls + 1)
+        if abs(average - self._centre.item(arm)) > self._reach.item(arm):
+            return (
+                f"Arm {arm}'s scores average {average:.3g}, where the priors expect "
+                f"{self._centre[arm]:.3g} ± {self._reach[arm] / FAR:.3g}."
+            )
+        if self._rounds == NARROW_AT and NARROW * self._history.spread() < self._noise.min():
+            return (
+                f"The first {NARROW_AT} scores vary by {self._history.spread():.3g}, where the "
+                f"priors expect noise of {self._noise.min():.3g}."
+            )
+        return ""
+
+    @property
+    def pulls(self) -> Ints:
+        """(K,) how many rewards each arm has had."""
+        return read_only(self._history.pulls.astype(np.int64))
+
+    def sample(self, *, draws: int = 1000, chains: int = 4, seed: Seed = None) -> dict[str, Floats]:
+        """Posterior draws (chain, draw, K) of each arm's "mean" score and its "noise" σ.
+
+        These are all that rewards identify. The chains are fresh, and the policy is not changed.
+        """
+        draws, chains = whole_number(draws, "draws"), whole_number(chains, "chains")
+        kept = np.empty((chains, 2, draws, len(self._centre)))
+        for rng, own in zip(streams(seed, chains), kept, strict=True):
+            if self._exact:
+                own[:] = self._exact.draw(rng, self._history, draws)
+            else:
+                self._advance(rng, State.from_prior(rng, self._model), WARM_UP + draws, own)
+        return {"mean": read_only(kept[:, 0]), "noise": read_only(kept[:, 1])}
+
+    def save(self, path: FilePath) -> None:
+        """Write all that `load` needs to continue exactly, as JSON, whole or not at all."""
+        saved.write(self, path)
+
+    @classmethod
+    def load(cls, path: FilePath, *, link: Link | None = None) -> "LatentBandit":
+        """Resume a saved policy. A file holds no code, so give a link of your own again."""
+        return saved.read(cls, path, link)
+
+    def __repr__(self) -> str:
+        (K, d), latent_dim = self._model.x.shape, self._state.y.shape[1]
+        return (
+            f"LatentBandit({counted(K, 'arm')}, {d} observed and {latent_dim} latent features, "
+            f"{self._link!r}, method={self._method!r}, {counted(self._rounds, 'reward')})"
+        )
