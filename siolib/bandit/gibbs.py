@@ -48,13 +48,14 @@ def advance(
     history: History,
     state: State,
     collapse: bool,
-    sweeps: int,
+    warm_up: int,
+    thin: int,
     kept: Floats,
 ) -> None:
-    """Move `state` by this many sweeps. `kept` (2, rows, K) gets m and σ after the last ones."""
+    """Move `state`. After the warm-up, `kept` (2, rows, K) gets m and σ every `thin` sweeps."""
     K, size = len(model.x), len(state.v)
     w, work = np.empty(size), np.empty((size + 1, K + 2 * size + 1))
-    for left in range(sweeps, 0, -1):
+    for sweep in range(-warm_up, thin * kept.shape[1]):
         prior_sd = math.sqrt(state.variance[0]) if model.conjugate else 1.0
         if collapse:
             move_collapsed(rng, model, history, state.v, state.variance, prior_sd, w, work)
@@ -62,9 +63,10 @@ def advance(
         _draw_latent(rng, model, history, state, w)
         draw_regression(rng, model, history, state.y, state.variance, prior_sd, state.v, w, work)
         _draw_noise(rng, model, history, state, w)
-        if left <= kept.shape[1]:
+        if sweep >= 0 and (sweep + 1) % thin == 0:
+            row = sweep // thin
             for a in range(K):
-                kept[0, -left, a], kept[1, -left, a] = state.mean[a], math.sqrt(state.variance[a])
+                kept[0, row, a], kept[1, row, a] = state.mean[a], math.sqrt(state.variance[a])
 
 
 @compiled_in_place

@@ -35,7 +35,7 @@ class Link:
         rewards = self._rewards(PROBES)
         if not np.all(np.diff(rewards) > 0):
             raise InputError(f"A link must increase, but this takes {PROBES} to {rewards}.")
-        scores = np.array([self._score(reward) for reward in rewards.tolist()])
+        scores = np.array([self._undone(reward) for reward in rewards.tolist()])
         if not np.allclose(scores, PROBES, atol=1e-3):
             raise InputError(f"The link's inverse must undo it, but {PROBES} return as {scores}.")
 
@@ -86,16 +86,19 @@ class Link:
             raise InputError("The link gives NaN at some scores. It must take any real number.")
         return rewards @ WEIGHTS
 
+    def _undone(self, reward: float) -> float:
+        try:
+            with np.errstate(all="ignore"):
+                return float(self.inverse(reward))
+        except (TypeError, ValueError, ArithmeticError):
+            return math.nan
+
     def _score(self, reward: float) -> float:
         """The score behind a finite reward."""
         if self._recipe:
             score = self.inverse(reward)
         else:
-            try:
-                with np.errstate(all="ignore"):
-                    score = float(self.inverse(reward))
-            except (TypeError, ValueError, ArithmeticError):
-                score = math.nan
+            score = self._undone(reward)
             # An inverse may answer outside the range too, as a square does for a square root.
             if math.isfinite(score):
                 near = self._rewards(score + np.array([-1e-3, 1e-3]) * (1 + abs(score)))

@@ -19,9 +19,9 @@ from siolib.names import counted
 
 METHODS = ("collapsed", "gibbs", "exact")
 WARM_UP = 500  # sweeps that a fresh chain discards
+CATCH_UP = 100  # a choice sweeps for each reward since the last choice, up to this many
 FAR = 8.0  # an arm's average this many prior sds from its prior mean shows a wrong scale
 NARROW, NARROW_AT = 10.0, 100  # so do rewards this much tighter than the noise, at this round
-NOTHING_KEPT = np.empty((2, 0, 0))
 
 
 class LatentBandit:
@@ -38,6 +38,7 @@ class LatentBandit:
         method: "gibbs" is GCL-PSMC, "collapsed" adds moves that mix faster to each of its sweeps,
             and "exact" is GCL-PS, for the priors that allow it.
         sweeps: Before each choice, from where the last one left the chain.
+        average: Rank arms by the average of this many draws. More than 1 explores less.
         seed: The same seed and the same calls give the same choices.
     """
 
@@ -50,6 +51,7 @@ class LatentBandit:
         priors: Priors | None = None,
         method: str = "collapsed",
         sweeps: int = 1,
+        average: int = 1,
         seed: Seed = None,
     ) -> None:
         x = moderate(arm_features, "arm_features")
@@ -64,13 +66,14 @@ class LatentBandit:
             raise InputError(f"method must be 'collapsed', 'gibbs' or 'exact', not {method!r}.")
         self._link, self._priors = as_link(link), priors or Priors()
         self._method, self._sweeps = method, whole_number(sweeps, "sweeps")
+        self._average = whole_number(average, "average")
         self._model = Model.of(x, latent_dim, self._priors)
         self._exact = Exact.of(self._model) if method == "exact" else None
         self._centre, spread, self._noise = self._model.expectations()
         self._reach = FAR * np.hypot(spread, self._noise)
         (self._rng,) = streams(seed, 1)
         self._history, self._state = History.empty(len(x)), State.from_prior(self._rng, self._model)
-        self._rounds, self._warned = 0, False
+        self._rounds, self._rounds_at_choice, self._warned = 0, 0, False
 
     def choose(
         self,
@@ -97,17 +100,21 @@ class LatentBandit:
             raise
 
     def _choose(self, offer: Ints, link: Link) -> int:
-        if self._exact:
-            (mean,), (noise,) = self._exact.draw(self._rng, self._history, 1)
-        else:
-            self._advance(self._rng, self._state, self._sweeps, NOTHING_KEPT)
-            mean, noise = self._state.mean, np.sqrt(self._state.variance)
+        behind = min(max(self._rounds - self._rounds_at_choice, 1), CATCH_UP)
+        drawn = self._draw(self._rng, self._state, (behind - 1) * self._sweeps, self._average)
+        drawn = drawn.take(offer, axis=2)
         # Under a curved link, the noise moves the expected reward and can change the order.
-        worth = mean[offer] if link._is_affine else link._expected(mean[offer], noise[offer])
-        return int(offer[worth.argmax()])
+        worth = drawn[0] if link._is_affine else link._expected(*drawn)
+        self._rounds_at_choice = self._rounds
+        return int(offer[(worth.sum(axis=0) if len(worth) > 1 else worth).argmax()])
 
-    def _advance(self, rng: np.random.Generator, state: State, sweeps: int, kept: Floats) -> None:
-        advance(rng, self._model, self._history, state, self._method != "gibbs", sweeps, kept)
+    def _draw(self, rng: np.random.Generator, state: State, warm_up: int, count: int) -> Floats:
+        """(2, count, K): draws of m and of σ."""
+        if self._exact:
+            return np.array(self._exact.draw(rng, self._history, count))
+        kept, collapse = np.empty((2, count, len(self._centre))), self._method == "collapsed"
+        advance(rng, self._model, self._history, state, collapse, warm_up, self._sweeps, kept)
+        return kept
 
     def update(self, arm: int, reward: float, *, link: Link | str | None = None) -> None:
         """Record a reward of any arm, chosen or not, with the link that it came through."""
@@ -150,13 +157,12 @@ class LatentBandit:
         These are all that rewards identify. The chains are fresh, and the policy is not changed.
         """
         draws, chains = whole_number(draws, "draws"), whole_number(chains, "chains")
-        kept = np.empty((chains, 2, draws, len(self._centre)))
-        for rng, own in zip(streams(seed, chains), kept, strict=True):
-            if self._exact:
-                own[:] = self._exact.draw(rng, self._history, draws)
-            else:
-                self._advance(rng, State.from_prior(rng, self._model), WARM_UP + draws, own)
-        return {"mean": read_only(kept[:, 0]), "noise": read_only(kept[:, 1])}
+        kept = [
+            self._draw(rng, State.from_prior(rng, self._model), WARM_UP, draws)
+            for rng in streams(seed, chains)
+        ]
+        mean, noise = read_only(np.stack(kept, axis=1))
+        return {"mean": mean, "noise": noise}
 
     def save(self, path: FilePath) -> None:
         """Write all that `load` needs to continue exactly, as JSON, whole or not at all."""

@@ -30,6 +30,8 @@ def write(policy: "LatentBandit", path: FilePath) -> None:
         "priors": asdict(policy._priors),
         "method": policy._method,
         "sweeps": policy._sweeps,
+        "average": policy._average,
+        "rounds_at_choice": policy._rounds_at_choice,
         "history": policy._history._asdict(),
         "state": policy._state._asdict(),
         "random": policy._rng.bit_generator.state,
@@ -73,7 +75,7 @@ def _content(path: FilePath) -> Any:
 
 
 def _policy(cls: type[Own], content: Any, link: Link | None) -> Own:
-    options = {name: content[name] for name in ("latent_dim", "method", "sweeps")}
+    options = {name: content[name] for name in ("latent_dim", "method", "sweeps", "average")}
     options |= {"link": _link(content["link"], link), "priors": Priors(**content["priors"])}
     policy = cls(content["arm_features"], **options)
     for name, arrays in ("history", policy._history), ("state", policy._state):
@@ -82,6 +84,7 @@ def _policy(cls: type[Own], content: Any, link: Link | None) -> Own:
     words = np.array([int(word, 16) for word in content["random"]["state"]], dtype=np.uint64)
     policy._rng.bit_generator.state = content["random"] | {"state": {"state": words}}
     policy._rounds, policy._warned = int(policy._history.pulls.sum()), bool(content["warned"])
+    policy._rounds_at_choice = int(content["rounds_at_choice"])
     return policy
 
 
