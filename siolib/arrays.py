@@ -1,11 +1,13 @@
 """Array types, and the checks that turn a user's arguments into arrays."""
 
+import math
 from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from siolib import limits
 from siolib.errors import InputError
 
 Floats = NDArray[np.float64]
@@ -17,6 +19,7 @@ Seed = int | np.random.Generator | np.random.SeedSequence | None
 
 def as_floats(value: Any, name: str) -> Floats:
     """A private float copy of `value`. Masked entries become NaN, so they are reported."""
+    limits.require_at_most(_size(value), limits.MOST_NUMBERS, name, "numbers")
     if hasattr(value, "toarray"):
         value = value.toarray()
     try:
@@ -30,6 +33,13 @@ def as_floats(value: Any, name: str) -> Floats:
         return np.array(value, dtype=float, order="C")
     except (TypeError, ValueError) as error:
         raise InputError(f"{name} must be a rectangular array of numbers: {error}") from None
+
+
+def _size(value: Any, depth: int = 4) -> int:
+    """How many numbers a dense copy would have. A sparse matrix or a view holds far fewer."""
+    if isinstance(value, list | tuple | range):
+        return len(value) and len(value) * (_size(value[0], depth - 1) if depth else 1)
+    return math.prod(getattr(value, "shape", ()))
 
 
 def read_only(array: NDArray[Any]) -> NDArray[Any]:

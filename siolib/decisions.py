@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from siolib import limits
 from siolib.arrays import (
     Bools,
     Floats,
@@ -85,6 +86,8 @@ class Decisions:
             pairs = zip(self._covariates, programs._covariates, strict=True)
             self._covariates = Covariates(*(given if given.names else own for given, own in pairs))
             self.programs._covariates = None
+        layers = programs._row_count + len(self.feature_names)
+        limits.require_room(len(x), x.shape[1], layers)
         self.groups = programs._groups if groups is None else self._groups(groups)
         self.programs._groups = None
 
@@ -295,6 +298,7 @@ def require_vertices(data: Decisions) -> None:
     if (off := ~data._located.is_vertex).any():
         rounded = f", even allowing for rounding to {data.resolution:g}" if data.resolution else ""
         rows_as_prices = data.programs._parts.A_ub.shape[:2] == (1, len(data)) and len(data) > 1
+        rows_as_prices &= not data.programs._names.inequalities
         raise InputError(
             f"The quantities of {data.programs._names.place(*first(off))} are not at a vertex of "
             f"the feasible set{rounded} ({off.sum():,} of {len(data):,} decisions are not), and a "

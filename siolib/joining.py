@@ -5,6 +5,7 @@ from copy import copy
 
 import numpy as np
 
+from siolib import limits
 from siolib.arrays import Floats, read_only
 from siolib.covariates import Covariates
 from siolib.decisions import Decisions, require_decisions
@@ -24,29 +25,36 @@ def concatenate(batches: Iterable[Decisions]) -> Decisions:
             if theirs != (ours := _traits(batches[0])[what]):
                 raise InputError(f"Batches 0 and {k} differ in {what}: {ours!r} and {theirs!r}.")
     joined = copy(batches[0])
+    rows = sum(max(batch.programs._parts[k].shape[1] for batch in batches) for k in (1, 3))
+    layers = rows + len(joined.feature_names)
+    limits.require_room(sum(map(len, batches)), len(joined.items), layers)
     joined.programs = _programs(batches)
-    x, active, *rest = zip(*(batch._located for batch in batches), strict=True)
-    rows, bounds = zip(
-        *(np.split(a, [-2 * len(joined.items)], axis=1) for a in active), strict=True
-    )
-    tight = np.hstack([_stacked(rows, 0), np.vstack(bounds)]).astype(bool)
-    joined._located = Located(*map(read_only, (np.vstack(x), tight, *map(np.concatenate, rest))))
+    if joined.noise:
+        joined._locate(np.vstack([batch.x for batch in batches]))
+    else:
+        joined._located = _located(batches)
     kinds = zip(*(batch._covariates for batch in batches), strict=True)
     joined._covariates = Covariates(
         *(k[0]._replace(values=read_only(np.concatenate([c.values for c in k]))) for k in kinds)
     )
     if joined.groups is not None:
         joined.groups = read_only(np.concatenate([np.asarray(batch.groups) for batch in batches]))
-    if joined.noise:
-        joined._locate(np.vstack([batch.x for batch in batches]))
     joined.resolution = max(batch.resolution or 0 for batch in batches) or None
     joined._notes = list(dict.fromkeys(note for batch in batches for note in batch._notes))
     return joined
 
 
+def _located(batches: list[Decisions]) -> Located:
+    x, active, *rest = zip(*(batch._located for batch in batches), strict=True)
+    n = len(batches[0].items)
+    rows, bounds = zip(*(np.split(a, [-2 * n], axis=1) for a in active), strict=True)
+    tight = np.hstack([_stacked(rows, 0), np.vstack(bounds)]).astype(bool)
+    return Located(*map(read_only, (np.vstack(x), tight, *map(np.concatenate, rest))))
+
+
 def _programs(batches: list[Decisions]) -> LinearPrograms:
     A_ub, b_ub, A_eq, b_eq, lower, upper = zip(*(b.programs._all for b in batches), strict=True)
-    rows = _stacked(A_ub, 0), _stacked(b_ub, np.inf), _stacked(A_eq, 0), _stacked(b_eq, 0)
+    rows = _matrix(A_ub), _stacked(b_ub, np.inf), _matrix(A_eq), _stacked(b_eq, 0)
     bounds, names = (np.vstack(lower), np.vstack(upper)), [b.programs._names for b in batches]
     shared = {
         what: getattr(names[0], what)
@@ -67,6 +75,14 @@ def _traits(batch: Decisions) -> dict[str, object]:
         "covariates": batch._covariates.labels,
         "having groups": batch.groups is not None,
     }
+
+
+def _matrix(parts: tuple[Floats, ...]) -> Floats:
+    """A matrix that all the batches share is still stored once."""
+    is_shared = all(len(A) == 1 or A.strides[0] == 0 for A in parts)
+    if is_shared and all(np.array_equal(A[0], parts[0][0]) for A in parts):
+        return parts[0][0]
+    return _stacked(parts, 0)
 
 
 def _stacked(parts: Iterable[np.ndarray], filler: float) -> Floats:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from siolib import limits
 from siolib.arrays import Bools, Floats, Rows, as_floats, first, read_only, row_numbers, unit
 from siolib.covariates import Covariates
 from siolib.errors import InputError
@@ -14,6 +15,7 @@ from siolib.names import Names, counted, distinct_names, item_labels, numbered, 
 from siolib.simplex import solve_from_the_floor
 from siolib.solvers import Constraints, Highs, infeasible, is_knapsack, solve_knapsacks
 
+MOST_ROWS_DESCRIBED = 6
 BUDGET_HINT = (
     "If each row of A_ub holds one decision's prices, use LinearPrograms.budget(prices, budgets)."
 )
@@ -54,6 +56,7 @@ class LinearPrograms:
         widths = {name: part.shape[-1] for name, part in parts.items() if name[0] != "b"}
         self._count = _common_size(counts, "decisions")
         self._width = _common_size(widths, "items")  # 1 until an x or a c says how many
+        limits.require_room(self._count, self._width)
         _check_values(self._parts)
         lower, upper = (0, None) if bounds is None else bounds
         self._names = Names(labels=_labels(A_ub=A_ub, A_eq=A_eq, lower=lower, upper=upper))
@@ -151,6 +154,10 @@ class LinearPrograms:
         return self._all.upper
 
     @property
+    def _row_count(self) -> int:
+        return self._parts.b_ub.shape[1] + self._parts.b_eq.shape[1]
+
+    @property
     def _varies(self) -> Bools:
         """(T, n) Items that are on offer, and not fixed."""
         return self.lower < self.upper
@@ -191,6 +198,7 @@ class LinearPrograms:
             raise InputError(
                 f"{what} has {counted(count, 'row')}, but there are {len(self)} programs."
             )
+        limits.require_room(count, width)
         sized = copy(self) if len(self) == count else self[np.zeros(count, dtype=int)]
         sized._width = width
         return sized
@@ -218,7 +226,8 @@ class LinearPrograms:
             (names.inequalities, parts.b_ub.shape[1], "inequality row"),
             (names.equalities, parts.b_eq.shape[1], "equality row"),
         ):
-            rows += list(given or ([counted(count, kind)] if count else []))
+            named = given if count <= MOST_ROWS_DESCRIBED else None
+            rows += list(named or ([counted(count, kind)] if count else []))
         offered = (parts.lower != 0) | (parts.upper != 0)
         lower, upper = (
             np.unique(np.broadcast_to(bound, offered.shape)[offered])

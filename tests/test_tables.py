@@ -235,7 +235,10 @@ MISTAKES = [
     (PLANS.replace("1,2,1,2", "1,9,1,2").replace("2,0,2,0", "9,0,2,0").replace("0,2,1", "0,9,1"),
      "break use_pay·x >= atleast_pay: they come to 4 against 9"),
     ("", "is empty"),
-    (b"PK\x03\x04", "Save it as CSV"),
+    (b"PK\x03\x04", "cannot be read as a workbook.*Save it as CSV"),
+    (b"PAR1\x15\0\0", "not a text file"),
+    (BASKETS.replace("upper", "rhs_wood"), "give that as program="),
+    (BASKETS.replace("2.25,2.5,1", "2.25,2.5,#N/A"), "'#N/A', not a number"),
 ]  # fmt: skip
 
 

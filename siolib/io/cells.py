@@ -2,17 +2,19 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from dataclasses import dataclass
+from datetime import datetime
 from decimal import Context, Decimal
 from numbers import Real
 from typing import Any
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from siolib.arrays import Floats
 
-MISSING = {"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "."}
+MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "."}
 WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0, "inf": np.inf, "-inf": -np.inf}
 CURRENCIES = "$€£¥₹"
 FULL_WIDTH = {code + 0xFEE0: code for code in range(0x21, 0x7F)}
@@ -29,6 +31,30 @@ def _pattern(mark: str, grouping: str) -> re.Pattern[str]:
 
 
 PATTERNS = {".": _pattern(".", ","), ",": _pattern(",", ".")}
+# Most numbers are written like this, and need none of the work that the others do.
+SIMPLE = {mark: re.compile(rf"-?[0-9]+(?:[{mark}][0-9]+)?") for mark in PATTERNS}
+
+
+@dataclass(frozen=True)
+class Formula:
+    """A workbook's formula that was never computed."""
+
+    text: str
+
+    def __str__(self) -> str:
+        return self.text
+
+    @property
+    def may_be_a_name(self) -> bool:
+        """Programs write the name '=x' as a formula. A real one has a cell, a call or a text."""
+        return self.text != "=" and not re.search(r'[("!]|\b[A-Z]{1,3}\$?[0-9]', self.text)
+
+    @property
+    def problem(self) -> str:
+        return (
+            f"is the formula {self.text!r}, whose value is not stored: open the workbook in a "
+            "spreadsheet program, recalculate it and save it"
+        )
 
 
 def number(cell: Any, mark: str) -> float | None:
@@ -37,6 +63,8 @@ def number(cell: Any, mark: str) -> float | None:
         if isinstance(cell, Real | np.bool_):
             return float(cell)
         return np.nan if pd.isna(cell) is True else number(str(cell), ".")
+    if SIMPLE[mark].fullmatch(cell):
+        return float(cell.replace(",", "."))
     text = " ".join(_narrow(cell).casefold().replace("−", "-").split())
     if text in MISSING:
         return np.nan
@@ -48,15 +76,19 @@ def number(cell: Any, mark: str) -> float | None:
     return float(text.replace(match["g"] or " ", "").replace(mark, "."))
 
 
-def decimal_evidence(cells: Iterable[Any]) -> dict[str, str]:
-    """The first cell of each kind: "." or "," if only that mark reads it, "?." or "?," if both."""
-    found: dict[str, str] = {}
-    for cell in cells:
+def decimal_evidence(cells: NDArray[Any]) -> dict[str, int]:
+    """Where each kind first occurs: "." or "," if only that mark reads it, else "?." or "?,"."""
+    found: dict[str, int] = {}
+    text = "".join(cell for cell in cells if isinstance(cell, str))
+    written = {mark for mark in PATTERNS if mark in text}
+    for k, cell in enumerate(cells):
+        if written <= found.keys():
+            break
         if isinstance(cell, str) and ("," in cell or "." in cell):
             marks = [mark for mark in PATTERNS if number(cell, mark) is not None]
             if marks and cell.strip() not in MISSING:
                 kind = marks[0] if len(marks) == 1 else "?," if "," in cell else "?."
-                found.setdefault(kind, cell)
+                found.setdefault(kind, k)
     return found
 
 
@@ -65,6 +97,8 @@ def name(cell: Any) -> str:
     if not isinstance(cell, str):
         if pd.isna(cell) is True:
             return ""
+        if isinstance(cell, datetime | np.datetime64):
+            return str(pd.Timestamp(cell)).removesuffix(" 00:00:00")
         cell = str(int(cell) if isinstance(cell, float) and cell.is_integer() else cell)
     return " ".join(unicodedata.normalize("NFC", cell).replace("\u200b", "").split())
 

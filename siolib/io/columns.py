@@ -25,64 +25,85 @@ class Roles:
     def __init__(self, columns: Renaming | None) -> None:
         if columns is not None and not isinstance(columns, Mapping):
             raise InputError(f"columns must be a dict, as in {RENAME_HINT}, not {columns!r}.")
-        self._given = {
-            folded(str(own)): folded(str(role or "")) for own, role in (columns or {}).items()
-        }
+        self._given = {str(own): str(role or "") for own, role in (columns or {}).items()}
 
     def recognised(self, row: list[str]) -> int:
         """How much this row looks like a header."""
-        names = {folded(cell) for cell in row if cell}
-        known = {*self._given, *self._given.values()}
-        return sum(is_role(name) or name in known for name in names)
+        known = {folded(name) for pair in self._given.items() for name in pair}
+        return len({folded(c) for c in row if c and (folded(c) in known or self._is_known(c))})
+
+    def heads_a_table(self, row: list[str]) -> bool:
+        return {"decision", "item"} <= set(map(folded, self._renamed(row)))
 
     def assign(self, header: list[str]) -> tuple[dict[str, int], list[str]]:
         """Each role's position in the header, and the names of the columns that have none."""
-        names = [folded(name) for name in header]
-        renaming = self._checked(names, header)
+        renaming, present = self._renaming(header), set(map(folded, header))
+        if absent := [own for own in renaming if own not in present]:
+            raise InputError(
+                f"There is no column {absent[0]!r} to rename, only {listed(header, 20)}."
+            )
         positions: dict[str, int] = {}
         ignored = []
-        for position, name in enumerate(names):
-            role = renaming.get(name, name)
-            if role == "integer":
+        names = self._renamed(header)
+        for position, (name, role) in enumerate(zip(names, self._roles(names), strict=True)):
+            own = header[position]
+            if role in positions:
+                raise InputError(
+                    f"Two columns give {role!r}: {header[positions[role]]!r} and {own!r}."
+                )
+            if role:
+                positions[role] = position
+            elif folded(name) == "integer":
                 raise InputError(
                     "The column 'integer' is reserved: integer programs are not modelled. "
                     "Remove it if the quantities can be treated as divisible."
                 )
-            if role in positions:
-                first = header[positions[role]]
-                raise InputError(f"Two columns give {role!r}: {first!r} and {header[position]!r}.")
-            if is_role(role):
-                positions[role] = position
-            elif name and name not in renaming:
-                ignored.append(header[position])
+            elif name and folded(own) in renaming:
+                roles = ", ".join([*PLAIN, *(f"{prefix}NAME" for prefix in PREFIXES)])
+                raise InputError(
+                    f"{own!r} cannot become {name!r}. The roles are {roles}, and beside a model "
+                    "file rhs_ROW and the names of its variables."
+                )
+            elif name:
+                ignored.append(own)
         return positions, ignored
 
-    def _checked(self, names: list[str], header: list[str]) -> dict[str, str]:
-        renaming = {}
-        for own, role in self._given.items():
-            if is_role(own) and role in names and (own not in names or not is_role(role)):
-                own, role = role, own  # written the other way round, and it can mean nothing else
-            if own not in names:
+    def near_misses(self, ignored: list[str], present: dict[str, int]) -> list[tuple[str, str]]:
+        """Ignored columns that look meant for a role that no column has, such as 'Price (USD)'."""
+        absent = [role for role in PLAIN if role not in present]
+        found = []
+        for column in ignored:
+            words = re.findall(r"[^\W_]+", column.casefold())
+            close = difflib.get_close_matches(folded(column), absent, n=1, cutoff=0.8)
+            if close := close or [role for role in absent if role in words]:
+                found.append((column, close[0]))
+        return found
+
+    def _is_known(self, name: str) -> bool:
+        return is_role(folded(name))
+
+    def _roles(self, names: list[str]) -> list[str]:
+        """The role of each column, which is empty when it has none."""
+        for name in names:
+            if folded(name).startswith("rhs_"):
                 raise InputError(
-                    f"There is no column {own!r} to rename, only {listed(header, 20)}."
+                    f"The column {name!r} changes a row of a model file: give that as program= "
+                    "(--program), or drop the column."
                 )
-            if role and not is_role(role):
-                roles = ", ".join([*PLAIN, *(f"{prefix}NAME" for prefix in PREFIXES)])
-                raise InputError(f"{own!r} cannot become {role!r}. The roles are {roles}.")
-            renaming[own] = role
+        return [name if is_role(name) else "" for name in map(folded, names)]
+
+    def _renamed(self, header: list[str]) -> list[str]:
+        renaming = self._renaming(header)
+        return [renaming.get(folded(name), name.strip()) for name in header]
+
+    def _renaming(self, header: list[str]) -> dict[str, str]:
+        names, renaming = set(map(folded, header)), {}
+        for own, role in self._given.items():
+            could_swap = self._is_known(own) and role and folded(role) in names
+            if could_swap and (folded(own) not in names or not self._is_known(role)):
+                own, role = role, own  # written the other way round, and it can mean nothing else
+            renaming[folded(own)] = role
         return renaming
-
-
-def near_misses(ignored: list[str], present: Mapping[str, int]) -> list[tuple[str, str]]:
-    """Ignored columns that look meant for a role that no column has, such as 'Price (USD)'."""
-    absent = [role for role in PLAIN if role not in present]
-    found = []
-    for column in ignored:
-        words = re.findall(r"[^\W_]+", column.casefold())
-        close = difflib.get_close_matches(folded(column), absent, n=1, cutoff=0.8)
-        if close := close or [role for role in absent if role in words]:
-            found.append((column, close[0]))
-    return found
 
 
 def missing_columns(missing: list[str], header: list[str]) -> InputError:

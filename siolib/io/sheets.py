@@ -1,23 +1,25 @@
-"""From a delimited text file or a DataFrame to named columns of cells, with their line numbers."""
+"""From delimited text or a DataFrame to named columns of cells, with their line numbers."""
 
-import codecs
 import csv
-import io
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
+from siolib import limits
 from siolib.arrays import Ints
 from siolib.errors import InputError
+from siolib.io.content import read_lines
 from siolib.io.files import FilePath
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 100  # lines
-OTHER_FORMAT = "Save it as CSV, or read it with pandas and pass the DataFrame."
+CELLS_AT_ONCE = 20_000
+
+Record = tuple[int, list[str]]
 
 
 class Sheet(NamedTuple):
@@ -29,34 +31,35 @@ class Sheet(NamedTuple):
     notes: list[str]
 
 
-def read_sheet(source: FilePath | pd.DataFrame, recognised: Callable[[list[str]], int]) -> Sheet:
-    """The table in `source`. Its header is the row in which most names are `recognised`."""
-    if isinstance(source, pd.DataFrame):
-        return _from_frame(source)
-    try:
-        content = Path(source).read_bytes()
-    except TypeError:
-        raise InputError(f"Expected a path or a DataFrame, not {type(source).__name__}.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {source}: {error.strerror}.") from None
-    text, notes = _decode(content, source)
-    text_lines = io.StringIO(text, newline=None).readlines()
+def from_text(content: bytes, path: FilePath, recognised: Callable[[list[str]], int]) -> Sheet:
+    """The table in a text. Its header is the row in which most names are `recognised`."""
+    count = max(content.count(b"\n"), content.count(b"\r"))
+    limits.require_at_most(count, limits.MOST_LINES, str(path), "lines")
+    notes: list[str] = []
+    text = read_lines(content, path, notes)
+    top = list(islice(text, HEADER_WITHIN))
     # Titles need not be well-formed CSV, so each line is tried alone.
     candidates = [
         (recognised(row), -line, len(row), delimiter)
         for delimiter in DELIMITERS
-        for k, alone in enumerate(text_lines[:HEADER_WITHIN])
-        for line, row in _records([alone], delimiter, start=k + 1)
+        for line, row in _each_alone(top, delimiter)
     ]
     if not candidates:
-        raise InputError(f"{source} is empty.")
+        raise InputError(f"{path} is empty, or has no header in its first {HEADER_WITHIN} lines.")
     _, minus_line, _, delimiter = max(candidates, key=lambda candidate: candidate[:3])
-    header, rows, lines = _table(_records(text_lines[-minus_line - 1 :], delimiter, -minus_line))
-    columns = list(np.array(rows, dtype=object).reshape(len(rows), len(header)).T)
-    return Sheet(header, columns, np.array(lines, dtype=np.int64), "line", delimiter, notes)
+    count += content.count(delimiter.encode())
+    limits.require_at_most(count, limits.MOST_CELLS, str(path), "cells")
+    records = _records(chain(top[-minus_line - 1 :], text), delimiter, -minus_line)
+    _, header = next(records)
+    while not header[-1]:
+        header.pop()
+    columns, lines = _columns(_rows(records, header), len(header))
+    return Sheet(header, columns, lines, "line", delimiter, notes)
 
 
-def _from_frame(frame: pd.DataFrame) -> Sheet:
+def from_frame(frame: pd.DataFrame) -> Sheet:
+    limits.require_at_most(len(frame), limits.MOST_LINES, "The table", "rows")
+    limits.require_at_most(frame.size, limits.MOST_CELLS, "The table", "cells")
     index = frame.index
     usable = pd.api.types.is_integer_dtype(index) and index.is_unique and bool(np.all(index >= 0))
     lines = np.asarray(index, dtype=np.int64) if usable else np.arange(len(frame))
@@ -67,48 +70,29 @@ def _from_frame(frame: pd.DataFrame) -> Sheet:
     return Sheet([str(name) for name in frame.columns], columns, lines[filled], "row", "", [])
 
 
-def _decode(content: bytes, source: FilePath) -> tuple[str, list[str]]:
-    if content.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0", b"\x1f\x8b", b"PAR1")):
-        raise InputError(f"{source} is a workbook or an archive, not a text table. {OTHER_FORMAT}")
-    encoding, notes = "utf-8-sig", []
-    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif b"\0" in content[:2]:
-        encoding = "utf-16-le" if content[0] else "utf-16-be"
-    try:
-        text = content.decode(encoding)
-    except UnicodeDecodeError:
-        text = content.decode("cp1252", errors="replace")
-        notes.append("The file is not UTF-8, and was read as Windows-1252: check the item names.")
-    if "\0" in text:
-        raise InputError(f"{source} is not a text table. {OTHER_FORMAT}")
-    return text.replace("\ufeff", "").rstrip("\x1a"), notes
+def _each_alone(lines: list[str], delimiter: str) -> Iterator[Record]:
+    for k, line in enumerate(lines):
+        # The header of a wide table is one overlong field to any delimiter but its own.
+        if delimiter in line or len(line) < csv.field_size_limit():
+            yield from _records([line], delimiter, start=k + 1)
 
 
-def _records(source: list[str], delimiter: str, start: int) -> Iterator[tuple[int, list[str]]]:
+def _records(source: Iterable[str], delimiter: str, start: int) -> Iterator[Record]:
     """Each row that holds something, with the line on which it begins."""
     reader = csv.reader(source, delimiter=delimiter, skipinitialspace=True)
     line = start
     try:
         for row in reader:
-            cells = [cell.strip() for cell in row]
-            is_comment = bool(cells) and cells[0].startswith("#") and not any(cells[1:])
-            if any(cells) and not is_comment:
+            cells = list(map(str.strip, row))
+            if any(cells) and not (cells[0].startswith("#") and not any(cells[1:])):
                 yield line, cells
             line = start + reader.line_num
     except csv.Error as error:
         raise InputError(f"Line {line} cannot be read ({error}): is a quote open?") from None
 
 
-def _table(
-    records: Iterator[tuple[int, list[str]]],
-) -> tuple[list[str], list[list[str]], list[int]]:
-    _, header = next(records)
-    while not header[-1]:
-        header.pop()
-    width, rows, lines = len(header), [], []
+def _rows(records: Iterator[Record], header: list[str]) -> Iterator[Record]:
+    width = len(header)
     for line, row in records:
         if len(row) < width or any(row[width:]):
             cause = (
@@ -117,7 +101,17 @@ def _table(
                 else "Put quotes around a name or a number that holds the delimiter."
             )
             raise InputError(f"Line {line} has {len(row)} fields, and the header {width}. {cause}")
-        if row[:width] != header:  # joined files repeat it
-            rows.append(row[:width])
-            lines.append(line)
-    return header, rows, lines
+        del row[width:]
+        if row != header:  # joined files repeat it
+            yield line, row
+
+
+def _columns(rows: Iterator[Record], width: int) -> tuple[list[NDArray[Any]], Ints]:
+    """numpy's strings take a quarter of the memory of Python's, so rows move there in batches."""
+    text = np.dtypes.StringDType()
+    blocks: list[NDArray[Any]] = [np.empty((0, width), text)]
+    lines = [np.empty(0, np.int64)]
+    while batch := list(islice(rows, CELLS_AT_ONCE // width + 1)):
+        lines.append(np.array([line for line, _ in batch], np.int64))
+        blocks.append(np.array([row for _, row in batch], text))
+    return list(np.concatenate(blocks).T), np.concatenate(lines)

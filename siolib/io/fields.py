@@ -1,0 +1,209 @@
+"""The columns of a table by role, as checked names and numbers. A subclass lays them out."""
+
+import os
+from abc import ABC, abstractmethod
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from siolib import limits
+from siolib.arrays import Bools, Floats, Ints, first
+from siolib.errors import InputError
+from siolib.io import cells
+from siolib.io.columns import RENAME_HINT, Roles
+from siolib.io.content import read_bytes
+from siolib.io.files import FilePath
+from siolib.io.sheets import Sheet, from_frame, from_text
+from siolib.io.workbooks import OLD_EXCEL, ZIP, from_workbook
+from siolib.names import Names, counted, listed
+
+NAME_COLUMNS = ("decision", "item", "group")
+
+
+def read_sheet(source: FilePath | pd.DataFrame, sheet: str | None, roles: Roles) -> Sheet:
+    """A file's content tells its format, whatever its name."""
+    if not isinstance(source, str | os.PathLike | pd.DataFrame):
+        raise InputError(f"Expected a path or a DataFrame, not {type(source).__name__}.")
+    content = b""
+    if not isinstance(source, pd.DataFrame):
+        content = read_bytes(source, limits.MOST_TEXT_BYTES)
+    if content.startswith((ZIP, OLD_EXCEL)):
+        return from_workbook(content, source, sheet, roles)
+    if sheet is not None:
+        raise InputError(f"The sheet {sheet!r} was asked for, but the table is not a workbook.")
+    if isinstance(source, pd.DataFrame):
+        return from_frame(source)
+    return from_text(content, source, roles.recognised)
+
+
+class Fields(ABC):
+    """The columns of a table by role.
+
+    Attributes:
+        names: The decisions and the items, and their lines.
+        offered: (T, n) which items the table lists.
+        notes, cautions: What was assumed; the cautions deserve a warning.
+    """
+
+    names: Names
+    offered: Bools
+    _t: Ints  # the decision of each row
+
+    def __init__(self, sheet: Sheet, roles: Roles, decimal: str | None) -> None:
+        positions, self._ignored = roles.assign(sheet.header)
+        self._sheet = sheet
+        self._cells = {role: sheet.columns[position] for role, position in positions.items()}
+        self.notes = list(sheet.notes)
+        if ignored := self._ignored:
+            self.notes.append(f"Ignored {counted(len(ignored), 'column')}: {listed(ignored)}.")
+        self.cautions = [
+            f"The column {column!r} was ignored. If it is the {role!r} column, say so with "
+            f"{RENAME_HINT}; an empty role silences this."
+            for column, role in roles.near_misses(ignored, positions)
+        ]
+        self._require_columns()
+        if not len(sheet.lines):
+            raise InputError("There are no decisions: the table has a header and no rows.")
+        self._lay_out()
+        self._mark = self._decimal_mark(decimal)
+
+    def __contains__(self, role: str) -> bool:
+        return role in self._cells
+
+    def named(self, prefix: str) -> list[str]:
+        """The NAME of every column PREFIX_NAME."""
+        return [role.removeprefix(prefix) for role in self._cells if role.startswith(prefix)]
+
+    @abstractmethod
+    def per_item(self, role: str) -> Floats:
+        """(T, n) finite numbers, and zero for items that are not listed."""
+
+    @abstractmethod
+    def bound(self, role: str) -> Floats:
+        """(T, n) numbers that may be infinite, and NaN wherever the table gives none."""
+
+    def per_decision(self, role: str, off: float = np.nan, optional: bool = False) -> Floats:
+        """(T,) from a column with one value in each decision.
+
+        `off` is the infinity that it may be. An `optional` one is NaN where a decision has none.
+        """
+        values = self._numbers(role)
+        self._refuse(np.isinf(values) & (values != off), role, "is infinite")
+        return self._one_each(role, values, np.isnan(values), optional)
+
+    def labels(self, role: str) -> NDArray[Any]:
+        """(T,) from a column with one name in each decision."""
+        labels = self._names(role)
+        return self._one_each(role, labels, labels == "").astype(str)
+
+    @abstractmethod
+    def _require_columns(self) -> None: ...
+
+    @abstractmethod
+    def _lay_out(self) -> None:
+        """Set `names`, `offered` and `_t`."""
+
+    def _place(self, row: int) -> str:
+        return self.names.place(self._t[row])
+
+    def _line(self, row: int) -> str:
+        return f"{self._sheet.line_word} {self._sheet.lines[row]}"
+
+    def _decimal_mark(self, decimal: str | None) -> str:
+        if decimal is not None:
+            if decimal not in cells.PATTERNS:
+                raise InputError(f"decimal must be '.' or ',', not {decimal!r}.")
+            return decimal
+        found: dict[str, str] = {}
+        for role, column in self._cells.items():
+            if role not in NAME_COLUMNS and column.dtype.kind in "OT":
+                codes, distinct = self._distinct(role)
+                for kind, k in cells.decimal_evidence(distinct).items():
+                    place = self._place(*first(codes == k))
+                    found.setdefault(kind, f"{distinct[k]!r} in {role!r} of {place}")
+        if "." in found and "," in found:
+            raise InputError(
+                f"The table mixes decimal points and commas: {found['.']}, but {found[',']}."
+            )
+        if "." in found or "," in found:
+            return "." if "." in found else ","
+        # Files with semicolons come from places where 1.234 can be a thousand and more.
+        if unclear := found.get("?,") or (self._sheet.delimiter == ";" and found.get("?.")):
+            raise InputError(
+                f"It is not clear whether {unclear} has decimals or thousands. "
+                "Give the decimal mark as decimal= (--decimal)."
+            )
+        return "."
+
+    def _distinct(self, role: str) -> tuple[Ints, NDArray[Any]]:
+        """Which cell each row holds, and the distinct cells, which alone need reading."""
+        column = self._cells[role]
+        try:
+            return pd.factorize(
+                column.astype(object) if column.dtype.kind == "T" else column, use_na_sentinel=False
+            )
+        except TypeError as error:
+            raise InputError(f"Each cell of {role!r} must hold one value: {error}.") from None
+
+    def _names(self, role: str, required: bool = False) -> NDArray[Any]:
+        codes, distinct = self._distinct(role)
+        for k, cell in enumerate(distinct):
+            if isinstance(cell, cells.Formula) and not cell.may_be_a_name:
+                raise InputError(f"The {role} in {self._line(*first(codes == k))} {cell.problem}.")
+        labels = np.array([cells.name(cell) for cell in distinct], dtype=object)
+        blank = np.array([cells.is_placeholder(label) for label in labels])
+        if required and blank.any():
+            (row,) = first(blank[codes])
+            held = f", which holds {labels[codes[row]]!r}" if labels[codes[row]] else ""
+            raise InputError(f"The {role} is missing in {self._line(row)}{held}.")
+        return np.where(blank, "", labels)[codes]
+
+    def _numbers(self, role: str) -> Floats:
+        column = self._cells[role]
+        if column.dtype.kind in "biuf":
+            return column.astype(float)
+        codes, distinct = self._distinct(role)
+        values = [cells.number(cell, self._mark) for cell in distinct]
+        if None in values:
+            cell = distinct[k := values.index(None)]
+            cause = f"is {cells.name(cell)!r}, not a number"
+            self._refuse(
+                codes == k, role, cell.problem if isinstance(cell, cells.Formula) else cause
+            )
+        text = "".join(cell for cell in distinct if isinstance(cell, str))
+        if len(signs := [sign for sign in cells.CURRENCIES if sign in text]) > 1:
+            raise InputError(f"The column {role!r} mixes the currencies {listed(signs)}.")
+        return np.array(values, dtype=float)[codes]
+
+    def _finite(self, role: str) -> Floats:
+        values = self._numbers(role)
+        self._refuse(np.isnan(values), role, "is missing")
+        self._refuse(np.isinf(values), role, "is infinite")
+        return values
+
+    def _one_each(
+        self, role: str, values: NDArray[Any], missing: Bools, optional: bool = False
+    ) -> NDArray[Any]:
+        """The value stands in every row of each decision, or in just one row of each."""
+        T = len(self.offered)
+        if not optional and np.any(np.bincount(self._t[~missing], minlength=T) != 1):
+            self._refuse(missing, role, "is missing")
+        rows, source = np.flatnonzero(~missing), np.zeros(T, dtype=np.int64)
+        source[self._t] = np.arange(len(values))  # any row will do where all are blank
+        filled, earliest = np.unique(self._t[rows], return_index=True)
+        source[filled] = rows[earliest]
+        if (differs := ~missing & (values != values[source][self._t])).any():
+            (row,) = first(differs)
+            other = source[self._t[row]]
+            raise InputError(
+                f"Decision {self.names.decision(self._t[row])} has two values of {role!r}: "
+                f"{values[other]} in {self._line(other)} and {values[row]} in {self._line(row)}. "
+                "It takes one for all its items."
+            )
+        return values[source]
+
+    def _refuse(self, bad: Bools, role: str, cause: str) -> None:
+        if bad.any():
+            raise InputError(f"The {role!r} of {self._place(*first(bad))} {cause}.")

@@ -1,0 +1,147 @@
+"""The constraints of a linear program, from an MPS or LP file that HiGHS reads."""
+
+import os
+import re
+import tempfile
+from collections import Counter
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import highspy
+import numpy as np
+from scipy import sparse
+
+from siolib import limits
+from siolib.arrays import Floats
+from siolib.errors import InputError
+from siolib.io.content import read_bytes, read_lines
+from siolib.io.files import FilePath
+from siolib.io.matching import Lookup
+from siolib.names import counted, listed
+
+SMALLEST_COEFFICIENT = 1e-12  # HiGHS drops what is smaller, and takes no lower setting
+# HiGHS overlooks MAXIMIZE on the line of OBJSENSE, and the comment in which PuLP gives the sense.
+MPS_SENSE = re.compile(r"^(?:\s*OBJSENSE\s+(?:\*.*\s+)*|\*SENSE:)(MAX|MIN)", re.I | re.M)
+
+
+class Model(NamedTuple):
+    """low <= A x <= high and lower <= x <= upper."""
+
+    items: Lookup
+    rows: Lookup
+    A: Any  # sparse (m, n)
+    low: Floats
+    high: Floats
+    lower: Floats
+    upper: Floats
+    sense: str
+    notes: list[str]
+    cautions: list[str]
+
+    @property
+    def sides(self) -> int:
+        """How many constraints the rows make: a range makes two."""
+        ranged = np.isfinite(self.low) & np.isfinite(self.high) & (self.low != self.high)
+        return len(self.low) + int(ranged.sum())
+
+
+def read_model(path: FilePath, sense: str | None) -> Model:
+    """`sense` replaces that of the file."""
+    if not isinstance(path, str | os.PathLike):
+        raise InputError(f"program must be an MPS or LP file's path, not {type(path).__name__}.")
+    suffix = Path(os.fspath(path).lower().removesuffix(".gz")).suffix
+    if suffix not in (".mps", ".lp"):
+        raise InputError(f"The name of the model {path} must end in .mps, .lp, .mps.gz or .lp.gz.")
+    notes: list[str] = []
+    text = "".join(read_lines(read_bytes(path, limits.MOST_MODEL_BYTES), path, notes))
+    if not text.strip():
+        raise InputError(f"The model {path} is empty.")
+    highs, cautions = _parse(text, suffix, path)
+    lp = highs.getLp()
+    items, rows = _names(lp, path)
+    _require_linear(highs, items, path)
+    if any(lp.col_cost_):
+        notes.append(f"The objective in {path} was ignored: it is what the decisions reveal.")
+    stated: str | None = "max" if lp.sense_ == highspy.ObjSense.kMaximize else "min"
+    if suffix == ".mps":
+        stated = found[1].lower() if (found := MPS_SENSE.search(text)) else None
+    if not sense and not stated:
+        notes.append(
+            f"{path} states no sense, so it minimises, and the objective is a cost. "
+            "If it is a value, give sense='max' (--sense max)."
+        )
+    elif sense and stated and sense != stated:
+        notes.append(f"{path} {stated}imises, but the sense {sense!r} was asked for, and is used.")
+    matrix = lp.a_matrix_
+    parts = np.array(matrix.value_), np.array(matrix.index_, int), np.array(matrix.start_, int)
+    return Model(
+        Lookup(items, "variable"),
+        Lookup(rows, "row"),
+        sparse.csc_array(parts, shape=(len(rows), len(items))).tocsr(),
+        np.array(lp.row_lower_),
+        np.array(lp.row_upper_),
+        np.array(lp.col_lower_),
+        np.array(lp.col_upper_),
+        sense or stated or "min",
+        notes,
+        cautions,
+    )
+
+
+def _parse(text: str, suffix: str, path: FilePath) -> tuple[Any, list[str]]:
+    """HiGHS with the model in it, and its harmless warnings."""
+    highs, log = highspy.Highs(), []
+    highs.setOptionValue("log_to_console", False)
+    highs.setOptionValue("small_matrix_value", SMALLEST_COEFFICIENT)
+    highs.cbLogging.subscribe(lambda event: log.append(event.message))
+    with tempfile.TemporaryDirectory() as folder:  # HiGHS reads only files, and only as UTF-8
+        copy = Path(folder, f"model{suffix}")
+        copy.write_text(text + "\n", encoding="utf-8")
+        try:
+            failed = highs.readModel(str(copy)) == highspy.HighsStatus.kError
+        except UnicodeDecodeError:  # its message quotes a name, cut within a letter
+            failed = True
+    said = [
+        # The first lines give the cause and the place, and the rest draw it.
+        " ".join(" ".join(message.split("\n")[:2]).replace("-->", "at").split()[1:])
+        .replace(str(copy), str(path))
+        .rstrip(".")
+        for message in log
+        if message.startswith(("ERROR", "WARNING"))
+    ]
+    # It also goes on after leaving out what it cannot place, which would change the program.
+    lost = [s for s in said if re.search("ignored|same name", s) and "|value|" not in s]
+    if failed or lost:
+        cause = "; ".join((said if failed else lost)[:3]) or "it is not well formed"
+        raise InputError(f"The model {path} cannot be read. HiGHS says: {cause}.")
+    return highs, [f"HiGHS warns about {path}: {warning}." for warning in said[:3]]
+
+
+def _names(lp: Any, path: FilePath) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    if lp.num_col_ < 2:
+        raise InputError(
+            f"The model {path} has {counted(lp.num_col_, 'variable')}; "
+            "a trade-off takes two or more."
+        )
+    limits.require_room(1, lp.num_col_, lp.num_row_, f"Reduce the model {path}.")
+    items, rows = tuple(lp.col_names_), tuple(lp.row_names_)
+    for kind, names, count in (("variables", items, lp.num_col_), ("rows", rows, lp.num_row_)):
+        if len(set(names)) != count:
+            repeated = listed(name for name, times in Counter(names).items() if times > 1)
+            raise InputError(f"The model {path} has {kind} with the same name {repeated}.")
+    return items, rows
+
+
+def _require_linear(highs: Any, items: tuple[str, ...], path: FilePath) -> None:
+    model = highs.getModel()
+    kinds = zip(items, model.lp_.integrality_, strict=False)  # empty when all are continuous
+    if whole := [item for item, kind in kinds if kind != highspy.HighsVarType.kContinuous]:
+        raise InputError(
+            f"The model {path} has integer or semi-continuous variables, {listed(whole)}: integer "
+            "programs are not modelled. Make them continuous if they can be treated as divisible."
+        )
+    if model.hessian_.dim_:
+        raise InputError(
+            f"The model {path} has a quadratic objective, and only linear ones are learned. "
+            "Remove its quadratic part if the decisions follow a linear one."
+        )
