@@ -197,6 +197,12 @@ def test_names_that_differ_only_in_case_or_are_roles(model):
         sio.read_decisions(table.rename(columns={"rhs_r_1": "rhs r-1"}), program=path)
 
 
+def test_a_fixed_variable_needs_its_column_once_the_table_frees_it(model):
+    table = history(path := model(MPS), T=2)[0].drop(columns="one").assign(upper_one=2)
+    with pytest.raises(sio.InputError, match="none for the model's 'one'"):
+        sio.read_decisions(table, program=path)
+
+
 def test_rows_are_switched_on_and_off(model):
     table = pd.DataFrame({"limit_spare": [1, None], "rhs_wood": [np.inf, 4], "upper_b": [1, None]})
     assert sio.read_programs(table, program=model()).solve([3, 1]).tolist() == [[2, 1], [2, 0]]

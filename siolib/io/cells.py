@@ -106,6 +106,12 @@ def name(cell: Any) -> str:
 def spelling_key(label: str) -> str:
     """What 'Milk' and 'milk.' have in common, and so do '7' and '7.0'."""
     key = _narrow(label).casefold().rstrip(".")
+    return re.sub(r"^([0-9]+)\.0+$", r"\1", key)
+
+
+def id_key(label: str) -> str:
+    """Likewise, and '007' is '7' and '1E3' is '1000', as a spreadsheet would have them."""
+    key = spelling_key(label)
     return str(Decimal(key).normalize(EXACT)) if re.fullmatch(PLAIN_NUMBER, key) else key
 
 

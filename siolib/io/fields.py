@@ -2,6 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -95,8 +96,9 @@ class Fields(ABC):
 
     def labels(self, role: str) -> NDArray[Any]:
         """(T,) from a column with one name in each decision."""
-        labels = self._names(role)
-        return self._one_each(role, labels, labels == "").astype(str)
+        codes, labels = self._number_names(self._names(role), cells.spelling_key)
+        written = np.array(labels, dtype=object)[codes]
+        return self._one_each(role, written, written == "").astype(str)
 
     @abstractmethod
     def _require_columns(self) -> None: ...
@@ -159,6 +161,23 @@ class Fields(ABC):
             held = f", which holds {labels[codes[row]]!r}" if labels[codes[row]] else ""
             raise InputError(f"The {role} is missing in {self._line(row)}{held}.")
         return np.where(blank, "", labels)[codes]
+
+    def _number_names(
+        self, labels: NDArray[Any], key: Callable[[str], str], others: NDArray[Any] | None = None
+    ) -> tuple[Ints, tuple[str, ...]]:
+        """Number the labels. 'Milk' is 'milk', unless that would give one of `others` two rows."""
+        codes, distinct = pd.factorize(labels)
+        merged, keys = pd.factorize(np.array([key(label) for label in distinct], object))
+        if len(keys) == len(distinct):
+            return codes, tuple(distinct)
+        if others is not None:
+            pairs = pd.DataFrame({"as written": codes, "merged": merged[codes], "other": others})
+            if pairs.drop_duplicates().duplicated(["merged", "other"]).any():
+                return codes, tuple(distinct)
+        commonest = pd.Series(np.bincount(codes)).groupby(merged).idxmax().to_numpy()
+        rest = listed(np.delete(distinct, commonest))
+        self.notes.append(f"Read as other spellings of names in the table: {rest}.")
+        return merged[codes], tuple(distinct[commonest])
 
     def _numbers(self, role: str) -> Floats:
         column = self._cells[role]

@@ -4,7 +4,6 @@ from datetime import date
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import NDArray
 
 from siolib import limits
@@ -14,7 +13,7 @@ from siolib.io import cells
 from siolib.io.columns import Roles, missing_columns
 from siolib.io.fields import Fields
 from siolib.io.sheets import Sheet
-from siolib.names import NO_LINE, Names, counted, listed
+from siolib.names import NO_LINE, Names, counted
 
 
 class Grid(Fields):
@@ -45,7 +44,7 @@ class Grid(Fields):
     def _lay_out(self) -> None:
         word, lines = self._sheet.line_word, self._sheet.lines
         written = {role: self._names(role, required=True) for role in ("decision", "item")}
-        self._t, decisions = self._number_names(written["decision"], written["item"])
+        self._t, decisions = self._number_names(written["decision"], cells.id_key, written["item"])
         self._i, items = self._number_items(written["item"])
         if len(items) < 2:
             raise InputError(
@@ -80,22 +79,7 @@ class Grid(Fields):
                 "Some items are dates. A spreadsheet makes one of a name such as 'Mar-1', unless "
                 "its cell is formatted as text."
             )
-        return self._number_names(labels, self._t)
-
-    def _number_names(
-        self, labels: NDArray[Any], others: NDArray[Any]
-    ) -> tuple[Ints, tuple[str, ...]]:
-        """Number the labels. 'Milk' is 'milk', unless that would give something two rows."""
-        codes, distinct = pd.factorize(labels)
-        merged, keys = pd.factorize(np.array([cells.spelling_key(d) for d in distinct], object))
-        if len(keys) < len(distinct):
-            pairs = pd.DataFrame({"as written": codes, "merged": merged[codes], "other": others})
-            if not pairs.drop_duplicates().duplicated(["merged", "other"]).any():
-                commonest = pd.Series(np.bincount(codes)).groupby(merged).idxmax().to_numpy()
-                rest = listed(np.delete(distinct, commonest))
-                self.notes.append(f"Read as other spellings of names in the table: {rest}.")
-                codes, distinct = merged[codes], distinct[commonest]
-        return codes, tuple(distinct)
+        return self._number_names(labels, cells.spelling_key, self._t)
 
     def _look_for_slips(self) -> None:
         """A mistyped name makes a decision with one item, or an item in one decision."""
@@ -107,7 +91,10 @@ class Grid(Fields):
             )
         rare = self.offered & (self.offered.sum(axis=0) == 1)
         if len(rare) >= 10 and rare.any():
-            self.notes.append(
+            # A slip also leaves a gap: an item that is in every decision but that one.
+            gaps = ~self.offered & (self.offered.sum(axis=0) == len(rare) - 1)
+            slips = rare & gaps.any(axis=1, keepdims=True)
+            (self.cautions if slips.any() else self.notes).append(
                 f"On offer in only one decision: {counted(rare.sum(), 'item')}, such as that of "
-                f"{self.names.place(*first(rare))}. Check the spelling."
+                f"{self.names.place(*first(slips if slips.any() else rare))}. Check the spelling."
             )

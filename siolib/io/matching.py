@@ -16,7 +16,7 @@ OWN_CONSTRAINTS = ("price", "budget", "choose")
 
 def words(name: str) -> tuple[str, ...]:
     """What 'Flow[a, 1]' and 'flow_a_1' have in common."""
-    return tuple(re.findall(r"[^\W_]+", cells.spelling_key(cells.name(name))))
+    return tuple(re.findall(r"[^\W_]+", cells.id_key(cells.name(name))))
 
 
 class Lookup:

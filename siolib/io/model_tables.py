@@ -65,7 +65,7 @@ class Wide(Fields):
         for i, item in enumerate(self._items):
             if (column := f"{role}_{item}" if role == "quantity" else f"{role} {item}") in self:
                 values[:, i] = self._finite(column)
-            elif self._model.lower[i] != self._model.upper[i]:
+            elif self._varies[i]:
                 raise InputError(f"There is no column '{role}_{item}': every item needs one.")
         return values
 
@@ -77,7 +77,9 @@ class Wide(Fields):
 
     def _require_columns(self) -> None:
         self._listed = np.array([f"quantity_{item}" in self for item in self._items])
-        absent = ~self._listed & (self._model.lower != self._model.upper)
+        freed = [f"lower_{item}" in self or f"upper_{item}" in self for item in self._items]
+        self._varies = (self._model.lower != self._model.upper) | freed
+        absent = ~self._listed & self._varies
         if self._needs_x and absent.any():
             missing = [self._items[i] for i in np.flatnonzero(absent)]
             close = difflib.get_close_matches(missing[0], self._ignored, n=1)

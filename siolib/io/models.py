@@ -21,7 +21,7 @@ from siolib.names import counted, listed
 
 SMALLEST_COEFFICIENT = 1e-12  # HiGHS drops what is smaller, and takes no lower setting
 # HiGHS overlooks MAXIMIZE on the line of OBJSENSE, and the comment in which PuLP gives the sense.
-MPS_SENSE = re.compile(r"^(?:\s*OBJSENSE\s+(?:\*.*\s+)*|\*SENSE:)(MAX|MIN)", re.I | re.M)
+MPS_SENSE = re.compile(r"^(?:[ \t]*OBJSENSE\s+(?:\*.*\s+)*|\*SENSE:)(MAX|MIN)", re.I | re.M)
 
 
 class Model(NamedTuple):
