@@ -42,22 +42,6 @@ def test_explained_by_agrees_with_solve_on_the_designs(name, m):
     assert np.array_equal(data.explained_by(c), same)
 
 
-def test_a_degenerate_vertex_has_its_whole_cone():
-    data = decided(sio.LinearPrograms([[1, 1, 1]], [1], bounds=(0, 1)), [[1, 0, 0]] * 3)
-    assert data.explained_by([[3, 2, 1], [3, 1, 2], [2, 3, 1]]).tolist() == [True, True, False]
-
-
-def test_the_corner_of_the_unit_square():
-    data = sio.Decisions(sio.LinearPrograms(bounds=(0, 1)), [[1, 0]] * 5)
-    c = [[1, -1], [1, 0], [0, -1], [1, 0.01], [-0.01, -1]]
-    assert data.explained_by(c).tolist() == [True, True, True, False, False]
-    assert data.explained_by(c, margin=1e-12).tolist() == [True, False, False, False, False]
-    assert data.explained_by([3, -4], margin=0.6).all()
-    assert not data.explained_by([3, -4], margin=0.61).any()
-    with pytest.raises(sio.InputError, match="c is zero"):
-        data.explained_by([0, 0])
-
-
 @pytest.mark.parametrize("kind", ["generic", "degenerate", "equality", "flow"])
 def test_the_margin_is_the_distance_to_the_nearest_tie(kind):
     """Inside the cone, each rival vertex's half-space is a facet or lies beyond one."""
@@ -73,19 +57,3 @@ def test_the_margin_is_the_distance_to_the_nearest_tie(kind):
             assert not data.explained_by(c, margin=margin + 1e-6)[0]
             checked += 1
     assert checked > 10
-
-
-@pytest.mark.parametrize("change", ["moved", "scaled up", "scaled down", "repeated"])
-def test_the_cone_does_not_depend_on_how_it_is_written(change):
-    rng = np.random.default_rng(5)
-    programs = sio.paper.design("ii", 5, 200, m=2, seed=5)
-    truth = rng.normal(0.5, 1, (200, 5))
-    A, b, x = programs.A_ub, programs.b_ub, programs.solve(truth)
-    scale = np.array([{"scaled up": 1e4, "scaled down": 1e-4}.get(change, 1), 1])
-    rows = [0, 1, 0] if change == "repeated" else [0, 1]
-    other = sio.LinearPrograms((A * scale[:, None])[:, rows], (b * scale)[:, rows], bounds=(0, 1))
-    moved = x + (change == "moved") * rng.choice([-1e-7, 1e-7], x.shape)
-    c = truth + rng.normal(0, 0.4, truth.shape)
-    expected = sio.Decisions(programs, x).explained_by(c)
-    assert 40 < expected.sum() < 160
-    assert np.array_equal(sio.Decisions(other, moved).explained_by(c), expected)

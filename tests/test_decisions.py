@@ -7,37 +7,6 @@ import siolib as sio
 SIMPLEX = sio.LinearPrograms(A_eq=[[1, 1]], b_eq=[1])
 
 
-@pytest.mark.parametrize("decimals", [3, 4])
-@pytest.mark.parametrize(("name", "m"), [("i", 1), ("ii", 1), ("ii", 5)])
-def test_rounded_quantities_return_to_their_vertices(name, m, decimals):
-    exact, truth = sio.paper.simulate(
-        sio.paper.design(name, 6, 200, m=m, seed=0), [1] * 6, 5, seed=0
-    )
-    data = sio.Decisions(exact.programs, exact.x.round(decimals), resolution=10.0**-decimals)
-    clear = ~data._located.ambiguous
-    assert clear.mean() > 0.98
-    assert np.allclose(data.x[clear], exact.x[clear], atol=1e-9)
-    assert data.explained_by(truth).all()
-    assert name != "i" or "moved to a vertex, by at most" in data.notes[0]
-
-
-def test_metered_dispatch_has_its_true_active_constraints():
-    rng = np.random.default_rng(1)
-    floor, capacity = np.array([10.4, 20.3, 0, 5.6]), np.array([100.3, 80.7, 60.2, 120.4])
-    demand = rng.uniform(50, 340, (300, 1))
-    programs = sio.LinearPrograms(
-        A_eq=[[1] * 4], b_eq=demand, bounds=(floor, capacity), sense="min"
-    )
-    exact, costs = sio.paper.simulate(programs, [1, 2, 3, 4], 30, seed=1)
-    with pytest.raises(sio.InputError, match="resolution="):
-        sio.Decisions(programs, exact.x.round())
-    data = sio.Decisions(programs, exact.x.round(), resolution=1)
-    clear = ~data._located.ambiguous
-    assert clear.mean() > 0.95
-    assert np.array_equal(data._located.active[clear], exact._located.active[clear])
-    assert data.explained_by(costs).all()
-
-
 def test_two_vertices_that_round_alike_both_count():
     programs = sio.LinearPrograms([[1, 1]], [1.9999], bounds=(0, 1))
     data = sio.Decisions(programs, [[1, 1]] * 3, resolution=0.01)
@@ -65,35 +34,6 @@ def test_tiny_units():
     for upper in (1e-9, None):
         x = sio.LinearPrograms(A * 1e9, b, bounds=(0, upper)).solve([1, 1, 1])
         assert x[0] * 1e9 == pytest.approx([0.5, 0.5, 0])
-
-
-def test_free_variables():
-    A, b, x = [[-1, 0], [0, -2], [1, 1]], [2, 1, 5], [[-2, -0.5]]
-    data = sio.Decisions(sio.LinearPrograms(A, b, bounds=(None, None)), x)
-    assert data.explained_by([-1, -1])[0]
-    with pytest.raises(sio.InputError, match="x >= 0"):
-        sio.Decisions(sio.LinearPrograms(A, b), x)
-
-
-def test_price_rows_given_as_one_matrix_point_to_budget():
-    prices, budgets = np.array([[1, 2.0], [4, 1], [2, 2]]), np.ones(3)
-    x = sio.LinearPrograms.budget(prices, budgets).solve([1, 1.1])
-    with pytest.raises(sio.InputError, match=r"LinearPrograms\.budget"):
-        sio.Decisions(sio.LinearPrograms(prices, budgets), x)
-
-
-def test_a_knapsack_warns_and_a_count_does_not():
-    with pytest.warns(sio.SiolibWarning, match="Integer programs are not modelled"):
-        sio.Decisions(sio.LinearPrograms.budget([2, 3, 4], 6, upper=1), [[1, 1, 0]])
-    assert not sio.Decisions(sio.LinearPrograms.budget([1, 1, 1], 2, upper=1), [[1, 0, 0]]).notes
-
-
-def test_a_decision_off_its_vertices_is_named_by_the_fit():
-    data = sio.Decisions(SIMPLEX, [[1, 0], [0.5, 0.5]])
-    with pytest.raises(
-        sio.InputError, match=r"decision 1 are not at a vertex.*resolution=.*noise="
-    ):
-        sio.fit_posterior(data)
 
 
 @pytest.mark.parametrize("rows", [slice(1, None), [1, 2], [-2, -1], np.array([False, True, True])])

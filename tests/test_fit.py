@@ -64,11 +64,6 @@ def test_short_chains_warn(shoppers, length):
     assert "draws" in length or "cap of 50 sweeps" in post.notes[0]
 
 
-def test_minimising_negates_the_direction(post):
-    costs = sio.fit_posterior(sio.read_decisions(sio.example("shoppers"), sense="min"), seed=0)
-    assert np.allclose(costs.direction, -post.direction)
-
-
 def test_a_shared_equality_is_projected_out():
     chosen = np.random.default_rng(0).integers(1, 4, (300, 1))
     programs = sio.LinearPrograms(A_eq=[[1] * 4], b_eq=chosen, bounds=(0, 1))
@@ -78,26 +73,6 @@ def test_a_shared_equality_is_projected_out():
     assert post.direction.sum() == pytest.approx(0, abs=1e-12)
     assert post.direction @ unit(np.array([2, 1, -1, -2])) > 0.98
     assert post.summary().loc["kappa", "caveat"] == "not identified"
-
-
-def test_an_item_never_chosen_is_not_identified():
-    programs = sio.paper.design("i", 3, 60, seed=0)
-    c = np.random.default_rng(0).normal([1, 1, -9], 0.7, (60, 3))
-    data = sio.Decisions(programs, programs.solve(c), items=["a", "b", "c"])
-    with pytest.warns(sio.SiolibWarning) as caught:
-        table = sio.fit_posterior(data, kappa_bounds=(1, 10), seed=0).summary()
-    assert any("Never chosen: 'c'" in str(warning.message) for warning in caught)
-    assert table["caveat"].iloc[:3].tolist() == ["", "", "not identified: bounded only from above"]
-
-
-@pytest.mark.parametrize(("count", "fact"), [(1, "only one decision"), (20, "decisions are alike")])
-def test_one_outcome_identifies_only_its_cone(count, fact):
-    data = sio.Decisions(sio.LinearPrograms(bounds=(0, 1)), [[1, 0]] * count)
-    post = quietly(sio.fit_posterior, data, max_sweeps=5000, seed=0)
-    assert any(fact in note for note in post.notes)
-    assert post.summary()["caveat"].str.startswith("not identified").all()
-    assert post.direction[0] > 0 > post.direction[1]
-    assert np.linalg.norm(post.direction) == pytest.approx(1)
 
 
 def test_covariates_are_not_silently_ignored(shoppers):

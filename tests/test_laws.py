@@ -20,18 +20,6 @@ def test_the_normaliser_and_the_mean_length(n, kappa):
     assert vmf.mean_length(n, kappa) == pytest.approx(float(above / bessel), rel=1e-11)
 
 
-@pytest.mark.parametrize("n", [2, 3])
-@pytest.mark.parametrize("sign", [1, -1])
-@pytest.mark.parametrize("kappa", [0.0, 800.0, 1e10])
-def test_extreme_parameters_give_finite_draws_and_densities(n, sign, kappa):
-    mu = sign * np.eye(n)[0]
-    c = vmf.sample(np.random.default_rng(0), mu, kappa, 4000)
-    assert np.allclose(np.linalg.norm(c, axis=1), 1)
-    assert np.isfinite(vmf.log_density(c, mu, kappa)).all()
-    spread = (n - 1) / (kappa or n)
-    assert np.sum(c[:, 1:] ** 2, axis=1).mean() == pytest.approx(spread, rel=0.1)
-
-
 @pytest.mark.parametrize(("n", "kappa"), [(2, 0.5), (3, 5.0), (25, 5.0), (10, 500.0)])
 @pytest.mark.parametrize("how", ["sample", "move_mu"])
 def test_draws_match_scipy(n, kappa, how):

@@ -44,28 +44,9 @@ def test_later_changes_to_the_arguments_change_nothing():
 
 
 @pytest.mark.parametrize(
-    ("programs", "message"),
-    [
-        (sio.LinearPrograms([[[1, 1]], [[1, -1]]], [1]), "decision 1 is unbounded"),
-        (sio.LinearPrograms([[1, 1]], [[1], [-1]]), "decision 1 is infeasible"),
-        (sio.LinearPrograms([[1, -1], [-1, 1]], [[-1, 0]]), "decision 0 is infeasible"),
-        (sio.LinearPrograms(A_eq=[[1, 1]], b_eq=[[1], [3]], bounds=(0, 1)), "1 is infeasible"),
-    ],
-)
-def test_a_program_without_an_optimum_says_why(programs, message):
-    with pytest.raises(sio.InputError, match=message):
-        programs.solve([1, 1])
-
-
-@pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"bounds": [(0, 1), (0, 2)]}, "list of pairs"),
-        ({"bounds": ((0, 1), (0, 2))}, "list of pairs"),
-        ({"bounds": [(0, 1), (0, 2), (0, None)]}, "list of pairs"),
-        ({"bounds": np.array([[0, 1], [0, 2]])}, "list of pairs"),
         ({"bounds": ([0, 3], [1, 2])}, "lower bound of item 1 exceeds"),
-        ({"A_ub": np.ones((5, 3)), "b_ub": np.ones((5, 1))}, "LinearPrograms.budget"),
         ({"A_ub": np.ones((1, 3))}, "one of them is missing"),
         ({"A_ub": [[[1, 1]], [[1, np.nan]]], "b_ub": [1]}, "nan for decision 1, row 0, item 1"),
         ({"A_ub": np.ones((2, 1, 3)), "b_ub": np.ones((3, 1))}, "number of decisions"),

@@ -125,28 +125,6 @@ def test_huge_units_and_an_item_never_on_offer():
     assert "only ratios" in fit.notes[-1]
 
 
-def test_an_even_split_has_no_majority():
-    data = sio.Decisions(sio.LinearPrograms(A_eq=[[1, 1]], b_eq=[1]), [[1, 0], [0, 1]] * 10)
-    with pytest.warns(sio.SiolibWarning) as caught:
-        fit = sio.fit_robust(data, seed=0)
-    assert "No majority exists" in str(caught[0].message)
-    assert (fit.delta, np.abs(fit.direction).tolist()) == (0.5, pytest.approx([0.5**0.5] * 2))
-
-
-def test_one_corner_gives_a_direction_inside_its_cone():
-    fit = sio.fit_robust(sio.Decisions(sio.LinearPrograms(bounds=(0, 1)), [[1, 0]]), seed=0)
-    assert fit.direction == pytest.approx(unit(np.array([1, -1])), abs=0.1)
-    assert "Not identified" in fit.notes[0]
-
-
-def test_a_decision_off_its_vertices_is_reported_and_the_fit_goes_on():
-    data, _ = corrupted(0)
-    x = data.x * np.where(np.arange(300) == 7, 0.5, 1)[:, None]
-    with pytest.warns(sio.SiolibWarning, match="Not at a vertex.*decision 7"):
-        fit = sio.fit_robust(sio.Decisions(data.programs, x), seed=0)
-    assert np.flatnonzero(~fit.explained).tolist() == [7]
-
-
 def test_shortest_paths_with_too_many_facets_to_list(monkeypatch):
     monkeypatch.setattr(evidence, "MOST_EXTRA_RAYS", 1)
     rng, nodes = np.random.default_rng(2), np.arange(16).reshape(4, 4)

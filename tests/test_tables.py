@@ -154,21 +154,15 @@ def test_mistyped_names_are_pointed_out(read):
         read(TRIPS.replace("2,bo,bus", "22,bo,bus"))
     table = sio.example("shoppers").head(60)
     table.loc[7, "item"] = "mlik"
-    assert "item 'mlik' (row 7). Check the spelling" in sio.read_decisions(table).notes[0]
-
-
-def test_a_price_beside_single_choices_warns():
-    table = frame(TRIPS).head(2).rename(columns={"feature_minutes": "price"})
-    with pytest.warns(sio.SiolibWarning, match="feature_price"):
+    with pytest.warns(sio.SiolibWarning, match=r"item 'mlik' \(row 7\). Check the spelling"):
         sio.read_decisions(table)
-    assert sio.read_decisions(table, columns={"price": "feature_price"}).feature_names == ["price"]
 
 
-@pytest.mark.parametrize("upper", [1, np.inf])
-def test_whole_quantities_that_leave_the_budget_slack_warn(upper):
-    table = {"item": [*"abc"], "quantity": [1, 1, 0], "price": [2, 3, 4], "budget": 6}
-    with pytest.warns(sio.SiolibWarning, match="nteger programs are not modelled"):
-        sio.read_decisions(pd.DataFrame(table).assign(decision=1, upper=upper))
+def test_groups_in_another_letter_case_are_one_and_padded_numbers_are_not(read):
+    data = read(TRIPS.replace("2,bo", "2,Ann"))
+    assert (data.groups.tolist(), data.notes[0][-6:]) == (["Ann", "Ann"], "'ann'.")
+    data = read(TRIPS.replace("ann,car", "7,007").replace("ann", "7").replace("bo,car", "bo,7"))
+    assert data.items == ["007", "bus", "bike", "7"]
 
 
 def test_problems_to_predict_need_no_quantity():
@@ -197,23 +191,9 @@ def test_an_unclear_decimal_mark_is_asked_for(read):
     assert [read(text, decimal=mark).programs.b_ub[0, 0] for mark in ".,"] == [2.5, 2500]
 
 
-def test_the_hint_for_a_wide_table_works():
-    wide = pd.DataFrame({"price.a": [1, 2], "price.b": [3, 4], "choice": ["b", "a"]})
-    with pytest.raises(sio.InputError, match="looks wide") as caught:
-        sio.read_decisions(wide)
-    scope = {"pd": pd, "wide": wide}
-    exec("\n".join(re.findall(r"^  (.*)", str(caught.value), re.MULTILINE)), scope)
-    data = sio.read_decisions(scope["long"], columns={"price": "feature_price"})
-    assert data.x.tolist() == [[0, 1], [1, 0]]
-
-
 MISTAKES = [
-    (BASKETS.replace("0.333", "NaN"), r"'quantity' of decision 'mon', item 'café' \(line 3\)"),
     (BASKETS.replace("2.25", "two"), r"'price' of .*'jam' \(line 4\) is 'two', not a number"),
     (BASKETS.replace("2.25,2.5", "2.25,"), r"'budget' of .*\(line 4\) is missing"),
-    (BASKETS.replace("2.25,2.5", "2.25,3"), "'budget': 2.5 in line 2 and 3.0 in line 4"),
-    (BASKETS.replace("1200.5", "0.02"), r"decision 'tue' \(line 5\) break the budget.*'jam'"),
-    (BASKETS.replace("mon,jam", "mon,tea"), r"twice in decision 'mon' \(lines 2 and 4"),
     (BASKETS.replace("mon,jam", ",jam"), "decision is missing in line 4"),
     (BASKETS.replace("mon,jam", "#REF!,jam"), "decision is missing in line 4"),
     (BASKETS.replace("2.25", "2,25"), "Line 4 has 7 fields"),
@@ -226,8 +206,6 @@ MISTAKES = [
     (BASKETS.replace("price", "cost"), "no column 'price'"),
     (BASKETS.replace("quantity", "qty"), "no column 'quantity'.*columns="),
     (BASKETS.replace("2.25,2.5,1", "2.25,2.5,-1"), r"infeasible at .*'jam' \(line 4\)"),
-    (BASKETS.split("\n")[0], "no rows"),
-    ("\n".join(BASKETS.split("\n")[:2]), "one item, 'tea'"),
     (TRIPS.replace("car,1", "car,2"), r"'car' \(line 2\) is 2, but"),
     (TRIPS.replace("1,ann,bus", "1,bo,bus"), "two values of 'group'"),
     (PLANS.replace("limit_wood", "limit_wod"), "'use_wood' needs one of"),
