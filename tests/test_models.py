@@ -289,6 +289,8 @@ def test_a_bad_model_is_refused_quietly(model, text, name, message, capfd):
 def test_a_missing_or_damaged_file(model, tmp_path):
     with pytest.raises(sio.InputError, match=r"Cannot read .*absent\.mps"):
         sio.read_decisions(PLAN, program=tmp_path / "absent.mps")
+    with pytest.raises(sio.InputError, match="give it as program="):
+        sio.read_decisions(model())
     with pytest.raises(sio.InputError, match="damaged gzip"):
         sio.read_decisions(PLAN, program=model(gzip.compress(LP.encode())[:-9], "cut.lp"))
 

@@ -24,11 +24,15 @@ NAME_COLUMNS = ("decision", "item", "group")
 
 
 def read_sheet(source: FilePath | pd.DataFrame, sheet: str | None, roles: Roles) -> Sheet:
-    """A file's content tells its format, whatever its name."""
+    """A table's content tells its format, whatever its name."""
     if not isinstance(source, str | os.PathLike | pd.DataFrame):
         raise InputError(f"Expected a path or a DataFrame, not {type(source).__name__}.")
     content = b""
     if not isinstance(source, pd.DataFrame):
+        if os.fspath(source).lower().removesuffix(".gz").endswith((".mps", ".lp")):
+            raise InputError(
+                f"{source} is a model file: give it as program= (--program), beside a table."
+            )
         content = read_bytes(source, limits.MOST_TEXT_BYTES)
     if content.startswith((ZIP, OLD_EXCEL)):
         return from_workbook(content, source, sheet, roles)
