@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
+from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -33,7 +34,8 @@ def all_cores() -> Iterator[ThreadPoolExecutor]:
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     pool = ThreadPoolExecutor(cores)
     try:
-        yield pool
+        with threadpool_limits(1):  # BLAS's own threads would only compete with the pool's
+            yield pool
     finally:
         pool.shutdown(cancel_futures=True)
 

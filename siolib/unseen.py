@@ -1,6 +1,7 @@
 """The part of an objective that changes no decision, because equalities hold it constant."""
 
 import numpy as np
+import scipy.linalg
 
 from siolib.arrays import Bools, Floats
 from siolib.decisions import Decisions
@@ -18,6 +19,12 @@ def unseen_directions(data: Decisions, among: Floats | None = None) -> Floats:
         if not len(shared):
             break
     return shared
+
+
+def seen_basis(unseen: Floats) -> Floats:
+    """(n, k) An orthonormal basis, in columns, of what decisions can show."""
+    basis = scipy.linalg.null_space(unseen) if len(unseen) else np.eye(unseen.shape[1])
+    return np.ascontiguousarray(basis)
 
 
 def seen_part(vectors: Floats, unseen: Floats) -> Floats:

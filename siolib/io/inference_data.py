@@ -3,7 +3,6 @@
 import warnings
 from typing import Any
 
-from siolib.posterior.laws import Shifted
 from siolib.posterior.result import Posterior
 
 DIMENSIONS: dict[str, list[str]] = {
@@ -12,15 +11,16 @@ DIMENSIONS: dict[str, list[str]] = {
     "intercept": ["item"],
     "feature_coef": ["feature"],
     "context_coef": ["item", "context"],
+    "covariance": ["item", "other_item"],
+    "group_effect": ["group", "item"],
+    "group_covariance": ["item", "other_item"],
     "noise": [],
 }
 
 
 def coordinates(post: Posterior) -> dict[str, list[str]]:
-    names = {"item": post.items}
-    if isinstance(law := post._law, Shifted):
-        names |= {"feature": list(law.feature_names), "context": list(law.context_names)}
-    return {axis: labels for axis, labels in names.items() if labels}
+    pairs = {"other_item": post.items} if "covariance" in post.draws else {}
+    return {"item": post.items, **pairs, **post._law.axes}
 
 
 def import_arviz() -> Any:

@@ -10,7 +10,8 @@ from siolib.arrays import read_only
 from siolib.errors import InputError
 from siolib.io.files import FilePath, replacing
 from siolib.io.inference_data import DIMENSIONS, coordinates
-from siolib.posterior.laws import Common, Law, Shifted
+from siolib.posterior.gaussian.law import Gaussian
+from siolib.posterior.laws import Common, Law, Linear, Shifted
 from siolib.posterior.result import Posterior
 from siolib.robust.result import RobustFit
 
@@ -22,7 +23,7 @@ def save(fit: Posterior | RobustFit, path: FilePath) -> None:
 
     about: dict[str, Any] = {"sense": fit.sense, "notes": fit.notes, "heading": fit._heading}
     if isinstance(fit, Posterior):
-        about |= {"family": "vmf", "converged": fit.converged}
+        about |= {"family": fit.family, "converged": fit.converged}
         about |= {"named": fit._named, "caveats": fit._caveats}
         chains, draws = next(iter(fit.draws.values())).shape[:2]
         variables = {
@@ -31,7 +32,7 @@ def save(fit: Posterior | RobustFit, path: FilePath) -> None:
         }
         axes = {"chain": np.arange(chains), "draw": np.arange(draws), **coordinates(fit)}
         own: dict[str, Any] = {"unseen": (("direction", "item"), fit._law.unseen)}
-        if isinstance(law := fit._law, Shifted):
+        if isinstance(law := fit._law, Linear):
             about |= {"features": law.feature_names, "context": law.context_names}
             own["feature_means"] = ("item", "feature"), law.feature_means
             own["context_means"] = "context", law.context_means
@@ -71,28 +72,20 @@ def load(path: FilePath) -> Posterior | RobustFit:
                     explained=read_only(own["explained"].to_numpy()),
                     delta=about["delta"],
                     noise=about.get("noise"),
-                    items=_items(own),
+                    items=_names(own, "item"),
                     _anchor=about["anchor"],
                     _find_ranges=own["ranges"].to_numpy().copy,
                     **shared,
                 )
             draws = _group(path, "posterior")
-            law: Law = Common(own["unseen"].to_numpy())
-            if "features" in about:
-                names = tuple(about["features"]), tuple(about["context"])
-                arrays = (
-                    own[name].to_numpy()
-                    for name in ("feature_means", "context_means", "mean_direction")
-                )
-                law = Shifted(law.unseen, *names, *arrays)
             return Posterior(
                 draws={
                     name: read_only(draws[name].to_numpy()) for name in DIMENSIONS if name in draws
                 },
-                items=_items(draws),
+                items=_names(draws, "item"),
                 converged=about["converged"],
                 _named=about["named"],
-                _law=law,
+                _law=_law(about, own, draws),
                 _caveats=about["caveats"],
                 **shared,
             )
@@ -104,11 +97,23 @@ def load(path: FilePath) -> Posterior | RobustFit:
     )
 
 
+def _law(about: dict[str, Any], own: Any, draws: Any) -> Law:
+    unseen = own["unseen"].to_numpy()
+    if "features" not in about:
+        return Common(unseen)
+    means = own["feature_means"].to_numpy(), own["context_means"].to_numpy()
+    names = tuple(about["features"]), tuple(about["context"])
+    linear = unseen, *names, *means, own["mean_direction"].to_numpy()
+    if about["family"] == "vmf":
+        return Shifted(*linear)
+    return Gaussian(*linear, tuple(_names(draws, "group")) if "group_effect" in draws else ())
+
+
 def _group(path: FilePath, name: str) -> Any:
     import xarray as xr
 
     return xr.load_dataset(path, group=name, engine="h5netcdf")
 
 
-def _items(group: Any) -> list[str]:
-    return [str(item) for item in group["item"].to_numpy()]
+def _names(group: Any, axis: str) -> list[str]:
+    return [str(name) for name in group[axis].to_numpy()]

@@ -6,8 +6,8 @@ import scipy.linalg
 from siolib import vmf
 from siolib.arrays import Bools, Floats, Ints, Seed, generator, unit, whole_number
 from siolib.compute import compiled
+from siolib.corners import first_vertices
 from siolib.errors import InputError
-from siolib.noise import first_vertices
 from siolib.posterior.laws import pooled
 from siolib.posterior.result import Posterior
 from siolib.programs import LinearPrograms

@@ -53,8 +53,8 @@ def fit_in_blocks(data: Decisions, estimator: Callable[[Decisions], Posterior]) 
                 f"An equality hides the level of the block {listed(part.items)}, so separate fits "
                 "cannot be joined. Use fit_posterior, with blocks that overlap."
             )
-        if not isinstance(post := estimator(part), Posterior):
-            raise InputError(f"estimator must return a Posterior, not {type(post).__name__}.")
+        if not isinstance(post := estimator(part), Posterior) or "mu" not in post.draws:
+            raise InputError("estimator must return a Posterior of the plain vmf model.")
         mu, kappa, k = post.draws["mu"], post.draws["kappa"][..., None], int(block.sum())
         precision = kappa * vmf.mean_lengths(k, kappa) + k - 1
         total[block] += len(part) * np.mean(kappa * mu / np.sqrt(precision), axis=(0, 1))

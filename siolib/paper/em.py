@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import scipy.linalg
 
 from siolib import vmf
 from siolib.arrays import Floats, Seed, read_only, streams, unit, whole_number
@@ -21,6 +20,8 @@ from siolib.names import bulleted, counted
 from siolib.posterior.hidden import Hidden, starter
 from siolib.posterior.identification import caveats, findings, require_trade_offs
 from siolib.posterior.laws import Common
+from siolib.posterior.limits import of_one_direction
+from siolib.unseen import seen_basis
 
 EM_STEPS, EM_SWEEPS = 20, 5
 MOST_NEWTON_STEPS = 60
@@ -81,7 +82,7 @@ def maximum_likelihood(
     require_plain(data)
     (T, n), budget = data.x.shape, whole_number(max_sweeps, "max_sweeps")
     unseen = require_trade_offs(data)
-    seen = scipy.linalg.null_space(unseen) if len(unseen) else np.eye(n)
+    seen = seen_basis(unseen)
     chains, eta, path = list(map(starter(data), streams(seed, 2))), np.zeros(n), []
     for _ in range(EM_STEPS):
         eta = vmf.natural(_expect(chains[0], eta, EM_SWEEPS).means.mean(axis=0) @ seen @ seen.T)
@@ -118,7 +119,7 @@ def maximum_likelihood(
         problems.append(
             "The likelihood is flat in some direction, so there are no standard errors."
         )
-    limits = findings(data, Common(unseen))
+    limits = findings(data, Common(unseen)) + of_one_direction(data, unseen)
     for problem in problems + [limit.note for limit in limits if limit.from_data]:
         warn(problem)
     return MaximumLikelihood(

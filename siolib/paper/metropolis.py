@@ -9,6 +9,7 @@ from siolib.decisions import Decisions, require_plain
 from siolib.errors import warn
 from siolib.posterior.identification import findings
 from siolib.posterior.laws import Common
+from siolib.posterior.limits import of_one_direction
 from siolib.posterior.parameters import Prior
 from siolib.posterior.result import Posterior, assemble
 from siolib.unseen import unseen_directions
@@ -58,8 +59,8 @@ def algorithm3(
     kept = kept[:, iterations // 2 :]
     draws = {"mu": data.programs._sign * kept[..., :n], "kappa": kept[..., n]}
     law, advice = Common(unseen_directions(data)), "Raise iterations, or use fit_posterior."
-    limits = findings(data, law, draws, prior)
-    return assemble(data, law, draws, prior, limits, iterations, advice, notes)
+    limits = findings(data, law) + of_one_direction(data, law.unseen, draws["kappa"], prior)
+    return assemble(data, law, draws, prior.about, limits, iterations, advice, notes)
 
 
 class MonteCarloLikelihood:

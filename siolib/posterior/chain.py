@@ -34,7 +34,6 @@ class Chain:
         self.hidden, self.parameters = hidden, parameters
 
     def advance(self, draws: int, thin: int) -> Floats:
-        """A row after every `thin` sweeps: the parameters, and then the noise if it is unknown."""
         hidden, parameters = self.hidden, self.parameters
         out = np.empty((draws, len(parameters.state) + len(hidden.unknowns)))
         if isinstance(hidden, InCones) and isinstance(parameters, Direction):

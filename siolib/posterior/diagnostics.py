@@ -14,6 +14,7 @@ from siolib.arrays import Floats
 
 MOST_R_HAT = 1.01
 LEAST_ESS = 400
+LOOSE_R_HAT, LOOSE_ESS = 1.05, 100  # for correlations, which are many
 
 
 class Diagnostics(NamedTuple):
@@ -28,6 +29,26 @@ class Diagnostics(NamedTuple):
 
     def __str__(self) -> str:
         return f"largest R-hat {self.r_hat.max():.3f}, smallest ESS {self.ess.min():,.0f}"
+
+
+class Verdict(NamedTuple):
+    """On a fit's identified quantities, and on its correlations if it has any."""
+
+    main: Diagnostics
+    correlations: Diagnostics | None = None
+
+    @property
+    def passed(self) -> bool:
+        r_hat, ess = self.correlations or (1.0, np.inf)
+        return self.main.passed and bool(np.all(r_hat <= LOOSE_R_HAT) and np.all(ess >= LOOSE_ESS))
+
+    @property
+    def targets(self) -> str:
+        loose = f", and for correlations {LOOSE_R_HAT} and {LOOSE_ESS}" * bool(self.correlations)
+        return f"the targets are {MOST_R_HAT} and {LEAST_ESS}{loose}"
+
+    def __str__(self) -> str:
+        return f"{self.main}" + f"; for correlations, {self.correlations}" * bool(self.correlations)
 
 
 def diagnose(draws: Floats) -> Diagnostics:

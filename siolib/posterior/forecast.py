@@ -6,7 +6,6 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from siolib import vmf
 from siolib.arrays import (
     Floats,
     Ints,
@@ -107,12 +106,11 @@ def simulate(
         )
     rng, *rngs = streams(seed, 1 + len(programs))
     # One posterior draw serves all programs, so totals over programs carry its uncertainty.
-    chosen = np.resize(rng.permutation(len(law_of(0)[0])), draws)
-    x = np.empty(shape)
+    chosen = np.resize(rng.permutation(law_of(0).count), draws)
+    x, shared_seed = np.empty(shape), int(rng.integers(2**63))
     with progress_bar("Predicting", len(programs), " programs", progress) as bar:
         for t in range(len(programs)):
-            mu, kappa = law_of(t)
-            objectives = vmf.paired_sample(rngs[t], mu[chosen], kappa[chosen])[:, columns]
+            objectives = law_of(t).sample(rngs[t], chosen, shared_seed)[:, columns]
             x[:, t] = _solve_each(programs._one(t), unit(objectives), programs._names.place(t))
             bar.update()
     forecast = Forecast(draws=read_only(x), items=programs.items)

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Callable
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -20,8 +20,12 @@ class InCones:
 
     def __init__(self, cones: PackedCones, rng: np.random.Generator) -> None:
         self.rng, self.cones, self.lam = rng, cones, starting_multipliers(rng, cones)
-        self.c = np.empty((len(self.lam), cones.n))
         self.unknowns = np.empty(0)
+
+    @cached_property
+    def c(self) -> Floats:
+        """Made on demand, since the plain model needs only their sum."""
+        return np.empty((len(self.lam), self.cones.n))
 
     def move(self, etas: Floats, rhos: Floats) -> Floats:
         """(T, n) the objectives after a sweep under η and ρ = E[η·c], for each decision or all."""
@@ -48,10 +52,13 @@ class NearObservations:
     def move(self, etas: Floats, rhos: Floats) -> Floats:
         state = self.c, self.side, self.vertex
         noisy_sweep(self.rng, self.boxed, self.measured.x, self.sd, etas, rhos, *state)
+        self.move_sd()
+        return self.c
+
+    def move_sd(self) -> None:
         if self.estimated:  # the prior is flat in log sd, down to a floor
             squares = self.measured.misfit(self.vertex).sum() + self._count * self._floor
             self.sd = math.sqrt(squares / self.rng.chisquare(self._count))
-        return self.c
 
 
 Hidden = InCones | NearObservations

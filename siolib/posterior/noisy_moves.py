@@ -7,6 +7,7 @@ follows its optimum. These directions include every edge of every cone.
 """
 
 import math
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,18 @@ from siolib.posterior.scalars import radius
 from siolib.simplex import Basis, Boxed, add_to_objective, new_basis, optimise, stand_at
 
 MOST_SHRINKS = 100
+NO_LIFT = (1.0, 0.0, 0.0, 0.0, 0.0)  # for an objective that is normal as it stands
+
+
+class Walker(NamedTuple):
+    """One noisy decision, with an objective, its optimum and the posterior draw behind it."""
+
+    boxed: Boxed
+    x: Floats
+    sd: float
+    c: Floats
+    side: Ints
+    draw: Ints  # (1,)
 
 
 @compiled
@@ -63,7 +76,6 @@ def move_objective(
     z_z = r * r
     stand_at(boxed, t, side, z, basis)
     misfit = precision * squared_distance(boxed, t, x, basis)
-    log_weight = (eta_z / r - rho) * (1 - r) - misfit
 
     for k in range(len(side)):
         g_z, g_eta = 0.0, 0.0
@@ -77,23 +89,11 @@ def move_objective(
                 g_g += rows[k - n, i] ** 2
             if g_g == 0 or boxed.high[t, k] == np.inf:
                 continue
-        offset, partner = g_z - g_eta / s, rng.standard_normal() / math.sqrt(s)
-        level = log_weight - rng.standard_exponential()
-        angle = 2 * math.pi * rng.random()
-        left, right, step = angle - 2 * math.pi, angle, 0.0
-        for shrinks in range(MOST_SHRINKS + 1):
-            wanted = offset * (math.cos(angle) - 1) + partner * math.sin(angle)
-            if add_to_objective(basis, k, wanted - step) or misfit == np.inf:
-                # An objective with no optimum would have shown as a decision at a distant bound.
-                is_bounded = optimise(boxed, t, side, basis)
-                misfit = precision * squared_distance(boxed, t, x, basis) if is_bounded else np.inf
-            step = wanted
-            r = math.sqrt(z_z + step * (2 * g_z + step))
-            log_weight = ((eta_z + step * g_eta) / r - rho) * (1 - r) - misfit
-            if log_weight >= level:
-                break
-            left, right = (angle, right) if angle < 0 else (left, angle)
-            angle = left + (right - left) * rng.random() if shrinks < MOST_SHRINKS - 1 else 0.0
+        ellipse = g_z - g_eta / s, rng.standard_normal() / math.sqrt(s)
+        lift = z_z, eta_z, g_z, g_eta, rho
+        step, misfit = slice_step(
+            rng, boxed, t, x, precision, k, ellipse, lift, misfit, side, basis
+        )
         z_z, eta_z = z_z + step * (2 * g_z + step), eta_z + step * g_eta
         if k < n:
             z[k] += step
@@ -106,3 +106,42 @@ def move_objective(
         z_z += z[i] * z[i]
     for i in range(n):
         z[i] /= math.sqrt(z_z)
+
+
+@compiled_in_place
+def slice_step(
+    rng: np.random.Generator,
+    boxed: Boxed,
+    t: int,
+    x: Floats,
+    precision: float,
+    k: int,
+    ellipse: tuple[float, float],
+    lift: tuple[float, float, float, float, float],
+    misfit: float,
+    side: Ints,
+    basis: Basis,
+) -> tuple[float, float]:
+    """A step along variable k's direction g, and the misfit after it. `basis` follows.
+
+    `ellipse` is the objective's offset from its mean along g, and a fresh draw of that offset.
+    `lift` is z·z, η·z, g·z, g·η and ρ, which give the weight of a lifted objective.
+    """
+    (offset, partner), (z_z, eta_z, g_z, g_eta, rho) = ellipse, lift
+    r = math.sqrt(z_z)
+    level = (eta_z / r - rho) * (1 - r) - misfit - rng.standard_exponential()
+    angle = 2 * math.pi * rng.random()
+    left, right, step = angle - 2 * math.pi, angle, 0.0
+    for shrinks in range(MOST_SHRINKS + 1):
+        wanted = offset * (math.cos(angle) - 1) + partner * math.sin(angle)
+        if add_to_objective(basis, k, wanted - step) or misfit == np.inf:
+            # An objective with no optimum would have shown as a decision at a distant bound.
+            is_bounded = optimise(boxed, t, side, basis)
+            misfit = precision * squared_distance(boxed, t, x, basis) if is_bounded else np.inf
+        step = wanted
+        r = math.sqrt(z_z + step * (2 * g_z + step))
+        if ((eta_z + step * g_eta) / r - rho) * (1 - r) - misfit >= level:
+            break
+        left, right = (angle, right) if angle < 0 else (left, angle)
+        angle = left + (right - left) * rng.random() if shrinks < MOST_SHRINKS - 1 else 0.0
+    return step, misfit

@@ -10,15 +10,15 @@ import math
 import numpy as np
 
 from siolib.arrays import Floats, Ints
-from siolib.compute import compiled
 from siolib.cones import Cone
 from siolib.decisions import Decisions
 from siolib.noise import Measured
-from siolib.posterior.cone_probability import TARGET_ERROR, ConeProbability
 from siolib.posterior.forecast import tally
+from siolib.posterior.ghk import TARGET_ERROR
 from siolib.posterior.hidden import objectives_behind
-from siolib.posterior.noisy_moves import move_objective
-from siolib.simplex import Boxed, new_basis
+from siolib.posterior.mixture import Mixture
+from siolib.posterior.noisy_moves import Walker
+from siolib.simplex import Boxed
 from siolib.vertices import numerical_error, within_reach
 
 BATCH, MOST_BATCHES, PARTS = 1000, 10, 20
@@ -31,7 +31,7 @@ def log_density(
     measured: Measured,
     t: int,
     sd: float,
-    law: ConeProbability,
+    law: Mixture,
     columns: Ints,
 ) -> tuple[float, float]:
     """The log density of decision t, over the items that can vary, and its standard error."""
@@ -46,11 +46,10 @@ def log_density(
     x[columns], side[place] = measured.x[t], measured.side[t]
     boxed = Boxed(rows, low, high)
     c = objectives_behind(rng, boxed, side[None])[0]
-    draw = rng.integers(len(law.eta), size=1)
+    walker = Walker(boxed, x, float(sd), c, side, rng.integers(law.count, size=1))
 
     def visit(count: int) -> Floats:
-        path = _visit(rng, boxed, x, sd, law.eta, law.rho, law.log_normaliser, c, side, draw, count)
-        return path[:, columns]
+        return law.visit(rng, walker, count)[:, columns]
 
     vertex = tally(visit(WARM_UP + BATCH // 2)[WARM_UP:])[0][0]
     exact, hits = numerical_error(one, vertex), np.empty(0, dtype=bool)
@@ -65,32 +64,3 @@ def log_density(
     errors = ((measured.x[t] - vertex) / sd)[measured.varies[t]]
     log_noise = -np.sum(errors**2 / 2 + math.log(sd * math.sqrt(2 * math.pi)))
     return log_prior + log_noise - math.log(share), math.hypot(error, prior_error)
-
-
-@compiled
-def _visit(
-    rng: np.random.Generator,
-    boxed: Boxed,
-    x: Floats,
-    sd: float,
-    etas: Floats,
-    rhos: Floats,
-    log_normalisers: Floats,
-    c: Floats,
-    side: Ints,
-    draw: Ints,
-    count: int,
-) -> Floats:
-    """The vertices of a chain over the objective and the posterior draw that it comes from."""
-    basis, path = new_basis(boxed), np.empty((count, len(c)))
-    for step in range(count):
-        old, new = draw[0], int(rng.random() * len(etas))
-        gain = log_normalisers[new] - log_normalisers[old]
-        for i in range(len(c)):
-            gain += (etas[new, i] - etas[old, i]) * c[i]
-        if gain > -rng.standard_exponential():
-            draw[0] = new
-        move_objective(rng, boxed, 0 * step, x, sd, etas[draw[0]], rhos[draw[0]], c, side, basis)
-        for i in range(len(c)):
-            path[step, i] = basis.value[i]
-    return path

@@ -57,13 +57,13 @@ def pack(cones: Iterable[tuple[Cone, Ints]], count: int, n: int) -> PackedCones:
         cone_of=cone_of,
         ray_count=np.array(ray_counts),
         rank=np.array(ranks),
-        generator_start=_starts(map(len, entries)),
-        entry_start=_starts(np.concatenate(entries)),
+        generator_start=starts(map(len, entries)),
+        entry_start=starts(np.concatenate(entries)),
         item=np.concatenate(items),
         value=np.concatenate(values),
-        tableau_start=_starts(map(len, tableaux)),
+        tableau_start=starts(map(len, tableaux)),
         tableau=np.concatenate(tableaux),
-        cross_start=_starts(map(len, crosses)),
+        cross_start=starts(map(len, crosses)),
         cross_item=np.concatenate(crosses),
         shift=np.ascontiguousarray(np.vstack(shifts)),
     )
@@ -77,5 +77,5 @@ def starting_multipliers(rng: np.random.Generator, cones: PackedCones) -> Floats
     return np.where(is_ray, np.abs(lam), lam)
 
 
-def _starts(sizes: Iterable[int]) -> Ints:
+def starts(sizes: Iterable[int]) -> Ints:
     return np.concatenate([[0], np.cumsum(np.fromiter(sizes, dtype=np.int64))])

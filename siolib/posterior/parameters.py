@@ -41,6 +41,10 @@ class Prior(NamedTuple):
             return (kappa - self.low) / (self.high - self.low)
         return np.log(kappa / self.low) / math.log(self.high / self.low)
 
+    @property
+    def about(self) -> str:
+        return f"kappa's prior is {self}"
+
     def __str__(self) -> str:
         law = "uniform" if self.uniform else "log-uniform"
         return f"{law} on ({self.low:g}, {self.high:g})"

@@ -13,9 +13,10 @@ import scipy.linalg
 from siolib.arrays import Bools, Floats
 from siolib.decisions import Decisions
 from siolib.errors import InputError
+from siolib.unseen import seen_basis
 
 MOST_COEFFICIENTS = 3000
-FREEDOM = 3.0  # of the Student prior on each block of θ, whose scale is √n
+FREEDOM = 3.0  # of the Student prior on each block of θ, whose scale is the family's
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,15 +30,18 @@ class Predictors:
     context_scales: Floats
 
     @classmethod
-    def of(cls, data: Decisions, unseen: Floats) -> "Predictors":
+    def of(cls, data: Decisions, unseen: Floats, units: Floats | None = None) -> "Predictors":
+        """For the objective c, or for c / units."""
         (_, features, _), (_, context, _) = data._covariates
+        if units is not None:
+            features, unseen = features / units[:, None], unseen / units
         T, n, p = features.shape
         if (count := n * (1 + context.shape[1]) + p) > MOST_COEFFICIENTS:
             raise InputError(
                 f"This model has {count:,} coefficients, and the limit is {MOST_COEFFICIENTS:,}. "
                 "Each column of context adds one for every item, so use fewer."
             )
-        seen = scipy.linalg.null_space(unseen) if len(unseen) else np.eye(n)
+        seen = seen_basis(unseen)
         varies = data.programs._varies[..., None]
         means = np.sum(features * varies, axis=0) / np.maximum(varies.sum(axis=0), 1)
         centred = ((features - means) * varies).transpose(0, 2, 1) @ seen @ seen.T
@@ -82,16 +86,17 @@ class Predictors:
         found["intercept"][..., self._fixed] = shifts[..., self._fixed, :] = 0.0
         return {name: values for name, values in found.items() if values.shape[-1]}
 
-    def led_by_the_prior(self, typical: Floats, draws: dict[str, Floats]) -> dict[str, Any]:
+    def led_by_the_prior(self, draws: dict[str, Floats], prior_scale: float) -> dict[str, Any]:
         """Masks of the coefficients whose posterior is over half as wide as their prior."""
-        n, scales = len(self.seen), (np.ones(1), self.feature_scales, self.context_scales)
-        found, given = {}, draws | {"intercept": typical}
+        scales, found = (np.ones(1), self.feature_scales, self.context_scales), {}
+        typical = linear_part(draws, self.feature_means, self.context_means)
+        given = draws | {"intercept": typical @ self.seen @ self.seen.T}
         for name, scale in zip(("intercept", "feature_coef", "context_coef"), scales, strict=True):
             if name in given:
                 block = given[name] * scale
                 # The Student prior is a normal one whose variance follows the block's size.
                 squares = np.mean(block**2, axis=(0, 1))
-                variance = (FREEDOM * n + squares.sum()) / (FREEDOM + squares.size)
+                variance = (FREEDOM * prior_scale**2 + squares.sum()) / (FREEDOM + squares.size)
                 found[name] = block.var(axis=(0, 1)) > variance / 4
         return found
 
@@ -109,6 +114,14 @@ class Predictors:
     @property
     def _fixed(self) -> Bools:
         return np.linalg.norm(self.seen, axis=1) < 1e-6
+
+
+def linear_part(draws: dict[str, Floats], features: Floats, context: Floats) -> Floats:
+    """The draws' intercepts, shifted by one decision's features (n, p) and context (q,)."""
+    total = draws["intercept"]
+    if "feature_coef" in draws:
+        total = total + draws["feature_coef"] @ features.T
+    return total + draws["context_coef"] @ context if "context_coef" in draws else total
 
 
 def _scaled(centred: Floats, raw: Floats) -> tuple[Floats, Floats]:

@@ -1,7 +1,7 @@
 """A fitted posterior, and the questions that it answers."""
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
@@ -9,17 +9,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from siolib.arrays import Floats, Ints, Seed, as_floats, central_interval, read_only
-from siolib.covariates import Columns, Covariates
+from siolib.arrays import Floats, Ints, Seed, central_interval, read_only
 from siolib.decisions import Decisions, require_vertices
 from siolib.errors import InputError, warn
-from siolib.names import bulleted, counted, item_labels, listed
+from siolib.names import bulleted, counted, listed
 from siolib.noise import ESTIMATE
-from siolib.posterior.diagnostics import LEAST_ESS, MOST_R_HAT, diagnose
+from siolib.posterior.diagnostics import diagnose
 from siolib.posterior.forecast import Forecast, simulate
+from siolib.posterior.given import Given, with_covariates, with_groups
 from siolib.posterior.identification import Finding, caveats
-from siolib.posterior.laws import Common, Draws, Law, Shifted, with_noise
-from siolib.posterior.parameters import Prior
+from siolib.posterior.laws import Draws, Law, with_noise
+from siolib.posterior.real_units import in_real_units
 from siolib.posterior.score import log_scores
 from siolib.programs import LinearPrograms
 
@@ -34,7 +34,9 @@ class Posterior:
     Attributes:
         draws: Arrays (chain, draw, ...), in the problem's own sense: "mu" (n) and "kappa", or
             with covariates "intercept" (n), "feature_coef" (p) and "context_coef" (n, q), which
-            sum to κμ. There is also "noise" when it was estimated.
+            sum to κμ. In the Gaussian family they sum to the mean, beside "covariance" (n, n) and,
+            with groups, "group_effect" (groups, n) and "group_covariance" (n, n). There is also
+            "noise" when it was estimated.
         items: The n names.
         sense: "max" or "min".
         converged: Is R-hat <= 1.01 and ESS >= 400 for every identified quantity?
@@ -52,12 +54,22 @@ class Posterior:
     _caveats: list[str]
 
     @property
+    def family(self) -> str:
+        """Either "vmf" or "gaussian"."""
+        return self._law.family
+
+    @property
+    def groups(self) -> list[str]:
+        """The groups that have an effect, in the order of `draws["group_effect"]`."""
+        return self._law.axes.get("group", [])
+
+    @property
     def direction(self) -> Floats:
         """(n,) The mean objective at unit length, less any part that no decision could show."""
         return self._law.direction(self.draws)
 
     def summary(self, *, level: float = 0.9) -> pd.DataFrame:
-        """A row for each item's coefficient in μ and one for κ, or for each in `draws`.
+        """A row for each coefficient, and then for κ or for each item's standard deviation.
 
         `lower` and `upper` bound the central interval of probability `level`, and `caveat` says
         what is not identified.
@@ -86,21 +98,21 @@ class Posterior:
         those of `Decisions` or `read_programs`. One program, or one row, serves all T. The
         forecast is of the decisions themselves, without measurement noise.
 
+        `groups` (T,) says who decides. A group of the fit gets its own effect. A new one, or None,
+        gets a draw from the population, which all programs with its label share.
+
         Two forecasts with one seed use the same random numbers, so their difference is paired.
         """
-        if groups is not None:
-            warn("This fit has no groups, so those given change nothing.")
         if not isinstance(programs, LinearPrograms | Decisions):
             raise InputError(
                 f"Expected LinearPrograms or Decisions, not {type(programs).__name__}."
             )
-        own = programs._covariates
-        programs, columns = self._align(
-            programs.programs if isinstance(programs, Decisions) else programs
-        )
-        programs, given = _with_covariates(programs, own, features, context)
-        law_of = self._law.of(self.draws, programs, columns, given)
-        return simulate(programs, law_of, columns, draws, seed, progress)
+        if groups is not None and not self.groups:
+            warn("This fit has no groups, so those given change nothing.")
+            groups = None
+        given = self._given(programs, features, context, groups)
+        law_of = self._law.of(self.draws, given)
+        return simulate(given.programs, law_of, given.columns, draws, seed, progress)
 
     def log_score(self, data: Decisions, *, seed: Seed = 0, progress: bool = True) -> Floats:
         """(T,) The log posterior-predictive probability of each decision.
@@ -110,14 +122,36 @@ class Posterior:
         decisions it is a log density, with an error of about 0.07.
         """
         require_vertices(data)
-        programs, columns = self._align(data.programs)
-        law_of, noise = self._law.of(self.draws, programs, columns, data._covariates), 0.0
+        given, noise = self._given(data), 0.0
+        law_of = self._law.of(self.draws, given)
         if data.noise == ESTIMATE and "noise" not in self.draws:
             raise InputError("This fit did not estimate the noise, so give it as a number.")
         if data.noise:
             noise = self.draws["noise"].mean() if data.noise == ESTIMATE else data._noise_sd
-        is_common = isinstance(self._law, Common)
-        return log_scores(data, law_of, is_common, columns, noise, seed, progress)
+        is_common = not self._law.axes
+        return log_scores(data, law_of, is_common, given.columns, noise, seed, progress)
+
+    def coefficients(
+        self,
+        *,
+        per: str | None = None,
+        known: Mapping[str, float] | None = None,
+        level: float = 0.9,
+    ) -> pd.DataFrame:
+        """The coefficients in real units, with central intervals of probability `level`.
+
+        Args:
+            per: A feature that is paid, such as "price", which gives willingness to pay in its
+                units. Or an item, which gives rates of exchange for it.
+            known: The true coefficients of some items or features. One sets the scale, and one
+                more is needed for each equality that all decisions share, such as a power balance.
+
+        Ratios have long tails, so prefer `median` to `mean`.
+        """
+        caveats = self._caveats
+        return in_real_units(
+            self._law, self.draws, self.items, self.sense, caveats, per, known, level
+        )
 
     def plot(self, *, level: float = 0.9) -> "Figure":
         """Draw each coefficient with its interval, beside κ or the effects of covariates."""
@@ -147,6 +181,23 @@ class Posterior:
         body = table.to_string(float_format="{:.3f}".format, formatters={"ess": "{:.0f}".format})
         return f"{self._heading}\n\n{body}\n"
 
+    def _given(
+        self,
+        source: LinearPrograms | Decisions,
+        features: ArrayLike | None = None,
+        context: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+    ) -> Given:
+        """The programs, with their own covariates and groups where none are given."""
+        programs, columns = self._align(
+            source.programs if isinstance(source, Decisions) else source
+        )
+        if groups is None and self.groups:
+            groups = source.groups if isinstance(source, Decisions) else source._groups
+        programs, names = with_groups(programs, groups)
+        programs, covariates = with_covariates(programs, source._covariates, features, context)
+        return Given(programs, columns, covariates, names and names * (len(programs) // len(names)))
+
     def _align(self, programs: LinearPrograms) -> tuple[LinearPrograms, Ints]:
         """The programs with named items, and where each item stands in this fit."""
         if programs.sense != self.sense:
@@ -168,68 +219,37 @@ class Posterior:
         return programs, np.array([self.items.index(item) for item in programs.items])
 
 
-def _with_covariates(
-    programs: LinearPrograms,
-    own: Covariates | None,
-    features: ArrayLike | None,
-    context: ArrayLike | None,
-) -> tuple[LinearPrograms, Covariates]:
-    """Programs and covariates for the same T decisions. Those given replace the programs' own."""
-    n, parts = len(programs.items), []
-    for k, (kind, values, shape) in enumerate(
-        (("feature", features, (n,)), ("context", context, ()))
-    ):
-        if values is None and own:
-            parts.append(own[k])
-            continue
-        if isinstance(values, pd.Series) and item_labels(values):
-            values = values.to_frame().T  # one row of a table
-        rows = np.shape(np.empty(1) if values is None else as_floats(values, kind))[:1] or (1,)
-        if len(programs) == 1 and rows[0]:
-            programs = programs._sized(rows[0], n, kind)
-        leading = (1 if rows == (1,) else len(programs), *shape)
-        values = np.reshape(values, 1) if np.isscalar(values) else values
-        matter = programs._varies if shape and leading[0] == len(programs) else None
-        parts.append(Columns.of(kind, values, None, leading, programs._names, matter))
-    rows_of = (np.arange(len(programs)) % len(part.values) for part in parts)
-    return programs, Covariates(*map(Columns.take, parts, rows_of))
-
-
 def assemble(
     data: Decisions,
     law: Law,
     draws: Draws,
-    prior: Prior,
+    about: str,
     limits: list[Finding],
     sweeps: int,
     advice: str,
     notes: Iterable[str] = (),
 ) -> Posterior:
     """Diagnose finished chains, warn about what is wrong, and wrap them up."""
-    monitored = with_noise(law.monitored(draws), draws)
-    diagnostics = diagnose(monitored)
-    problems = []
-    if not diagnostics.passed:
+    verdict, problems = law.verdict(draws), []
+    if not verdict.passed:
         problems.append(
-            f"The chains have not converged ({diagnostics}; the targets are {MOST_R_HAT} and "
-            f"{LEAST_ESS}), so the intervals may be wrong. {advice}"
+            f"The chains have not converged ({verdict}; {verdict.targets}), so the intervals may "
+            f"be wrong. {advice}"
         )
     for problem in problems + [limit.note for limit in limits if limit.from_data]:
         warn(problem, stacklevel=3)
-    state = "Converged" if diagnostics.passed else "NOT CONVERGED"
-    model = f"kappa's prior is {prior}"
-    if isinstance(law, Shifted):
-        model = "the coefficients sum to kappa times mu"
+    state, chains = "Converged" if verdict.passed else "NOT CONVERGED", len(law.typical(draws))
+    groups = f" by {counted(len(law.axes['group']), 'group')}" if "group" in law.axes else ""
     heading = (
-        f"Von Mises-Fisher objective from {counted(len(data), 'decision')}; {model}.\n"
+        f"{law.title} objective from {counted(len(data), 'decision')}{groups}; {about}.\n"
         f"Each decision was taken to {data._describe()}.\n"
-        f"{state} after {counted(len(monitored), 'chain')} of {sweeps:,} sweeps: {diagnostics}."
+        f"{state} after {counted(chains, 'chain')} of {sweeps:,} sweeps: {verdict}."
     )
     return Posterior(
         draws={name: read_only(values.copy()) for name, values in draws.items()},
         items=data.items,
         sense=data.programs.sense,
-        converged=diagnostics.passed,
+        converged=verdict.passed,
         notes=[*problems, *data.notes, *notes, *(limit.note for limit in limits)],
         _heading=heading,
         _named=data.programs._names.items is not None,

@@ -12,7 +12,7 @@ from siolib.cones import Cone
 from siolib.decisions import Decisions
 from siolib.errors import warn
 from siolib.names import counted
-from siolib.posterior.cone_probability import TARGET_ERROR, ConeProbability
+from siolib.posterior.ghk import TARGET_ERROR
 from siolib.posterior.laws import LawOf
 from siolib.posterior.noisy_score import log_density
 
@@ -30,7 +30,7 @@ def log_scores(
     progress: bool,
 ) -> Floats:
     """(T,) under the laws of an objective whose `columns` the data has."""
-    common = ConeProbability(*law_of(0)) if is_common else None
+    common = law_of(0) if is_common else None
     rngs = streams(seed, len(data))
     scores, errors = np.empty((2, len(data)))
 
@@ -42,7 +42,7 @@ def log_scores(
     def score(job: tuple[Cone, Ints]) -> int:
         cone, rows = job
         t = int(rows[0])
-        law = common or ConeProbability(*law_of(t))
+        law = common or law_of(t)
         if data._measured is not None:
             found = log_density(rngs[t], data, data._measured, t, noise, law, columns)
         else:

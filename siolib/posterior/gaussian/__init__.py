@@ -1,0 +1,1 @@
+"""The Gaussian family: objectives with a full covariance, covariates and an effect per group."""

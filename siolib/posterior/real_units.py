@@ -1,0 +1,167 @@
+"""Coefficients in real units. Anchors settle the scale, and the shift that equalities hide."""
+
+from collections.abc import Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+import scipy.linalg
+
+from siolib.arrays import Bools, Floats, as_floats, central_interval
+from siolib.errors import InputError, warn
+from siolib.names import counted, folded, listed
+from siolib.posterior.laws import Draws, Law, Linear, pooled
+from siolib.programs import sign_of
+from siolib.unseen import fixed_items
+
+DOUBT = 0.025  # the share of draws with a scale of the wrong sign that deserves a warning
+HOPELESS = 0.75
+SLACK = 0.02  # of the anchors' spread: how closely spare anchors need agree
+
+
+class Table(NamedTuple):
+    """Draws of coefficients, whose first n are the items'."""
+
+    values: Floats  # (S, rows)
+    labels: list[str]
+    n: int
+    features: tuple[str, ...]
+
+    def row(self, name: Any, argument: str) -> int:
+        """Where an item or a feature stands. Its exact name comes first."""
+        count = self.n + len(self.features)
+        for spell in (str, folded):
+            names = [{spell(label)} for label in self.labels[:count]]
+            for own, feature in zip(names[self.n :], self.features, strict=True):
+                own.add(spell(feature))
+            if len(found := [r for r in range(count) if spell(str(name)) in names[r]]) == 1:
+                return found[0]
+            if found and self.labels[found[0]] == name:
+                raise InputError(
+                    f"{argument} names {name!r}, which is both an item and a feature. Rename "
+                    f"the item, or write 'feature_{name}' for the feature."
+                )
+        hint = ""
+        if folded(str(name)) == "price" and not self.features:
+            hint = (
+                " A price that is a budget row has no coefficient. Name an item for rates of "
+                "exchange, or give known= its value in money."
+            )
+        raise InputError(
+            f"{argument} names {name!r}, but the fit has {listed(self.labels[:count], 12)}.{hint}"
+        )
+
+
+def in_real_units(
+    law: Law,
+    draws: Draws,
+    items: list[str],
+    sense: str,
+    caveats: list[str],
+    per: str | None,
+    known: Mapping[str, float] | None,
+    level: float,
+) -> pd.DataFrame:
+    """See `Posterior.coefficients`."""
+    ends, n = central_interval(level), len(items)
+    values = law.side_by_side(draws) if isinstance(law, Linear) else law.typical(draws)
+    labels = law.labels(items)[: values.shape[-1]]
+    table = Table(pooled(values).copy(), labels, n, tuple(law.axes.get("feature", ())))
+    anchors, caveats = _anchors(table, per, known, sense), caveats[: len(labels)]
+    if max(anchors) < n:  # a known value of an item is its average, with its covariates' share
+        table.values[:, :n] = pooled(law.typical(draws))
+    shifts = np.pad(law.unseen.T, ((0, len(labels) - n), (0, 0)))  # (rows, unseen)
+    real, is_open = _anchored(table, shifts, anchors, fixed_items(law.unseen))
+
+    if doubtful := [labels[r] for r in anchors if "bounded only" in caveats[r]]:
+        warn(
+            f"The decisions bound {listed(doubtful)} on one side only, so as an anchor it leaves "
+            "every other value to the prior. Anchor on items without a caveat.",
+            stacklevel=3,
+        )
+        caveats = [caveat or "not identified: the anchor is not" for caveat in caveats]
+    unit = "from the items' average" if is_open[:n].all() else "along an equality"
+    shifted = f"measured {unit}: another anchor is needed for its own value"
+    caveats = [own or shifted * bool(is_open[r]) for r, own in enumerate(caveats)]
+    lower, median, upper = np.quantile(real, [ends[0], 0.5, ends[1]], axis=0)
+    columns = {"mean": real.mean(axis=0), "sd": real.std(axis=0), "median": median}
+    return pd.DataFrame(columns | {"lower": lower, "upper": upper, "caveat": caveats}, index=labels)
+
+
+def _anchors(
+    table: Table, per: str | None, known: Mapping[str, float] | None, sense: str
+) -> dict[int, float]:
+    """The rows whose real values are given."""
+    if known is not None and not isinstance(known, Mapping | pd.Series):
+        raise InputError(f"known must map names to values, as in {{'tea': 2.5}}, not {known!r}.")
+    pairs = [] if known is None else [(table.row(k, "known"), v) for k, v in known.items()]
+    if per is not None:
+        row = table.row(per, "per")
+        pairs.append((row, 1.0 if row < table.n else -sign_of(sense)))
+    if not pairs:
+        raise InputError(
+            "Decisions do not show the objective's scale, so real units need an anchor: per= a "
+            "feature such as the price, or known= the values of some items. summary() has the "
+            "coefficients on the fit's own scale."
+        )
+    anchors: dict[int, float] = {}
+    for row, given in pairs:
+        value = as_floats(given, f"The known value of {table.labels[row]!r}")
+        if value.ndim or not np.isfinite(value):
+            raise InputError(
+                f"The known value of {table.labels[row]!r} is {given!r}, not a number."
+            )
+        if anchors.setdefault(row, float(value)) != value:
+            raise InputError(f"{table.labels[row]!r} is given two different values.")
+    return anchors
+
+
+def _anchored(
+    table: Table, shifts: Floats, anchors: dict[int, float], fixed: Bools
+) -> tuple[Floats, Bools]:
+    """Each draw as scale * values + shifts @ amounts, and the rows whose shift is still open."""
+    rows, wanted = list(anchors), np.array(list(anchors.values()))
+    names = listed(table.labels[r] for r in rows)
+    if unfit := [table.labels[r] for r in rows if r < table.n and fixed[r]]:
+        raise InputError(f"{listed(unfit)} was never free to vary, so it cannot be an anchor.")
+    # Only the combinations of anchors that no shift changes can set the scale.
+    gaps = (
+        scipy.linalg.null_space(shifts[rows].T, 1e-8) if shifts[rows].any() else np.eye(len(rows))
+    )
+    found, target = table.values[:, rows] @ gaps, wanted @ gaps
+    if not np.linalg.norm(target) > 1e-9 * np.abs(wanted).max():
+        spare = [x for r, x in enumerate(table.labels[: table.n]) if r not in rows and not fixed[r]]
+        cause = (
+            "All decisions share an equality, so they show only differences between items"
+            if shifts[rows].any()
+            else "A value of 0 is the same on every scale"
+        )
+        raise InputError(
+            f"{cause}, and {names} cannot set the scale. Another anchor is needed: give known= "
+            f"(--known) a different value for one of {listed(spare)}."
+        )
+    # The draws are the noisy side, so they are regressed on the anchors.
+    slope = found @ target / (target @ target)
+    if (wrong := np.mean(slope <= 0)) > HOPELESS:
+        raise InputError(
+            f"The decisions contradict the values given for {names}: {wrong:.0%} of the draws have "
+            "the opposite sign or order. Check the sense, and that per= is something paid."
+        )
+    if wrong > DOUBT:
+        warn(
+            f"The decisions hardly fix the scale through {names}: {wrong:.0%} of the draws have "
+            "the opposite sign or order, so the values have no finite bounds at that level. "
+            "Choose anchors that lie further apart.",
+            stacklevel=4,
+        )
+    scaled = table.values / slope[:, None]
+    solve = np.linalg.pinv(shifts[rows], 1e-8) if shifts[rows].any() else shifts[rows].T
+    real = scaled + (wanted - scaled[:, rows]) @ solve.T @ shifts.T
+    low, high = np.quantile(real[:, rows] - wanted, [0.005, 0.995], axis=0)
+    if count := np.count_nonzero(np.maximum(low, -high) > SLACK * np.linalg.norm(target)):
+        warn(
+            f"No one scale fits all of {names}: {counted(count, 'anchor')} lie outside their 99 % "
+            "intervals. The table shows the least-squares compromise.",
+            stacklevel=4,
+        )
+    return real, np.linalg.norm(shifts - shifts @ solve @ shifts[rows], axis=1) > 1e-6
