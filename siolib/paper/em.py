@@ -20,7 +20,7 @@ from siolib.names import bulleted, counted
 from siolib.posterior.hidden import Hidden, starter
 from siolib.posterior.identification import caveats, findings, require_trade_offs
 from siolib.posterior.laws import Common
-from siolib.posterior.limits import of_one_direction
+from siolib.posterior.unresolved import of_one_direction
 from siolib.unseen import seen_basis
 
 EM_STEPS, EM_SWEEPS = 20, 5

@@ -9,9 +9,9 @@ from siolib.decisions import Decisions, require_plain
 from siolib.errors import warn
 from siolib.posterior.identification import findings
 from siolib.posterior.laws import Common
-from siolib.posterior.limits import of_one_direction
 from siolib.posterior.parameters import Prior
 from siolib.posterior.result import Posterior, assemble
+from siolib.posterior.unresolved import of_one_direction
 from siolib.unseen import unseen_directions
 
 

@@ -24,7 +24,7 @@ class Finding(NamedTuple):
 
 
 def findings(data: Decisions, law: Law) -> list[Finding]:
-    """What these decisions leave open under any family. `limits` adds each family's own."""
+    """What these decisions leave open under any family. `unresolved` has each family's own."""
     items, unseen, item_of = np.array(data.items), law.unseen, law.item_of()
     nothing = np.zeros(len(item_of), dtype=bool)
     found = [Finding(how_to_read(unseen), nothing, "", from_data=False)]

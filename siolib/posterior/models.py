@@ -16,11 +16,11 @@ from siolib.posterior.given import Given
 from siolib.posterior.hidden import NearObservations, starter
 from siolib.posterior.identification import Finding, findings
 from siolib.posterior.laws import Common, Draws, Law, Shifted, pooled
-from siolib.posterior.limits import at_the_priors_ends, of_coefficients, of_one_direction
 from siolib.posterior.misfit import misfits
 from siolib.posterior.parameters import Prior
 from siolib.posterior.predictors import Predictors
 from siolib.posterior.regression import Regression
+from siolib.posterior.unresolved import at_the_priors_ends, of_coefficients, of_one_direction
 from siolib.unseen import seen_part
 
 TERMS_IN_MEAN = 200_000  # pairs of a draw and a decision that the mean objective averages

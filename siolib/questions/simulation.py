@@ -14,8 +14,9 @@ from siolib.covariates import Covariates
 from siolib.decisions import Decisions
 from siolib.errors import InputError
 from siolib.names import numbered
+from siolib.posterior.given import with_covariates
 from siolib.posterior.laws import pooled
-from siolib.posterior.result import Posterior, _with_covariates
+from siolib.posterior.result import Posterior
 from siolib.programs import LinearPrograms
 
 NUMBERS_AT_ONCE = 2_000_000
@@ -46,7 +47,7 @@ class Setting(NamedTuple):
         programs, _ = post._align(
             problems.programs if isinstance(problems, Decisions) else problems
         )
-        programs, given = _with_covariates(programs, problems._covariates, features, context)
+        programs, given = with_covariates(programs, problems._covariates, features, context)
         for field, kind in (("features", "feature"), ("context", "context")):
             own, names = getattr(given, field), getattr(post._law, f"{kind}_names", ())
             if not own.is_named and len(own.names) == len(names):

@@ -17,10 +17,10 @@ from siolib.posterior.given import group_names
 from siolib.posterior.hidden import NearObservations, starter
 from siolib.posterior.identification import Finding, are_alike, count_outcomes, has_one_matrix
 from siolib.posterior.laws import Draws, Law
-from siolib.posterior.limits import LIMITED, of_coefficients
 from siolib.posterior.models import Model
 from siolib.posterior.packing import pack
 from siolib.posterior.predictors import Predictors
+from siolib.posterior.unresolved import LIMITED, of_coefficients
 from siolib.unseen import fixed_items
 
 MOST_ITEMS = 200
