@@ -100,7 +100,9 @@ def _yogurt_choices() -> pd.DataFrame:
 
 def _caravan() -> pd.DataFrame:
     held = r_data("ISLR", "Caravan")[list(POLICIES)].to_numpy() > 0
-    return _long(list(POLICIES.values()), quantity=held[held.any(axis=1)].astype(int))
+    table = _long(list(POLICIES.values()), quantity=held.astype(int))
+    # Customers keep the numbers of their rows in the source.
+    return table[held.any(axis=1).repeat(len(POLICIES))].reset_index(drop=True)
 
 
 def _grid() -> pd.DataFrame:

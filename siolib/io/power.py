@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from siolib.arrays import Floats, Seed, generator, read_only
+from siolib.arrays import Floats, Seed, generator, read_only, whole_number
 from siolib.decisions import Decisions
 from siolib.errors import InputError
 from siolib.io.sources import optional, r_data
@@ -83,8 +83,8 @@ def yearly_demand() -> Floats:
 def simulate(hours: int = 500, *, seed: Seed = None) -> Dispatch:
     """The cheapest dispatch at random hours of the year, under costs that are drawn afresh."""
     rng, grid, year = generator(seed), network(), yearly_demand()
-    if not 1 <= hours <= len(year):
-        raise InputError(f"hours must be from 1 to {len(year):,}, not {hours!r}.")
+    if whole_number(hours, "hours") > len(year):
+        raise InputError(f"The year has {len(year):,} hours, not {hours:,}.")
     n = len(grid.capacities)
     costs = rng.uniform(*COSTS, n).round(1)
     demand = year[np.sort(rng.choice(len(year), hours, replace=False))]
