@@ -46,7 +46,8 @@ def mixed_logit(
     assert train.groups is not None
     assert test.groups is not None
     order = np.argsort(train.groups, kind="stable")  # xlogit needs each group's rows together
-    train, groups, n = train[order], train.groups[order], len(train.items)
+    groups = train.groups[order]
+    train, n = train[order], len(train.items)
     pairs = list(combinations(range(n), 2)) * nests
     pairs = pairs[:3] if n == 4 else pairs  # the other three are their complements
     names = [*train.items, *train.feature_names]
