@@ -14,6 +14,7 @@ from siolib.posterior.result import Posterior
 from siolib.programs import LinearPrograms
 from siolib.questions.answers import demand_curve, elasticities, what_if
 from siolib.questions.changes import Change
+from siolib.report.page import write_report
 from siolib.robust.fit import fit_robust
 from siolib.robust.result import RobustFit
 
@@ -43,4 +44,5 @@ __all__ = [
     "read_decisions",
     "read_programs",
     "what_if",
+    "write_report",
 ]

@@ -1,6 +1,8 @@
 """Does a fit describe the decisions, and which of several predicts them best?"""
 
+from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -10,6 +12,9 @@ from siolib.arrays import Floats, Ints, Seed, as_floats, central_interval, gener
 from siolib.compute import progress_bar
 from siolib.decisions import Decisions, require_decisions
 from siolib.errors import InputError, warn
+from siolib.names import folded
+from siolib.posterior.gaussian.law import Gaussian
+from siolib.posterior.gaussian.mixture import Spread
 from siolib.posterior.result import Posterior
 from siolib.questions.simulation import Setting, batches, require_posterior, thinned, warning_once
 
@@ -40,6 +45,7 @@ def check_fit(
     ends, rng, setting = central_interval(level), generator(seed), Setting.of(post, data)
     few, size = thinned(post, min(whole_number(draws, "draws", 100), MOST_DRAWS))
     times, sd = -(-draws // size), _noise(post, data)
+    few = _with_newcomers(few, setting, rng)
     seen = _Tally(data, 1, sd)
     seen.add(slice(None), data.x[None])
     simulated, unbounded = [_Tally(data, size, sd) for _ in range(times)], 0
@@ -76,6 +82,20 @@ def check_fit(
         says_something[start : start + n] &= ~repeats
     table.attrs = {"level": level}  # for the plot
     return table[says_something].reset_index(drop=True)
+
+
+def _with_newcomers(post: Posterior, setting: Setting, rng: np.random.Generator) -> Posterior:
+    """Give each new group one effect for each draw, which it then keeps from batch to batch."""
+    if not isinstance(law := post._law, Gaussian) or setting.groups is None:
+        return post
+    known = set(map(folded, law.groups))
+    new = [
+        g for g, times in Counter(setting.groups).items() if times > 1 and folded(g) not in known
+    ]
+    old, root = post.draws["group_effect"], Spread(post.draws["group_covariance"][0]).root
+    effects = rng.standard_normal((len(root), len(new), len(post.items))) @ root
+    draws = post.draws | {"group_effect": np.concatenate([old, effects[None]], axis=2)}
+    return replace(post, draws=draws, _law=replace(law, groups=(*law.groups, *new)))
 
 
 def _noise(post: Posterior, data: Decisions) -> float:

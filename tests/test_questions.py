@@ -145,6 +145,20 @@ def test_a_change_is_the_same_as_editing_the_table(pair, change, edited):
     assert base.programs.A_ub[0, 0, 0] == base.covariates.features.values[0, 0, 0] == 1
 
 
+def test_a_model_file_s_rows_have_their_names(pair, tmp_path):
+    rows = "wood: 2 tea + jam <= 8\n orders: tea + jam >= 1\n mix: tea - jam = 0"
+    (tmp_path / "m.lp").write_text(f"Maximize\n c: tea + jam\nSubject To\n {rows}\nEnd\n")
+
+    def read(**amounts):
+        return sio.read_programs(pd.DataFrame(amounts, [0]), program=tmp_path / "m.lp")
+
+    changes = [Change("wood", to=40), Change("rhs_orders", times=3), Change("equal_mix", plus=1)]
+    ours = settings_of(pair, Setting.of(pair, read(rhs_wood=6, rhs_mix=0)), {"new": changes})["new"]
+    assert all(
+        map(np.array_equal, ours.programs._all, read(rhs_wood=40, rhs_orders=3, rhs_mix=1)._all)
+    )
+
+
 def test_price_as_a_feature_and_new_programs_that_keep_the_baseline_s():
     rng, items = np.random.default_rng(0), ["tea", "jam", "oats"]
     prices, one = rng.uniform(1, 2, (200, 3)), sio.LinearPrograms(A_eq=[[1, 1, 1]], b_eq=[1])

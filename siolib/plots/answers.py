@@ -16,11 +16,11 @@ from siolib.plots.text import as_labels
 
 MOST_ROWS = 15
 AXIS_LABELS = {
-    MEAN: "Mean quantity per decision",
-    LOWER: "Share of decisions at the lower bound",
-    UPPER: "Share of decisions at the upper bound",
-    TOGETHER: "Share taken together, beyond chance",
-    GROUPS: "Sd between groups of the share taken",
+    MEAN: "Mean quantity\nper decision",
+    LOWER: "Share of decisions\nat the lower bound",
+    UPPER: "Share of decisions\nat the upper bound",
+    TOGETHER: "Share taken together,\nbeyond chance",
+    GROUPS: "Sd between groups\nof the share taken",
 }
 
 
@@ -70,7 +70,7 @@ def checks(table: pd.DataFrame) -> Figure:
     """The table from `check_fit`: a panel for each check, with its 15 largest gaps at most."""
     kinds = list(table.groupby("check", sort=False))
     rows = -(-len(kinds) // 2)
-    height = 0.4 + rows * (height_for(min(max(len(own) for _, own in kinds), MOST_ROWS)) - 0.3)
+    height = 0.4 + rows * (height_for(min(max(len(own) for _, own in kinds), MOST_ROWS)))
     figure, grid = panels(min(len(kinds), 2), nrows=rows, height=height, squeeze=False)
     figure.set_figwidth(10)
     for axes, (kind, own) in zip(grid.flat, kinds, strict=False):
@@ -93,12 +93,16 @@ def _check(axes: Axes, kind: str, own: pd.DataFrame) -> None:
     axes.plot(rows["expected"], places, "o", color=BLUE, markersize=4)
     axes.plot(rows["observed"][~flagged], places[~flagged], "x", color="black", mew=1.5)
     axes.plot(rows["observed"][flagged], places[flagged], "D", color=RED)
-    names = rows["item"] + " + " + rows["other"] if kind == TOGETHER else rows["item"]
-    label_rows(axes, names, 36)
+    names = list(rows["item"])
+    if kind == TOGETHER:
+        both, _ = as_labels([*names, *rows["other"]], 20)
+        names = [f"{a} + {b}" for a, b in zip(both, both[len(names) :], strict=False)]
+    label_rows(axes, names, 52 if kind == TOGETHER else 28)
     for label, is_flagged in zip(axes.get_yticklabels(), flagged, strict=True):
         label.set_color(RED if is_flagged else "black")
-    some = f"\nThe {len(rows)} largest gaps of {len(own)}" if len(rows) < len(own) else ""
-    axes.set_xlabel(AXIS_LABELS[kind] + some)
+    some = f"Top {len(rows)} gaps of {len(own)}" if len(rows) < len(own) else ""
+    axes.set_title(some, fontsize=9, loc="right")
+    axes.set_xlabel(AXIS_LABELS[kind])
     axes.locator_params(axis="x", nbins=5)
 
 

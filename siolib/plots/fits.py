@@ -8,15 +8,18 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from siolib.arrays import Floats, central_interval
-from siolib.plots.style import BLUE, GREY, ORANGE, height_for, label_rows, panels
+from siolib.plots.style import BLUE, GREY, ORANGE, height_for, label_rows, matrix, panels
 from siolib.posterior.forecast import Forecast
+from siolib.posterior.laws import pooled
 from siolib.posterior.result import Posterior
 
 
 def posterior(post: Posterior, level: float = 0.9) -> Figure:
-    """Each item's coefficient, beside κ's draws or the effects of covariates."""
+    """Each item's coefficient, beside κ's draws, the effects of covariates or the correlations."""
     table, n = post.summary(level=level), len(post.items)
     effects = table.iloc[n : len(table) - ("noise" in post.draws)]
+    if post.family == "gaussian":
+        return _gaussian(post, table.iloc[:n], effects, level)
     figure, (left, right) = panels(2, height=height_for(max(n, len(effects))), width_ratios=[3, 2])
     meaning = "Value" if post.sense == "max" else "Cost"
     where = "per unit in μ" if "mu" in post.draws else "in κμ when all covariates are 0"
@@ -35,6 +38,40 @@ def posterior(post: Posterior, level: float = 0.9) -> Figure:
     if not post.converged:
         figure.suptitle("The chains have not converged")
     return figure
+
+
+def _gaussian(post: Posterior, own: pd.DataFrame, rest: pd.DataFrame, level: float) -> Figure:
+    """Intervals in the first row, and below them the correlations between items."""
+    n = len(own)
+    laws = {"covariance": "Between decisions", "group_covariance": "Between groups"}
+    laws = {name: title for name, title in laws.items() if name in post.draws}
+    effects, spreads = rest.iloc[: -n * len(laws)], rest.iloc[-n * len(laws) :]
+    heights = [height_for(max(n + len(effects), len(spreads))), min(2.4 + 0.25 * n, 5.5)]
+    figure, grid = panels(2, nrows=2, height=sum(heights), height_ratios=heights)
+    figure.set_figwidth(11)
+    meaning = "Mean value" if post.sense == "max" else "Mean cost"
+    if len(effects):
+        meaning += " at covariates of 0, and their effects"
+    _intervals(grid[0, 0], pd.concat([own, effects]), f"{meaning}\n{100 * level:g} % intervals")
+    _intervals(grid[0, 1], spreads, "Standard deviation")
+    for axes, (name, title) in zip(grid[1], laws.items(), strict=False):
+        draws = pooled(post.draws[name])
+        sd = np.sqrt(np.diagonal(draws, axis1=1, axis2=2).clip(0))
+        sd = np.where(sd > 1e-6 * sd.max(), sd, np.nan)  # an item that could never vary
+        mean = np.einsum("sij,si,sj->ij", draws, 1 / sd, 1 / sd) / len(draws)
+        matrix(axes, pd.DataFrame(mean, post.items, post.items), 1.0, "Mean correlation")
+        axes.set_title(title + ", as gaps from the average" * _is_centred(post), fontsize=10)
+    if len(laws) == 1:
+        grid[1, 1].remove()
+    if not post.converged:
+        figure.suptitle("The chains have not converged")
+    return figure
+
+
+def _is_centred(post: Posterior) -> bool:
+    """Do all decisions fix the total, so that only gaps between items show?"""
+    unseen = post._law.unseen
+    return bool(np.isclose(np.sum(unseen.sum(axis=1) ** 2), len(post.items)))
 
 
 def _intervals(axes: Axes, rows: pd.DataFrame, label: str) -> None:

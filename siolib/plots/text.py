@@ -46,7 +46,10 @@ def as_labels(names: Iterable[str], longest: int = LONGEST) -> tuple[list[str], 
     given = [str(name) for name in names]
     labels = [_shortened([drawn(character) for character in name], longest) for name in given]
     meanings = Counter(label for label, _ in set(zip(labels, given, strict=True)))
-    labels = [f"{x} ({k + 1})" if meanings[x] > 1 else x for k, x in enumerate(labels)]
+    labels = [
+        f"{label} ({given.index(name) + 1})" if meanings[label] > 1 else label
+        for label, name in zip(labels, given, strict=True)
+    ]
     return labels, {"parse_math": False, "usetex": False, "fontfamily": families}
 
 

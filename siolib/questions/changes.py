@@ -1,5 +1,6 @@
 """Changes to programs, under the names that a table's columns have."""
 
+import ast
 import re
 from collections.abc import Iterable
 from copy import copy
@@ -15,6 +16,7 @@ from siolib.names import counted, folded, listed
 from siolib.questions.simulation import Setting
 
 BY_ITEM = ("A_ub", "A_eq", "lower", "upper", "features")
+MODEL_ROWS = {"the limit on": "limit", "the floor on": "atleast", "the equation": "equal"}
 
 
 @dataclass(frozen=True)
@@ -97,7 +99,7 @@ def _vocabulary(setting: Setting) -> tuple[dict[str, list[Target]], dict[str, li
     for kind, rules in (("ub", programs._names.inequalities), ("eq", programs._names.equalities)):
         count = getattr(programs, f"b_{kind}").shape[1]
         for k, rule in enumerate(rules or [""] * count):
-            sign = -1.0 if " >= " in rule else 1.0
+            sign = -1.0 if re.match("the floor on |use_.+·x >= ", rule) else 1.0
             use, amount = Target(f"A_{kind}", k, sign), Target(f"b_{kind}", k, sign)
             if rule.startswith("the budget") or (not rule and (kind, count) == ("ub", 1)):
                 add("price", use)
@@ -107,6 +109,11 @@ def _vocabulary(setting: Setting) -> tuple[dict[str, list[Target]], dict[str, li
             elif match := re.fullmatch(r"use_(.+)·x \S+ (.+)", rule):
                 add(f"use_{match[1]}", use)
                 add(match[2], amount, match[1])
+            elif match := re.fullmatch(f"({'|'.join(MODEL_ROWS)}) (['\"].*)", rule):
+                name = ast.literal_eval(match[2])
+                add(f"use_{name}", use)
+                add(f"{MODEL_ROWS[match[1]]}_{name}", amount, name)
+                short.setdefault(f"rhs_{name}", []).append(amount)
             by_number |= {f"{part}_{kind}[{k}]": [Target(f"{part}_{kind}", k)] for part in "Ab"}
     for part, columns in (
         ("features", setting.covariates.features),

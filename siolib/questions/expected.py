@@ -14,6 +14,7 @@ from siolib.arrays import Bools, Floats, Seed, central_interval, generator, whol
 from siolib.compute import progress_bar
 from siolib.errors import InputError, warn
 from siolib.posterior.result import Posterior
+from siolib.programs import LinearPrograms
 from siolib.questions.simulation import Setting, batches, thinned, warning_once
 from siolib.simplex import solve_from_the_floor
 from siolib.solvers import is_knapsack
@@ -82,8 +83,8 @@ def expect(
 ) -> Expected:
     """Simulate paired scenarios until what is `wanted` of the halves is precise, or to the cap."""
     if simulations is None:
-        is_quick = all(map(_is_quick, settings.values()))
-        simulations = SIMULATIONS if is_quick else SIMULATIONS_BY_HIGHS
+        quick = all(is_quick(setting.programs) for setting in settings.values())
+        simulations = SIMULATIONS if quick else SIMULATIONS_BY_HIGHS
     post, size = thinned(post, POSTERIOR_DRAWS)
     count, rng = len(next(iter(settings.values())).programs), generator(seed)
     most = max(1, whole_number(simulations, "simulations") // (2 * size * count))
@@ -135,9 +136,9 @@ def _basis(post: Posterior, size: int) -> Floats | None:
     return basis if basis.shape[1] <= MOST_REGRESSORS * size else None
 
 
-def _is_quick(setting: Setting) -> bool:
+def is_quick(programs: LinearPrograms) -> bool:
     """Do these programs avoid HiGHS, which takes a hundred times longer?"""
-    first = setting.programs[0]
-    return is_knapsack(setting.programs._all) or (
+    first = programs[0]
+    return is_knapsack(programs._all) or (
         solve_from_the_floor(first._all, np.zeros(first.lower.shape)) is not None
     )

@@ -12,9 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 from siolib.arrays import Floats, streams
 from siolib.covariates import Covariates
 from siolib.decisions import Decisions
-from siolib.errors import InputError
+from siolib.errors import InputError, warn
 from siolib.names import numbered
-from siolib.posterior.given import with_covariates
 from siolib.posterior.laws import pooled
 from siolib.posterior.result import Posterior
 from siolib.programs import LinearPrograms
@@ -44,24 +43,19 @@ class Setting(NamedTuple):
             raise InputError(
                 f"Expected LinearPrograms or Decisions, not {type(problems).__name__}."
             )
-        programs, _ = post._align(
-            problems.programs if isinstance(problems, Decisions) else problems
-        )
-        programs, given = with_covariates(programs, problems._covariates, features, context)
+        if groups is not None and not post.groups:
+            warn("This fit has no groups, so those given change nothing.", stacklevel=3)
+            groups = None
+        programs, _, given, labels = post._given(problems, features, context, groups)
         for field, kind in (("features", "feature"), ("context", "context")):
-            own, names = getattr(given, field), getattr(post._law, f"{kind}_names", ())
+            own, names = getattr(given, field), tuple(post._law.axes.get(kind, ()))
             if not own.is_named and len(own.names) == len(names):
                 given = given._replace(**{field: own._replace(names=names)})
         if not programs._names.decisions:  # so that a batch's errors name the right one
             programs = programs._named(
                 replace(programs._names, decisions=numbered("", len(programs)))
             )
-        if groups is None and getattr(post, "groups", None):
-            groups = problems.groups if isinstance(problems, Decisions) else programs._groups
-        if groups is not None and np.shape(groups) not in ((), (1,), (len(programs),)):
-            raise InputError(f"groups must be ({len(programs)},), not {np.shape(groups)}.")
-        labels = None if groups is None else np.broadcast_to(groups, len(programs))
-        return cls(programs, given, labels)
+        return cls(programs, given, None if labels is None else np.array(labels, dtype=object))
 
 
 def require_posterior(post: Posterior) -> None:

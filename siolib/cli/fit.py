@@ -1,0 +1,198 @@
+"""`siolib fit`."""
+
+import argparse
+import json
+import math
+import sys
+import tempfile
+import uuid
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+import pandas as pd
+
+import siolib
+from siolib import Decisions, Posterior, RobustFit
+from siolib.cli.shared import FIT_FILE, declare_shared, reading, records
+from siolib.errors import InputError
+from siolib.io.files import make_folder, require_spared, write_together
+from siolib.io.spreadsheets import write_csv, write_xlsx
+from siolib.names import bulleted
+from siolib.report.page import page
+from siolib.report.units import RealUnits, Units
+
+FILES = (FIT_FILE, "summary.csv", "summary.xlsx", "report.html")
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("file", type=Path, help="a table with one row per decision and item")
+    add(
+        "--model",
+        choices=["vmf", "gaussian", "robust"],
+        default="vmf",
+        help="the objective varies evenly (vmf), with correlations and groups, or not at all",
+    )
+    add("--out", type=Path, metavar="DIR", help=f"write {', '.join(FILES)} here")
+    add("--per", metavar="NAME", help="give coefficients in units of this feature or item")
+    add(
+        "--known",
+        action="append",
+        default=[],
+        metavar="ITEM=VALUE",
+        help="give coefficients in the units of these known ones",
+    )
+    add("--sense", choices=["max", "min"], help="min: the objective is a cost")
+    add(
+        "--resolution", type=float, metavar="STEP", help="quantities were rounded to this; 0: exact"
+    )
+    add("--noise", type=_noise, metavar="SD", help="the error on each quantity, or 'estimate'")
+    add("--max-sweeps", type=int, metavar="N", help="the cap on each chain")
+    declare_shared(parser)
+
+
+def _noise(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text.lower()  # Decisions says what is wrong with it
+
+
+def _known(pairs: list[str]) -> dict[str, float] | None:
+    known = {}
+    for pair in pairs:
+        item, _, text = pair.rpartition("=")
+        if not item or isinstance(value := _noise(text), str) or not math.isfinite(value):
+            raise InputError(f"--known takes ITEM=VALUE, as in G0=6.7, not {pair!r}.")
+        if item in known:
+            raise InputError(f"--known gives {item!r} twice.")
+        known[item] = value
+    return known or None
+
+
+def run(options: argparse.Namespace) -> None:
+    is_robust = options.model == "robust"
+    if is_robust and options.max_sweeps is not None:
+        raise InputError("--max-sweeps caps chains, and --model robust has none.")
+    units = Units(options.per, _known(options.known))
+    data = siolib.read_decisions(
+        options.file,
+        sense=options.sense,
+        resolution=options.resolution,
+        noise=options.noise,
+        **reading(options),
+    )
+    units.check(data, is_robust)
+    if options.out:
+        require_spared((options.out / name for name in FILES), [options.file, options.program])
+        make_folder(options.out)
+    if options.model == "vmf" and data.groups is not None:
+        print("The table has groups, which only --model gaussian uses.", file=sys.stderr)
+
+    fit: Posterior | RobustFit
+    if is_robust:
+        fit = siolib.fit_robust(data, seed=options.seed)
+    else:
+        fit = siolib.fit_posterior(
+            data, family=options.model, max_sweeps=options.max_sweeps, seed=options.seed
+        )
+    # The files come first, so that a closed pipe cannot lose them.
+    real, failure = None, None
+    try:
+        real = units.of(fit)
+        if options.out:
+            _write(fit, data, real, options)
+    except BaseException as error:
+        if options.out:
+            _rescue(fit)
+        if not isinstance(error, InputError):
+            raise
+        failure = error
+    _print(fit, data, real, options)
+    if failure or (real and real.problem):
+        raise failure or InputError(f"The fit has no real units. {real and real.problem}")
+
+
+def _write(
+    fit: Posterior | RobustFit, data: Decisions, real: RealUnits | None, options: argparse.Namespace
+) -> None:
+    table = _table(fit, real)
+    html, remarks = page(fit, data, real, options.file.name, options.seed, progress=True)
+    writers: tuple[Callable[[Path], object], ...] = (
+        fit.save,
+        partial(write_csv, table),
+        partial(write_xlsx, table),
+        lambda path: path.write_bytes(html),
+    )
+    write_together({options.out / name: w for name, w in zip(FILES, writers, strict=True)})
+    print(*remarks, f"Wrote {', '.join(FILES)} in {options.out}.", sep="\n", file=sys.stderr)
+
+
+def _table(fit: Posterior | RobustFit, real: RealUnits | None) -> pd.DataFrame:
+    """One table, so that no file of real units can outlive the fit that it came from."""
+    table = fit.summary().rename_axis("item").reset_index()
+    if not real or real.problem:
+        return table
+    own = real.table.add_prefix("real_").rename_axis("item").reset_index()
+    # An item can share its name with a later row, such as kappa.
+    table, own = (part.assign(nth=part.groupby("item").cumcount()) for part in (table, own))
+    return table.merge(own, how="left", on=["item", "nth"]).drop(columns="nth")
+
+
+def _rescue(fit: Posterior | RobustFit) -> None:
+    """Keep a finished fit somewhere, when its folder could not be written."""
+    for folder in (tempfile.gettempdir, Path.cwd, Path.home):
+        try:
+            fit.save(path := Path(folder(), f"siolib-fit-{uuid.uuid4().hex[:8]}.nc"))
+        except (InputError, OSError, RuntimeError):
+            continue
+        print(f"The fit itself is kept in {path}.", file=sys.stderr)
+        return
+
+
+def _print(
+    fit: Posterior | RobustFit, data: Decisions, real: RealUnits | None, options: argparse.Namespace
+) -> None:
+    real = None if real is None or real.problem else real
+    if options.json:
+        print(f"Each decision was taken to {data._describe()}.", file=sys.stderr)
+        print(json.dumps(_as_json(fit, data, real, options.model), indent=2))
+    else:
+        print(fit._report(), flush=True)
+        if real:
+            table = real.table.rename(columns={"lower": "5%", "upper": "95%"})
+            table = table if table["caveat"].any() else table.drop(columns="caveat")
+            print(f"{real.meaning}\n\n{table.to_string(float_format='{:.4g}'.format)}\n")
+    print(bulleted([*fit.notes, *(real.notes if real else [])]), file=sys.stderr)
+
+
+def _as_json(
+    fit: Posterior | RobustFit, data: Decisions, real: RealUnits | None, model: str
+) -> dict[str, object]:
+    summary = fit.summary()
+    rows = records(summary)
+    own: dict[str, object]
+    if isinstance(fit, Posterior):
+        own, n = {"converged": fit.converged}, len(fit.items)
+        own |= {name: rows.pop() for name in ("noise", "kappa") if name in fit.draws}
+        if len(rows) > n:
+            own["effects"] = dict(zip(summary.index[n:], rows[n:], strict=False))
+        rows = rows[:n]
+    else:
+        left = [label for label, ok in zip(data.labels, fit.explained, strict=True) if not ok]
+        own = {"delta": fit.delta, "unexplained": left}
+        own |= {"noise": fit.noise} if fit.noise else {}
+    if real:
+        own["real_units"] = records(real.table.rename_axis("name").reset_index())
+    return {
+        "items": fit.items,
+        "direction": fit.direction.tolist(),
+        "decisions": len(data),
+        "model": model,
+        "sense": fit.sense,
+        "program": data.programs._describe(),
+        "coefficients": rows,
+        **own,
+        "notes": [*fit.notes, *(real.notes if real else [])],
+    }

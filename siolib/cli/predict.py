@@ -1,0 +1,102 @@
+"""`siolib predict`."""
+
+import argparse
+import json
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+import siolib
+from siolib import LinearPrograms, Posterior, RobustFit
+from siolib.arrays import Floats, generator, whole_number
+from siolib.cli.shared import FIT_FILE, declare_shared, reading, records
+from siolib.compute import progress_bar
+from siolib.errors import InputError, warn
+from siolib.io.files import replacing, require_spared
+from siolib.io.spreadsheets import WRITERS
+from siolib.names import bulleted, listed, numbered
+from siolib.questions.simulation import NUMBERS_AT_ONCE, warning_once
+from siolib.report.units import recorded
+
+
+def declare(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("fit", type=Path, help="a saved fit, or the folder that `siolib fit --out` wrote")
+    add("file", type=Path, help="a table of problems, which needs no quantity")
+    add("--out", type=Path, metavar="FILE", help="write the table to a .csv or .xlsx file too")
+    add("--draws", type=int, default=1000, metavar="N", help="simulated decisions per problem")
+    declare_shared(parser)
+
+
+def run(options: argparse.Namespace) -> None:
+    source = options.fit / FIT_FILE if options.fit.is_dir() else options.fit
+    if options.out:
+        if options.out.suffix.lower() not in WRITERS:
+            raise InputError(f"--out takes a .csv or .xlsx file, not {options.out}.")
+        if not options.out.parent.is_dir():
+            raise InputError(f"Cannot write {options.out}: there is no such folder.")
+        require_spared([options.out], [source, options.file, options.program])
+    fit = siolib.load(source)
+    with recorded() as notes:
+        programs = siolib.read_programs(options.file, sense=fit.sense, **reading(options))
+        if isinstance(fit, RobustFit):
+            columns = {"mean": _optima(fit, programs)}
+        else:
+            columns = _forecast(fit, programs, whole_number(options.draws, "--draws"), options.seed)
+    ids = programs._names.decisions or numbered("", len(programs))
+    index = pd.MultiIndex.from_product([ids, programs.items], names=["decision", "item"])
+    table = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
+    table = table[((programs.lower != 0) | (programs.upper != 0)).ravel()].reset_index()
+    if options.out:
+        with replacing(options.out) as scratch:
+            WRITERS[options.out.suffix.lower()](table, scratch)
+    print(f"Each problem was taken to {programs._describe()}.", file=sys.stderr)
+    if options.json:
+        result = {"items": programs.items, "decisions": len(programs), "sense": fit.sense}
+        result |= {"program": programs._describe(), "predictions": records(table), "notes": notes}
+        print(json.dumps(result, indent=2))
+    else:
+        print(table.to_string(index=False, float_format="{:.4g}".format), flush=True)
+    if notes:
+        print(bulleted(notes), file=sys.stderr)
+
+
+def _forecast(
+    post: Posterior, programs: LinearPrograms, draws: int, seed: int | None
+) -> dict[str, Floats]:
+    """Each column as (T, n). The simulated decisions of a long file would not fit in memory."""
+    if not post.converged:
+        warn("The fit's chains had not converged, so these predictions may be wrong.")
+    step, rng = max(1, NUMBERS_AT_ONCE // (draws * len(programs.items))), generator(seed)
+    parts = []
+    with warning_once(), progress_bar("Predicting", len(programs), " programs", True) as bar:
+        for start in range(0, len(programs), step):
+            own = post.predict(
+                programs[start : start + step], draws=draws, seed=rng, progress=False
+            )
+            unbounded = np.broadcast_to(own.unbounded[:, None], own.mean.shape)
+            parts.append([own.mean, *own.interval(), own.mode, unbounded])
+            bar.update(len(own.mean))
+    names = "mean", "lower", "upper", "mode", "unbounded"
+    columns = dict(zip(names, np.concatenate(parts, axis=1), strict=True))
+    if columns["unbounded"].any():
+        warn(
+            "Under some objectives a problem is unbounded and has no decision. The column "
+            "'unbounded' gives their share, and the other columns describe the rest."
+        )
+    else:
+        del columns["unbounded"]
+    return columns
+
+
+def _optima(fit: RobustFit, programs: LinearPrograms) -> Floats:
+    if programs._covariates and (unused := programs._covariates.labels):
+        warn(f"This fit has no use for {listed(unused)}, which changes nothing.")
+    if unknown := [item for item in programs.items if item not in fit.items]:
+        if tuple(fit.items) != numbered("x", len(programs.items)):
+            raise InputError(f"The fit has not seen {listed(unknown)}; it has {listed(fit.items)}.")
+        fit = replace(fit, items=programs.items)  # a fit without names aligns by position
+    return programs.solve(fit.direction[[fit.items.index(item) for item in programs.items]])

@@ -1,0 +1,1 @@
+"""A fit as one HTML page, for a reader who will not run Python."""
