@@ -1,6 +1,7 @@
 """Simulated dispatch on a real network: the IEEE 39-bus grid, under Victoria's demand of 2014."""
 
 from functools import cache
+from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -12,6 +13,7 @@ from siolib.errors import InputError
 from siolib.io.sources import optional, r_data
 from siolib.names import Names, numbered
 from siolib.programs import LinearPrograms
+from siolib.solvers import add_rows, new_highs
 
 COSTS = 10.0, 60.0  # the range of mean costs, in money per MWh
 VARIATION = 0.15  # a cost's standard deviation from hour to hour, as a share of its mean
@@ -99,3 +101,27 @@ def simulate(hours: int = 500, *, seed: Seed = None) -> Dispatch:
             exact[t] = grid.programs(demand[[t]], capacities[t]).solve(hourly[t])[0]
     data = Decisions(grid.programs(demand, capacities), exact.round() + 0.0, resolution=1)
     return Dispatch(data, pd.Series(costs, data.items), read_only(hourly), read_only(exact))
+
+
+def write_files(dispatch: Dispatch, folder: Path) -> tuple[Path, Path]:
+    """Write what an operator would hold: the model in grid.mps, and each hour in hours.csv."""
+    programs, rows = dispatch.data.programs, network().rows
+    model, log = folder / "grid.mps", folder / "hours.csv"
+    used = np.flatnonzero(programs.A_ub[0].any(axis=1))  # a line to a load alone limits nothing
+    highs, items = new_highs(), programs.items
+    highs.setMinimize()
+    highs.addVars(len(items), np.zeros(len(items)), network().capacities)
+    add_rows(highs, programs.A_ub[0, used], -np.inf, programs.b_ub[0, used])
+    add_rows(highs, programs.A_eq[0], programs.b_eq[0], programs.b_eq[0])
+    names = [*(rows[r] for r in used), "demand"]
+    for i, item in enumerate(items):
+        highs.passColName(i, item)
+    for r, name in enumerate(names):
+        highs.passRowName(r, name)
+    highs.writeModel(str(model))
+    sides = np.hstack([programs.b_ub[:, used], programs.b_eq])
+    columns = dict(zip(items, dispatch.exact.T.round().astype(int), strict=True))
+    columns |= {f"upper_{item}": programs.upper[:, i] for i, item in enumerate(items)}
+    columns |= {f"rhs_{name}": sides[:, r] for r, name in reversed(list(enumerate(names)))}
+    pd.DataFrame(columns).to_csv(log, index=False)
+    return log, model
