@@ -1,8 +1,9 @@
-"""The usual bandit policies, for comparison. Each plays a whole world, and returns its arms."""
+"""The usual bandit policies, for comparison. Each plays a whole world, and returns its arms.
+
+The linear ones fit a ridge regression on features f, with V = ridge I + Σ f f'.
+"""
 
 import math
-from collections.abc import Callable, Iterable
-from itertools import product
 
 import numpy as np
 
@@ -16,70 +17,73 @@ def ucb1(world: World, *, alpha: float = 1.0) -> Ints:
     return _ucb1(world.offers, world.rewards, float(alpha))
 
 
-def lin_ucb(world: World, features: Floats, *, alpha: float = 1.0, ridge: float = 1.0) -> Ints:
-    """The largest ridge estimate + alpha sqrt(f' V⁻¹ f), with V = ridge I + Σ f f'."""
-    shocks = np.empty((0, features.shape[1]))
-    return _linear(world.offers, world.rewards, _root(features, ridge), float(alpha), shocks)
+def lin_ucb(world: World, *, alpha: float = 1.0, ridge: float = 1.0, own: float = 0.0) -> Ints:
+    """The largest estimate + alpha sqrt(f'V⁻¹f), on f = [x; own e], where e marks the arm."""
+    cov = indicator_covariance(world.features, own) / ridge
+    return _lin_ucb(world.offers, world.rewards, cov, float(alpha))
 
 
 def lin_thompson(
-    world: World, features: Floats, *, alpha: float = 1.0, ridge: float = 1.0, seed: Seed = None
+    world: World, *, alpha: float = 1.0, ridge: float = 1.0, seed: Seed = None
 ) -> Ints:
-    """The best arm under weights drawn around the ridge estimate, with covariance alpha² V⁻¹."""
-    shocks = generator(seed).standard_normal((len(world.offers), features.shape[1]))
-    return _linear(world.offers, world.rewards, _root(features, ridge), float(alpha), shocks)
+    """The best arm under weights on x drawn around their estimate, with covariance alpha² V⁻¹."""
+    shocks = alpha * generator(seed).standard_normal((len(world.offers), world.features.shape[1]))
+    root = np.array(world.features / math.sqrt(ridge), order="C")
+    return _lin_thompson(world.offers, world.rewards, root, shocks)
 
 
-def with_indicators(features: Floats) -> Floats:
-    """[x; e]: each arm's features, and then a 1 in a column of its own."""
-    return np.hstack([features, np.eye(len(features))])
-
-
-def tune(
-    policy: Callable[..., Ints], worlds: Iterable[World], **grid: Iterable[float]
-) -> dict[str, float]:
-    """The keywords, among all combinations, that give `policy` the least regret in these worlds."""
-    settings = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
-    regrets = [[world.regret(policy(world, **own))[-1] for own in settings] for world in worlds]
-    return settings[int(np.argmin(np.sum(regrets, axis=0)))]
-
-
-def _root(features: Floats, ridge: float) -> Floats:
-    return np.array(features / math.sqrt(ridge), order="C")
+def indicator_covariance(x: Floats, own: float = 1.0) -> Floats:
+    """(K, K) F F' for F = [x; own e]."""
+    return x @ x.T + own**2 * np.eye(len(x))
 
 
 @compiled
-def observe(root: Floats, estimate: Floats, arm: int, reward: float) -> None:
-    """A step of ridge regression, in place, on every arm's estimate and on root root' = F V⁻¹ F'.
-
-    This is Potter's square-root form of the rank-one update.
-    """
-    own, total, miss = root[arm].copy(), 1.0, reward - estimate[arm]
-    for i in range(len(own)):
-        total += own[i] * own[i]
-    for a in range(len(root)):
-        along = 0.0
-        for i in range(len(own)):
-            along += root[a, i] * own[i]
-        estimate[a] += along * miss / total
-        along /= total + math.sqrt(total)
-        for i in range(len(own)):
-            root[a, i] -= along * own[i]
+def observe(cov: Floats, estimate: Floats, arm: int, reward: float) -> None:
+    """A step of ridge regression, in place, on every arm's estimate and on cov = F V⁻¹ F'."""
+    row, total, miss = cov[arm].copy(), 1 + cov[arm, arm], reward - estimate[arm]
+    for a in range(len(row)):
+        gain = row[a] / total
+        estimate[a] += gain * miss
+        for b in range(len(row)):
+            cov[a, b] -= gain * row[b]
 
 
 @compiled
-def _linear(offers: Ints, rewards: Floats, root: Floats, alpha: float, shocks: Floats) -> Ints:
+def _lin_ucb(offers: Ints, rewards: Floats, cov: Floats, alpha: float) -> Ints:
+    arms, estimate = np.empty(len(offers), np.int64), np.zeros(len(cov))
+    for t in range(len(offers)):
+        best = -np.inf
+        for a in offers[t]:
+            index = estimate[a] + alpha * math.sqrt(abs(cov[a, a]))
+            if index > best:
+                best, arms[t] = index, a
+        observe(cov, estimate, arms[t], rewards[t, arms[t]])
+    return arms
+
+
+@compiled
+def _lin_thompson(offers: Ints, rewards: Floats, root: Floats, shocks: Floats) -> Ints:
+    """`root` keeps root root' = F V⁻¹ F', by Potter's square-root form of the same step."""
     arms, estimate = np.empty(len(offers), np.int64), np.zeros(len(root))
     for t in range(len(offers)):
         best = -np.inf
         for a in offers[t]:
-            bonus = 0.0
+            index = estimate[a]
             for i in range(root.shape[1]):
-                bonus += root[a, i] * (shocks[t, i] if len(shocks) else root[a, i])
-            index = estimate[a] + alpha * (bonus if len(shocks) else math.sqrt(bonus))
+                index += root[a, i] * shocks[t, i]
             if index > best:
                 best, arms[t] = index, a
-        observe(root, estimate, arms[t], rewards[t, arms[t]])
+        row, total, miss = root[arms[t]].copy(), 1.0, rewards[t, arms[t]] - estimate[arms[t]]
+        for i in range(len(row)):
+            total += row[i] * row[i]
+        shrink = 1 / (total + math.sqrt(total))
+        for a in range(len(root)):
+            along = 0.0
+            for i in range(len(row)):
+                along += root[a, i] * row[i]
+            estimate[a] += along * (miss / total)
+            for i in range(len(row)):
+                root[a, i] -= along * shrink * row[i]
     return arms
 
 
