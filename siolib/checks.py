@@ -80,6 +80,9 @@ def check_fit(
     for start, share in (n, 1 - both[:, :n]), (2 * n, both[:, :n]):  # choices repeat their mean
         repeats = np.isclose(both[:, start : start + n], share).all(axis=0)
         says_something[start : start + n] &= ~repeats
+    # Of a pair that is never taken together, as in a single choice, the means say everything.
+    met = np.vstack([tally.both for tally in (seen, *simulated)]).sum(axis=0)[seen.pairs] > 0
+    says_something[3 * n : 3 * n + len(met)] &= met
     table.attrs = {"level": level}  # for the plot
     return table[says_something].reset_index(drop=True)
 

@@ -53,6 +53,12 @@ def test_groups_that_differ_are_flagged(correlated):
     assert flagged[["check", "item"]].to_numpy().tolist() == [["between groups", "jam"]]
 
 
+def test_single_choices_get_no_rows_that_repeat_their_means(correlated):
+    one = sio.LinearPrograms(A_eq=np.ones((1, 4)), b_eq=[1], bounds=(0, 1))
+    data = sio.Decisions(one, np.eye(4)[np.arange(40) % 4], items=ITEMS)
+    assert sio.check_fit(correlated[1], data, **QUIET)["check"].tolist() == ["mean quantity"] * 4
+
+
 def test_noise_is_simulated_too(shoppers, post):
     x = shoppers.x + np.random.default_rng(0).normal(0, 0.2, shoppers.x.shape)
     noisy = sio.Decisions(shoppers.programs, x, noise=0.2)

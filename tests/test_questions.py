@@ -212,6 +212,7 @@ def test_items_that_are_not_on_offer_stay_so(pair):
         (Change("price", to=np.inf), "finite"),
         (Change("upper", "jam", to=-1), "infeasible at decision '0', item 'jam'"),
         (Change("lower", "tea", to=1.6), r"Under 'lower of tea = 1.6'.*decision '5' is infeasible"),
+        (Change("budget", to=-1), "10 of 10 are infeasible: '0', '1'"),
         (budgets(PRICES), "300 programs, and the baseline has 10"),
         ({"baseline": Change("budget", plus=1)}, "is taken"),
         ({"price": 1.1}, "A scenario is a Change"),

@@ -60,7 +60,7 @@ def _gaussian(post: Posterior, own: pd.DataFrame, rest: pd.DataFrame, level: flo
         sd = np.where(sd > 1e-6 * sd.max(), sd, np.nan)  # an item that could never vary
         mean = np.einsum("sij,si,sj->ij", draws, 1 / sd, 1 / sd) / len(draws)
         matrix(axes, pd.DataFrame(mean, post.items, post.items), 1.0, "Mean correlation")
-        axes.set_title(title + ", as gaps from the average" * _is_centred(post), fontsize=10)
+        axes.set_title(title + ", as gaps from the average" * is_centred(post), fontsize=10)
     if len(laws) == 1:
         grid[1, 1].remove()
     if not post.converged:
@@ -68,7 +68,7 @@ def _gaussian(post: Posterior, own: pd.DataFrame, rest: pd.DataFrame, level: flo
     return figure
 
 
-def _is_centred(post: Posterior) -> bool:
+def is_centred(post: Posterior) -> bool:
     """Do all decisions fix the total, so that only gaps between items show?"""
     unseen = post._law.unseen
     return bool(np.isclose(np.sum(unseen.sum(axis=1) ** 2), len(post.items)))

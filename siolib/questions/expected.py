@@ -13,6 +13,7 @@ import numpy as np
 from siolib.arrays import Bools, Floats, Seed, central_interval, generator, whole_number
 from siolib.compute import progress_bar
 from siolib.errors import InputError, warn
+from siolib.names import listed
 from siolib.posterior.result import Posterior
 from siolib.programs import LinearPrograms
 from siolib.questions.simulation import Setting, batches, thinned, warning_once
@@ -107,7 +108,9 @@ def expect(
                         decided[:, :, k, 0] += (~missing).sum(axis=(1, 3))
                         bar.update(missing.size)
                 except InputError as error:
-                    raise InputError(f"Under '{name}': {error}") from None
+                    raise InputError(
+                        f"Under '{name}': {error}{_others(setting.programs)}"
+                    ) from None
             done += pairs
             halves = sums / np.where(decided > 0, decided, np.nan)
             noise = min(max(each.noise.max() for each in wanted(halves)), 0.99)
@@ -122,6 +125,19 @@ def expect(
             stacklevel=3,
         )
     return Expected(halves, unbounded, _basis(post, size))
+
+
+def _others(programs: LinearPrograms) -> str:
+    """Name all the infeasible programs, so that they need not be found one at a time."""
+    found = []
+    for t, name in enumerate(programs._names.decisions or ()):
+        try:
+            programs[t].solve(np.zeros(len(programs.items)))
+        except InputError:
+            found.append(name)
+    if len(found) < 2:
+        return ""
+    return f" In all, {len(found):,} of {len(programs):,} are infeasible: {listed(found, 12)}."
 
 
 def _basis(post: Posterior, size: int) -> Floats | None:

@@ -13,6 +13,7 @@ MEANINGS = {
     "bounded only from below": "Any higher value would explain the decisions as well.",
     "only its sign": "With one trade-off open, the decisions show its direction but not its size.",
 }
+INHERITED = "It belongs to an item whose own coefficient is bounded on one side only."
 OTHERWISE = "Other values would explain the decisions as well. The notes below say why."
 
 
@@ -26,6 +27,9 @@ def limits(data: Decisions, summary: pd.DataFrame, real: pd.DataFrame | None) ->
     """Every row with a caveat, gathered by cause. The items are the summary's first rows."""
     facts = _facts(data) + [""] * (len(summary) - len(data.items))
     rows = list(zip(summary.index, summary["caveat"], facts, strict=True))
+    for k in range(len(data.items), len(rows)):
+        if "bounded only" in rows[k][1]:  # that is true of its item, and not of a spread or a slope
+            rows[k] = rows[k][0], "not identified", INHERITED
     rows = [row for row in rows if row[1] and not row[1].startswith("held fixed")]
     if real is not None and len(real):
         named = {name for name, _, _ in rows}

@@ -105,6 +105,7 @@ def page(
         fit=fit,
         data=data,
         family=fit.family if isinstance(fit, Posterior) else "robust",
+        centred=isinstance(fit, Posterior) and plots.fits.is_centred(fit),
         program=program,
         rules=[rule for rule in rules if rule not in program],
         heading=fit._heading.replace(f"Each decision was taken to {program}.\n", "").split("\n"),

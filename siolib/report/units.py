@@ -51,6 +51,8 @@ class Units(NamedTuple):
                 table = fit.coefficients(per=self.per, known=self.known)
         except InputError as error:
             return RealUnits("", pd.DataFrame(), [], str(error))
+        is_anchor = table["sd"] < 1e-9 * table["median"].abs()  # what is left is rounding
+        table.loc[is_anchor, "sd"] = 0.0
         known = {} if self.known is None else self.known
         given = ", ".join(f"{item} = {float(value):g}" for item, value in known.items())
         parts = [f"in units of {self.per}"] * (self.per is not None)
