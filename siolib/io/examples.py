@@ -114,7 +114,7 @@ def _grid() -> pd.DataFrame:
         power.network().rows, programs.A_ub[0], programs.b_ub.T, strict=True
     ):
         # Most lines cannot be overloaded by any dispatch, and would only widen the table.
-        if use.any() and np.any(unlimited.solve(use) @ use > limit):
+        if np.any(unlimited.solve(use) @ use > limit):
             columns |= {f"use_{row}": use, f"limit_{row}": limit[:, None]}
     return _long(programs.items, quantity=dispatch.exact.round().astype(int), **columns)
 

@@ -105,21 +105,20 @@ def simulate(hours: int = 500, *, seed: Seed = None) -> Dispatch:
 
 def write_files(dispatch: Dispatch, folder: Path) -> tuple[Path, Path]:
     """Write what an operator would hold: the model in grid.mps, and each hour in hours.csv."""
-    programs, rows = dispatch.data.programs, network().rows
+    programs = dispatch.data.programs
     model, log = folder / "grid.mps", folder / "hours.csv"
-    used = np.flatnonzero(programs.A_ub[0].any(axis=1))  # a line to a load alone limits nothing
     highs, items = new_highs(), programs.items
     highs.setMinimize()
     highs.addVars(len(items), np.zeros(len(items)), network().capacities)
-    add_rows(highs, programs.A_ub[0, used], -np.inf, programs.b_ub[0, used])
+    add_rows(highs, programs.A_ub[0], -np.inf, programs.b_ub[0])
     add_rows(highs, programs.A_eq[0], programs.b_eq[0], programs.b_eq[0])
-    names = [*(rows[r] for r in used), "demand"]
+    names = [*network().rows, "demand"]
     for i, item in enumerate(items):
         highs.passColName(i, item)
     for r, name in enumerate(names):
         highs.passRowName(r, name)
     highs.writeModel(str(model))
-    sides = np.hstack([programs.b_ub[:, used], programs.b_eq])
+    sides = np.hstack([programs.b_ub, programs.b_eq])
     columns = dict(zip(items, dispatch.exact.T.round().astype(int), strict=True))
     columns |= {f"upper_{item}": programs.upper[:, i] for i, item in enumerate(items)}
     columns |= {f"rhs_{name}": sides[:, r] for r, name in reversed(list(enumerate(names)))}
