@@ -8,7 +8,7 @@ NOTEBOOKS := $(wildcard notebooks/*.ipynb)
 RUN := $(BIN)python -m siolib.experiments.notebooks
 SMALL := $(filter-out 0,$(QUICK))
 
-.PHONY: help demo report test verify figures bench notebooks lab
+.PHONY: help demo report test verify figures bench notebooks lab assignments grade site
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 12
@@ -54,6 +54,17 @@ notebooks: $(READY) ## Bring each notebook and its script into step, and run it 
 lab: $(READY) ## Open the notebooks in JupyterLab
 	$(if $(VENV),$(BIN)python -m pip install --quiet --editable '.[lab]')
 	$(BIN)jupyter lab notebooks
+
+assignments: $(READY) ## Write the students' notebooks to build/assignments. SEED=7 sets the class's seed
+	$(BIN)python notebooks/assignments/tools/hand_out.py $(if $(SEED),--seed "$(SEED)")
+
+grade: $(READY) ## Run and score the notebooks in SUBMISSIONS=folder, into build/grades.csv
+	@test -d "$(SUBMISSIONS)" || { echo "Name a folder: make grade SUBMISSIONS=folder" >&2; exit 2; }
+	$(BIN)python notebooks/assignments/tools/grade.py "$(SUBMISSIONS)" $(if $(SEED),--seed "$(SEED)") \
+		$(if $(TIMEOUT),--timeout "$(TIMEOUT)") $(if $(GRADES),--into "$(GRADES)")
+
+site: $(READY) ## Build the notebooks, the manual and the API reference into build/site
+	$(BIN)python docs/build_site.py
 
 $(VENV)/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \

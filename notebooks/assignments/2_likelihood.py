@@ -1,0 +1,347 @@
+# ---
+# jupyter:
+#   jupytext:
+#     cell_metadata_filter: tags,points,-all
+#     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # Assignment 2: the likelihood and its traps
+#
+# When each decision has its own random objective, no single $c$ explains them all, and we learn the
+# *law* of $c$. A decision's probability is the mass of its cone. Why not just maximise the product?
+#
+# With two items, an objective is an angle $\psi$, a cone is an *arc* of angles, and the von
+# Mises-Fisher law with mean direction $\phi$ and concentration $\kappa$ has the density
+#
+# $$f(\psi) = C_2(\kappa) \exp(\kappa \cos(\psi - \phi)).$$
+#
+# **Learning goals.** By the end you can
+#
+# - compute this likelihood where plain floating point overflows or underflows;
+# - estimate a small probability by simulation, with an honest standard error;
+# - say when the likelihood has a false peak, and get past it;
+# - summarise a posterior on a circle.
+#
+# Allow two hours. Replace each `raise NotImplementedError()` with your code, and run the visible
+# checks under it. Hidden checks then try the same function on other inputs, within what its step
+# describes. Use NumPy and SciPy freely, add cells as you like, and hand in this one file.
+
+# %% tags=["setup"]
+seed = 0  # your class's
+
+import matplotlib.pyplot as plt
+import numpy as np
+from numpy.testing import assert_allclose
+from scipy import optimize, special
+
+# Gauss's rule: the integral of g over [-1, 1] is about WEIGHTS @ g(NODES).
+NODES, WEIGHTS = special.roots_legendre(200)
+
+
+def two_halves(alpha):
+    """The arcs (2, 2) of two half circles, centred on alpha and on -alpha."""
+    return np.array([[alpha], [-alpha]]) + np.array([-np.pi / 2, np.pi / 2])
+
+
+# %% [markdown]
+# ## Step 1: the normaliser (15 minutes)
+#
+# On the sphere in $n$ dimensions the density is $C_n(\kappa) \exp(\kappa\, \mu \cdot c)$, with
+#
+# $$C_n(\kappa) = \frac{\kappa^{n/2 - 1}}{(2\pi)^{n/2}\, I_{n/2 - 1}(\kappa)}, \qquad
+#   C_n(0) = \frac{\Gamma(n/2)}{2 \pi^{n/2}}.$$
+#
+# The Bessel function $I_\nu$ overflows near $\kappa = 710$. Look up `special.ive`. Your function
+# must work for $n$ from 2 to 50, at $\kappa = 0$ and from $10^{-3}$ to $10^5$.
+
+
+# %% tags=["answer"]
+def log_normaliser(n, kappa):
+    """log C_n(kappa), for one n and one kappa."""
+    # BEGIN SOLUTION
+    if kappa == 0:
+        return special.gammaln(n / 2) - np.log(2) - n / 2 * np.log(np.pi)
+    log_bessel = np.log(special.ive(n / 2 - 1, kappa)) + kappa
+    return (n / 2 - 1) * np.log(kappa) - n / 2 * np.log(2 * np.pi) - log_bessel
+    # END SOLUTION
+
+
+# %% tags=["visible"] points=1
+assert_allclose(log_normaliser(2, 0.0), -np.log(2 * np.pi))
+assert_allclose(log_normaliser(3, 2.0), np.log(2 / (4 * np.pi * np.sinh(2))))
+assert_allclose(log_normaliser(3, 1000.0), np.log(1000 / (2 * np.pi)) - 1000)
+
+# %% tags=["hidden"] points=2
+rng = np.random.default_rng([seed, 1])
+polar = (np.arange(5000) + 0.5) * np.pi / 5000
+for n in 2, int(rng.integers(4, 20)), 50:
+    ring = np.log(2) + (n - 1) / 2 * np.log(np.pi) - special.gammaln((n - 1) / 2)
+    for kappa in 0.0, *(rng.uniform(1, 2, 3) * [1e-3, 5, 5e4]):
+        heights = kappa * np.cos(polar) + (n - 2) * np.log(np.sin(polar))
+        total = ring + special.logsumexp(heights) + np.log(np.pi / 5000)
+        assert abs(log_normaliser(n, kappa) + total) < 1e-4, f"n = {n}, kappa = {kappa:.3g}"
+
+# %% [markdown]
+# ## Step 2: the mass of an arc (15 minutes)
+#
+# An arc runs anticlockwise from `low` to `high`. These are any real numbers with
+# `low < high <= low + 2π`. Integrate $f$ over it, with the given `NODES` and `WEIGHTS` or as you
+# like. An optimiser will try directions far from the data, where the mass may be $e^{-1500}$, so
+# stay in logarithms throughout: see `special.logsumexp`. Be right to 0.001 for $\kappa \le 1000$.
+
+
+# %% tags=["answer"]
+def log_arc(low, high, phi, kappa):
+    """The log probability of one arc."""
+    # BEGIN SOLUTION
+    half = (high - low) / 2
+    exponent = kappa * np.cos(low + half * (NODES + 1) - phi)
+    top = exponent.max()
+    return top + np.log(half * WEIGHTS @ np.exp(exponent - top)) + log_normaliser(2, kappa)
+    # END SOLUTION
+
+
+# %% tags=["visible"] points=1
+assert abs(log_arc(0.0, np.pi / 2, 1.0, 0.0) - np.log(1 / 4)) < 1e-3
+assert abs(log_arc(1.0, 1.0 + np.pi, 1.0, 5.0) - np.log(1 / 2)) < 1e-3
+assert abs(log_arc(2.0, 4.0, 0.0, 1000.0) + 1420.428) < 1e-2
+
+# %% tags=["hidden"] points=2
+rng = np.random.default_rng([seed, 2])
+for kappa, away in (0.5, 1), (5, -1), (60, 0.3), (900, -0.5), (900, 2.2):
+    for low in rng.uniform(2.5, 3), rng.uniform(-9, -7):
+        width, phi = rng.uniform(1, 1.8), (low - away + np.pi) % (2 * np.pi) - np.pi
+        psi = low + width * (np.arange(40_000) + 0.5) / 40_000
+        total = special.logsumexp(kappa * (np.cos(psi - phi) - 1))
+        total += np.log(width / 40_000 / (2 * np.pi * special.i0e(kappa)))
+        assert abs(log_arc(low, low + width, phi, kappa) - total) < 2e-3, f"kappa = {kappa}"
+
+# %% [markdown]
+# ## Step 3: the same by simulation (20 minutes)
+#
+# With many items there is no grid to integrate on. One could draw objectives from $f$ and count
+# those in the cone, but a cone that gets no hit gives $\log 0$. Draw *inside* the cone instead. For
+# $\psi_j$ uniform on the arc, the weights $w_j = (\text{high} - \text{low})\, f(\psi_j)$ have the
+# arc's mass as their mean.
+#
+# Return $\log \bar w$ and its standard error. By the delta method, that is the standard error of
+# $\bar w$, divided by $\bar w$. The weights themselves may underflow.
+
+
+# %% tags=["answer"]
+def simulate_log_arc(low, high, phi, kappa, draws, rng):
+    """An estimate of log_arc from `draws` independent uniform angles, and its standard error."""
+    # BEGIN SOLUTION
+    exponent = kappa * np.cos(rng.uniform(low, high, draws) - phi)
+    scaled = np.exp(exponent - exponent.max())
+    estimate = exponent.max() + np.log((high - low) * scaled.mean()) + log_normaliser(2, kappa)
+    return estimate, scaled.std(ddof=1) / scaled.mean() / np.sqrt(draws)
+    # END SOLUTION
+
+
+# %% tags=["visible"] points=1
+estimate, error = simulate_log_arc(1.0, 1.0 + np.pi, 1.0, 5.0, 10_000, np.random.default_rng(seed))
+assert 0.015 < error < 0.02
+assert abs(estimate - np.log(1 / 2)) < 7 * error
+
+# %% tags=["hidden"] points=3
+rng = np.random.default_rng([seed, 3])
+for kappa, low, width in (4, rng.uniform(0.5, 1), 2), (600, rng.uniform(2.8, 2.9), 0.05):
+    weights = np.exp(kappa * (np.cos(low + width * (NODES + 1) / 2) - np.cos(low)))
+    total = np.log(width * WEIGHTS @ weights / (4 * np.pi * special.i0e(kappa)))
+    total += kappa * (np.cos(low) - 1)
+    runs = np.array([simulate_log_arc(low, low + width, 0.0, kappa, 1000, rng) for _ in range(300)])
+    spread = runs[:, 0].std()
+    assert abs(runs[:, 0].mean() - total) < 0.5 * spread, "the estimate is off"
+    assert 0.7 < runs[:, 1].mean() / spread < 1.45, "the error does not match the scatter"
+
+# %% [markdown]
+# ## Step 4: the likelihood (5 minutes)
+#
+# Decisions are independent. `arcs` has a row `(low, high)` for each.
+
+
+# %% tags=["answer"]
+def log_likelihood(arcs, phi, kappa):
+    """The log probability of all the arcs (T, 2), at one phi and one kappa."""
+    # BEGIN SOLUTION
+    return sum(log_arc(start, end, phi, kappa) for start, end in arcs)
+    # END SOLUTION
+
+
+# %% tags=["visible"] points=1
+assert abs(log_likelihood(two_halves(np.pi / 2), 0.0, 3.0) - np.log(1 / 4)) < 2e-3
+
+# %% tags=["hidden"] points=1
+rng = np.random.default_rng([seed, 4])
+phi, count = rng.uniform(-3, 3), int(rng.integers(500, 600))
+# By symmetry a half circle that starts at phi has mass 1/2, whatever kappa is.
+arcs = phi + np.tile([[0, np.pi], [-np.pi, 0]], (count, 1))
+assert abs(log_likelihood(arcs, phi, 7.0) / (2 * count) + np.log(2)) < 1e-3, "many decisions"
+
+# %% [markdown]
+# Two decisions are enough for a trap. These say that $c_1 + c_2 \ge 0$ and $c_1 - c_2 \ge 0$. The
+# best direction is 0, but look at $\pi$, which lies in neither cone.
+
+# %%
+angles = np.linspace(-np.pi / 2, 3 * np.pi / 2, 181)
+for kappa in 1, 5, 10, 20:
+    heights = [log_likelihood(two_halves(np.pi / 4), phi, kappa) for phi in angles]
+    plt.plot(angles, heights, label=f"κ = {kappa}")
+plt.gca().set(xlabel="φ", ylabel="Log-likelihood")
+plt.legend()
+plt.show()
+
+# %% [markdown]
+# ## Step 5: when does the false peak appear? (20 minutes)
+#
+# Take the arcs `two_halves(alpha)`. By symmetry the slope at $\phi = \pi$ is zero. That point is a
+# valley for a small $\kappa$ and a peak for a large one. Find the $\kappa$ at which the second
+# derivative changes sign, to 1 %. For $\alpha$ from 0.4 to 1.2, it lies between 0.1 and 20.
+#
+# Differentiate by hand, or take finite differences. If by hand, check against differences anyway:
+# a factor $\kappa$ from the chain rule is easily lost, and then $\alpha = \pi/4$ gives 1.35.
+
+
+# %% tags=["answer"]
+def threshold(alpha):
+    """The kappa above which the likelihood of two_halves(alpha) has a peak at phi = pi."""
+
+    # BEGIN SOLUTION
+    def bend(kappa):
+        near = [log_likelihood(two_halves(alpha), np.pi + h, kappa) for h in (-1e-3, 0, 1e-3)]
+        return near[0] - 2 * near[1] + near[2]
+
+    return optimize.brentq(bend, 0.1, 20, xtol=1e-6)
+    # END SOLUTION
+
+
+# %% tags=["visible"] points=1
+assert_allclose(threshold(np.pi / 4), 2.0562, rtol=0.01)
+
+# %% tags=["hidden"] points=3
+rng = np.random.default_rng([seed, 5])
+for alpha in rng.uniform(0.4, 0.65), rng.uniform(0.95, 1.2):
+    kappa = threshold(alpha) * np.array([0.985, 1.015])
+    mass = np.exp(np.outer(kappa, np.cos(np.pi / 2 * NODES + alpha - np.pi))) @ WEIGHTS * np.pi / 2
+    s = kappa * np.sin(alpha)
+    curvature = 2 * kappa * np.cos(alpha) * np.cosh(s) * mass - 4 * np.sinh(s) ** 2
+    assert curvature[0] > 0 > curvature[1], f"alpha = {alpha:.2f}"
+
+# %% [markdown]
+# ## Step 6: climb the right peak (20 minutes)
+#
+# Maximise the likelihood over $\phi$ at a fixed $\kappa \le 50$, for up to ten arcs. A climber
+# from one start can end on a false peak, and a bounded search treats $\pm\pi$ as walls, which they
+# are not. Come within 0.001 of the highest log-likelihood. Any angle for that direction will do.
+
+
+# %% tags=["answer"]
+def best_direction(arcs, kappa):
+    """The phi with the highest likelihood."""
+
+    # BEGIN SOLUTION
+    def depth(phi):
+        return -log_likelihood(arcs, phi, kappa)
+
+    grid, gap = np.linspace(-np.pi, np.pi, 60, endpoint=False, retstep=True)
+    depths = np.array([depth(phi) for phi in grid])
+    starts = grid[(depths <= np.roll(depths, 1)) & (depths <= np.roll(depths, -1))]
+    ends = [optimize.minimize_scalar(depth, bounds=(phi - gap, phi + gap)) for phi in starts]
+    return min(ends, key=lambda end: end.fun).x
+    # END SOLUTION
+
+
+# %% tags=["visible"] points=1
+assert np.cos(best_direction(two_halves(np.pi / 4), 10.0)) > 0.995
+assert np.cos(best_direction(two_halves(np.pi / 4) + np.pi, 10.0)) < -0.995
+
+# %% tags=["hidden"] points=3
+rng = np.random.default_rng([seed, 6])
+for turn in np.pi + rng.uniform(-0.1, 0.1) + np.arange(6) * np.pi / 3:
+    # Mirrored arcs put the best direction at `turn`, with a false peak opposite.
+    alpha, kappa = rng.uniform(1.35, 1.45), rng.uniform(30, 50)
+    found = best_direction(np.tile(two_halves(alpha), (2, 1)) + turn, kappa)
+    psi = alpha + np.pi / 2 * NODES
+    off = np.array([found - turn, turn - found, 0])
+    heights = np.log(np.exp(kappa * np.cos(psi - off[:, None])) @ WEIGHTS)
+    assert 2 * (heights[0] + heights[1]) > 4 * heights[2] - 2e-3, "not the highest point"
+
+# %% [markdown]
+# ## Step 7: weigh the peaks instead (15 minutes)
+#
+# Under a flat prior, the posterior of $\phi$ is the likelihood scaled to integrate to one. It
+# weighs a peak by its mass. Return the posterior mean of $\mu = (\cos\phi, \sin\phi)$, to 0.001:
+# its direction is an estimate, and its length says how sure that is. A grid of 120 angles is
+# enough here. The mean of the *angles* would be another trap: try 179° and −179°.
+
+
+# %% tags=["answer"]
+def posterior_mean(arcs, kappa):
+    """(2,): the posterior mean of (cos phi, sin phi). The likelihood itself may underflow."""
+    # BEGIN SOLUTION
+    grid = np.linspace(-np.pi, np.pi, 120, endpoint=False)
+    mass = special.softmax([log_likelihood(arcs, phi, kappa) for phi in grid])
+    return np.array([mass @ np.cos(grid), mass @ np.sin(grid)])
+    # END SOLUTION
+
+
+# %% tags=["visible"] points=1
+assert_allclose(posterior_mean(np.array([[0, np.pi]]), 0.0), [0, 0], atol=1e-3)
+assert_allclose(posterior_mean(np.array([[0, np.pi]]), 2.0), [0, 0.4442], atol=1e-3)
+
+# %% tags=["hidden"] points=2
+rng = np.random.default_rng([seed, 7])
+grid = np.arange(360) * np.pi / 180
+opposed = np.tile([[-0.05, 0.05], [3.05, 3.15]], (9, 1))  # a likelihood below 1e-324
+for arcs, kappa in (two_halves(1.2) + np.pi, 3.0), (opposed, 50.0):
+    arcs = arcs + rng.uniform(-0.3, 0.3)
+    psi = arcs.mean(axis=1, keepdims=True) + np.diff(arcs) / 2 * NODES
+    mass = special.softmax(
+        np.log(np.exp(kappa * np.cos(psi - grid[:, None, None])) @ WEIGHTS).sum(axis=1)
+    )
+    expected = mass @ np.column_stack([np.cos(grid), np.sin(grid)])
+    assert_allclose(posterior_mean(arcs, kappa), expected, atol=2e-3, err_msg=f"kappa = {kappa}")
+
+# %% [markdown]
+# So far $\kappa$ was known. Here is the best log-likelihood at each $\kappa$, for two sets of eight
+# half circles. In the first set, one direction lies in all of them.
+
+# %%
+rng = np.random.default_rng(seed)
+kappas, taste = np.geomspace(0.3, 50, 10), rng.uniform(-np.pi, np.pi)
+for name, reach in ("Cones that meet", 1.2), ("Cones that do not", 2.0):
+    centres = taste + np.linspace(-reach, reach, 8) + rng.uniform(-0.1, 0.1, 8)
+    arcs = centres[:, None] + np.array([-np.pi / 2, np.pi / 2])
+    heights = [log_likelihood(arcs, best_direction(arcs, kappa), kappa) for kappa in kappas]
+    plt.semilogx(kappas, heights, "o-", label=name)
+plt.gca().set(xlabel="κ", ylabel="Best log-likelihood", ylim=(-12, 0.5))
+plt.legend()
+plt.show()
+
+# %% [markdown]
+# ## Open question (10 minutes, 5 points)
+#
+# A colleague maximises over $\phi$ and $\kappa$ together, from one start, and reports the result
+# with standard errors from the curvature. From the last figure, when does that fail, and why? Can
+# the false peak of `two_halves(np.pi / 4)` still trap a climber that may change $\kappa$? Try it.
+# What would you report instead, and what would your answer then depend on?
+
+# %% [markdown] tags=["open"] points=5
+# **Your answer**
+#
+# BEGIN SOLUTION
+# - (2 points) When the cones share an interior direction, the likelihood rises towards 1 as κ
+#   grows. There is no maximum, and the surface becomes flat over their intersection, so the
+#   curvature means nothing. This is likeliest with few decisions or wide cones.
+# - (2 points) No: at φ = π the likelihood rises as κ falls, so the climber walks down the ridge,
+#   passes the threshold and turns round. A lower bound on κ above 2.06 restores the trap. One of
+#   the points is for numerical evidence.
+# - (1 point) A posterior, or a lower confidence bound on κ. Where cones meet, the upper end of κ
+#   comes from the prior alone, and the report must say so.
+# END SOLUTION
