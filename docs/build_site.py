@@ -1,0 +1,141 @@
+"""Build the README, the notebooks, the manual, figures/ and the API as HTML: `make site`.
+
+Sphinx sees only a copy of these pages and of the files that they link to. So the assignments,
+which hold solutions, cannot reach the site.
+"""
+
+import csv
+import html
+import importlib
+import os
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+
+import nbformat
+from sphinx.cmd.build import build_main
+
+import siolib
+
+DOCS = Path(__file__).resolve().parent
+LINK = re.compile(r"(?<=\]\()[^()#:\s]+(?=[#)])")  # to a file, and not to the web
+INDEX = "index.md"
+
+
+def gather(root: Path, source: Path) -> None:
+    """Fill `source` with the site's pages, laid out as in the repository."""
+    shutil.copytree(root / "figures", source / "figures")
+    notebooks = sorted((root / "notebooks").glob("*.ipynb"))
+    for path in notebooks:
+        notebook = nbformat.read(path, as_version=4)
+        for cell in notebook.cells:
+            if cell.cell_type == "markdown":
+                cell.source = _relinked(cell.source, path, root, source)
+        _write(source / path.relative_to(root), nbformat.writes(notebook))
+    readme = (root / "README.md").read_text("utf-8")
+    # In the order of the README's table of pages, which is its last link to each.
+    order = {link: k for k, link in enumerate(re.findall(r"\(docs/([^#)]+)\)", readme))}
+    manual = sorted(root.glob("docs/*.md"), key=lambda p: (order.get(p.name, len(readme)), p.name))
+    for path in manual:
+        text = _relinked(path.read_text("utf-8"), path, root, source)
+        _write(source / path.relative_to(root), text)
+    contents = {
+        "Notebooks": [path.relative_to(root) for path in notebooks],
+        "Manual": [*(path.relative_to(root) for path in manual), _figures(source)],
+        "API reference": _reference(source),
+    }
+    trees = (_tree(pages, ":hidden:", f":caption: {name}") for name, pages in contents.items())
+    _write(source / INDEX, "\n".join([_relinked(readme, root / "README.md", root, source), *trees]))
+
+
+def _relinked(text: str, page: Path, root: Path, source: Path) -> str:
+    """Point links at the site's pages, and bring along the other files that they name."""
+
+    def relink(link: re.Match[str]) -> str:
+        target = (page.parent / link[0]).resolve()
+        if not (target.exists() and target.is_relative_to(root)):
+            return link[0]  # Sphinx reports it
+        if target.is_relative_to(root / "notebooks/assignments"):
+            target = root / "docs/teaching.md"
+        elif target.is_dir() and target.is_relative_to(root / "figures"):
+            target /= INDEX
+        elif target.is_dir() or target == root / "README.md":
+            target = root / INDEX
+        elif target.suffix not in (".md", ".ipynb"):
+            (copy := source / target.relative_to(root)).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(target, copy)
+        return os.path.relpath(target, page.parent)
+
+    return LINK.sub(relink, text)
+
+
+def _figures(source: Path) -> Path:
+    """A page for each notebook's folder in figures/, and one that lists them."""
+    folders = sorted(path for path in (source / "figures").iterdir() if path.is_dir())
+    for folder in folders:
+        parts = [f"# {folder.name}"]
+        if (source / f"notebooks/{folder.name}.ipynb").exists():
+            parts.append(f"From [](../../notebooks/{folder.name}.ipynb), at full size.")
+        if pages := sorted(path.relative_to(folder) for path in folder.glob("*.md")):
+            parts.append(_tree(pages, ":maxdepth: 1"))
+        for path in sorted(folder.glob("*.png")):
+            parts += [f"## `{path.name}`", f"![{path.stem.replace('_', ' ')}]({path.name})"]
+        for path in sorted(folder.glob("*.csv")):
+            parts += [f"## `{path.name}`", f"[Download]({path.name})", _table(path)]
+        _write(folder / INDEX, "\n\n".join(parts))
+    pages = [Path(folder.name, INDEX) for folder in folders]
+    _write(source / "figures" / INDEX, f"# Figures and tables\n\n{_tree(pages, ':maxdepth: 1')}")
+    return Path("figures", INDEX)
+
+
+def _table(path: Path) -> str:
+    """As raw HTML, which Sphinx passes through many times faster than it lays out a table."""
+    with path.open(newline="", encoding="utf-8") as file:
+        rows = list(csv.reader(file))
+    body = ""
+    for k, row in enumerate(rows):
+        tag = "td" if k else "th"
+        body += f"<tr>{''.join(f'<{tag}>{html.escape(cell)}</{tag}>' for cell in row)}</tr>"
+    return f'<div class="table-wrapper stored"><table class="docutils">{body}</table></div>'
+
+
+def _reference(source: Path) -> list[Path]:
+    """A page for siolib, and for each of its packages that has public names."""
+    inner = sorted(Path(siolib.__file__).parent.glob("*/__init__.py"))
+    pages = []
+    for name in "siolib", *(f"siolib.{path.parent.name}" for path in inner):
+        if hasattr(importlib.import_module(name), "__all__"):
+            pages.append(Path("api", f"{name}.rst"))
+            _write(source / pages[-1], f"{name}\n{'=' * len(name)}\n\n.. automodule:: {name}\n")
+    return pages
+
+
+def _tree(pages: Iterable[Path], *options: str) -> str:
+    return "\n".join(["\n```{toctree}", *options, "", *(page.as_posix() for page in pages), "```"])
+
+
+def _write(path: Path, text: str) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text, encoding="utf-8")
+
+
+def build(root: Path, site: Path) -> bool:
+    """Replace the site, unless there is a warning."""
+    with tempfile.TemporaryDirectory() as scratch:
+        source, pages, cache = (Path(scratch, name) for name in ("source", "pages", "cache"))
+        gather(root.resolve(), source)
+        options = ["--quiet", "--fail-on-warning", "--conf-dir", DOCS, "--doctree-dir", cache]
+        if build_main(list(map(str, [*options, source, pages]))):
+            return False
+        shutil.rmtree(site, ignore_errors=True)
+        shutil.copytree(pages, site)
+    return True
+
+
+if __name__ == "__main__":
+    if not build(DOCS.parent, DOCS.parent / "build/site"):
+        sys.exit("The site was not built, because of the warnings above.")
+    print("Open build/site/index.html")
