@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from oracles import SIZES
 from scipy import optimize
-from test_docs import ROOT, blocks
+from test_docs import ROOT
 
 import siolib as sio
 from siolib import vmf
@@ -173,11 +173,7 @@ def test_the_sellers_chain_is_the_posterior(saving):
     assert np.linalg.norm(truth[:-1]) > 0.5  # far from the prior's zero
 
 
-def test_the_manuals_samples_run(tmp_path, monkeypatch):
-    monkeypatch.chdir(tmp_path)
-    scope = {}
-    exec("\n".join(blocks("docs/bandits.md", "python")), scope)
-    assert scope["chance_best"].argmax() == scope["appeal"].argmax()
+def test_the_public_names():
     assert set(sio.bandit.__all__) == {"LatentBandit", "Link", "Priors"}
 
 

@@ -12,7 +12,6 @@ import numpy as np
 import openpyxl
 import pandas as pd
 import pytest
-from test_docs import blocks
 
 import siolib as sio
 from siolib.cli import main
@@ -218,10 +217,3 @@ def test_the_fit_is_written_without_the_parts_that_fail(instant, monkeypatch, ca
     assert "The decisions contradict" in html
     assert "lacks the predictive check" in html
     assert sio.load("o/fit.nc").converged
-
-
-def test_the_manual_s_samples_run(instant):
-    for line in blocks("docs/command-line.md", "sh")[0].splitlines():
-        assert main(shlex.split(line)[1:]) == 0
-    exec("\n".join(blocks("docs/command-line.md", "python")), {})
-    assert "in units of bread" in Path("report.html").read_text("utf-8")

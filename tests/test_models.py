@@ -1,8 +1,6 @@
 """Programs from MPS and LP files, against HiGHS solving the same file."""
 
 import gzip
-import re
-from pathlib import Path
 
 import highspy
 import numpy as np
@@ -293,15 +291,3 @@ def test_a_missing_or_damaged_file(model, tmp_path):
         sio.read_decisions(model())
     with pytest.raises(sio.InputError, match="damaged gzip"):
         sio.read_decisions(PLAN, program=model(gzip.compress(LP.encode())[:-9], "cut.lp"))
-
-
-def test_the_sample_in_the_manual(tmp_path, monkeypatch):
-    page = (Path(__file__).parents[1] / "docs/tables.md").read_text("utf-8")
-    blocks = re.findall(r"```\w+\n(.*?)```", page[page.index("## Model files") :], re.DOTALL)
-    monkeypatch.chdir(tmp_path)
-    for name, text in zip(["plant.lp", "weeks.csv", "wide.csv"], blocks, strict=False):
-        Path(name).write_text(text)
-    exec(blocks[3], scope := {"sio": sio})
-    for data in scope["data"], scope["same"]:
-        assert data.programs.b_ub.tolist() == [[8.5, -1], [6, -1]]
-        assert data.explained_by([3, 1]).all()

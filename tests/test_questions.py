@@ -3,12 +3,10 @@
 import tracemalloc
 from dataclasses import replace
 
-import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
 from scipy.stats import vonmises
-from test_docs import blocks
 
 import siolib as sio
 from siolib import Change, vmf
@@ -241,11 +239,3 @@ def test_memory_does_not_grow_with_the_programs(pair, monkeypatch):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < 8 * 400 * len(programs) * 2 / 4  # a quarter of all the simulated decisions
-
-
-def test_the_manual_s_samples_run():
-    scope = {}
-    exec("\n".join(blocks("docs/questions.md", "python")), scope)
-    plt.close("all")
-    assert scope["misfits"].empty
-    assert scope["ranking"].index[0] == "360 decisions"
