@@ -26,28 +26,34 @@ class Cone:
         interior: The items at neither bound.
     """
 
-    def __init__(self, rays: Floats, lines: Floats, interior: Ints) -> None:
+    def __init__(
+        self, rays: Floats, lines: Floats, interior: Ints, *, orthonormal: bool = False
+    ) -> None:
+        """`orthonormal` says that the lines already are."""
         self.interior = interior
-        self._factorise(unit(rays), unit(lines))
+        self.lines = lines if orthonormal else independent(unit(lines))[0]
+        self._factorise(unit(rays))
         # Opposed inequalities are an equality in disguise.
         if self.tableau.size and (hidden := two_sided(self.tableau)).any():
-            self._factorise(self.rays[~hidden], np.vstack([self.lines, self.rays[hidden]]))
+            self.lines = np.vstack([self.lines, independent(self.rays[hidden])[0]])
+            self._factorise(self.rays[~hidden])
 
     @classmethod
-    def at(cls, constraints: Constraints, active: Bools) -> "Cone":
-        """The cone of the active constraints: a mask over rows, lower bounds and upper bounds."""
+    def at(cls, constraints: Constraints, active: Bools, lines: Floats | None = None) -> "Cone":
+        """The cone of the active constraints: a mask over rows, lower bounds and upper bounds.
+
+        Cones with the same equalities and fixed items can share their `line_basis`, as `lines`.
+        """
         m, n = constraints.A_ub.shape
         rows, lower, upper = active[:m], active[m : m + n], active[m + n :]
-        identity = np.eye(n)
-        sides = -identity[lower & ~upper], identity[upper & ~lower]
+        sides = -_axes(lower & ~upper), _axes(upper & ~lower)
         # Alternating the two sides steadies the log score, which takes the rays in order.
         turn = np.concatenate([(np.arange(len(side)) + 0.5) / max(len(side), 1) for side in sides])
         rays = [np.vstack(sides)[np.argsort(turn, kind="stable")], constraints.A_ub[rows]]
-        lines = [identity[lower & upper], constraints.A_eq]
-        return cls(np.vstack(rays), np.vstack(lines), np.flatnonzero(~(lower | upper)))
+        lines = line_basis(constraints.A_eq, lower & upper) if lines is None else lines
+        return cls(np.vstack(rays), lines, np.flatnonzero(~(lower | upper)), orthonormal=True)
 
-    def _factorise(self, rays: Floats, lines: Floats) -> None:
-        self.lines, _ = independent(lines)
+    def _factorise(self, rays: Floats) -> None:
         if len(self.lines):
             rays = rays - rays @ self.lines.T @ self.lines
             rays = unit(rays[np.linalg.norm(rays, axis=1) > RANK_TOLERANCE])
@@ -116,6 +122,15 @@ class Cone:
         others = np.delete(identity, columns, axis=0)
         lines = np.vstack([others, self.lines @ identity[columns]])
         return Cone(self.rays @ identity[columns], lines, columns[self.interior])
+
+
+def line_basis(A_eq: Floats, fixed: Bools) -> Floats:
+    """An orthonormal basis of what equalities and fixed items hold constant."""
+    return np.vstack([_axes(fixed), independent(unit(A_eq) * ~fixed)[0]])
+
+
+def _axes(items: Bools) -> Floats:
+    return (np.flatnonzero(items)[:, None] == np.arange(len(items))).astype(float)
 
 
 def reaches(margins: Floats, least: Floats | float) -> Bools:

@@ -1,6 +1,6 @@
 """Observed decisions, checked against their programs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from copy import copy
 from typing import Any
 
@@ -8,11 +8,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from siolib import limits
 from siolib.arrays import (
     Bools,
     Floats,
-    Ints,
     Rows,
     as_floats,
     first,
@@ -21,9 +19,10 @@ from siolib.arrays import (
     row_numbers,
     unit,
 )
-from siolib.cones import Cone, reaches
 from siolib.covariates import Columns, Covariates, require_finite
 from siolib.errors import InputError, silenced, warn
+from siolib.many_cones import Cones
+from siolib.matrices import Matrix, dense, is_shared, once
 from siolib.names import counted, distinct_names, item_labels, listed, numbered, require_one_order
 from siolib.noise import ESTIMATE, checked_noise, measure
 from siolib.programs import BUDGET_HINT, LinearPrograms
@@ -86,8 +85,7 @@ class Decisions:
             pairs = zip(self._covariates, programs._covariates, strict=True)
             self._covariates = Covariates(*(given if given.names else own for given, own in pairs))
             self.programs._covariates = None
-        layers = programs._row_count + len(self.feature_names)
-        limits.require_room(len(x), x.shape[1], layers)
+        programs._require_room(len(x), x.shape[1], len(self.feature_names))
         self.groups = programs._groups if groups is None else self._groups(groups)
         self.programs._groups = None
 
@@ -197,17 +195,7 @@ class Decisions:
                 for x in ways
             ]
             return np.any(found, axis=0)
-        gains, explained = unit(gains), np.empty(len(self), dtype=bool)
-        for cone, rows in self._cones():
-            if margin == 0:
-                explained[rows] = cone.contains(gains[rows])
-                continue
-            try:
-                explained[rows] = reaches(cone.margins(gains[rows]), margin)
-            except InputError as error:
-                place = programs._names.place(rows[0])
-                raise InputError(f"No margin for {place}. {error}") from None
-        return explained
+        return self._cones().hold(unit(gains), margin)
 
     @classmethod
     def _exact(cls, programs: LinearPrograms, vertices: Floats) -> "Decisions":
@@ -231,19 +219,8 @@ class Decisions:
             self.noise
         )
 
-    def _cones(self) -> Iterator[tuple[Cone, Ints]]:
-        """Each distinct cone, built on demand, with the decisions that have it."""
-        A_ub, _, A_eq, *_ = self.programs._parts
-        m = A_ub.shape[1]
-        sharing: dict[bytes, list[int]] = {}
-        for t, active in enumerate(self._located.active):
-            key = active.tobytes()
-            key += A_ub[t, active[:m]].tobytes() if len(A_ub) > 1 else b""
-            key += A_eq[t].tobytes() if len(A_eq) > 1 else b""
-            sharing.setdefault(key, []).append(t)
-        for rows in sharing.values():
-            active = self._located.active[rows[0]]
-            yield Cone.at(self.programs._one(rows[0]), active), np.array(rows)
+    def _cones(self) -> Cones:
+        return Cones(self.programs, self._located.active)
 
     def _caution(self, message: str) -> None:
         self._notes.append(message)
@@ -262,15 +239,25 @@ class Decisions:
         """Whole quantities, beside a slack resource that a fraction of an item could have used."""
         if np.any(x != np.round(x)):
             return False
-        A, b, _, _, _, upper = self.programs._all
+        A, b, _, _, _, upper = self.programs._compact
         slack = ~self._located.active[:, : b.shape[1]] & np.isfinite(b)
-        can_bind = (A * np.where(A > 0, upper[:, None], 0.0)).sum(axis=2) > b
-        # A whole limit on a count has whole vertices by itself.
-        price = A.max(axis=2)
-        same_price = np.all((A == 0) | (price[..., None] == A), axis=2)
-        with np.errstate(divide="ignore", invalid="ignore"):
-            is_count = same_price & (b / price % 1 == 0)
-        return bool(np.any(slack & can_bind & np.all(A >= 0, axis=2) & ~is_count))
+        return any(
+            _could_bind(once(A), int(row), b[:, row], upper)[slack[:, row]].any()
+            for row in np.flatnonzero(slack.any(axis=0))
+        )
+
+
+def _could_bind(A: Matrix, row: int, b: Floats, upper: Floats) -> Bools:
+    """(T,) Is this row a resource that can run out, other than a whole limit on a count?"""
+    use = dense(A[[row]]) if A.ndim == 2 else A[:, row]
+    used = np.flatnonzero(use.any(axis=0))
+    use, upper = use[:, used], upper[:, used]
+    can_bind = (use * np.where(use > 0, upper, 0.0)).sum(axis=1) > b
+    # A whole limit on a count has whole vertices by itself.
+    price = use.max(axis=1, initial=0.0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        is_count = np.all((use == 0) | (price[:, None] == use), axis=1) & (b / price % 1 == 0)
+    return can_bind & np.all(use >= 0, axis=1) & ~is_count
 
 
 def require_decisions(data: Decisions) -> None:
@@ -297,7 +284,8 @@ def require_vertices(data: Decisions) -> None:
     require_decisions(data)
     if (off := ~data._located.is_vertex).any():
         rounded = f", even allowing for rounding to {data.resolution:g}" if data.resolution else ""
-        rows_as_prices = data.programs._parts.A_ub.shape[:2] == (1, len(data)) and len(data) > 1
+        A = data.programs._stored.A_ub
+        rows_as_prices = is_shared(A) and A.shape[-2] == len(data) > 1
         rows_as_prices &= not data.programs._names.inequalities
         raise InputError(
             f"The quantities of {data.programs._names.place(*first(off))} are not at a vertex of "

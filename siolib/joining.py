@@ -4,12 +4,14 @@ from collections.abc import Iterable
 from copy import copy
 
 import numpy as np
+from scipy.sparse import issparse
 
 from siolib import limits
 from siolib.arrays import Floats, read_only
 from siolib.covariates import Covariates
 from siolib.decisions import Decisions, require_decisions
 from siolib.errors import InputError
+from siolib.matrices import Matrix, is_shared, once
 from siolib.names import Names
 from siolib.programs import LinearPrograms
 from siolib.vertices import Located
@@ -25,9 +27,6 @@ def concatenate(batches: Iterable[Decisions]) -> Decisions:
             if theirs != (ours := _traits(batches[0])[what]):
                 raise InputError(f"Batches 0 and {k} differ in {what}: {ours!r} and {theirs!r}.")
     joined = copy(batches[0])
-    rows = sum(max(batch.programs._parts[k].shape[1] for batch in batches) for k in (1, 3))
-    layers = rows + len(joined.feature_names)
-    limits.require_room(sum(map(len, batches)), len(joined.items), layers)
     joined.programs = _programs(batches)
     if joined.noise:
         joined._locate(np.vstack([batch.x for batch in batches]))
@@ -53,8 +52,17 @@ def _located(batches: list[Decisions]) -> Located:
 
 
 def _programs(batches: list[Decisions]) -> LinearPrograms:
-    A_ub, b_ub, A_eq, b_eq, lower, upper = zip(*(b.programs._all for b in batches), strict=True)
-    rows = _matrix(A_ub), _stacked(b_ub, np.inf), _matrix(A_eq), _stacked(b_eq, 0)
+    A_ub, b_ub, A_eq, b_eq, lower, upper = zip(*(b.programs._compact for b in batches), strict=True)
+    common = _common(A_ub), _common(A_eq)
+    sizes = [max(b.shape[1] for b in sides) for sides in (b_ub, b_eq)]
+    own = sum(size for size, A in zip(sizes, common, strict=True) if A is None)
+    shape, features = (sum(map(len, batches)), len(batches[0].items)), batches[0].feature_names
+    limits.require_room(*shape, own + len(features), shared=sum(sizes) - own)
+    A, E = (
+        _stacked((getattr(b.programs, name) for b in batches), 0) if matrix is None else matrix
+        for name, matrix in zip(("A_ub", "A_eq"), common, strict=True)
+    )
+    rows = A, _stacked(b_ub, np.inf), E, _stacked(b_eq, 0)
     bounds, names = (np.vstack(lower), np.vstack(upper)), [b.programs._names for b in batches]
     shared = {
         what: getattr(names[0], what)
@@ -77,12 +85,13 @@ def _traits(batch: Decisions) -> dict[str, object]:
     }
 
 
-def _matrix(parts: tuple[Floats, ...]) -> Floats:
-    """A matrix that all the batches share is still stored once."""
-    is_shared = all(len(A) == 1 or A.strides[0] == 0 for A in parts)
-    if is_shared and all(np.array_equal(A[0], parts[0][0]) for A in parts):
-        return parts[0][0]
-    return _stacked(parts, 0)
+def _common(parts: tuple[Matrix, ...]) -> Matrix | None:
+    """The matrix that all the batches share, if there is one. It is still stored once."""
+    ours, *others = map(once, parts)
+    if not all(is_shared(A) and A.shape[-2:] == ours.shape for A in parts):
+        return None
+    differences = (ours != A for A in others)
+    return None if any(d.nnz if issparse(d) else d.any() for d in differences) else ours
 
 
 def _stacked(parts: Iterable[np.ndarray], filler: float) -> Floats:

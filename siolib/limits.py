@@ -23,12 +23,16 @@ def require_at_most(count: int, most: int, what: str, unit: str, advice: str = F
         )
 
 
-def require_room(decisions: int, items: int, layers: int = 0, advice: str = FEWER) -> None:
-    """Refuse a problem too large to make dense. `layers` counts its constraints and features.
+def require_room(
+    decisions: int, items: int, layers: int = 0, advice: str = FEWER, *, shared: int = 0
+) -> None:
+    """Refuse a problem too large to hold.
 
-    Shared constraints count too, since every decision is checked against each of them.
+    `layers` counts the features, and the constraint rows that differ between decisions. A `shared`
+    row is stored once, and costs each decision only its right-hand side.
     """
     require_at_most(items, MOST_ITEMS, "The problem", "items", advice)
     sizes = f"{decisions:,} decisions × {items:,} items × ({layers:,} constraints and features + 3)"
-    numbers = decisions * items * (layers + 3)  # a quantity and two bounds
+    sizes += f" and {shared:,} shared constraints" * bool(shared)
+    numbers = decisions * (items * (layers + 3) + shared)  # a quantity and two bounds
     require_at_most(numbers, MOST_NUMBERS, "The problem", f"numbers, from {sizes}", advice)

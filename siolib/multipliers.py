@@ -11,6 +11,7 @@ from siolib.arrays import Bools, Floats, Ints
 from siolib.compute import compiled, compiled_in_place
 
 PIVOT_TOLERANCE = 1e-10
+CLEARLY_POSITIVE = 1e-2
 
 
 @compiled_in_place
@@ -112,9 +113,13 @@ def two_sided(original: Floats) -> Bools:
     """The rays whose opposites are in the cone too: those with a positive multiplier at z = 0."""
     rank, extra = original.shape
     tableau, order = np.empty((rank, extra)), np.empty(rank + extra, np.int64)
-    found = np.empty(rank + extra, np.bool_)
+    found, lam = np.zeros(rank + extra, np.bool_), np.empty(rank + extra)
     signed = 0 * rank  # not a literal, which would compile the simplex method a second time
     for j in range(rank + extra):
-        reset(tableau, order, original.ravel())
-        found[j] = raise_multiplier(tableau, order, np.zeros(rank + extra), j, 1.0, signed)
+        if not found[j]:
+            reset(tableau, order, original.ravel())
+            lam[:] = 0.0
+            if raise_multiplier(tableau, order, lam, j, 1.0, signed):
+                for k in range(rank + extra):  # one such combination settles all its rays
+                    found[k] = found[k] or lam[k] > CLEARLY_POSITIVE
     return found

@@ -6,11 +6,13 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
+from scipy.sparse import issparse
 
 from siolib import limits
 from siolib.arrays import Bools, Floats, Rows, as_floats, first, read_only, row_numbers, unit
 from siolib.covariates import Covariates
 from siolib.errors import InputError
+from siolib.matrices import Matrix, as_matrix, blocks, dense, is_shared, once
 from siolib.names import Names, counted, distinct_names, item_labels, numbered, require_one_order
 from siolib.simplex import solve_from_the_floor
 from siolib.solvers import Constraints, Highs, infeasible, is_knapsack, solve_knapsacks
@@ -25,13 +27,15 @@ class LinearPrograms:
     """T programs: optimise c·x subject to A_ub x <= b_ub, A_eq x = b_eq and lower <= x <= upper.
 
     Args:
-        A_ub, A_eq: (m, n) when shared by all programs, or (T, m, n).
+        A_ub, A_eq: (m, n) when shared by all programs, or (T, m, n). A shared matrix may be
+            from scipy.sparse, and is stored once.
         b_ub, b_eq: (m,) or (T, m). An infinite b_ub switches its row off.
         bounds: The tuple (lower, upper), each None, a scalar, (n,) or (T, n).
         sense: "max" or "min". Every objective is in this sense: costs when it is "min".
 
     When every part is shared there is one program, which serves any number of decisions.
-    The attributes of the same names, and `lower` and `upper`, always have the leading axis T.
+    The attributes of the same names, and `lower` and `upper`, always have the leading axis T,
+    and are dense.
     """
 
     def __init__(
@@ -46,18 +50,19 @@ class LinearPrograms:
     ) -> None:
         self._sense, self._sign = sense, sign_of(sense)
         # A shared part is stored once, with a leading axis of length one.
-        self._parts = Constraints(
+        self._stored = Constraints(
             *_constraint_rows(A_ub, b_ub, "ub"),
             *_constraint_rows(A_eq, b_eq, "eq"),
             *_bounds((0, None) if bounds is None else bounds),
         )
-        parts = self._parts._asdict()
-        counts = {name: len(part) for name, part in parts.items()}
+        self._dense: dict[str, Floats] = {}  # sparse matrices, if their dense form is wanted
+        parts = self._stored._asdict()
+        counts = {name: len(part) for name, part in parts.items() if not issparse(part)}
         widths = {name: part.shape[-1] for name, part in parts.items() if name[0] != "b"}
         self._count = _common_size(counts, "decisions")
         self._width = _common_size(widths, "items")  # 1 until an x or a c says how many
-        limits.require_room(self._count, self._width)
-        _check_values(self._parts)
+        self._require_room(self._count, self._width)
+        _check_values(self._stored)
         lower, upper = (0, None) if bounds is None else bounds
         self._names = Names(labels=_labels(A_ub=A_ub, A_eq=A_eq, lower=lower, upper=upper))
         self._covariates: Covariates | None = None  # those that `read_programs` found
@@ -86,17 +91,20 @@ class LinearPrograms:
     def solve(self, c: ArrayLike) -> Floats:
         """An optimal vertex of each program, (T, n), for objectives c of shape (n,) or (T, n)."""
         programs, gains = self._with_objectives(c)
-        place, constraints = programs._names.place, programs._all
+        place, constraints, x = programs._names.place, programs._compact, np.empty(gains.shape)
         if is_knapsack(constraints):
-            x, feasible = solve_knapsacks(constraints, gains)
-            if not feasible.all():
-                raise infeasible(place(*first(~feasible)))
+            for part in blocks(len(x), programs._width):
+                x[part], feasible = solve_knapsacks(constraints.take(part), gains[part])
+                if not feasible.all():
+                    raise infeasible(place(part.start + first(~feasible)[0]))
             return x
-        if (easy := solve_from_the_floor(constraints, unit(gains))) is not None:
+        if not programs._is_sparse and (
+            (easy := solve_from_the_floor(constraints, unit(gains))) is not None
+        ):
             return easy
-        x, highs = np.empty_like(gains), Highs()
+        highs = Highs()
         for t, gain in enumerate(gains):
-            highs.load(programs._one(t), place(t))
+            highs.load(constraints.take(t), place(t))
             if (vertex := highs.solve(gain)) is None:
                 raise InputError(
                     f"The program of {place(t)} is unbounded under this objective: "
@@ -111,7 +119,8 @@ class LinearPrograms:
     def __getitem__(self, rows: Rows) -> "LinearPrograms":
         index = row_numbers(rows, len(self))
         chosen = self._named(self._names.take(index))
-        chosen._parts = Constraints(*(p if len(p) == 1 else p[index] for p in self._parts))
+        parts = (p if issparse(p) or len(p) == 1 else p[index] for p in self._stored)
+        chosen._stored = Constraints(*parts)
         chosen._count = len(index)
         chosen._covariates = self._covariates and self._covariates.take(index)
         chosen._groups = None if self._groups is None else read_only(self._groups[index])
@@ -135,7 +144,7 @@ class LinearPrograms:
 
     @property
     def b_ub(self) -> Floats:
-        return self._all.b_ub
+        return self._compact.b_ub
 
     @property
     def A_eq(self) -> Floats:
@@ -143,19 +152,23 @@ class LinearPrograms:
 
     @property
     def b_eq(self) -> Floats:
-        return self._all.b_eq
+        return self._compact.b_eq
 
     @property
     def lower(self) -> Floats:
-        return self._all.lower
+        return self._compact.lower
 
     @property
     def upper(self) -> Floats:
-        return self._all.upper
+        return self._compact.upper
 
     @property
     def _row_count(self) -> int:
-        return self._parts.b_ub.shape[1] + self._parts.b_eq.shape[1]
+        return self._stored.b_ub.shape[1] + self._stored.b_eq.shape[1]
+
+    @property
+    def _is_sparse(self) -> bool:
+        return any(map(issparse, self._stored))
 
     @property
     def _varies(self) -> Bools:
@@ -163,12 +176,38 @@ class LinearPrograms:
         return self.lower < self.upper
 
     @property
+    def _parts(self) -> Constraints:
+        """The stored parts, all dense. A sparse matrix is written out once, for all selections."""
+        if not self._is_sparse:
+            return self._stored
+        sparse = {name: A for name, A in self._stored._asdict().items() if issparse(A)}
+        for name in sparse.keys() - self._dense.keys():
+            self._dense[name] = dense(sparse[name])[None]
+        return self._stored._replace(**{name: self._dense[name] for name in sparse})
+
+    @_parts.setter
+    def _parts(self, parts: Constraints) -> None:
+        changed = {k: new for k, new in parts._asdict().items() if new is not self._dense.get(k)}
+        self._stored = self._stored._replace(**changed)
+
+    @property
     def _all(self) -> Constraints:
-        """Read-only views of every part, with shared parts repeated T times."""
-        T, n = self._count, self._width
-        m, e = self._parts.b_ub.shape[1], self._parts.b_eq.shape[1]
-        shapes = (T, m, n), (T, m), (T, e, n), (T, e), (T, n), (T, n)
-        return Constraints(*map(np.broadcast_to, self._parts, shapes))
+        """Read-only dense views of every part, with shared parts repeated T times."""
+        return self._repeated(self._parts)
+
+    @property
+    def _compact(self) -> Constraints:
+        """`_all`, but a sparse matrix stays as it is."""
+        return self._repeated(self._stored)
+
+    def _repeated(self, parts: Constraints) -> Constraints:
+        T, n, m, e = self._count, self._width, parts.b_ub.shape[1], parts.b_eq.shape[1]
+        pairs = zip(parts, [(T, m, n), (T, m), (T, e, n), (T, e), (T, n), (T, n)], strict=True)
+        return Constraints(*(p if issparse(p) else np.broadcast_to(p, shape) for p, shape in pairs))
+
+    def _require_room(self, count: int, width: int, features: int = 0) -> None:
+        shared = sum(A.shape[-2] for A in (self._stored.A_ub, self._stored.A_eq) if is_shared(A))
+        limits.require_room(count, width, self._row_count - shared + features, shared=shared)
 
     def _one(self, t: int) -> Constraints:
         A_ub, b_ub, A_eq, b_eq, lower, upper = (p[t if len(p) > 1 else 0] for p in self._parts)
@@ -198,7 +237,7 @@ class LinearPrograms:
             raise InputError(
                 f"{what} has {counted(count, 'row')}, but there are {len(self)} programs."
             )
-        limits.require_room(count, width)
+        self._require_room(count, width)
         sized = copy(self) if len(self) == count else self[np.zeros(count, dtype=int)]
         sized._width = width
         return sized
@@ -220,7 +259,7 @@ class LinearPrograms:
 
     def _describe(self) -> str:
         """The program in words."""
-        parts, names = self._parts, self._names
+        parts, names = self._stored, self._names
         rows = []
         for given, count, kind in (
             (names.inequalities, parts.b_ub.shape[1], "inequality row"),
@@ -255,12 +294,18 @@ def _labels(**parts: Any) -> tuple[str, ...] | None:
     return next(filter(None, labelled.values()), None)
 
 
-def _constraint_rows(A: ArrayLike | None, b: ArrayLike | None, kind: str) -> tuple[Floats, Floats]:
+def _constraint_rows(A: ArrayLike | None, b: ArrayLike | None, kind: str) -> tuple[Matrix, Floats]:
     if A is None and b is None:
         return np.empty((1, 0, 1)), np.empty((1, 0))
     if A is None or b is None:
         raise InputError(f"A_{kind} and b_{kind} go together; one of them is missing.")
-    A, b = as_floats(A, f"A_{kind}"), np.atleast_1d(as_floats(b, f"b_{kind}"))
+    b = np.atleast_1d(as_floats(b, f"b_{kind}"))
+    if isinstance(A, np.ndarray) and (A.ndim, b.ndim) == (3, 2) and len(A) == len(b):
+        A = once(A) if len(A) > 1 else A  # another's attribute may be a view of one matrix
+    return _checked_rows(as_matrix(A, f"A_{kind}"), b, kind)
+
+
+def _checked_rows(A: Matrix, b: Floats, kind: str) -> tuple[Matrix, Floats]:
     if A.ndim not in (2, 3) or b.ndim > 2 or A.shape[-2] != b.shape[-1]:
         raise InputError(
             f"A_{kind} must be (m, n) or (T, m, n), and b_{kind} (m,) or (T, m); they are "
@@ -270,7 +315,8 @@ def _constraint_rows(A: ArrayLike | None, b: ArrayLike | None, kind: str) -> tup
         raise InputError(
             f"A_{kind} has {counted(A.shape[-1], 'item')}; a trade-off takes two or more."
         )
-    return read_only(A if A.ndim == 3 else A[None]), read_only(np.atleast_2d(b))
+    A = A if issparse(A) else read_only(A if A.ndim == 3 else A[None])
+    return A, read_only(np.atleast_2d(b))
 
 
 def _bounds(bounds: Any) -> tuple[Floats, Floats]:
@@ -317,6 +363,12 @@ def _check_values(parts: Constraints) -> None:
     harmless = {"b_ub": np.inf, "upper": np.inf, "lower": -np.inf}
     axes = {"A": ("row", "item"), "b": ("row",)}
     for name, part in parts._asdict().items():
+        if issparse(part):
+            if (bad := ~np.isfinite(part.data)).any():
+                entries, k = part.tocoo(), bad.argmax()
+                entry = f"every decision, row {entries.row[k]}, item {entries.col[k]}"
+                raise InputError(f"{name} is {entries.data[k]} for {entry}.")
+            continue
         bad = ~np.isfinite(part) & (part != harmless.get(name, 0.0))
         if bad.any():
             t, *rest = first(bad)

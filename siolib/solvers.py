@@ -4,30 +4,36 @@ from typing import Any, NamedTuple
 
 import highspy
 import numpy as np
+from scipy.sparse import issparse
 
 from siolib.arrays import Bools, Floats, unit
 from siolib.errors import InputError
+from siolib.matrices import Matrix, largest, scaled, stacked
 
 FEASIBILITY_TOLERANCE = 1e-9
 TINY = 1e-3
 
 
 class Constraints(NamedTuple):
-    """The feasible set of one program, or of many along a leading axis."""
+    """The feasible set of one program, or of many along a leading axis.
 
-    A_ub: Floats
+    The matrices are dense, except from `LinearPrograms._compact`. A sparse one has no leading axis.
+    """
+
+    A_ub: Matrix
     b_ub: Floats
-    A_eq: Floats
+    A_eq: Matrix
     b_eq: Floats
     lower: Floats
     upper: Floats
 
-    def rows(self) -> tuple[Floats, Floats]:
+    def rows(self) -> tuple[Matrix, Floats]:
         """Inequalities above equalities: the matrix and its right-hand side."""
-        return (
-            np.concatenate([self.A_ub, self.A_eq], axis=-2),
-            np.concatenate([self.b_ub, self.b_eq], axis=-1),
-        )
+        return stacked(self.A_ub, self.A_eq), np.concatenate([self.b_ub, self.b_eq], axis=-1)
+
+    def take(self, index: int | slice) -> "Constraints":
+        """One program or a run of them, from many."""
+        return Constraints(*(part if issparse(part) else part[index] for part in self))
 
 
 def infeasible(place: str) -> InputError:
@@ -66,10 +72,9 @@ def solve_knapsacks(constraints: Constraints, c: Floats) -> tuple[Floats, Bools]
     return x, np.broadcast_to(feasible[..., 0], len(c))
 
 
-def _rows_at_size_one(A: Floats, b: Floats) -> tuple[Floats, Floats]:
-    size = np.abs(A).max(axis=1, initial=0.0)
-    size[size == 0] = 1.0
-    return A / size[:, None], b / size
+def _row_sizes(A: Matrix) -> Floats:
+    size = largest(abs(A))
+    return np.where(size > 0, size, 1.0)
 
 
 def new_highs() -> Any:
@@ -107,27 +112,47 @@ class Highs:
 
     def __init__(self) -> None:
         self._highs = new_highs()
+        self._matrix: Matrix = None
+        self._sides = np.empty((2, 0))
 
     def load(self, constraints: Constraints, place: str) -> None:
-        """Take a new program; `place` names it in errors."""
-        A, b = constraints.rows()
+        """Take a new program; `place` names it in errors.
+
+        If only its right-hand sides and bounds are new, a sparse one starts from the last basis.
+        """
+        (A, b), (_, b_ub, _, _, lower, upper) = constraints.rows(), constraints
         # HiGHS's tolerances are absolute, so tiny items and all rows are brought to size one.
-        reach = np.maximum(np.abs(constraints.lower), np.abs(constraints.upper))
+        reach = np.maximum(np.abs(lower), np.abs(upper))
         self._offered = reach > 0
-        A, b = _rows_at_size_one(A * self._offered, b)
-        sizes = np.abs(np.concatenate([b, constraints.lower, constraints.upper]))
+        size = _row_sizes(A := scaled(A, columns=self._offered.astype(float)))
+        A, b = scaled(A, size), b / size
+        sizes = np.abs(np.concatenate([b, lower, upper]))
         reach = np.minimum(reach, sizes.max(initial=0.0, where=sizes < np.inf))
         self._units = np.where((reach > 0) & (reach < TINY), reach, 1.0)
         if self._units.min() < 1:
-            A, b = _rows_at_size_one(A * self._units, b)
+            size = _row_sizes(A := scaled(A, columns=self._units))
+            A, b = scaled(A, size), b / size
         m, n = A.shape
-        floor = np.where(np.arange(m) < len(constraints.b_ub), -np.inf, b)
-        self._highs.clearModel()
-        self._highs.addVars(n, constraints.lower / self._units, constraints.upper / self._units)
-        add_rows(self._highs, A, floor, b)
-        self._highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
-        self._columns = np.arange(n, dtype=np.int32)
-        self._place = place
+        floor = np.where(np.arange(m) < len(b_ub), -np.inf, b)
+        self._columns, self._place = np.arange(n, dtype=np.int32), place
+        bounds = lower / self._units, upper / self._units
+        if self._holds(A):
+            self._highs.changeColsBounds(n, self._columns, *bounds)
+            for row in np.flatnonzero((self._sides != [floor, b]).any(axis=0)):
+                self._highs.changeRowBounds(row, floor[row], b[row])
+        else:
+            self._highs.clearModel()
+            self._highs.addVars(n, *bounds)
+            add_rows(self._highs, A, floor, b)
+            self._highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
+        self._matrix, self._sides = A, np.array([floor, b])
+
+    def _holds(self, A: Matrix) -> bool:
+        old = self._matrix
+        if not (issparse(A) and issparse(old) and A.shape == old.shape):
+            return False
+        pairs = (A.indptr, old.indptr), (A.indices, old.indices), (A.data, old.data)
+        return all(np.array_equal(*pair) for pair in pairs)
 
     def solve(self, c: Floats) -> Floats | None:
         """An optimal vertex, or None when the program is unbounded under c."""

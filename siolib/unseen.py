@@ -1,24 +1,39 @@
 """The part of an objective that changes no decision, because equalities hold it constant."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import scipy.linalg
 
 from siolib.arrays import Bools, Floats
 from siolib.decisions import Decisions
+from siolib.many_cones import Cones
+from siolib.matrices import is_shared
 
 
 def unseen_directions(data: Decisions, among: Floats | None = None) -> Floats:
     """An orthonormal basis of what all decisions' equalities share, with those `among` earlier."""
-    shared = np.eye(len(data.items)) if among is None else among
-    if not len(shared):
-        return shared
-    for cone, _ in data._cones():
-        outside = shared - shared @ cone.lines.T @ cone.lines
-        mix, size, _ = np.linalg.svd(outside, full_matrices=False)
-        shared = mix.T[size < 1e-8] @ shared
-        if not len(shared):
+    if among is not None and not len(among):
+        return among
+    cones, shared = Cones(data.programs, data._located.active), among
+    has_one = is_shared(data.programs._stored.A_eq)
+    # What is plainly common to all decisions, and so ends the search when nothing else is left.
+    fixed = np.asarray(cones.fixed.all(axis=0))
+    least = cones.stated_lines(0, fixed) if has_one else np.empty((0, cones.n))
+    for lines in _lines(cones):
+        if shared is None:
+            shared = lines
+        else:
+            mix, size, _ = np.linalg.svd(shared - shared @ lines.T @ lines, full_matrices=False)
+            shared = mix.T[size < 1e-8] @ shared
+        if np.abs(shared - shared @ least.T @ least).max(initial=0.0) < 1e-10:
             break
-    return shared
+    return np.eye(cones.n) if shared is None else shared
+
+
+def _lines(cones: Cones) -> Iterator[Floats]:
+    yield from map(cones.stated_lines, np.flatnonzero(cones.simple).tolist())
+    yield from (cone.lines for cone, _ in cones.each(~cones.simple))
 
 
 def seen_basis(unseen: Floats) -> Floats:

@@ -3,13 +3,16 @@
 Constraints are numbered as inequality rows, then lower bounds, then upper bounds.
 """
 
+import re
 from typing import NamedTuple
 
 import numpy as np
 
 from siolib.arrays import Bools, Floats, first, unit
+from siolib.bases import pinned
 from siolib.cones import RANK_TOLERANCE
 from siolib.errors import InputError
+from siolib.matrices import blocks, dense, is_shared, largest, once, times
 from siolib.programs import BUDGET_HINT, LinearPrograms
 from siolib.solvers import Constraints, add_rows, is_solved, new_highs
 
@@ -17,6 +20,7 @@ ROUNDING_HINT = (
     "If the quantities were rounded, give the step as resolution= (--resolution). If they were "
     "measured with error, give its standard deviation, or 'estimate', as noise= (--noise)."
 )
+FLOOR = re.compile(r"the floor on |use_.*·x >= atleast_")
 
 
 class Located(NamedTuple):
@@ -31,29 +35,37 @@ class Located(NamedTuple):
 
 def locate(programs: LinearPrograms, x: Floats, resolution: float | None) -> Located:
     """Check that each x is feasible, and find its active constraints."""
-    constraints = programs._all
-    exact = numerical_error(constraints, x)
-    error = exact + (resolution or 0.0) / 2 * (constraints.lower < constraints.upper)
+    constraints, (T, n) = programs._compact, x.shape
+    found_in_parts = []
+    for part in blocks(T, n + programs._row_count):
+        some = constraints.take(part)
+        error = _with_rounding(some, numerical_error(some, x[part]), resolution)
+        found_in_parts.append(_active_and_broken(some, x[part], error))
+    active, broken = map(np.vstack, zip(*found_in_parts, strict=True))
     rounding = f"Rounding to {resolution:g} does not explain it. " if resolution else ""
-    check_feasible(programs, x, error, rounding + ROUNDING_HINT)
-    active = within_reach(constraints, x, error)
-    snapped = x.copy()
-    is_vertex, ambiguous = np.zeros((2, len(x)), dtype=bool)
-    for t in range(len(x)):
+    _refuse_broken(programs, x, broken, rounding + ROUNDING_HINT)
+    is_vertex = pinned(constraints, active, np.ones(T, dtype=bool), RANK_TOLERANCE)
+    snapped, ambiguous, moved = x.copy(), np.zeros(T, dtype=bool), np.zeros(T)
+    for t in np.flatnonzero(is_vertex).tolist() if resolution else ():
         one = programs._one(t)
-        vertex = _intersection(one, active[t], x[t])
-        is_vertex[t] = vertex is not None
-        if vertex is None or resolution is None:
+        error = _with_rounding(one, exact := numerical_error(one, x[t]), resolution)
+        if (vertex := _intersection(one, active[t], x[t])) is None:
+            is_vertex[t] = False
             continue
         # When all constraints within reach meet in one point, no other vertex is within reach.
         found = [vertex]
-        if not _rounds_to(one, vertex, active[t], x[t], error[t]):
-            found = _vertices_near(one, active[t], x[t], error[t], programs._names.place(t))
+        if not _rounds_to(one, vertex, active[t], x[t], error):
+            found = _vertices_near(one, active[t], x[t], error, programs._names.place(t))
         is_vertex[t], ambiguous[t] = len(found) > 0, len(found) > 1
         if found:
             snapped[t] = min(found, key=lambda v: float(np.linalg.norm(v - x[t])))
-            active[t] = np.any([within_reach(one, v, exact[t]) for v in found], axis=0)
-    return Located(snapped, active, is_vertex, np.abs(snapped - x).max(axis=1), ambiguous)
+            active[t] = np.any([within_reach(one, v, exact) for v in found], axis=0)
+            moved[t] = np.abs(snapped[t] - x[t]).max()
+    return Located(snapped, active, is_vertex, moved, ambiguous)
+
+
+def _with_rounding(constraints: Constraints, error: Floats, resolution: float | None) -> Floats:
+    return error + resolution / 2 * (constraints.lower < constraints.upper) if resolution else error
 
 
 def numerical_error(constraints: Constraints, x: Floats) -> Floats:
@@ -61,13 +73,13 @@ def numerical_error(constraints: Constraints, x: Floats) -> Floats:
     scale = np.abs(x).max(axis=-1)
     with np.errstate(divide="ignore", invalid="ignore"):
         for size in (
-            constraints.b_ub / np.abs(constraints.A_ub).max(axis=-1),
-            constraints.b_eq / np.abs(constraints.A_eq).max(axis=-1),
+            constraints.b_ub / largest(abs(once(constraints.A_ub))),
+            constraints.b_eq / largest(abs(once(constraints.A_eq))),
             constraints.lower,
             constraints.upper,
         ):
-            largest = np.abs(size).max(axis=-1, initial=0.0, where=np.isfinite(size))
-            scale = np.maximum(scale, largest)
+            most = np.abs(size).max(axis=-1, initial=0.0, where=np.isfinite(size))
+            scale = np.maximum(scale, most)
     error = np.minimum(1e-6, 1e-4 * scale)[..., None] + 1e-7 * np.abs(x)
     width = constraints.upper - constraints.lower
     return np.where(width > 0, np.minimum(error, 0.1 * width), error)  # never at both bounds
@@ -79,29 +91,33 @@ def within_reach(constraints: Constraints, x: Floats, error: Floats) -> Bools:
     return slack <= reach
 
 
-def _times(A: Floats, x: Floats) -> Floats:
-    return np.einsum("...mn,...n->...m", A, x)
-
-
 def _slack_and_reach(constraints: Constraints, x: Floats, error: Floats) -> tuple[Floats, Floats]:
     A, b, _, _, lower, upper = constraints
     return (
-        np.concatenate([b - _times(A, x), x - lower, upper - x], axis=-1),
-        np.concatenate([_times(np.abs(A), error), error, error], axis=-1),
+        np.concatenate([b - times(A, x), x - lower, upper - x], axis=-1),
+        np.concatenate([times(abs(once(A)), error), error, error], axis=-1),
     )
 
 
 def _unbalanced(constraints: Constraints, x: Floats, error: Floats) -> Bools:
     _, _, A, b, _, _ = constraints
-    return np.abs(_times(A, x) - b) > _times(np.abs(A), error)
+    return np.abs(times(A, x) - b) > times(abs(once(A)), error)
+
+
+def _active_and_broken(constraints: Constraints, x: Floats, error: Floats) -> tuple[Bools, Bools]:
+    """The broken constraints are followed by the equalities."""
+    slack, reach = _slack_and_reach(constraints, x, error)
+    return slack <= reach, np.hstack([slack < -reach, _unbalanced(constraints, x, error)])
 
 
 def check_feasible(programs: LinearPrograms, x: Floats, error: Floats, hint: str) -> None:
     """Refuse an x that breaks a constraint by more than `error` in each quantity could."""
-    constraints, names = programs._all, programs._names
+    _refuse_broken(programs, x, _active_and_broken(programs._compact, x, error)[1], hint)
+
+
+def _refuse_broken(programs: LinearPrograms, x: Floats, broken: Bools, hint: str) -> None:
+    constraints, names = programs._compact, programs._names
     (T, n), m = x.shape, constraints.b_ub.shape[1]
-    slack, reach = _slack_and_reach(constraints, x, error)
-    broken = np.hstack([slack < -reach, _unbalanced(constraints, x, error)])
     if not broken.any():
         return
     t = first(broken)[0]
@@ -114,17 +130,19 @@ def check_feasible(programs: LinearPrograms, x: Floats, error: Floats, hint: str
     else:
         j = first(broken[t])[0]
         row = j if j < m else j - 2 * n
-        A, b = programs._one(t).rows()
+        A, b = constraints.take(t).rows()
+        terms = dense(A[[row]])[0] * x[t]
         name = names.inequality(row) if j < m else names.equality(row - m)
         # The term that is largest is the likeliest to be the slip.
-        i = int(np.argmax(np.abs(A[row] * x[t])))
-        sign = -1 if np.all(A[row] <= 0) else 1  # a floor is stored as a negated row
+        i = int(np.argmax(np.abs(terms)))
+        # A floor from a file is stored as a negated row, and only its name says so.
+        sign = -1 if j < m and FLOOR.match(name) else 1
         problem = (
             f"The quantities of {names.place(t)} break {name}: they come to "
-            f"{sign * A[row] @ x[t] + 0:.10g} against {sign * b[row] + 0:.10g}. "
+            f"{sign * terms.sum() + 0:.10g} against {sign * b[row] + 0:.10g}. "
             f"The largest term is that of {names.place(t, i)}."
         )
-        if m == T > 1 and len(programs._parts.A_ub) == 1 and not names.inequalities:
+        if m == T > 1 and is_shared(constraints.A_ub) and not names.inequalities:
             hint = f"A_ub was read as {m} rows that every decision must meet. {BUDGET_HINT}"
     others = np.count_nonzero(broken.any(axis=1)) - 1
     also = f"Infeasible decisions besides this one: {others:,}." if others else ""

@@ -13,6 +13,7 @@ from test_tables import BASKETS, assert_baskets, frame
 
 import siolib as sio
 from siolib import limits
+from siolib.posterior.packing import pack
 
 
 def refused(call, *arguments, match="too large", **options):
@@ -87,17 +88,29 @@ def test_a_small_model_that_is_huge_when_dense(tmp_path):
     table = pd.DataFrame({"rhs_r0": np.ones(300)})
     refused(sio.read_programs, table, program=diagonal(10_001, 10_001), match="10,001 items")
     refused(sio.read_programs, table, program=diagonal(9000, 30_000), match="Reduce the model")
-    refused(sio.read_programs, table, program=diagonal(1000, 1000), match="300 decisions × 1,000")
+    assert len(sio.read_programs(table, program=diagonal(1000, 1000))) == 300
+    table = pd.DataFrame({"rhs_r0": np.ones(30_000)})
+    refused(sio.read_programs, table, program=diagonal(2, 9000), match="9,000 shared constraints")
 
 
 def test_huge_arrays(monkeypatch):
     big = 100_000
-    for A in (sparse.eye(big), np.broadcast_to(1.0, (big, big)), [[1] * big] * big):
+    for A in (np.broadcast_to(1.0, (big, big)), [[1] * big] * big):
         refused(sio.LinearPrograms, A, np.ones(big), match="A_ub is too large")
+    refused(sio.LinearPrograms, sparse.eye(big), np.ones(big), match="100,000 items")
+    tall = sio.LinearPrograms(sparse.eye(big, 5000), np.ones(big))
+    refused(lambda: tall.A_ub, match="dense form")
     refused(sio.LinearPrograms, bounds=(np.zeros((big, 1)), np.ones(5000)))
     refused(sio.LinearPrograms(bounds=(0, np.ones((big, 1)))).solve, np.ones(5000))
-    shared = sio.LinearPrograms(np.ones((3000, 100)), np.ones(3000))
-    refused(sio.Decisions, shared, np.zeros((1000, 100)))
+    shared = sio.LinearPrograms(np.ones((3000, 2)), np.ones(3000))
+    refused(sio.Decisions, shared, np.zeros((big, 2)), match="3,000 shared constraints")
     data = sio.read_decisions(frame(BASKETS))
     monkeypatch.setattr(limits, "MOST_NUMBERS", 40)
     refused(sio.concatenate, [data, data])
+
+
+def test_cones_that_are_huge_when_dense():
+    x = np.random.default_rng(0).random((300, 1000)) < 0.5
+    programs = sio.LinearPrograms(A_eq=np.ones((1, 1000)), b_eq=x.sum(1)[:, None], bounds=(0, 1))
+    with pytest.raises(sio.InputError, match="cones is too large"):
+        pack(sio.Decisions(programs, x)._cones(), *x.shape)

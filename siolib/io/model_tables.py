@@ -98,7 +98,7 @@ class Wide(Fields):
     def _lay_out(self) -> None:
         lines, word = self._sheet.lines, self._sheet.line_word
         shape = len(lines), len(self._items)
-        limits.require_room(*shape, self._model.sides + len(self.named("feature_")))
+        limits.require_room(*shape, len(self.named("feature_")), shared=self._model.sides)
         self._t, decisions = np.arange(len(lines)), numbered("", len(lines) + 1)[1:]
         if "decision" in self:
             labels = self._names("decision", required=True)

@@ -37,7 +37,7 @@ def model_programs(table: Fields, model: Model) -> LinearPrograms:
     limited, floored = (np.flatnonzero(np.isfinite(b).any(0) & ~is_equation) for b in (high, low))
     equations = np.flatnonzero(is_equation)
     T, n = table.offered.shape
-    limits.require_room(T, n, len(limited) + len(floored) + len(equations))
+    limits.require_room(T, n, shared=len(limited) + len(floored) + len(equations))
     A, names = model.A.toarray(), model.rows.names
     rows = (
         np.vstack([A[limited], 0.0 - A[floored]]),

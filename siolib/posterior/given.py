@@ -12,6 +12,7 @@ from siolib.corners import any_vertices
 from siolib.covariates import Columns, Covariates
 from siolib.decisions import Decisions
 from siolib.errors import InputError, warn
+from siolib.matrices import blocks
 from siolib.names import folded, item_labels, listed
 from siolib.programs import LinearPrograms
 from siolib.simplex import Boxed
@@ -39,11 +40,18 @@ class Given(NamedTuple):
         if not len(unseen):
             return False
         programs, directions = self.programs, unseen[:, self.columns]
-        varies = programs._varies[:, None]
-        rows, left = programs.A_eq * varies, directions * varies
-        left = left - left @ np.linalg.pinv(rows) @ rows
+        varies, A, kinds = programs._varies, programs._parts.A_eq, np.arange(len(programs))
+        if len(A) == 1:  # then only the items on offer differ
+            varies, kinds = np.unique(varies, axis=0, return_inverse=True)
+        is_open = np.empty(len(varies), dtype=bool)
+        for part in blocks(len(varies), A[0].size + directions.size):
+            own = varies[part, None]
+            rows, left = programs.A_eq[: len(varies)][part] * own, directions * own
+            is_open[part] = (
+                np.abs(left - left @ np.linalg.pinv(rows) @ rows).max(axis=(1, 2)) > 1e-6
+            )
         # Opposed inequalities may yet close what the equalities leave open.
-        suspects = np.flatnonzero(np.abs(left).max(axis=(1, 2)) > 1e-6)[:PROGRAMS_TRIED]
+        suspects = np.flatnonzero(is_open[kinds.ravel()])[:PROGRAMS_TRIED]
         if not len(suspects):
             return False
         few = programs[suspects]

@@ -5,12 +5,14 @@ from typing import NamedTuple
 import numpy as np
 
 from siolib.arrays import Bools, Floats
-from siolib.cones import Cone
+from siolib.cones import TIE_TOLERANCE, Cone
 from siolib.decisions import Decisions
 from siolib.errors import InputError
+from siolib.many_cones import Cones
 from siolib.names import listed
 from siolib.posterior.given import PROGRAMS_TRIED
 from siolib.posterior.laws import Law
+from siolib.solvers import is_knapsack
 from siolib.unseen import fixed_items, how_to_read, unseen_directions
 
 
@@ -86,11 +88,19 @@ def are_alike(data: Decisions) -> bool:
 def _one_sided(data: Decisions) -> tuple[Bools, Bools]:
     """The items whose gain could fall, and those whose gain could rise, and change no decision."""
     n = len(data.items)
-    ways, is_open = np.vstack([-np.eye(n), np.eye(n)]), np.ones(2 * n, dtype=bool)
-    for cone, _ in data._cones():
-        is_open[is_open] = cone.contains(ways[is_open])
+    cones, is_open = Cones(data.programs, data._located.active), np.ones(2 * n, dtype=bool)
+    for batch in cones.bases(cones.simple):
+        normals, _ = batch.facets()
+        is_open[normals.indices[normals.data > TIE_TOLERANCE]] = False
+        is_open[n + normals.indices[normals.data < -TIE_TOLERANCE]] = False
         if not is_open.any():
             break
+    if is_open.any() and not cones.simple.all():
+        ways = np.vstack([-np.eye(n), np.eye(n)])
+        for cone, _ in cones.each(~cones.simple):
+            is_open[is_open] = cone.contains(ways[is_open])
+            if not is_open.any():
+                break
     return is_open[:n], is_open[n:]
 
 
@@ -110,6 +120,8 @@ def _has_unbounded_program(data: Decisions) -> bool:
     tried = 1 if has_one_program(data) else min(len(data), PROGRAMS_TRIED)
     for t in np.linspace(0, len(data) - 1, tried, dtype=int):
         one = data.programs._one(t)
+        if is_knapsack(one):  # bounded, and common enough to spare an n by n cone
+            continue
         cone = Cone.at(one, np.isfinite(np.concatenate([one.b_ub, one.lower, one.upper])))
         if len(cone.lines) < len(data.items):
             return True

@@ -5,8 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
+from siolib import limits
 from siolib.arrays import Floats, Ints
+from siolib.bases import Bases, counts
 from siolib.cones import Cone
+from siolib.many_cones import Cones
 
 NEGLIGIBLE = 1e-15  # what projection leaves of an exact zero in a unit vector
 
@@ -34,47 +37,104 @@ class PackedCones(NamedTuple):
     shift: Floats  # (cross items, n)
 
 
+class _Piece(NamedTuple):
+    """Some cones as in `PackedCones`, with sizes in place of starts."""
+
+    ray_count: Ints
+    rank: Ints
+    generator_start: Ints
+    entry_start: Ints
+    item: Ints
+    value: Floats
+    tableau_start: Ints
+    tableau: Floats
+    cross_start: Ints
+    cross_item: Ints
+    shift: Floats
+
+
 def pack(cones: Iterable[tuple[Cone, Ints]], count: int, n: int) -> PackedCones:
     """Pack solid cones, each given with the decisions (out of `count`) that have it."""
-    cone_of = np.empty(count, dtype=np.int64)
-    ray_counts, ranks, entries, items, values, tableaux, crosses, shifts = ([] for _ in range(8))  # type: ignore[var-annotated]
-    for number, (cone, rows) in enumerate(cones):
-        cone_of[rows] = number
-        generators = np.vstack([cone.rays, cone.lines])
-        stored = np.abs(generators) > NEGLIGIBLE
-        ray_counts.append(len(cone.rays))
-        ranks.append(cone.rank)
-        entries.append(stored.sum(axis=1))
-        items.append(np.nonzero(stored)[1])
-        values.append(generators[stored])
-        tableaux.append(cone.tableau.ravel())
-        # In a degenerate cone a cross move would need a linear program of its own.
-        cross = np.arange(0) if cone.tableau.size else cone.interior
-        crosses.append(cross)
-        shifts.append(np.vstack([cone.inverse, cone.lines]).T[cross])
-    return PackedCones(
-        n=n,
-        cone_of=cone_of,
-        ray_count=np.array(ray_counts),
-        rank=np.array(ranks),
-        generator_start=starts(map(len, entries)),
-        entry_start=starts(np.concatenate(entries)),
-        item=np.concatenate(items),
-        value=np.concatenate(values),
-        tableau_start=starts(map(len, tableaux)),
-        tableau=np.concatenate(tableaux),
-        cross_start=starts(map(len, crosses)),
-        cross_item=np.concatenate(crosses),
-        shift=np.ascontiguousarray(np.vstack(shifts)),
+    cone_of, pieces, number = np.empty(count, dtype=np.int64), [], 0
+    if isinstance(cones, Cones):
+        _require_room(cones)
+        # Rays that are projected off an equality are dense, and gain nothing from a basis.
+        quick = cones.simple & (not cones.programs.b_eq.size)
+        for batch in cones.bases(quick & cones.leads):
+            cone_of[batch.decisions] = number + np.arange(len(batch.decisions))
+            number += len(batch.decisions)
+            pieces.append(_of_bases(batch))
+        cone_of[quick] = cone_of[cones.leader[quick]]
+        cones = cones.each(~quick)
+    for own, (cone, rows) in enumerate(cones, number):
+        cone_of[rows] = own
+        pieces.append(_of_cone(cone))
+    fields = dict(zip(_Piece._fields, zip(*pieces, strict=True), strict=True))
+    del pieces  # so that each field's parts are freed as soon as they are joined
+    joined = {}
+    for name in _Piece._fields:
+        whole = np.ascontiguousarray(np.concatenate(fields.pop(name)))
+        joined[name] = np.append(0, whole.cumsum()) if name.endswith("_start") else whole
+    return PackedCones(n=n, cone_of=cone_of, **joined)
+
+
+def _of_cone(cone: Cone) -> _Piece:
+    generators = np.vstack([cone.rays, cone.lines])
+    stored = np.abs(generators) > NEGLIGIBLE
+    # In a degenerate cone a cross move would need a linear program of its own.
+    cross = np.arange(0) if cone.tableau.size else cone.interior
+    return _Piece(
+        ray_count=np.array([len(cone.rays)]),
+        rank=np.array([cone.rank]),
+        generator_start=np.array([len(generators)]),
+        entry_start=stored.sum(axis=1),
+        item=np.nonzero(stored)[1].copy(),  # a view would keep the row numbers alive
+        value=generators[stored],
+        tableau_start=np.array([cone.tableau.size]),
+        tableau=cone.tableau.ravel(),
+        cross_start=np.array([len(cross)]),
+        cross_item=cross,
+        shift=np.vstack([cone.inverse, cone.lines]).T[cross],
     )
+
+
+def _of_bases(batch: Bases) -> _Piece:
+    """The generators are the active bounds, the active rows, and the fixed items as lines."""
+    count, f, n = batch.rows.shape
+    values = np.concatenate([batch.side[:, None], batch.rows, batch.fixed[:, None]], axis=1)
+    stored = np.abs(values) > NEGLIGIBLE
+    sizes = np.hstack([stored[:, 0], stored[:, 1:-1].sum(axis=2), stored[:, -1]])
+    shift = np.concatenate([batch.reduced(), batch.inverse, np.zeros((count, f, n))], axis=2)
+    rays = n - batch.fixed.sum(axis=1)
+    return _Piece(
+        ray_count=rays,
+        rank=rays,
+        generator_start=np.full(count, n),
+        entry_start=sizes[sizes > 0],
+        item=np.flatnonzero(stored) % n,
+        value=values[stored],
+        tableau_start=np.zeros(count, dtype=np.int64),
+        tableau=np.empty(0),
+        cross_start=np.full(count, f),
+        cross_item=batch.free.ravel(),
+        shift=shift[np.broadcast_to(sizes[:, None] > 0, shift.shape)].reshape(-1, n),
+    )
+
+
+def _require_room(cones: Cones) -> None:
+    """Under an equality every generator is dense. Otherwise only the active rows are."""
+    rows, _ = counts(cones.programs._compact, cones.active)
+    offered = cones.n - cones.fixed.sum(axis=1)
+    each = offered * (offered if cones.programs.b_eq.size else rows + 1)
+    numbers = int(each[cones.leads].sum())
+    limits.require_at_most(numbers, limits.MOST_NUMBERS, "The set of cones", "numbers")
 
 
 def starting_multipliers(rng: np.random.Generator, cones: PackedCones) -> Floats:
     """(T, most generators): a random point inside each decision's cone."""
     most = np.diff(cones.generator_start).max()
     lam = rng.standard_normal((len(cones.cone_of), most))
-    is_ray = np.arange(most) < cones.ray_count[cones.cone_of, None]
-    return np.where(is_ray, np.abs(lam), lam)
+    return np.abs(lam, out=lam, where=np.arange(most) < cones.ray_count[cones.cone_of, None])
 
 
 def starts(sizes: Iterable[int]) -> Ints:

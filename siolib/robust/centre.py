@@ -10,6 +10,7 @@ from scipy.sparse import csr_array
 
 from siolib.arrays import Floats, Ints, unit
 from siolib.compute import compiled_in_place
+from siolib.robust.facets import row_arrays
 
 MOST_STEPS = 50
 SPREAD_WEIGHT = 2.0  # shared by all rows, so that one can come back when the centre nears it
@@ -21,7 +22,7 @@ def centre(rows: csr_array, c: Floats) -> Floats:
     Newton's method maximises Σ w log(v·c) - |c|²/2, whose last term settles what no row bounds.
     """
     n, count = len(c), rows.shape[0]
-    arrays = rows.indptr.astype(np.int64), rows.indices.astype(np.int64), rows.data
+    arrays = row_arrays(rows)
     c, weight = c * np.sqrt(n), np.full(count, n / count)
     for _ in range(MOST_STEPS):
         slack, hessian = rows @ c, np.eye(n)

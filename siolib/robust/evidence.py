@@ -1,15 +1,17 @@
 """The cones of the decisions seen so far, as facets: all of a cone's, or those found to matter."""
 
 import hashlib
-from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
+from siolib import limits
 from siolib.arrays import Bools, Floats, Ints, first, unit
+from siolib.bases import NOISE, counts
 from siolib.cones import TIE_TOLERANCE, Cone
 from siolib.decisions import Decisions
 from siolib.errors import InputError
+from siolib.many_cones import Cones
 from siolib.names import counted
 from siolib.robust.facets import Facets
 from siolib.solvers import Constraints, Highs
@@ -18,7 +20,6 @@ from siolib.vertices import ROUNDING_HINT
 OFF_VERTEX, FORCED = -1, -2  # no objective picks it alone; every objective does
 MOST_LISTED = 3000  # facets of one cone
 MOST_EXTRA_RAYS = 12  # with more, finding that there are too many would itself be slow
-NOISE = 1e-13
 
 
 def off_vertex_notes(data: Decisions) -> list[str]:
@@ -30,29 +31,22 @@ def off_vertex_notes(data: Decisions) -> list[str]:
     ]
 
 
-class SparseRows(NamedTuple):
-    sizes: Ints
-    items: Ints
-    values: Floats
+def _sparse(rows: Floats) -> csr_array:
+    kept = np.abs(rows) > NOISE
+    entries = np.append(0, kept.sum(axis=1).cumsum())
+    items = np.nonzero(kept)[1]
+    return csr_array((rows[kept], items.astype(np.int32), entries.astype(np.int32)), rows.shape)
 
-    @classmethod
-    def of(cls, normals: Floats) -> "SparseRows":
-        kept = np.abs(normals) > NOISE
-        return cls(kept.sum(axis=1), np.nonzero(kept)[1], normals[kept])
 
-    @classmethod
-    def joined(cls, parts: list["SparseRows"]) -> "SparseRows":
-        return cls._make(np.concatenate(field) for field in zip(*parts, strict=True))
+def _digest(*arrays: np.ndarray) -> bytes:
+    return hashlib.blake2b(b"|".join(array.tobytes() for array in arrays)).digest()
 
 
 class Unlisted:
     """A cone with too many facets to list. A small LP finds the one that is worst for a given c."""
 
     def __init__(self, cone: Cone) -> None:
-        self._inverse, self._tableau = (
-            csr_array(np.where(np.abs(part) > NOISE, part, 0.0))
-            for part in (cone.inverse, cone.tableau)
-        )
+        self._inverse, self._tableau = _sparse(cone.inverse), _sparse(cone.tableau)
 
     def worst_facet(self, c: Floats, highs: Highs) -> Floats:
         """Inward normals are y'·inverse with y >= 0 and y'·tableau >= 0; facets are extreme y."""
@@ -69,39 +63,57 @@ class Evidence:
         self.n = n
         self.cone_of: list[int] = []  # for each decision: a cone's number, OFF_VERTEX or FORCED
         self.unlisted: dict[int, Unlisted] = {}
-        self._rows: list[SparseRows] = []
         self._numbers: dict[bytes, int] = {}
+        self._blocks: list[csr_array] = []  # facets, cone by cone
+        self._sizes: list[int] = []
+        self._facets: Facets | None = None
 
     def __len__(self) -> int:
         """The number of distinct cones that some objectives explain and others do not."""
-        return len(self._rows)
+        return len(self._sizes)
 
     def add(self, data: Decisions) -> None:
-        cone_of = np.empty(len(data), dtype=np.int64)
-        for cone, rows in data._cones():
-            on_vertex = data._located.is_vertex[rows]
-            cone_of[rows] = np.where(
-                on_vertex, self._number(cone) if on_vertex.any() else 0, OFF_VERTEX
-            )
-        self.cone_of += cone_of.tolist()
+        cones, on_vertex = Cones(data.programs, data._located.active), data._located.is_vertex
+        cone_of, simple = np.full(len(data), OFF_VERTEX), cones.simple & on_vertex
+        leaders = np.isin(np.arange(len(data)), cones.leader[simple])
+        entries = self.n * int(np.sum(counts(data.programs._compact, cones.active[leaders])[1] + 1))
+        limits.require_at_most(entries, limits.MOST_NUMBERS, "The set of cones", "numbers")
+        for batch in cones.bases(leaders):
+            cone_of[batch.decisions] = self._store(*batch.facets())
+        cone_of[simple] = cone_of[cones.leader[simple]]
+        for cone, rows in cones.each(on_vertex & ~simple):
+            cone_of[rows] = self._number(cone)
+        self.cone_of += np.where(on_vertex, cone_of, OFF_VERTEX).tolist()
+        self._facets = None
 
     def facets(self) -> Facets:
-        sizes, items, values = SparseRows.joined(self._rows)
-        normals = csr_array((values, items, np.append(0, sizes.cumsum())), (len(sizes), self.n))
-        start = np.cumsum([0, *(len(rows.sizes) for rows in self._rows)])
-        cone_of = np.array(self.cone_of)
-        return Facets(normals, start, np.bincount(cone_of[cone_of >= 0], minlength=len(self)))
+        if self._facets is None:
+            if len(self._blocks) > 1:
+                self._blocks = [vstack(self._blocks, format="csr")]
+            cone_of = np.array(self.cone_of)
+            weight = np.bincount(cone_of[cone_of >= 0], minlength=len(self))
+            self._facets = Facets(self._blocks[0], np.cumsum([0, *self._sizes]), weight)
+        return self._facets
 
     def tighten(self, c: Floats) -> bool:
         """Add a facet to each unlisted cone that only seems to hold c. Was there any?"""
         if not self.unlisted:
             return False
-        seems, highs, added = self.facets().explained(c), Highs(), False
+        facets = self.facets()
+        seems, highs, cuts = facets.explained(c), Highs(), {}
         for k, cone in self.unlisted.items():
             if seems[k] and (normal := cone.worst_facet(c, highs)) @ c <= TIE_TOLERANCE:
-                self._rows[k] = SparseRows.joined([self._rows[k], SparseRows.of(normal[None])])
-                added = True
-        return added
+                cuts[k] = normal
+                self._sizes[k] += 1
+        if cuts:
+            count = facets.start[-1]
+            order = np.insert(
+                np.arange(count), facets.start[list(cuts)], count + np.arange(len(cuts))
+            )
+            added = _sparse(np.array(list(cuts.values())))
+            self._blocks = [vstack([facets.normals, added], format="csr")[order]]
+            self._facets = None
+        return bool(cuts)
 
     def explained(self, c: Floats) -> Bools:
         """(T,) Is each decision the only optimum under the unit vector c?"""
@@ -109,17 +121,31 @@ class Evidence:
         by_cone = self.facets().explained_in_any_units(c) if len(self) else np.empty(0, dtype=bool)
         return np.append(by_cone, [True, False])[self.cone_of]  # FORCED and OFF_VERTEX
 
+    def _store(self, normals: csr_array, sizes: Ints) -> list[int]:
+        """Number cones that have these many rows each, and keep those that are new."""
+        numbers, is_new = [], np.zeros(len(sizes), dtype=bool)
+        ends = normals.indptr[np.append(0, sizes.cumsum())]
+        for k, (size, start, end) in enumerate(zip(sizes.tolist(), ends, ends[1:], strict=False)):
+            key = _digest(normals.data[start:end], normals.indices[start:end])
+            if size and key not in self._numbers:
+                self._numbers[key], is_new[k] = len(self), True
+                self._sizes.append(size)
+            numbers.append(self._numbers[key] if size else FORCED)
+        if is_new.any():
+            self._blocks.append(normals if is_new.all() else normals[np.repeat(is_new, sizes)])
+        return numbers
+
     def _number(self, cone: Cone) -> int:
         if not cone.rank:
             return FORCED
-        key = hashlib.blake2b(cone.rays.tobytes() + b"|" + cone.lines.tobytes()).digest()
-        if key not in self._numbers:
+        if (key := _digest(cone.rays, cone.lines)) not in self._numbers:
             normals = self._listed(cone)
             if normals is None:
                 self.unlisted[len(self)] = unlisted = Unlisted(cone)
                 normals = unlisted.worst_facet(cone.rays.sum(axis=0), Highs())[None]
             self._numbers[key] = len(self)
-            self._rows.append(SparseRows.of(normals))
+            self._blocks.append(_sparse(normals))
+            self._sizes.append(len(normals))
         return self._numbers[key]
 
     @staticmethod

@@ -45,7 +45,7 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
     c, rivals = best_objective(rng, evidence)
     unseen = unseen_directions(data)
     c, explains, noisy = unit(seen_part(c, unseen)), evidence.explained, None
-    units = evidence.facets().natural_units()
+    units, _ = evidence.facets().natural
     if data._measured is not None:
         noisy = NoisyFit(rng, data, data._measured, [c, *rivals], units)
         c, explains = unit(seen_part(noisy.c, unseen)), noisy.explained
@@ -77,7 +77,7 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
     rows = csr_array((0, len(c)))
     if len(evidence):
         facets = evidence.facets()
-        rows = facets.only(facets.explained_in_any_units(c)).distinct_rows() * data.programs._sign
+        rows = facets.essential_rows(facets.explained_in_any_units(c)) * data.programs._sign
     direction = data.programs._sign * c + 0.0
     alone = ranges_alone(rows, direction)
     if (loose := np.isinf(alone).any(axis=0)).any():

@@ -20,6 +20,7 @@ class Region:
         self._highs = new_highs()
         self._highs.addVars(self._n, lower, upper)
         self._give(rows @ near, np.inf)
+        self._checked = np.full(self._n, np.nan)
 
     def require_zero(self, rows: Floats) -> None:
         add_rows(self._highs, rows, 0.0, 0.0)
@@ -32,12 +33,14 @@ class Region:
             x = np.array(self._highs.getSolution().col_value)
             if not is_solved(self._highs) or objective @ x <= enough:
                 return None
-            if not self._give(self._rows @ x, -1e-9):
+            if np.allclose(x, self._checked, 1e-12, 1e-12) or not self._give(self._rows @ x, -1e-9):
+                self._checked = x
                 return x
 
     def _give(self, slack: Floats, below: float) -> bool:
         wanted = np.flatnonzero((slack < below) & ~self._given)
-        wanted = wanted[np.argsort(slack[wanted])[: 3 * self._n]]
+        if len(wanted) > (most := 3 * self._n):
+            wanted = wanted[np.argpartition(slack[wanted], most)[:most]]
         self._given[wanted] = True
         add_rows(self._highs, self._rows[wanted], 0.0, np.inf)
         return len(wanted) > 0
@@ -70,8 +73,11 @@ def ranges_together(rows: csr_array, c: Floats, anchor: int, zero: Floats) -> Fl
     region.require_zero(zero)
     ends = np.empty((2, n))
     for side, sign in enumerate((-1, 1)):
-        for i, axis in enumerate(np.eye(n)):
-            x = region.peak(sign * axis)
+        # Where rows only compare pairs of items, one point is extreme for all of them at once.
+        # Each later program then starts at its answer.
+        region.peak(np.full(n, 1.0 * sign))
+        for i in range(n):
+            x = region.peak(sign * np.eye(1, n, i)[0])
             limited = x is not None and sign * x[i] < max(BEYOND, 10 * abs(c[i]) / size)
             ends[side, i] = x[i] * size if x is not None and limited else sign * np.inf
     return ends

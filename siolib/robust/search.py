@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from siolib.arrays import Floats, unit
+from siolib.matrices import stacked
 from siolib.robust.centre import centre
 from siolib.robust.evidence import Evidence
 from siolib.robust.facets import Facets
@@ -33,9 +34,7 @@ def best_objective(
     last few decisions, and looks for a rival even to a large majority.
     """
     for _ in range(MOST_ROUNDS):
-        facets = evidence.facets()
-        units = facets.natural_units()
-        facets = facets.in_units(units)
+        units, facets = evidence.facets().natural
         if near is None:
             found = _camps(rng, facets, thorough)
         else:
@@ -96,7 +95,7 @@ def _centred(facets: Facets, c: Floats) -> Floats:
     explained = facets.explained(c)
     if not explained.any():
         return c
-    middle = centre(facets.only(explained).distinct_rows(), c)
+    middle = centre(facets.essential_rows(explained), c)
     return middle if facets.count(middle) >= facets.count(c) else c
 
 
@@ -104,13 +103,16 @@ def _with_near_misses(facets: Facets, c: Floats) -> Floats:
     """Take in each nearly explained decision that a linear program finds room for."""
     tried, misses = np.zeros(len(facets.weight), dtype=bool), 0
     while misses < MOST_MISSES:
-        wanted = facets.explained(c)
-        if (wanted | tried).all():
+        if not misses:
+            explained = facets.explained(c)
+            held = facets.essential_rows(explained)
+            violation = np.add.reduceat(np.minimum(facets.normals @ c, 0), facets.start[:-1])
+        if (explained | tried).all():
             break
-        violation = np.add.reduceat(np.minimum(facets.normals @ c, 0), facets.start[:-1])
-        k = np.where(wanted | tried, -np.inf, violation).argmax()
-        wanted[k] = tried[k] = True
-        inside = interior_point(facets.only(wanted).normals, c)
+        k = np.where(explained | tried, -np.inf, violation).argmax()
+        tried[k] = True
+        own = facets.normals[facets.start[k] : facets.start[k + 1]]
+        inside = interior_point(stacked(held, own), c)
         if inside is not None and facets.count(inside) > facets.count(c):
             c, misses = _centred(facets, inside), 0
         else:

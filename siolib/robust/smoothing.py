@@ -8,13 +8,15 @@ import math
 
 import numpy as np
 
-from siolib.arrays import Floats, Ints, unit
+from siolib.arrays import Bools, Floats, Ints, unit
 from siolib.compute import compiled_in_place
+from siolib.cones import TIE_TOLERANCE
 from siolib.robust.facets import Facets
 
 FINEST = 1e-8
 NEWTON_STEPS = 8
 FAR = 18.0  # in units of τ: a sigmoid beyond this is 0 or 1
+LARGE = 500_000  # matrix entries
 
 
 def anneal(facets: Facets, c: Floats, tau: float, quantile: float, slack: float) -> Floats:
@@ -22,38 +24,63 @@ def anneal(facets: Facets, c: Floats, tau: float, quantile: float, slack: float)
 
     At each τ, log ε lies `slack` below that quantile of the decisions' log products.
     """
-    best, most = c, facets.count(c)
-    while tau > FINEST:
-        logs = _log_products(facets, c, tau)
-        floor = np.quantile(logs, quantile, weights=facets.weight, method="inverted_cdf") - slack
-        c = _climb(facets, c, tau, float(floor))
-        if (count := facets.count(c)) >= most:
+    best, most = c, -1
+    climbed = False
+    while True:
+        # One pass scores the last climb and prepares the next.
+        logs, margins = _measured(facets, c, tau)
+        if (count := int(facets.weight @ (margins > TIE_TOLERANCE))) >= most:
             best, most = c, count
         # With no decision left in doubt, a finer τ would change nothing.
-        if np.abs(facets.margins(c)).min() > 3 * tau:
-            break
-        tau /= 2
-    return best
+        if tau <= FINEST or (climbed and np.abs(margins).min() > 3 * 2 * tau):
+            return best
+        order = np.argsort(logs)
+        shares = facets.weight[order].cumsum()
+        floor = logs[order[np.searchsorted(shares, quantile * shares[-1])]] - slack
+        if facets.normals.nnz > LARGE:
+            c = _climb_nearby(facets, c, tau, floor, logs)
+        else:
+            c = _climb(facets, c, tau, floor, logs)
+        tau, climbed = tau / 2, True
 
 
-def _climb(facets: Facets, c: Floats, tau: float, floor: float) -> Floats:
-    """Newton steps on the sphere, with the concave part of the Hessian."""
-    n = len(c)
-    logs = _log_products(facets, c, tau)
+def _climb_nearby(facets: Facets, c: Floats, tau: float, floor: float, logs: Floats) -> Floats:
+    """`_climb` on only the rows that are in doubt, in the cones that can pull."""
+    close = np.zeros(facets.normals.shape[0], dtype=bool)
+    pulls = logs > floor - 2 * FAR
+    _mark_close(*facets.arrays, c / tau, pulls, close)
+    if np.count_nonzero(close) > len(close) / 3:
+        return _climb(facets, c, tau, floor, logs)
+    rows = np.flatnonzero(close)
+    nearby = Facets(
+        facets.normals[rows], np.searchsorted(rows, facets.start), facets.weight * pulls
+    )
+    return _climb(nearby, c, tau, floor, _measured(nearby, c, tau)[0], reach=FAR / 2)
+
+
+def _climb(
+    facets: Facets, c: Floats, tau: float, floor: float, logs: Floats, reach: float = np.inf
+) -> Floats:
+    """Newton steps on the sphere, with the concave part of the Hessian.
+
+    No coefficient moves by more than `reach` times τ.
+    """
+    n, origin = len(c), c
     value = facets.weight @ np.logaddexp(logs, floor)
     for _ in range(NEWTON_STEPS):
         gradient, curvature = np.zeros(n), np.zeros((n, n))
         pull: Floats = np.exp(logs - np.logaddexp(logs, floor)) * facets.weight
         _derivatives(*facets.arrays, c / tau, pull, gradient, curvature)
-        curvature += (abs(gradient @ c) * tau + 1e-9 * curvature.trace() / n + 1e-300) * np.eye(n)
+        curvature.flat[:: n + 1] += abs(gradient @ c) * tau + 1e-9 * curvature.trace() / n + 1e-300
         free, radial = np.linalg.solve(curvature, np.column_stack([gradient, c])).T
         radial = unit(radial)
         step = free - radial * (c @ free) / (c @ radial)
         if gradient @ step < 0.02:
             break
         for length in 0.3 ** np.arange(6):
-            trial = unit(c + length * tau * step)
-            logs = _log_products(facets, trial, tau)
+            trial = c + length * tau * step
+            trial = unit(np.clip(trial, origin - reach * tau, origin + reach * tau))
+            logs, _ = _measured(facets, trial, tau)
             if (new_value := facets.weight @ np.logaddexp(logs, floor)) > value:
                 c, value = trial, new_value
                 break
@@ -62,30 +89,45 @@ def _climb(facets: Facets, c: Floats, tau: float, floor: float) -> Floats:
     return c
 
 
-def _log_products(facets: Facets, c: Floats, tau: float) -> Floats:
-    logs = np.zeros(len(facets.weight))
-    _add_log_sigmoids(*facets.arrays, c / tau, logs)
-    return logs
+def _measured(facets: Facets, c: Floats, tau: float) -> tuple[Floats, Floats]:
+    """Each cone's log product and its margin."""
+    logs, least = np.empty((2, len(facets.weight)))
+    _measure(*facets.arrays, c / tau, logs, least)
+    return logs, least * tau
 
 
 @compiled_in_place
-def _add_log_sigmoids(
-    entries: Ints, item: Ints, value: Floats, start: Ints, w: Floats, logs: Floats
+def _measure(
+    entries: Ints, item: Ints, value: Floats, start: Ints, w: Floats, logs: Floats, least: Floats
 ) -> None:
     for k in range(len(logs)):
-        product = 1.0  # one logarithm for many facets
+        total, product, lowest = 0.0, 1.0, np.inf  # one logarithm for many facets
         for row in range(start[k], start[k + 1]):
             s = 0.0
             for e in range(entries[row], entries[row + 1]):
                 s += value[e] * w[item[e]]
+            lowest = min(lowest, s)
             if s < -FAR:
-                logs[k] += s
+                total += s
             elif s < FAR:
                 product *= 1 + math.exp(-s)
                 if product > 1e250:
-                    logs[k] -= math.log(product)
+                    total -= math.log(product)
                     product = 1.0
-        logs[k] -= math.log(product)
+        logs[k], least[k] = total - math.log(product), lowest
+
+
+@compiled_in_place
+def _mark_close(
+    entries: Ints, item: Ints, value: Floats, start: Ints, w: Floats, pulls: Bools, close: Bools
+) -> None:
+    for k in range(len(pulls)):
+        if pulls[k]:
+            for row in range(start[k], start[k + 1]):
+                s = 0.0
+                for e in range(entries[row], entries[row + 1]):
+                    s += value[e] * w[item[e]]
+                close[row] = s < FAR
 
 
 @compiled_in_place

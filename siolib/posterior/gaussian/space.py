@@ -7,7 +7,7 @@ import numpy as np
 from siolib.arrays import Floats
 from siolib.programs import LinearPrograms
 
-PROGRAMS_AVERAGED = 2000
+PROGRAMS_AVERAGED, ENTRIES_AVERAGED = 2000, 10_000_000
 
 
 class Space(NamedTuple):
@@ -28,7 +28,8 @@ def natural_units(programs: LinearPrograms) -> Floats:
     The prior is on c / units, so it makes no difference whether an item is in grams or tonnes.
     A shared equality comes first: under one balance of megawatts, all items have one unit.
     """
-    programs = programs[:: -(-len(programs) // PROGRAMS_AVERAGED)]
+    fitting = 1 + ENTRIES_AVERAGED // (1 + programs._row_count * len(programs.items))
+    programs = programs[:: -(-len(programs) // min(PROGRAMS_AVERAGED, fitting))]
     varies = programs._varies[:, None]
     for A in (programs.A_eq, programs.A_ub):
         is_resource = np.all((A > 0) | ~varies, axis=2) | np.all((A < 0) | ~varies, axis=2)
