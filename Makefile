@@ -38,9 +38,10 @@ verify: $(READY) ## Run the statistical checks at full size
 	$(BIN)pytest -m full --capture=no
 
 # Only a run at full size with no parameter changed writes to figures/.
+# SCHEDULER=tcp://host:8786 runs the trials and the chains on a dask cluster.
 figures: $(READY) ## Regenerate figures/. QUICK=1 or SET="trials=5" writes to build/figures instead
 	$(RUN) $(NOTEBOOKS) --into $(if $(SMALL)$(SET),build/figures,figures) \
-		$(if $(SMALL),--quick) --set $(SET)
+		$(if $(SMALL),--quick) $(if $(SCHEDULER),--scheduler '$(SCHEDULER)') --set $(SET)
 
 bench: $(READY) ## Measure the sampler beside NumPyro's NUTS
 	$(if $(VENV),$(BIN)python -m pip install --quiet --editable '.[benchmarks]')

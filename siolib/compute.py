@@ -1,9 +1,10 @@
 """How heavy work runs: compiled kernels, one thread a core, and progress on standard error."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from typing import Any, TypeVar, cast
 
@@ -28,16 +29,48 @@ def compiled_in_place(function: Function) -> Function:
     return cast(Function, _jit(_nrt=False)(function))
 
 
+class Held:
+    """A setting of the whole process, held from the first thread's entry to the last one's exit.
+
+    If each thread set and restored it, the first to finish would undo it for the others.
+    """
+
+    def __init__(self, setting: Callable[[], AbstractContextManager[Any]]) -> None:
+        self._setting = setting
+        self._reset()
+        if hasattr(os, "register_at_fork"):  # a forked worker has none of the threads that held it
+            os.register_at_fork(after_in_child=self._reset)
+
+    def _reset(self) -> None:
+        self._lock, self._holders, self._undo = threading.Lock(), 0, ExitStack()
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._holders:
+                self._undo.enter_context(self._setting())
+            self._holders += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._holders -= 1
+            if not self._holders:
+                self._undo.close()
+
+
+# BLAS's own threads would compete with ours, and its sums depend on how many there are.
+one_blas_thread = Held(partial(threadpool_limits, 1))
+
+
 @contextmanager
 def all_cores() -> Iterator[ThreadPoolExecutor]:
-    """A thread pool that drops its queue on the way out, so that Ctrl-C is prompt."""
+    """A thread pool that drops its queue on the way out and waits for nothing, for Ctrl-C."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
     pool = ThreadPoolExecutor(cores)
     try:
-        with threadpool_limits(1):  # BLAS's own threads would only compete with the pool's
+        with one_blas_thread:
             yield pool
     finally:
-        pool.shutdown(cancel_futures=True)
+        pool.shutdown(wait=False, cancel_futures=True)
 
 
 def progress_bar(what: str, total: int, unit: str, show: bool) -> "tqdm[Any]":

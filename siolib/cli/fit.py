@@ -110,6 +110,10 @@ def run(options: argparse.Namespace) -> None:
             raise
         failure = error
     _print(fit, data, real, options)
+    if isinstance(fit, Posterior) and fit.interrupted:
+        if problem := failure or (real and real.problem):
+            print(f"siolib: {problem}", file=sys.stderr)
+        raise KeyboardInterrupt
     if failure or (real and real.problem):
         raise failure or InputError(f"The fit has no real units. {real and real.problem}")
 
@@ -174,7 +178,7 @@ def _as_json(
     rows = records(summary)
     own: dict[str, object]
     if isinstance(fit, Posterior):
-        own, n = {"converged": fit.converged}, len(fit.items)
+        own, n = {"converged": fit.converged, "interrupted": fit.interrupted}, len(fit.items)
         own |= {name: rows.pop() for name in ("noise", "kappa") if name in fit.draws}
         if len(rows) > n:
             own["effects"] = dict(zip(summary.index[n:], rows[n:], strict=False))

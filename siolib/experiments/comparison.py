@@ -1,7 +1,9 @@
 """Run estimators on many simulated trials, on all cores, and tabulate them beside the paper."""
 
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import Executor
 from dataclasses import dataclass
+from functools import partial
 from itertools import product
 from pathlib import Path
 from typing import Any
@@ -10,12 +12,12 @@ import numpy as np
 import pandas as pd
 
 from siolib.arrays import whole_number
-from siolib.compute import progress_bar
-from siolib.errors import InputError, silenced, warn
+from siolib.errors import InputError, warn
 from siolib.experiments.cache import identity, key_of, store, stored
 from siolib.experiments.entries import DESIGNS, ESTIMATORS, PRINTED, PRINTED_SIZES, Entries
 from siolib.experiments.layout import lay_out
 from siolib.experiments.repeats import ratio_of_means
+from siolib.experiments.running import run_trials
 from siolib.experiments.trials import Protocol, Trial
 from siolib.io.files import FilePath, make_folder
 from siolib.names import counted, listed
@@ -74,6 +76,7 @@ def compare(
     fresh: int = 1000,
     seed: int = 0,
     cache: FilePath | None = None,
+    executor: Executor | None = None,
     progress: bool = True,
 ) -> Comparison:
     """Run one of the paper's experiments. docs/experiments.md defines the measures.
@@ -92,6 +95,7 @@ def compare(
         fresh: The number of new programs on which each estimate is scored.
         seed: It fixes every trial's data, whichever designs and estimators are run beside it.
         cache: A folder that keeps the finished trials of siolib's own designs and estimators.
+        executor: Runs the trials, and is left open. The default is a process for each core.
     """
     if setting not in ESTIMATORS:
         raise InputError(f"setting must be one of {listed(ESTIMATORS)}, not {setting!r}.")
@@ -114,7 +118,7 @@ def compare(
 
     jobs = list(product(designs, sizes, range(trials)))
     folder = None if cache is None else make_folder(cache)
-    results = _run_all(protocol, designs, estimators, jobs, folder, progress)
+    results = _run_all(protocol, designs, estimators, jobs, folder, executor, progress)
     rows = [
         (design, n, name, measure, number, *terms, result["converged"])
         for design, n, number in jobs
@@ -153,46 +157,42 @@ def _run_all(
     estimators: Entries,
     jobs: list[Job],
     folder: Path | None,
+    executor: Executor | None,
     progress: bool,
 ) -> dict[Job, dict[str, Any]]:
-    from joblib import Parallel, delayed  # its workers can run a notebook's or a script's functions
-
-    results: dict[Job, dict[str, Any]] = {}
-    tasks = []
+    """Only this process touches the cache, since workers may not share its files."""
+    results: dict[Job, dict[str, Any]] = {job: {} for job in jobs}
+    tasks, paths = {}, {}
     for job in jobs:
-        results[job], pending = {}, {}
         for name, estimator in estimators.items():
             known = identity((protocol, job, designs[job[0]], estimator))
-            path = folder / f"{key_of(known)}.json" if folder and known else None
-            if (result := stored(path)) is None:
-                pending[name] = estimator, path
-            results[job][name] = result
-        if pending:
-            tasks.append(delayed(_run)(protocol, job, designs[job[0]], pending))
-    with progress_bar(f"Trials, {protocol.setting}", len(tasks), " trials", progress) as bar:
-        for job, done in Parallel(n_jobs=-1, return_as="generator_unordered")(tasks):
-            results[job] |= done
-            bar.update()
+            paths[job, name] = folder / f"{key_of(known)}.json" if folder and known else None
+            results[job][name] = stored(paths[job, name])
+        if pending := {name: estimators[name] for name in estimators if not results[job][name]}:
+            tasks[job] = partial(_run, protocol, job, designs[job[0]], pending)
+
+    def keep(job: Job, done: dict[str, Any]) -> None:
+        results[job] |= done
+        for name, result in done.items():
+            store(paths[job, name], result)
+
+    title, is_cached = f"Trials, {protocol.setting}", any(paths.values())
+    run_trials(tasks, keep, executor, title, progress, same_code=is_cached)
     return results
 
 
 def _run(
-    protocol: Protocol,
-    job: Job,
-    design: Callable[..., Any],
-    pending: dict[str, tuple[Callable[..., Any], Path | None]],
-) -> tuple[Job, dict[str, Any]]:
+    protocol: Protocol, job: Job, design: Callable[..., Any], pending: Entries
+) -> dict[str, Any]:
     design_name, n, number = job
     done, stage = {}, "Simulating"
     try:
-        with silenced():  # the scores say more
-            trial = Trial(protocol, design_name, design, n, number)
-            for name, (estimator, path) in pending.items():
-                stage = f"Scoring {name!r}"
-                scores, converged = trial.score(estimator)
-                done[name] = {"scores": scores, "converged": converged}
-                store(path, done[name])
+        trial = Trial(protocol, design_name, design, n, number)
+        for name, estimator in pending.items():
+            stage = f"Scoring {name!r}"
+            scores, converged = trial.score(estimator)
+            done[name] = {"scores": scores, "converged": converged}
     except Exception as error:
         error.add_note(f"{stage} on design {design_name!r}, with n = {n}, in trial {number}.")
         raise
-    return job, done
+    return done

@@ -2,19 +2,26 @@
 
 A notebook with a `figures` parameter writes its figures and tables to that folder. Its defaults are
 small, and a comment such as `trials = 2  # full: 20` gives the size for `make figures`.
+
+Notebooks always run here, beside their files. With a scheduler, its workers run their trials
+and chains.
 """
 
 import argparse
 import ast
+import os
 import re
 import shutil
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
 from siolib.errors import InputError
+from siolib.executors import ON_INTERRUPT, SCHEDULER, connect
 from siolib.experiments.cache import key_of
+from siolib.experiments.running import require_same_code
 from siolib.names import listed
 
 OWN = ("figures", "cache")  # parameters that only this module sets
@@ -82,7 +89,30 @@ def _check(given: dict[str, Any], known: set[str]) -> None:
 def _execute(path: Path, output: Path, parameters: dict[str, Any], cwd: Path) -> None:
     import papermill
 
-    papermill.execute_notebook(path, output, parameters, cwd=cwd, stderr_file=sys.stderr)
+    # An interrupted fit must end the notebook, or its figures would be kept as finished.
+    with _environment(ON_INTERRUPT, "raise"):
+        papermill.execute_notebook(path, output, parameters, cwd=cwd, stderr_file=sys.stderr)
+
+
+@contextmanager
+def _environment(name: str, value: str) -> Iterator[None]:
+    """A variable for the kernels that start meanwhile."""
+    before, os.environ[name] = os.environ.get(name, ""), value
+    try:
+        yield
+    finally:
+        os.environ[name] = before
+
+
+def _check_cluster(address: str) -> None:
+    """Fail now, and not in the middle of some notebook."""
+    with connect(address) as client:
+        if not client.nthreads():
+            print(f"The scheduler at {address} has no workers yet; waiting.", file=sys.stderr)
+        try:
+            client.run(require_same_code, key_of())
+        except ImportError as error:
+            raise InputError(f"Install siolib on every worker of {address}: {error}") from None
 
 
 def _value(text: str) -> Any:
@@ -100,18 +130,25 @@ def main(arguments: Sequence[str] | None = None) -> int:
     parser.add_argument("--scratch", type=Path, default=Path("build/runs"))
     parser.add_argument("--quick", action="store_true", help="keep the small defaults")
     parser.add_argument("--set", nargs="*", default=[], metavar="NAME=VALUE")
+    parser.add_argument("--scheduler", default=os.environ.get(SCHEDULER, ""), metavar="ADDRESS")
     options = parser.parse_args(arguments)
     try:
         if unpaired := [pair for pair in options.set if "=" not in pair]:
             raise InputError(f"A parameter is given as NAME=VALUE, not {unpaired[0]!r}.")
         given = {name: _value(text) for name, text in (pair.split("=", 1) for pair in options.set)}
-        if options.into.suffix == ".ipynb":
-            run_one(options.notebooks[0], options.into, given)
-        else:
-            regenerate(options.notebooks, options.into, options.scratch, options.quick, given)
+        if options.scheduler:
+            _check_cluster(options.scheduler)
+        with _environment(SCHEDULER, options.scheduler):
+            if options.into.suffix == ".ipynb":
+                run_one(options.notebooks[0], options.into, given)
+            else:
+                regenerate(options.notebooks, options.into, options.scratch, options.quick, given)
     except InputError as error:
         print(error, file=sys.stderr)
         return 2
+    except KeyboardInterrupt:
+        print("Interrupted. Run the same command to resume.", file=sys.stderr)
+        return 130
     return 0
 
 

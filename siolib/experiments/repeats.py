@@ -1,33 +1,34 @@
 """Run a notebook's or a test's own trial many times, on all cores."""
 
 from collections.abc import Callable, Iterable
+from concurrent.futures import Executor
+from functools import partial
 from itertools import product
 from typing import Any
 
 import pandas as pd
 
-from siolib.compute import progress_bar
-from siolib.errors import silenced
+from siolib.experiments.running import run_trials
 
 
 def repeat(
-    trial: Callable[..., Any], /, *, progress: bool = False, **levels: Iterable[Any]
+    trial: Callable[..., Any],
+    /,
+    *,
+    executor: Executor | None = None,
+    progress: bool = False,
+    **levels: Iterable[Any],
 ) -> pd.DataFrame:
     """Call `trial` with every combination of the levels, as keywords.
 
     It returns a dict of results, or a list of them, and each becomes a row beside its keywords.
     siolib's warnings are silenced, so a trial should return whether its fits converged.
     """
-    from joblib import Parallel, delayed
-
     cases = [dict(zip(levels, values, strict=True)) for values in product(*levels.values())]
-    rows = []
-    with progress_bar("Trials", len(cases), " trials", progress) as bar:
-        tasks = (delayed(_rows)(trial, case) for case in cases)
-        for found in Parallel(n_jobs=-1, return_as="generator")(tasks):
-            rows += found
-            bar.update()
-    return pd.DataFrame(rows)
+    tasks = {k: partial(_rows, trial, case) for k, case in enumerate(cases)}
+    rows: dict[int, list[dict[str, Any]]] = {}
+    run_trials(tasks, rows.__setitem__, executor, "Trials", progress)
+    return pd.DataFrame([row for k in tasks for row in rows[k]])
 
 
 def ratio_of_means(top: pd.Series, bottom: pd.Series) -> tuple[float, float]:
@@ -39,6 +40,5 @@ def ratio_of_means(top: pd.Series, bottom: pd.Series) -> tuple[float, float]:
 
 
 def _rows(trial: Callable[..., Any], case: dict[str, Any]) -> list[dict[str, Any]]:
-    with silenced():
-        results = trial(**case)
+    results = trial(**case)
     return [case | result for result in ([results] if isinstance(results, dict) else results)]

@@ -24,7 +24,7 @@ def save(fit: Posterior | RobustFit, path: FilePath) -> None:
     about: dict[str, Any] = {"sense": fit.sense, "notes": fit.notes, "heading": fit._heading}
     if isinstance(fit, Posterior):
         about |= {"family": fit.family, "converged": fit.converged}
-        about |= {"named": fit._named, "caveats": fit._caveats}
+        about |= {"named": fit._named, "caveats": fit._caveats, "interrupted": fit.interrupted}
         chains, draws = next(iter(fit.draws.values())).shape[:2]
         variables = {
             name: (("chain", "draw", *DIMENSIONS[name]), values)
@@ -84,6 +84,7 @@ def load(path: FilePath) -> Posterior | RobustFit:
                 },
                 items=_names(draws, "item"),
                 converged=about["converged"],
+                interrupted=about.get("interrupted", False),
                 _named=about["named"],
                 _law=_law(about, own, draws),
                 _caveats=about["caveats"],

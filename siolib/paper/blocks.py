@@ -55,6 +55,8 @@ def fit_in_blocks(data: Decisions, estimator: Callable[[Decisions], Posterior]) 
             )
         if not isinstance(post := estimator(part), Posterior) or "mu" not in post.draws:
             raise InputError("estimator must return a Posterior of the plain vmf model.")
+        if post.interrupted:
+            raise KeyboardInterrupt
         mu, kappa, k = post.draws["mu"], post.draws["kappa"][..., None], int(block.sum())
         precision = kappa * vmf.mean_lengths(k, kappa) + k - 1
         total[block] += len(part) * np.mean(kappa * mu / np.sqrt(precision), axis=(0, 1))

@@ -1,18 +1,24 @@
-"""Run chains on all cores until their diagnostics pass."""
+"""Run chains until their diagnostics pass, or until Ctrl-C."""
 
-from collections.abc import Callable
+from concurrent.futures import Executor
+from typing import Any
 
 import numpy as np
+from tqdm import tqdm
 
 from siolib.arrays import Floats, Seed, streams, whole_number
-from siolib.compute import all_cores, progress_bar
+from siolib.compute import one_blas_thread, progress_bar
 from siolib.decisions import Decisions, require_vertices
 from siolib.errors import InputError, warn
+from siolib.executors import checked, needs_whole_fits
+from siolib.posterior.diagnostics import Verdict
 from siolib.posterior.gaussian.model import GaussianModel
 from siolib.posterior.identification import require_trade_offs
+from siolib.posterior.laws import Draws
 from siolib.posterior.models import Model, Plain, WithCovariates
 from siolib.posterior.parameters import Prior
 from siolib.posterior.result import Posterior, assemble
+from siolib.posterior.run import Run
 
 FIRST_CHECK = 1000  # sweeps a chain
 GROWTH = 1.3
@@ -20,7 +26,7 @@ MOST_STORED, LEAST_STORED = 2500, 300  # draws a chain; the larger they are, the
 USUAL_BYTES, MOST_BYTES = 2e8, 4e9  # of all draws
 WARM_UP = 0.2  # the share of each chain that is dropped
 MOVES_PER_CHAIN = 1_500_000_000  # the default cap, a few minutes' work
-MOVES_PER_CALL = 2_000_000  # between progress updates and chances for Ctrl-C
+LEAST_KEPT = 20  # draws a chain, below which an interrupted fit has nothing to show
 
 
 def fit_posterior(
@@ -32,6 +38,7 @@ def fit_posterior(
     draws: int | None = None,
     max_sweeps: int | None = None,
     seed: Seed = None,
+    executor: Executor | None = None,
     progress: bool = True,
 ) -> Posterior:
     """Sample the posterior of the law of the hidden objective, by exact MCMC.
@@ -49,16 +56,19 @@ def fit_posterior(
             run until R-hat <= 1.01 and ESS >= 400, and the first fifth is dropped.
         max_sweeps: The cap on each chain when `draws` is None. The default is 1.5e9 / (T n), or
             less for a larger model, kept between 2,000 and 1,000,000.
-        seed: The same seed gives the same draws, on any number of cores.
+        seed: The same seed gives the same draws, on any number of cores and any executor.
+        executor: Runs the chains, and is left open. The default is a thread for each core.
         progress: Show a progress bar on standard error.
 
     Warns when the chains have not converged, and when the data cannot identify something.
+    Ctrl-C returns the draws so far, with a warning and `interrupted` set, once there are enough.
     """
     require_vertices(data)
     if not isinstance(family, str) or family not in ("vmf", "gaussian"):
         raise InputError(f"family must be 'vmf' or 'gaussian', not {family!r}.")
     if family == "gaussian" and kappa_bounds is not None:
         raise InputError("kappa_bounds is for the vmf family: the Gaussian one has no kappa.")
+    executor = checked(executor)
     prior = Prior.of(kappa_bounds, len(data.items))
     rngs = streams(seed, whole_number(chains, "chains"))
     if draws is not None:
@@ -75,37 +85,30 @@ def fit_posterior(
 
     if max_sweeps is None:
         max_sweeps = int(np.clip(MOVES_PER_CHAIN // model.work, 2_000, 1_000_000))
-    states = [model.chain(rng) for rng in rngs]
-    with all_cores() as pool, progress_bar("Sampling", 0, " sweeps", progress) as bar:
+    cap = whole_number(max_sweeps, "max_sweeps")
+    if draws is None:
+        advice = f"They stopped at the cap of {cap:,} sweeps; raise max_sweeps (--max-sweeps)."
+    else:
+        advice = "Ask for more draws, or leave draws=None to run until they do."
 
-        def advance(count: int, thin: int) -> Floats:
-            bar.total = bar.n + count * thin
-            per_call = max(1, MOVES_PER_CALL // (model.work * thin))
-            blocks = []
-            for done in range(0, count, per_call):
-                size = min(per_call, count - done)
-                running = [pool.submit(chain.advance, size, thin) for chain in states]
-                blocks.append([future.result() for future in running])
-                bar.update(size * thin)
-            return np.concatenate(blocks, axis=1)
-
-        def check(kept: Floats) -> bool:
-            verdict = model.law.verdict(model.draws(kept))
-            bar.set_postfix_str(str(verdict.main), refresh=False)
-            return verdict.passed
-
-        if draws is None:
-            cap = whole_number(max_sweeps, "max_sweeps")
-            kept, sweeps = _until_converged(advance, check, cap, stored)
-            advice = f"They stopped at the cap of {cap:,} sweeps; raise max_sweeps (--max-sweeps)."
-        else:
-            sweeps = draws + max(200, draws // 4)
-            kept = advance(sweeps, 1)[:, -draws:]
-            advice = "Ask for more draws, or leave draws=None to run until they do."
-
-    found = model.draws(kept)
-    limits, law = model.findings(kept, found, states[0]), model.fitted_law(found)
-    return assemble(data, law, found, model.about, limits, sweeps, advice, model.ignored)
+    with one_blas_thread:
+        run = Run([model.chain(rng) for rng in rngs], model.work, executor)
+        try:
+            with run.started(), progress_bar("Sampling", 0, " sweeps", progress) as bar:
+                if draws is None:
+                    found, verdict = _until_converged(run, model, cap, stored, bar)
+                else:
+                    run.lengthen(draws + max(200, draws // 4), bar)
+                    found, verdict = _diagnosed(model, _kept(run, draws))
+            interrupted = False
+        except KeyboardInterrupt:
+            if needs_whole_fits() or _kept(run, draws).shape[1] < LEAST_KEPT:
+                raise
+            found, verdict = _diagnosed(model, _kept(run, draws))
+            interrupted, advice = True, "Fit again, and let them finish."
+        limits = model.findings(_kept(run, draws), found, run.first_chain())
+        ending = run.sweeps, advice, model.ignored, verdict, interrupted
+        return assemble(data, model.fitted_law(found), found, model.about, limits, *ending)
 
 
 def _model(data: Decisions, family: str, prior: Prior) -> Model:
@@ -116,22 +119,34 @@ def _model(data: Decisions, family: str, prior: Prior) -> Model:
 
 
 def _until_converged(
-    advance: Callable[[int, int], Floats], check: Callable[[Floats], bool], cap: int, most: int
-) -> tuple[Floats, int]:
-    """Lengthen the chains until they pass or reach the cap. Returns the draws and the sweeps.
+    run: Run, model: Model, cap: int, most: int, bar: "tqdm[Any]"
+) -> tuple[Draws, Verdict]:
+    """Lengthen the chains until they pass or reach the cap, and give the last check's findings.
 
     They are thinned whenever they hold more than `most` draws each.
     """
     first = min(FIRST_CHECK, cap)
-    thin = -(-first // most)
-    stored = advance(first // thin, thin)
+    run.thin_by(-(-first // most))
+    run.lengthen(first // run.thin, bar)
     while True:
-        count = stored.shape[1]
-        kept = stored[:, int(WARM_UP * count) :]
+        found, verdict = _diagnosed(model, _kept(run, None))
+        bar.set_postfix_str(str(verdict.main), refresh=False)
         # An even total lets thinning keep the spacing regular.
-        total = min(2 * int(GROWTH * count / 2), cap // thin)
-        if check(kept) or total <= count:
-            return kept, count * thin
-        stored = np.concatenate([stored, advance(total - count, thin)], axis=1)
+        total = min(2 * int(GROWTH * run.length / 2), cap // run.thin)
+        if verdict.passed or total <= run.length:
+            return found, verdict
+        run.lengthen(total, bar)
         if total > most and total % 2 == 0:
-            stored, thin = stored[:, 1::2], 2 * thin
+            run.thin_by(2)
+
+
+def _kept(run: Run, draws: int | None) -> Floats:
+    """The rows after the warm-up, and no more than the last `draws` of them."""
+    rows = run.rows()
+    rows = rows[:, int(WARM_UP * rows.shape[1]) :]
+    return rows if draws is None else rows[:, -draws:]
+
+
+def _diagnosed(model: Model, kept: Floats) -> tuple[Draws, Verdict]:
+    found = model.draws(kept)
+    return found, model.law.verdict(found)

@@ -14,7 +14,7 @@ from siolib.decisions import Decisions, require_vertices
 from siolib.errors import InputError, warn
 from siolib.names import bulleted, counted, listed
 from siolib.noise import ESTIMATE
-from siolib.posterior.diagnostics import diagnose
+from siolib.posterior.diagnostics import Verdict, diagnose
 from siolib.posterior.forecast import Forecast, simulate
 from siolib.posterior.given import Given, with_covariates, with_groups
 from siolib.posterior.identification import Finding, caveats
@@ -40,6 +40,7 @@ class Posterior:
         items: The n names.
         sense: "max" or "min".
         converged: Is R-hat <= 1.01 and ESS >= 400 for every identified quantity?
+        interrupted: Did Ctrl-C stop the chains? The draws are then those made so far.
         notes: What was assumed, what went wrong and what is not identified.
     """
 
@@ -47,6 +48,7 @@ class Posterior:
     items: list[str]
     sense: str
     converged: bool
+    interrupted: bool = False
     notes: list[str]
     _heading: str
     _named: bool
@@ -228,9 +230,16 @@ def assemble(
     sweeps: int,
     advice: str,
     notes: Iterable[str] = (),
+    verdict: Verdict | None = None,
+    interrupted: bool = False,
 ) -> Posterior:
     """Diagnose finished chains, warn about what is wrong, and wrap them up."""
-    verdict, problems = law.verdict(draws), []
+    verdict, problems = verdict or law.verdict(draws), []
+    if interrupted:
+        problems.append(
+            f"The fit was interrupted after {sweeps:,} sweeps. It holds the draws made so far, "
+            "less the warm-up."
+        )
     if not verdict.passed:
         problems.append(
             f"The chains have not converged ({verdict}; {verdict.targets}), so the intervals may "
@@ -239,6 +248,7 @@ def assemble(
     for problem in problems + [limit.note for limit in limits if limit.from_data]:
         warn(problem, stacklevel=3)
     state, chains = "Converged" if verdict.passed else "NOT CONVERGED", len(law.typical(draws))
+    state = f"INTERRUPTED. {state}" if interrupted else state
     groups = f" by {counted(len(law.axes['group']), 'group')}" if "group" in law.axes else ""
     heading = (
         f"{law.title} objective from {counted(len(data), 'decision')}{groups}; {about}.\n"
@@ -250,6 +260,7 @@ def assemble(
         items=data.items,
         sense=data.programs.sense,
         converged=verdict.passed,
+        interrupted=interrupted,
         notes=[*problems, *data.notes, *notes, *(limit.note for limit in limits)],
         _heading=heading,
         _named=data.programs._names.items is not None,

@@ -1,0 +1,153 @@
+"""Several chains, advanced in turns on an executor, and the rows that they have made so far."""
+
+import threading
+import time
+from collections.abc import Iterator
+from concurrent.futures import Executor
+from contextlib import contextmanager, nullcontext
+from typing import Any
+
+import numpy as np
+from tqdm import tqdm
+
+from siolib.arrays import Floats
+from siolib.compute import all_cores, one_blas_thread
+from siolib.executors import Tasks, shares_memory
+from siolib.posterior.models import Sampler
+from siolib.posterior.parcels import Constants, constants_of, pack, remembered, unpack
+
+MOVES_PER_CALL = 300_000  # between looks at the clock
+TURN, DISTANT_TURN = 0.05, 1.0  # seconds, on a thread and at least on another process
+BYTES_PER_SECOND = 5e6  # a turn lasts long enough that its state travels at no more than this
+
+
+class Run:
+    """The clock decides how many calls of `advance` make a turn, and never how long each is.
+
+    So every executor makes the same calls, and gets the same numbers.
+    """
+
+    def __init__(self, chains: list[Sampler], work: int, executor: Executor | None) -> None:
+        self._work, self._executor = work, executor
+        self._chains = Here(chains) if shares_memory(executor) else Away(chains)
+        # The sweeps in a row, and each chain's blocks of rows: one value, so that Ctrl-C cannot
+        # come between a change of the one and of the other.
+        self._made: tuple[int, list[list[Floats]]] = 1, [[] for _ in chains]
+
+    @property
+    def thin(self) -> int:
+        return self._made[0]
+
+    @property
+    def length(self) -> int:
+        """The rows that every chain has."""
+        return min(sum(map(len, blocks)) for blocks in self._made[1])
+
+    @property
+    def sweeps(self) -> int:
+        return self.length * self.thin
+
+    def rows(self) -> Floats:
+        """(chain, length, ...)"""
+        if not (length := self.length):
+            return np.empty((len(self._made[1]), 0, 0))
+        return np.stack([np.concatenate(blocks)[:length] for blocks in self._made[1]])
+
+    def thin_by(self, factor: int) -> None:
+        rows = self.rows()[:, factor - 1 :: factor]
+        self._made = self.thin * factor, [[own] if len(own) else [] for own in rows]
+
+    def first_chain(self) -> Sampler:
+        return self._chains.first()
+
+    @contextmanager
+    def started(self) -> Iterator[None]:
+        pool = all_cores() if self._executor is None else nullcontext(self._executor)
+        with pool as executor, Tasks[int](executor) as self._tasks:
+            yield
+
+    def lengthen(self, length: int, bar: "tqdm[Any]") -> None:
+        """Bring every chain to `length` rows."""
+        (thin, blocks), have = self._made, self.length
+        per_call, left = (
+            max(1, MOVES_PER_CALL // (self._work * thin)),
+            [length - have] * len(blocks),
+        )
+        bar.total = length * thin
+        for k in range(len(blocks)):
+            self._tasks.submit(k, *self._chains.turn(k, left[k], per_call, thin))
+        for k, result in self._tasks:
+            if len(rows := self._chains.take(k, result)):
+                blocks[k].append(rows)
+                left[k] -= len(rows)
+                bar.update((length - max(left)) * thin - bar.n)
+            if left[k]:
+                self._tasks.submit(k, *self._chains.turn(k, left[k], per_call, thin))
+
+
+class Here:
+    """Chains that threads advance in place."""
+
+    def __init__(self, chains: list[Sampler]) -> None:
+        self._chains, self._locks = chains, [threading.Lock() for _ in chains]
+
+    def turn(self, k: int, *plan: int) -> tuple[Any, ...]:
+        """A function and its arguments."""
+        return self._turn, k, *plan
+
+    def take(self, k: int, result: Floats) -> Floats:
+        return result
+
+    def first(self) -> Sampler:
+        with self._locks[0]:  # after Ctrl-C, its last turn may still be running
+            return self._chains[0]
+
+    def _turn(self, k: int, *plan: int) -> Floats:
+        with self._locks[k]:
+            return _advance(self._chains[k], TURN, *plan)
+
+
+class Away:
+    """Chains that travel as bytes, so that a turn changes nothing and can safely be run twice."""
+
+    def __init__(self, chains: list[Sampler]) -> None:
+        self._constants = constants_of(chains)
+        self._states = [pack(chain, self._constants) for chain in chains]
+        self._send = [True] * len(chains)
+
+    def turn(self, k: int, *plan: int) -> tuple[Any, ...]:
+        constants = self._constants.packed if self._send[k] else None
+        return distant_turn, self._constants.name, constants, self._states[k], *plan
+
+    def take(self, k: int, result: tuple[bytes, Floats] | None) -> Floats:
+        self._send[k] = result is None
+        if result is None:
+            return np.empty(0)
+        self._states[k], rows = result
+        return rows
+
+    def first(self) -> Sampler:
+        return unpack(self._states[0], self._constants)
+
+
+def distant_turn(
+    name: str, packed: bytes | None, state: bytes, *plan: int
+) -> tuple[bytes, Floats] | None:
+    """The next state and its rows, or None from a worker that must be sent the constants."""
+    constants: Constants | None = remembered(name, packed)
+    if constants is None:
+        return None
+    chain, seconds = unpack(state, constants), max(DISTANT_TURN, len(state) / BYTES_PER_SECOND)
+    with one_blas_thread:
+        rows = _advance(chain, seconds, *plan)
+    return pack(chain, constants), rows
+
+
+def _advance(chain: Sampler, seconds: float, *plan: int) -> Floats:
+    (left, per_call, thin), end = plan, time.monotonic() + seconds
+    blocks = []
+    for done in range(0, left, per_call):
+        blocks.append(chain.advance(min(per_call, left - done), thin))
+        if time.monotonic() > end:
+            break
+    return np.concatenate(blocks)
