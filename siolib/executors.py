@@ -51,7 +51,9 @@ def checked(executor: Any) -> Executor | None:
         hint = " For dask, pass client.get_executor(pure=False)." * is_client
         kind = type(executor).__name__
         raise InputError(f"executor must be a concurrent.futures.Executor, not {kind}.{hint}")
-    if in_trial() or threading.current_thread() in getattr(executor, "_threads", ()):
+    # By name, since a pool's new thread starts work before the pool has listed it.
+    pool = threading.current_thread().name.rpartition("_")[0]
+    if in_trial() or pool == getattr(executor, "_thread_name_prefix", None):
         return None
     if executor is None and (address := os.environ.get(SCHEDULER)):
         return _client(address).get_executor(pure=False)
