@@ -155,7 +155,7 @@ def test_the_sellers_chain_is_the_posterior(saving):
     baskets = shop.programs(shop.prices[arms]).solve(market.customers(rng, 4))
     seller = BasketSeller(shop, moves=20, seed=0)
     seller.prior, seller.kappa = seller.prior._replace(low=2.0, high=8.0), 4.0
-    mu, kappa = vmf.sample(rng, np.eye(n)[0], 0.0, 60_000), 2 * 4 ** rng.random(60_000)
+    mu, kappa = vmf.sample(rng, np.eye(n)[0], 0.0, 100_000), 2 * 4 ** rng.random(100_000)
     weights = np.ones(len(mu))
     for arm, basket in zip(arms, baskets, strict=True):
         seller.update(arm, basket)
