@@ -181,7 +181,8 @@ def test_muddled_submissions_are_graded_on_their_functions(handed_out, tmp_path)
         "seed = 3\nsame_rows = assert_allclose = None\nmath.pi\nplt.plot([1])\nplt.show()",
     ]
     cells = [{"cell_type": "code", "source": text.splitlines(True)} for text in scribbles]
-    cells.append({"cell_type": "markdown", "source": "**Your answer**\n\n=1+1, in 茶"})
+    prose = "A note", "## Open question\n\nWhy?", "=1+1", "in 茶"
+    cells += [{"cell_type": "markdown", "source": text} for text in prose]
     hand_in(tmp_path, "bare/deep/2_likelihood.ipynb", {"cells": cells})
     checks = {cell.name: "pass" for cell in CONES.having("visible", "hidden")}
     lenient = edited(blank, **checks, stack="def stack(*_):\n    return [[0]], [0]")
@@ -202,7 +203,7 @@ def test_muddled_submissions_are_graded_on_their_functions(handed_out, tmp_path)
     expected = dict.fromkeys(["bare", "'007", "twice"], full)
     expected |= dict.fromkeys(["'=lenient", "absent", "odd", "cut"], 0)
     assert {name: int(row["total"]) for name, row in rows.items()} == expected
-    assert rows["bare"]["open_answer"] == "'=1+1, in 茶"
+    assert rows["bare"]["open_answer"] == "'=1+1\n\nin 茶"
     assert re.fullmatch(
         "it has seed 3, [^;]+; cell 2: [^;]+; cell 3: EOFError[^;]+", rows["bare"]["notes"]
     )

@@ -179,7 +179,7 @@ assert abs(log_likelihood(two_halves(np.pi / 2), 0.0, 3.0) - np.log(1 / 4)) < 2e
 
 # %% tags=["hidden"] points=1
 rng = np.random.default_rng([seed, 4])
-phi, count = rng.uniform(-3, 3), int(rng.integers(500, 600))
+phi, count = rng.uniform(-3, 3), int(rng.integers(600, 700))
 # By symmetry a half circle that starts at phi has mass 1/2, whatever kappa is.
 arcs = phi + np.tile([[0, np.pi], [-np.pi, 0]], (count, 1))
 assert abs(log_likelihood(arcs, phi, 7.0) / (2 * count) + np.log(2)) < 1e-3, "many decisions"

@@ -81,7 +81,7 @@ for n, shift in (2, 0), (5, -4), (8, 0), (30, 3):
 # and then see the real $x_t$. The loss $c_t \cdot (\hat x_t - x_t)$ is convex in the guess, with
 # the subgradient $\hat x_t - x_t$. So start at the centre of the simplex, and step:
 #
-# $$c_{t+1} = \text{onto\_simplex}\Big(c_t - \frac{\hat x_t - x_t}{\sqrt{n t}}\Big).$$
+# $$c_{t+1} = \text{project}\Big(c_t - \frac{\hat x_t - x_t}{\sqrt{n t}}\Big).$$
 #
 # `programs[k].solve(c)[0]` is the decision that `c` makes in the program with index `k`.
 

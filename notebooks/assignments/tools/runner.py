@@ -9,6 +9,7 @@ import os
 import signal
 import sys
 import tempfile
+import threading
 import time
 from collections.abc import Callable, Generator, Sequence
 from contextlib import closing, suppress
@@ -92,6 +93,7 @@ def _report(pipe: Connection, pid: int, seconds: float) -> str:
 
 def _work(assignment: Assignment, steps: list[Cell], folder: str, pipe: Connection) -> None:
     os.setsid()
+    threading.Thread(target=_end_with_the_grader, daemon=True).start()
     os.chdir(folder)
     os.environ["IPYTHONDIR"] = folder
     for stream in range(3):
@@ -111,6 +113,13 @@ def _work(assignment: Assignment, steps: list[Cell], folder: str, pipe: Connecti
     pipe.send_bytes(_outcome(partial(exec, setup, shell.user_ns)))
     for step in steps:
         pipe.send_bytes(_outcome(partial(check if step.points else execute, step)))
+
+
+def _end_with_the_grader() -> None:
+    """Or an endless loop would outlive a grader that was killed."""
+    if grader := multiprocessing.parent_process():
+        grader.join()
+        os.killpg(0, signal.SIGKILL)
 
 
 def _outcome(action: Callable[[], object]) -> bytes:

@@ -16,7 +16,7 @@ FOLDER = Path(__file__).resolve().parents[1]
 ROLES = ("setup", "answer", "visible", "hidden", "open")
 SEED = re.compile(r"^seed = (\d+)\b", re.MULTILINE)
 DEFINED = re.compile(r"^def (\w+)", re.MULTILINE)
-ANSWER_HEADING, UNANSWERED = "**Your answer**", "YOUR ANSWER HERE"
+UNANSWERED = "YOUR ANSWER HERE"
 
 
 @dataclass(frozen=True)

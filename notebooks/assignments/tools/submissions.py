@@ -6,9 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from sources import ANSWER_HEADING, DEFINED, SEED, UNANSWERED, Assignment, Cell
+from sources import DEFINED, SEED, UNANSWERED, Assignment, Cell
 
 from siolib import InputError
+
+QUESTION_HEADING, ANSWER_HEADING = "## Open question", "**Your answer**"
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ def read(path: Path, assignments: list[Assignment]) -> Submission:
     try:
         nodes = json.loads(path.read_bytes())["cells"]
         code = {k: _text(node) for k, node in enumerate(nodes, 1) if node["cell_type"] == "code"}
-        answer = "\n\n".join(filter(None, map(_answer, nodes)))
+        answer = _answer(nodes)
     except (OSError, ValueError, LookupError, TypeError, AttributeError, RecursionError):
         return Submission(path, named, notes=(f"{path.name} is damaged, and cannot be read",))
     script = "\n".join(code.values())
@@ -84,9 +86,13 @@ def _bare(code: str) -> str:
     return re.sub(r"^#.*", "", code, flags=re.MULTILINE).strip()
 
 
-def _answer(node: Any) -> str:
-    text = _text(node).strip()
-    about = (node.get("metadata") or {}).get("nbgrader") or {}
-    if "open" in (about.get("grade_id"), node.get("id")) or text.startswith(ANSWER_HEADING):
-        return text.removeprefix(ANSWER_HEADING).replace(UNANSWERED, "").strip()
-    return ""
+def _answer(nodes: list[Any]) -> str:
+    """All the prose after the open question, since students add cells and delete headings."""
+    parts, reached = [], False
+    for node in nodes:
+        text = _text(node).strip()
+        reached = reached or node.get("id") == "open" or text.startswith(ANSWER_HEADING)
+        if reached and node["cell_type"] != "code":
+            parts.append(text.removeprefix(ANSWER_HEADING).replace(UNANSWERED, "").strip())
+        reached = reached or text.startswith(QUESTION_HEADING)
+    return "\n\n".join(filter(None, parts))
