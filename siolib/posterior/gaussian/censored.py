@@ -12,6 +12,7 @@ from siolib.posterior.scalars import log_normal_tail
 
 FREE = -1.0  # the width that stands for the whole line
 THIN = 1e-4  # a narrower interval counts as its middle, with a relative error below 1e-8
+NARROW = 0.05
 LOG_ROOT_2_PI = math.log(2 * math.pi) / 2
 EDGE, KNOTS_PER_UNIT = 8.5, 64
 
@@ -27,11 +28,16 @@ CUBICS = _tail_cubics()
 
 
 @compiled_in_place
-def _tail(start: float) -> tuple[float, float]:
+def _exact_tail(start: float) -> tuple[float, float]:
     """log P(N(0, 1) > start), and its slope."""
+    log_mass = log_normal_tail(start)
+    return log_mass, -math.exp(-(start**2) / 2 - LOG_ROOT_2_PI - log_mass)
+
+
+@compiled_in_place
+def _tail(start: float) -> tuple[float, float]:
     if not start < EDGE:
-        log_mass = log_normal_tail(start)
-        return log_mass, -math.exp(-(start**2) / 2 - LOG_ROOT_2_PI - log_mass)
+        return _exact_tail(start)
     place = (max(start, -EDGE) + EDGE) * KNOTS_PER_UNIT
     knot = np.uint64(place)
     x = (place - knot) / KNOTS_PER_UNIT
@@ -61,10 +67,17 @@ def _two_sided(start: float, width: float) -> tuple[float, float, float, float]:
     if width < THIN:
         middle = (start + end) / 2
         return -(middle**2) / 2 - LOG_ROOT_2_PI, -middle, 1.0, np.nan
+    if start < 0 and end > EDGE:  # the far end is out of reach
+        log_mass, slope = _tail(start)
+        return log_mass, slope, slope * (slope + start), 0.0
     near, far = (start, end) if start + end > 0 else (-end, -start)
-    log_mass = log_normal_tail(near)
-    log_mass += math.log(-math.expm1(log_normal_tail(far) - log_mass))
-    at_start = math.exp(-(start**2) / 2 - LOG_ROOT_2_PI - log_mass)
-    at_end = math.exp(-(end**2) / 2 - LOG_ROOT_2_PI - log_mass)
+    if width < NARROW:  # the table's error would show
+        (log_near, near_slope), (log_far, far_slope) = _exact_tail(near), _exact_tail(far)
+    else:
+        (log_near, near_slope), (log_far, far_slope) = _tail(near), _tail(far)
+    share = -math.expm1(log_far - log_near)
+    at_near, at_far = -near_slope / share, -far_slope * (1 - share) / share
+    at_start, at_end = (at_near, at_far) if start + end > 0 else (at_far, at_near)
     slope = at_end - at_start
-    return log_mass, slope, slope**2 + end * at_end - start * at_start, at_end
+    curvature = min(max(slope**2 + end * at_end - start * at_start, 0.0), 1.0)
+    return log_near + math.log(share), slope, curvature, at_end

@@ -6,16 +6,13 @@ from typing import NamedTuple
 import numpy as np
 
 from siolib.arrays import Floats, Ints
-from siolib.posterior.gaussian.collapsed import Fixed, State, move_item
+from siolib.posterior.gaussian.collapsed import Fixed, State, move_items
 from siolib.posterior.gaussian.latent import empty_walls, generator_sweep, noisy_sweep
 from siolib.posterior.gaussian.parameters import Design, Parameters
 from siolib.posterior.gaussian.space import Space
 from siolib.posterior.gaussian.walls import Walls, measure_slacks, move_along_rows
 from siolib.posterior.hidden import InCones, NearObservations
 from siolib.posterior.packing import PackedCones
-
-ACCEPTANCE = 0.55  # that each item's angle is steered towards, ever more gently
-LONGEST_ANGLE = 2.3  # past π/2, a step over-relaxes
 
 
 class Exact(NamedTuple):
@@ -38,7 +35,7 @@ class GaussianChain:
         self.space, self.design, self.rng = space, design, rng
         self.parameters = Parameters(design, rng)
         self.hidden: InCones | NearObservations | None = None
-        n, k = space.inward.shape
+        k = space.inward.shape[1]
         if isinstance(source, Exact):
             self.walls, self._unlisted, start = source.walls, source.unlisted, source.inside
             self.hidden = InCones(source.packed, rng) if source.packed else None
@@ -48,8 +45,8 @@ class GaussianChain:
         self.y = y * (math.sqrt(k) / np.maximum(np.linalg.norm(y, axis=0), 1e-3))  # (k, T)
         self._slack = np.empty((len(start), self.walls.most))
         self._scratch = np.empty((2, k + len(design.constants), len(start)))
-        self._items = np.flatnonzero(np.linalg.norm(space.inward * space.outward, axis=1) > 1e-10)
-        self._angles, self._sweeps = np.full(n, 0.5), 0
+        can_vary = np.sum(space.inward * space.outward, axis=1) > 1e-10
+        self._angles, self._sweeps = 0.5 * can_vary, 0
 
     def advance(self, draws: int, thin: int) -> Floats:
         rows = []
@@ -71,16 +68,13 @@ class GaussianChain:
             pulls = walls.rows @ own.precision
             move_along_rows(self.rng, walls, len(inward), pulls, residual, self._slack)
 
-        prior = own.freedom, own.stiffness, own.effect_precision
+        prior = own.freedom, own.scatter, own.stiffness, own.effect_precision
         fixed = Fixed(self.design.constants, self.design.group_of, *prior)
         moving = own.precision, own.coefficients, own.effects
         state = State(residual, self._slack, *moving, self._scratch)
         self._sweeps += 1
-        gain = (self._sweeps + 4) ** -0.7
-        for i in self._items.tolist():
-            chance = move_item(self.rng, walls, inward, i, fixed, state, self._angles[i])
-            steered = self._angles[i] * math.exp(gain * (chance - ACCEPTANCE))
-            self._angles[i] = min(steered, LONGEST_ANGLE)
+        gain = (self._sweeps + 4) ** -0.7  # the adaptation dies out
+        move_items(self.rng, walls, inward, fixed, state, self._angles, gain)
 
         self.y = residual + own.means()
         factor = own.move(self.y)
@@ -95,7 +89,7 @@ class GaussianChain:
             return
         pull = self.parameters.precision @ inward.T
         if isinstance(hidden, InCones):
-            pulled = means[:, self._unlisted].T @ pull
+            pulled = np.broadcast_to(means, self.y.shape)[:, self._unlisted].T @ pull
             z = generator_sweep(self.rng, hidden.cones, hidden.lam, inward @ pull, pulled)
             self.y[:, self._unlisted] = inward.T @ z.T
         else:

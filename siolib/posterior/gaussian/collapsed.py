@@ -22,6 +22,8 @@ from siolib.posterior.gaussian.censored import FREE, THIN, censored
 from siolib.posterior.gaussian.walls import Walls, first_direction, room, take_step
 from siolib.posterior.scalars import normal_between
 
+ACCEPTANCE = 0.55
+LONGEST_ANGLE = 2.3  # past π/2, a step over-relaxes
 DISTANT = 1e6  # a wall this far off is no wall
 
 
@@ -41,13 +43,31 @@ class Fixed(NamedTuple):
 
     constants: Floats  # (1 + q, T)
     group_of: Ints  # (T,), or empty
-    freedom: float  # of the precision's Wishart prior, whose mean is the identity
+    freedom: int  # the precision's prior is Wishart(freedom, scatter⁻¹)
+    scatter: Floats
     stiffness: Floats  # (1 + q,) the prior precision of each row of coefficients
     effect_precision: Floats  # (k, k)
 
 
 @compiled
-def move_item(
+def move_items(
+    rng: np.random.Generator,
+    walls: Walls,
+    inward: Floats,
+    fixed: Fixed,
+    state: State,
+    angles: Floats,
+    gain: float,
+) -> None:
+    """A step for each item with a positive angle, which `gain` steers towards ACCEPTANCE."""
+    for item in range(len(angles)):
+        if angles[item] > 0:
+            chance = _move_item(rng, walls, inward, item, fixed, state, angles[item])
+            angles[item] = min(angles[item] * math.exp(gain * (chance - ACCEPTANCE)), LONGEST_ANGLE)
+
+
+@compiled
+def _move_item(
     rng: np.random.Generator,
     walls: Walls,
     inward: Floats,
@@ -197,9 +217,11 @@ def _survey(
         rate_slope += stiffness * a**2 / rate
         rate_curvature += stiffness * (a / rate) ** 2
     for j in range(k):
-        height -= fixed.freedom * theta[j] ** 2 / 2
-        gradient[j] += rate_slope * d[j] - fixed.freedom * theta[j]
-        metric[j, j] += fixed.freedom
+        gradient[j] += rate_slope * d[j]
+        for i in range(k):
+            height -= fixed.scatter[i, j] * theta[i] * theta[j] / 2
+            gradient[j] -= fixed.scatter[i, j] * theta[i]
+            metric[i, j] += fixed.scatter[i, j]
         for i in range(size):
             metric[i, j] += d[j] * (mixed[i] + (rate_curvature * d[i] if i < k else 0.0))
             metric[j, i] += d[j] * mixed[i]

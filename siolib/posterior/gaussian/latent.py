@@ -101,7 +101,7 @@ def move_objective(
     g = np.empty(n)
     for k in range(len(side)):
         for i in range(n):
-            g[i] = rows[k - n, i] if k >= n else float(i == k)
+            g[i] = rows[k - n, i] if k >= n else 1.0 * (i == k)
         change = precision[k] if k < n else np.dot(precision, g)
         stiffness, force = 0.0, 0.0
         for i in range(n):
@@ -143,7 +143,7 @@ def _write_walls(boxed: Boxed, t: int, side: Ints, basis: Basis, walls: Walls) -
             place += 1
         for q in range(n):
             k = order[m + 1 + q]
-            rate = side[k] * (-tableau[place, q] if place < m else float(k == i))
+            rate = side[k] * (-tableau[place, q] if place < m else 1.0 * (k == i))
             if low[k] < high[k] and abs(rate) > PIVOT_TOLERANCE:
                 walls.facet[e], walls.rate[e] = q, rate
                 e += 1
