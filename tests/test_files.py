@@ -2,6 +2,8 @@
 
 import os
 import signal
+import subprocess
+import sys
 
 import pytest
 
@@ -58,3 +60,18 @@ def test_a_folder_in_the_way_changes_nothing(writers, tmp_path):
         write_together(writers)
     (tmp_path / "b").rmdir()
     assert contents(tmp_path) == OLD
+
+
+def test_a_disk_that_fills_under_a_saved_fit_is_an_error_and_no_crash(post, tmp_path):
+    pytest.importorskip("resource")
+    post.save(path := tmp_path / "fit.nc")
+    before = path.read_bytes()
+    script = """
+import resource, siolib
+fit = siolib.load("fit.nc")
+resource.setrlimit(resource.RLIMIT_FSIZE, (100_000, 100_000))
+fit.save("fit.nc")
+"""
+    run = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    assert (run.returncode, b"InputError: Cannot write fit.nc" in run.stderr) == (1, True)
+    assert (os.listdir(tmp_path), path.read_bytes()) == (["fit.nc"], before)

@@ -13,7 +13,7 @@ import siolib as sio
 from siolib.posterior.diagnostics import diagnose
 from siolib.posterior.gaussian import walls
 
-SIZE_SHAPE = 1.0
+SIZE_SHAPE = 0.4
 
 
 class Case:
@@ -46,7 +46,7 @@ class Case:
     def prior(self, rng, S):
         """Draws of the means (S, T, n), of a root of the covariance, and of named parameters."""
         (n, k), seen, T = self.seen.shape, self.seen, self.T
-        freedom, outward = 2 * k + 2, self.units[:, None] * seen
+        freedom, outward = 3 * k // 2 + 3, self.units[:, None] * seen
 
         def student(*shape):
             return 2 * rng.standard_normal((S, *shape)) / np.sqrt(rng.chisquare(3, (S, 1)) / 3)

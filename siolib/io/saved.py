@@ -1,5 +1,6 @@
 """Saved fits: netCDF files with a format version. docs/files.md describes the layout."""
 
+import io
 import json
 from pathlib import Path
 from typing import Any
@@ -48,9 +49,11 @@ def save(fit: Posterior | RobustFit, path: FilePath) -> None:
         }
         groups = {"siolib": xr.Dataset(results, {"item": fit.items})}
     groups["siolib"].attrs = {"format_version": FORMAT_VERSION, "about": json.dumps(about)}
+    content: Any = io.BytesIO()  # HDF5 crashes the interpreter when a disk fills under it
     with replacing(path) as scratch:
         for k, (name, group) in enumerate(groups.items()):
-            group.to_netcdf(scratch, mode="a" if k else "w", group=name, engine="h5netcdf")
+            group.to_netcdf(content, mode="a" if k else "w", group=name, engine="h5netcdf")
+        scratch.write_bytes(content.getvalue())
 
 
 def load(path: FilePath) -> Posterior | RobustFit:

@@ -4,7 +4,7 @@ Everything is in the k seen coordinates, and on a scale that no decision can sho
 divided by its own scale afterwards, as McCulloch and Rossi (1994) do.
 """
 
-import math, os
+import math
 from functools import cached_property
 
 import numpy as np
@@ -16,13 +16,13 @@ from siolib.posterior.gaussian.matrices import inverse, lower_half, normal, root
 from siolib.posterior.predictors import FREEDOM, Predictors
 
 MEAN_SCALE = 2.0  # of the Student prior on each block of coefficients
-SIZE_SHAPE = float(os.environ.get("SH", 2.0))  # of the gamma prior on each item's typical variance
+SIZE_SHAPE = 0.4  # of the gamma prior on each item's typical variance: they may differ widely
 GROUP_SCALE = 2.0  # of the half-normal prior on the typical sd of the groups' effects
 
 
 def freedom(k: int) -> int:
     """Of the Wishart prior on each precision."""
-    return int(eval(os.environ.get("NU", "2 * k + 2")))
+    return 3 * k // 2 + 3
 
 
 class Design:
