@@ -1,6 +1,6 @@
 """Learn the distribution of a linear program's hidden objective from its decisions."""
 
-from siolib import experiments, online, paper
+from siolib import bandit, experiments, online, paper
 from siolib.checks import check_fit, compare_fits
 from siolib.decisions import Decisions
 from siolib.errors import InputError, SiolibWarning
@@ -29,6 +29,7 @@ __all__ = [
     "Posterior",
     "RobustFit",
     "SiolibWarning",
+    "bandit",
     "check_fit",
     "compare_fits",
     "concatenate",

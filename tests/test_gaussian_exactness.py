@@ -121,7 +121,10 @@ def worst_gap(name, draws, samples, fitted=lambda data: data):
     assert 1 / np.sum(weights**2) > 50
     options = {"family": "gaussian", "chains": 1, "draws": draws, "seed": 1, "progress": False}
     found = statistics(quietly(sio.fit_posterior, fitted(data), **options).draws)
-    error = weights**2 @ (values - expected) ** 2 + found[0].var(axis=0) / diagnose(found).ess
+    # Few heavy weights understate their own error, so it is at least that of as many even ones.
+    squares = (values - expected) ** 2
+    error = np.maximum(weights**2 @ squares, weights @ squares * np.sum(weights**2))
+    error += found[0].var(axis=0) / diagnose(found).ess
     return np.max(np.abs(found[0].mean(axis=0) - expected) / np.sqrt(error))
 
 
@@ -134,13 +137,13 @@ CASES += [pytest.param(name, marks=pytest.mark.full) for name in ("top noisy", "
 def test_the_posterior_equals_the_prior_weighted_by_brute_force(name, size, monkeypatch):
     if "unlisted" in name:
         monkeypatch.setattr(walls, "FACETS_PER_ITEM", 0)
-    gap = worst_gap(name, *{"small": (2500, 60_000), "full": (30_000, 800_000)}[size])
+    gap = worst_gap(name, *{"small": (2500, 120_000), "full": (30_000, 800_000)}[size])
     print(f"\n{name}: the largest gap is {gap:.1f} standard errors")
     assert gap < 4.2
 
 
 def test_that_comparison_notices_two_decisions_missing():
-    assert worst_gap("budget", 2500, 60_000, lambda data: data[:3]) > 6
+    assert worst_gap("budget", 2500, 120_000, lambda data: data[:3]) > 6
 
 
 @pytest.mark.full

@@ -8,10 +8,14 @@ from siolib import vmf
 from siolib.arrays import Floats, unit
 from siolib.compute import compiled
 from siolib.posterior.hidden import Hidden, InCones
+from siolib.posterior.leaps import Leaps, can_leap
 from siolib.posterior.moves import sweep
 from siolib.posterior.packing import PackedCones
 from siolib.posterior.parameters import Prior, move_mu, next_kappa
 from siolib.posterior.regression import Regression
+
+REVIEWS, LAG = (150, 400, 800, 1600), 10  # in sweeps
+BETWEEN_LEAPS = 2
 
 
 class Direction:
@@ -36,15 +40,54 @@ class Chain:
     def advance(self, draws: int, thin: int) -> Floats:
         hidden, parameters = self.hidden, self.parameters
         out = np.empty((draws, len(parameters.state) + len(hidden.unknowns)))
-        if isinstance(hidden, InCones) and isinstance(parameters, Direction):
-            state, prior = parameters.state, parameters.prior
-            _advance(hidden.rng, hidden.cones, prior, hidden.lam, state, thin, out)
-            return out
         for row in out:
             for _ in range(thin):
                 parameters.move(hidden.move(*parameters.law()))
             row[:] = np.append(parameters.state, hidden.unknowns)
         return out
+
+
+class PlainChain:
+    """For exact decisions with no covariates. It adds `Leaps` once it finds itself slow."""
+
+    def __init__(self, hidden: InCones, parameters: Direction) -> None:
+        self.hidden, self.parameters = hidden, parameters
+        self.leaps: Leaps | None = None
+        self._sweeps, self._recent = 0, list[Floats]()
+        self._reviews = list(REVIEWS) if can_leap(hidden.cones) else []
+
+    def advance(self, draws: int, thin: int) -> Floats:
+        if not self.leaps and not self._reviews:
+            return self._run(draws, thin)
+        blocks, end = [], self._sweeps + draws * thin
+        while self._sweeps < end:
+            stop = self._reviews[0] if self._reviews else end
+            if self.leaps:
+                if self._sweeps % BETWEEN_LEAPS == 0:
+                    self.leaps.move(self.hidden.lam, self.parameters.state)
+                stop = self._sweeps + 1
+            blocks.append(self._run(min(stop, end) - self._sweeps, 1))
+            self._sweeps += len(blocks[-1])
+            if self._reviews:
+                self._review(blocks[-1])
+        return np.concatenate(blocks)[thin - 1 :: thin]
+
+    def _run(self, draws: int, thin: int) -> Floats:
+        hidden, (prior, state) = self.hidden, (self.parameters.prior, self.parameters.state)
+        out = np.empty((draws, len(state)))
+        _advance(hidden.rng, hidden.cones, prior, hidden.lam, state, thin, out)
+        return out
+
+    def _review(self, rows: Floats) -> None:
+        self._recent.append(rows)
+        if self._sweeps < self._reviews[0]:
+            return
+        recent = np.concatenate(self._recent)[-2 * self._sweeps // 3 :]
+        self._reviews, self._recent = self._reviews[1:], []
+        jumps = np.mean((recent[LAG:] - recent[:-LAG]) ** 2, axis=0)
+        if np.any(jumps < recent.var(axis=0)):  # a correlation above a half
+            self.leaps = Leaps(self.hidden.cones, self.parameters.prior, self.hidden.rng)
+            self._reviews = []
 
 
 @compiled

@@ -11,9 +11,9 @@ from siolib import vmf
 from siolib.arrays import Floats, unit
 from siolib.decisions import Decisions
 from siolib.noise import ESTIMATE
-from siolib.posterior.chain import Chain, Direction
+from siolib.posterior.chain import Chain, Direction, PlainChain
 from siolib.posterior.given import Given
-from siolib.posterior.hidden import NearObservations, starter
+from siolib.posterior.hidden import InCones, NearObservations, starter
 from siolib.posterior.identification import Finding, findings
 from siolib.posterior.laws import Common, Draws, Law, Shifted, pooled
 from siolib.posterior.misfit import misfits
@@ -90,9 +90,14 @@ class Plain(Model):
         self.work, self.width = data.x.size * (1 + self._noise_work()), len(data.items) + 1
         self._start = starter(data)
 
-    def chain(self, rng: np.random.Generator) -> Chain:
+    def chain(self, rng: np.random.Generator) -> Sampler:
         hidden = self._start(rng)
-        return Chain(hidden, Direction(len(self.data.items), self.prior, rng))
+        direction = Direction(len(self.data.items), self.prior, rng)
+        return (
+            PlainChain(hidden, direction)
+            if isinstance(hidden, InCones)
+            else Chain(hidden, direction)
+        )
 
     def _named(self, rows: Floats) -> Draws:
         return {"mu": self.data.programs._sign * rows[..., :-1], "kappa": rows[..., -1]}
@@ -117,7 +122,7 @@ class WithCovariates(Plain):
         self.work += data.x.size * (1 + len(data._covariates.labels) // 2)
         self.width = len(self.law.item_of())
 
-    def chain(self, rng: np.random.Generator) -> Chain:
+    def chain(self, rng: np.random.Generator) -> Sampler:
         hidden = self._start(rng)
         return Chain(hidden, Regression(self.predictors, self.prior, rng))
 

@@ -1,0 +1,135 @@
+"""Hamiltonian steps of η that carry the hidden objectives along, for chains that would crawl.
+
+When cones are wide beside the spread of c, the objectives say far more about η than the decisions
+do, and a step that holds them still is short. `carried` holds their quantiles instead.
+"""
+
+import math
+
+import numpy as np
+
+from siolib import vmf
+from siolib.arrays import Floats, unit
+from siolib.posterior.carried import Frames, carry, generators, lift, put_back
+from siolib.posterior.packing import PackedCones
+from siolib.posterior.parameters import Prior
+
+MOST_ENTRIES = 5e6  # T n², since each decision has dense coordinates of its own
+MOST_DEGENERATE = 0.2  # their objectives stay still, which limits the gain
+ACCEPTANCE, LEAPS, LONGEST_STEP = 0.7, 3, 1.1
+KNEE = 3.0
+REFRAMED = (0, 30, 200)  # after this many steps, the walls are put in order afresh
+
+
+def can_leap(cones: PackedCones) -> bool:
+    is_degenerate = (cones.ray_count > cones.rank)[cones.cone_of]
+    is_small = len(cones.cone_of) * cones.n**2 <= MOST_ENTRIES
+    return bool(is_small and is_degenerate.mean() <= MOST_DEGENERATE)
+
+
+class Leaps:
+    """They move v = asinh(m / KNEE), which draws in the long tail of an item that is never chosen.
+
+    The metric is the gradient's second moment. That and the step's length adapt ever less.
+    """
+
+    def __init__(self, cones: PackedCones, prior: Prior, rng: np.random.Generator) -> None:
+        self.cones, self.prior, self.rng = cones, prior, rng
+        self.count, self.step, self.information = 0, 0.5, np.empty(0)
+        self.still = np.flatnonzero((cones.ray_count > cones.rank)[cones.cone_of])
+
+    def move(self, lam: Floats, state: Floats) -> None:
+        """One step of `state`, μ and then κ, and of the multipliers, in place."""
+        n, rng, kappa = self.cones.n, self.rng, state[-1]
+        m = state[:n] * kappa / math.sqrt(math.hypot(kappa, (n - 1) / 2) + (n - 1) / 2)
+        if self.count in REFRAMED:
+            self._set_frames(state[:n], lam.shape[1])
+        self.count += 1
+        self._total = unit(np.einsum("tj,tjn->tn", lam[self.still], self._generators)).sum(axis=0)
+        lift(rng, self.frames, lam, self._centres(m), *_gamma(n, m @ m), self._y, self._held)
+        v = np.arcsinh(m / KNEE)
+        height, force = self._climb(v)
+        if not np.isfinite(height):
+            return
+        if not self.information.size:
+            self.information = self._curvature(v, force)
+
+        sizes, axes = np.linalg.eigh(self.information)
+        root = axes / np.sqrt(sizes) * self.step * rng.uniform(0.7, 1.2)
+        self.information += 2 / (self.count + 4 * n) * (np.outer(force, force) - self.information)
+        momentum = rng.standard_normal(n)
+        before, chance = height - momentum @ momentum / 2, 0.0
+        for _ in range(LEAPS):
+            momentum = momentum + force @ root / 2
+            v = v + root @ momentum
+            height, force = self._climb(v)
+            if not np.isfinite(height):
+                break
+            momentum = momentum + force @ root / 2
+        else:
+            chance = math.exp(min(float(height - momentum @ momentum / 2 - before), 0.0))
+        steered = self.step * math.exp((chance - ACCEPTANCE) * (self.count + 4) ** -0.6)
+        self.step = min(steered, LONGEST_STEP)
+        if rng.random() < chance:
+            put_back(self.frames, self._y, lam)
+            m = KNEE * np.sinh(v)
+            state[:n], state[n] = unit(m), _kappa(n, m @ m)
+
+    def _set_frames(self, mu: Floats, count: int) -> None:
+        self.frames = Frames.of(self.cones, mu)
+        shape = self.frames.order.shape
+        self._y, self._held = np.empty(shape), np.empty((*shape, 2))
+        used, cone_of = np.unique(self.cones.cone_of[self.still], return_inverse=True)
+        self._generators = generators(self.cones, used, count)[cone_of]
+
+    def _centres(self, m: Floats) -> Floats:
+        return (m @ self.frames.axes).reshape(-1, len(m))
+
+    def _climb(self, v: Floats) -> tuple[float, Floats]:
+        """The log density of v, given what is held, and its gradient. It leaves y at v."""
+        m = KNEE * np.sinh(np.clip(v, -50, 50))
+        n, square, gradient = len(m), float(m @ m), np.empty(len(m))
+        if not self.prior.low < _kappa(n, square) < self.prior.high:
+            return -np.inf, gradient
+        root_s, centres = math.sqrt(square + n - 1), self._centres(m)
+        law, out = (root_s, *_gamma(n, square)), (self._y, np.empty((3, n)))
+        cosines, logs, squares, jacobian = carry(self.frames, self._held, centres, *law, *out)
+        gradient = self.frames.axes @ centres.ravel()
+        cosines += m @ self._total
+
+        def through_the_length(square: float) -> float:
+            kappa, (shape, rate), s = _kappa(n, square), _gamma(n, square), square + n - 1
+            found = (
+                len(self.cones.cone_of) * (vmf.log_peak(n, kappa) - kappa) + math.sqrt(s) * cosines
+            )
+            found += len(self._y) * (shape * math.log(rate) - math.lgamma(shape))
+            found += (shape - n / 2) * logs - rate * squares
+            # The prior, as a density of m.
+            found += math.log((s + square) / math.sqrt(s)) - (n - 1) / 2 * math.log(square)
+            return found - (0.0 if self.prior.uniform else math.log(kappa))
+
+        low, high = (through_the_length(square * (1 + h)) for h in (-1e-4, 1e-4))
+        gradient += root_s * self._total + (high - low) / (1e-4 * square) * m
+        height = through_the_length(square) + jacobian + np.log(np.cosh(v)).sum()
+        return height, gradient * KNEE * np.cosh(v) + np.tanh(v)
+
+    def _curvature(self, v: Floats, force: Floats) -> Floats:
+        """A first metric, from differences of the gradient."""
+        n, nudge = len(v), 1e-4
+        found = [self._climb(v + nudge * axis) for axis in np.eye(n)]
+        if not all(np.isfinite(height) for height, _ in found):
+            return len(self.cones.cone_of) * np.eye(n)
+        hessian = np.array([moved - force for _, moved in found]) / nudge
+        sizes, axes = np.linalg.eigh(hessian + hessian.T)
+        return axes * np.maximum(np.abs(sizes) / 2, 1.0) @ axes.T
+
+
+def _kappa(n: int, square: float) -> float:
+    """From |m|²."""
+    return math.sqrt(square * (square + n - 1))
+
+
+def _gamma(n: int, square: float) -> tuple[float, float]:
+    """The shape and the rate that give R² the mean and the variance of |N(m, I)|²."""
+    rate = (square + n) / (4 * square + 2 * n)
+    return rate * (square + n), rate
