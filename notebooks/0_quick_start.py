@@ -17,7 +17,7 @@
 # to serve an objective that we cannot see and that differs from one decision to the next. This
 # notebook learns the distribution of that objective, and tests it on decisions it has not seen.
 #
-# Set `file` to use your own table, which `docs/files.md` describes, or run
+# Set `file` to use your own table, which `docs/tables.md` describes, or run
 # `make report FILE=mine.csv`. Without a file, `example` chooses one of two:
 #
 # - `"shoppers"`: simulated baskets of six goods.

@@ -21,6 +21,7 @@ AFTERWARDS = {
     "docs/bandits.md": ["chance_best.argmax() == appeal.argmax()"],
     "docs/command-line.md": ["'in units of bread' in Path('report.html').read_text('utf-8')"],
     "docs/experiments.md": ["post.converged"],
+    "docs/families.md": ["post.converged", "cold[0] < hot[0]", "in_tea['upper'].iloc[2] < 1"],
     "docs/questions.md": ["misfits.empty", "ranking.index[0] == '360 decisions'"],
     "docs/tables.md": [
         "data.programs.b_ub.tolist() == same.programs.b_ub.tolist() == [[8.5, -1], [6, -1]]",
