@@ -11,7 +11,6 @@ from scipy.special import logsumexp
 
 from siolib.arrays import Floats, Ints
 from siolib.compute import compiled_in_place
-from siolib.cones import Cone
 from siolib.multipliers import raise_multiplier, reset
 from siolib.posterior.scalars import log_normal_tail, normal_between
 
@@ -33,17 +32,19 @@ def log_probability(log_weights: Floats) -> tuple[float, float]:
 
 
 def truncated_in_turn(
-    rng: np.random.Generator, cone: Cone, triangles: Floats, which: Ints, u: Floats
-) -> Floats:
-    """Replace each row of means by a draw in the cone; return the log of the density's gain.
+    rng: np.random.Generator, tableau: Floats, triangles: Floats, which: Ints, u: Floats
+) -> tuple[Floats, Floats]:
+    """Replace each row of means by a draw in the cone that has this tableau.
 
-    Row s has unit variances in the coordinates that `triangles[which[s]]` defines.
+    Row s has unit variances in the coordinates that `triangles[which[s]]` defines. Returns the log
+    of the density's gain, and the floor under each coordinate.
     """
-    count, gain = len(cone.rays), np.zeros(len(u))
+    count, gain, floors = sum(tableau.shape), np.zeros(len(u)), np.empty((len(u), len(tableau)))
     lam, basic = np.empty((2, count))
-    scratch = np.empty(cone.tableau.shape), np.empty(count, np.int64), lam, basic
-    _truncate(rng, np.ascontiguousarray(triangles), which, cone.tableau.ravel(), u, gain, *scratch)
-    return gain
+    scratch = np.empty(tableau.shape), np.empty(count, np.int64), lam, basic
+    triangles = np.ascontiguousarray(triangles)
+    _truncate(rng, triangles, which, tableau.ravel(), u, gain, floors, *scratch)
+    return gain, floors
 
 
 @compiled_in_place
@@ -54,6 +55,7 @@ def _truncate(
     original: Floats,
     u: Floats,
     gain: Floats,
+    floors: Floats,
     tableau: Floats,
     order: Ints,
     lam: Floats,
@@ -78,7 +80,8 @@ def _truncate(
             # The extra rays can make up for a negative multiplier, as far as its peak.
             if extra and lam[j] < FAR / triangle[j, j]:
                 raise_multiplier(tableau, order, lam, j, FAR / triangle[j, j], j)
-            low = origin - triangle[j, j] * lam[j] - u[s, j]
+            floors[s, j] = origin - triangle[j, j] * lam[j]
+            low = floors[s, j] - u[s, j]
             gain[s] -= log_normal_tail(low)
             u[s, j] += normal_between(rng, low, np.inf)
             basic[j] = (u[s, j] - origin) / triangle[j, j]

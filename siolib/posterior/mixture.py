@@ -110,7 +110,8 @@ class VmfMixture:
         mean = (eta / np.sqrt(s)[:, None] + tilt) @ basis.T
         u = mean.copy()
         triangle = cone.axes @ cone.rays[: cone.rank].T
-        log_proposal = truncated_in_turn(rng, cone, triangle[None], np.zeros(size, np.int64), u)
+        first = np.zeros(size, np.int64)
+        log_proposal, _ = truncated_in_turn(rng, cone.tableau, triangle[None], first, u)
         log_proposal -= (np.sum((u - mean) ** 2, axis=1) + n * math.log(2 * math.pi)) / 2
         z = u @ basis
         # The target's length is ours to choose: this gamma law of |z|² matches the proposal's.

@@ -4,26 +4,14 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import nnls
-from scipy.special import logsumexp, softmax
 
 from siolib.arrays import Floats, Ints
 from siolib.compute import compiled
 from siolib.cones import Cone
 from siolib.posterior.gaussian.latent import move_objective
-from siolib.posterior.ghk import (
-    BATCH,
-    MOST_BATCHES,
-    TARGET_ERROR,
-    log_probability,
-    relative_error,
-    truncated_in_turn,
-)
+from siolib.posterior.gaussian.probability import cone_probability
 from siolib.posterior.noisy_moves import Walker
 from siolib.simplex import new_basis
-
-FIRST_DRAWS, REPEATS = 250, 6  # factorising a covariance costs more than a sample from it
-AIMS = 10
 
 
 class Spread:
@@ -63,13 +51,6 @@ class Newcomer(NamedTuple):
     effect: Spread
 
 
-class Frames(NamedTuple):
-    """For each draw, the coordinates of a cone's basis in which the law is N(mean, I)."""
-
-    triangles: Floats
-    means: Floats
-
-
 class NormalMixture:
     def __init__(self, means: Floats, spread: Spread, newcomer: Newcomer | None = None) -> None:
         self.count, self.n = means.shape
@@ -87,64 +68,7 @@ class NormalMixture:
         return _visit(rng, walker, *law, steps)
 
     def estimate(self, rng: np.random.Generator, cone: Cone, target: float) -> tuple[float, float]:
-        if not cone.rank:
-            return 0.0, 0.0
-        frames = self._frames(cone, np.resize(rng.permutation(self.count), FIRST_DRAWS))
-        which, tilt = np.repeat(np.arange(FIRST_DRAWS), REPEATS), np.zeros(cone.rank)
-        first = _weigh(rng, cone, frames, which, tilt)[0].reshape(FIRST_DRAWS, REPEATS)
-        estimate, error = log_probability(logsumexp(first, axis=1) - np.log(REPEATS))
-        if error <= target:
-            return estimate, error
-
-        frames, chances = self._frames(cone, np.arange(self.count)), np.full(self.count, 1.0)
-        chances /= self.count
-        if error > 2 * TARGET_ERROR:
-            chances, tilt = _aim(rng, cone, frames)
-        weights = np.empty(0)
-        for _ in range(MOST_BATCHES):
-            which = rng.choice(self.count, BATCH, p=chances)
-            found = _weigh(rng, cone, frames, which, tilt)[0] - np.log(self.count * chances[which])
-            if relative_error(weights := np.append(weights, found)) <= target:
-                break
-        return log_probability(weights)
-
-    def _frames(self, cone: Cone, draws: Ints) -> Frames:
-        covariance = cone.inverse @ self.spread.covariance[draws] @ cone.inverse.T
-        triangles = np.ascontiguousarray(np.linalg.cholesky(np.linalg.inv(covariance)).mT)
-        means = np.einsum("sij,sj->si", triangles, self.means[draws] @ cone.inverse.T)
-        return Frames(triangles, means)
-
-
-def _weigh(
-    rng: np.random.Generator, cone: Cone, frames: Frames, which: Ints, tilt: Floats
-) -> tuple[Floats, Floats]:
-    """Log weights of samples around mean + tilt, and the samples' offsets from the mean."""
-    u = frames.means[which] + tilt
-    gain = truncated_in_turn(rng, cone, frames.triangles, which, u)
-    offsets = u - frames.means[which]
-    return tilt @ tilt / 2 - offsets @ tilt - gain, offsets
-
-
-def _aim(rng: np.random.Generator, cone: Cone, frames: Frames) -> tuple[Floats, Floats]:
-    """For a rare cone: how often to use each draw, and a tilt towards the mass, by cross-entropy.
-
-    The tilt starts towards the cone's nearest point, less what truncation will do by itself.
-    """
-    triangle, mean = frames.triangles.mean(axis=0), frames.means.mean(axis=0)
-    rays = triangle @ np.hstack([np.eye(cone.rank), cone.tableau])
-    tilt = rays @ nnls(rays, mean, maxiter=100 * rays.shape[1])[0] - mean
-    if not cone.tableau.size:
-        tilt -= triangle.T @ tilt / triangle.diagonal()
-    count = len(frames.means)
-    which = np.resize(np.arange(count), count * -(-BATCH // count))
-    mass = np.zeros(count)
-    for _ in range(AIMS):
-        weights, offsets = _weigh(rng, cone, frames, which, tilt)
-        # Tempered, so that a few samples do not decide alone.
-        shares = softmax(weights * min(1.0, 2 / max(weights.std(), 1e-9)))
-        tilt += shares @ offsets - offsets.mean(axis=0)
-        mass = mass / 2 + np.bincount(which, softmax(weights))
-    return 0.7 * mass / mass.sum() + 0.3 / count, tilt
+        return cone_probability(rng, cone, self.means, self.spread.covariance, target)
 
 
 @compiled
