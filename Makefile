@@ -43,9 +43,11 @@ figures: $(READY) ## Regenerate figures/. QUICK=1 or SET="trials=5" writes to bu
 	$(RUN) $(NOTEBOOKS) --into $(if $(SMALL)$(SET),build/figures,figures) \
 		$(if $(SMALL),--quick) $(if $(SCHEDULER),--scheduler '$(SCHEDULER)') --set $(SET)
 
-bench: $(READY) ## Measure the sampler beside NumPyro's NUTS
+bench: $(READY) ## Measure speed, memory and accuracy beside the peers. PARTS=nuts runs one part
 	$(if $(VENV),$(BIN)python -m pip install --quiet --editable '.[benchmarks]')
-	$(BIN)python tests/benchmark_nuts.py
+	$(BIN)python tests/benchmarks $(PARTS) $(if $(SMALL),--quick,--into figures/8_benchmarks)
+	$(if $(SMALL),,$(BIN)jupyter nbconvert --to notebook --execute --inplace \
+		--ExecutePreprocessor.record_timing=False notebooks/8_benchmarks.ipynb)
 
 notebooks: $(READY) ## Bring each notebook and its script into step, and run it in place
 	$(BIN)jupytext --sync notebooks/*.py

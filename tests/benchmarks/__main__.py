@@ -1,0 +1,102 @@
+"""`make bench`: measure each part, keep it, and judge the targets. docs/performance.md explains."""
+
+import argparse
+import importlib
+import platform
+import sys
+import time
+import traceback
+from importlib import metadata
+from pathlib import Path
+
+import drawing
+import matplotlib
+import pandas as pd
+import targets
+from measuring import CORES
+
+from siolib.experiments.cache import key_of
+from siolib.io.files import make_folder, replacing
+
+PARTS = ["degenerate", "corrupted", "bandit", "cores", "growth", "hard", "large", "nuts"]
+SHARED = ["measuring", "size", "robust"]
+PEERS = ["invopt", "jax", "mabwiser", "numpyro"]
+
+
+def kept_at(part, quick, scratch):
+    """A file whose name changes with the code, the peers, the size and the machine."""
+    code = [Path(__file__).with_name(f"{name}.py").read_bytes() for name in (part, *SHARED)]
+    return scratch / f"{part}-{key_of(code, about(quick))}.csv"
+
+
+def about(quick):
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    models = (line.partition(": ")[2] for line in lines if line.startswith("model name"))
+    found = {"size": "quick" if quick else "full", "processor": next(models, platform.machine())}
+    found |= {"cores": len(CORES), "python": platform.python_version()}
+    return found | {name: metadata.version(name) for name in PEERS}
+
+
+def measure(part, quick, path):
+    """A part that fails is reported, and does not cost the others their turn."""
+    start = time.monotonic()
+    try:
+        table = importlib.import_module(part).measure(quick)
+    except Exception:
+        traceback.print_exc()
+        return
+    with replacing(path) as scratch:
+        table.to_csv(scratch, index=False, float_format="%.5g")
+    print(f"{part} took {time.monotonic() - start:.0f} s", file=sys.stderr)
+
+
+def write(tables, verdicts, quick, folder):
+    make_folder(folder)
+    for name, table in (tables | {"targets": verdicts}).items():
+        table.to_csv(folder / f"{name}.csv", index=False, float_format="%.5g")
+    pd.DataFrame([about(quick)]).to_csv(folder / "about.csv", index=False)
+    matplotlib.use("agg")
+    for name, figure in drawing.figures(tables):
+        figure.savefig(folder / f"{name}.png", dpi=100, metadata={"Software": None})
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"of {', '.join(PARTS)}")
+    parser.add_argument("--into", type=Path, default=Path("build/figures/8_benchmarks"))
+    parser.add_argument("--scratch", type=Path, default=Path("build/runs/benchmarks"))
+    parser.add_argument("--quick", action="store_true", help="small sizes, as a rehearsal")
+    options = parser.parse_args()
+    if unknown := set(options.parts) - set(PARTS):
+        parser.error(f"There is no part {min(unknown)!r}. The parts are {', '.join(PARTS)}.")
+    try:
+        paths = {part: kept_at(part, options.quick, make_folder(options.scratch)) for part in PARTS}
+    except metadata.PackageNotFoundError as error:
+        parser.error(f"{error.name} is missing: pip install 'siolib[benchmarks]'.")
+    wanted = options.parts or PARTS
+    for k, part in enumerate(wanted, 1):
+        done = paths[part].exists()
+        print(f"[{k}/{len(wanted)}] {part}{': already done' * done}", file=sys.stderr)
+        if not done:
+            measure(part, options.quick, paths[part])
+
+    tables = {part: pd.read_csv(path) for part, path in paths.items() if path.exists()}
+    verdicts = targets.judge(tables)
+    for table in (*(tables[part] for part in wanted if part in tables), verdicts):
+        print(table.to_string(index=False, na_rep="", float_format="{:.4g}".format), end="\n\n")
+    if options.quick:
+        print("These sizes are a rehearsal: the targets are set for the full ones.")
+    if missing := [part for part in PARTS if part not in tables]:
+        print(f"Nothing is written until these are measured too: {', '.join(missing)}.")
+    else:
+        write(tables, verdicts, options.quick, options.into)
+        print(f"Wrote {options.into}.")
+    return int(any(part in missing for part in wanted))
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main())
+    except KeyboardInterrupt:
+        print("Interrupted. Run the same command to resume.", file=sys.stderr)
+        sys.exit(130)

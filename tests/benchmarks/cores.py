@@ -1,0 +1,56 @@
+"""The wall time of one fit on one core, on two, and on two dask workers, and what each draws."""
+
+import hashlib
+import logging
+import tempfile
+import time
+
+import pandas as pd
+from measuring import apart, keep_to_cores, simulated
+
+import siolib as sio
+from siolib.errors import silenced
+
+# The Gaussian fit has a fixed length, since its default can take minutes.
+FITS = {"vmf, n = 25": (25, {}), "vmf, n = 10": (10, {})}
+FITS |= {"gaussian, n = 10": (10, {"family": "gaussian", "draws": 100})}
+
+
+def measure(quick):
+    return pd.DataFrame(apart(_fits, *((100, 1) if quick else (1000, 2))))
+
+
+def _fits(T, rounds):
+    from distributed import Client, LocalCluster
+
+    rows = []
+    _warm_up()
+    for _ in range(rounds):
+        for count, where in enumerate(["one core", "two cores"], 1):
+            keep_to_cores(count)
+            rows += [_fit(name, T, where, None) for name in FITS]
+    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": logging.ERROR}
+    with (
+        tempfile.TemporaryDirectory() as folder,
+        LocalCluster(n_workers=2, threads_per_worker=1, local_directory=folder, **local) as cluster,
+        Client(cluster) as client,
+    ):
+        client.run(_warm_up)
+        return rows + [_fit(name, T, "dask", client.get_executor(pure=False)) for name in FITS]
+
+
+def _warm_up():
+    with silenced():
+        for family in ("vmf", "gaussian"):
+            sio.fit_posterior(
+                simulated(4, 30, seed=0)[0], family=family, chains=1, draws=1, progress=False
+            )
+
+
+def _fit(name, T, where, executor):
+    n, options = FITS[name]
+    data, start = simulated(n, T, seed=101)[0], time.perf_counter()
+    post = sio.fit_posterior(data, **options, seed=0, executor=executor, progress=False)
+    row = {"fit": name, "T": T, "where": where, "wall s": time.perf_counter() - start}
+    digest = hashlib.sha256(b"".join(values.tobytes() for values in post.draws.values()))
+    return row | {"draws": f"#{digest.hexdigest()[:12]}"}

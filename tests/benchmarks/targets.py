@@ -1,0 +1,89 @@
+"""Each target of docs/performance.md, from the tables of one run.
+
+A function is named after its part, and yields a target's number, its measure, the value, and the
+bound. A fifth entry says what, other than the value, keeps it from being met.
+"""
+
+import operator
+
+import pandas as pd
+
+COMPARE = {">=": operator.ge, "<=": operator.le}
+
+
+def nuts(table):
+    speed = table.pivot(index="seed", columns="method", values="ESS per CPU s")
+    ratio = (speed["siolib"] / speed["NUTS"]).median()
+    yield 1, "Smallest ESS a CPU second, over NUTS's (median)", ratio, ">= 100"
+
+
+def hard(table):
+    for case, own in table.groupby("case", sort=False):
+        ratio = own["CPU s"].sum() / own["CPU s at kappa = 5"].sum()
+        obstacle = "" if own["converged"].all() else "stopped unconverged"
+        yield 2, f"Time to converge over kappa = 5's: {case}", ratio, "<= 10", obstacle
+
+
+def degenerate(table):
+    cost = table.groupby("design")["ms a sweep"].median()
+    for design, plain in {"top-k": "(i), m = 1", "(ii), m = 5": "(i), m = 5"}.items():
+        yield 3, f"A sweep of {design} over one of {plain}", cost[design] / cost[plain], "<= 2"
+
+
+def corrupted(table):
+    means = table.groupby("method")[["CPU s", "errors, %"]].mean()
+    time, errors = means.loc["siolib"] / means.loc["InvOpt"]
+    yield 4, "fit_robust's time over InvOpt's", time, "<= 1"
+    yield 4, "fit_robust's errors over InvOpt's", errors, "<= 0.1"
+
+
+def growth(table):
+    rows = table.query("estimator == 'posterior' and varied == 'T'")
+    few, many = rows.iloc[-2], rows.iloc[-1]
+    for what, column in {"A sweep": "ms a sweep", "Memory": "added MB"}.items():
+        measure = f"{what} at T = {many['T']:,} over T = {few['T']:,}"
+        yield (
+            5,
+            measure,
+            many[column] / few[column],
+            "<= 12",
+            "too small to measure" * (not few[column] > 0),
+        )
+
+
+def large(table):
+    rows = table.set_index(["case", "estimator"])
+    post, robust = rows.loc["grid", "posterior"], rows.loc["grid", "robust"]
+    sweep = (post["CPU s"] - post["set-up s"]) / post["sweeps"]
+    minutes = (post["set-up s"] + 1000 * sweep / 2) / 60
+    yield 3, "Grid: minutes for 1,000 sweeps on two cores, projected", minutes, "<= 10"
+    yield 3, "Grid: CPU minutes for fit_robust", robust["CPU s"] / 60, "<= 10"
+    for estimator, row in rows.loc["design (i)"].iterrows():
+        yield 5, f"Peak GB at n = {row['n']:,.0f}: {estimator}", row["peak MB"] / 1000, "<= 2"
+    row = rows.loc["design (i)", "robust"]
+    yield 5, f"Decisions matched at n = {row['n']:,.0f}, %", row["matched, %"], ">= 97"
+
+
+def cores(table):
+    seconds = table.pivot_table("wall s", "fit", "where", "min", sort=False)
+    for fit, ratio in (seconds["one core"] / seconds["two cores"]).items():
+        yield 6, f"Speed on two cores over one: {fit}", ratio, ">= 1.7"
+    kinds = table.groupby("fit")["draws"].nunique().max()
+    yield 6, "Different results among serial, threaded and dask runs", kinds, "<= 1"
+
+
+JUDGES = {own.__name__: own for own in (nuts, hard, degenerate, corrupted, growth, large, cores)}
+
+
+def judge(tables):
+    rows = [
+        _row(*found) for name in tables if name in JUDGES for found in JUDGES[name](tables[name])
+    ]
+    table = pd.DataFrame(rows, columns=["target", "measure", "value", "bound", "met"])
+    return table.sort_values("target", kind="stable")
+
+
+def _row(number, measure, value, bound, obstacle=""):
+    sign, limit = bound.split()
+    met = "yes" if COMPARE[sign](value, float(limit)) else "NO"
+    return number, measure, value, bound, f"NO: {obstacle}" if obstacle else met
