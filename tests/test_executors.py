@@ -24,7 +24,7 @@ from siolib.experiments.repeats import repeat
 from siolib.posterior import diagnostics, fit, parcels, run
 
 SMALL = {"designs": {"i": DESIGNS["i"]}, "sizes": [3], "trials": 3, "T": 60, "fresh": 50}
-CASES = ["plain", "degenerate", "context", "noise", "gaussian", "gaussian groups"]
+CASES = ["plain", "degenerate", "context", "noise", "gaussian", "gaussian groups", "gaussian noise"]
 
 
 def fitted(case, executor, **options):
