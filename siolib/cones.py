@@ -21,6 +21,7 @@ class Cone:
     Attributes:
         lines: (l, n) an orthonormal basis of the largest subspace within the cone.
         rays: (k, n) unit vectors orthogonal to the lines. The first `rank` are a basis of them.
+        normals: (k, n) the rays before they were projected off the lines, and so often sparse.
         axes: (rank, n) that basis after Gram-Schmidt.
         tableau: (rank, k - rank) the other rays in that basis; empty unless degenerate.
         interior: The items at neither bound.
@@ -36,7 +37,7 @@ class Cone:
         # Opposed inequalities are an equality in disguise.
         if self.tableau.size and (hidden := two_sided(self.tableau)).any():
             self.lines = np.vstack([self.lines, independent(self.rays[hidden])[0]])
-            self._factorise(self.rays[~hidden])
+            self._factorise(self.normals[~hidden])
 
     @classmethod
     def at(cls, constraints: Constraints, active: Bools, lines: Floats | None = None) -> "Cone":
@@ -53,12 +54,14 @@ class Cone:
         lines = line_basis(constraints.A_eq, lower & upper) if lines is None else lines
         return cls(np.vstack(rays), lines, np.flatnonzero(~(lower | upper)), orthonormal=True)
 
-    def _factorise(self, rays: Floats) -> None:
+    def _factorise(self, normals: Floats) -> None:
+        rays = normals
         if len(self.lines):
-            rays = rays - rays @ self.lines.T @ self.lines
-            rays = unit(rays[np.linalg.norm(rays, axis=1) > RANK_TOLERANCE])
+            rays = normals - normals @ self.lines.T @ self.lines
+            left = (length := np.linalg.norm(rays, axis=1)) > RANK_TOLERANCE
+            rays, normals = rays[left] / length[left, None], normals[left] / length[left, None]
         self.axes, order = independent(rays)
-        self.rays, self.rank = rays[order], len(self.axes)
+        self.rays, self.normals, self.rank = rays[order], normals[order], len(self.axes)
         self.tableau = np.empty((self.rank, 0))
         self.__dict__.pop("inverse", None)
         if len(rays) > self.rank:

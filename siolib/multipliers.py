@@ -90,6 +90,42 @@ def raise_multiplier(
     raise ArithmeticError("The simplex method cycled on a cone; rescale the constraints.")
 
 
+@compiled_in_place
+def minimise(tableau: Floats, order: Ints, lam: Floats, costs: Floats) -> None:
+    """Trade multipliers at fixed z until they cost least, which leaves only basic ones.
+
+    `costs` is for the nonbasic rays, and is overwritten. Every z in the cone of the final basis
+    would have led to it.
+    """
+    rank, extra = tableau.shape
+    column, settled = 0, 0
+    for _ in range(1000 * (rank + extra)):
+        column, settled = (column + 1) % extra, settled + 1
+        if settled > extra:
+            return
+        entering = order[rank + column]
+        sign = 1.0 if costs[column] < -PIVOT_TOLERANCE else -1.0
+        if sign < 0 and lam[entering] == 0:
+            continue
+        step, row = (np.inf if sign > 0 else lam[entering]), -1
+        for i in range(rank):
+            fall = sign * tableau[i, column]
+            if fall > PIVOT_TOLERANCE and lam[order[i]] < step * fall:
+                step, row = lam[order[i]] / fall, i
+        if step == np.inf:
+            continue
+        lam[entering] += sign * step
+        for i in range(rank):
+            lam[order[i]] = max(lam[order[i]] - sign * step * tableau[i, column], 0.0)
+        if row >= 0:
+            lam[order[row]], factor, costs[column] = 0.0, costs[column], 0.0
+            pivot(tableau, order, row, column)
+            for q in range(extra):
+                costs[q] -= factor * tableau[row, q]
+            settled = 1
+    raise ArithmeticError("The simplex method cycled on a cone; rescale the constraints.")
+
+
 @compiled
 def reachable(original: Floats, coordinates: Floats) -> Bools:
     """For each row of coordinates in the basis: do non-negative multipliers give that point?"""

@@ -14,6 +14,7 @@ from scipy.optimize import linprog
 import siolib as sio
 from siolib import bases, cones, limits, many_cones, matrices
 from siolib.experiments.trials import same
+from siolib.posterior.carried import generators
 from siolib.posterior.identification import _one_sided
 from siolib.posterior.packing import pack
 from siolib.robust import facets, smoothing
@@ -66,8 +67,7 @@ def test_facets_from_a_basis_are_those_of_the_dense_cone(equalities, monkeypatch
 def test_packing_from_a_basis_is_that_of_the_dense_cone():
     def unpacked(packed, t):
         k = packed.cone_of[t]
-        every = sparse.csr_array((packed.value, packed.item, packed.entry_start)).toarray()
-        own = every[packed.generator_start[k] : packed.generator_start[k + 1]]
+        own = generators(packed, np.array([k]), 7)[0]
         cross = slice(*packed.cross_start[k : k + 2])
         assert packed.shift[cross] @ own == pytest.approx(np.eye(7)[packed.cross_item[cross]])
         return own[: packed.ray_count[k]], np.abs(own[packed.ray_count[k] :]), cross

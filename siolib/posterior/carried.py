@@ -48,13 +48,14 @@ class Frames(NamedTuple):
 
 
 def generators(cones: PackedCones, chosen: Ints, count: int) -> Floats:
-    """(chosen, count, n): these cones' generators, with zeros after the last."""
+    """(chosen, count, n): these cones' rays and lines, with zeros after the last."""
     generator = np.repeat(np.arange(len(cones.entry_start) - 1), np.diff(cones.entry_start))
     cone = np.searchsorted(cones.generator_start, generator, side="right") - 1
     wanted, dense = np.isin(cone, chosen), np.zeros((len(chosen), count, cones.n))
     row = np.searchsorted(chosen, cone), generator - cones.generator_start[cone], cones.item
     dense[tuple(index[wanted] for index in row)] = cones.value[wanted]
-    return dense
+    lines = dense * (np.arange(count) >= cones.ray_count[chosen, None])[..., None]
+    return dense - (dense - lines) @ lines.mT @ lines
 
 
 @compiled_in_place

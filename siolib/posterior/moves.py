@@ -12,9 +12,16 @@ import numpy as np
 
 from siolib.arrays import Floats, Ints
 from siolib.compute import compiled, compiled_in_place
-from siolib.multipliers import raise_multiplier, reset
+from siolib.multipliers import minimise, raise_multiplier, reset
 from siolib.posterior.packing import PackedCones
 from siolib.posterior.scalars import normal_between, radius
+from siolib.posterior.tails import normals_above
+
+MOST_FOR_A_BASIS = 8  # extra rays; with more, one basis's cone is too small a part of the whole
+ONE, TINY = np.uint64(1), 1e-200
+Lift = tuple[
+    float, float, float, float
+]  # z·z, η·z, the log weight, and what Metropolis still allows
 
 
 @compiled
@@ -32,10 +39,14 @@ def sweep(
     their sum if it has one row. Row t of `lam`, updated in place, holds the multipliers that make
     objective t from its cone's generators. They prove membership, and are not themselves sampled.
     """
-    most_extra = lam.shape[1] - cones.n
-    tableaux, order = np.empty((cones.n, most_extra)), np.empty(lam.shape[1], np.int64)
+    most = lam.shape[1]
+    scratch = (
+        np.empty((4, most)),
+        np.empty((3, most), np.int64),
+        np.empty((cones.n, most - cones.n)),
+    )
     out[:] = 0.0
-    _sweep(rng, cones, lam, etas, rhos, out, np.empty(cones.n), tableaux, order)
+    _sweep(rng, cones, lam, etas, rhos, out, *scratch)
 
 
 @compiled_in_place
@@ -46,13 +57,13 @@ def _sweep(
     etas: Floats,
     rhos: Floats,
     out: Floats,
-    z: Floats,
+    vectors: Floats,
+    lists: Ints,
     tableaux: Floats,
-    order: Ints,
 ) -> None:
-    n, entry_start, item, value = cones.n, cones.entry_start, cones.item, cones.value
-    shift = cones.shift
-    # An exponential has no memory, so one serves every Metropolis test up to a rejection.
+    n, item, value, shift = cones.n, cones.item, cones.value, cones.shift
+    z, costs, lows, normals = vectors[0, :n], vectors[1], vectors[2], vectors[3]
+    order, axes, others = lists[0], lists[1], lists[2]
     allowance = rng.standard_exponential()
 
     for t in range(len(lam)):
@@ -62,75 +73,123 @@ def _sweep(
         root, sd, variance = math.sqrt(s), 1 / math.sqrt(s), 1 / s
         cone, own = cones.cone_of[t], lam[t]
         base, rays, rank = cones.generator_start[cone], cones.ray_count[cone], cones.rank[cone]
-        count = cones.generator_start[cone + 1] - base
-        cross = cones.cross_start[cone]
-        tableau = tableaux[:rank, : rays - rank]
-        if rays > rank:
-            reset(tableau, order, cones.tableau[cones.tableau_start[cone] :])
+        count, first = cones.generator_start[cone + 1] - base, cones.entry_start[base:]
 
-        # 1. Rebuild z from its multipliers, so that rounding never builds up, and redraw |z|.
+        # 1. Random costs cut a degenerate cone into cones of bases, and z stays within its own.
+        tableau, has_basis = tableaux[:rank, : rays - rank], rays - rank <= MOST_FOR_A_BASIS
+        reset(tableau, order, cones.tableau[cones.tableau_start[cone] :])
+        if has_basis and rays > rank:
+            for q in range(rays - rank):
+                costs[q] = rng.standard_normal()
+            minimise(tableau, order, own, costs)
+
+        # 2. Rebuild z from its multipliers, so that rounding never builds up, and redraw |z|.
         z[:] = 0.0
-        for j in range(count):
-            for e in range(entry_start[base + j], entry_start[base + j + 1]):
-                z[item[e]] += own[j] * value[e]
+        axis_count, other_count = 0, 0
+        for place in range(rank if has_basis else rays):
+            j = np.uint64(order[place])
+            if has_basis and first[j + ONE] - first[j] == 1:
+                e, axes[axis_count], axis_count = np.uint64(first[j]), j, axis_count + 1
+                z[np.uint64(item[e])] += own[j] * value[e]
+            else:
+                others[other_count], other_count = j, other_count + 1
+                _add(first, item, value, order[place], own[j], z)
+        for line in range(rays, count):
+            others[other_count], other_count = line, other_count + 1
+            _add(first, item, value, line, own[line] - _along(first, item, value, line, z), z)
         r = radius(rng, n, s)
-        scale = r / _length(z)
-        z_z, eta_z = r * r, 0.0
+        scale, eta_z = r / _length(z), 0.0
         for i in range(n):
             z[i] *= scale
             eta_z += eta[i] * z[i]
-        for j in range(count):
-            own[j] *= scale
-        log_weight = (eta_z / r - rho) * (1 - r)
+        for ray in range(rays):
+            own[ray] *= scale
+        lift = r * r, eta_z, (eta_z / r - rho) * (1 - r), allowance
 
-        for j in range(count + cones.cross_start[cone + 1] - cross):
-            # 2. Draw a step along one direction from the normal, truncated to the cone.
-            if j < count:
-                g_z, g_eta = 0.0, 0.0
-                for e in range(entry_start[base + j], entry_start[base + j + 1]):
-                    g_z += value[e] * z[item[e]]
-                    g_eta += value[e] * eta[item[e]]
-                mean = g_eta * variance - g_z
-                step = mean + rng.standard_normal() * sd
-                if (
-                    j < rays
-                    and step < -own[j]
-                    and (rays == rank or not raise_multiplier(tableau, order, own, j, -step, 0 * j))
-                ):
-                    step = mean + normal_between(rng, (-own[j] - mean) * root, np.inf) * sd
-            else:
-                row = cross + j - count
-                g_z, g_eta = z[cones.cross_item[row]], eta[cones.cross_item[row]]
-                mean, low, high = g_eta * variance - g_z, -np.inf, np.inf
-                for k in range(rays):
-                    if shift[row, k] > 0:
-                        low = max(low, -own[k] / shift[row, k])
-                    elif shift[row, k] < 0:
-                        high = min(high, -own[k] / shift[row, k])
-                step = mean + normal_between(rng, (low - mean) * root, (high - mean) * root) * sd
+        # 3. Steps along single items do not depend on each other, and are drawn together.
+        for a in range(axis_count):
+            j = np.uint64(axes[a])
+            size, at = value[np.uint64(first[j])], np.uint64(item[np.uint64(first[j])])
+            offset = math.copysign(1.0, size) * (z[at] - eta[at] * variance)
+            lows[a] = (offset - own[j] * abs(size)) * root
+        normals_above(rng, lows[:axis_count], normals)
+        for a in range(axis_count):
+            j = np.uint64(axes[a])
+            size, at = value[np.uint64(first[j])], np.uint64(item[np.uint64(first[j])])
+            step = eta[at] * variance - z[at] + math.copysign(sd, size) * normals[a]
+            is_kept, lift = _weigh(rng, lift, rho, step * (2 * z[at] + step), step * eta[at])
+            if is_kept:
+                z[at] += step
+                own[j] = (normals[a] - lows[a]) * sd / abs(size)
 
-            # 3. Correct for the weight.
-            new_z_z, new_eta_z = z_z + step * (2 * g_z + step), eta_z + step * g_eta
-            r = math.sqrt(new_z_z)
-            new_log_weight = (new_eta_z / r - rho) * (1 - r)
-            allowance -= max(log_weight - new_log_weight, 0.0)
-            if not (allowance >= 0 and r > 0):
-                allowance = rng.standard_exponential()
-                continue
-            z_z, eta_z, log_weight = new_z_z, new_eta_z, new_log_weight
-            if j < count:
-                own[j] = max(own[j] + step, 0.0) if j < rays else own[j] + step
-                for e in range(entry_start[base + j], entry_start[base + j + 1]):
-                    z[item[e]] += step * value[e]
-            else:
-                z[cones.cross_item[row]] += step
-                for k in range(count):
-                    own[k] += step * shift[row, k]
-                    own[k] = max(own[k], 0.0) if k < rays else own[k]
+        # 4. The other generators, one by one.
+        for g in others[:other_count]:
+            g_z, g_eta, g_g = 0.0, 0.0, 0.0
+            for entry in range(np.uint64(first[g]), np.uint64(first[g + 1])):
+                g_z += value[entry] * z[np.uint64(item[entry])]
+                g_eta += value[entry] * eta[np.uint64(item[entry])]
+                g_g += value[entry] ** 2
+            mean, spread = (g_eta * variance - g_z) / g_g, sd / math.sqrt(g_g)
+            step = mean + rng.standard_normal() * spread
+            is_outside = g < rays and step < -own[g]
+            if is_outside and (
+                has_basis or not raise_multiplier(tableau, order, own, g, -step, 0 * g)
+            ):
+                step = mean + normal_between(rng, (-own[g] - mean) / spread, np.inf) * spread
+            is_kept, lift = _weigh(rng, lift, rho, step * (2 * g_z + step * g_g), step * g_eta)
+            if is_kept:
+                own[g] = max(own[g] + step, 0.0)
+                _add(first, item, value, g, step, z)
 
-        scale = 1 / _length(z)
+        # 5. The items that no generator moves alone.
+        for row in range(cones.cross_start[cone], cones.cross_start[cone + 1]):
+            cross, rates, fastest, slowest = cones.cross_item[row], shift[row], 0.0, 0.0
+            for ray in range(rays):
+                rate = rates[ray] / (own[ray] + TINY)
+                fastest, slowest = max(fastest, rate), min(slowest, rate)
+            mean = eta[cross] * variance - z[cross]
+            low, high = -1 / abs(fastest) - mean, 1 / abs(slowest) - mean
+            step = mean + normal_between(rng, low * root, high * root) * sd
+            is_kept, lift = _weigh(rng, lift, rho, step * (2 * z[cross] + step), step * eta[cross])
+            if is_kept:
+                z[cross] += step
+                for ray in range(rays):
+                    own[ray] = max(own[ray] + step * rates[ray], 0.0)
+
+        for line in range(rays, count):
+            own[line] = _along(first, item, value, line, z)
+        scale, allowance = 1 / _length(z), lift[3]
         for i in range(n):
             total[i] += scale * z[i]
+
+
+@compiled_in_place
+def _weigh(
+    rng: np.random.Generator, lift: Lift, rho: float, more_z_z: float, more_eta_z: float
+) -> tuple[bool, Lift]:
+    """The Metropolis test of a step. An exponential has no memory, so one serves until it fails."""
+    z_z, eta_z, log_weight, allowance = lift
+    r = math.sqrt(z_z + more_z_z)
+    new_log_weight = ((eta_z + more_eta_z) / r - rho) * (1 - r)
+    allowance -= max(log_weight - new_log_weight, 0.0)
+    if allowance >= 0 and r > 0:
+        return True, (z_z + more_z_z, eta_z + more_eta_z, new_log_weight, allowance)
+    return False, (z_z, eta_z, log_weight, rng.standard_exponential())
+
+
+@compiled_in_place
+def _along(first: Ints, item: Ints, value: Floats, j: int, z: Floats) -> float:
+    """Generator j times z. Unsigned indices spare the check for negative ones."""
+    total = 0.0
+    for e in range(np.uint64(first[j]), np.uint64(first[j + 1])):
+        total += value[e] * z[np.uint64(item[e])]
+    return total
+
+
+@compiled_in_place
+def _add(first: Ints, item: Ints, value: Floats, j: int, amount: float, z: Floats) -> None:
+    for e in range(np.uint64(first[j]), np.uint64(first[j + 1])):
+        z[np.uint64(item[e])] += amount * value[e]
 
 
 @compiled_in_place

@@ -17,9 +17,10 @@ NEGLIGIBLE = 1e-15  # what projection leaves of an exact zero in a unit vector
 class PackedCones(NamedTuple):
     """Distinct cones, each stored once. A `*_start` array cuts the next one into parts.
 
-    A cone's generators are its rays, then its lines, each a sparse unit vector. Its `cross`
-    items are those that no generator moves alone, and `shift` holds what a unit step in each
-    does to the generators' multipliers.
+    A cone's generators are its normals, then its orthonormal lines, each a sparse vector. A point
+    has a multiplier for each normal, and a coordinate along each line: the normals' own parts
+    along the lines do not count. A cone's `cross` items are those that no generator moves alone,
+    and `shift` holds what a unit step in each does to the multipliers.
     """
 
     n: int
@@ -58,7 +59,6 @@ def pack(cones: Iterable[tuple[Cone, Ints]], count: int, n: int) -> PackedCones:
     cone_of, pieces, number = np.empty(count, dtype=np.int64), [], 0
     if isinstance(cones, Cones):
         _require_room(cones)
-        # Rays that are projected off an equality are dense, and gain nothing from a basis.
         quick = cones.simple & (not cones.programs.b_eq.size)
         for batch in cones.bases(quick & cones.leads):
             cone_of[batch.decisions] = number + np.arange(len(batch.decisions))
@@ -79,7 +79,7 @@ def pack(cones: Iterable[tuple[Cone, Ints]], count: int, n: int) -> PackedCones:
 
 
 def _of_cone(cone: Cone) -> _Piece:
-    generators = np.vstack([cone.rays, cone.lines])
+    generators = np.vstack([cone.normals, cone.lines])
     stored = np.abs(generators) > NEGLIGIBLE
     # In a degenerate cone a cross move would need a linear program of its own.
     cross = np.arange(0) if cone.tableau.size else cone.interior
@@ -122,10 +122,10 @@ def _of_bases(batch: Bases) -> _Piece:
 
 
 def _require_room(cones: Cones) -> None:
-    """Under an equality every generator is dense. Otherwise only the active rows are."""
+    """Only the active rows and the equalities are dense."""
     rows, _ = counts(cones.programs._compact, cones.active)
     offered = cones.n - cones.fixed.sum(axis=1)
-    each = offered * (offered if cones.programs.b_eq.size else rows + 1)
+    each = offered * (rows + 1 + cones.programs.b_eq.shape[1])
     numbers = int(each[cones.leads].sum())
     limits.require_at_most(numbers, limits.MOST_NUMBERS, "The set of cones", "numbers")
 

@@ -1,38 +1,43 @@
-"""The normal law's log tail and its inverse, from tables of cubics. Their errors are below 1e-9.
+"""The normal law's log tail and its inverse, from tables of cubics.
 
-That is several times quicker than erfc and log, which would take most of a step's time.
+That is several times quicker than erfc and log, which would take most of a step's time. The errors
+are below 1e-9, and 1e-6 in a draw.
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy.interpolate import CubicHermiteSpline
-from scipy.special import log_ndtr, ndtri_exp
+from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
 
 from siolib.arrays import Floats
 from siolib.compute import compiled_in_place
-from siolib.posterior.scalars import log_normal_tail
+from siolib.posterior.scalars import log_normal_tail, normal_between
 
 LOG_ROOT_2_PI = math.log(2 * math.pi) / 2
 EDGE = 8.5  # further below, the tail is 1 to the last digit
 DEEPEST = 40.0  # the largest √(-2 log tail) that is inverted
 KNOTS_PER_UNIT = 64
+SPAN, RARE = 32.0, 1 / 128  # probabilities from RARE to 1 - RARE are spread over SPAN units
 
 
-def _cubics() -> tuple[Floats, Floats]:
-    def hazard(x: Floats) -> Floats:
-        return np.exp(-(x**2) / 2 - LOG_ROOT_2_PI - log_ndtr(-x))
-
-    def knots(low: float, high: float) -> Floats:
-        return np.arange(low * KNOTS_PER_UNIT, high * KNOTS_PER_UNIT + 2) / KNOTS_PER_UNIT
-
-    x, depth = knots(-EDGE, EDGE), knots(1, DEEPEST)
-    point = -ndtri_exp(-(depth**2) / 2)
-    tail = CubicHermiteSpline(x, log_ndtr(-x), -hazard(x))
-    return tail.c.T.copy(), CubicHermiteSpline(depth, point, depth / hazard(point)).c.T.copy()
+def _cubics(low: float, high: float, curve: Callable[[Floats], tuple[Floats, Floats]]) -> Floats:
+    """From a function's values and slopes at the knots."""
+    x = np.arange(low * KNOTS_PER_UNIT, high * KNOTS_PER_UNIT + 2) / KNOTS_PER_UNIT
+    return CubicHermiteSpline(x, *curve(x)).c.T.copy()
 
 
-TAIL, POINT = _cubics()
+def _density(x: Floats, log_scale: Floats | float = 0.0) -> Floats:
+    return np.exp(-(x**2) / 2 - LOG_ROOT_2_PI - log_scale)
+
+
+TAIL = _cubics(-EDGE, EDGE, lambda x: (log_ndtr(-x), -_density(x, log_ndtr(-x))))
+POINT = _cubics(1, DEEPEST, lambda d: (x := -ndtri_exp(-d * d / 2), d / _density(x, -d * d / 2)))
+MASS = _cubics(-EDGE, EDGE, lambda x: (ndtr(-x), -_density(x)))
+QUANTILE = _cubics(
+    RARE * SPAN, (1 - RARE) * SPAN, lambda p: (x := -ndtri(p / SPAN), -1 / SPAN / _density(x))
+)
 
 
 @compiled_in_place
@@ -57,6 +62,26 @@ def point_with_tail(log_mass: float) -> tuple[float, float]:
         return np.nan, np.nan
     x, rate = _look_up(POINT, depth - 1)
     return (-x, -depth / rate * rest / (1 - rest)) if is_below else (x, -depth / rate)
+
+
+@compiled_in_place
+def normals_above(rng: np.random.Generator, lows: Floats, out: Floats) -> None:
+    """A standard normal draw above each low, by inversion.
+
+    Rejection would mispredict branches, and in separate short loops the draws overlap in time.
+    """
+    for j in range(len(lows)):
+        out[j] = 1 - rng.random()
+    for j in range(len(lows)):
+        out[j] *= _look_up(MASS, min(max(lows[j], -EDGE), EDGE) + EDGE)[0]
+    for j in range(len(lows)):
+        if RARE < out[j] < 1 - RARE:
+            x = _look_up(QUANTILE, (out[j] - RARE) * SPAN)[0]
+        elif lows[j] < 3:
+            x = point_with_tail(math.log(out[j]))[0]
+        else:
+            x = normal_between(rng, lows[j], np.inf)
+        out[j] = x if x > lows[j] else lows[j]
 
 
 @compiled_in_place

@@ -40,6 +40,11 @@ def generator_sweep(
         for j in range(count):
             for e in range(cones.entry_start[base + j], cones.entry_start[base + j + 1]):
                 generators[j, cones.item[e]] = cones.value[e]
+        for j in range(rays, count):  # from normals to rays
+            along = np.dot(generators[:rays], generators[j])
+            for ray in range(rays):
+                for i in range(n):
+                    generators[ray, i] -= along[ray] * generators[j, i]
         pulls, offset = np.dot(generators, precision), np.dot(generators, pulled_means[t])
         point = np.dot(own[:count], generators)
         for j in range(count):
