@@ -8,14 +8,17 @@ dependencies:
   - arviz>=0.23
   - h5netcdf>=1.3
   - h5py>=3.11
-  - highspy>=1.9
+  - highspy>=1.16
+  - jinja2>=3.1
   - joblib>=1.4
   - matplotlib-base>=3.8
   - numba>=0.61
   - numpy>=2.0
+  - openpyxl>=3.1
   - pandas>=2.2
   - scipy>=1.13
   - sympy
+  - threadpoolctl>=3.5
   - tqdm>=4.66
   - xarray>=2024.11
   # Notebooks
