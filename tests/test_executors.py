@@ -94,7 +94,9 @@ def test_the_cones_are_sent_again_only_to_a_worker_without_them(short_turns, mon
     assert fitted("plain", forgetful) == fitted("plain", None)
     sent = [constants for _, constants, *_ in forgetful.calls if constants]
     assert 3 <= len(sent) <= 4 < len(forgetful.calls) / 2
-    assert max(len(state) for _, _, state, *_ in forgetful.calls) < len(sent[0]) / 2
+    largest = max(pickle.loads(sent[0]), key=lambda array: array.nbytes).tobytes()
+    assert largest in sent[0]
+    assert not any(largest in state for _, _, state, *_ in forgetful.calls)
 
 
 def test_serial_threaded_process_and_dask_runs_agree(client):
