@@ -39,13 +39,14 @@ import pandas as pd
 from scipy import special, stats
 
 from siolib import plots
-from siolib.bandit import LatentBandit, Link, Priors, bounds
-from siolib.bandit.contests import latent, regrets, standings
+from siolib.bandit import LatentBandit, Link, Priors
 from siolib.bandit.exact import Exact
 from siolib.bandit.gibbs import State, advance
 from siolib.bandit.history import History
 from siolib.bandit.priors import Model
 from siolib.bandit.worlds import Truth, random_offers
+from siolib.experiments.bandits import bounds
+from siolib.experiments.bandits.contests import latent, regrets, standings
 from siolib.experiments.layout import save_table
 from siolib.io.inference_data import import_arviz
 

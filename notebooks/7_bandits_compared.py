@@ -38,10 +38,18 @@ import pandas as pd
 
 from siolib import plots
 from siolib.bandit import LatentBandit
-from siolib.bandit.baselines import lin_ucb, ucb1
-from siolib.bandit.contests import Peer, latent, priors_like, regrets, standings, tuned, tuned_peers
-from siolib.bandit.ratings import Films
 from siolib.bandit.worlds import Truth
+from siolib.experiments.bandits.baselines import lin_ucb, ucb1
+from siolib.experiments.bandits.contests import (
+    Peer,
+    latent,
+    priors_like,
+    regrets,
+    standings,
+    tuned,
+    tuned_peers,
+)
+from siolib.experiments.bandits.ratings import Films
 from siolib.experiments.layout import save_table
 
 OURS, CALMER, RIVAL = "GCL-PSMC", "GCL-PSMC, average=2", "LinUCB on [x; e]"

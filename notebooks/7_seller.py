@@ -37,9 +37,9 @@ import pandas as pd
 
 import siolib as sio
 from siolib import plots
-from siolib.bandit.contests import latent, priors_like, regrets, standings, tuned_peers
-from siolib.bandit.market import Market
-from siolib.bandit.seller import BasketSeller
+from siolib.experiments.bandits.contests import latent, priors_like, regrets, standings, tuned_peers
+from siolib.experiments.bandits.market import Market
+from siolib.experiments.bandits.seller import BasketSeller
 from siolib.experiments.layout import save_table
 
 BASKET, PROFIT = "Thompson on baskets", "GCL-PSMC on profit"

@@ -1,12 +1,11 @@
 """Learn the distribution of a linear program's hidden objective from its decisions."""
 
 from siolib import bandit, experiments, online, paper
-from siolib.checks import check_fit, compare_fits
 from siolib.decisions import Decisions
 from siolib.errors import InputError, SiolibWarning
 from siolib.io.examples import example
 from siolib.io.saved import load
-from siolib.io.tables import read_decisions, read_programs
+from siolib.io.tables.read import read_decisions, read_programs
 from siolib.joining import concatenate
 from siolib.posterior.fit import fit_posterior
 from siolib.posterior.forecast import Forecast
@@ -14,6 +13,7 @@ from siolib.posterior.result import Posterior
 from siolib.programs import LinearPrograms
 from siolib.questions.answers import demand_curve, elasticities, what_if
 from siolib.questions.changes import Change
+from siolib.questions.checks import check_fit, compare_fits
 from siolib.report.page import write_report
 from siolib.robust.fit import fit_robust
 from siolib.robust.result import RobustFit

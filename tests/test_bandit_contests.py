@@ -8,13 +8,14 @@ from test_docs import ROOT
 
 import siolib as sio
 from siolib import vmf
-from siolib.bandit import Priors, bounds
-from siolib.bandit.baselines import lin_thompson, lin_ucb, ucb1
-from siolib.bandit.contests import Peer, latent, priors_like, regrets, standings, tuned
-from siolib.bandit.market import Market
-from siolib.bandit.ratings import Films
-from siolib.bandit.seller import BasketSeller, best_list
+from siolib.bandit import Priors
 from siolib.bandit.worlds import Truth, World
+from siolib.experiments.bandits import bounds
+from siolib.experiments.bandits.baselines import lin_thompson, lin_ucb, ucb1
+from siolib.experiments.bandits.contests import Peer, latent, priors_like, regrets, standings, tuned
+from siolib.experiments.bandits.market import Market
+from siolib.experiments.bandits.ratings import Films
+from siolib.experiments.bandits.seller import BasketSeller, best_list
 
 TRUTH = Truth.from_prior(0, arms=8, observed_dim=3)
 WORLD = TRUTH.world(1, rounds=150, offered=4)

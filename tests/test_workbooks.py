@@ -130,7 +130,7 @@ def test_a_mistake_is_named_with_its_sheet_and_row(write, workbook, message):
 
 def test_other_formats_go_through_pandas(write, monkeypatch):
     """pandas reads all its formats into the same cells, so an .xlsx file can stand for them."""
-    monkeypatch.setattr("siolib.io.workbooks.EXCEL_INDEX", "absent")
+    monkeypatch.setattr("siolib.io.tables.workbooks.EXCEL_INDEX", "absent")
     assert_baskets(sio.read_decisions(write([["Sales"], [], *ROWS], others={"Empty": []})))
     with pytest.raises(sio.InputError, match=r"row 3\) is '#N/A'"):
         sio.read_decisions(write(cells={"F3": "#DIV/0!"}))

@@ -1,1 +1,1 @@
-"""The posterior of a von Mises-Fisher objective: its sampler, and what can be asked of it."""
+"""The posterior of a random objective's law: its samplers, its forecasts and its scores."""

@@ -1,1 +1,1 @@
-"""What-if questions: changes to programs, and the expected quantities that follow."""
+"""Questions that simulation answers: what if the programs change, and does the fit hold?"""

@@ -13,15 +13,15 @@ import numpy as np
 import pandas as pd
 
 from siolib.arrays import Seed, generator
-from siolib.checks import GROUPS, TOGETHER, check_fit
 from siolib.decisions import Decisions, require_decisions
 from siolib.errors import InputError, warn
 from siolib.io.files import FilePath, replacing
 from siolib.names import counted, listed
 from siolib.posterior.result import Posterior
+from siolib.questions.checks import GROUPS, TOGETHER, check_fit
 from siolib.questions.expected import is_quick
-from siolib.report.limits import limits
 from siolib.report.units import RealUnits, Units, recorded
+from siolib.report.unrevealed import unrevealed
 from siolib.robust.result import RobustFit
 
 if TYPE_CHECKING:
@@ -109,7 +109,7 @@ def page(
         program=program,
         rules=[rule for rule in rules if rule not in program],
         heading=fit._heading.replace(f"Each decision was taken to {program}.\n", "").split("\n"),
-        limits=limits(data, summary, real.table if real else None),
+        limits=unrevealed(data, summary, real.table if real else None),
         summary=summary,
         real=real,
         notes=list(dict.fromkeys([*fit.notes, *(real.notes if real else []), *notes])),

@@ -10,16 +10,16 @@ from siolib.arrays import Floats, read_only
 from siolib.covariates import Columns, Covariates
 from siolib.decisions import Decisions
 from siolib.errors import InputError, warn
-from siolib.io.cells import rounding_step
-from siolib.io.columns import Renaming, Roles
-from siolib.io.constraints import has_resources, table_programs
-from siolib.io.fields import Fields, read_sheet
 from siolib.io.files import FilePath
-from siolib.io.grid import Grid
-from siolib.io.matching import ModelRoles
-from siolib.io.model_tables import Long, Wide
-from siolib.io.models import Model, read_model
-from siolib.io.overrides import model_programs
+from siolib.io.tables.beside_models import ModelLongTable, ModelWideTable
+from siolib.io.tables.cells import rounding_step
+from siolib.io.tables.columns import Renaming, Roles
+from siolib.io.tables.constraints import has_resources, table_programs
+from siolib.io.tables.fields import Fields, read_sheet
+from siolib.io.tables.long import LongTable
+from siolib.io.tables.matching import ModelRoles
+from siolib.io.tables.models import Model, read_model
+from siolib.io.tables.overrides import model_programs
 from siolib.names import counted
 from siolib.noise import checked_noise
 from siolib.programs import LinearPrograms, sign_of
@@ -51,19 +51,21 @@ def read_decisions(
             sides and bounds, and may have one row for each decision and a column for each variable.
         sheet: The name of the workbook's sheet, where several hold a table.
     """
-    grid, model = _open(source, columns, sense, decimal, program, sheet, needs_x=True)
-    x = grid.per_item("quantity")
-    with _with_notes(grid):
+    table, model = _open(source, columns, sense, decimal, program, sheet, needs_x=True)
+    x = table.per_item("quantity")
+    with _with_notes(table):
         if model:
-            x = np.where(grid.offered, x, model.lower)  # the variables that it fixes
-            programs = model_programs(grid, model)
+            x = np.where(table.offered, x, model.lower)  # the variables that it fixes
+            programs = model_programs(table, model)
         else:
             if checked_noise(noise):
-                _require_stated_amounts(grid)
-            programs = table_programs(grid, x, sense or "max")
-        data = _decisions(grid, x, programs, resolution, noise, not (model or has_resources(grid)))
-    data._notes.extend(grid.notes)
-    for caution in grid.cautions + ([] if model else _likely_misreadings(grid, programs, x)):
+                _require_stated_amounts(table)
+            programs = table_programs(table, x, sense or "max")
+        data = _decisions(
+            table, x, programs, resolution, noise, not (model or has_resources(table))
+        )
+    data._notes.extend(table.notes)
+    for caution in table.cautions + ([] if model else _likely_misreadings(table, programs, x)):
         data._caution(caution)
     return data
 
@@ -81,18 +83,20 @@ def read_programs(
 
     Its features, context and groups go with the programs to `Posterior.predict`.
     """
-    grid, model = _open(source, columns, sense, decimal, program, sheet, needs_x=False)
-    with _with_notes(grid):
+    table, model = _open(source, columns, sense, decimal, program, sheet, needs_x=False)
+    with _with_notes(table):
         if model:
-            programs = model_programs(grid, model)
+            programs = model_programs(table, model)
         else:
-            implied = "budget" not in grid if "price" in grid else not has_resources(grid)
-            needs_x = implied and "quantity" in grid and ("price" in grid or "choose" not in grid)
-            x = grid.per_item("quantity") if needs_x else None
-            programs = table_programs(grid, x, sense or "max")
-    programs._covariates = _covariates(grid)
-    programs._groups = read_only(grid.labels("group")) if "group" in grid else None
-    for caution in grid.cautions:
+            implied = "budget" not in table if "price" in table else not has_resources(table)
+            needs_x = (
+                implied and "quantity" in table and ("price" in table or "choose" not in table)
+            )
+            x = table.per_item("quantity") if needs_x else None
+            programs = table_programs(table, x, sense or "max")
+    programs._covariates = _covariates(table)
+    programs._groups = read_only(table.labels("group")) if "group" in table else None
+    for caution in table.cautions:
         warn(caution)
     return programs
 
@@ -110,27 +114,28 @@ def _open(
         sign_of(sense)
     if program is None:
         roles = Roles(columns)
-        return Grid(read_sheet(source, sheet, roles), roles, decimal, needs_x), None
+        return LongTable(read_sheet(source, sheet, roles), roles, decimal, needs_x), None
     model = read_model(program, sense)
     roles = ModelRoles(columns, model.items, model.rows)
     found = read_sheet(source, sheet, roles)
-    grid = (Wide if roles.is_wide(found.header) else Long)(found, roles, decimal, needs_x, model)
-    grid.notes += model.notes
-    grid.cautions += model.cautions
-    return grid, model
+    layout = ModelWideTable if roles.is_wide(found.header) else ModelLongTable
+    table = layout(found, roles, decimal, needs_x, model)
+    table.notes += model.notes
+    table.cautions += model.cautions
+    return table, model
 
 
 @contextmanager
-def _with_notes(grid: Fields) -> Iterator[None]:
+def _with_notes(table: Fields) -> Iterator[None]:
     """What was ignored or assumed is often the cause of an error."""
     try:
         yield
     except InputError as error:
-        raise InputError(" ".join([str(error), *grid.notes, *grid.cautions])) from None
+        raise InputError(" ".join([str(error), *table.notes, *table.cautions])) from None
 
 
 def _decisions(
-    grid: Fields,
+    table: Fields,
     x: Floats,
     programs: LinearPrograms,
     resolution: float | None,
@@ -142,7 +147,7 @@ def _decisions(
         if resolution == 1 and are_choices:
             resolution = None  # choices are not rounded
         elif resolution == 1:
-            grid.cautions.append(
+            table.cautions.append(
                 "The quantities are whole numbers off their vertices, and were read as rounded "
                 "to 1. If the items are indivisible, that is wrong: integer programs are not "
                 "modelled. resolution=1 (--resolution 1) confirms the rounding."
@@ -152,39 +157,39 @@ def _decisions(
         x,
         resolution=None if resolution == 0 else resolution,
         noise=noise,
-        groups=grid.labels("group") if "group" in grid else None,
+        groups=table.labels("group") if "group" in table else None,
     )
-    data._covariates = _covariates(grid)
+    data._covariates = _covariates(table)
     return data
 
 
-def _covariates(grid: Fields) -> Covariates:
+def _covariates(table: Fields) -> Covariates:
     def columns(kind: str, read: Callable[[str], Floats], leading: tuple[int, ...]) -> Columns:
-        names = grid.named(f"{kind}_")
+        names = table.named(f"{kind}_")
         values = np.stack([read(f"{kind}_{name}") for name in names], axis=-1) if names else None
-        return Columns.of(kind, values, names or None, leading, grid.names)
+        return Columns.of(kind, values, names or None, leading, table.names)
 
-    shape = grid.offered.shape
+    shape = table.offered.shape
     return Covariates(
-        columns("feature", grid.per_item, shape), columns("context", grid.per_decision, shape[:1])
+        columns("feature", table.per_item, shape), columns("context", table.per_decision, shape[:1])
     )
 
 
-def _likely_misreadings(grid: Fields, programs: LinearPrograms, x: Floats) -> list[str]:
+def _likely_misreadings(table: Fields, programs: LinearPrograms, x: Floats) -> list[str]:
     """Tables that are valid, but probably do not mean what they say."""
     found = []
-    if "price" in grid and np.isin(x, (0, 1)).all() and np.all(x.sum(axis=1) == 1):
+    if "price" in table and np.isin(x, (0, 1)).all() and np.all(x.sum(axis=1) == 1):
         found.append(
             "Each decision takes one unit of one item, and 'price' was read as a budget row: "
             "price·x <= budget. If price is an attribute of the items, name it feature_price."
         )
-    if "lower" not in grid and not grid.offered.all() and np.all(x[grid.offered] > 0):
+    if "lower" not in table and not table.offered.all() and np.all(x[table.offered] > 0):
         found.append(
             "Every item with a row was taken, as on a receipt, and the others were read as not on "
             "offer. If they were on offer, the fit will be wrong: add their rows, with quantity 0."
         )
     at_bounds = np.all((x == programs.lower) | (x == programs.upper), axis=1)
-    if "price" in grid and "budget" not in grid and at_bounds.any():
+    if "price" in table and "budget" not in table and at_bounds.any():
         found.append(
             f"In {counted(at_bounds.sum(), 'decision')} every item is at a bound, which suggests "
             "money left over. Taking the amount spent as the budget then biases the fit: add a "
@@ -193,11 +198,11 @@ def _likely_misreadings(grid: Fields, programs: LinearPrograms, x: Floats) -> li
     return found
 
 
-def _require_stated_amounts(grid: Fields) -> None:
+def _require_stated_amounts(table: Fields) -> None:
     """A budget or a count cannot be read off quantities that have errors."""
-    if "price" in grid and "budget" not in grid:
+    if "price" in table and "budget" not in table:
         raise InputError("With noise, the amount spent is uncertain: add a column 'budget'.")
-    if not has_resources(grid) and "choose" not in grid:
+    if not has_resources(table) and "choose" not in table:
         raise InputError("With noise, the number chosen is uncertain: add a column 'choose'.")
 
 

@@ -11,10 +11,10 @@ import pandas as pd
 from scipy import stats
 
 from siolib.arrays import Floats, Ints
-from siolib.bandit.baselines import lin_thompson, lin_ucb, ucb1
 from siolib.bandit.policy import LatentBandit
 from siolib.bandit.priors import Priors
 from siolib.bandit.worlds import World
+from siolib.experiments.bandits.baselines import lin_thompson, lin_ucb, ucb1
 from siolib.experiments.repeats import ratio_of_means
 
 Player = Callable[[World, int], Ints]  # of a world and a seed

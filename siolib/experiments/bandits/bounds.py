@@ -5,9 +5,9 @@ import math
 import numpy as np
 
 from siolib.arrays import Floats, Ints
-from siolib.bandit.baselines import indicator_covariance, observe
 from siolib.bandit.worlds import Truth
 from siolib.compute import compiled
+from siolib.experiments.bandits.baselines import indicator_covariance, observe
 
 
 def radius(truth: Truth, rounds: int, xi: Floats | float | None = None) -> Floats:

@@ -14,9 +14,9 @@ from scipy import sparse
 from siolib import limits
 from siolib.arrays import Floats
 from siolib.errors import InputError
-from siolib.io.content import read_bytes, read_lines
 from siolib.io.files import FilePath
-from siolib.io.matching import Lookup
+from siolib.io.tables.content import read_bytes, read_lines
+from siolib.io.tables.matching import Lookup
 from siolib.names import counted, listed
 
 SMALLEST_COEFFICIENT = 1e-12  # HiGHS drops what is smaller, and takes no lower setting

@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from siolib import limits
 from siolib.arrays import Ints
 from siolib.errors import InputError
-from siolib.io.content import read_lines
 from siolib.io.files import FilePath
+from siolib.io.tables.content import read_lines
 
 DELIMITERS = ",;\t|"
 HEADER_WITHIN = 100  # lines

@@ -12,12 +12,12 @@ from numpy.typing import NDArray
 from siolib import limits
 from siolib.arrays import Bools, Floats, Ints, first
 from siolib.errors import InputError
-from siolib.io import cells
-from siolib.io.columns import RENAME_HINT, Roles
-from siolib.io.content import read_bytes
 from siolib.io.files import FilePath
-from siolib.io.sheets import Sheet, from_frame, from_text
-from siolib.io.workbooks import OLD_EXCEL, ZIP, from_workbook
+from siolib.io.tables import cells
+from siolib.io.tables.columns import RENAME_HINT, Roles
+from siolib.io.tables.content import read_bytes
+from siolib.io.tables.sheets import Sheet, from_frame, from_text
+from siolib.io.tables.workbooks import OLD_EXCEL, ZIP, from_workbook
 from siolib.names import Names, counted, listed
 
 NAME_COLUMNS = ("decision", "item", "group")

@@ -5,10 +5,10 @@ import numpy as np
 from siolib import limits
 from siolib.arrays import Floats, first
 from siolib.errors import InputError
-from siolib.io.constraints import assemble
-from siolib.io.fields import Fields
-from siolib.io.matching import SIDES
-from siolib.io.models import Model
+from siolib.io.tables.constraints import assemble
+from siolib.io.tables.fields import Fields
+from siolib.io.tables.matching import SIDES
+from siolib.io.tables.models import Model
 from siolib.names import counted, listed
 from siolib.programs import LinearPrograms
 

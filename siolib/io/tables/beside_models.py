@@ -8,15 +8,15 @@ import pandas as pd
 from siolib import limits
 from siolib.arrays import Floats, Ints, first
 from siolib.errors import InputError
-from siolib.io.columns import RENAME_HINT, Roles
-from siolib.io.fields import Fields
-from siolib.io.grid import Grid
-from siolib.io.models import Model
-from siolib.io.sheets import Sheet
+from siolib.io.tables.columns import RENAME_HINT, Roles
+from siolib.io.tables.fields import Fields
+from siolib.io.tables.long import LongTable
+from siolib.io.tables.models import Model
+from siolib.io.tables.sheets import Sheet
 from siolib.names import Names, counted, listed, numbered
 
 
-class Long(Grid):
+class ModelLongTable(LongTable):
     """One row for each decision and variable. Only a variable that the model fixes needs none."""
 
     def __init__(
@@ -47,7 +47,7 @@ class Long(Grid):
             )
 
 
-class Wide(Fields):
+class ModelWideTable(Fields):
     """One row for each decision, and a column for each variable that the model does not fix."""
 
     def __init__(

@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 from siolib import limits
 from siolib.arrays import Floats, Ints, first
 from siolib.errors import InputError
-from siolib.io import cells
-from siolib.io.columns import Roles, missing_columns
-from siolib.io.fields import Fields
-from siolib.io.sheets import Sheet
+from siolib.io.tables import cells
+from siolib.io.tables.columns import Roles, missing_columns
+from siolib.io.tables.fields import Fields
+from siolib.io.tables.sheets import Sheet
 from siolib.names import NO_LINE, Names, counted
 
 
-class Grid(Fields):
+class LongTable(Fields):
     """One row for each decision and item, both numbered in order of first appearance."""
 
     def __init__(self, sheet: Sheet, roles: Roles, decimal: str | None, needs_x: bool) -> None:

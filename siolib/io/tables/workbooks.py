@@ -13,11 +13,11 @@ import pandas as pd
 
 from siolib import limits
 from siolib.errors import InputError
-from siolib.io import cells
-from siolib.io.columns import Roles
-from siolib.io.content import OTHER_FORMAT, require_size
 from siolib.io.files import FilePath
-from siolib.io.sheets import HEADER_WITHIN, Sheet
+from siolib.io.tables import cells
+from siolib.io.tables.columns import Roles
+from siolib.io.tables.content import OTHER_FORMAT, require_size
+from siolib.io.tables.sheets import HEADER_WITHIN, Sheet
 from siolib.names import counted, folded, listed
 
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"

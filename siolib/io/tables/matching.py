@@ -5,8 +5,8 @@ import re
 from collections import defaultdict
 
 from siolib.errors import InputError
-from siolib.io import cells
-from siolib.io.columns import PLAIN, Renaming, Roles
+from siolib.io.tables import cells
+from siolib.io.tables.columns import PLAIN, Renaming, Roles
 from siolib.names import folded, listed
 
 SIDES = ("rhs", "limit", "atleast", "equal")

@@ -17,13 +17,15 @@ INHERITED = "It belongs to an item whose own coefficient is bounded on one side 
 OTHERWISE = "Other values would explain the decisions as well. The notes below say why."
 
 
-class Limit(NamedTuple):
+class Unrevealed(NamedTuple):
     names: list[str]
     caveat: str
     reason: str
 
 
-def limits(data: Decisions, summary: pd.DataFrame, real: pd.DataFrame | None) -> list[Limit]:
+def unrevealed(
+    data: Decisions, summary: pd.DataFrame, real: pd.DataFrame | None
+) -> list[Unrevealed]:
     """Every row with a caveat, gathered by cause. The items are the summary's first rows."""
     facts = _facts(data) + [""] * (len(summary) - len(data.items))
     rows = list(zip(summary.index, summary["caveat"], facts, strict=True))
@@ -41,7 +43,7 @@ def limits(data: Decisions, summary: pd.DataFrame, real: pd.DataFrame | None) ->
     for name, caveat, fact in rows:
         meaning = next((text for key, text in MEANINGS.items() if key in caveat), "")
         found.setdefault((caveat, f"{fact} {meaning}".strip() or OTHERWISE), []).append(name)
-    return [Limit(names, *cause) for cause, names in found.items()]
+    return [Unrevealed(names, *cause) for cause, names in found.items()]
 
 
 def _facts(data: Decisions) -> list[str]:

@@ -10,9 +10,9 @@ import numpy as np
 
 from siolib import vmf
 from siolib.arrays import Floats, Ints, Seed, streams, unit
-from siolib.bandit.market import Shop
 from siolib.compute import compiled
 from siolib.cones import Cone
+from siolib.experiments.bandits.market import Shop
 from siolib.posterior.moves import sweep
 from siolib.posterior.packing import PackedCones, pack
 from siolib.posterior.parameters import Prior, move_mu, next_kappa
