@@ -386,8 +386,7 @@ def draw_rates(results, along, name, M):
     for axes, label, most in ((left, "TV from the truth", 1), (right, "|κμ − κ*μ*|", 15)):
         axes.axhline(most, color=plots.GREY, linewidth=0.6)
         axes.set(xscale="log", yscale="log", xlabel=f"{name}, {along}", ylabel=label)
-        axes.set_xticks(x, map(str, x))
-        axes.set_xticks([], minor=True)
+        plots.label_sizes(axes, x)
         axes.legend(frameon=False, loc="center", bbox_to_anchor=(0.5, 0.68))
     plots.show(figure, figures, f"against_{name.lower()}")
 

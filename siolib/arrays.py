@@ -86,10 +86,27 @@ def positive_number(value: Any, name: str) -> float:
     return float(value)
 
 
+def real_number(value: Any, name: str) -> float:
+    if isinstance(value, np.ndarray) and value.ndim == 0 and not np.ma.is_masked(value):
+        value = value.item()
+    try:
+        if isinstance(value, float | Real | np.bool_) and math.isfinite(value):
+            return float(value)
+    except OverflowError:
+        pass
+    shown = "NaN" if isinstance(value, Real) and value != value else repr(value)
+    raise InputError(f"{name} must be one finite number, not {shown}.")
+
+
+def fraction(value: Any, name: str, example: float) -> float:
+    if positive_number(value, name) >= 1:
+        raise InputError(f"{name} must lie between 0 and 1, such as {example}, not {value!r}.")
+    return float(value)
+
+
 def central_interval(level: float) -> list[float]:
     """The two quantiles that enclose the central share `level`."""
-    if positive_number(level, "level") >= 1:
-        raise InputError(f"level must lie between 0 and 1, such as 0.9, not {level!r}.")
+    fraction(level, "level", 0.9)
     return [(1 - level) / 2, (1 + level) / 2]
 
 

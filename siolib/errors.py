@@ -24,3 +24,17 @@ def silenced() -> Iterator[None]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", SiolibWarning)
         yield
+
+
+@contextmanager
+def recorded() -> Iterator[list[str]]:
+    """A list that holds the block's siolib warnings once it ends. Others pass through."""
+    notes: list[str] = []
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always", SiolibWarning)
+        yield notes
+    for each in caught:
+        if each.category is not SiolibWarning:
+            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
+        elif str(each.message) not in notes:
+            notes.append(str(each.message))

@@ -29,7 +29,7 @@ class Measured(NamedTuple):
     x: Floats  # (T, n) as observed
     vertex: Floats  # (T, n)
     side: Ints  # (T, n + m) the vertex, as the simplex method has it
-    varies: Bools  # (T, n)
+    varies: Bools  # (T, n) the programs' `_varies`
 
     def take(self, rows: Ints) -> "Measured":
         return Measured(*(read_only(part[rows]) for part in self))
@@ -47,9 +47,14 @@ class Measured(NamedTuple):
         """A floor on estimates of the sd, which keeps exact quantities from giving zero."""
         return 1e-7 * (float(np.abs(self.x).mean()) or 1.0)
 
+    @property
+    def errors(self) -> int:
+        """How many quantities have an error, counted as one if none has."""
+        return max(int(self.varies.sum()), 1)
+
     def sd_from(self, x: Floats) -> float:
         """The sd of the noise, if these were the decisions."""
-        return max(math.sqrt(self.misfit(x).sum() / max(self.varies.sum(), 1)), self.least_sd)
+        return max(math.sqrt(self.misfit(x).sum() / self.errors), self.least_sd)
 
     def typical_sd(self, misfits: Floats) -> float:
         """The same from the median misfit, which outliers barely move."""
@@ -81,7 +86,7 @@ def measure(programs: LinearPrograms, x: Floats, noise: float | str) -> Measured
     gaps = np.sort(np.abs([observed - boxed.low, boxed.high - observed]).min(axis=0))[:, n - 1]
     _approach(np.random.default_rng(0), boxed, observed, gaps.copy(), side, vertex)
     vertex = np.clip(vertex, constraints.lower, constraints.upper) + 0.0
-    return Measured(*map(read_only, (x, vertex, side, boxed.low[:, :n] < boxed.high[:, :n])))
+    return Measured(*map(read_only, (x, vertex, side, programs._varies)))
 
 
 @compiled_in_place

@@ -14,9 +14,8 @@ from scipy.optimize import linprog
 import siolib as sio
 from siolib import bases, cones, limits, many_cones, matrices
 from siolib.experiments.trials import same
-from siolib.posterior.carried import generators
 from siolib.posterior.identification import _one_sided
-from siolib.posterior.packing import pack
+from siolib.posterior.packing import generators, pack
 from siolib.robust import facets, smoothing
 from siolib.robust.evidence import Evidence
 from siolib.unseen import unseen_directions

@@ -4,13 +4,12 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
-from numbers import Real
 from typing import Any
 
 import numpy as np
 from scipy.special import expit
 
-from siolib.arrays import Floats, positive_number
+from siolib.arrays import Floats, positive_number, real_number
 from siolib.bandit.priors import LARGEST
 from siolib.errors import InputError
 
@@ -124,18 +123,6 @@ def as_link(link: Link | str) -> Link:
     if isinstance(link, str) and link in ("identity", "logistic"):
         return Link.affine() if link == "identity" else Link.logistic()
     raise InputError(f"link must be 'identity', 'logistic' or a Link, not {link!r}.")
-
-
-def real_number(value: Any, name: str) -> float:
-    if isinstance(value, np.ndarray) and value.ndim == 0 and not np.ma.is_masked(value):
-        value = value.item()
-    try:
-        if isinstance(value, float | Real | np.bool_) and math.isfinite(value):
-            return float(value)
-    except OverflowError:
-        pass
-    shown = "NaN" if isinstance(value, Real) and value != value else repr(value)
-    raise InputError(f"{name} must be one finite number, not {shown}.")
 
 
 def _affine(score: Floats, scale: float, shift: float) -> Floats:

@@ -5,12 +5,12 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from siolib.arrays import Floats, Ints, Seed, read_only, streams, whole_number
+from siolib.arrays import Floats, Ints, Seed, read_only, real_number, streams, whole_number
 from siolib.bandit import saved
 from siolib.bandit.exact import Exact
 from siolib.bandit.gibbs import State, advance
 from siolib.bandit.history import History
-from siolib.bandit.links import Link, as_link, real_number
+from siolib.bandit.links import Link, as_link
 from siolib.bandit.offers import checked_arm, checked_offer
 from siolib.bandit.priors import Model, Priors, moderate
 from siolib.errors import InputError, warn

@@ -47,12 +47,17 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add(
         "--resolution", type=float, metavar="STEP", help="quantities were rounded to this; 0: exact"
     )
-    add("--noise", type=_noise, metavar="SD", help="the error on each quantity, or 'estimate'")
+    add(
+        "--noise",
+        type=_number_or_word,
+        metavar="SD",
+        help="the error on each quantity, or 'estimate'",
+    )
     add("--max-sweeps", type=int, metavar="N", help="the cap on each chain")
     declare_shared(parser)
 
 
-def _noise(text: str) -> float | str:
+def _number_or_word(text: str) -> float | str:
     try:
         return float(text)
     except ValueError:
@@ -63,7 +68,7 @@ def _known(pairs: list[str]) -> dict[str, float] | None:
     known = {}
     for pair in pairs:
         item, _, text = pair.rpartition("=")
-        if not item or isinstance(value := _noise(text), str) or not math.isfinite(value):
+        if not item or isinstance(value := _number_or_word(text), str) or not math.isfinite(value):
             raise InputError(f"--known takes ITEM=VALUE, as in G0=6.7, not {pair!r}.")
         if item in known:
             raise InputError(f"--known gives {item!r} twice.")

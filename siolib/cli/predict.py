@@ -14,12 +14,12 @@ from siolib import LinearPrograms, Posterior, RobustFit
 from siolib.arrays import Floats, generator, whole_number
 from siolib.cli.shared import FIT_FILE, declare_shared, reading, records
 from siolib.compute import progress_bar
-from siolib.errors import InputError, warn
+from siolib.errors import InputError, recorded, warn
 from siolib.io.files import replacing, require_spared
 from siolib.io.spreadsheets import WRITERS
 from siolib.names import bulleted, listed, numbered
+from siolib.posterior.given import warn_of_unused
 from siolib.questions.simulation import NUMBERS_AT_ONCE, warning_once
-from siolib.report.units import recorded
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -93,8 +93,8 @@ def _forecast(
 
 
 def _optima(fit: RobustFit, programs: LinearPrograms) -> Floats:
-    if programs._covariates and (unused := programs._covariates.labels):
-        warn(f"This fit has no use for {listed(unused)}, which changes nothing.")
+    if programs._covariates:
+        warn_of_unused(programs._covariates.labels)
     if unknown := [item for item in programs.items if item not in fit.items]:
         if tuple(fit.items) != numbered("x", len(programs.items)):
             raise InputError(f"The fit has not seen {listed(unknown)}; it has {listed(fit.items)}.")

@@ -10,6 +10,7 @@ import numpy as np
 from siolib import online, paper
 from siolib.arrays import Floats
 from siolib.decisions import Decisions
+from siolib.paper.designs import DESIGN_NAMES
 from siolib.posterior.fit import fit_posterior
 from siolib.robust.fit import fit_robust
 
@@ -25,7 +26,7 @@ def _fixed(entries: Entries) -> Entries:
     return MappingProxyType(entries)
 
 
-DESIGNS = _fixed({name: partial(paper.design, name) for name in ("i", "ii", "iii")})
+DESIGNS = _fixed({name: partial(paper.design, name) for name in DESIGN_NAMES})
 _posterior = partial(fit_posterior, kappa_bounds=KAPPA_BOUNDS, progress=False)
 ESTIMATORS: Mapping[str, Entries] = MappingProxyType(
     {

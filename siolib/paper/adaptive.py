@@ -10,7 +10,7 @@ from siolib.corners import first_vertices
 from siolib.errors import InputError
 from siolib.posterior.laws import pooled
 from siolib.posterior.result import Posterior
-from siolib.programs import LinearPrograms
+from siolib.programs import LinearPrograms, sign_of
 from siolib.simplex import Boxed, new_basis, optimise, stand_at
 
 OBJECTIVES_PER_ITEM = 300
@@ -30,7 +30,7 @@ def propose(
     if not isinstance(post, Posterior) or "mu" not in post.draws:
         raise InputError("propose needs a Posterior without features or context.")
     count, rng = whole_number(count, "count"), generator(seed)
-    sign = 1.0 if post.sense == "max" else -1.0
+    sign = sign_of(post.sense)
     mu, kappa = sign * pooled(post.draws["mu"]), pooled(post.draws["kappa"])
     n = mu.shape[1]
     if isinstance(among, LinearPrograms):

@@ -10,6 +10,7 @@ from siolib.arrays import (
     Ints,
     Seed,
     as_floats,
+    fraction,
     generator,
     positive_number,
     unit,
@@ -61,8 +62,7 @@ def algorithm4(
     margin = as_floats(gamma, "gamma")
     if margin.ndim or not np.isfinite(margin):
         raise InputError(f"gamma must be a finite number, not {gamma!r}.")
-    if positive_number(cooling, "cooling") >= 1:
-        raise InputError(f"cooling must lie between 0 and 1, not {cooling!r}.")
+    cooling = fraction(cooling, "cooling", 0.8)
     eta, interval = positive_number(temperature, "temperature"), whole_number(interval, "interval")
     step = 0.6 / n**0.5 if step is None else positive_number(step, "step")
     # The comments number the algorithm's lines. 3. Start anywhere.

@@ -9,7 +9,7 @@ from siolib.decisions import Decisions
 from siolib.errors import InputError
 from siolib.programs import LinearPrograms
 
-DESIGNS = ("i", "ii", "iii")
+DESIGN_NAMES = ("i", "ii", "iii")
 
 
 def design(name: str, n: int, T: int, *, m: int = 1, seed: Seed = None) -> LinearPrograms:
@@ -18,7 +18,7 @@ def design(name: str, n: int, T: int, *, m: int = 1, seed: Seed = None) -> Linea
     "i": A is uniform on [1, 2] and b on [1, n]. "ii": A is uniform on {1, 2} and b on
     {1, ..., n}. "iii": A is all ones, and b is as in "ii".
     """
-    if name not in DESIGNS:
+    if name not in DESIGN_NAMES:
         raise InputError(f"The designs are 'i', 'ii' and 'iii', not {name!r}.")
     n, T, m = whole_number(n, "n", 2), whole_number(T, "T"), whole_number(m, "m")
     rng = generator(seed)

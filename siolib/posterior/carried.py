@@ -13,7 +13,7 @@ import numpy as np
 
 from siolib.arrays import Floats, Ints
 from siolib.compute import compiled_in_place
-from siolib.posterior.packing import PackedCones
+from siolib.posterior.packing import PackedCones, generators
 from siolib.posterior.tails import point_with_tail, tail
 
 REACH = 4.2  # a wall more standard deviations away truncates nothing, and crossing it rejects
@@ -45,17 +45,6 @@ class Frames(NamedTuple):
         axes = axes[cone_of].reshape(-1, n).T
         parts = walls[cone_of], order[cone_of], axes, triangle[cone_of], np.abs(diagonal)[cone_of]
         return cls._make(map(np.ascontiguousarray, (decisions, *parts)))
-
-
-def generators(cones: PackedCones, chosen: Ints, count: int) -> Floats:
-    """(chosen, count, n): these cones' rays and lines, with zeros after the last."""
-    generator = np.repeat(np.arange(len(cones.entry_start) - 1), np.diff(cones.entry_start))
-    cone = np.searchsorted(cones.generator_start, generator, side="right") - 1
-    wanted, dense = np.isin(cone, chosen), np.zeros((len(chosen), count, cones.n))
-    row = np.searchsorted(chosen, cone), generator - cones.generator_start[cone], cones.item
-    dense[tuple(index[wanted] for index in row)] = cones.value[wanted]
-    lines = dense * (np.arange(count) >= cones.ray_count[chosen, None])[..., None]
-    return dense - (dense - lines) @ lines.mT @ lines
 
 
 @compiled_in_place

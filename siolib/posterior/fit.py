@@ -11,6 +11,7 @@ from siolib.compute import one_blas_thread, progress_bar
 from siolib.decisions import Decisions, require_vertices
 from siolib.errors import InputError, warn
 from siolib.executors import checked, needs_whole_fits
+from siolib.limits import MOST_DRAW_BYTES
 from siolib.posterior.diagnostics import Verdict
 from siolib.posterior.gaussian.model import GaussianModel
 from siolib.posterior.identification import require_trade_offs
@@ -23,7 +24,7 @@ from siolib.posterior.run import Run
 FIRST_CHECK = 1000  # sweeps a chain
 GROWTH = 1.3
 MOST_STORED, LEAST_STORED = 2500, 300  # draws a chain; the larger they are, the sooner thinned
-USUAL_BYTES, MOST_BYTES = 2e8, 4e9  # of all draws
+USUAL_BYTES = 2e8  # of all draws
 WARM_UP = 0.2  # the share of each chain that is dropped
 MOVES_PER_CHAIN = 1_500_000_000  # the default cap, a few minutes' work
 LEAST_KEPT = 20  # draws a chain, below which an interrupted fit has nothing to show
@@ -78,7 +79,7 @@ def fit_posterior(
     model = _model(data, family, prior)
     draw_bytes = 8.0 * chains * model.width
     stored = int(np.clip(USUAL_BYTES // draw_bytes, LEAST_STORED, MOST_STORED))
-    if (size := draw_bytes * (draws or stored)) > MOST_BYTES:
+    if (size := draw_bytes * (draws or stored)) > MOST_DRAW_BYTES:
         raise InputError(f"The draws would take {size / 1e9:.0f} GB. Lower draws= or chains=.")
     for note in model.ignored:
         warn(note)

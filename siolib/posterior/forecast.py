@@ -19,14 +19,13 @@ from siolib.arrays import (
 from siolib.compute import progress_bar
 from siolib.cones import Cone
 from siolib.errors import InputError, warn
+from siolib.limits import MOST_DRAW_BYTES
 from siolib.names import counted
 from siolib.posterior.laws import LawOf
 from siolib.programs import LinearPrograms
 from siolib.simplex import solve_from_the_floor
 from siolib.solvers import Constraints, Highs, infeasible, is_knapsack, solve_knapsacks
 from siolib.vertices import numerical_error, within_reach
-
-MOST_BYTES = 4e9
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -100,7 +99,7 @@ def simulate(
 ) -> Forecast:
     """Forecast from the laws of an objective whose `columns` are on offer."""
     shape = (whole_number(draws, "draws"), len(programs), len(columns))
-    if (size := 8.0 * shape[0] * shape[1] * shape[2]) > MOST_BYTES:
+    if (size := 8.0 * shape[0] * shape[1] * shape[2]) > MOST_DRAW_BYTES:
         raise InputError(
             f"This forecast would take {size / 1e9:.0f} GB. Lower draws=, or predict in slices."
         )

@@ -43,7 +43,7 @@ class NearObservations:
         self.sd, self.estimated = sd, estimated
         self.side, self.vertex = measured.side.copy(), measured.vertex.copy()
         self.c = objectives_behind(rng, boxed, self.side)
-        self._floor, self._count = measured.least_sd**2, max(int(measured.varies.sum()), 1)
+        self._floor, self._count = measured.least_sd**2, measured.errors
 
     @property
     def unknowns(self) -> Floats:

@@ -10,8 +10,8 @@ import numpy as np
 
 from siolib import vmf
 from siolib.arrays import Floats, unit
-from siolib.posterior.carried import Frames, carry, generators, lift, put_back
-from siolib.posterior.packing import PackedCones
+from siolib.posterior.carried import Frames, carry, lift, put_back
+from siolib.posterior.packing import PackedCones, generators
 from siolib.posterior.parameters import Prior
 
 MOST_ENTRIES = 5e6  # T n², since each decision has dense coordinates of its own

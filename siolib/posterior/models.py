@@ -77,7 +77,7 @@ class Model(ABC):
 
     def _noise_work(self) -> int:
         """What noise adds to the move of one item."""
-        m = sum(b.shape[1] for b in self.data.programs._parts[1:4:2])
+        m = self.data.programs._row_count
         return 4 + (m + 1) * len(self.data.items) // 10 if self.data.noise else 0
 
 

@@ -139,3 +139,14 @@ def starting_multipliers(rng: np.random.Generator, cones: PackedCones) -> Floats
 
 def starts(sizes: Iterable[int]) -> Ints:
     return np.concatenate([[0], np.cumsum(np.fromiter(sizes, dtype=np.int64))])
+
+
+def generators(cones: PackedCones, chosen: Ints, count: int) -> Floats:
+    """(chosen, count, n): these cones' rays and lines, with zeros after the last."""
+    generator = np.repeat(np.arange(len(cones.entry_start) - 1), np.diff(cones.entry_start))
+    cone = np.searchsorted(cones.generator_start, generator, side="right") - 1
+    wanted, dense = np.isin(cone, chosen), np.zeros((len(chosen), count, cones.n))
+    row = np.searchsorted(chosen, cone), generator - cones.generator_start[cone], cones.item
+    dense[tuple(index[wanted] for index in row)] = cones.value[wanted]
+    lines = dense * (np.arange(count) >= cones.ray_count[chosen, None])[..., None]
+    return dense - (dense - lines) @ lines.mT @ lines

@@ -46,12 +46,12 @@ def remembered(name: str, packed: bytes | None) -> Constants | None:
         return _remembered.get(name)
 
 
-def pack(chain: object, constants: Constants) -> bytes:
+def wrap(chain: object, constants: Constants) -> bytes:
     places = {id(array): k for k, array in enumerate(constants.arrays)}
     return _dumps(chain, lambda part: places.get(id(part)))
 
 
-def unpack(state: bytes, constants: Constants) -> Any:
+def unwrap(state: bytes, constants: Constants) -> Any:
     class Reader(pickle.Unpickler):
         def persistent_load(self, place: int) -> Any:
             return constants.arrays[place]

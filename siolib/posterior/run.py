@@ -14,7 +14,7 @@ from siolib.arrays import Floats
 from siolib.compute import all_cores, one_blas_thread
 from siolib.executors import Tasks, shares_memory
 from siolib.posterior.models import Sampler
-from siolib.posterior.parcels import Constants, constants_of, pack, remembered, unpack
+from siolib.posterior.parcels import Constants, constants_of, remembered, unwrap, wrap
 
 MOVES_PER_CALL = 300_000  # between looks at the clock
 TURN, DISTANT_TURN = 0.05, 1.0  # seconds, on a thread and at least on another process
@@ -112,7 +112,7 @@ class Away:
 
     def __init__(self, chains: list[Sampler]) -> None:
         self._constants = constants_of(chains)
-        self._states = [pack(chain, self._constants) for chain in chains]
+        self._states = [wrap(chain, self._constants) for chain in chains]
         self._send = [True] * len(chains)
 
     def turn(self, k: int, *plan: int) -> tuple[Any, ...]:
@@ -127,7 +127,7 @@ class Away:
         return rows
 
     def first(self) -> Sampler:
-        return unpack(self._states[0], self._constants)
+        return unwrap(self._states[0], self._constants)
 
 
 def distant_turn(
@@ -137,10 +137,10 @@ def distant_turn(
     constants: Constants | None = remembered(name, packed)
     if constants is None:
         return None
-    chain, seconds = unpack(state, constants), max(DISTANT_TURN, len(state) / BYTES_PER_SECOND)
+    chain, seconds = unwrap(state, constants), max(DISTANT_TURN, len(state) / BYTES_PER_SECOND)
     with one_blas_thread:
         rows = _advance(chain, seconds, *plan)
-    return pack(chain, constants), rows
+    return wrap(chain, constants), rows
 
 
 def _advance(chain: Sampler, seconds: float, *plan: int) -> Floats:

@@ -7,7 +7,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from siolib.arrays import Bools, Floats, Seed, as_floats, central_interval, positive_number
+from siolib.arrays import (
+    Bools,
+    Floats,
+    Seed,
+    as_floats,
+    central_interval,
+    fraction,
+)
 from siolib.errors import InputError
 from siolib.posterior.result import Posterior
 from siolib.questions.changes import BY_ITEM, Change, targets, values
@@ -148,8 +155,7 @@ def elasticities(
     Returns the columns `changed`, `item`, `mean`, `lower`, `upper` and `caveat`.
     """
     central_interval(level)
-    if positive_number(step, "step") >= 1:
-        raise InputError(f"step must lie between 0 and 1, such as 0.05, not {step!r}.")
+    fraction(step, "step", 0.05)
     base = Setting.of(post, baseline, features, context, groups)
     own, programs = list(dict.fromkeys(Change(what, items, times=1)._items)), base.programs
     if items is None and targets(base, what)[0].part in BY_ITEM:

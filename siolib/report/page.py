@@ -14,13 +14,13 @@ import pandas as pd
 
 from siolib.arrays import Seed, generator
 from siolib.decisions import Decisions, require_decisions
-from siolib.errors import InputError, warn
+from siolib.errors import InputError, recorded, warn
 from siolib.io.files import FilePath, replacing
 from siolib.names import counted, listed
 from siolib.posterior.result import Posterior
 from siolib.questions.checks import GROUPS, TOGETHER, check_fit
 from siolib.questions.expected import is_quick
-from siolib.report.units import RealUnits, Units, recorded
+from siolib.report.units import RealUnits, Units
 from siolib.report.unrevealed import unrevealed
 from siolib.robust.result import RobustFit
 

@@ -1,15 +1,13 @@
 """A request for real units: checked before a fit, and answered after it without ever losing it."""
 
-import warnings
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Mapping
 from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from siolib.decisions import Decisions
-from siolib.errors import InputError, SiolibWarning
+from siolib.errors import InputError, recorded
 from siolib.posterior.real_units import Table, _anchored, _anchors
 from siolib.posterior.result import Posterior
 from siolib.robust.result import RobustFit
@@ -59,17 +57,3 @@ class Units(NamedTuple):
         parts += [f"with {given} taken as known"] * bool(given)
         meaning = f"{'Values' if fit.sense == 'max' else 'Costs'} {', '.join(parts)}."
         return RealUnits(meaning, table, notes)
-
-
-@contextmanager
-def recorded() -> Iterator[list[str]]:
-    """A list that holds the block's siolib warnings once it ends. Others pass through."""
-    notes: list[str] = []
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", SiolibWarning)
-        yield notes
-    for each in caught:
-        if each.category is not SiolibWarning:
-            warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
-        elif str(each.message) not in notes:
-            notes.append(str(each.message))
