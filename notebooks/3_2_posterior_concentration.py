@@ -246,7 +246,7 @@ def survey(design):
     ratios = np.array([ratio(programs, eta, rng) for eta in others])
     worst = downhill(programs, others[ratios.argmin()], rng)
     found, d = total_variation(check, worst, truth, seed=rng), norm(worst - truth)
-    summary = {"M": found.value / d, "s.e.": found.error / d, "distance": d, "κ": norm(worst)}
+    summary = {"M": found.value / d, "s.e.": found.se / d, "distance": d, "κ": norm(worst)}
     return summary | {"TV": ratios * distances}
 
 

@@ -193,5 +193,6 @@ print(missed)
 #   better estimate of them would take it further than ours does.
 # - Passing diagnostics does not prove a sampler right. The comparison with the grid does that for
 #   one case; the tests repeat it for many, and add simulation-based calibration.
-# - siolib's chains slow down when cones are wide beside the spread of $c$, as with a large
-#   $\kappa$. They then run longer, and warn if they stop short.
+# - These two steps alone are slow when cones are wide beside the spread of $c$, as with a large
+#   $\kappa$. A chain that finds itself slow adds a third, which carries the $c_t$ along with
+#   $\kappa \mu$. `docs/method.md` says when it can.

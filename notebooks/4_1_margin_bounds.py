@@ -45,7 +45,7 @@ from scipy.optimize import brentq
 import siolib as sio
 from siolib import plots
 from siolib.experiments import DESIGNS, compare
-from siolib.paper import algorithm4, margin_objective
+from siolib.paper.annealing import algorithm4, margin_objective
 
 rng = np.random.default_rng(seed)
 truth = np.array([5, 4, 3, 3.6, -2]) / np.linalg.norm([5, 4, 3, 3.6, -2])

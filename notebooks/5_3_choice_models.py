@@ -163,4 +163,5 @@ table.rename_axis("Item").T.round(2)
 # adds is the same model for baskets, budgets and any other linear constraints.
 #
 # - Neither model here lets households differ persistently, or lets brands be close substitutes.
+#   `family="gaussian"` allows both.
 # - Whether real customers choose baskets as they choose single items is an assumption to test.

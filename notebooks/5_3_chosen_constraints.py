@@ -43,7 +43,9 @@ from siolib import plots, vmf
 from siolib.arrays import unit
 from siolib.experiments.layout import save_table
 from siolib.experiments.repeats import ratio_of_means, repeat
-from siolib.paper import design, in_blocks, match_signs, positive_probability, simulate
+from siolib.paper import design, in_blocks, match_signs, simulate
+from siolib.paper.blocks import fit_in_blocks
+from siolib.paper.signs import positive_probability
 
 rng, norm, show_progress = np.random.default_rng(seed), np.linalg.norm, bool(figures)
 
@@ -170,7 +172,7 @@ def block_trial(number):
     small_fit = partial(sio.paper.algorithm3, kappa_bounds=(0.1, 10), mu_step=0.2, seed=rng)
     estimates = {
         "Algorithm 3, all items": sio.paper.algorithm3(whole, seed=rng).direction,
-        "Algorithm 3, in blocks": sio.paper.fit_in_blocks(blocks, small_fit),
+        "Algorithm 3, in blocks": fit_in_blocks(blocks, small_fit),
         "siolib, all items": sio.fit_posterior(whole, **options).direction,
         "siolib, in blocks": sio.fit_posterior(blocks, **options).direction,
     }

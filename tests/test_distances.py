@@ -48,8 +48,8 @@ def test_costs_are_in_the_programs_own_sense():
     costs, values = (sio.LinearPrograms(**parts, sense=sense) for sense in ("min", "max"))
     first, second = [3, 3, 3], [3, 1, 4]
     found = total_variation(costs, first, second, draws=5000, seed=0)
-    assert abs(found.value - by_quadrature(costs, first, second)) < 4 * found.error
-    assert abs(found.value - by_quadrature(values, first, second)) > 8 * found.error
+    assert abs(found.value - by_quadrature(costs, first, second)) < 4 * found.se
+    assert abs(found.value - by_quadrature(values, first, second)) > 8 * found.se
 
 
 def test_it_measures_decisions_and_not_objectives():
@@ -64,7 +64,7 @@ def test_few_draws_bracket_the_distance_where_frequencies_overshoot():
     program, near, rng = sio.paper.design("i", 3, 1, seed=2), P + 0.05 * Q, np.random.default_rng(0)
     exact = by_quadrature(program, P, near)
     few, more = (total_variation(program[[0] * 1000], P, near, draws=k, seed=0) for k in (10, 300))
-    assert few.lower + 4 * few.error < exact < few.upper - 4 * few.error
+    assert few.lower + 4 * few.se < exact < few.upper - 4 * few.se
     assert more.upper - more.lower < (few.upper - few.lower) / 5
     assert more.value == pytest.approx(exact, rel=0.05)
 

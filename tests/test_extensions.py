@@ -8,6 +8,8 @@ from scipy.optimize import minimize
 import siolib as sio
 from siolib import vmf
 from siolib.paper.adaptive import informations
+from siolib.paper.blocks import fit_in_blocks
+from siolib.paper.signs import positive_probability
 
 MU = unit(np.array([3, 2, -1.0]))
 POINTS = even_points(3, 20_000)
@@ -50,8 +52,8 @@ def test_em_says_when_there_is_no_maximum():
 def test_equation_45_matches_simulation(n, kappa):
     mu = unit(np.append([0.3, -0.02], np.ones(n - 2)))
     simulated = np.mean(vmf.sample(np.random.default_rng(0), mu, kappa, 40_000) > 0, axis=0)
-    assert sio.paper.positive_probability(mu, kappa, n) == pytest.approx(simulated, abs=0.012)
-    ends = sio.paper.positive_probability([-1, 0, 1], kappa, n)
+    assert positive_probability(mu, kappa, n) == pytest.approx(simulated, abs=0.012)
+    ends = positive_probability([-1, 0, 1], kappa, n)
     assert (ends[1], ends[0] + ends[2]) == pytest.approx((0.5, 1))
 
 
@@ -77,7 +79,7 @@ def test_separate_fits_to_blocks_share_one_scale():
     mu = unit(np.array([4, 3, 3, 1, -1, 0.5, 2]))
     programs = sio.paper.in_blocks(sio.paper.design("i", 3, 3000, seed=0), 7)
     data = sio.paper.simulate(programs, mu, 8, seed=0)[0]
-    found = sio.paper.fit_in_blocks(
+    found = fit_in_blocks(
         data, lambda part: quietly(sio.fit_posterior, part, chains=1, draws=200, seed=0)
     )
     assert found == pytest.approx(mu, abs=0.06)
@@ -143,4 +145,4 @@ def test_blocks_of_choices_are_not_joined():
     choices = sio.paper.in_blocks(sio.LinearPrograms(A_eq=np.ones((40, 1, 2)), b_eq=[1]), 3)
     data = sio.paper.simulate(choices, MU, 2, seed=0)[0]
     with pytest.raises(sio.InputError, match="hides the level"):
-        sio.paper.fit_in_blocks(data, sio.fit_posterior)
+        fit_in_blocks(data, sio.fit_posterior)

@@ -3,6 +3,7 @@ import pytest
 from oracles import unit
 
 import siolib as sio
+from siolib.paper.annealing import margin_objective
 
 C = np.array([3, 2, 2.5, -1])
 
@@ -34,16 +35,14 @@ def test_the_margin_objective_counts_what_explained_by_does(name):
     data, _ = sio.paper.corrupt(sio.paper.design(name, 4, 100, m=2, seed=1), C, 0.3, seed=1)
     objectives, gammas = [C, [0, 0, 0, -1], [1, 2, 3, 4]], [-0.1, 0, 1e-3, 0.1]
     expected = [[data.explained_by(c, gamma).sum() for gamma in gammas] for c in objectives]
-    assert sio.paper.margin_objective(data, objectives, gammas).tolist() == expected
-    assert sio.paper.margin_objective(data, C, 0.1) == expected[0][3]
+    assert margin_objective(data, objectives, gammas).tolist() == expected
+    assert margin_objective(data, C, 0.1) == expected[0][3]
     assert expected[1][1] > expected[0][1] > expected[1][2]  # ties win, until there is a margin
 
 
 def test_algorithm_4_comes_near_the_optimum_for_few_items():
     data, _ = sio.paper.corrupt(sio.paper.design("i", 4, 300, seed=2), C, 0.1, seed=2)
-    found = sio.paper.margin_objective(
-        data, [sio.paper.algorithm4(data, seed=s) for s in range(5)], 1e-3
-    )
-    assert np.median(found) > 0.95 * sio.paper.margin_objective(data, C, 1e-3)
+    found = margin_objective(data, [sio.paper.algorithm4(data, seed=s) for s in range(5)], 1e-3)
+    assert np.median(found) > 0.95 * margin_objective(data, C, 1e-3)
     with pytest.raises(sio.InputError, match="cooling"):
         sio.paper.algorithm4(data, cooling=1)

@@ -83,6 +83,7 @@ def compare(
 
     Args:
         setting: "gaussian" or "corrupted", the halves of Table 1, or "online", Table 2.
+            "gaussian" is the paper's name for von Mises-Fisher objectives.
         designs: Names and functions of n and T that return LinearPrograms. Each is also given `m`
             and `seed`, a numpy Generator, if it has such arguments. The default is `DESIGNS`.
         estimators: Names and functions of the decisions that return an objective, or something

@@ -25,7 +25,7 @@ class Distance(NamedTuple):
     """
 
     value: float
-    error: float
+    se: float
     lower: float
     upper: float
 
