@@ -110,7 +110,8 @@ def test_huge_arrays(monkeypatch):
 
 
 def test_cones_that_are_huge_when_dense():
-    x = np.random.default_rng(0).random((300, 1000)) < 0.5
-    programs = sio.LinearPrograms(A_eq=np.ones((1, 1000)), b_eq=x.sum(1)[:, None], bounds=(0, 1))
+    rng = np.random.default_rng(0)
+    x, A = rng.random((300, 1000)) < 0.5, rng.random((450, 1000))
+    programs = sio.LinearPrograms(A_eq=A, b_eq=x @ A.T, bounds=(0, 1))
     with pytest.raises(sio.InputError, match="cones is too large"):
         pack(sio.Decisions(programs, x)._cones(), *x.shape)
