@@ -1,17 +1,26 @@
 """The case studies' data, their baselines, and what siolib achieves on them."""
 
+import re
 import sys
+import warnings
+from functools import partial
 from itertools import combinations
+from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 from oracles import SIZES
 from pypower.api import case39, ppoption, rundcopf, rundcpf
 from scipy.special import softmax
 
 import siolib as sio
+from siolib.errors import silenced
+from siolib.experiments.dispatch import coverage, trial
 from siolib.experiments.logits import basket_logit, choice_logit, mixed_logit
+from siolib.experiments.repeats import repeat
 from siolib.io import power
+from siolib.io.examples import CREDITS
 
 QUIET = ppoption(VERBOSE=0, OUT_ALL=0)
 
@@ -63,6 +72,7 @@ def test_the_basket_logit_recovers_known_chances(pair_sd):
     assert np.exp(scores) == pytest.approx(chances, abs=1e-3)
 
 
+@pytest.mark.filterwarnings("ignore:scipy.optimize:DeprecationWarning")  # from xlogit
 def test_the_mixed_logit_learns_from_a_history_and_never_from_the_answer(yogurt):
     train, test = split(yogurt[:400])
     # Each held-out purchase, with each of the four brands as its answer.
@@ -136,3 +146,105 @@ def test_examples_refuse_clearly(monkeypatch):
     monkeypatch.setitem(sys.modules, "pypower.api", None)
     with pytest.raises(sio.InputError, match="pip install pypower"):
         sio.example("grid")
+
+
+def held_out_score(data, size, draws):
+    """At full size the fit has default settings, and warns, which fails, unless it converges."""
+    train, test = split(data)
+    options = {"chains": 1, "draws": draws} if size == "small" else {}
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The log score of .* is rough")
+        if options:
+            warnings.filterwarnings("ignore", "The chains have not converged")
+        post = sio.fit_posterior(train, family="gaussian", seed=0, progress=False, **options)
+        scores = post.log_score(test, progress=False)
+    print(f"{scores.mean():.4f} ± {pd.Series(scores).sem():.4f}\n{post}")
+    assert options or post.converged
+    return scores.mean()
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_yogurt_with_features_scores_as_well_as_the_logit(size):
+    data = sio.read_decisions(sio.example("yogurt-choices"), columns={"group": None})
+    assert held_out_score(data, size, 300) >= {"small": -1.105, "full": -1.10}[size]
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_yogurt_with_households_scores_near_the_mixed_logit(yogurt, size):
+    assert held_out_score(yogurt, size, 300) >= -0.47
+
+
+@pytest.mark.full
+def test_caravan_scores_far_above_the_logit(caravan):
+    # This falls short of -1.42, as shares do not rise with a basket's size. See 6_baskets.
+    logit = basket_logit(*split(caravan)).scores.mean()
+    assert logit == pytest.approx(-1.68, abs=0.005)
+    assert held_out_score(caravan, "full", None) > logit + 0.24
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_caravan_scores_near_the_pairwise_logit_when_size_shifts_taste(caravan, size):
+    data = caravan if size == "full" else caravan[:1000]
+    several = pd.DataFrame({"several": data.x.sum(axis=1) > 1})
+    score = held_out_score(sio.Decisions(data.programs, data.x, context=several), size, 200)
+    if size == "full":
+        assert score >= -1.42
+    assert score > basket_logit(*split(data), pair_sd=1).scores.mean() - 0.1
+
+
+def test_coverage_counts_by_cost_and_takes_its_error_by_simulation():
+    rows = pd.DataFrame({"seed": [0, 0, 0, 1, 1], "rank": [0.5, 0.94, np.nan, 0.04, 0.96]})
+    assert coverage(rows).tolist() == pytest.approx([0.5, 0.5, 4])
+    assert coverage(rows, level=0.5)["coverage"] == 0.25
+
+
+def test_a_short_fit_covers_most_of_the_generators_costs():
+    with silenced():
+        rows = [{"seed": 0} | row for row in trial(0, 150, chains=1, draws=2000)]
+    assert coverage(pd.DataFrame(rows).query("not flagged"))["coverage"] >= 0.7
+
+
+@pytest.mark.full
+def test_intervals_cover_the_generators_costs():
+    fit = partial(trial, chains=1, draws=6000)
+    rows = repeat(fit, seed=range(50))
+    clear = rows.query("not flagged")
+    found = coverage(clear)
+    print(found, coverage(clear, "rank_in_money"), coverage(rows.query("flagged")), sep="\n")
+    assert 0.85 <= found["coverage"] <= 0.95
+    # The control gives every generator the same variance, where the truth's differ fivefold.
+    control = coverage(repeat(fit, seed=range(5), family=["vmf"]).query("not flagged"))
+    print(control)
+    assert control["coverage"] + 2 * control["se"] < 0.85
+
+
+def test_the_report_names_the_costs_that_dispatch_cannot_reveal(tmp_path):
+    dispatch = power.simulate(30, seed=3)
+    log, model = power.write_files(dispatch, tmp_path)
+    data = sio.read_decisions(log, program=model, sense="min", resolution=1)
+    assert data.x == pytest.approx(dispatch.exact, abs=1e-6)
+    # A cost is open on one side if moving it far that way changes no hour's dispatch.
+    hidden = {
+        item
+        for item, step in zip(
+            data.items * 2, 1000 * np.vstack([np.eye(10), -np.eye(10)]), strict=True
+        )
+        if np.allclose(data.programs.solve(dispatch.hourly_costs + step), data.x, atol=1e-5)
+    }
+    assert 0 < len(hidden) < 8
+    with silenced():
+        post = sio.fit_posterior(
+            data, family="gaussian", chains=1, draws=100, seed=0, progress=False
+        )
+        sio.write_report(post, data, tmp_path / "report.html", seed=0, progress=False)
+    caveats = post.summary().loc[data.items, "caveat"]
+    assert set(caveats.index[caveats.str.contains("bounded only")]) == hidden
+    page = (tmp_path / "report.html").read_text("utf-8")
+    named = re.search("The decisions cannot reveal.*", page)[0]
+    assert hidden <= set(re.findall(r">(G\d)<", named)) < set(data.items)
+
+
+def test_the_manual_describes_every_example():
+    page = (Path(__file__).parents[1] / "docs/examples.md").read_text("utf-8")
+    assert all(f"`{name}`" in page for name in CREDITS)
+    assert " | ".join(map(str, power.simulate(1, seed=0).costs)) in page

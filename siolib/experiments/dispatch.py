@@ -12,7 +12,11 @@ from siolib.posterior.fit import fit_posterior
 
 
 def trial(
-    seed: int, hours: int = 500, family: str = "gaussian", **options: Any
+    seed: int,
+    hours: int = 500,
+    family: str = "gaussian",
+    equal_variances: bool = False,
+    **options: Any,
 ) -> list[dict[str, Any]]:
     """One simulation and its fit, with a row for each generator. `options` go to the fit.
 
@@ -20,7 +24,7 @@ def trial(
     costs without a caveat. `rank_in_money` is the same with two costs known, at the quartiles.
     """
     world, chains = streams(seed, 2)
-    data, costs, *_ = simulate(hours, seed=world)
+    data, costs, *_ = simulate(hours, equal_variances=equal_variances, seed=world)
     post = fit_posterior(data, family=family, seed=chains, progress=False, **options)
     summary, truth = post.summary().loc[data.items], costs.to_numpy()
     draws = post.draws.get("intercept", post.draws.get("mu", np.empty(0))).reshape(-1, len(truth))

@@ -82,8 +82,11 @@ def yearly_demand() -> Floats:
     return read_only((demand / demand.max() * network().load).round(2))
 
 
-def simulate(hours: int = 500, *, seed: Seed = None) -> Dispatch:
-    """The cheapest dispatch at random hours of the year, under costs that are drawn afresh."""
+def simulate(hours: int = 500, *, equal_variances: bool = False, seed: Seed = None) -> Dispatch:
+    """The cheapest dispatch at random hours of the year, under costs that are drawn afresh.
+
+    With `equal_variances`, every cost varies as much as one in the middle of the range does.
+    """
     rng, grid, year = generator(seed), network(), yearly_demand()
     if whole_number(hours, "hours") > len(year):
         raise InputError(f"The year has {len(year):,} hours, not {hours:,}.")
@@ -91,7 +94,8 @@ def simulate(hours: int = 500, *, seed: Seed = None) -> Dispatch:
     costs = rng.uniform(*COSTS, n).round(1)
     demand = year[np.sort(rng.choice(len(year), hours, replace=False))]
     capacities = grid.capacities * (rng.random((hours, n)) >= OUTAGES)
-    hourly = costs * (1 + VARIATION * rng.standard_normal((hours, n)))
+    sizes = np.mean(COSTS) if equal_variances else costs
+    hourly = costs + VARIATION * sizes * rng.standard_normal((hours, n))
     exact = np.empty((hours, n))
     for t in range(hours):
         try:
