@@ -65,9 +65,10 @@ def group_names(groups: Iterable[Any]) -> list[str | None]:
     def name(label: Any) -> str | None:
         if pd.isna(label):
             return None
-        return str(int(label) if isinstance(label, float) and label.is_integer() else label)
+        is_whole = isinstance(label, float | np.floating) and float(label).is_integer()
+        return str(int(label) if is_whole else label)
 
-    return [name(label) for label in pd.Series(groups).tolist()]
+    return [name(label) for label in pd.Series(groups, dtype=object).tolist()]
 
 
 def with_groups(programs: LinearPrograms, groups: Any) -> tuple[LinearPrograms, Any]:
@@ -77,6 +78,10 @@ def with_groups(programs: LinearPrograms, groups: Any) -> tuple[LinearPrograms, 
     labels = np.atleast_1d(np.array(groups, dtype=object))
     if labels.ndim > 1 or not len(labels):
         raise InputError(f"groups must be one label, or ({len(programs)},), not {labels.shape}.")
+    if odd := [x for x in labels if np.iterable(x) and not isinstance(x, str | bytes | tuple)]:
+        raise InputError(
+            f"groups must be one label, or a list of labels, but has a {type(odd[0]).__name__}."
+        )
     if len(labels) > 1:
         programs = programs._sized(len(labels), len(programs.items), "groups")
     return programs, group_names(labels)

@@ -73,10 +73,13 @@ def in_real_units(
     shifts = np.pad(law.unseen.T, ((0, len(labels) - n), (0, 0)))  # (rows, unseen)
     real, is_open = _anchored(table, shifts, anchors, fixed_items(law.unseen))
 
-    if doubtful := [labels[r] for r in anchors if "bounded only" in caveats[r]]:
+    one_sided = [labels[r] for r in anchors if "bounded only" in caveats[r]]
+    tied = [labels[r] for r in anchors if r >= n and caveats[r] == "not identified"]
+    if one_sided or tied:
+        fact = f"bound {listed(one_sided)} on one side only"
         warn(
-            f"The decisions bound {listed(doubtful)} on one side only, so as an anchor it leaves "
-            "every other value to the prior. Anchor on items without a caveat.",
+            f"The decisions {fact if one_sided else f'do not identify {listed(tied)}'}, so as an "
+            "anchor it leaves every other value to the prior. Choose anchors without a caveat.",
             stacklevel=3,
         )
         caveats = [caveat or "not identified: the anchor is not" for caveat in caveats]

@@ -10,6 +10,7 @@ from siolib.decisions import Decisions
 from siolib.errors import InputError
 from siolib.posterior.gaussian.chain import Exact, GaussianChain
 from siolib.posterior.gaussian.law import Gaussian
+from siolib.posterior.gaussian.one_sided import one_sided_sets
 from siolib.posterior.gaussian.parameters import MEAN_SCALE, Design
 from siolib.posterior.gaussian.space import Space, natural_units
 from siolib.posterior.gaussian.walls import list_walls
@@ -44,6 +45,7 @@ class GaussianModel(Model):
         names = tuple(data.feature_names), tuple(data.context_names)
         means = predictors.feature_means * self._units[:, None], predictors.context_means
         self.law = Gaussian(unseen, *names, *means, np.empty(0), groups)
+        self._listed = list_walls(data, self.space.inward)
         self._source = starter(data) if data.noise else self._exact()
 
         size = self.design.features.shape[1] + len(self.design.constants)
@@ -64,7 +66,7 @@ class GaussianModel(Model):
         return replace(self.law, mean_direction=unit(mean))
 
     def _exact(self) -> Exact:
-        walls, inside, unlisted = list_walls(self.data, self.space.inward)
+        walls, inside, unlisted = self._listed
         rows, packed = np.flatnonzero(walls.cone_of < 0), None
         if unlisted:
             cones = ((cone, np.searchsorted(rows, own)) for cone, own in unlisted)
@@ -106,6 +108,10 @@ class GaussianModel(Model):
     def _limits(self, data: Decisions, rows: Floats, draws: Draws) -> list[Finding]:
         weak = self.predictors.led_by_the_prior(self._natural(rows)[0], MEAN_SCALE)
         found = of_coefficients(data, self.law, draws, self.predictors, weak)
+        if not (are_alike(data) or any(limit.rows.all() for limit in found)):
+            walls, _, unlisted = self._listed
+            cones = [cone for cone, _ in unlisted]
+            found[:0] = one_sided_sets(walls, cones, self._units, data.items, self.law.item_of())
         k, outcomes = self.space.inward.shape[1], count_outcomes(data)
         unknowns, row = k * (k + 3) // 2 - 1, np.arange(len(self.law.item_of()))
         is_varied = data._covariates.labels or not has_one_matrix(data) or are_alike(data)
