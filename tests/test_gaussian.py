@@ -12,6 +12,7 @@ from scipy import stats
 from scipy.special import log_ndtr, logsumexp
 
 import siolib as sio
+from siolib.posterior.gaussian import probability
 
 ITEMS, MEAN = ["tea", "jam", "oats"], np.array([1.0, 0.6, 0.2])
 OWN = np.array([[1.0, 0.6, -0.3], [0.6, 1.5, 0.2], [-0.3, 0.2, 0.5]])
@@ -86,9 +87,11 @@ def wide():
 
 @pytest.mark.parametrize("kind", ["orthant", "choice"])
 @pytest.mark.parametrize("rho", [0, 0.9, 0.9999])
-@pytest.mark.parametrize("depth", [3, 7])
-def test_very_rare_decisions_match_quadrature(kind, rho, depth):
+@pytest.mark.parametrize(("depth", "own_tilts"), [(3, False), (7, False), (5, True)])
+def test_very_rare_decisions_match_quadrature(kind, rho, depth, own_tilts, monkeypatch):
     """Equicorrelated laws, whose draws differ so much that a few carry the probability."""
+    if own_tilts:  # the last resort, which these laws would not need
+        monkeypatch.setattr(probability, "TARGET_ERROR", 0)
     rng, n, S, sd = np.random.default_rng(0), 8, 40, np.sqrt(1 - rho)
     u, jitter = np.linspace(-40, 40, 8001)[:, None, None], rng.normal(0, 0.3, (S, n))
     if kind == "orthant":
@@ -275,7 +278,7 @@ def test_too_many_items_are_refused():
         fit(shoppers(2, 201))
 
 
-@pytest.mark.parametrize("name", ["never chosen", "repeated"])
+@pytest.mark.parametrize("name", [pytest.param("never chosen", marks=pytest.mark.full), "repeated"])
 def test_an_unidentified_coefficient_lets_the_chains_stop(name):
     options = {"family": "gaussian", "seed": 0, "max_sweeps": 30_000}
     assert quietly(sio.fit_posterior, odd_data(name), **options).converged

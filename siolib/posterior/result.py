@@ -119,9 +119,10 @@ class Posterior:
     def log_score(self, data: Decisions, *, seed: Seed = 0, progress: bool = True) -> Floats:
         """(T,) The log posterior-predictive probability of each decision.
 
-        Each is an importance-sampling estimate with a standard error of about 0.03 or less,
-        however rare the decision; a warning names those that are less precise. For noisy
-        decisions it is a log density, with an error of about 0.07.
+        Each is an importance-sampling estimate that aims at a standard error of 0.03, however
+        rare the decision. Very rare ones among many items can fall short, and a warning says when
+        the error seems to pass 0.2. For noisy decisions it is a log density, with an error of
+        about 0.07.
         """
         require_vertices(data)
         given, noise = self._given(data), 0.0

@@ -50,12 +50,13 @@ class Frames(NamedTuple):
         self, rng: np.random.Generator, which: Ints, tilt: Floats
     ) -> tuple[Floats, Floats, Floats]:
         """Log weights, and the samples and their floors as offsets from the means."""
-        means = self.means[which]
+        means, tilt = self.means[which], tilt[which]
         u = means + tilt * (rng.random((len(which), 1)) > PLAIN_SHARE)
         floors = truncated_in_turn(rng, self.tableau, self.triangles, which, u)[1] - means
         plain = np.log(PLAIN_SHARE) - log_ndtr(-floors).sum(axis=1)
         shifted = np.log(1 - PLAIN_SHARE) - log_ndtr(tilt - floors).sum(axis=1)
-        return -np.logaddexp(plain, shifted + (u - means - tilt / 2) @ tilt), u - means, floors
+        shifted += np.sum((u - means - tilt / 2) * tilt, axis=1)
+        return -np.logaddexp(plain, shifted), u - means, floors
 
 
 def cone_probability(
@@ -72,21 +73,37 @@ def cone_probability(
     if error <= target:
         return estimate, error
 
-    is_rare, chances = error > 2 * TARGET_ERROR, np.full(count, 1 / count)
-    if is_rare:
-        order = _best_order(rng, cone, means.mean(axis=0), covariances.mean(axis=0))
-    frames, weights = Frames.of(cone, order, means, covariances), np.empty(0)
-    if is_rare:
-        chances, tilt = _aim(rng, frames)
+    if error <= 2 * TARGET_ERROR:
+        frames = Frames.of(cone, order, means, covariances)
+        return _sampled(rng, frames, np.full(count, 1 / count), None, target)
+    order = _best_order(rng, cone, means.mean(axis=0), covariances.mean(axis=0))
+    frames = Frames.of(cone, order, means, covariances)
+    shared = _to_nearest(frames.tableau, frames.triangles.mean(axis=0), frames.means.mean(axis=0))
+    found = _sampled(rng, frames, *_aim(rng, frames, np.tile(shared, (count, 1))), target)
+    if found[1] <= 2 * TARGET_ERROR:
+        return found
+    # Far out, the draws disagree on where the mass is. A tilt for each costs more, so comes last.
+    own = [_to_nearest(frames.tableau, *law) for law in zip(*frames[1:], strict=True)]
+    return _sampled(rng, frames, *_aim(rng, frames, np.array(own)), target)
+
+
+def _sampled(
+    rng: np.random.Generator, frames: Frames, chances: Floats, tilt: Floats | None, target: float
+) -> tuple[float, float]:
+    count, weights = len(chances), np.empty(0)
     for _ in range(MOST_BATCHES):
         which = rng.choice(count, BATCH, p=chances)
-        found = frames.tilted(rng, which, tilt)[0] if is_rare else frames.plain(rng, which)
-        if (
-            relative_error(weights := np.append(weights, found - np.log(count * chances[which])))
-            <= target
-        ):
+        found = frames.plain(rng, which) if tilt is None else frames.tilted(rng, which, tilt)[0]
+        weights = np.append(weights, found - np.log(count * chances[which]))
+        if relative_error(weights) <= target:
             break
     return log_probability(weights)
+
+
+def _to_nearest(tableau: Floats, triangle: Floats, mean: Floats) -> Floats:
+    """The step from the mean to the cone's nearest point."""
+    rays = triangle @ np.hstack([np.eye(len(mean)), tableau])
+    return rays @ nnls(rays, mean, maxiter=100 * rays.shape[1])[0] - mean
 
 
 def _best_order(rng: np.random.Generator, cone: Cone, mean: Floats, covariance: Floats) -> Ints:
@@ -102,11 +119,8 @@ def _best_order(rng: np.random.Generator, cone: Cone, mean: Floats, covariance: 
     return orders[np.argmax([np.quantile(own.plain(rng, which), 0.75) for own in frames])]
 
 
-def _aim(rng: np.random.Generator, frames: Frames) -> tuple[Floats, Floats]:
-    """How often to use each draw, and the tilt, by cross-entropy from the cone's nearest point."""
-    triangle, mean = frames.triangles.mean(axis=0), frames.means.mean(axis=0)
-    rays = triangle @ np.hstack([np.eye(len(mean)), frames.tableau])
-    tilt = rays @ nnls(rays, mean, maxiter=100 * rays.shape[1])[0] - mean
+def _aim(rng: np.random.Generator, frames: Frames, tilt: Floats) -> tuple[Floats, Floats]:
+    """How often to use each draw, and their tilts, which cross-entropy moves all alike."""
     count, mass = len(frames.means), np.zeros(len(frames.means))
     which = np.resize(np.arange(count), count * -(-BATCH // count))
     for _ in range(AIMS):
@@ -115,8 +129,8 @@ def _aim(rng: np.random.Generator, frames: Frames) -> tuple[Floats, Floats]:
         while shares @ shares > 1 / LEAST_SAMPLES:
             shares = softmax(weights := weights * 0.7)
         for _ in range(3):  # Newton's method, for each coordinate's truncated normal
-            low = floors - tilt
+            low = floors - tilt[which]
             hazard = np.exp(-(low**2) / 2 - LOG_ROOT_2_PI - log_ndtr(-low))
             variance = np.maximum(shares @ (1 - hazard * (hazard - low)), 0.05)
-            tilt = tilt + shares @ (offsets - tilt - hazard) / variance
+            tilt = tilt + shares @ (offsets - tilt[which] - hazard) / variance
     return (1 - PLAIN_SHARE) * mass / mass.sum() + PLAIN_SHARE / count, tilt
