@@ -1,7 +1,7 @@
 """The middle of the set of objectives that explain the same decisions.
 
 Any point of that set fits the data equally well, and its middle predicts best. The plain analytic
-centre is pushed aside by thousands of redundant rows, so each row is weighted by its leverage,
+centre is pushed aside by thousands of redundant rows, so a row's weight grows with its leverage,
 which leads towards the centre of the largest ellipsoid within the set.
 """
 
@@ -13,7 +13,8 @@ from siolib.compute import compiled_in_place
 from siolib.robust.facets import row_arrays
 
 MOST_STEPS = 50
-SPREAD_WEIGHT = 2.0  # shared by all rows, so that one can come back when the centre nears it
+# For each item, shared evenly by all rows. Leverage, which adds 1, would rest on too few alone.
+SPREAD_WEIGHT = 3.0
 
 
 def centre(rows: csr_array, c: Floats) -> Floats:
@@ -36,7 +37,7 @@ def centre(rows: csr_array, c: Floats) -> Floats:
             break
         reach = np.zeros(count)
         _add_forms(*arrays, inverse, reach)
-        weight = weight * np.maximum(reach, 0) / slack**2 + SPREAD_WEIGHT / count
+        weight = weight * np.maximum(reach, 0) / slack**2 + SPREAD_WEIGHT * n / count
     return unit(c)
 
 

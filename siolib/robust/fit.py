@@ -13,13 +13,12 @@ from siolib.robust.evidence import FORCED, OFF_VERTEX, Evidence, off_vertex_note
 from siolib.robust.noisy import NoisyFit
 from siolib.robust.region import ranges_alone, ranges_together
 from siolib.robust.result import RobustFit
-from siolib.robust.search import best_objective
+from siolib.robust.search import FEWEST, best_objective
 from siolib.unseen import how_to_read, seen_part, unseen_directions
 from siolib.vertices import ROUNDING_HINT
 
 NOTABLE = 0.1  # the decisions that only a rival explains, as a share of the fit's
 CLOSE = 0.8  # the same, as a share of those that only the fit explains
-FEWEST = 5  # a few corrupted decisions can agree by chance
 
 
 def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:

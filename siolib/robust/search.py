@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from siolib.arrays import Floats, unit
+from siolib.arrays import Bools, Floats, unit
 from siolib.matrices import stacked
 from siolib.robust.centre import centre
 from siolib.robust.evidence import Evidence
@@ -20,6 +20,7 @@ POLISHES = ((3e-3, 7.0), (1e-2, 10.0), (2e-3, 60.0))
 # The share of decisions that lead at first. Were all to lead, two camps would end in a compromise.
 LEADING = (0.25, 0.1, 0.5, 0.05)
 NEARBY = (3e-3, 0.5, 30.0)  # τ, quantile and slack for a few new decisions
+FEWEST, LARGE_CAMP = 5, 500  # decisions; a few corrupted ones can agree by chance
 MOST_MISSES = 5  # in a row
 WALK_WORK, MOST_WALK_STEPS = 20_000_000, 20_000  # matrix entries read, and lines searched
 MOST_ROUNDS = 100  # of adding facets to unlisted cones
@@ -63,17 +64,25 @@ def _camps(rng: np.random.Generator, facets: Facets, thorough: bool) -> list[Flo
         ):
             break
         rival = _from_afar(rng, facets.only(~explained), leading)
+        if _is_stray(facets, explained, facets.explained(rival)):
+            return [*found, rival]
         found += [rival, _polished(facets, rival)]  # polishing can draw it to the other camp
         if 2 * max(map(facets.count, found)) > facets.weight.sum():
             break
     return found
 
 
+def _is_stray(facets: Facets, ours: Bools, theirs: Bools) -> bool:
+    """Is a rival only a chance agreement beside a large majority, and so not worth polishing?"""
+    is_large = facets.weight @ ours >= max(LARGE_CAMP, 0.75 * facets.weight.sum())
+    return bool(is_large and facets.weight @ (theirs & ~ours) < FEWEST)
+
+
 def _with_shared_decisions(facets: Facets, c: Floats, rivals: list[Floats]) -> list[Floats]:
     """The strongest rival again, now explaining also those of c's decisions that it can."""
     left = ~facets.explained(c)
     own = max((left & facets.explained(r) for r in rivals), key=lambda own: facets.weight @ own)
-    if facets.weight @ own < 2:
+    if facets.weight @ own < 2 or _is_stray(facets, ~left, own):
         return []
     weight = facets.weight * np.where(own, facets.weight.sum(), 1)
     return [_polished(replace(facets, weight=weight), c)]
