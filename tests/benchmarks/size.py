@@ -18,7 +18,7 @@ from siolib.experiments.trials import same
 from siolib.posterior.fit import _model
 from siolib.posterior.parameters import Prior
 
-DELTA, KAPPA, FRESH = 0.1, 5, 2000
+DELTA, KAPPA, FRESH = 0.1, 5, 5000
 
 
 def growth_in_decisions(sizes=(10_000, 100_000), n=25, seed=2026):
@@ -32,9 +32,9 @@ def sweeps(n=25, T=1000, m=1, design="i", seed=2026):
     return _apart(_sweeps, n, T, m, design, seed)
 
 
-def posterior(n=1000, T=10_000, draws=20, seed=2026):
-    """A short posterior fit of four chains on design (i), with its summary."""
-    return _apart(_posterior, "i", n, T, draws, seed)
+def posterior(n=1000, T=10_000, sweeps=10, seed=2026):
+    """A posterior fit of four chains on design (i), cut off after a few sweeps."""
+    return _apart(_posterior, "i", n, T, sweeps, seed)
 
 
 def robust(n=1000, T=10_000, seed=2026):
@@ -42,8 +42,8 @@ def robust(n=1000, T=10_000, seed=2026):
     return _apart(_robust, "i", n, T, seed)
 
 
-def posterior_on_paths(side=10, T=1000, draws=20, seed=2026):
-    return _apart(_posterior, "paths", side, T, draws, seed)
+def posterior_on_paths(side=10, T=1000, sweeps=10, seed=2026):
+    return _apart(_posterior, "paths", side, T, sweeps, seed)
 
 
 def robust_on_paths(side=10, T=1000, seed=2026):
@@ -87,13 +87,15 @@ def _sweeps(n, T, m, design, seed):
     return found | {"sweep": found["sweep"] / length, "added MB": _memory("VmHWM") - before}
 
 
-def _posterior(kind, size, T, draws, seed):
+def _posterior(kind, size, T, sweeps, seed):
     for shape in ((3, 20), (size, T)):
         rng, found = np.random.default_rng(seed), {}
         programs, mu, _ = _problem(kind, *shape, rng)
         x = sio.paper.simulate(programs, mu, len(mu), seed=rng)[0].x
         data = _timed(found, "checking", sio.Decisions, programs, x)
-        post = _timed(found, "fit", sio.fit_posterior, data, draws=draws, seed=rng, progress=False)
+        _timed(found, "set-up", _model, data, "vmf", Prior.of(None, len(mu)))
+        options = {"max_sweeps": sweeps, "seed": rng, "progress": False}
+        post = _timed(found, "fit", sio.fit_posterior, data, **options)  # with its own set-up
         _timed(found, "summary", post.summary)
     return found | {"peak MB": _memory("VmHWM")}
 
