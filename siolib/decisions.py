@@ -21,11 +21,13 @@ from siolib.arrays import (
 )
 from siolib.covariates import Columns, Covariates, require_finite
 from siolib.errors import InputError, silenced, warn
+from siolib.integers import looks_integer
 from siolib.many_cones import Cones
-from siolib.matrices import Matrix, dense, is_shared, once
+from siolib.matrices import is_shared
 from siolib.names import counted, distinct_names, item_labels, listed, numbered, require_one_order
 from siolib.noise import ESTIMATE, checked_noise, measure
-from siolib.programs import BUDGET_HINT, LinearPrograms
+from siolib.parts import BUDGET_HINT
+from siolib.programs import LinearPrograms, require_programs
 from siolib.simplex import Boxed, optima
 from siolib.vertices import ROUNDING_HINT, Located, locate
 
@@ -59,8 +61,7 @@ class Decisions:
         feature_names: Iterable[str] | None = None,
         context_names: Iterable[str] | None = None,
     ) -> None:
-        if not isinstance(programs, LinearPrograms):
-            raise InputError(f"programs must be LinearPrograms, not {type(programs).__name__}.")
+        require_programs(programs)
         self.resolution = None if resolution is None else positive_number(resolution, "resolution")
         self.noise = checked_noise(noise)
         if self.resolution and self.noise:
@@ -92,7 +93,7 @@ class Decisions:
         self._locate(x)
         self._notes: list[str] = []
         is_excused = self.noise or (resolution and self._located.is_vertex.all())
-        if not is_excused and self._looks_integer(x):
+        if not is_excused and looks_integer(self.programs, x, self._located.active):
             self._caution(
                 "Every quantity is a whole number and some decisions leave a resource unused, as "
                 "in a knapsack. Integer programs are not modelled: the unused amount is read as a "
@@ -111,22 +112,27 @@ class Decisions:
 
     @property
     def features(self) -> Floats | None:
+        """(T, n, p) Attributes of the items, or None."""
         return self._covariates.features.values if self.feature_names else None
 
     @property
     def context(self) -> Floats | None:
+        """(T, q) Attributes of the decisions, or None."""
         return self._covariates.context.values if self.context_names else None
 
     @property
     def feature_names(self) -> list[str]:
+        """The p names; feature0, feature1, ... when none were given."""
         return list(self._covariates.features.names)
 
     @property
     def context_names(self) -> list[str]:
+        """The q names; context0, context1, ... when none were given."""
         return list(self._covariates.context.names)
 
     @property
     def items(self) -> list[str]:
+        """The items' names; x0, x1, ... when none were given."""
         return self.programs.items
 
     @property
@@ -215,9 +221,8 @@ class Decisions:
 
     def _describe(self) -> str:
         noise = "unknown size" if self.noise == ESTIMATE else f"sd {self._noise_sd:g}"
-        return self.programs._describe() + f", and be measured with noise of {noise}" * bool(
-            self.noise
-        )
+        measured = f", and be measured with noise of {noise}" if self.noise else ""
+        return self.programs._describe() + measured
 
     def _cones(self) -> Cones:
         return Cones(self.programs, self._located.active)
@@ -234,30 +239,6 @@ class Decisions:
             place = self.programs._names.place(*first(missing))
             raise InputError(f"The group of {place} is missing.")
         return read_only(labels)
-
-    def _looks_integer(self, x: Floats) -> bool:
-        """Whole quantities, beside a slack resource that a fraction of an item could have used."""
-        if np.any(x != np.round(x)):
-            return False
-        A, b, _, _, _, upper = self.programs._compact
-        slack = ~self._located.active[:, : b.shape[1]] & np.isfinite(b)
-        return any(
-            _could_bind(once(A), int(row), b[:, row], upper)[slack[:, row]].any()
-            for row in np.flatnonzero(slack.any(axis=0))
-        )
-
-
-def _could_bind(A: Matrix, row: int, b: Floats, upper: Floats) -> Bools:
-    """(T,) Is this row a resource that can run out, other than a whole limit on a count?"""
-    use = dense(A[[row]]) if A.ndim == 2 else A[:, row]
-    used = np.flatnonzero(use.any(axis=0))
-    use, upper = use[:, used], upper[:, used]
-    can_bind = (use * np.where(use > 0, upper, 0.0)).sum(axis=1) > b
-    # A whole limit on a count has whole vertices by itself.
-    price = use.max(axis=1, initial=0.0)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        is_count = np.all((use == 0) | (price[:, None] == use), axis=1) & (b / price % 1 == 0)
-    return can_bind & np.all(use >= 0, axis=1) & ~is_count
 
 
 def require_decisions(data: Decisions) -> None:

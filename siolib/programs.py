@@ -12,15 +12,13 @@ from siolib import limits
 from siolib.arrays import Bools, Floats, Rows, as_floats, first, read_only, row_numbers, unit
 from siolib.covariates import Covariates
 from siolib.errors import InputError
-from siolib.matrices import Matrix, as_matrix, blocks, dense, is_shared, once
-from siolib.names import Names, counted, distinct_names, item_labels, numbered, require_one_order
+from siolib.matrices import blocks, dense, is_shared
+from siolib.names import Names, counted, distinct_names, item_labels, numbered
+from siolib.parts import check_values, checked_bounds, common_labels, common_size, constraint_rows
 from siolib.simplex import solve_from_the_floor
 from siolib.solvers import Constraints, Highs, infeasible, is_knapsack, solve_knapsacks
 
 MOST_ROWS_DESCRIBED = 6
-BUDGET_HINT = (
-    "If each row of A_ub holds one decision's prices, use LinearPrograms.budget(prices, budgets)."
-)
 
 
 class LinearPrograms:
@@ -51,20 +49,20 @@ class LinearPrograms:
         self._sense, self._sign = sense, sign_of(sense)
         # A shared part is stored once, with a leading axis of length one.
         self._stored = Constraints(
-            *_constraint_rows(A_ub, b_ub, "ub"),
-            *_constraint_rows(A_eq, b_eq, "eq"),
-            *_bounds((0, None) if bounds is None else bounds),
+            *constraint_rows(A_ub, b_ub, "ub"),
+            *constraint_rows(A_eq, b_eq, "eq"),
+            *checked_bounds((0, None) if bounds is None else bounds),
         )
         self._dense: dict[str, Floats] = {}  # sparse matrices, if their dense form is wanted
         parts = self._stored._asdict()
         counts = {name: len(part) for name, part in parts.items() if not issparse(part)}
         widths = {name: part.shape[-1] for name, part in parts.items() if name[0] != "b"}
-        self._count = _common_size(counts, "decisions")
-        self._width = _common_size(widths, "items")  # 1 until an x or a c says how many
+        self._count = common_size(counts, "decisions")
+        self._width = common_size(widths, "items")  # 1 until an x or a c says how many
         self._require_room(self._count, self._width)
-        _check_values(self._stored)
+        check_values(self._stored)
         lower, upper = (0, None) if bounds is None else bounds
-        self._names = Names(labels=_labels(A_ub=A_ub, A_eq=A_eq, lower=lower, upper=upper))
+        self._names = Names(labels=common_labels(A_ub=A_ub, A_eq=A_eq, lower=lower, upper=upper))
         self._covariates: Covariates | None = None  # those that `read_programs` found
         self._groups: NDArray[Any] | None = None  # (T,) likewise
 
@@ -76,7 +74,7 @@ class LinearPrograms:
 
         `prices` is (T, n) or (n,), and `budgets` is (T,) or a scalar.
         """
-        labels = _labels(prices=prices, upper=upper)
+        labels = common_labels(prices=prices, upper=upper)
         prices, budgets = as_floats(prices, "prices"), as_floats(budgets, "budgets")
         if prices.ndim not in (1, 2) or budgets.ndim > 1:
             raise InputError(
@@ -84,7 +82,7 @@ class LinearPrograms:
                 f"they are {prices.shape} and {budgets.shape}."
             )
         prices, budgets = np.atleast_2d(prices), np.atleast_1d(budgets)
-        _common_size({"prices": len(prices), "budgets": len(budgets)}, "decisions")
+        common_size({"prices": len(prices), "budgets": len(budgets)}, "decisions")
         programs = cls(prices[:, None, :], budgets[:, None], bounds=(0, upper))
         return programs._named(Names(labels=labels, inequalities=("the budget",)))
 
@@ -131,6 +129,7 @@ class LinearPrograms:
 
     @property
     def sense(self) -> str:
+        """Either "max" or "min"."""
         return self._sense
 
     @property
@@ -140,26 +139,32 @@ class LinearPrograms:
 
     @property
     def A_ub(self) -> Floats:
+        """(T, m, n) The inequality rows."""
         return self._all.A_ub
 
     @property
     def b_ub(self) -> Floats:
+        """(T, m) Their right-hand sides."""
         return self._compact.b_ub
 
     @property
     def A_eq(self) -> Floats:
+        """(T, m, n) The equality rows, with an m of their own."""
         return self._all.A_eq
 
     @property
     def b_eq(self) -> Floats:
+        """(T, m) Their right-hand sides."""
         return self._compact.b_eq
 
     @property
     def lower(self) -> Floats:
+        """(T, n) -inf where there is no bound."""
         return self._compact.lower
 
     @property
     def upper(self) -> Floats:
+        """(T, n) inf where there is no bound."""
         return self._compact.upper
 
     @property
@@ -169,6 +174,11 @@ class LinearPrograms:
     @property
     def _is_sparse(self) -> bool:
         return any(map(issparse, self._stored))
+
+    @property
+    def _offered(self) -> Bools:
+        """(T, n) An item with both bounds at 0 is not on offer."""
+        return (self.lower != 0) | (self.upper != 0)
 
     @property
     def _varies(self) -> Bools:
@@ -281,103 +291,13 @@ class LinearPrograms:
         return f"{self._sense}imise c·x subject to {' and '.join(rows)}"
 
 
+def require_programs(programs: LinearPrograms) -> None:
+    if not isinstance(programs, LinearPrograms):
+        raise InputError(f"programs must be LinearPrograms, not {type(programs).__name__}.")
+
+
 def sign_of(sense: str) -> float:
     """What turns an objective in this sense into one to maximise, and back."""
     if sense not in ("max", "min"):
         raise InputError(f"sense must be 'max' or 'min', not {sense!r}.")
     return 1.0 if sense == "max" else -1.0
-
-
-def _labels(**parts: Any) -> tuple[str, ...] | None:
-    labelled = {name: item_labels(part) for name, part in parts.items()}
-    require_one_order(labelled)
-    return next(filter(None, labelled.values()), None)
-
-
-def _constraint_rows(A: ArrayLike | None, b: ArrayLike | None, kind: str) -> tuple[Matrix, Floats]:
-    if A is None and b is None:
-        return np.empty((1, 0, 1)), np.empty((1, 0))
-    if A is None or b is None:
-        raise InputError(f"A_{kind} and b_{kind} go together; one of them is missing.")
-    b = np.atleast_1d(as_floats(b, f"b_{kind}"))
-    if isinstance(A, np.ndarray) and (A.ndim, b.ndim) == (3, 2) and len(A) == len(b):
-        A = once(A) if len(A) > 1 else A  # another's attribute may be a view of one matrix
-    return _checked_rows(as_matrix(A, f"A_{kind}"), b, kind)
-
-
-def _checked_rows(A: Matrix, b: Floats, kind: str) -> tuple[Matrix, Floats]:
-    if A.ndim not in (2, 3) or b.ndim > 2 or A.shape[-2] != b.shape[-1]:
-        raise InputError(
-            f"A_{kind} must be (m, n) or (T, m, n), and b_{kind} (m,) or (T, m); they are "
-            f"{A.shape} and {b.shape}." + (f" {BUDGET_HINT}" if kind == "ub" else "")
-        )
-    if A.shape[-1] < 2:
-        raise InputError(
-            f"A_{kind} has {counted(A.shape[-1], 'item')}; a trade-off takes two or more."
-        )
-    A = A if issparse(A) else read_only(A if A.ndim == 3 else A[None])
-    return A, read_only(np.atleast_2d(b))
-
-
-def _bounds(bounds: Any) -> tuple[Floats, Floats]:
-    def is_pair(side: Any) -> bool:
-        return isinstance(side, tuple | list | np.ndarray) and np.shape(side) == (2,)
-
-    try:
-        # Two pairs read equally well as (lower, upper) and as one pair per item.
-        readable = len(bounds) == 2 and not (
-            all(map(is_pair, bounds))
-            and (not isinstance(bounds, tuple) or all(isinstance(s, tuple) for s in bounds))
-        )
-    except (TypeError, ValueError):
-        readable = False
-    if not readable:
-        raise InputError(
-            "bounds must be the tuple (lower, upper), each None, a number or an array. scipy's "
-            "list of pairs is refused, since it is ambiguous for two items: write "
-            "[(0, 1), (0, 2)] as bounds=([0, 0], [1, 2])."
-        )
-    sides = []
-    for side, name, absent in zip(bounds, ("lower", "upper"), (-np.inf, np.inf), strict=True):
-        values = as_floats(side, f"The {name} bound")
-        if values.ndim > 2:
-            raise InputError(f"The {name} bound must be a scalar, (n,) or (T, n).")
-        if np.isnan(values).any():
-            values[np.equal(np.array(side, dtype=object), np.array(None))] = absent
-        sides.append(read_only(np.atleast_2d(values)))
-    return sides[0], sides[1]
-
-
-def _common_size(sizes: dict[str, int], what: str) -> int:
-    """The one size that all parts have, where 1 fits any."""
-    given = {name: size for name, size in sizes.items() if size != 1}
-    if 0 in given.values():
-        raise InputError(f"There are no {what}: {min(given, key=given.__getitem__)} is empty.")
-    if len(set(given.values())) > 1:
-        found = ", ".join(f"{name} has {size}" for name, size in given.items())
-        raise InputError(f"The parts disagree on the number of {what}: {found}.")
-    return max(given.values(), default=1)
-
-
-def _check_values(parts: Constraints) -> None:
-    harmless = {"b_ub": np.inf, "upper": np.inf, "lower": -np.inf}
-    axes = {"A": ("row", "item"), "b": ("row",)}
-    for name, part in parts._asdict().items():
-        if issparse(part):
-            if (bad := ~np.isfinite(part.data)).any():
-                entries, k = part.tocoo(), bad.argmax()
-                entry = f"every decision, row {entries.row[k]}, item {entries.col[k]}"
-                raise InputError(f"{name} is {entries.data[k]} for {entry}.")
-            continue
-        bad = ~np.isfinite(part) & (part != harmless.get(name, 0.0))
-        if bad.any():
-            t, *rest = first(bad)
-            where = [f"decision {t}" if len(part) > 1 else "every decision"]
-            where += [f"{a} {i}" for a, i in zip(axes.get(name[0], ("item",)), rest, strict=True)]
-            raise InputError(f"{name} is {part[first(bad)]} for {', '.join(where)}.")
-    if (crossed := parts.lower > parts.upper).any():
-        t, i = first(crossed)
-        raise InputError(
-            f"The program of decision {t} is infeasible: "
-            f"the lower bound of item {i} exceeds its upper bound."
-        )

@@ -15,7 +15,7 @@ def unseen_directions(data: Decisions, among: Floats | None = None) -> Floats:
     """An orthonormal basis of what all decisions' equalities share, with those `among` earlier."""
     if among is not None and not len(among):
         return among
-    cones, shared = Cones(data.programs, data._located.active), among
+    cones, shared = data._cones(), among
     has_one = is_shared(data.programs._stored.A_eq)
     # What is plainly common to all decisions, and so ends the search when nothing else is left.
     fixed = np.asarray(cones.fixed.all(axis=0))

@@ -13,7 +13,8 @@ from siolib.bases import pinned
 from siolib.cones import RANK_TOLERANCE
 from siolib.errors import InputError
 from siolib.matrices import blocks, dense, is_shared, largest, once, times
-from siolib.programs import BUDGET_HINT, LinearPrograms
+from siolib.parts import BUDGET_HINT
+from siolib.programs import LinearPrograms
 from siolib.solvers import Constraints, add_rows, is_solved, new_highs
 
 ROUNDING_HINT = (

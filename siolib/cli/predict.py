@@ -49,7 +49,7 @@ def run(options: argparse.Namespace) -> None:
     ids = programs._names.decisions or numbered("", len(programs))
     index = pd.MultiIndex.from_product([ids, programs.items], names=["decision", "item"])
     table = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
-    table = table[((programs.lower != 0) | (programs.upper != 0)).ravel()].reset_index()
+    table = table[programs._offered.ravel()].reset_index()
     if options.out:
         with replacing(options.out) as scratch:
             WRITERS[options.out.suffix.lower()](table, scratch)

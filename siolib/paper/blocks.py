@@ -10,7 +10,7 @@ from siolib.decisions import Decisions, require_plain
 from siolib.errors import InputError
 from siolib.names import listed
 from siolib.posterior.result import Posterior
-from siolib.programs import LinearPrograms
+from siolib.programs import LinearPrograms, require_programs
 from siolib.unseen import unseen_directions
 
 
@@ -19,8 +19,7 @@ def in_blocks(programs: LinearPrograms, n: int) -> LinearPrograms:
 
     The last block wraps around when k does not divide n.
     """
-    if not isinstance(programs, LinearPrograms):
-        raise InputError(f"programs must be LinearPrograms, not {type(programs).__name__}.")
+    require_programs(programs)
     T, k = programs.lower.shape
     blocks = -(-whole_number(n, "n", max(k, 2)) // k)
     if k < 2 or blocks > T:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from siolib import vmf
 from siolib.arrays import Floats, Ints, Seed, as_floats, streams, unit, whole_number
 from siolib.errors import InputError
-from siolib.programs import LinearPrograms
+from siolib.programs import LinearPrograms, require_programs
 
 SAME_VERTEX = 1e-10  # the solver's rounding, as a share of the largest quantity
 MOST_CELLS = 1_000_000  # of a table of objectives by a mixture's laws
@@ -50,8 +50,7 @@ def total_variation(
         draws: Objectives to solve for each program. They should far outnumber its likely vertices.
         seed: The same seed gives the same estimate.
     """
-    if not isinstance(programs, LinearPrograms):
-        raise InputError(f"programs must be LinearPrograms, not {type(programs).__name__}.")
+    require_programs(programs)
     if not len(programs):
         raise InputError("There are no programs: the selection is empty.")
     p, q = _laws(first, second)

@@ -8,7 +8,6 @@ from siolib.arrays import Bools, Floats
 from siolib.cones import TIE_TOLERANCE, Cone
 from siolib.decisions import Decisions
 from siolib.errors import InputError
-from siolib.many_cones import Cones
 from siolib.names import listed
 from siolib.posterior.given import PROGRAMS_TRIED
 from siolib.posterior.laws import Law
@@ -88,7 +87,7 @@ def are_alike(data: Decisions) -> bool:
 def _one_sided(data: Decisions) -> tuple[Bools, Bools]:
     """The items whose gain could fall, and those whose gain could rise, and change no decision."""
     n = len(data.items)
-    cones, is_open = Cones(data.programs, data._located.active), np.ones(2 * n, dtype=bool)
+    cones, is_open = data._cones(), np.ones(2 * n, dtype=bool)
     for batch in cones.bases(cones.simple):
         normals, _ = batch.facets()
         is_open[normals.indices[normals.data > TIE_TOLERANCE]] = False

@@ -159,7 +159,7 @@ def elasticities(
     base = Setting.of(post, baseline, features, context, groups)
     own, programs = list(dict.fromkeys(Change(what, items, times=1)._items)), base.programs
     if items is None and targets(base, what)[0].part in BY_ITEM:
-        offered = ((programs.lower != 0) | (programs.upper != 0)).any(axis=0)
+        offered = np.asarray(programs._offered.any(axis=0))
         own = [item for item, is_on in zip(programs.items, offered, strict=True) if is_on]
     elif items is not None and not own:
         raise InputError("items is empty. Name some, or leave it out for all of them.")

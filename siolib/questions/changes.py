@@ -14,6 +14,7 @@ from siolib.arrays import Floats, first, read_only
 from siolib.errors import InputError, warn
 from siolib.names import counted, folded, listed
 from siolib.questions.simulation import Setting
+from siolib.vertices import FLOOR
 
 BY_ITEM = ("A_ub", "A_eq", "lower", "upper", "features")
 MODEL_ROWS = {"the limit on": "limit", "the floor on": "atleast", "the equation": "equal"}
@@ -99,7 +100,7 @@ def _vocabulary(setting: Setting) -> tuple[dict[str, list[Target]], dict[str, li
     for kind, rules in (("ub", programs._names.inequalities), ("eq", programs._names.equalities)):
         count = getattr(programs, f"b_{kind}").shape[1]
         for k, rule in enumerate(rules or [""] * count):
-            sign = -1.0 if re.match("the floor on |use_.+·x >= ", rule) else 1.0
+            sign = -1.0 if FLOOR.match(rule) else 1.0
             use, amount = Target(f"A_{kind}", k, sign), Target(f"b_{kind}", k, sign)
             if rule.startswith("the budget") or (not rule and (kind, count) == ("ub", 1)):
                 add("price", use)
@@ -143,7 +144,7 @@ def changed(setting: Setting, change: Change) -> Setting:
         chosen = np.ones(old.shape, dtype=bool)
         if target.part in BY_ITEM:
             chosen &= np.isin(programs.items, change._items) if change.item is not None else True
-            offered = (programs.lower != 0) | (programs.upper != 0)
+            offered = programs._offered
             absent = np.count_nonzero((chosen & ~offered).any(axis=1))
             chosen &= offered  # the others have no price or features to be offered at
             if not chosen.any():

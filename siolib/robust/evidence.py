@@ -11,7 +11,6 @@ from siolib.bases import NOISE, counts
 from siolib.cones import TIE_TOLERANCE, Cone
 from siolib.decisions import Decisions
 from siolib.errors import InputError
-from siolib.many_cones import Cones
 from siolib.names import counted
 from siolib.robust.facets import Facets
 from siolib.solvers import Constraints, Highs
@@ -73,7 +72,7 @@ class Evidence:
         return len(self._sizes)
 
     def add(self, data: Decisions) -> None:
-        cones, on_vertex = Cones(data.programs, data._located.active), data._located.is_vertex
+        cones, on_vertex = data._cones(), data._located.is_vertex
         cone_of, simple = np.full(len(data), OFF_VERTEX), cones.simple & on_vertex
         leaders = np.isin(np.arange(len(data)), cones.leader[simple])
         entries = self.n * int(np.sum(counts(data.programs._compact, cones.active[leaders])[1] + 1))
