@@ -61,11 +61,14 @@ class Held:
 one_blas_thread = Held(partial(threadpool_limits, 1))
 
 
+def core_count() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 @contextmanager
 def all_cores() -> Iterator[ThreadPoolExecutor]:
     """A thread pool that drops its queue on the way out and waits for nothing, for Ctrl-C."""
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    pool = ThreadPoolExecutor(cores)
+    pool = ThreadPoolExecutor(core_count())
     try:
         with one_blas_thread:
             yield pool

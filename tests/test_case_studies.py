@@ -240,7 +240,7 @@ def test_the_report_names_the_costs_that_dispatch_cannot_reveal(tmp_path):
     caveats = post.summary().loc[data.items, "caveat"]
     assert set(caveats.index[caveats.str.contains("bounded only")]) == hidden
     page = (tmp_path / "report.html").read_text("utf-8")
-    named = re.search("The decisions cannot reveal.*", page)[0]
+    named = re.search("The decisions cannot reveal:.*", page)[0]
     assert hidden <= set(re.findall(r">(G\d)<", named)) < set(data.items)
 
 

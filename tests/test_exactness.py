@@ -1,6 +1,6 @@
 """The sampler against quadrature and simulation-based calibration, each with negative controls."""
 
-from copy import copy
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -9,6 +9,7 @@ from oracles import SIZES, quadrature, quietly, rank_of_first, uniformity, unit
 import siolib as sio
 from siolib.cones import Cone
 from siolib.posterior.diagnostics import diagnose
+from siolib.posterior.packing import pack
 
 BOUNDS = (1, 10)
 DESIGNS = [(name, m) for name in ("i", "ii", "iii") for m in (1, 5)]
@@ -27,9 +28,11 @@ def with_wrong_cones(data, **options):
             return Cone(cone.rays[: cone.rank], cone.lines, cone.interior)
         return Cone(cone.rays[:-1], np.vstack([cone.lines, cone.rays[-1:]]), cone.interior)
 
-    wrong = copy(data)
-    wrong._cones = lambda: ((spoilt(cone), rows) for cone, rows in data._cones())
-    return exact(wrong, **options)
+    def packed(cones, *shape):
+        return pack([(spoilt(cone), rows) for cone, rows in cones], *shape)
+
+    with mock.patch("siolib.posterior.hidden.pack", packed):
+        return exact(data, **options)
 
 
 def ignoring_the_data(data, kappa_bounds, chains, draws, seed):

@@ -82,6 +82,25 @@ def test_a_chain_survives_travel_and_reruns(case, short_turns):
     assert len(twice.calls) > 2
 
 
+@pytest.mark.parametrize("refused", [False, True])
+def test_a_long_fit_in_python_moves_to_processes_if_it_can(refused, short_turns, monkeypatch):
+    expected, pools = fitted("context", None, draws=10), []
+
+    def processes(most):
+        pools.append(most)
+        if refused:
+            raise OSError("no semaphores")
+        return executors.own_processes(1)
+
+    monkeypatch.setattr(run, "may_start_processes", lambda: True)
+    monkeypatch.setattr(run, "own_processes", processes)
+    monkeypatch.setattr(run, "HANDOVER", 0)
+    monkeypatch.setattr(run, "TURN", 0)
+    fitted("plain", None, draws=10)
+    assert fitted("context", None, draws=10) == expected
+    assert pools == [2]
+
+
 def test_the_cones_are_sent_again_only_to_a_worker_without_them(short_turns, monkeypatch):
     class Forgetful(Twice):
         def submit(self, function, *arguments):

@@ -10,7 +10,7 @@ import siolib as sio
 from siolib import vmf
 from siolib.posterior import leaps
 from siolib.posterior.chain import Direction
-from siolib.posterior.hidden import starter
+from siolib.posterior.hidden import Starter
 from siolib.posterior.moves import MOST_FOR_A_BASIS
 from siolib.posterior.parameters import Prior
 from siolib.posterior.tails import normals_above, point_with_tail, tail
@@ -54,7 +54,7 @@ def test_sweeps_fill_a_cone_as_rejection_does(name):
     mu, corners = unit(np.arange(n) - 1.5), vertices(programs, 0)
     c = stats.vonmises_fisher(mu, kappa).rvs(200_000, rng)
     kept = c[np.abs(corners[np.argmax(c @ corners.T, axis=1)] - x).max(axis=1) < 1e-6]
-    hidden = starter(quietly(sio.Decisions, programs, np.tile(x, (walkers, 1))))(rng)
+    hidden = Starter(quietly(sio.Decisions, programs, np.tile(x, (walkers, 1))))(rng)
     for _ in range(60):
         found = hidden.move(kappa * mu[None], np.array([kappa * vmf.mean_length(n, kappa)]))
     ours, theirs = ((v[:, None] * np.c_[v, v[:, 0] * 0 + 1][..., None]) for v in (found, kept))
@@ -80,7 +80,7 @@ def test_the_tables_of_the_normal_tail():
 def by_leaps_alone(data, kappa_bounds, chains, draws, seed):
     """Nothing else moves μ or κ, so an exact step cannot hide a wrong one."""
     n, rng, rows = len(data.items), np.random.default_rng(seed), []
-    hidden, prior = starter(data)(rng), Prior.of(kappa_bounds, n)
+    hidden, prior = Starter(data)(rng), Prior.of(kappa_bounds, n)
     direction, leaper = Direction(n, prior, rng), leaps.Leaps(hidden.cones, prior, rng)
     direction.state[-1] = 3.0  # a leap cannot start on the edge of the prior
     for _ in range(200 + min(draws, 30_000)):

@@ -78,6 +78,13 @@ def test_few_simulations_do_not_widen_the_interval_or_else_say_so(pair, monkeypa
     assert "rough" in tea["caveat"]
 
 
+def test_an_item_that_seldom_moves_gets_an_interval_around_its_mean():
+    halves = np.zeros((2, 200, 1))
+    halves[0, :3], halves[1, 3:6] = -4.0, -4.0
+    mean, lower, upper = expected.Estimate.of(halves).summary(0.9)
+    assert lower < 3 * mean < mean < upper <= 0
+
+
 def test_elasticities_are_those_of_the_closed_form(pair):
     table = sio.elasticities(pair, budgets(FEW), step=0.2, simulations=600_000, **QUIET).set_index(
         "changed"

@@ -73,6 +73,8 @@ def test_brands_are_measured_from_their_average_or_a_baseline():
     assert medians(post, per="price")[:4] == pytest.approx(VALUES - VALUES.mean())
     assert post.coefficients(per="price").caveat[:4].str.contains("average").all()
     assert medians(post, per="price", known={"a": 0})[:4] == pytest.approx(VALUES - 2)
+    caveats = post.coefficients(per="price", known={"a": 0}).caveat
+    assert list(caveats.str.contains("relative")) == [False] * 5 + [True] * 4  # the heat's
 
 
 def test_the_level_sets_the_interval():

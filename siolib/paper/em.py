@@ -17,7 +17,7 @@ from siolib.compute import all_cores
 from siolib.decisions import Decisions, require_plain
 from siolib.errors import warn
 from siolib.names import bulleted, counted
-from siolib.posterior.hidden import Hidden, starter
+from siolib.posterior.hidden import Hidden, Starter
 from siolib.posterior.identification import caveats, findings, require_trade_offs
 from siolib.posterior.laws import Common
 from siolib.posterior.unresolved import of_one_direction
@@ -83,7 +83,7 @@ def maximum_likelihood(
     (T, n), budget = data.x.shape, whole_number(max_sweeps, "max_sweeps")
     unseen = require_trade_offs(data)
     seen = seen_basis(unseen)
-    chains, eta, path = list(map(starter(data), streams(seed, 2))), np.zeros(n), []
+    chains, eta, path = list(map(Starter(data), streams(seed, 2))), np.zeros(n), []
     for _ in range(EM_STEPS):
         eta = vmf.natural(_expect(chains[0], eta, EM_SWEEPS).means.mean(axis=0) @ seen @ seen.T)
         path.append(eta)

@@ -58,7 +58,8 @@ def fit_posterior(
         max_sweeps: The cap on each chain when `draws` is None. The default is 1.5e9 / (T n), or
             less for a larger model, kept between 2,000 and 1,000,000.
         seed: The same seed gives the same draws, on any number of cores and any executor.
-        executor: Runs the chains, and is left open. The default is a thread for each core.
+        executor: Runs the chains, and is left open. The default is a thread for each core, or
+            after five seconds a process, for a model whose sweeps are partly Python.
         progress: Show a progress bar on standard error.
 
     Warns when the chains have not converged, and when the data cannot identify something.
@@ -93,7 +94,7 @@ def fit_posterior(
         advice = "Ask for more draws, or leave draws=None to run until they do."
 
     with one_blas_thread:
-        run = Run([model.chain(rng) for rng in rngs], model.work, executor)
+        run = Run([model.chain(rng) for rng in rngs], model.work, executor, model.in_python)
         try:
             with run.started(), progress_bar("Sampling", 0, " sweeps", progress) as bar:
                 if draws is None:

@@ -69,9 +69,18 @@ def objectives_behind(rng: np.random.Generator, boxed: Boxed, side: Ints) -> Flo
     return unit(boxed.objective(np.abs(rng.standard_normal(side.shape)) * side.astype(float)))
 
 
-def starter(data: Decisions) -> Callable[[np.random.Generator], Hidden]:
-    """What starts a chain's objectives. The work that chains can share is done here, once."""
-    if data._measured is None:
-        return partial(InCones, pack(data._cones(), *data.x.shape))
-    boxed = Boxed.of(data.programs._all)
-    return partial(NearObservations, boxed, data._measured, data._noise_sd, data.noise == ESTIMATE)
+class Starter:
+    """Starts a chain's objectives. The work that chains can share is done here, once."""
+
+    def __init__(self, data: Decisions) -> None:
+        self.cones: PackedCones | None = None
+        self._start: Callable[[np.random.Generator], Hidden]
+        if data._measured is None:
+            self.cones = pack(data._cones(), *data.x.shape)
+            self._start = partial(InCones, self.cones)
+        else:
+            noise = data._measured, data._noise_sd, data.noise == ESTIMATE
+            self._start = partial(NearObservations, Boxed.of(data.programs._all), *noise)
+
+    def __call__(self, rng: np.random.Generator) -> Hidden:
+        return self._start(rng)

@@ -13,10 +13,11 @@ from siolib.decisions import Decisions
 from siolib.noise import ESTIMATE
 from siolib.posterior.chain import Chain, Direction, PlainChain
 from siolib.posterior.given import Given
-from siolib.posterior.hidden import InCones, NearObservations, starter
+from siolib.posterior.hidden import InCones, NearObservations, Starter
 from siolib.posterior.identification import Finding, findings
 from siolib.posterior.laws import Common, Draws, Law, Shifted, pooled
 from siolib.posterior.misfit import misfits
+from siolib.posterior.moves import sweep_work
 from siolib.posterior.parameters import Prior
 from siolib.posterior.predictors import Predictors
 from siolib.posterior.regression import Regression
@@ -45,6 +46,7 @@ class Model(ABC):
     ignored: list[str]  # notes on what in the data it does not use
     work: int  # the cost of a sweep, in moves of the plain model
     width: int  # the numbers in one draw
+    in_python = True  # is a sweep partly Python?
 
     @abstractmethod
     def chain(self, rng: np.random.Generator) -> Sampler: ...
@@ -87,8 +89,10 @@ class Plain(Model):
     def __init__(self, data: Decisions, prior: Prior, unseen: Floats) -> None:
         self.data, self.prior, self.law = data, prior, Common(unseen)
         self.about, self.ignored = prior.about, [GROUPS_IGNORED] * (data.groups is not None)
-        self.work, self.width = data.x.size * (1 + self._noise_work()), len(data.items) + 1
-        self._start = starter(data)
+        self._start, self.width = Starter(data), len(data.items) + 1
+        cones = self._start.cones
+        self.work = sweep_work(cones) if cones else data.x.size * (1 + self._noise_work())
+        self.in_python = bool(data.noise or data._covariates.labels)
 
     def chain(self, rng: np.random.Generator) -> Sampler:
         hidden = self._start(rng)

@@ -19,9 +19,15 @@ from siolib.posterior.tails import normals_above
 
 MOST_FOR_A_BASIS = 8  # extra rays; with more, one basis's cone is too small a part of the whole
 ONE, TINY = np.uint64(1), 1e-200
-Lift = tuple[
-    float, float, float, float
-]  # z·z, η·z, the log weight, and what Metropolis still allows
+# z·z, η·z, the log weight, and what Metropolis still allows
+Lift = tuple[float, float, float, float]
+
+
+def sweep_work(cones: PackedCones) -> int:
+    """Roughly what a sweep costs, in moves of a single item."""
+    entries, extra = np.diff(cones.entry_start[cones.generator_start]), cones.ray_count - cones.rank
+    simplex = cones.rank * extra * (extra > MOST_FOR_A_BASIS)
+    return int(np.maximum(entries // 3 + simplex, cones.n)[cones.cone_of].sum())
 
 
 @compiled

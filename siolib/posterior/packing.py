@@ -4,11 +4,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+import scipy.linalg
 
 from siolib import limits
 from siolib.arrays import Floats, Ints
 from siolib.bases import Bases, counts
-from siolib.cones import Cone
+from siolib.cones import RANK_TOLERANCE, Cone
 from siolib.many_cones import Cones
 
 NEGLIGIBLE = 1e-15  # what projection leaves of an exact zero in a unit vector
@@ -79,7 +80,8 @@ def pack(cones: Iterable[tuple[Cone, Ints]], count: int, n: int) -> PackedCones:
 
 
 def _of_cone(cone: Cone) -> _Piece:
-    generators = np.vstack([cone.normals, cone.lines])
+    lines = _sparse_lines(cone)
+    generators = np.vstack([cone.normals, lines])
     stored = np.abs(generators) > NEGLIGIBLE
     # In a degenerate cone a cross move would need a linear program of its own.
     cross = np.arange(0) if cone.tableau.size else cone.interior
@@ -94,8 +96,18 @@ def _of_cone(cone: Cone) -> _Piece:
         tableau=cone.tableau.ravel(),
         cross_start=np.array([len(cross)]),
         cross_item=cross,
-        shift=np.vstack([cone.inverse, cone.lines]).T[cross],
+        shift=np.vstack([cone.inverse, lines]).T[cross],
     )
+
+
+def _sparse_lines(cone: Cone) -> Floats:
+    """Items that the decision says nothing of, such as arcs off every route, become single axes."""
+    is_free = np.all(np.abs(cone.axes) < RANK_TOLERANCE, axis=0)
+    if np.count_nonzero(cone.lines[:, is_free]) == np.count_nonzero(is_free):
+        return cone.lines
+    axes = np.eye(len(is_free))
+    rest = scipy.linalg.qr(cone.axes[:, ~is_free].T)[0][:, cone.rank :] if cone.rank else axes[:0, :0]
+    return np.vstack([axes[is_free], rest.T @ axes[~is_free]])
 
 
 def _of_bases(batch: Bases) -> _Piece:

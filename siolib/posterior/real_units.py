@@ -86,6 +86,9 @@ def in_real_units(
     unit = "from the items' average" if is_open[:n].all() else "along an equality"
     shifted = f"measured {unit}: another anchor is needed for its own value"
     caveats = [own or shifted * bool(is_open[r]) for r, own in enumerate(caveats)]
+    for r in range(n + len(table.features), len(labels)):  # the context's, which take no anchor
+        if np.abs(law.unseen[:, law.item_of()[r]]).max(initial=0.0) > 1e-8:
+            caveats[r] = caveats[r] or "relative to the other items of its equality"
     lower, median, upper = np.quantile(real, [ends[0], 0.5, ends[1]], axis=0)
     columns = {"mean": real.mean(axis=0), "sd": real.std(axis=0), "median": median}
     return pd.DataFrame(columns | {"lower": lower, "upper": upper, "caveat": caveats}, index=labels)

@@ -1,10 +1,11 @@
 """Several chains, advanced in turns on an executor, and the rows that they have made so far."""
 
+import math
 import threading
 import time
 from collections.abc import Iterator
 from concurrent.futures import Executor
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import numpy as np
@@ -12,23 +13,31 @@ from tqdm import tqdm
 
 from siolib.arrays import Floats
 from siolib.compute import all_cores, one_blas_thread
-from siolib.executors import Tasks, shares_memory
+from siolib.executors import Tasks, may_start_processes, own_processes, shares_memory
 from siolib.posterior.models import Sampler
 from siolib.posterior.parcels import Constants, constants_of, remembered, unwrap, wrap
 
 MOVES_PER_CALL = 300_000  # between looks at the clock
 TURN, DISTANT_TURN = 0.05, 1.0  # seconds, on a thread and at least on another process
 BYTES_PER_SECOND = 5e6  # a turn lasts long enough that its state travels at no more than this
+HANDOVER = 5.0  # seconds on threads, after which processes are worth the time they take to start
+MOST_HANDED_OVER = 2_000_000  # the work of a sweep; a larger one spends little of it in Python
 
 
 class Run:
     """The clock decides how many calls of `advance` make a turn, and never how long each is.
 
-    So every executor makes the same calls, and gets the same numbers.
+    So every executor makes the same calls, and gets the same numbers. Without an executor, chains
+    that are `in_python`, and so would queue for the GIL, move to processes if they last.
     """
 
-    def __init__(self, chains: list[Sampler], work: int, executor: Executor | None) -> None:
+    def __init__(
+        self, chains: list[Sampler], work: int, executor: Executor | None, in_python: bool
+    ) -> None:
         self._work, self._executor = work, executor
+        is_worth_it = in_python and len(chains) > 1 and work <= MOST_HANDED_OVER
+        self._may_move = executor is None and is_worth_it and may_start_processes()
+        self._moves_at = math.inf
         self._chains = Here(chains) if shares_memory(executor) else Away(chains)
         # The sweeps in a row, and each chain's blocks of rows: one value, so that Ctrl-C cannot
         # come between a change of the one and of the other.
@@ -62,34 +71,48 @@ class Run:
 
     @contextmanager
     def started(self) -> Iterator[None]:
-        pool = all_cores() if self._executor is None else nullcontext(self._executor)
-        with pool as executor, Tasks[int](executor) as self._tasks:
+        with ExitStack() as self._open:
+            executor = self._executor or self._open.enter_context(all_cores())
+            self._tasks = self._open.enter_context(Tasks[int](executor))
             yield
 
     def lengthen(self, length: int, bar: "tqdm[Any]") -> None:
         """Bring every chain to `length` rows."""
         (thin, blocks), have = self._made, self.length
-        per_call, left = (
-            max(1, MOVES_PER_CALL // (self._work * thin)),
-            [length - have] * len(blocks),
-        )
-        bar.total = length * thin
-        for k in range(len(blocks)):
-            self._tasks.submit(k, *self._chains.turn(k, left[k], per_call, thin))
-        for k, result in self._tasks:
-            if len(rows := self._chains.take(k, result)):
-                blocks[k].append(rows)
-                left[k] -= len(rows)
-                bar.update((length - max(left)) * thin - bar.n)
-            if left[k]:
+        per_call = max(1, MOVES_PER_CALL // (self._work * thin))
+        left, bar.total = [length - have] * len(blocks), length * thin
+
+        def submit(k: int) -> None:
+            if left[k] and time.monotonic() < self._moves_at:
                 self._tasks.submit(k, *self._chains.turn(k, left[k], per_call, thin))
+
+        while any(left):
+            if time.monotonic() >= self._moves_at:
+                self._move_to_processes()
+            for k in range(len(blocks)):
+                submit(k)
+            for k, result in self._tasks:
+                if self._may_move:  # the clock starts after the first turn, which may compile
+                    self._may_move, self._moves_at = False, time.monotonic() + HANDOVER
+                if len(rows := self._chains.take(k, result)):
+                    blocks[k].append(rows)
+                    left[k] -= len(rows)
+                    bar.update((length - max(left)) * thin - bar.n)
+                submit(k)
+
+    def _move_to_processes(self) -> None:
+        assert isinstance(here := self._chains, Here)
+        self._moves_at = math.inf
+        with suppress(OSError, NotImplementedError):  # some sandboxes allow only threads
+            self._tasks = Tasks[int](self._open.enter_context(own_processes(len(here.chains))))
+            self._chains = Away(here.chains)
 
 
 class Here:
     """Chains that threads advance in place."""
 
     def __init__(self, chains: list[Sampler]) -> None:
-        self._chains, self._locks = chains, [threading.Lock() for _ in chains]
+        self.chains, self._locks = chains, [threading.Lock() for _ in chains]
 
     def turn(self, k: int, *plan: int) -> tuple[Any, ...]:
         """A function and its arguments."""
@@ -100,11 +123,11 @@ class Here:
 
     def first(self) -> Sampler:
         with self._locks[0]:  # after Ctrl-C, its last turn may still be running
-            return self._chains[0]
+            return self.chains[0]
 
     def _turn(self, k: int, *plan: int) -> Floats:
         with self._locks[k]:
-            return _advance(self._chains[k], TURN, *plan)
+            return _advance(self.chains[k], TURN, *plan)
 
 
 class Away:

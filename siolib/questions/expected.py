@@ -9,6 +9,7 @@ from collections.abc import Callable, Mapping
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import ndtri
 
 from siolib.arrays import Bools, Floats, Seed, central_interval, generator, whole_number
 from siolib.compute import progress_bar
@@ -62,6 +63,10 @@ class Estimate(NamedTuple):
     def summary(self, level: float) -> tuple[Floats, Floats, Floats]:
         """The mean and the interval's ends. A rough interval errs on the wide side."""
         mean, ends = self.draws.mean(axis=0), np.quantile(self.draws, central_interval(level), 0)
+        # When an item seldom moves, most draws are alike, and their quantiles miss the few others.
+        reach = ndtri(central_interval(level)[1]) * self.draws.std(axis=0) * self.is_rough
+        ends[0] = np.minimum(ends[0], np.maximum(mean - reach, self.draws.min(axis=0)))
+        ends[1] = np.maximum(ends[1], np.minimum(mean + reach, self.draws.max(axis=0)))
         lower, upper = mean + (ends - mean) * np.sqrt(1 - np.minimum(self.noise, ROUGH))
         return mean, lower, upper
 

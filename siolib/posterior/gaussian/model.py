@@ -15,7 +15,7 @@ from siolib.posterior.gaussian.parameters import MEAN_SCALE, Design
 from siolib.posterior.gaussian.space import Space, natural_units
 from siolib.posterior.gaussian.walls import list_walls
 from siolib.posterior.given import group_names
-from siolib.posterior.hidden import NearObservations, starter
+from siolib.posterior.hidden import NearObservations, Starter
 from siolib.posterior.identification import Finding, are_alike, count_outcomes, has_one_matrix
 from siolib.posterior.laws import Draws, Law
 from siolib.posterior.models import Model
@@ -46,7 +46,7 @@ class GaussianModel(Model):
         means = predictors.feature_means * self._units[:, None], predictors.context_means
         self.law = Gaussian(unseen, *names, *means, np.empty(0), groups)
         self._listed = list_walls(data, self.space.inward)
-        self._source = starter(data) if data.noise else self._exact()
+        self._source = Starter(data) if data.noise else self._exact()
 
         size = self.design.features.shape[1] + len(self.design.constants)
         self.work = 5000 + int(T * n * (0.8 + size / 40 + self._noise_work() / 4))
