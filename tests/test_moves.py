@@ -94,7 +94,12 @@ def by_leaps_alone(data, kappa_bounds, chains, draws, seed):
 @pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize(
     ("name", "m", "n", "bounds"),
-    [("i", 1, 2, None), ("ii", 1, 3, (1, 10)), ("equality", 0, 3, (1, 10))],
+    [
+        ("i", 1, 2, None),
+        ("ii", 1, 3, (1, 10)),
+        ("equality", 0, 3, (1, 10)),
+        ("choice", 0, 3, (1, 10)),
+    ],
 )
 def test_leaps_match_quadrature(name, m, n, bounds, size):
     assert worst_moment(by_leaps_alone, name, m, n, size, bounds) < 1

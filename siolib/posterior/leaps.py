@@ -11,11 +11,13 @@ import numpy as np
 from siolib import vmf
 from siolib.arrays import Floats, unit
 from siolib.posterior.carried import Frames, carry, lift, put_back
-from siolib.posterior.packing import PackedCones, generators
+from siolib.posterior.packing import PackedCones
 from siolib.posterior.parameters import Prior
+from siolib.posterior.sliding import slide, split
 
-MOST_ENTRIES = 5e6  # T n², since each decision has dense coordinates of its own
-MOST_DEGENERATE = 0.2  # their objectives stay still, which limits the gain
+MOST_ENTRIES = 5e6  # T n², over the decisions that have dense coordinates of their own
+MOST_ITEMS = 500  # each step factorises the metric
+MOST_STILL = 0.2  # the share of objectives that mostly stay still, which limits the gain
 ACCEPTANCE, LEAPS, LONGEST_STEP = 0.7, 3, 1.1
 KNEE = 3.0
 REFRAMED = (0, 30, 200)  # after this many steps, the walls are put in order afresh
@@ -23,8 +25,9 @@ REFRAMED = (0, 30, 200)  # after this many steps, the walls are put in order afr
 
 def can_leap(cones: PackedCones) -> bool:
     is_degenerate = (cones.ray_count > cones.rank)[cones.cone_of]
-    is_small = len(cones.cone_of) * cones.n**2 <= MOST_ENTRIES
-    return bool(is_small and is_degenerate.mean() <= MOST_DEGENERATE)
+    is_still = is_degenerate & (2 * cones.rank > cones.n)[cones.cone_of]
+    is_small = np.sum(~is_degenerate) * cones.n**2 <= MOST_ENTRIES and cones.n <= MOST_ITEMS
+    return bool(is_small and is_still.mean() <= MOST_STILL)
 
 
 class Leaps:
@@ -36,7 +39,7 @@ class Leaps:
     def __init__(self, cones: PackedCones, prior: Prior, rng: np.random.Generator) -> None:
         self.cones, self.prior, self.rng = cones, prior, rng
         self.count, self.step, self.information = 0, 0.5, np.empty(0)
-        self.still = np.flatnonzero((cones.ray_count > cones.rank)[cones.cone_of])
+        self.sliding = np.flatnonzero((cones.ray_count > cones.rank)[cones.cone_of])
 
     def move(self, lam: Floats, state: Floats) -> None:
         """One step of `state`, μ and then κ, and of the multipliers, in place."""
@@ -45,8 +48,11 @@ class Leaps:
         if self.count in REFRAMED:
             self._set_frames(state[:n], lam.shape[1])
         self.count += 1
-        self._total = unit(np.einsum("tj,tjn->tn", lam[self.still], self._generators)).sum(axis=0)
-        lift(rng, self.frames, lam, self._centres(m), *_gamma(n, m @ m), self._y, self._held)
+        shape, rate = _gamma(n, m @ m)
+        lift(rng, self.frames, lam, self._centres(m), shape, rate, self._y, self._held)
+        lengths = np.sqrt(rng.standard_gamma(shape, len(self.sliding)) / rate)
+        split(self.cones, self.sliding, lengths, m, lam, *self._parts)
+        self._lam = lam.copy()
         v = np.arcsinh(m / KNEE)
         height, force = self._climb(v)
         if not np.isfinite(height):
@@ -71,6 +77,7 @@ class Leaps:
         steered = self.step * math.exp((chance - ACCEPTANCE) * (self.count + 4) ** -0.6)
         self.step = min(steered, LONGEST_STEP)
         if rng.random() < chance:
+            lam[:] = self._lam
             put_back(self.frames, self._y, lam)
             m = KNEE * np.sinh(v)
             state[:n], state[n] = unit(m), _kappa(n, m @ m)
@@ -79,8 +86,7 @@ class Leaps:
         self.frames = Frames.of(self.cones, mu)
         shape = self.frames.order.shape
         self._y, self._held = np.empty(shape), np.empty((*shape, 2))
-        used, cone_of = np.unique(self.cones.cone_of[self.still], return_inverse=True)
-        self._generators = generators(self.cones, used, count)[cone_of]
+        self._parts = np.empty((len(self.sliding), len(mu))), np.empty((len(self.sliding), count))
 
     def _centres(self, m: Floats) -> Floats:
         return (m @ self.frames.axes).reshape(-1, len(m))
@@ -95,21 +101,20 @@ class Leaps:
         law, out = (root_s, *_gamma(n, square)), (self._y, np.empty((3, n)))
         cosines, logs, squares, jacobian = carry(self.frames, self._held, centres, *law, *out)
         gradient = self.frames.axes @ centres.ravel()
-        cosines += m @ self._total
+        more = slide(self.cones, self.sliding, *self._parts, m, *law, self._lam, gradient)
+        cosines, logs, squares = cosines + more[0], logs + more[1], squares + more[2]
 
         def through_the_length(square: float) -> float:
             kappa, (shape, rate), s = _kappa(n, square), _gamma(n, square), square + n - 1
-            found = (
-                len(self.cones.cone_of) * (vmf.log_peak(n, kappa) - kappa) + math.sqrt(s) * cosines
-            )
-            found += len(self._y) * (shape * math.log(rate) - math.lgamma(shape))
+            each = vmf.log_peak(n, kappa) - kappa + shape * math.log(rate) - math.lgamma(shape)
+            found = len(self.cones.cone_of) * each + math.sqrt(s) * cosines
             found += (shape - n / 2) * logs - rate * squares
             # The prior, as a density of m.
             found += math.log((s + square) / math.sqrt(s)) - (n - 1) / 2 * math.log(square)
             return found - (0.0 if self.prior.uniform else math.log(kappa))
 
         low, high = (through_the_length(square * (1 + h)) for h in (-1e-4, 1e-4))
-        gradient += root_s * self._total + (high - low) / (1e-4 * square) * m
+        gradient += (high - low) / (1e-4 * square) * m
         height = through_the_length(square) + jacobian + np.log(np.cosh(v)).sum()
         return height, gradient * KNEE * np.cosh(v) + np.tanh(v)
 

@@ -99,10 +99,10 @@ def _sweep(
                 z[np.uint64(item[e])] += own[j] * value[e]
             else:
                 others[other_count], other_count = j, other_count + 1
-                _add(first, item, value, order[place], own[j], z)
+                add(first, item, value, order[place], own[j], z)
         for line in range(rays, count):
             others[other_count], other_count = line, other_count + 1
-            _add(first, item, value, line, own[line] - _along(first, item, value, line, z), z)
+            add(first, item, value, line, own[line] - along(first, item, value, line, z), z)
         r = radius(rng, n, s)
         scale, eta_z = r / _length(z), 0.0
         for i in range(n):
@@ -145,7 +145,7 @@ def _sweep(
             is_kept, lift = _weigh(rng, lift, rho, step * (2 * g_z + step * g_g), step * g_eta)
             if is_kept:
                 own[g] = max(own[g] + step, 0.0)
-                _add(first, item, value, g, step, z)
+                add(first, item, value, g, step, z)
 
         # 5. The items that no generator moves alone.
         for row in range(cones.cross_start[cone], cones.cross_start[cone + 1]):
@@ -163,7 +163,7 @@ def _sweep(
                     own[ray] = max(own[ray] + step * rates[ray], 0.0)
 
         for line in range(rays, count):
-            own[line] = _along(first, item, value, line, z)
+            own[line] = along(first, item, value, line, z)
         scale, allowance = 1 / _length(z), lift[3]
         for i in range(n):
             total[i] += scale * z[i]
@@ -184,7 +184,7 @@ def _weigh(
 
 
 @compiled_in_place
-def _along(first: Ints, item: Ints, value: Floats, j: int, z: Floats) -> float:
+def along(first: Ints, item: Ints, value: Floats, j: int, z: Floats) -> float:
     """Generator j times z. Unsigned indices spare the check for negative ones."""
     total = 0.0
     for e in range(np.uint64(first[j]), np.uint64(first[j + 1])):
@@ -193,7 +193,7 @@ def _along(first: Ints, item: Ints, value: Floats, j: int, z: Floats) -> float:
 
 
 @compiled_in_place
-def _add(first: Ints, item: Ints, value: Floats, j: int, amount: float, z: Floats) -> None:
+def add(first: Ints, item: Ints, value: Floats, j: int, amount: float, z: Floats) -> None:
     for e in range(np.uint64(first[j]), np.uint64(first[j + 1])):
         z[np.uint64(item[e])] += amount * value[e]
 

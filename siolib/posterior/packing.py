@@ -106,7 +106,9 @@ def _sparse_lines(cone: Cone) -> Floats:
     if np.count_nonzero(cone.lines[:, is_free]) == np.count_nonzero(is_free):
         return cone.lines
     axes = np.eye(len(is_free))
-    rest = scipy.linalg.qr(cone.axes[:, ~is_free].T)[0][:, cone.rank :] if cone.rank else axes[:0, :0]
+    rest = (
+        scipy.linalg.qr(cone.axes[:, ~is_free].T)[0][:, cone.rank :] if cone.rank else axes[:0, :0]
+    )
     return np.vstack([axes[is_free], rest.T @ axes[~is_free]])
 
 
