@@ -31,8 +31,7 @@ test: $(READY) ## Lint, type-check, and run the tests and the notebooks
 	$(BIN)ruff check .
 	$(BIN)ruff format --check .
 	$(BIN)mypy
-	$(BIN)pytest -n 2
-	$(BIN)pytest -n 2 --dist loadscope --nbval --nbval-current-env $(NOTEBOOKS)
+	$(BIN)pytest -n 2 --dist loadscope --nbval --nbval-current-env tests $(NOTEBOOKS)
 
 verify: $(READY) ## Run the statistical checks at full size
 	$(BIN)pytest -m full --capture=no
@@ -73,7 +72,7 @@ $(VENV)/installed: pyproject.toml
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 		"siolib needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
 	test -x $(BIN)pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)python -m pip install --quiet --editable '.[dev]'
+	$(BIN)python -m pip install --quiet --no-compile --editable '.[dev]'
 	@touch $@
 
 # numba's cache does not notice when a kernel that is called from another file changes.

@@ -8,7 +8,6 @@ dependencies:
   - arviz>=0.23
   - h5netcdf>=1.3
   - h5py>=3.11
-  - highspy>=1.16
   - jinja2>=3.1
   - joblib>=1.4
   - matplotlib-base>=3.8
@@ -37,4 +36,5 @@ dependencies:
   - ruff
   - pip
   - pip:
+      # This also brings highspy, and the tools for the course and the site.
       - --editable .[dev]

@@ -11,6 +11,7 @@ from siolib.arrays import Bools, Floats, Ints
 from siolib.compute import compiled, compiled_in_place
 
 PIVOT_TOLERANCE = 1e-10
+ROUNDING = 1e-13  # what is left of a zero; a network's tableau is mostly those
 CLEARLY_POSITIVE = 1e-2
 
 
@@ -35,10 +36,11 @@ def pivot(tableau: Floats, order: Ints, row: int, column: int) -> None:
         tableau[row, q] *= scale
     for i in range(rank):
         factor = tableau[i, column]
-        if i != row and factor != 0.0:
-            tableau[i, column] = 0.0
+        if i != row and abs(factor) > ROUNDING:
+            own, source = tableau[i], tableau[row]
+            own[column] = 0.0
             for q in range(extra):
-                tableau[i, q] -= factor * tableau[row, q]
+                own[q] -= factor * source[q]
     order[row], order[rank + column] = order[rank + column], order[row]
 
 
@@ -77,7 +79,7 @@ def raise_multiplier(
                 if room < step or (room == step and row >= 0 and order[i] < order[row]):
                     step, row = room, i
         lam[entering] += sign * step
-        for i in range(rank):
+        for i in range(rank if step else 0):
             lam[order[i]] -= sign * step * tableau[i, column]
         if step == needed:
             lam[j] = wanted

@@ -1,3 +1,11 @@
+import os
+
+# Each worker keeps to its own cores, before BLAS counts them. Otherwise the threads and processes
+# of two tests wait for each other, and the suite takes much longer.
+if (worker := os.environ.get("PYTEST_XDIST_WORKER")) and hasattr(os, "sched_setaffinity"):
+    cores, workers = sorted(os.sched_getaffinity(0)), int(os.environ["PYTEST_XDIST_WORKER_COUNT"])
+    os.sched_setaffinity(0, cores[int(worker.removeprefix("gw")) % len(cores) :: workers])
+
 import matplotlib
 import pytest
 

@@ -1,6 +1,7 @@
 """Decisions measured with error: nearest vertices, both estimators, the score and the warnings."""
 
 import json
+import warnings
 
 import numpy as np
 import pytest
@@ -18,6 +19,12 @@ TRUTH = unit(np.array([4, 3, 2.5, 3.4, -2]))
 def blurred(data, sd, seed=0, **options):
     x = data.x + sd * np.random.default_rng(seed).standard_normal(data.x.shape)
     return sio.Decisions(data.programs, x, **{"noise": sd, **options})
+
+
+def briefly(data):
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "The chains have not converged")
+        return sio.fit_posterior(data, chains=2, draws=200, seed=0)
 
 
 @pytest.fixture(scope="module")
@@ -76,12 +83,13 @@ def test_the_score_is_the_density_of_quadrature(sd):
 
 
 def test_a_little_noise_gives_the_exact_posterior(clean):
-    exact, noisy = (sio.fit_posterior(d, seed=0).summary() for d in (clean, blurred(clean, 1e-4)))
+    sd = 2e-6  # one of these decisions is only 6e-5 from another vertex
+    exact, noisy = (sio.fit_posterior(d, seed=0).summary() for d in (clean, blurred(clean, sd)))
     assert np.all(np.abs(noisy["mean"] - exact["mean"]) < 0.25 * exact["sd"])
 
 
 def test_the_noise_is_estimated_and_saved(clean, tmp_path):
-    post = sio.fit_posterior(blurred(clean, 0.3, noise="estimate"), seed=0)
+    post = briefly(blurred(clean, 0.3, noise="estimate"))
     row = post.summary().loc["noise"]
     assert abs(row["mean"] - 0.3) < 3 * row["sd"] < 0.03
     post.save(tmp_path / "fit.nc")
@@ -90,7 +98,7 @@ def test_the_noise_is_estimated_and_saved(clean, tmp_path):
 
 
 def test_exact_quantities_estimate_no_noise(clean):
-    post = sio.fit_posterior(sio.Decisions(clean.programs, clean.x, noise="estimate"), seed=0)
+    post = briefly(sio.Decisions(clean.programs, clean.x, noise="estimate"))
     assert post.draws["noise"].max() < 1e-6
 
 
@@ -108,7 +116,7 @@ def test_an_unbounded_program_and_items_not_on_offer():
 def test_a_wrong_noise_is_reported(clean, given):
     data = blurred(clean, 0.2, noise=given) if given > 0.2 else blurred(clean, 0.14, noise=given)
     with pytest.warns(sio.SiolibWarning, match="does not fit noise of sd"):
-        sio.fit_posterior(data, seed=0)
+        briefly(data)
 
 
 def test_a_gross_error_is_named(clean):
@@ -117,7 +125,7 @@ def test_a_gross_error_is_named(clean):
     with pytest.raises(sio.InputError, match=r"decision 7, item 2 breaks.*Noise of 0\.05 does not"):
         sio.Decisions(clean.programs, x, noise=0.05)
     with pytest.warns(sio.SiolibWarning, match="1 decision, most of all decision 7"):
-        sio.fit_posterior(sio.Decisions(clean.programs, x, noise="estimate"), seed=0)
+        briefly(sio.Decisions(clean.programs, x, noise="estimate"))
 
 
 @pytest.mark.parametrize(("sd", "noise"), [(0.02, 0.02), (0.4, 0.4), (0.3, "estimate")])

@@ -27,6 +27,7 @@ MOST_STORED, LEAST_STORED = 2500, 300  # draws a chain; the larger they are, the
 USUAL_BYTES = 2e8  # of all draws
 WARM_UP = 0.2  # the share of each chain that is dropped
 MOVES_PER_CHAIN = 1_500_000_000  # the default cap, a few minutes' work
+FAIR_CHANCE = 10_000  # sweeps, towards which a large model gets up to four times that work
 LEAST_KEPT = 20  # draws a chain, below which an interrupted fit has nothing to show
 
 
@@ -56,7 +57,8 @@ def fit_posterior(
         draws: Draws to keep from each chain, one a sweep, after a warm-up. By default the chains
             run until R-hat <= 1.01 and ESS >= 400, and the first fifth is dropped.
         max_sweeps: The cap on each chain when `draws` is None. The default is 1.5e9 / (T n), or
-            less for a larger model, kept between 2,000 and 1,000,000.
+            less for a costlier model. Below 10,000 it is raised towards that, up to four times,
+            and it is always from 1,000 to 1,000,000.
         seed: The same seed gives the same draws, on any number of cores and any executor.
         executor: Runs the chains, and is left open. The default is a thread for each core, or
             after five seconds a process, for a model whose sweeps are partly Python.
@@ -86,7 +88,8 @@ def fit_posterior(
         warn(note)
 
     if max_sweeps is None:
-        max_sweeps = int(np.clip(MOVES_PER_CHAIN // model.work, 2_000, 1_000_000))
+        usual = MOVES_PER_CHAIN // model.work
+        max_sweeps = int(np.clip(max(usual, min(4 * usual, FAIR_CHANCE)), FIRST_CHECK, 1_000_000))
     cap = whole_number(max_sweeps, "max_sweeps")
     if draws is None:
         advice = f"They stopped at the cap of {cap:,} sweeps; raise max_sweeps (--max-sweeps)."

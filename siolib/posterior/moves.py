@@ -49,7 +49,7 @@ def sweep(
     scratch = (
         np.empty((4, most)),
         np.empty((3, most), np.int64),
-        np.empty((cones.n, most - cones.n)),
+        np.empty(cones.n * (most - cones.n)),
     )
     out[:] = 0.0
     _sweep(rng, cones, lam, etas, rhos, out, *scratch)
@@ -82,7 +82,8 @@ def _sweep(
         count, first = cones.generator_start[cone + 1] - base, cones.entry_start[base:]
 
         # 1. Random costs cut a degenerate cone into cones of bases, and z stays within its own.
-        tableau, has_basis = tableaux[:rank, : rays - rank], rays - rank <= MOST_FOR_A_BASIS
+        tableau = tableaux[: rank * (rays - rank)].reshape(rank, rays - rank)
+        has_basis = rays - rank <= MOST_FOR_A_BASIS
         reset(tableau, order, cones.tableau[cones.tableau_start[cone] :])
         if has_basis and rays > rank:
             for q in range(rays - rank):
