@@ -18,7 +18,7 @@
 # time comes with an accuracy. Then the problem grows.
 #
 # `make bench` takes the measurements, all on one machine, and this notebook reads what it stored.
-# `docs/performance.md` describes each part.
+# [The manual](../docs/performance.md) describes each part.
 
 # %% tags=["parameters"]
 n = 5
@@ -155,11 +155,11 @@ assert matched.iloc[0] < matched.iloc[-1]
 Image(f"{stored}/growth_robust_accuracy.png")
 
 # %% [markdown]
-# The largest cases have many items, or are shortest paths in a grid. The posterior runs for only a
-# few sweeps here.
+# The largest cases have many items, or are shortest paths in a grid. On a thousand items
+# the posterior runs for only a few sweeps, to measure its memory.
 
 # %% tags=["nbval-ignore-output"]
-read("large").set_index(["case", "estimator"]).round(1).astype(object).fillna("")
+read("large").set_index(["case", "estimator"]).round(3).astype(object).fillna("")
 
 # %% [markdown]
 # ## Cores and clusters

@@ -5,10 +5,40 @@ import time
 import numpy as np
 import pandas as pd
 from measuring import apart, keep_to_cores, peak_memory
-from robust import _invopt, _siolib
 
 import siolib as sio
 from siolib.experiments.trials import same
+
+
+def _siolib(programs, x, rng):
+    return sio.fit_robust(sio.Decisions(programs, x), seed=rng).direction
+
+
+def _invopt(programs, x, rng):
+    """Subgradient descent on the suboptimality loss. InvOpt minimises, so signs are turned."""
+    import invopt
+
+    signals = zip(programs.A_ub[:, 0], programs.b_ub[:, 0], strict=True)
+    start = x.mean() - x.mean(axis=0)
+    np.random.seed(rng.integers(2**32))  # noqa: NPY002  InvOpt draws its batches from this
+    return -invopt.FOM(
+        list(zip(signals, x, strict=True)),
+        lambda _, decision: decision,
+        start / np.linalg.norm(start),
+        _greedy,
+        lambda t: 0.06 / np.sqrt(t + 1),
+        1000,
+        batch_type=0.05,
+        averaged=2,
+    )
+
+
+def _greedy(costs, signal):
+    prices, budget = signal
+    order = (costs / prices).argsort()
+    sorted_prices, x = prices[order], np.empty(len(costs))
+    x[order] = (budget - sorted_prices.cumsum()) / sorted_prices + 1
+    return np.minimum(np.maximum(x, 0), costs < 0)
 
 
 def _algorithm4(programs, x, rng):

@@ -1,11 +1,10 @@
 """Default fits to data that are hard to mix on, each beside kappa = 5 at the same n and T."""
 
-import re
 import time
 
 import numpy as np
 import pandas as pd
-from measuring import apart, peak_memory, simulated
+from measuring import apart, peak_memory, simulated, sweeps_of
 
 import siolib as sio
 
@@ -45,6 +44,5 @@ def _fit(data, seed, cap):
     start = time.process_time()
     post = sio.fit_posterior(data, max_sweeps=cap, seed=seed, progress=False)
     row = {"CPU s": time.process_time() - start, "peak MB": peak_memory()}
-    sweeps = int(re.search(r"of ([\d,]+) sweeps", post._heading)[1].replace(",", ""))
     ess = post.summary()["ess"].min()
-    return row | {"sweeps": sweeps, "smallest ESS": ess, "converged": post.converged}
+    return row | {"sweeps": sweeps_of(post), "smallest ESS": ess, "converged": post.converged}

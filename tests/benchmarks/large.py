@@ -1,6 +1,6 @@
 """Both estimators on a thousand items, and on shortest paths in a grid.
 
-The posterior's four chains are cut short, since converging would outlast the rest of the benchmark.
+On a thousand items the posterior's chains are cut short, which is enough to measure memory.
 """
 
 import time
@@ -8,33 +8,39 @@ import time
 import numpy as np
 import pandas as pd
 import size
-from measuring import apart, peak_memory
+from measuring import apart, peak_memory, sweeps_of
 
 import siolib as sio
+from siolib.arrays import unit
+from siolib.unseen import seen_part
 
-SWEEPS = 30
+FEW_SWEEPS = 30
 
 
 def measure(quick):
     (n, T), (side, trips) = ((50, 500), (4, 100)) if quick else ((1000, 10_000), (10, 1000))
     cases = {
-        "design (i)": (("i", n, T), n, size.robust),
-        "grid": (("paths", side, trips), 2 * side * (side - 1), size.robust_on_paths),
+        "design (i)": (("i", n, T), n, size.robust, FEW_SWEEPS),
+        "grid": (("paths", side, trips), 2 * side * (side - 1), size.robust_on_paths, None),
     }
     rows = []
-    for case, (problem, items, robust) in cases.items():
+    for case, (problem, items, robust, cap) in cases.items():
         row, found = {"case": case, "n": items, "T": problem[2]}, robust(*problem[1:])
-        rows.append(row | {"estimator": "posterior"} | apart(_posterior, *problem))
+        rows.append(row | {"estimator": "posterior"} | apart(_posterior, *problem, cap))
         row |= {"estimator": "robust", "CPU s": found["checking"] + found["fit"]}
         rows.append(row | {"peak MB": found["peak MB"], "matched, %": 100 * found["matched"]})
     return pd.DataFrame(rows)
 
 
-def _posterior(kind, extent, T):
-    for shape in ((3, 20), (extent, T)):  # the first compiles
-        programs, mu, _ = size._problem(kind, *shape, rng := np.random.default_rng(2026))
+def _posterior(kind, extent, T, cap):
+    for shape, most in (((3, 20), FEW_SWEEPS), ((extent, T), cap)):  # the first compiles
+        programs, mu, _ = size.problem(kind, *shape, rng := np.random.default_rng(2026))
         x = sio.paper.simulate(programs, mu, len(mu), seed=rng)[0].x
-        start, own = time.process_time(), time.thread_time()
-        sio.fit_posterior(sio.Decisions(programs, x), max_sweeps=SWEEPS, seed=rng, progress=False)
-        seconds, serial = time.process_time() - start, time.thread_time() - own
-    return {"CPU s": seconds, "set-up s": serial, "sweeps": SWEEPS, "peak MB": peak_memory()}
+        cpu, wall = time.process_time(), time.perf_counter()
+        data = sio.Decisions(programs, x)
+        post = sio.fit_posterior(data, max_sweeps=most, seed=rng, progress=False)
+        row = {"CPU s": time.process_time() - cpu, "wall s": time.perf_counter() - wall}
+    table, truth = post.summary()[: len(mu)], unit(seen_part(mu, post._law.unseen))
+    row |= {"sweeps": sweeps_of(post), "converged": float(post.converged)}
+    row |= {"largest R-hat": table["r_hat"].max(), "cosine": post.direction @ truth}
+    return row | {"peak MB": peak_memory()}

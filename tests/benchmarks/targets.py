@@ -42,21 +42,15 @@ def growth(table):
     few, many = rows.iloc[-2], rows.iloc[-1]
     for what, column in {"A sweep": "ms a sweep", "Memory": "added MB"}.items():
         measure = f"{what} at T = {many['T']:,} over T = {few['T']:,}"
-        yield (
-            5,
-            measure,
-            many[column] / few[column],
-            "<= 12",
-            "too small to measure" * (not few[column] > 0),
-        )
+        obstacle = "too small to measure" * (not few[column] > 0)
+        yield 5, measure, many[column] / few[column], "<= 12", obstacle
 
 
 def large(table):
     rows = table.set_index(["case", "estimator"])
     post, robust = rows.loc["grid", "posterior"], rows.loc["grid", "robust"]
-    sweep = (post["CPU s"] - post["set-up s"]) / post["sweeps"]
-    minutes = (post["set-up s"] + 1000 * sweep / 2) / 60
-    yield 3, "Grid: minutes for 1,000 sweeps on two cores, projected", minutes, "<= 10"
+    obstacle = "" if post["converged"] else "stopped unconverged"
+    yield 3, "Grid: minutes for the default posterior", post["wall s"] / 60, "<= 10", obstacle
     yield 3, "Grid: CPU minutes for fit_robust", robust["CPU s"] / 60, "<= 10"
     for estimator, row in rows.loc["design (i)"].iterrows():
         yield 5, f"Peak GB at n = {row['n']:,.0f}: {estimator}", row["peak MB"] / 1000, "<= 2"
@@ -72,7 +66,14 @@ def cores(table):
     yield 6, "Different results among serial, threaded and dask runs", kinds, "<= 1"
 
 
-JUDGES = {own.__name__: own for own in (nuts, hard, degenerate, corrupted, growth, large, cores)}
+def bandit(table):
+    seconds = table.groupby("method")["CPU s"].mean()
+    ratio = seconds.filter(like="MABWiser").min() / seconds["siolib"]
+    yield 7, "Rounds a CPU second, over MABWiser's quicker LinTS", ratio, ">= 5"
+
+
+PARTS = nuts, hard, degenerate, corrupted, growth, large, cores, bandit
+JUDGES = {own.__name__: own for own in PARTS}
 
 
 def judge(tables):
