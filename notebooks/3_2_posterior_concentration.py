@@ -39,7 +39,7 @@ fresh = 200  # full: 1500
 lengths = [100, 300, 1000]  # full: [100, 300, 1000, 3000]
 trials = 4  # full: 30
 sizes = [3, 5, 10]  # full: [3, 5, 10, 20]
-repeats = 4  # full: 12
+repeats = 3  # full: 12
 seed = 0  # full: 2026
 figures = ""
 

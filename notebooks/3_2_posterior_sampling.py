@@ -28,7 +28,7 @@ T = 1000
 kappa = 5.0
 few = 5
 many = 25
-iterations = 1000
+iterations = 300  # full: 1000
 seed = 0
 figures = ""
 
@@ -114,8 +114,8 @@ plots.show(figure, figures, "against_the_grid")
 #
 # Beyond a grid's reach we rely on diagnostics. $\hat R$ compares chains from different starts, and
 # should be at most 1.01. The *effective sample size* (ESS) is the number of independent draws that
-# the chains are worth, and should be at least 400. Algorithm 3 gets the paper's 1,000 iterations,
-# of which the second half is kept.
+# the chains are worth, and should be at least 400. Algorithm 3 gets the paper's 1,000 iterations
+# at full size, of which the second half is kept.
 #
 # We also report the paper's measure of accuracy. On fresh programs, decide as the estimate would,
 # and take the value of those decisions under the true $\mu$, as a share of the best possible.

@@ -29,7 +29,7 @@
 # %% tags=["parameters"]
 delta = 0.1
 lengths = [100, 300, 1000]  # full: [100, 300, 1000, 3000]
-trials = 3  # full: 20
+trials = 2  # full: 20
 fresh = 4000  # full: 20000
 seed = 0
 figures = ""

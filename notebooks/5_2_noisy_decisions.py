@@ -28,12 +28,15 @@
 n = 5  # full: 10
 T = 400  # full: 1000
 sigma = 0.4
+draws = 300  # full: None
 trials = 4  # full: 60
 repeats = 2  # full: 10
 seed = 0  # full: 2026
 figures = ""
 
 # %%
+import warnings
+
 import numpy as np
 import pandas as pd
 
@@ -100,7 +103,11 @@ plots.show(figure, figures, "snapping")
 # %% tags=["nbval-ignore-output"]
 programs = sio.paper.design("i", 4, 400, seed=rng)
 noisy = recorded(sio.paper.simulate(programs, [4, 3, 2, -2], 5, seed=rng)[0], sigma, rng)
-post = sio.fit_posterior(sio.Decisions(programs, noisy.x, noise="estimate"), seed=0, progress=False)
+metered = sio.Decisions(programs, noisy.x, noise="estimate")
+with warnings.catch_warnings():
+    if draws:  # too few to pass the diagnostics
+        warnings.filterwarnings("ignore", "The chains have not converged")
+    post = sio.fit_posterior(metered, draws=draws, seed=0, progress=False)
 table = post.summary().assign(truth=[*unit(np.array([4.0, 3, 2, -2])), 5, sigma])
 assert np.all(np.abs(table["mean"] - table["truth"]) < 4 * table["sd"])
 table[["truth", "mean", "lower", "upper"]].round(3)

@@ -22,10 +22,10 @@
 # *design (i)*: $0 \le x \le 1$, prices uniform on $[1, 2]$, and a budget uniform on $[1, n]$.
 
 # %% tags=["parameters"]
-repeats = 6  # full: 30
+repeats = 4  # full: 30
 block_trials = 1  # full: 8
 many = 15  # full: 25
-budget_trials = 3  # full: 200
+budget_trials = 2  # full: 200
 box_trials = 2  # full: 20
 seed = 0  # full: 2026
 figures = ""

@@ -26,7 +26,7 @@
 # to 1 MW. Each generator's cost varies from hour to hour, and its mean is the secret.
 
 # %% tags=["parameters"]
-draws = 1400  # full: None
+draws = 2000  # full: None
 simulations = 0  # full: 50
 seed = 0
 figures = ""
@@ -82,7 +82,7 @@ print(*data.notes, sep="\n")
 # ## The fit, and what dispatch cannot reveal
 
 # %% tags=["nbval-ignore-output"]
-post = sio.fit_posterior(data, family="gaussian", chains=2 if draws else 4, draws=draws, **quiet)
+post = sio.fit_posterior(data, family="gaussian", chains=1 if draws else 4, draws=draws, **quiet)
 assert draws or post.converged
 
 # %% [markdown]

@@ -28,6 +28,7 @@
 # %% tags=["parameters"]
 draws = 800  # full: None
 logit_draws = 100  # full: 1000
+simulations = 200_000  # full: 500_000
 unit_cost = 6.0
 seed = 0
 figures = ""
@@ -65,7 +66,7 @@ pooled = sio.read_decisions(table, columns={"group": None})
 held_out = np.arange(len(data)) % 5 == 4
 train, test = data[~held_out], data[held_out]
 
-options = {"family": "gaussian", "draws": draws, "chains": 2 if draws else 4, **quiet}
+options = {"family": "gaussian", "draws": draws, "chains": 1 if draws else 4, **quiet}
 alike = sio.fit_posterior(pooled[~held_out], **options)
 households = sio.fit_posterior(train, **options)
 assert draws or (alike.converged and households.converged)
@@ -148,7 +149,8 @@ assert not checks["flagged"].any()
 # for the panel's own households, on the held-out shopping trips.
 
 # %%
-responses = sio.elasticities(households, test, "price", simulations=500_000, **quiet)
+size = {"simulations": simulations, **quiet}
+responses = sio.elasticities(households, test, "price", **size)
 plots.show(plots.elasticities(responses), figures, "elasticities")
 own = responses["changed"] == responses["item"]
 assert responses.loc[own, "upper"].max() < 0 < responses.loc[~own, "mean"].min()
@@ -157,7 +159,7 @@ assert responses.loc[own, "upper"].max() < 0 < responses.loc[~own, "mean"].min()
 # Yoplait's own elasticity is about −1.1. The fit without households makes it twice as large.
 
 # %% tags=["nbval-ignore-output"]
-naive = sio.elasticities(alike, pooled[held_out], "price", "yoplait", simulations=500_000, **quiet)
+naive = sio.elasticities(alike, pooled[held_out], "price", "yoplait", **size)
 both = pd.concat({"features": naive, "households": responses}).droplevel(1)
 both = both.query("changed == item == 'yoplait'")[["mean", "lower", "upper"]]
 assert both.loc["features", "upper"] < both.loc["households", "lower"]
@@ -187,7 +189,7 @@ print(f"For each cent: {between:.2f} between households, and {inside:.2f} within
 
 # %%
 margins = table.assign(feature_price=table["feature_price"] - unit_cost)
-ask = {"plus": np.arange(-2, 5), "weight": "price", "simulations": 500_000, **quiet}
+ask = {"plus": np.arange(-2, 5), "weight": "price", **size}
 curves, (figure, axes) = {}, plots.panels()
 for name, post, drop in ("households", households, {}), ("features", alike, {"group": None}):
     trips = sio.read_decisions(margins, columns=drop)[held_out]

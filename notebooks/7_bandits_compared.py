@@ -27,7 +27,7 @@
 
 # %% tags=["parameters"]
 trials = 10  # full: 200
-pilots = 6  # full: 80
+pilots = 3  # full: 80
 fewer = 6  # full: 50
 seed = 0  # full: 2026
 figures = ""

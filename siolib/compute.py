@@ -13,7 +13,8 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-_jit: Any = partial(numba.njit, cache=True, nogil=True, error_model="numpy")
+# Unless told, a kernel would inherit `fastmath` from whichever caller first compiles it.
+_jit: Any = partial(numba.njit, cache=True, nogil=True, error_model="numpy", fastmath=False)
 
 
 def compiled(function: Function) -> Function:
@@ -27,6 +28,11 @@ def compiled_in_place(function: Function) -> Function:
     Counting references to their arrays would cost more than their arithmetic.
     """
     return cast(Function, _jit(_nrt=False)(function))
+
+
+def compiled_for_sums(function: Function) -> Function:
+    """`compiled_in_place`, free to reorder its arithmetic, so that sums need not wait in line."""
+    return cast(Function, _jit(_nrt=False, fastmath={"reassoc", "contract", "nsz"})(function))
 
 
 class Held:

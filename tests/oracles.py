@@ -14,6 +14,12 @@ KINDS = ["generic", "degenerate", "equality", "free", "repeated", "flow"]
 SIZES = ["small", pytest.param("full", marks=pytest.mark.full)]
 
 
+def sized(small, others):
+    """Pairs of a case and a size. `make verify` runs all cases, and `make test` the small ones."""
+    full = [pytest.param(case, "full", marks=pytest.mark.full) for case in (*small, *others)]
+    return [(case, "small") for case in small] + full
+
+
 def unit(vectors):
     return vectors / np.linalg.norm(vectors, axis=-1, keepdims=True)
 

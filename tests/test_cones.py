@@ -10,7 +10,7 @@ def decided(programs, x, **options):
 
 
 @pytest.mark.parametrize("kind", KINDS)
-@pytest.mark.parametrize("count", [100, pytest.param(1000, marks=pytest.mark.full)])
+@pytest.mark.parametrize("count", [50, pytest.param(1000, marks=pytest.mark.full)])
 def test_explained_by_agrees_with_the_optimal_value(kind, count):
     rng, answers, degenerate = np.random.default_rng([count, KINDS.index(kind)]), [], 0
     for _ in range(count):

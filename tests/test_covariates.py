@@ -1,6 +1,7 @@
 """Features and context: recovery, forecasts, scores, files, and what is not identified."""
 
 import json
+import re
 
 import numpy as np
 import pandas as pd
@@ -49,7 +50,7 @@ def test_the_coefficients_come_back_in_their_own_units(fit):
 
 
 def test_costs_have_the_opposite_signs(fit):
-    costs = sio.fit_posterior(simulated(sense="min")[0], seed=1)
+    costs = quietly(sio.fit_posterior, simulated(sense="min")[0], chains=1, draws=600, seed=1)
     gaps = (costs.summary()["mean"] + fit.summary()["mean"]) / fit.summary()["sd"]
     assert np.abs(gaps).max() < 4
     assert costs.direction @ fit.direction < -0.99
@@ -73,6 +74,15 @@ def test_covariates_improve_the_held_out_score(data, fit):
     with pytest.warns(sio.SiolibWarning, match="no use for 'feature_advert'"):
         gain = fit.log_score(fresh) - plain.log_score(fresh)
     assert gain.mean() > 2 * gain.std() / len(gain) ** 0.5
+
+
+def test_repeated_decisions_share_a_score_only_under_the_same_covariates(data, fit):
+    context = [[0, 0], [30, 1], [0, 0]]
+    same = data[[0, 0, 0]]
+    days = sio.Decisions(same.programs, same.x, features=same.features, context=context)
+    scores = fit.log_score(days)
+    assert scores[0] == scores[2] != pytest.approx(scores[1], abs=0.3)
+    assert scores[1] == pytest.approx(fit.log_score(days[1:2])[0], abs=0.2)
 
 
 def test_forecasts_under_nearby_contexts_are_paired(data, fit):
@@ -109,8 +119,9 @@ def test_confounded_covariates_are_named(data):
     size = np.broadcast_to([1.0, 2, 5], data.x.shape)
     features = np.dstack([data.features, size])
     confounded = sio.Decisions(data.programs, data.x, features=features, context=data.context)
-    with pytest.warns(sio.SiolibWarning, match="Not identified apart.*'feature_feature1'"):
-        post = sio.fit_posterior(confounded, seed=0)
+    with pytest.warns(sio.SiolibWarning) as caught:
+        post = sio.fit_posterior(confounded, chains=1, draws=1000, seed=0)
+    assert re.search("Not identified apart.*'feature_feature1'", str([w.message for w in caught]))
     assert list(post.summary()["caveat"] != "") == [True] * 3 + [False, True] + [False] * 6
 
 
@@ -119,7 +130,8 @@ def test_a_choice_shows_only_differences():
     data = simulated(300, programs=choice)[0]
     moved = data.features + 100 * np.arange(300)[:, None, None]
     shifted = sio.Decisions(choice, data.x, features=moved, context=data.context)
-    ours, theirs = (quietly(sio.fit_posterior, d, draws=1500, seed=0) for d in (data, shifted))
+    options = {"chains": 1, "draws": 1500, "seed": 0}
+    ours, theirs = (quietly(sio.fit_posterior, d, **options) for d in (data, shifted))
     assert ours.draws["intercept"].sum(axis=-1) == pytest.approx(0, abs=1e-9)
     slopes = [post.draws["feature_coef"] for post in (ours, theirs)]
     assert slopes[0].mean() == pytest.approx(slopes[1].mean(), abs=0.3 * slopes[0].std())
@@ -147,7 +159,10 @@ def test_a_table_carries_covariates_to_the_fit_and_the_forecast(data, fit, tmp_p
     assert ours[0] == pytest.approx(theirs[0, [wide.items.index(i) for i in narrow.items]])
 
     table.to_csv(tmp_path / "table.csv", index=False)
-    assert main(["fit", str(tmp_path / "table.csv"), "--json", "--seed", "0"]) == 0
+    assert (
+        main(["fit", str(tmp_path / "table.csv"), "--json", "--seed", "0", "--max-sweeps", "300"])
+        == 0
+    )
     result = json.loads(capsys.readouterr().out)
     assert len(result["coefficients"]) == 3
     assert result["effects"]["feature_advert"]["mean"] == pytest.approx(SLOPE, abs=0.6)
@@ -167,11 +182,15 @@ def test_a_far_intercept_does_not_stop_the_chains_early(data):
 def test_coefficients_that_only_the_prior_limits_are_named(data):
     choice, features = sio.LinearPrograms(A_eq=[[1, 1, 1]], b_eq=[1]), data.features[:60, :, 0]
     separated = sio.Decisions(choice, choice.solve(features), features=features)
-    post = quietly(sio.fit_posterior, separated, draws=1000, seed=0)
+    post = quietly(sio.fit_posterior, separated, chains=1, draws=2000, seed=0)
     assert "limited by the prior" in post.summary().loc["feature_feature0", "caveat"]
     rare = np.cumsum(data.x[:, 2] == 0) * (data.x[:, 2] == 0) % 20 == 1
     post = quietly(
-        sio.fit_posterior, sio.Decisions(data.programs, data.x, context=rare), draws=1000, seed=0
+        sio.fit_posterior,
+        sio.Decisions(data.programs, data.x, context=rare),
+        chains=2,
+        draws=1000,
+        seed=0,
     )
     assert "limited by the prior" in post.summary()["caveat"].iloc[-1]
     assert not post.summary()["caveat"].iloc[:3].any()

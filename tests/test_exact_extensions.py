@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from oracles import SIZES, even_points, quietly, rank_of_first, uniformity, unit, vertices
+from oracles import SIZES, even_points, quietly, rank_of_first, sized, uniformity, unit, vertices
 
 import siolib as sio
 from siolib import vmf
@@ -56,9 +56,9 @@ def noisy_gap(name, m, n, noise, size, assumed=None):
     return gap(np.dstack(list(found.values())), values, logs)
 
 
-@pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize(
-    "case", [("i", 1, 2, "estimate"), ("i", 1, 3, 0.3), ("ii", 5, 3, 0.3), ("iii", 1, 3, 0.3)]
+    ("case", "size"),
+    sized([("i", 1, 2, "estimate"), ("ii", 5, 3, 0.3)], [("i", 1, 3, 0.3), ("iii", 1, 3, 0.3)]),
 )
 def test_the_noisy_posterior_matches_quadrature(case, size):
     assert noisy_gap(*case, size) < 1
@@ -165,22 +165,17 @@ def calibration(model, name, m, size, spoilt=False):
     return p_value
 
 
-@pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize(
-    "case",
-    [
-        ("noise", "i", 1),
-        ("noise", "ii", 5),
-        ("context", "i", 1),
-        ("context", "ii", 5),
-        ("both", "iii", 1),
-    ],
+    ("case", "size"),
+    sized(
+        [("both", "iii", 1)],
+        [("noise", "i", 1), ("noise", "ii", 5), ("context", "i", 1), ("context", "ii", 5)],
+    ),
 )
 def test_calibration(case, size):
     assert calibration(*case, size) > 1e-3
 
 
-@pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("model", ["noise", "context"])
+@pytest.mark.parametrize(("model", "size"), sized(["noise"], ["context"]))
 def test_calibration_catches_snapping_and_a_shuffled_context(model, size):
     assert calibration(model, "i", 1, size, spoilt=True) < 1e-3

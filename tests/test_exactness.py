@@ -4,7 +4,7 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from oracles import SIZES, quadrature, quietly, rank_of_first, uniformity, unit
+from oracles import SIZES, quadrature, quietly, rank_of_first, sized, uniformity, unit
 
 import siolib as sio
 from siolib.cones import Cone
@@ -97,6 +97,7 @@ def test_quadrature_catches_a_wrong_sampler(sampler, name, n):
     assert worst_moment(sampler, name, 1, n, "small") > 2
 
 
+@pytest.mark.full  # the notebook on sampling has a quicker comparison
 def test_algorithm_3_matches_quadrature():
     def algorithm3(data, draws, **options):
         steps = {"mu_step": 0.3, "kappa_step": 3.0, "iterations": 2 * draws}
@@ -135,10 +136,10 @@ def test_calibration(name, m, size):
     assert p_value > 1e-3
 
 
-@pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize(("name", "m"), DESIGNS)
+@pytest.mark.parametrize(("design", "size"), sized(DESIGNS[4:5], [*DESIGNS[:4], DESIGNS[5]]))
 @pytest.mark.parametrize("sampler", [with_wrong_cones, ignoring_the_data])
-def test_calibration_catches_a_wrong_sampler(sampler, name, m, size):
+def test_calibration_catches_a_wrong_sampler(sampler, design, size):
+    name, m = design
     p_value = calibration(sampler, name, m, size)
     print(f"\n{sampler.__name__}, design ({name}), m = {m}: p = {p_value:.2g}")
     assert p_value < 1e-3

@@ -142,6 +142,7 @@ def die_once(marker, function, *arguments):
     return result
 
 
+@pytest.mark.full  # `make figures` loses a worker below
 def test_a_fit_outlives_a_worker(client, tmp_path, monkeypatch):
     class Fatal(Executor):
         dask, count = client.get_executor(pure=False), 0

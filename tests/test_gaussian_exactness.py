@@ -5,7 +5,7 @@ The prior is drawn here as docs/families.md states it, and decisions come from b
 
 import numpy as np
 import pytest
-from oracles import SIZES, quietly, rank_of_first, uniformity, vertices
+from oracles import quietly, rank_of_first, sized, uniformity, vertices
 from scipy import stats
 from scipy.linalg import null_space
 
@@ -128,12 +128,13 @@ def worst_gap(name, draws, samples, fitted=lambda data: data):
     return np.max(np.abs(found[0].mean(axis=0) - expected) / np.sqrt(error))
 
 
-CASES = ["budget", "diet", "top", "budget covariates", "top groups", "top unlisted", "budget noisy"]
-CASES += [pytest.param(name, marks=pytest.mark.full) for name in ("top noisy", "diet noisy groups")]
+CASES = sized(
+    ["budget covariates", "top groups", "top unlisted", "budget noisy"],
+    ["budget", "diet", "top", "top noisy", "diet noisy groups"],
+)
 
 
-@pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("name", CASES)
+@pytest.mark.parametrize(("name", "size"), CASES)
 def test_the_posterior_equals_the_prior_weighted_by_brute_force(name, size, monkeypatch):
     if "unlisted" in name:
         monkeypatch.setattr(walls, "FACETS_PER_ITEM", 0)

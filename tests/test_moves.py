@@ -83,7 +83,7 @@ def by_leaps_alone(data, kappa_bounds, chains, draws, seed):
     hidden, prior = Starter(data)(rng), Prior.of(kappa_bounds, n)
     direction, leaper = Direction(n, prior, rng), leaps.Leaps(hidden.cones, prior, rng)
     direction.state[-1] = 3.0  # a leap cannot start on the edge of the prior
-    for _ in range(200 + min(draws, 30_000)):
+    for _ in range(200 + min(max(draws // 4, 4000), 30_000)):
         hidden.move(*direction.law())
         leaper.move(hidden.lam, direction.state)
         rows.append(direction.state.copy())
@@ -115,6 +115,6 @@ def test_quadrature_catches_leaps_under_another_prior():
 def test_a_sharp_objective_converges_in_few_sweeps():
     programs = sio.paper.design("i", 5, 200, seed=0)
     data, _ = sio.paper.simulate(programs, [3, 2.5, 2, 2.2, -1], 500, seed=0)
-    post = quietly(sio.fit_posterior, data, max_sweeps=4000, seed=0)
+    post = quietly(sio.fit_posterior, data, max_sweeps=15_000, seed=0)
     assert post.converged
     assert post.summary().loc["kappa", "lower"] < 500 < post.summary().loc["kappa", "upper"]

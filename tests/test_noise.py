@@ -173,7 +173,8 @@ def test_the_command_line_takes_noise(model, tmp_path, capsys):
     table.to_csv(path, index=False)
     assert main(["fit", str(path)]) == 2
     assert "--noise" in capsys.readouterr().err
-    assert main(["fit", str(path), "--noise", "estimate", "--model", model, "--json"]) == 0
+    brief = ["--json", *["--max-sweeps", "200"] * (model == "vmf")]
+    assert main(["fit", str(path), "--noise", "estimate", "--model", model, *brief]) == 0
     noise = json.loads(capsys.readouterr().out)["noise"]
     assert (noise if model == "robust" else noise["mean"]) == pytest.approx(0.05, rel=0.25)
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
+from oracles import quietly
 from scipy.stats import vonmises
 
 import siolib as sio
@@ -169,7 +170,7 @@ def test_price_as_a_feature_and_new_programs_that_keep_the_baseline_s():
     prices, one = rng.uniform(1, 2, (200, 3)), sio.LinearPrograms(A_eq=[[1, 1, 1]], b_eq=[1])
     x = one.solve(rng.normal(-3 * prices))
     data = sio.Decisions(one, x, items=items, features=prices, feature_names=["price"])
-    post = sio.fit_posterior(data, seed=0)
+    post = quietly(sio.fit_posterior, data, chains=1, draws=2000, seed=0)
     no_oats = sio.read_programs(pd.DataFrame({"decision": 1, "item": ["jam", "tea"], "choose": 1}))
     scenarios = {"dearer": Change("price", "tea", plus=0.3), "no oats": no_oats}
     scenarios["withdrawn"] = Change("upper", "oats", to=0)

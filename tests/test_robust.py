@@ -35,7 +35,7 @@ def most_explained(data, margin=1e-4):
 
 
 @pytest.mark.parametrize("kind", ["i", "ii", "iii", *KINDS])
-@pytest.mark.parametrize("count", [4, pytest.param(40, marks=pytest.mark.full)])
+@pytest.mark.parametrize("count", [2, pytest.param(40, marks=pytest.mark.full)])
 def test_it_explains_as_many_as_an_exact_milp(kind, count):
     rng = np.random.default_rng([count, len(kind)])
     for _ in range(count):

@@ -1,4 +1,7 @@
-"""The repository's figures, in one style. Each function returns a matplotlib Figure."""
+"""Figures of what-if tables and checks. Each function returns a matplotlib Figure.
+
+The other names here draw the notebooks' figures, and are not public.
+"""
 
 from siolib.plots.answers import checks, demand, elasticities
 from siolib.plots.fits import chains, posterior, totals
@@ -6,22 +9,4 @@ from siolib.plots.geometry import arcs, polygon, polytope
 from siolib.plots.style import BLUE, GREY, ORANGE, label_sizes, panels, show
 from siolib.plots.trials import band, comparison
 
-__all__ = [
-    "BLUE",
-    "GREY",
-    "ORANGE",
-    "arcs",
-    "band",
-    "chains",
-    "checks",
-    "comparison",
-    "demand",
-    "elasticities",
-    "label_sizes",
-    "panels",
-    "polygon",
-    "polytope",
-    "posterior",
-    "show",
-    "totals",
-]
+__all__ = ["checks", "demand", "elasticities"]

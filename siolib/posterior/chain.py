@@ -9,13 +9,13 @@ from siolib.arrays import Floats, unit
 from siolib.compute import compiled
 from siolib.posterior.hidden import Hidden, InCones
 from siolib.posterior.leaps import Leaps, can_leap
-from siolib.posterior.moves import sweep
+from siolib.posterior.moves import sweep, sweep_work
 from siolib.posterior.packing import PackedCones
 from siolib.posterior.parameters import Prior, move_mu, next_kappa
 from siolib.posterior.regression import Regression
 
 REVIEWS, LAG = (150, 400, 800, 1600), 10  # in sweeps
-BETWEEN_LEAPS = 2
+BETWEEN_LEAPS, WORK_BETWEEN_LEAPS = 2, 10_000  # at least; even a small leap costs that many moves
 
 
 class Direction:
@@ -55,6 +55,7 @@ class PlainChain:
         self.leaps: Leaps | None = None
         self._sweeps, self._recent = 0, list[Floats]()
         self._reviews = list(REVIEWS) if can_leap(hidden.cones) else []
+        self._between = max(BETWEEN_LEAPS, WORK_BETWEEN_LEAPS // sweep_work(hidden.cones))
 
     def advance(self, draws: int, thin: int) -> Floats:
         if not self.leaps and not self._reviews:
@@ -63,9 +64,9 @@ class PlainChain:
         while self._sweeps < end:
             stop = self._reviews[0] if self._reviews else end
             if self.leaps:
-                if self._sweeps % BETWEEN_LEAPS == 0:
+                if (since := self._sweeps % self._between) == 0:
                     self.leaps.move(self.hidden.lam, self.parameters.state)
-                stop = self._sweeps + 1
+                stop = self._sweeps + self._between - since
             blocks.append(self._run(min(stop, end) - self._sweeps, 1))
             self._sweeps += len(blocks[-1])
             if self._reviews:

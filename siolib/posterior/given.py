@@ -35,6 +35,14 @@ class Given(NamedTuple):
         groups = None if data.groups is None else group_names(data.groups)
         return cls(data.programs, np.arange(len(data.items)), data._covariates, groups)
 
+    def alike(self, rows: Ints) -> list[Ints]:
+        """These programs, gathered by their covariates and groups."""
+        found: dict[tuple[Any, ...], list[int]] = {}
+        for t in rows.tolist():
+            values = (columns.values[t].tobytes() for columns in self.covariates)
+            found.setdefault((*values, self.groups and self.groups[t]), []).append(t)
+        return [np.array(own) for own in found.values()]
+
     def opens(self, unseen: Floats) -> bool:
         """Could any of these directions change a decision in these programs?"""
         if not len(unseen):

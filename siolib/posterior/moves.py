@@ -11,13 +11,14 @@ import math
 import numpy as np
 
 from siolib.arrays import Floats, Ints
-from siolib.compute import compiled, compiled_in_place
+from siolib.compute import compiled, compiled_for_sums, compiled_in_place
 from siolib.multipliers import minimise, raise_multiplier, reset
 from siolib.posterior.packing import PackedCones
 from siolib.posterior.scalars import normal_between, radius
 from siolib.posterior.tails import normals_above
 
 MOST_FOR_A_BASIS = 8  # extra rays; with more, one basis's cone is too small a part of the whole
+AT_ONCE = 8  # steps along single items that share one Metropolis test
 ONE, TINY = np.uint64(1), 1e-200
 # z·z, η·z, the log weight, and what Metropolis still allows
 Lift = tuple[float, float, float, float]
@@ -47,15 +48,15 @@ def sweep(
     """
     most = lam.shape[1]
     scratch = (
-        np.empty((4, most)),
-        np.empty((3, most), np.int64),
+        np.empty((7, most)),
+        np.empty((4, most), np.int64),
         np.empty(cones.n * (most - cones.n)),
     )
     out[:] = 0.0
     _sweep(rng, cones, lam, etas, rhos, out, *scratch)
 
 
-@compiled_in_place
+@compiled_for_sums
 def _sweep(
     rng: np.random.Generator,
     cones: PackedCones,
@@ -68,8 +69,9 @@ def _sweep(
     tableaux: Floats,
 ) -> None:
     n, item, value, shift = cones.n, cones.item, cones.value, cones.shift
-    z, costs, lows, normals = vectors[0, :n], vectors[1], vectors[2], vectors[3]
-    order, axes, others = lists[0], lists[1], lists[2]
+    z, costs, lows, normals = vectors[0][:n], vectors[1], vectors[2], vectors[3]
+    order, axes, others, places = lists[0], lists[1], lists[2], lists[3]
+    sizes, offsets, speeds = vectors[4], vectors[5], vectors[6]
     allowance = rng.standard_exponential()
 
     for t in range(len(lam)):
@@ -96,7 +98,8 @@ def _sweep(
         for place in range(rank if has_basis else rays):
             j = np.uint64(order[place])
             if has_basis and first[j + ONE] - first[j] == 1:
-                e, axes[axis_count], axis_count = np.uint64(first[j]), j, axis_count + 1
+                e, a = np.uint64(first[j]), np.uint64(axis_count)
+                axes[a], places[a], sizes[a], axis_count = j, item[e], value[e], axis_count + 1
                 z[np.uint64(item[e])] += own[j] * value[e]
             else:
                 others[other_count], other_count = j, other_count + 1
@@ -115,19 +118,23 @@ def _sweep(
 
         # 3. Steps along single items do not depend on each other, and are drawn together.
         for a in range(axis_count):
-            j = np.uint64(axes[a])
-            size, at = value[np.uint64(first[j])], np.uint64(item[np.uint64(first[j])])
-            offset = math.copysign(1.0, size) * (z[at] - eta[at] * variance)
-            lows[a] = (offset - own[j] * abs(size)) * root
+            at = np.uint64(places[a])
+            offsets[a] = math.copysign(root, sizes[a]) * (z[at] - eta[at] * variance)
+            lows[a] = offsets[a] - own[np.uint64(axes[a])] * abs(sizes[a]) * root
         normals_above(rng, lows[:axis_count], normals)
-        for a in range(axis_count):
-            j = np.uint64(axes[a])
-            size, at = value[np.uint64(first[j])], np.uint64(item[np.uint64(first[j])])
-            step = eta[at] * variance - z[at] + math.copysign(sd, size) * normals[a]
-            is_kept, lift = _weigh(rng, lift, rho, step * (2 * z[at] + step), step * eta[at])
+        for start in range(0, axis_count, AT_ONCE):
+            some = range(np.uint64(start), np.uint64(min(start + AT_ONCE, axis_count)))
+            more_z_z, more_eta_z = 0.0, 0.0
+            for a in some:
+                at = np.uint64(places[a])
+                step = offsets[a] = math.copysign(sd, sizes[a]) * (normals[a] - offsets[a])
+                more_z_z += step * (2 * z[at] + step)
+                more_eta_z += step * eta[at]
+            is_kept, lift = _weigh(rng, lift, rho, more_z_z, more_eta_z)
             if is_kept:
-                z[at] += step
-                own[j] = (normals[a] - lows[a]) * sd / abs(size)
+                for a in some:
+                    z[np.uint64(places[a])] += offsets[a]
+                    own[np.uint64(axes[a])] = (normals[a] - lows[a]) * sd / abs(sizes[a])
 
         # 4. The other generators, one by one.
         for g in others[:other_count]:
@@ -151,9 +158,11 @@ def _sweep(
         # 5. The items that no generator moves alone.
         for row in range(cones.cross_start[cone], cones.cross_start[cone + 1]):
             cross, rates, fastest, slowest = cones.cross_item[row], shift[row], 0.0, 0.0
-            for ray in range(rays):
-                rate = rates[ray] / (own[ray] + TINY)
-                fastest, slowest = max(fastest, rate), min(slowest, rate)
+            for ray in range(np.uint64(rays)):
+                speeds[ray] = rates[ray] / (own[ray] + TINY)
+            for ray in range(np.uint64(rays)):
+                fastest = speeds[ray] if speeds[ray] > fastest else fastest
+                slowest = speeds[ray] if speeds[ray] < slowest else slowest
             mean = eta[cross] * variance - z[cross]
             low, high = -1 / abs(fastest) - mean, 1 / abs(slowest) - mean
             step = mean + normal_between(rng, low * root, high * root) * sd
@@ -184,7 +193,7 @@ def _weigh(
     return False, (z_z, eta_z, log_weight, rng.standard_exponential())
 
 
-@compiled_in_place
+@compiled_for_sums
 def along(first: Ints, item: Ints, value: Floats, j: int, z: Floats) -> float:
     """Generator j times z. Unsigned indices spare the check for negative ones."""
     total = 0.0
@@ -199,7 +208,7 @@ def add(first: Ints, item: Ints, value: Floats, j: int, amount: float, z: Floats
         z[np.uint64(item[e])] += amount * value[e]
 
 
-@compiled_in_place
+@compiled_for_sums
 def _length(z: Floats) -> float:
     squares = 0.0
     for i in range(len(z)):

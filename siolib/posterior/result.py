@@ -132,7 +132,7 @@ class Posterior:
         if data.noise:
             noise = self.draws["noise"].mean() if data.noise == ESTIMATE else data._noise_sd
         is_common = not self._law.axes
-        return log_scores(data, law_of, is_common, given.columns, noise, seed, progress)
+        return log_scores(data, law_of, is_common, given, noise, seed, progress)
 
     def coefficients(
         self,
@@ -158,9 +158,9 @@ class Posterior:
 
     def plot(self, *, level: float = 0.9) -> "Figure":
         """Draw each coefficient with its interval, beside κ or the effects of covariates."""
-        from siolib import plots
+        from siolib.plots.fits import posterior
 
-        return plots.posterior(self, level)
+        return posterior(self, level)
 
     def to_arviz(self) -> Any:
         """The draws as an InferenceData under ArviZ 0.x, and as a DataTree under 1.x."""

@@ -101,8 +101,8 @@ class Run:
                 submit(k)
 
     def _move_to_processes(self) -> None:
-        assert isinstance(here := self._chains, Here)
-        self._moves_at = math.inf
+        here, self._moves_at = self._chains, math.inf
+        assert isinstance(here, Here)
         with suppress(OSError, NotImplementedError):  # some sandboxes allow only threads
             self._tasks = Tasks[int](self._open.enter_context(own_processes(len(here.chains))))
             self._chains = Away(here.chains)

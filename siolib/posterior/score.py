@@ -13,6 +13,7 @@ from siolib.decisions import Decisions
 from siolib.errors import warn
 from siolib.names import counted
 from siolib.posterior.ghk import TARGET_ERROR
+from siolib.posterior.given import Given
 from siolib.posterior.laws import LawOf
 from siolib.posterior.noisy_score import log_density
 
@@ -24,20 +25,22 @@ def log_scores(
     data: Decisions,
     law_of: LawOf,
     is_common: bool,
-    columns: Ints,
+    given: Given,
     noise: float,
     seed: Seed,
     progress: bool,
 ) -> Floats:
-    """(T,) under the laws of an objective whose `columns` the data has."""
-    common = law_of(0) if is_common else None
+    """(T,) under the laws of an objective whose `given.columns` the data has."""
+    common, columns = law_of(0) if is_common else None, given.columns
     rngs = streams(seed, len(data))
     scores, errors = np.empty((2, len(data)))
 
     def jobs() -> Iterator[tuple[Cone, Ints]]:
         for cone, rows in data._cones():
-            for part in [rows] if is_common and not data.noise else rows[:, None]:
-                yield cone, part
+            if data.noise:
+                yield from ((cone, own) for own in rows[:, None])
+            else:
+                yield from ((cone, own) for own in ([rows] if is_common else given.alike(rows)))
 
     def score(job: tuple[Cone, Ints]) -> int:
         cone, rows = job

@@ -6,8 +6,6 @@ rest stays still. On a network, most coordinates lie along lines. `carried` defi
 
 import math
 
-import numpy as np
-
 from siolib.arrays import Floats, Ints
 from siolib.compute import compiled_in_place
 from siolib.posterior.moves import add, along
@@ -24,7 +22,7 @@ def split(
     still: Floats,
     offsets: Floats,
 ) -> None:
-    """Scale `lam` to objectives of these lengths. Find the part that stays `still`, and `offsets`."""
+    """Scale `lam` to objectives of these lengths, and fill in `still` and `offsets`."""
     item, value = cones.item, cones.value
     for k, t in enumerate(decisions):
         cone, z, squares = cones.cone_of[t], still[k], 0.0

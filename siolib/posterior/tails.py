@@ -12,7 +12,7 @@ from scipy.interpolate import CubicHermiteSpline
 from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
 
 from siolib.arrays import Floats
-from siolib.compute import compiled_in_place
+from siolib.compute import compiled_for_sums, compiled_in_place
 from siolib.posterior.scalars import log_normal_tail, normal_between
 
 LOG_ROOT_2_PI = math.log(2 * math.pi) / 2
@@ -84,10 +84,10 @@ def normals_above(rng: np.random.Generator, lows: Floats, out: Floats) -> None:
         out[j] = x if x > lows[j] else lows[j]
 
 
-@compiled_in_place
+@compiled_for_sums
 def _look_up(cubics: Floats, offset: float) -> tuple[float, float]:
-    knot = np.uint64(offset * KNOTS_PER_UNIT)
-    x = offset - knot / KNOTS_PER_UNIT
+    whole = int(offset * KNOTS_PER_UNIT)  # converting to and from a signed integer is quicker
+    knot, x = np.uint64(whole), offset - whole / KNOTS_PER_UNIT
     cubic, square, line = cubics[knot, 0], cubics[knot, 1], cubics[knot, 2]
     value = ((cubic * x + square) * x + line) * x + cubics[knot, 3]
     return value, (3 * cubic * x + 2 * square) * x + line

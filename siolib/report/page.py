@@ -27,7 +27,7 @@ from siolib.robust.result import RobustFit
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-MOST_CHECKED, MOST_CHECKED_BY_HIGHS = 20_000, 500  # decisions
+MOST_CHECKED, MOST_CHECKED_BY_HIGHS = 20_000, 200  # decisions
 MOST_PLOTTED = 150  # rows of a summary
 HEADINGS = {"lower": "5 %", "upper": "95 %", "r_hat": "R-hat", "ess": "ESS"}
 
