@@ -176,7 +176,7 @@ def test_yogurt_with_households_scores_near_the_mixed_logit(yogurt, size):
 
 @pytest.mark.full
 def test_caravan_scores_far_above_the_logit(caravan):
-    # This falls short of -1.42, as shares do not rise with a basket's size. See 6_baskets.
+    # Without a context it stays short of -1.42: shares fall with a basket's size. See 6_baskets.
     logit = basket_logit(*split(caravan)).scores.mean()
     assert logit == pytest.approx(-1.68, abs=0.005)
     assert held_out_score(caravan, "full", None) > logit + 0.24

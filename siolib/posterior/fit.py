@@ -25,7 +25,7 @@ FIRST_CHECK = 1000  # sweeps a chain
 GROWTH = 1.3
 MOST_STORED, LEAST_STORED = 2500, 300  # draws a chain; the larger they are, the sooner thinned
 USUAL_BYTES = 2e8  # of all draws
-WARM_UP = 0.2  # the share of each chain that is dropped
+WARM_UP_SHARE = 0.2  # of each chain, which is dropped
 MOVES_PER_CHAIN = 1_500_000_000  # the default cap, a few minutes' work
 FAIR_CHANCE = 10_000  # sweeps, towards which a large model gets up to four times that work
 LEAST_KEPT = 20  # draws a chain, below which an interrupted fit has nothing to show
@@ -148,7 +148,7 @@ def _until_converged(
 def _kept(run: Run, draws: int | None) -> Floats:
     """The rows after the warm-up, and no more than the last `draws` of them."""
     rows = run.rows()
-    rows = rows[:, int(WARM_UP * rows.shape[1]) :]
+    rows = rows[:, int(WARM_UP_SHARE * rows.shape[1]) :]
     return rows if draws is None else rows[:, -draws:]
 
 

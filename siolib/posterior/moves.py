@@ -98,8 +98,9 @@ def _sweep(
         for place in range(rank if has_basis else rays):
             j = np.uint64(order[place])
             if has_basis and first[j + ONE] - first[j] == 1:
-                e, a = np.uint64(first[j]), np.uint64(axis_count)
-                axes[a], places[a], sizes[a], axis_count = j, item[e], value[e], axis_count + 1
+                e, last = np.uint64(first[j]), np.uint64(axis_count)
+                axes[last], places[last], sizes[last] = j, item[e], value[e]
+                axis_count += 1
                 z[np.uint64(item[e])] += own[j] * value[e]
             else:
                 others[other_count], other_count = j, other_count + 1

@@ -38,7 +38,7 @@ class Estimate(NamedTuple):
         return cls(halves.mean(axis=0), (halves[0] - halves[1]) / 2)
 
     @property
-    def noise(self) -> Floats:
+    def error_share(self) -> Floats:
         """The simulation's share of the variance. It is 0 for what never varies."""
         total, own = self.draws.var(axis=0), np.mean(self.errors**2, axis=0)
         varies = own > 1e-24 * np.mean(self.draws**2, axis=0)
@@ -46,7 +46,7 @@ class Estimate(NamedTuple):
 
     @property
     def is_rough(self) -> Bools:
-        return self.noise > ROUGH
+        return self.error_share > ROUGH
 
     def smoothed(self, basis: Floats | None) -> "Estimate":
         """Linear in the parameters, wherever the simulation's error explains all that is left."""
@@ -67,7 +67,7 @@ class Estimate(NamedTuple):
         reach = ndtri(central_interval(level)[1]) * self.draws.std(axis=0) * self.is_rough
         ends[0] = np.minimum(ends[0], np.maximum(mean - reach, self.draws.min(axis=0)))
         ends[1] = np.maximum(ends[1], np.minimum(mean + reach, self.draws.max(axis=0)))
-        lower, upper = mean + (ends - mean) * np.sqrt(1 - np.minimum(self.noise, ROUGH))
+        lower, upper = mean + (ends - mean) * np.sqrt(1 - np.minimum(self.error_share, ROUGH))
         return mean, lower, upper
 
 
@@ -118,9 +118,9 @@ def expect(
                     ) from None
             done += pairs
             halves = sums / np.where(decided > 0, decided, np.nan)
-            noise = min(max(each.noise.max() for each in wanted(halves)), 0.99)
-            needed = 1.3 * done * (noise / (1 - noise)) / (GOOD / (1 - GOOD))
-            pairs = 0 if noise <= GOOD else min(int(needed) + 1, most) - done
+            share = min(max(each.error_share.max() for each in wanted(halves)), 0.99)
+            needed = 1.3 * done * (share / (1 - share)) / (GOOD / (1 - GOOD))
+            pairs = 0 if share <= GOOD else min(int(needed) + 1, most) - done
     unbounded = 1 - decided.mean(axis=(0, 1, 3)) / (done * count)
     if unbounded.any():
         warn(
