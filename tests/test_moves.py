@@ -4,16 +4,16 @@ import numpy as np
 import pytest
 from oracles import SIZES, quietly, unit, vertices
 from scipy import stats
-from test_exactness import worst_moment
+from test_exactness import calibration, exact, worst_moment
 
 import siolib as sio
 from siolib import vmf
-from siolib.posterior import leaps
+from siolib.posterior import chain, leaps
 from siolib.posterior.chain import Direction
 from siolib.posterior.hidden import Starter
 from siolib.posterior.moves import MOST_FOR_A_BASIS
 from siolib.posterior.parameters import Prior
-from siolib.posterior.tails import normals_above, point_with_tail, tail
+from siolib.posterior.tails import mirrored_above, normals_above, point_with_tail, tail
 
 
 def pyramid(sides):
@@ -67,6 +67,44 @@ def test_draws_above_a_floor_are_truncated_normal(low):
     out = np.empty(50_000)
     normals_above(np.random.default_rng(0), np.full(len(out), float(low)), out)
     assert stats.kstest(out, stats.truncnorm(low, np.inf).cdf).pvalue > 1e-3
+
+
+@pytest.mark.parametrize("low", [-20, -1, 0.5, 2.9])
+def test_a_mirrored_draw_has_the_opposite_quantile(low):
+    law, shares, out = stats.truncnorm(low, np.inf), np.linspace(0.001, 0.999, 999), np.empty(999)
+    mirrored_above(np.random.default_rng(0), np.full(999, float(low)), law.ppf(shares), out)
+    assert out == pytest.approx(law.ppf(1 - shares), abs=1e-5)
+
+
+@pytest.fixture
+def in_halves(monkeypatch):
+    """As a large problem is swept, but on one small enough for quadrature."""
+    monkeypatch.setattr(chain, "WORK_TO_HALVE", 0)
+
+
+@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize(("name", "m"), [("i", 1), ("ii", 5), ("choice", 0)])
+def test_mirrored_half_sweeps_match_quadrature(name, m, size, in_halves):
+    assert worst_moment(exact, name, m, 3, size) < 1
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_half_sweeps_between_leaps_match_quadrature(size, in_halves, monkeypatch):
+    def leap_at_once(self, rows):
+        if self._steps == self._reviews[0]:
+            self.leaps = leaps.Leaps(self.hidden.cones, self.parameters.prior, self.hidden.rng)
+            self._reviews = []
+
+    monkeypatch.setattr(chain, "WORK_BETWEEN_LEAPS", 0)
+    monkeypatch.setattr(chain, "REVIEWS", (100,))
+    monkeypatch.setattr(chain.PlainChain, "_review", leap_at_once)
+    assert worst_moment(exact, "i", 1, 2, size) < 1
+
+
+@pytest.mark.full
+@pytest.mark.parametrize(("name", "m"), [("i", 1), ("ii", 5)])
+def test_mirrored_half_sweeps_are_calibrated(name, m, in_halves):
+    assert calibration(exact, name, m, "full") > 1e-3
 
 
 def test_the_tables_of_the_normal_tail():

@@ -16,6 +16,7 @@ from siolib.posterior.regression import Regression
 
 REVIEWS, LAG = (150, 400, 800, 1600), 10  # in sweeps
 BETWEEN_LEAPS, WORK_BETWEEN_LEAPS = 2, 10_000  # at least; even a small leap costs that many moves
+WORK_TO_HALVE, MIRRORED = 5000, 0.7
 
 
 class Direction:
@@ -47,48 +48,62 @@ class Chain:
         return out
 
 
+def steps_of(cones: PackedCones) -> int:
+    """Moves of the parameters in a `PlainChain`'s sweep. Beside a large one they cost little."""
+    return 2 if sweep_work(cones) >= WORK_TO_HALVE else 1
+
+
 class PlainChain:
-    """For exact decisions with no covariates. It adds `Leaps` once it finds itself slow."""
+    """For exact decisions with no covariates.
+
+    A large one takes the objectives in halves, and over-relaxes them. Once a chain finds itself
+    slow, it stops over-relaxing them, which would hold back their spread, and adds `Leaps`.
+    """
 
     def __init__(self, hidden: InCones, parameters: Direction) -> None:
-        self.hidden, self.parameters = hidden, parameters
+        self.hidden, self.parameters, cones = hidden, parameters, hidden.cones
         self.leaps: Leaps | None = None
-        self._sweeps, self._recent = 0, list[Floats]()
-        self._reviews = list(REVIEWS) if can_leap(hidden.cones) else []
-        self._between = max(BETWEEN_LEAPS, WORK_BETWEEN_LEAPS // sweep_work(hidden.cones))
+        steps = steps_of(cones)
+        self._sums = np.full((steps, cones.n), np.nan)  # of each part's objectives, once known
+        self._mirrored = MIRRORED if steps > 1 else 0.0
+        self._steps, self._recent = 0, list[Floats]()
+        self._reviews = [steps * sweeps for sweeps in REVIEWS]
+        self._between = steps * max(BETWEEN_LEAPS, WORK_BETWEEN_LEAPS // sweep_work(cones))
 
     def advance(self, draws: int, thin: int) -> Floats:
         if not self.leaps and not self._reviews:
             return self._run(draws, thin)
-        blocks, end = [], self._sweeps + draws * thin
-        while self._sweeps < end:
+        blocks, end = [], self._steps + draws * thin
+        while self._steps < end:
             stop = self._reviews[0] if self._reviews else end
             if self.leaps:
-                if (since := self._sweeps % self._between) == 0:
+                if (since := self._steps % self._between) == 0:
                     self.leaps.move(self.hidden.lam, self.parameters.state)
-                stop = self._sweeps + self._between - since
-            blocks.append(self._run(min(stop, end) - self._sweeps, 1))
-            self._sweeps += len(blocks[-1])
+                    self._sums[:] = np.nan
+                stop = self._steps + self._between - since
+            blocks.append(self._run(min(stop, end) - self._steps, 1))
             if self._reviews:
                 self._review(blocks[-1])
         return np.concatenate(blocks)[thin - 1 :: thin]
 
     def _run(self, draws: int, thin: int) -> Floats:
         hidden, (prior, state) = self.hidden, (self.parameters.prior, self.parameters.state)
-        out = np.empty((draws, len(state)))
-        _advance(hidden.rng, hidden.cones, prior, hidden.lam, state, thin, out)
+        out, plan = np.empty((draws, len(state))), (self._steps, thin, self._mirrored)
+        _advance(hidden.rng, hidden.cones, prior, hidden.lam, self._sums, state, *plan, out)
+        self._steps += draws * thin
         return out
 
     def _review(self, rows: Floats) -> None:
         self._recent.append(rows)
-        if self._sweeps < self._reviews[0]:
+        if self._steps < self._reviews[0]:
             return
-        recent = np.concatenate(self._recent)[-2 * self._sweeps // 3 :]
+        recent, lag = np.concatenate(self._recent)[-2 * self._steps // 3 :], LAG * len(self._sums)
         self._reviews, self._recent = self._reviews[1:], []
-        jumps = np.mean((recent[LAG:] - recent[:-LAG]) ** 2, axis=0)
+        jumps = np.mean((recent[lag:] - recent[:-lag]) ** 2, axis=0)
         if np.any(jumps < recent.var(axis=0)):  # a correlation above a half
-            self.leaps = Leaps(self.hidden.cones, self.parameters.prior, self.hidden.rng)
-            self._reviews = []
+            self._mirrored, self._reviews = 0.0, []
+            if can_leap(self.hidden.cones):
+                self.leaps = Leaps(self.hidden.cones, self.parameters.prior, self.hidden.rng)
 
 
 @compiled
@@ -97,17 +112,27 @@ def _advance(
     cones: PackedCones,
     prior: Prior,
     lam: Floats,
+    sums: Floats,
     state: Floats,
+    step: int,
     thin: int,
+    mirrored: float,
     out: Floats,
 ) -> None:
     """The loop of the plain model, whose sweeps can be shorter than a call from Python."""
-    total = np.empty((1, cones.n))
+    T, parts, total = len(lam), len(sums), np.empty(cones.n)
     for kept in range(len(out)):
         for _ in range(thin):
+            part, step = step % parts, step + 1
+            start, stop = T * part // parts, T * (part + 1) // parts
             eta, rho = _law(state)
-            sweep(rng, cones, lam, eta, rho, total)
-            _move(rng, prior, state, total[0], len(lam))
+            sweep(rng, cones, lam[start:stop], eta, rho, sums[part : part + 1], start, mirrored)
+            total[:] = 0.0
+            for own in range(parts):
+                for i in range(len(total)):
+                    total[i] += sums[own, i]
+            if not math.isnan(total[0]):
+                _move(rng, prior, state, total, T)
         for i in range(len(state)):
             out[kept, i] = state[i]
 

@@ -97,12 +97,13 @@ def fit_posterior(
         advice = "Ask for more draws, or leave draws=None to run until they do."
 
     with one_blas_thread:
-        run = Run([model.chain(rng) for rng in rngs], model.work, executor, model.in_python)
+        run = Run(model, [model.chain(rng) for rng in rngs], executor)
         try:
             with run.started(), progress_bar("Sampling", 0, " sweeps", progress) as bar:
                 if draws is None:
                     found, verdict = _until_converged(run, model, cap, stored, bar)
                 else:
+                    run.thin_by(model.steps)
                     run.lengthen(draws + max(200, draws // 4), bar)
                     found, verdict = _diagnosed(model, _kept(run, draws))
             interrupted = False
@@ -130,7 +131,7 @@ def _until_converged(
 
     They are thinned whenever they hold more than `most` draws each.
     """
-    first = min(FIRST_CHECK, cap)
+    first, cap = min(FIRST_CHECK, cap) * model.steps, cap * model.steps
     run.thin_by(-(-first // most))
     run.lengthen(first // run.thin, bar)
     while True:

@@ -11,7 +11,7 @@ from siolib import vmf
 from siolib.arrays import Floats, unit
 from siolib.decisions import Decisions
 from siolib.noise import ESTIMATE
-from siolib.posterior.chain import Chain, Direction, PlainChain
+from siolib.posterior.chain import Chain, Direction, PlainChain, steps_of
 from siolib.posterior.given import Given
 from siolib.posterior.hidden import InCones, NearObservations, Starter
 from siolib.posterior.identification import Finding, findings
@@ -36,7 +36,7 @@ class Sampler(Protocol):
     def hidden(self) -> object: ...
 
     def advance(self, draws: int, thin: int) -> Floats:
-        """A row after every `thin` sweeps: the parameters, and then the noise if it is unknown."""
+        """A row after every `thin` steps: the parameters, and then the noise if it is unknown."""
 
 
 class Model(ABC):
@@ -47,6 +47,7 @@ class Model(ABC):
     work: int  # the cost of a sweep, in moves of the plain model
     width: int  # the numbers in one draw
     in_python = True  # is a sweep partly Python?
+    steps = 1  # in a sweep; each moves the parameters, and can give a draw
 
     @abstractmethod
     def chain(self, rng: np.random.Generator) -> Sampler: ...
@@ -93,6 +94,8 @@ class Plain(Model):
         cones = self._start.cones
         self.work = sweep_work(cones) if cones else data.x.size * (1 + self._noise_work())
         self.in_python = bool(data.noise or data._covariates.labels)
+        if cones and not self.in_python:
+            self.steps = steps_of(cones)
 
     def chain(self, rng: np.random.Generator) -> Sampler:
         hidden = self._start(rng)

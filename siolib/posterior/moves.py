@@ -15,7 +15,7 @@ from siolib.compute import compiled, compiled_for_sums, compiled_in_place
 from siolib.multipliers import minimise, raise_multiplier, reset
 from siolib.posterior.packing import PackedCones
 from siolib.posterior.scalars import normal_between, radius
-from siolib.posterior.tails import normals_above
+from siolib.posterior.tails import mirrored_above, normals_above
 
 MOST_FOR_A_BASIS = 8  # extra rays; with more, one basis's cone is too small a part of the whole
 AT_ONCE = 8  # steps along single items that share one Metropolis test
@@ -39,12 +39,17 @@ def sweep(
     etas: Floats,
     rhos: Floats,
     out: Floats,
+    skipped: int = 0,
+    mirrored: float = 0.0,
 ) -> None:
     """Move every objective along each of its directions once.
 
     `etas` and `rhos` have a row for each decision, or one for all. `out` gets the objectives, or
     their sum if it has one row. Row t of `lam`, updated in place, holds the multipliers that make
     objective t from its cone's generators. They prove membership, and are not themselves sampled.
+
+    `lam` may be a part of the decisions, which starts after `skipped` of them. In a share
+    `mirrored` of the objectives, single items go to the opposite quantile, and not a random one.
     """
     most = lam.shape[1]
     scratch = (
@@ -53,7 +58,7 @@ def sweep(
         np.empty(cones.n * (most - cones.n)),
     )
     out[:] = 0.0
-    _sweep(rng, cones, lam, etas, rhos, out, *scratch)
+    _sweep(rng, cones, lam, etas, rhos, out, skipped, mirrored, *scratch)
 
 
 @compiled_for_sums
@@ -64,6 +69,8 @@ def _sweep(
     etas: Floats,
     rhos: Floats,
     out: Floats,
+    skipped: int,
+    mirrored: float,
     vectors: Floats,
     lists: Ints,
     tableaux: Floats,
@@ -79,7 +86,7 @@ def _sweep(
         eta, rho, total = etas[own_law], rhos[own_law], out[min(t, len(out) - 1)]
         s = rho + n - 1
         root, sd, variance = math.sqrt(s), 1 / math.sqrt(s), 1 / s
-        cone, own = cones.cone_of[t], lam[t]
+        cone, own = cones.cone_of[skipped + t], lam[t]
         base, rays, rank = cones.generator_start[cone], cones.ray_count[cone], cones.rank[cone]
         count, first = cones.generator_start[cone + 1] - base, cones.entry_start[base:]
 
@@ -122,7 +129,10 @@ def _sweep(
             at = np.uint64(places[a])
             offsets[a] = math.copysign(root, sizes[a]) * (z[at] - eta[at] * variance)
             lows[a] = offsets[a] - own[np.uint64(axes[a])] * abs(sizes[a]) * root
-        normals_above(rng, lows[:axis_count], normals)
+        if mirrored and rng.random() < mirrored:
+            mirrored_above(rng, lows[:axis_count], offsets, normals)
+        else:
+            normals_above(rng, lows[:axis_count], normals)
         for start in range(0, axis_count, AT_ONCE):
             some = range(np.uint64(start), np.uint64(min(start + AT_ONCE, axis_count)))
             more_z_z, more_eta_z = 0.0, 0.0

@@ -14,7 +14,7 @@ from tqdm import tqdm
 from siolib.arrays import Floats
 from siolib.compute import all_cores, one_blas_thread
 from siolib.executors import Tasks, may_start_processes, own_processes, shares_memory
-from siolib.posterior.models import Sampler
+from siolib.posterior.models import Model, Sampler
 from siolib.posterior.parcels import Constants, constants_of, remembered, unwrap, wrap
 
 MOVES_PER_CALL = 300_000  # between looks at the clock
@@ -31,15 +31,13 @@ class Run:
     that are `in_python`, and so would queue for the GIL, move to processes if they last.
     """
 
-    def __init__(
-        self, chains: list[Sampler], work: int, executor: Executor | None, in_python: bool
-    ) -> None:
-        self._work, self._executor = work, executor
-        is_worth_it = in_python and len(chains) > 1 and work <= MOST_HANDED_OVER
+    def __init__(self, model: Model, chains: list[Sampler], executor: Executor | None) -> None:
+        self._work, self._steps, self._executor = model.work, model.steps, executor
+        is_worth_it = model.in_python and len(chains) > 1 and model.work <= MOST_HANDED_OVER
         self._may_move = executor is None and is_worth_it and may_start_processes()
         self._moves_at = math.inf
         self._chains = Here(chains) if shares_memory(executor) else Away(chains)
-        # The sweeps in a row, and each chain's blocks of rows: one value, so that Ctrl-C cannot
+        # The steps in a row, and each chain's blocks of rows: one value, so that Ctrl-C cannot
         # come between a change of the one and of the other.
         self._made: tuple[int, list[list[Floats]]] = 1, [[] for _ in chains]
 
@@ -54,7 +52,7 @@ class Run:
 
     @property
     def sweeps(self) -> int:
-        return self.length * self.thin
+        return self.length * self.thin // self._steps
 
     def rows(self) -> Floats:
         """(chain, length, ...)"""
@@ -79,8 +77,8 @@ class Run:
     def lengthen(self, length: int, bar: "tqdm[Any]") -> None:
         """Bring every chain to `length` rows."""
         (thin, blocks), have = self._made, self.length
-        per_call = max(1, MOVES_PER_CALL // (self._work * thin))
-        left, bar.total = [length - have] * len(blocks), length * thin
+        per_call = max(1, MOVES_PER_CALL * self._steps // (self._work * thin))
+        left, bar.total = [length - have] * len(blocks), length * thin // self._steps
 
         def submit(k: int) -> None:
             if left[k] and time.monotonic() < self._moves_at:
@@ -97,7 +95,7 @@ class Run:
                 if len(rows := self._chains.take(k, result)):
                     blocks[k].append(rows)
                     left[k] -= len(rows)
-                    bar.update((length - max(left)) * thin - bar.n)
+                    bar.update((length - max(left)) * thin // self._steps - bar.n)
                 submit(k)
 
     def _move_to_processes(self) -> None:

@@ -19,6 +19,7 @@ LOG_ROOT_2_PI = math.log(2 * math.pi) / 2
 EDGE = 8.5  # further below, the tail is 1 to the last digit
 DEEPEST = 40.0  # the largest √(-2 log tail) that is inverted
 KNOTS_PER_UNIT = 64
+UNSEEN = 1e-10  # a mass too small for the tables
 SPAN, RARE = 32.0, 1 / 128  # probabilities from RARE to 1 - RARE are spread over SPAN units
 
 
@@ -73,7 +74,21 @@ def normals_above(rng: np.random.Generator, lows: Floats, out: Floats) -> None:
     for j in range(len(lows)):
         out[j] = 1 - rng.random()
     for j in range(len(lows)):
-        out[j] *= _look_up(MASS, min(max(lows[j], -EDGE), EDGE) + EDGE)[0]
+        out[j] *= _mass_above(lows[j])
+    _invert(rng, lows, out)
+
+
+@compiled_in_place
+def mirrored_above(rng: np.random.Generator, lows: Floats, now: Floats, out: Floats) -> None:
+    """The opposite quantile to each of `now`, in the same laws. Doing it twice changes nothing."""
+    for j in range(len(lows)):
+        out[j] = min(max(_mass_above(lows[j]) - _mass_above(now[j]), UNSEEN), 1 - UNSEEN)
+    _invert(rng, lows, out)
+
+
+@compiled_in_place
+def _invert(rng: np.random.Generator, lows: Floats, out: Floats) -> None:
+    """Replace each tail's mass by its point. Beyond a low of 3 the point is drawn afresh."""
     for j in range(len(lows)):
         if RARE < out[j] < 1 - RARE:
             x = _look_up(QUANTILE, (out[j] - RARE) * SPAN)[0]
@@ -82,6 +97,11 @@ def normals_above(rng: np.random.Generator, lows: Floats, out: Floats) -> None:
         else:
             x = normal_between(rng, lows[j], np.inf)
         out[j] = x if x > lows[j] else lows[j]
+
+
+@compiled_in_place
+def _mass_above(x: float) -> float:
+    return _look_up(MASS, min(max(x, -EDGE), EDGE) + EDGE)[0]
 
 
 @compiled_for_sums

@@ -1,6 +1,7 @@
 """The cost of a sweep at degenerate vertices, beside design (i) with as many rows."""
 
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -29,12 +30,13 @@ def _sweeps(n, T, seed):
     chains, rows = {}, []
     for name, programs in designs.items():
         data = simulated(n, T, seed=seed, programs=programs)[0]
-        chains[name] = _model(data, "vmf", Prior.of(None, n)).chain(rng)
-        chains[name].advance(100, 1)
+        model = _model(data, "vmf", Prior.of(None, n))
+        chains[name] = partial(model.chain(rng).advance, thin=model.steps)
+        chains[name](100)
     for number in range(ROUNDS):  # in turns, so that a slow spell of the machine hits them all
-        for name, chain in chains.items():
+        for name, advance in chains.items():
             start = time.process_time()
-            chain.advance(SWEEPS, 1)
+            advance(SWEEPS)
             cost = 1000 * (time.process_time() - start) / SWEEPS
             rows.append({"n": n, "T": T, "round": number, "design": name, "ms a sweep": cost})
     return rows

@@ -59,8 +59,8 @@ def _sweeps(n, T, m, design, seed):
         data = _timed(found, "checking", sio.Decisions, programs, x)
         model = _timed(found, "set-up", _model, data, "vmf", Prior.of(None, n))
         chain, length = model.chain(rng), max(10, 1_000_000 // (T * n) * 10)
-        chain.advance(5, 1)
-        _timed(found, "sweep", chain.advance, length, 1)
+        chain.advance(5, model.steps)
+        _timed(found, "sweep", chain.advance, length, model.steps)
     return found | {"sweep": found["sweep"] / length, "added MB": peak_memory() - before}
 
 
