@@ -94,7 +94,10 @@ def test_the_default_prior_matches_quadrature(size):
 @pytest.mark.parametrize("name", ["i", "iii"])
 @pytest.mark.parametrize("sampler", [with_wrong_cones, ignoring_the_data])
 def test_quadrature_catches_a_wrong_sampler(sampler, name, n):
-    assert worst_moment(sampler, name, 1, n, "small") > 2
+    def for_longer(data, draws, **options):  # cones that have lost a facet mix slowly
+        return sampler(data, draws=3 * draws, **options)
+
+    assert worst_moment(for_longer, name, 1, n, "small") > 2
 
 
 @pytest.mark.full  # the notebook on sampling has a quicker comparison

@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import numpy as np
 import pandas as pd
 import pytest
-from benchmarks.size import paths
+from benchmarks.grids import paths
 from oracles import KINDS, highs_gain, quietly, random_program, unit
 from scipy import sparse
 from scipy.optimize import linprog

@@ -19,7 +19,7 @@ from siolib.experiments.cache import key_of
 from siolib.io.files import make_folder, replacing
 
 PARTS = ["degenerate", "corrupted", "bandit", "cores", "growth", "hard", "large", "nuts"]
-SHARED = ["measuring", "size"]
+SHARED = ["grids", "measuring", "size"]
 PEERS = ["invopt", "jax", "mabwiser", "numpyro"]
 
 

@@ -7,8 +7,8 @@ memory includes Python, the libraries and the simulated data.
 import time
 
 import numpy as np
+from grids import paths
 from measuring import apart, memory, peak_memory
-from scipy import sparse
 
 import siolib as sio
 from siolib.experiments.trials import same
@@ -30,18 +30,6 @@ def robust(n=1000, T=10_000, seed=2026):
 
 def robust_on_paths(side=10, T=1000, seed=2026):
     return apart(_robust, "paths", side, T, seed)
-
-
-def paths(side, T, rng):
-    """Trips between random nodes of a square grid, whose arcs lead east and south."""
-    nodes = np.arange(side * side).reshape(side, side)
-    tails = np.r_[nodes[:, :-1].ravel(), nodes[:-1].ravel()]
-    heads = np.r_[nodes[:, 1:].ravel(), nodes[1:].ravel()]
-    at = sparse.eye_array(nodes.size, format="csc")
-    rows, columns = np.sort(rng.random((2, T, side)).argsort()[..., :2]).transpose(0, 2, 1)
-    starts, ends = nodes[rows, columns]
-    trips = (at[starts] - at[ends]).toarray()
-    return sio.LinearPrograms(A_eq=at[:, tails] - at[:, heads], b_eq=trips, sense="min")
 
 
 def problem(kind, size, T, rng):
