@@ -3,6 +3,7 @@
 The decisions are choices of k among n items, all on offer. Scores are log probabilities, (T,).
 """
 
+from collections.abc import Mapping
 from itertools import combinations, product
 from typing import NamedTuple
 
@@ -121,7 +122,7 @@ def _attributes(data: Decisions, pairs: list[tuple[int, int]] | None = None) -> 
     )
 
 
-def _long(data: Decisions, attributes: Floats) -> dict[str, np.typing.ArrayLike]:
+def _long(data: Decisions, attributes: Floats) -> Mapping[str, np.typing.ArrayLike]:
     T, n = data.x.shape
     rows = {"X": attributes.reshape(T * n, -1), "y": data.x.ravel().astype(int)}
     return rows | {"ids": np.repeat(np.arange(T), n), "alts": np.tile(np.arange(n), T)}

@@ -46,7 +46,7 @@ class GaussianChain:
         self._slack = np.empty((len(start), self.walls.most))
         self._scratch = np.empty((2, k + len(design.constants), len(start)))
         can_vary = np.sum(space.inward * space.outward, axis=1) > 1e-10
-        self._angles, self._sweeps = 0.5 * can_vary, 0
+        self._angles, self._sweeps = 0.5 * can_vary.astype(float), 0
 
     def advance(self, draws: int, thin: int) -> Floats:
         rows = []

@@ -138,8 +138,8 @@ class Parameters:
         white = (sums + np.sqrt(information) * rng.standard_normal((groups, k))) / information
 
         # Their common size, with their shape held: the step that still moves when they are small.
-        information = design.counts @ np.sum(white**2, axis=1) + self.effect_size / GROUP_SCALE**2
-        factor = rng.normal(np.vdot(white, sums) / information, information**-0.5)
+        weight = design.counts @ np.sum(white**2, axis=1) + self.effect_size / GROUP_SCALE**2
+        factor = rng.normal(np.vdot(white, sums) / weight, weight**-0.5)
         self.effects = factor * white @ back
         self.effect_size *= factor**2
 
