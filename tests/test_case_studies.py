@@ -156,6 +156,8 @@ def held_out_score(data, size, draws):
         warnings.filterwarnings("ignore", "The log score of .* is rough")
         if options:
             warnings.filterwarnings("ignore", "The chains have not converged")
+            # A short chain on a fifth of Caravan may put this caveat on the rarer policies.
+            warnings.filterwarnings("ignore", "The decisions leave these to the prior")
         post = sio.fit_posterior(train, family="gaussian", seed=0, progress=False, **options)
         scores = post.log_score(test, progress=False)
     print(f"{scores.mean():.4f} ± {pd.Series(scores).sem():.4f}\n{post}")

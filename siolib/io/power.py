@@ -1,5 +1,6 @@
 """Simulated dispatch on a real network: the IEEE 39-bus grid, under Victoria's demand of 2014."""
 
+import warnings
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
@@ -62,7 +63,9 @@ class Dispatch(NamedTuple):
 @cache
 def network() -> Network:
     """PYPOWER's case39, of New England."""
-    pypower = optional("pypower.api", "grid", "pypower")
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", SyntaxWarning)  # PYPOWER's source, from Python 3.12 on
+        pypower = optional("pypower.api", "grid", "pypower")
     case = pypower.case39()
     bus, branch, gen = case["bus"], case["branch"], case["gen"]
     lines = tuple(f"{a:.0f}-{b:.0f}" for a, b in branch[:, :2])
