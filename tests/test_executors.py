@@ -9,6 +9,7 @@ import warnings
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from multiprocessing import get_context
+from types import SimpleNamespace
 
 import jupytext
 import numpy as np
@@ -257,3 +258,12 @@ def test_the_first_trial_to_end_leaves_the_others_settings_alone():
         before = blas()
         assert repeat(trial, k=[0, 1], executor=pool)["threads"].tolist() == [1, 1]
         assert (blas(), warnings.filters) == (before, filters)
+
+
+@pytest.mark.parametrize(("left", "turns"), [(1000, 4), (30, None)])
+def test_a_run_is_found_long_from_its_pace(monkeypatch, left, turns):
+    clock = iter(100 + np.arange(100) / 5)  # the first turn's 100 seconds do not count
+    monkeypatch.setattr(run, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    pace = run.Pace()
+    ends = enumerate(range(left, 0, -2), 1)
+    assert next((turn for turn, rest in ends if pace.is_long(2, rest)), None) == turns

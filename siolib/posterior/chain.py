@@ -8,7 +8,7 @@ from siolib import vmf
 from siolib.arrays import Floats, unit
 from siolib.compute import compiled
 from siolib.posterior.hidden import Hidden, InCones
-from siolib.posterior.leaps import Leaps, can_leap
+from siolib.posterior.leaps import Leaps, can_leap, is_network
 from siolib.posterior.moves import sweep, sweep_work
 from siolib.posterior.packing import PackedCones
 from siolib.posterior.parameters import Prior, move_mu, next_kappa
@@ -68,7 +68,8 @@ class PlainChain:
         self._mirrored = MIRRORED if steps > 1 else 0.0
         self._steps, self._recent = 0, list[Floats]()
         self._reviews = [steps * sweeps for sweeps in REVIEWS]
-        self._between = steps * max(BETWEEN_LEAPS, WORK_BETWEEN_LEAPS // sweep_work(cones))
+        least = 1 if is_network(cones) else BETWEEN_LEAPS
+        self._between = steps * max(least, WORK_BETWEEN_LEAPS // sweep_work(cones))
 
     def advance(self, draws: int, thin: int) -> Floats:
         if not self.leaps and not self._reviews:

@@ -61,7 +61,7 @@ def fit_posterior(
             and it is always from 1,000 to 1,000,000.
         seed: The same seed gives the same draws, on any number of cores and any executor.
         executor: Runs the chains, and is left open. The default is a thread for each core, or
-            after five seconds a process, for a model whose sweeps are partly Python.
+            a process, if the model's sweeps are partly Python and will take over five seconds.
         progress: Show a progress bar on standard error.
 
     Warns when the chains have not converged, and when the data cannot identify something.

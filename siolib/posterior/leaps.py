@@ -19,6 +19,7 @@ MOST_ENTRIES = 5e6  # T n², over the decisions that have dense coordinates of t
 MOST_ITEMS = 500  # each step factorises the metric
 MOST_STILL = 0.2  # the share of objectives that mostly stay still, which limits the gain
 ACCEPTANCE, LEAPS, LONGEST_STEP = 0.7, 3, 1.1
+LEAPS_ON_NETWORKS = 5
 KNEE = 3.0
 REFRAMED = (0, 30, 200)  # after this many steps, the walls are put in order afresh
 
@@ -28,6 +29,11 @@ def can_leap(cones: PackedCones) -> bool:
     is_still = is_degenerate & (2 * cones.rank > cones.n)[cones.cone_of]
     is_small = np.sum(~is_degenerate) * cones.n**2 <= MOST_ENTRIES and cones.n <= MOST_ITEMS
     return bool(is_small and is_still.mean() <= MOST_STILL)
+
+
+def is_network(cones: PackedCones) -> bool:
+    """Are most cones degenerate? Then a leap costs little beside a sweep's simplex steps."""
+    return bool((cones.ray_count > cones.rank)[cones.cone_of].mean() > 0.5)
 
 
 class Leaps:
@@ -40,6 +46,7 @@ class Leaps:
         self.cones, self.prior, self.rng = cones, prior, rng
         self.count, self.step, self.information = 0, 0.5, np.empty(0)
         self.sliding = np.flatnonzero((cones.ray_count > cones.rank)[cones.cone_of])
+        self._leaps = LEAPS_ON_NETWORKS if is_network(cones) else LEAPS
 
     def move(self, lam: Floats, state: Floats) -> None:
         """One step of `state`, μ and then κ, and of the multipliers, in place."""
@@ -65,7 +72,7 @@ class Leaps:
         self.information += 2 / (self.count + 4 * n) * (np.outer(force, force) - self.information)
         momentum = rng.standard_normal(n)
         before, chance = height - momentum @ momentum / 2, 0.0
-        for _ in range(LEAPS):
+        for _ in range(self._leaps):
             momentum = momentum + force @ root / 2
             v = v + root @ momentum
             height, force = self._climb(v)

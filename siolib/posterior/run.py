@@ -1,6 +1,5 @@
 """Several chains, advanced in turns on an executor, and the rows that they have made so far."""
 
-import math
 import threading
 import time
 from collections.abc import Iterator
@@ -20,7 +19,7 @@ from siolib.posterior.parcels import Constants, constants_of, remembered, unwrap
 MOVES_PER_CALL = 300_000  # between looks at the clock
 TURN, DISTANT_TURN = 0.05, 1.0  # seconds, on a thread and at least on another process
 BYTES_PER_SECOND = 5e6  # a turn lasts long enough that its state travels at no more than this
-HANDOVER = 5.0  # seconds on threads, after which processes are worth the time they take to start
+HANDOVER = 5.0  # seconds of work on threads, from which processes repay the time they take to start
 MOST_HANDED_OVER = 2_000_000  # the work of a sweep; a larger one spends little of it in Python
 
 
@@ -35,7 +34,7 @@ class Run:
         self._work, self._steps, self._executor = model.work, model.steps, executor
         is_worth_it = model.in_python and len(chains) > 1 and model.work <= MOST_HANDED_OVER
         self._may_move = executor is None and is_worth_it and may_start_processes()
-        self._moves_at = math.inf
+        self._is_moving, self._pace = False, Pace()
         self._chains = Here(chains) if shares_memory(executor) else Away(chains)
         # The steps in a row, and each chain's blocks of rows: one value, so that Ctrl-C cannot
         # come between a change of the one and of the other.
@@ -81,29 +80,45 @@ class Run:
         left, bar.total = [length - have] * len(blocks), length * thin // self._steps
 
         def submit(k: int) -> None:
-            if left[k] and time.monotonic() < self._moves_at:
+            if left[k] and not self._is_moving:
                 self._tasks.submit(k, *self._chains.turn(k, left[k], per_call, thin))
 
         while any(left):
-            if time.monotonic() >= self._moves_at:
+            if self._is_moving:
                 self._move_to_processes()
             for k in range(len(blocks)):
                 submit(k)
             for k, result in self._tasks:
-                if self._may_move:  # the clock starts after the first turn, which may compile
-                    self._may_move, self._moves_at = False, time.monotonic() + HANDOVER
                 if len(rows := self._chains.take(k, result)):
                     blocks[k].append(rows)
                     left[k] -= len(rows)
                     bar.update((length - max(left)) * thin // self._steps - bar.n)
+                if self._may_move and self._pace.is_long(len(rows) * thin, sum(left) * thin):
+                    self._may_move, self._is_moving = False, True
                 submit(k)
 
     def _move_to_processes(self) -> None:
-        here, self._moves_at = self._chains, math.inf
+        here, self._is_moving = self._chains, False
         assert isinstance(here, Here)
         with suppress(OSError, NotImplementedError):  # some sandboxes allow only threads
             self._tasks = Tasks[int](self._open.enter_context(own_processes(len(here.chains))))
             self._chains = Away(here.chains)
+
+
+class Pace:
+    """How fast steps are made, from the end of the first turn, which may compile."""
+
+    def __init__(self) -> None:
+        self._start: float | None = None
+        self._steps = 0
+
+    def is_long(self, made: int, left: int) -> bool:
+        """Count a turn's steps. Will the run last `HANDOVER`, with those that are `left`?"""
+        if self._start is None:
+            self._start = time.monotonic()
+            return False
+        seconds, self._steps = time.monotonic() - self._start, self._steps + made
+        return seconds >= HANDOVER / 10 and seconds * (1 + left / self._steps) >= HANDOVER
 
 
 class Here:
