@@ -4,6 +4,8 @@ On a thousand items the posterior's chains are cut short, which is enough to mea
 """
 
 import time
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -14,7 +16,7 @@ import siolib as sio
 from siolib.arrays import unit
 from siolib.unseen import seen_part
 
-FEW_SWEEPS = 30
+FEW_SWEEPS, SEEDS = 30, (2026, 2027)
 
 
 def measure(quick):
@@ -25,16 +27,20 @@ def measure(quick):
     }
     rows = []
     for case, (problem, items, robust, cap) in cases.items():
-        row, found = {"case": case, "n": items, "T": problem[2]}, robust(*problem[1:])
+        row = {"case": case, "n": items, "T": problem[2], "seed": SEEDS[0]}
         rows.append(row | {"estimator": "posterior"} | apart(_posterior, *problem, cap))
-        row |= {"estimator": "robust", "CPU s": found["checking"] + found["fit"]}
-        rows.append(row | {"peak MB": found["peak MB"], "matched, %": 100 * found["matched"]})
+        with ThreadPoolExecutor(len(SEEDS)) as pool:
+            fits = list(pool.map(partial(robust, *problem[1:]), SEEDS))
+        for seed, found in zip(SEEDS, fits, strict=True):
+            own = {"seed": seed, "estimator": "robust", "CPU s": found["checking"] + found["fit"]}
+            own |= {"peak MB": found["peak MB"], "matched, %": 100 * found["matched"]}
+            rows.append(row | own)
     return pd.DataFrame(rows)
 
 
 def _posterior(kind, extent, T, cap):
     for shape, most in (((3, 20), FEW_SWEEPS), ((extent, T), cap)):  # the first compiles
-        programs, mu, _ = size.problem(kind, *shape, rng := np.random.default_rng(2026))
+        programs, mu, _ = size.problem(kind, *shape, rng := np.random.default_rng(SEEDS[0]))
         x = sio.paper.simulate(programs, mu, len(mu), seed=rng)[0].x
         cpu, wall = time.process_time(), time.perf_counter()
         data = sio.Decisions(programs, x)

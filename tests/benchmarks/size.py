@@ -9,13 +9,15 @@ import time
 import numpy as np
 from grids import paths
 from measuring import apart, memory, peak_memory
+from threadpoolctl import threadpool_limits
 
 import siolib as sio
 from siolib.experiments.trials import same
 from siolib.posterior.fit import _model
 from siolib.posterior.parameters import Prior
 
-DELTA, KAPPA, FRESH = 0.1, 5, 5000
+DELTA, KAPPA = 0.1, 5
+FRESH = 5000  # programs in a batch that scores an estimate
 
 
 def sweeps(n=25, T=1000, m=1, design="i", seed=2026):
@@ -53,6 +55,7 @@ def _sweeps(n, T, m, design, seed):
 
 
 def _robust(kind, size, T, seed):
+    threadpool_limits(1)  # idle threads would add to the CPU time
     for shape in ((4, 50), (size, T)):
         rng, found = np.random.default_rng(seed), {}
         programs, truth, corruption = problem(kind, *shape, rng)
@@ -60,8 +63,9 @@ def _robust(kind, size, T, seed):
         data = _timed(found, "checking", sio.Decisions, programs, x)
         fit = _timed(found, "fit", sio.fit_robust, data, seed=rng)
         fit.summary()  # for its memory
-    fresh = problem(kind, size, FRESH, rng)[0]
-    matched = same(fresh.solve(fit.direction), fresh.solve(truth)).mean()
+    # On design (i) solving is quick, and eight batches bring the standard error below 0.1 %.
+    batches = (problem(kind, size, FRESH, rng)[0] for _ in range(8 if kind == "i" else 1))
+    matched = np.mean([same(own.solve(fit.direction), own.solve(truth)) for own in batches])
     return found | {"matched": float(matched), "peak MB": peak_memory()}
 
 

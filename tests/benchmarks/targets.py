@@ -47,7 +47,8 @@ def growth(table):
 
 
 def large(table):
-    rows = table.set_index(["case", "estimator"])
+    fits = table.groupby(["case", "estimator"])
+    rows = fits.max().assign(**{"matched, %": fits["matched, %"].min()})  # the worst data set
     post, robust = rows.loc["grid", "posterior"], rows.loc["grid", "robust"]
     obstacle = "" if post["converged"] else "stopped unconverged"
     yield 3, "Grid: minutes for the default posterior", post["wall s"] / 60, "<= 10", obstacle
