@@ -8,6 +8,8 @@ from scipy.optimize import Bounds, LinearConstraint, linprog, milp
 import siolib as sio
 from siolib.experiments.trials import same
 from siolib.robust import evidence
+from siolib.robust.centre import centre
+from siolib.robust.evidence import Evidence
 
 TRUTH = np.array([3, 2, 2.6, -1, 1.7])
 
@@ -162,3 +164,14 @@ def test_what_it_cannot_use_is_refused():
         )
     with pytest.raises(sio.InputError, match=r"reveal nothing.*resolution"):
         sio.fit_robust(sio.Decisions(sio.LinearPrograms(bounds=(0, 1)), [[0.5, 0.5]]))
+
+
+def test_the_centre_does_not_depend_on_where_its_search_starts():
+    rng = np.random.default_rng(0)
+    truth, programs = rng.standard_normal(25), sio.paper.design("i", 25, 1000, seed=rng)
+    evidence = Evidence(25)
+    evidence.add(sio.Decisions(programs, programs.solve(truth)))
+    facets = evidence.facets()
+    rows = facets.essential_rows(facets.explained(start := truth / np.linalg.norm(truth)))
+    first = centre(rows, start)
+    assert np.abs(rows @ centre(rows, first) / (rows @ first) - 1).max() < 0.2

@@ -12,7 +12,8 @@ from siolib.arrays import Floats, Ints, unit
 from siolib.compute import compiled_in_place
 from siolib.robust.facets import row_arrays
 
-MOST_STEPS = 50
+MOST_STEPS = 80
+DAMPING = 0.25  # weights that took their whole step would swing to and fro for ever
 # For each item, shared evenly by all rows. Leverage, which adds 1, would rest on too few alone.
 SPREAD_WEIGHT = 3.0
 
@@ -33,11 +34,12 @@ def centre(rows: csr_array, c: Floats) -> Floats:
         step = inverse @ (rows.T @ (weight / slack) - c)
         change = rows @ step / slack
         c = c + step / max(-2 * change.min(), 1)  # no row loses more than half its slack
-        if np.abs(change).max() < 0.1:
+        if np.abs(change).max() < 0.02:
             break
         reach = np.zeros(count)
         _add_forms(*arrays, inverse, reach)
-        weight = weight * np.maximum(reach, 0) / slack**2 + SPREAD_WEIGHT * n / count
+        wanted = weight * np.maximum(reach, 0) / slack**2 + SPREAD_WEIGHT * n / count
+        weight += DAMPING * (wanted - weight)
     return unit(c)
 
 

@@ -6,6 +6,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from siolib.arrays import Bools, Floats, Seed, generator, read_only, unit
+from siolib.compute import one_blas_thread
 from siolib.decisions import Decisions, require_decisions, require_no_covariates
 from siolib.errors import InputError, warn
 from siolib.names import counted, listed
@@ -41,7 +42,8 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
             "No decision is at a vertex that had an alternative, so they reveal nothing. "
             f"{ROUNDING_HINT * (OFF_VERTEX in kind)}".strip()
         )
-    c, rivals = best_objective(rng, evidence)
+    with one_blas_thread:
+        c, rivals = best_objective(rng, evidence)
     unseen = unseen_directions(data)
     c, explains, noisy = unit(seen_part(c, unseen)), evidence.explained, None
     units, _ = evidence.facets().natural

@@ -31,10 +31,10 @@ def _fits(T, rounds):
 
     rows = []
     _warm_up()
-    for turn in range(rounds):  # only the short fits need repeating
+    for _ in range(rounds):
         for count, where in enumerate(["one core", "two cores"], 1):
             keep_to_cores(count)
-            rows += [_fit(name, T, where, None) for name in FITS if not turn or "vmf" in name]
+            rows += [_fit(name, T, where, None) for name in FITS]
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": logging.ERROR}
     with (
         tempfile.TemporaryDirectory() as folder,

@@ -9,7 +9,6 @@ import time
 import numpy as np
 from grids import paths
 from measuring import apart, memory, peak_memory
-from threadpoolctl import threadpool_limits
 
 import siolib as sio
 from siolib.experiments.trials import same
@@ -55,7 +54,6 @@ def _sweeps(n, T, m, design, seed):
 
 
 def _robust(kind, size, T, seed):
-    threadpool_limits(1)  # idle threads would add to the CPU time
     for shape in ((4, 50), (size, T)):
         rng, found = np.random.default_rng(seed), {}
         programs, truth, corruption = problem(kind, *shape, rng)
