@@ -164,12 +164,12 @@ read("large").set_index(["case", "estimator"]).round(3).astype(object).fillna(""
 # %% [markdown]
 # ## Cores and clusters
 #
-# These are wall seconds for one fit. Wherever it runs, it makes the same draws, bit for bit.
+# These are mean wall seconds for one fit. Wherever it runs, it makes the same draws, bit for bit.
 
 # %% tags=["nbval-ignore-output"]
 cores = read("cores")
 assert (cores.groupby("fit")["draws"].nunique() == 1).all()
-cores.pivot_table("wall s", "fit", "where", "min", sort=False).round(2)
+cores.pivot_table("wall s", "fit", "where", "mean", sort=False).round(2)
 
 # %% [markdown]
 # ## The answer, and its limits

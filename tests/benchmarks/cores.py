@@ -12,16 +12,17 @@ from measuring import CORES, keep_to_cores, simulated
 import siolib as sio
 from siolib.errors import silenced
 
-# The Gaussian fit has a fixed length, since its default can take minutes.
+# The Gaussian fits have fixed lengths, since the default can take minutes. They move to processes,
+# whose start weighs on the shorter one.
 FITS = {"vmf, n = 25": (25, {}), "vmf, n = 10": (10, {})}
-FITS |= {"gaussian, n = 10": (10, {"family": "gaussian", "draws": 2500})}
+FITS |= {f"gaussian, {k:,} draws": (10, {"family": "gaussian", "draws": k}) for k in (2500, 8000)}
 
 
 def measure(quick):
     """Not in a process apart, since a fit inside a worker starts no processes of its own."""
     try:
         with silenced():
-            return pd.DataFrame(_fits(*((100, 1) if quick else (1000, 3))))
+            return pd.DataFrame(_fits(*((100, 1) if quick else (1000, 7))))
     finally:
         os.sched_setaffinity(0, CORES)
 
@@ -31,10 +32,10 @@ def _fits(T, rounds):
 
     rows = []
     _warm_up()
-    for _ in range(rounds):
+    for turn in range(rounds):  # only the short fits need repeating
         for count, where in enumerate(["one core", "two cores"], 1):
             keep_to_cores(count)
-            rows += [_fit(name, T, where, None) for name in FITS]
+            rows += [_fit(name, T, where, None) for name in FITS if not turn or "vmf" in name]
     local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "silence_logs": logging.ERROR}
     with (
         tempfile.TemporaryDirectory() as folder,

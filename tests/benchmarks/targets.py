@@ -60,7 +60,7 @@ def large(table):
 
 
 def cores(table):
-    seconds = table.pivot_table("wall s", "fit", "where", "min", sort=False)
+    seconds = table.pivot_table("wall s", "fit", "where", "mean", sort=False)
     for fit, ratio in (seconds["one core"] / seconds["two cores"]).items():
         yield 6, f"Speed on two cores over one: {fit}", ratio, ">= 1.7"
     kinds = table.groupby("fit")["draws"].nunique().max()
