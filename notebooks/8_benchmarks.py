@@ -69,11 +69,15 @@ def read(name):
     return pd.read_csv(f"{stored}/{name}.csv")
 
 
+def rounded(table, digits):
+    return table.map(lambda value: f"{float(f'{value:.{digits}g}'):g}")
+
+
 def means(name, by):
     """Each measure's mean over data sets, with its standard error where there are several."""
     rows = read(name).drop(columns=["seed", "round"], errors="ignore").groupby(by, sort=False)
-    mean, error = rows.mean().map(lambda value: f"{float(f'{value:.4g}'):g}"), rows.sem()
-    return mean + (" ± " + error.map("{:.2g}".format)).where(error > 0, "")
+    error = rows.sem()
+    return rounded(rows.mean(), 4) + (" ± " + rounded(error, 2)).where(error > 0, "")
 
 
 read("about")

@@ -9,7 +9,6 @@ import siolib as sio
 from siolib.experiments.trials import same
 from siolib.robust import evidence
 from siolib.robust.centre import centre
-from siolib.robust.evidence import Evidence
 
 TRUTH = np.array([3, 2, 2.6, -1, 1.7])
 
@@ -169,9 +168,9 @@ def test_what_it_cannot_use_is_refused():
 def test_the_centre_does_not_depend_on_where_its_search_starts():
     rng = np.random.default_rng(0)
     truth, programs = rng.standard_normal(25), sio.paper.design("i", 25, 1000, seed=rng)
-    evidence = Evidence(25)
-    evidence.add(sio.Decisions(programs, programs.solve(truth)))
-    facets = evidence.facets()
-    rows = facets.essential_rows(facets.explained(start := truth / np.linalg.norm(truth)))
+    seen = evidence.Evidence(25)
+    seen.add(sio.Decisions(programs, programs.solve(truth)))
+    facets = seen.facets()
+    rows = facets.essential_rows(facets.explained(start := unit(truth)))
     first = centre(rows, start)
     assert np.abs(rows @ centre(rows, first) / (rows @ first) - 1).max() < 0.2

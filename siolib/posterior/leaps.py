@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from siolib import vmf
-from siolib.arrays import Floats, unit
+from siolib.arrays import Bools, Floats, unit
 from siolib.posterior.carried import Frames, carry, lift, put_back
 from siolib.posterior.packing import PackedCones
 from siolib.posterior.parameters import Prior
@@ -25,7 +25,7 @@ REFRAMED = (0, 30, 200)  # after this many steps, the walls are put in order afr
 
 
 def can_leap(cones: PackedCones) -> bool:
-    is_degenerate = (cones.ray_count > cones.rank)[cones.cone_of]
+    is_degenerate = _degenerate(cones)
     is_still = is_degenerate & (2 * cones.rank > cones.n)[cones.cone_of]
     is_small = np.sum(~is_degenerate) * cones.n**2 <= MOST_ENTRIES and cones.n <= MOST_ITEMS
     return bool(is_small and is_still.mean() <= MOST_STILL)
@@ -33,7 +33,7 @@ def can_leap(cones: PackedCones) -> bool:
 
 def is_network(cones: PackedCones) -> bool:
     """Are most cones degenerate? Then a leap costs little beside a sweep's simplex steps."""
-    return bool((cones.ray_count > cones.rank)[cones.cone_of].mean() > 0.5)
+    return bool(_degenerate(cones).mean() > 0.5)
 
 
 class Leaps:
@@ -45,7 +45,7 @@ class Leaps:
     def __init__(self, cones: PackedCones, prior: Prior, rng: np.random.Generator) -> None:
         self.cones, self.prior, self.rng = cones, prior, rng
         self.count, self.step, self.information = 0, 0.5, np.empty(0)
-        self.sliding = np.flatnonzero((cones.ray_count > cones.rank)[cones.cone_of])
+        self.sliding = np.flatnonzero(_degenerate(cones))
         self._leaps = LEAPS_ON_NETWORKS if is_network(cones) else LEAPS
 
     def move(self, lam: Floats, state: Floats) -> None:
@@ -134,6 +134,11 @@ class Leaps:
         hessian = np.array([moved - force for _, moved in found]) / nudge
         sizes, axes = np.linalg.eigh(hessian + hessian.T)
         return axes * np.maximum(np.abs(sizes) / 2, 1.0) @ axes.T
+
+
+def _degenerate(cones: PackedCones) -> Bools:
+    """One entry a decision."""
+    return (cones.ray_count > cones.rank)[cones.cone_of]
 
 
 def _kappa(n: int, square: float) -> float:
