@@ -1,22 +1,31 @@
 """Learn the distribution of a linear program's hidden objective from its decisions."""
 
-from siolib import bandit, experiments, online, paper
-from siolib.decisions import Decisions
-from siolib.errors import InputError, SiolibWarning
-from siolib.io.examples import example
-from siolib.io.saved import load
-from siolib.io.tables.read import read_decisions, read_programs
-from siolib.joining import concatenate
+import sys
+from importlib import import_module
+from importlib.util import find_spec
+from typing import TYPE_CHECKING, Any
+
+from siolib import online, paper
+from siolib.base.errors import InputError, SiolibWarning
+from siolib.base.moved import OldPaths
+from siolib.decisions.decisions import Decisions
+from siolib.decisions.joining import concatenate
 from siolib.posterior.fit import fit_posterior
 from siolib.posterior.forecast import Forecast
 from siolib.posterior.result import Posterior
-from siolib.programs import LinearPrograms
-from siolib.questions.answers import demand_curve, elasticities, what_if
-from siolib.questions.changes import Change
-from siolib.questions.checks import check_fit, compare_fits
-from siolib.report.page import write_report
+from siolib.programs.linear import LinearPrograms
 from siolib.robust.fit import fit_robust
 from siolib.robust.result import RobustFit
+
+if TYPE_CHECKING:
+    from siolib import bandit, experiments
+    from siolib.io.saved import load
+    from siolib.io.tables.read import read_decisions, read_programs
+    from siolib.questions.answers import demand_curve, elasticities, what_if
+    from siolib.questions.changes import Change
+    from siolib.questions.checks import check_fit, compare_fits
+    from siolib.report.page import write_report
+    from siolib.studies.examples import example
 
 __version__ = "0.1.0"
 
@@ -47,3 +56,29 @@ __all__ = [
     "what_if",
     "write_report",
 ]
+
+# These belong to extensions, each of which loads when it is first used.
+_EXTENSIONS = {
+    "io.saved": ["load"],
+    "io.tables.read": ["read_decisions", "read_programs"],
+    "questions.answers": ["demand_curve", "elasticities", "what_if"],
+    "questions.changes": ["Change"],
+    "questions.checks": ["check_fit", "compare_fits"],
+    "report.page": ["write_report"],
+    "studies.examples": ["example"],
+}
+
+sys.meta_path.insert(0, OldPaths())
+
+
+def __getattr__(name: str) -> Any:
+    for module, names in _EXTENSIONS.items():
+        if name in names:
+            return getattr(import_module(f"siolib.{module}"), name)
+    if name.isidentifier() and not name.startswith("_") and find_spec(f"siolib.{name}"):
+        return import_module(f"siolib.{name}")
+    raise AttributeError(f"module 'siolib' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})

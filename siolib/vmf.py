@@ -9,8 +9,8 @@ import numpy as np
 from numpy.polynomial import Polynomial
 from scipy.optimize import brentq
 
-from siolib.arrays import Floats, unit
-from siolib.compute import compiled, compiled_in_place
+from siolib.base.arrays import Floats, unit
+from siolib.base.compute import compiled, compiled_in_place
 
 DEBYE_FROM = 50.0  # from this hypot(ν, κ), ten terms of the expansion reach double precision
 

@@ -9,11 +9,11 @@ import math
 
 import numpy as np
 
-from siolib.arrays import Floats
 from siolib.bandit.history import History
 from siolib.bandit.priors import Model
 from siolib.bandit.weights import draw_coefficients, set_weights
-from siolib.compute import compiled_in_place
+from siolib.base.arrays import Floats
+from siolib.base.compute import compiled_in_place
 
 PROPOSALS = 2
 STEP_RANGE = 3.0  # steps of ϑ are log-uniform, from its prior sd down by this many factors of e

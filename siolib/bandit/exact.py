@@ -9,10 +9,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from siolib.arrays import Floats
 from siolib.bandit.history import History
 from siolib.bandit.priors import Model
-from siolib.errors import InputError
+from siolib.base.arrays import Floats
+from siolib.base.errors import InputError
 
 COARSE, FINE = 24, 96  # points of the grids that find the posterior of log q, and that sample it
 NEGLIGIBLE = 18.0  # the grids leave out what lies this far below the highest log density

@@ -9,12 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from siolib.arrays import Floats
 from siolib.bandit.collapsed import move_collapsed
 from siolib.bandit.history import History
 from siolib.bandit.priors import Model
 from siolib.bandit.weights import draw_regression, set_weights
-from siolib.compute import compiled, compiled_in_place
+from siolib.base.arrays import Floats
+from siolib.base.compute import compiled, compiled_in_place
 
 MOST_VARIANCE = 1e100  # a vague inverse gamma prior draws beyond any float
 

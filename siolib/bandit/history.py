@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from siolib.arrays import Floats
+from siolib.base.arrays import Floats
 
 
 class History(NamedTuple):

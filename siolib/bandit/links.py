@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 from scipy.special import expit
 
-from siolib.arrays import Floats, positive_number, real_number
 from siolib.bandit.priors import LARGEST
-from siolib.errors import InputError
+from siolib.base.arrays import Floats, positive_number, real_number
+from siolib.base.errors import InputError
 
 # The trapezoid rule. With as many Gauss-Hermite nodes, a link that is steep beside σ fares worse.
 NODES = np.linspace(-8, 8, 65)

@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from siolib.arrays import Ints
-from siolib.errors import InputError
+from siolib.base.arrays import Ints
+from siolib.base.errors import InputError
 
 
 def checked_arm(arm: Any, count: int) -> int:

@@ -5,7 +5,6 @@ from collections.abc import Iterable
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from siolib.arrays import Floats, Ints, Seed, read_only, real_number, streams, whole_number
 from siolib.bandit import saved
 from siolib.bandit.exact import Exact
 from siolib.bandit.gibbs import State, advance
@@ -13,9 +12,10 @@ from siolib.bandit.history import History
 from siolib.bandit.links import Link, as_link
 from siolib.bandit.offers import checked_arm, checked_offer
 from siolib.bandit.priors import Model, Priors, moderate
-from siolib.errors import InputError, warn
-from siolib.io.files import FilePath
-from siolib.names import counted
+from siolib.base.arrays import Floats, Ints, Seed, read_only, real_number, streams, whole_number
+from siolib.base.errors import InputError, warn
+from siolib.base.files import FilePath
+from siolib.base.names import counted
 
 METHODS = ("collapsed", "gibbs", "exact")
 WARM_UP = 500  # sweeps that a fresh chain discards

@@ -6,8 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from siolib.arrays import Floats, as_floats, first, read_only
-from siolib.errors import InputError
+from siolib.base.arrays import Floats, as_floats, first, read_only
+from siolib.base.errors import InputError
 
 LARGEST = 1e30  # the samplers square products of three such numbers
 

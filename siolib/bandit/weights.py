@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from siolib.arrays import Floats
 from siolib.bandit.history import History
 from siolib.bandit.priors import Model
-from siolib.compute import compiled_in_place
+from siolib.base.arrays import Floats
+from siolib.base.compute import compiled_in_place
 
 
 @compiled_in_place

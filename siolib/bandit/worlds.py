@@ -4,11 +4,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from siolib.arrays import Floats, Ints, Seed, generator
 from siolib.bandit.gibbs import State
 from siolib.bandit.links import Link, as_link
 from siolib.bandit.policy import LatentBandit
 from siolib.bandit.priors import Model, Priors
+from siolib.base.arrays import Floats, Ints, Seed, generator
 
 
 class World(NamedTuple):

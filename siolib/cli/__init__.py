@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import siolib
+from siolib.base.errors import InputError, silenced
+from siolib.base.files import replacing
 from siolib.cli import fit, predict
-from siolib.errors import InputError, silenced
-from siolib.io.examples import CREDITS
-from siolib.io.files import replacing
+from siolib.studies.examples import CREDITS
 
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
 

@@ -14,11 +14,11 @@ import pandas as pd
 
 import siolib
 from siolib import Decisions, Posterior, RobustFit
+from siolib.base.errors import InputError
+from siolib.base.files import make_folder, require_spared, write_together
+from siolib.base.names import bulleted
 from siolib.cli.shared import FIT_FILE, declare_shared, reading, records
-from siolib.errors import InputError
-from siolib.io.files import make_folder, require_spared, write_together
 from siolib.io.spreadsheets import write_csv, write_xlsx
-from siolib.names import bulleted
 from siolib.report.page import page
 from siolib.report.units import RealUnits, Units
 

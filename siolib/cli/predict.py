@@ -11,14 +11,14 @@ import pandas as pd
 
 import siolib
 from siolib import LinearPrograms, Posterior, RobustFit
-from siolib.arrays import Floats, generator, whole_number
+from siolib.base.arrays import Floats, generator, whole_number
+from siolib.base.compute import progress_bar
+from siolib.base.errors import InputError, recorded, warn
+from siolib.base.files import replacing, require_spared
+from siolib.base.names import bulleted, listed, numbered
 from siolib.cli.shared import FIT_FILE, declare_shared, reading, records
-from siolib.compute import progress_bar
-from siolib.errors import InputError, recorded, warn
-from siolib.io.files import replacing, require_spared
 from siolib.io.spreadsheets import WRITERS
-from siolib.names import bulleted, listed, numbered
-from siolib.posterior.given import warn_of_unused
+from siolib.posterior.matching import warn_of_unused
 from siolib.questions.simulation import NUMBERS_AT_ONCE, warning_once
 
 

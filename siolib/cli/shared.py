@@ -7,7 +7,7 @@ from typing import Any
 
 import pandas as pd
 
-from siolib.errors import InputError
+from siolib.base.errors import InputError
 
 FIT_FILE = "fit.nc"
 

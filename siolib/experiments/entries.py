@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from siolib import online, paper
-from siolib.arrays import Floats
-from siolib.decisions import Decisions
+from siolib.base.arrays import Floats
+from siolib.decisions.decisions import Decisions
 from siolib.paper.designs import DESIGN_NAMES
 from siolib.posterior.fit import fit_posterior
 from siolib.robust.fit import fit_robust

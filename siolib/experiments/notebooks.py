@@ -18,11 +18,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from siolib.errors import InputError
-from siolib.executors import ON_INTERRUPT, SCHEDULER, connect
+from siolib.base.errors import InputError
+from siolib.base.executors import ON_INTERRUPT, SCHEDULER, connect
+from siolib.base.names import listed
 from siolib.experiments.cache import key_of
 from siolib.experiments.running import require_same_code
-from siolib.names import listed
 
 OWN = ("figures", "cache")  # parameters that only this module sets
 

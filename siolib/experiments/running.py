@@ -7,9 +7,9 @@ from concurrent.futures import Executor
 from contextlib import closing
 from typing import Any, TypeVar
 
-from siolib import executors
-from siolib.compute import Held, one_blas_thread, progress_bar
-from siolib.errors import InputError, silenced
+from siolib.base import executors
+from siolib.base.compute import Held, one_blas_thread, progress_bar
+from siolib.base.errors import InputError, silenced
 from siolib.experiments.cache import key_of
 
 Key = TypeVar("Key")

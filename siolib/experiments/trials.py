@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from siolib.arrays import Bools, Floats, as_floats, unit
-from siolib.decisions import Decisions
-from siolib.errors import InputError
+from siolib.base.arrays import Bools, Floats, as_floats, unit
+from siolib.base.errors import InputError
+from siolib.decisions.decisions import Decisions
 from siolib.experiments.entries import KAPPA_BOUNDS
 from siolib.paper.designs import corrupt, simulate, uniform_on
-from siolib.programs import LinearPrograms
+from siolib.programs.linear import LinearPrograms
 
 # Each measure is a ratio, kept as its two terms so that trials can be pooled.
 Scores = dict[str, tuple[Any, Any]]

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from siolib.arrays import read_only
-from siolib.errors import InputError
-from siolib.io.files import FilePath, replacing
+from siolib.base.arrays import read_only
+from siolib.base.errors import InputError
+from siolib.base.files import FilePath, replacing
+from siolib.families.gaussian.law import Gaussian
+from siolib.families.law import Common, Law, Linear, Shifted
 from siolib.io.inference_data import DIMENSIONS, coordinates
-from siolib.posterior.gaussian.law import Gaussian
-from siolib.posterior.laws import Common, Law, Linear, Shifted
 from siolib.posterior.result import Posterior
 from siolib.robust.result import RobustFit
 

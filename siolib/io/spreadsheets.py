@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from siolib.errors import InputError
+from siolib.base.errors import InputError
 
 MOST_ROWS = 1_048_575  # that a worksheet holds below its header
 FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]|[\t\r\n']")

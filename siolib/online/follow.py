@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import scipy.sparse
 
-from siolib.arrays import Floats, unit
-from siolib.decisions import Decisions
-from siolib.errors import InputError
+from siolib.base.arrays import Floats, unit
+from siolib.base.errors import InputError
+from siolib.decisions.decisions import Decisions
 from siolib.online.learner import Learner
-from siolib.solvers import Constraints, add_rows, is_solved, new_highs
+from siolib.solvers.highs import Constraints, add_rows, is_solved, new_highs
 
 MOST_TURNS = 20
 

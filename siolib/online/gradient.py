@@ -4,9 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
-from siolib.arrays import Floats, as_floats, positive_number, whole_number
-from siolib.decisions import Decisions
-from siolib.errors import InputError
+from siolib.base.arrays import Floats, as_floats, positive_number, whole_number
+from siolib.base.errors import InputError
+from siolib.decisions.decisions import Decisions
 from siolib.online.learner import Learner
 
 

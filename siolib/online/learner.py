@@ -4,11 +4,11 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
-from siolib.arrays import Floats, unit, whole_number
-from siolib.decisions import Decisions, require_decisions, require_no_covariates
-from siolib.errors import InputError
-from siolib.names import counted, listed
-from siolib.programs import sign_of
+from siolib.base.arrays import Floats, unit, whole_number
+from siolib.base.errors import InputError
+from siolib.base.names import counted, listed
+from siolib.decisions.decisions import Decisions, require_decisions, require_no_covariates
+from siolib.programs.linear import sign_of
 
 
 class Learner(ABC):

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from siolib.arrays import Floats, Seed, generator, unit
-from siolib.decisions import Decisions
-from siolib.errors import warn
+from siolib.base.arrays import Floats, Seed, generator, unit
+from siolib.base.errors import warn
+from siolib.decisions.decisions import Decisions
+from siolib.decisions.unseen import seen_part, unseen_directions
 from siolib.online.learner import Learner
 from siolib.robust.evidence import Evidence, off_vertex_notes
 from siolib.robust.search import best_objective
-from siolib.unseen import seen_part, unseen_directions
 
 NEAR_GROWTH, FULL_GROWTH = 1.15, 2.0
 

@@ -4,14 +4,14 @@ import numpy as np
 import scipy.linalg
 
 from siolib import vmf
-from siolib.arrays import Bools, Floats, Ints, Seed, generator, unit, whole_number
-from siolib.compute import compiled
-from siolib.corners import first_vertices
-from siolib.errors import InputError
-from siolib.posterior.laws import pooled
+from siolib.base.arrays import Bools, Floats, Ints, Seed, generator, unit, whole_number
+from siolib.base.compute import compiled
+from siolib.base.errors import InputError
+from siolib.families.law import pooled
 from siolib.posterior.result import Posterior
-from siolib.programs import LinearPrograms, sign_of
-from siolib.simplex import Boxed, new_basis, optimise, stand_at
+from siolib.programs.corners import first_vertices
+from siolib.programs.linear import LinearPrograms, sign_of
+from siolib.solvers.simplex import Boxed, new_basis, optimise, stand_at
 
 OBJECTIVES_PER_ITEM = 300
 ROUNDS = 20  # of the greedy choice, each of which adds copies of one candidate

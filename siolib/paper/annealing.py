@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from siolib.arrays import (
+from siolib.base.arrays import (
     Floats,
     Ints,
     Seed,
@@ -16,9 +16,9 @@ from siolib.arrays import (
     unit,
     whole_number,
 )
-from siolib.cones import reaches
-from siolib.decisions import Decisions, require_plain
-from siolib.errors import InputError
+from siolib.base.errors import InputError
+from siolib.cones.cone import reaches
+from siolib.decisions.decisions import Decisions, require_plain
 from siolib.robust.evidence import FORCED, Evidence
 
 

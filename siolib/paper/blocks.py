@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from siolib import vmf
-from siolib.arrays import Floats, Ints, unit, whole_number
-from siolib.decisions import Decisions, require_plain
-from siolib.errors import InputError
-from siolib.names import listed
+from siolib.base.arrays import Floats, Ints, unit, whole_number
+from siolib.base.errors import InputError
+from siolib.base.names import listed
+from siolib.decisions.decisions import Decisions, require_plain
+from siolib.decisions.unseen import unseen_directions
 from siolib.posterior.result import Posterior
-from siolib.programs import LinearPrograms, require_programs
-from siolib.unseen import unseen_directions
+from siolib.programs.linear import LinearPrograms, require_programs
 
 
 def in_blocks(programs: LinearPrograms, n: int) -> LinearPrograms:

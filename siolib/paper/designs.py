@@ -4,10 +4,10 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from siolib import vmf
-from siolib.arrays import Floats, Seed, as_floats, generator, streams, unit, whole_number
-from siolib.decisions import Decisions
-from siolib.errors import InputError
-from siolib.programs import LinearPrograms
+from siolib.base.arrays import Floats, Seed, as_floats, generator, streams, unit, whole_number
+from siolib.base.errors import InputError
+from siolib.decisions.decisions import Decisions
+from siolib.programs.linear import LinearPrograms
 
 DESIGN_NAMES = ("i", "ii", "iii")
 

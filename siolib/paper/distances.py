@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from siolib import vmf
-from siolib.arrays import Floats, Ints, Seed, as_floats, streams, unit, whole_number
-from siolib.errors import InputError
-from siolib.programs import LinearPrograms, require_programs
+from siolib.base.arrays import Floats, Ints, Seed, as_floats, streams, unit, whole_number
+from siolib.base.errors import InputError
+from siolib.programs.linear import LinearPrograms, require_programs
 
 SAME_VERTEX = 1e-10  # the solver's rounding, as a share of the largest quantity
 MOST_CELLS = 1_000_000  # of a table of objectives by a mixture's laws

@@ -12,16 +12,16 @@ import numpy as np
 import pandas as pd
 
 from siolib import vmf
-from siolib.arrays import Floats, Seed, read_only, streams, unit, whole_number
-from siolib.compute import all_cores
-from siolib.decisions import Decisions, require_plain
-from siolib.errors import warn
-from siolib.names import bulleted, counted
-from siolib.posterior.hidden import Hidden, Starter
-from siolib.posterior.identification import caveats, findings, require_trade_offs
-from siolib.posterior.laws import Common
-from siolib.posterior.unresolved import of_one_direction
-from siolib.unseen import seen_basis
+from siolib.base.arrays import Floats, Seed, read_only, streams, unit, whole_number
+from siolib.base.compute import all_cores
+from siolib.base.errors import warn
+from siolib.base.names import bulleted, counted
+from siolib.decisions.decisions import Decisions, require_plain
+from siolib.decisions.identification import caveats, findings, require_trade_offs
+from siolib.decisions.unseen import seen_basis
+from siolib.families.law import Common
+from siolib.families.vmf.identification import of_one_direction
+from siolib.sampling.hidden import Hidden, Starter
 
 EM_STEPS, EM_SWEEPS = 20, 5
 MOST_NEWTON_STEPS = 60

@@ -4,15 +4,15 @@ import numpy as np
 import scipy.sparse
 
 from siolib import vmf
-from siolib.arrays import Floats, Seed, positive_number, streams, unit, whole_number
-from siolib.decisions import Decisions, require_plain
-from siolib.errors import warn
-from siolib.posterior.identification import findings
-from siolib.posterior.laws import Common
-from siolib.posterior.parameters import Prior
+from siolib.base.arrays import Floats, Seed, positive_number, streams, unit, whole_number
+from siolib.base.errors import warn
+from siolib.decisions.decisions import Decisions, require_plain
+from siolib.decisions.identification import findings
+from siolib.decisions.unseen import unseen_directions
+from siolib.families.law import Common
+from siolib.families.vmf.identification import of_one_direction
+from siolib.families.vmf.parameters import Prior
 from siolib.posterior.result import Posterior, assemble
-from siolib.posterior.unresolved import of_one_direction
-from siolib.unseen import unseen_directions
 
 
 def algorithm3(

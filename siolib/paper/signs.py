@@ -8,10 +8,10 @@ from scipy.optimize import brentq
 from scipy.special import expit, logsumexp
 
 from siolib import vmf
-from siolib.arrays import Floats, as_floats, first, positive_number, unit, whole_number
-from siolib.decisions import Decisions, require_plain
-from siolib.errors import InputError, warn
-from siolib.names import listed
+from siolib.base.arrays import Floats, as_floats, first, positive_number, unit, whole_number
+from siolib.base.errors import InputError, warn
+from siolib.base.names import listed
+from siolib.decisions.decisions import Decisions, require_plain
 
 KAPPAS = (1e-2, 1e4)  # searched when κ is unknown
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(200)

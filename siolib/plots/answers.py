@@ -8,8 +8,8 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.lines import Line2D
 
-from siolib.errors import InputError
-from siolib.names import listed
+from siolib.base.errors import InputError
+from siolib.base.names import listed
 from siolib.plots.style import BLUE, COLOURS, RED, colour, height_for, label_rows, matrix, panels
 from siolib.plots.text import as_labels
 from siolib.questions.checks import GROUPS, LOWER, MEAN, TOGETHER, UPPER

@@ -7,10 +7,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from siolib.arrays import Floats, central_interval
+from siolib.base.arrays import Floats, central_interval
+from siolib.families.law import pooled
 from siolib.plots.style import BLUE, GREY, ORANGE, height_for, label_rows, matrix, panels
 from siolib.posterior.forecast import Forecast
-from siolib.posterior.laws import pooled
 from siolib.posterior.result import Posterior
 
 

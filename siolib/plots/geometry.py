@@ -8,8 +8,8 @@ from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection  # type: ignore[import-untyped]
 from scipy.spatial import ConvexHull
 
-from siolib.arrays import Bools, Floats, unit
-from siolib.decisions import Decisions
+from siolib.base.arrays import Bools, Floats, unit
+from siolib.decisions.decisions import Decisions
 from siolib.plots.style import BLUE, GREY, ORANGE, colour, panels
 
 ANGLES = np.linspace(-np.pi, np.pi, 1441)

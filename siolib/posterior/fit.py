@@ -6,20 +6,20 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from siolib.arrays import Floats, Seed, streams, whole_number
-from siolib.compute import one_blas_thread, progress_bar
-from siolib.decisions import Decisions, require_vertices
-from siolib.errors import InputError, warn
-from siolib.executors import checked, needs_whole_fits
-from siolib.limits import MOST_DRAW_BYTES
-from siolib.posterior.diagnostics import Verdict
-from siolib.posterior.gaussian.model import GaussianModel
-from siolib.posterior.identification import require_trade_offs
-from siolib.posterior.laws import Draws
-from siolib.posterior.models import Model, Plain, WithCovariates
-from siolib.posterior.parameters import Prior
+from siolib.base.arrays import Floats, Seed, streams, whole_number
+from siolib.base.compute import one_blas_thread, progress_bar
+from siolib.base.errors import InputError, warn
+from siolib.base.executors import checked, needs_whole_fits
+from siolib.base.limits import MOST_DRAW_BYTES
+from siolib.decisions.decisions import Decisions, require_vertices
+from siolib.decisions.identification import require_trade_offs
+from siolib.families.gaussian.model import GaussianModel
+from siolib.families.law import Draws
+from siolib.families.vmf.model import Model, Plain, WithCovariates
+from siolib.families.vmf.parameters import Prior
 from siolib.posterior.result import Posterior, assemble
 from siolib.posterior.run import Run
+from siolib.sampling.diagnostics import Verdict
 
 FIRST_CHECK = 1000  # sweeps a chain
 GROWTH = 1.3

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from siolib.arrays import (
+from siolib.base.arrays import (
     Floats,
     Ints,
     Seed,
@@ -16,16 +16,16 @@ from siolib.arrays import (
     unit,
     whole_number,
 )
-from siolib.compute import progress_bar
-from siolib.cones import Cone
-from siolib.errors import InputError, warn
-from siolib.limits import MOST_DRAW_BYTES
-from siolib.names import counted
-from siolib.posterior.laws import LawOf
-from siolib.programs import LinearPrograms
-from siolib.simplex import solve_from_the_floor
-from siolib.solvers import Constraints, Highs, infeasible, is_knapsack, solve_knapsacks
-from siolib.vertices import numerical_error, within_reach
+from siolib.base.compute import progress_bar
+from siolib.base.errors import InputError, warn
+from siolib.base.limits import MOST_DRAW_BYTES
+from siolib.base.names import counted
+from siolib.cones.cone import Cone
+from siolib.families.law import LawOf
+from siolib.programs.linear import LinearPrograms
+from siolib.programs.vertices import numerical_error, within_reach
+from siolib.solvers.highs import Constraints, Highs, infeasible, is_knapsack, solve_knapsacks
+from siolib.solvers.simplex import solve_from_the_floor
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

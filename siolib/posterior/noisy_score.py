@@ -9,17 +9,17 @@ import math
 
 import numpy as np
 
-from siolib.arrays import Floats, Ints
-from siolib.cones import Cone
-from siolib.decisions import Decisions
-from siolib.noise import Measured
+from siolib.base.arrays import Floats, Ints
+from siolib.cones.cone import Cone
+from siolib.decisions.decisions import Decisions
+from siolib.decisions.noise import Measured
+from siolib.families.vmf.predictive import Mixture
 from siolib.posterior.forecast import tally
-from siolib.posterior.ghk import TARGET_ERROR
-from siolib.posterior.hidden import objectives_behind
-from siolib.posterior.mixture import Mixture
-from siolib.posterior.noisy_moves import Walker
-from siolib.simplex import Boxed
-from siolib.vertices import numerical_error, within_reach
+from siolib.programs.vertices import numerical_error, within_reach
+from siolib.sampling.elliptical_slice import Walker
+from siolib.sampling.ghk import TARGET_ERROR
+from siolib.sampling.hidden import objectives_behind
+from siolib.solvers.simplex import Boxed
 
 BATCH, MOST_BATCHES, PARTS = 1000, 10, 20
 WARM_UP = 100

@@ -7,12 +7,12 @@ import numpy as np
 import pandas as pd
 import scipy.linalg
 
-from siolib.arrays import Bools, Floats, as_floats, central_interval
-from siolib.errors import InputError, warn
-from siolib.names import counted, folded, listed
-from siolib.posterior.laws import Draws, Law, Linear, pooled
-from siolib.programs import sign_of
-from siolib.unseen import fixed_items
+from siolib.base.arrays import Bools, Floats, as_floats, central_interval
+from siolib.base.errors import InputError, warn
+from siolib.base.names import counted, folded, listed
+from siolib.decisions.unseen import fixed_items
+from siolib.families.law import Draws, Law, Linear, pooled
+from siolib.programs.linear import sign_of
 
 DOUBT = 0.025  # the share of draws with a scale of the wrong sign that deserves a warning
 HOPELESS = 0.75

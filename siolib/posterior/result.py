@@ -9,19 +9,19 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from siolib.arrays import Floats, Ints, Seed, central_interval, read_only
-from siolib.decisions import Decisions, require_vertices
-from siolib.errors import InputError, warn
-from siolib.names import bulleted, counted, listed
-from siolib.noise import ESTIMATE
-from siolib.posterior.diagnostics import Verdict, diagnose
+from siolib.base.arrays import Floats, Ints, Seed, central_interval, read_only
+from siolib.base.errors import InputError, warn
+from siolib.base.names import bulleted, counted, listed
+from siolib.decisions.decisions import Decisions, require_vertices
+from siolib.decisions.identification import Finding, caveats
+from siolib.decisions.noise import ESTIMATE
+from siolib.families.law import Draws, Law, with_noise
 from siolib.posterior.forecast import Forecast, simulate
-from siolib.posterior.given import Given, with_covariates, with_groups
-from siolib.posterior.identification import Finding, caveats
-from siolib.posterior.laws import Draws, Law, with_noise
+from siolib.posterior.matching import Given, with_covariates, with_groups
 from siolib.posterior.real_units import in_real_units
 from siolib.posterior.score import log_scores
-from siolib.programs import LinearPrograms
+from siolib.programs.linear import LinearPrograms
+from siolib.sampling.diagnostics import Verdict, diagnose
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure

@@ -10,10 +10,10 @@ from typing import Any
 import numpy as np
 from tqdm import tqdm
 
-from siolib.arrays import Floats
-from siolib.compute import all_cores, one_blas_thread
-from siolib.executors import Tasks, may_start_processes, own_processes, shares_memory
-from siolib.posterior.models import Model, Sampler
+from siolib.base.arrays import Floats
+from siolib.base.compute import all_cores, one_blas_thread
+from siolib.base.executors import Tasks, may_start_processes, own_processes, shares_memory
+from siolib.families.vmf.model import Model, Sampler
 from siolib.posterior.parcels import Constants, constants_of, remembered, unwrap, wrap
 
 MOVES_PER_CALL = 300_000  # between looks at the clock

@@ -6,16 +6,16 @@ from itertools import islice
 
 import numpy as np
 
-from siolib.arrays import Floats, Ints, Seed, streams
-from siolib.compute import all_cores, progress_bar
-from siolib.cones import Cone
-from siolib.decisions import Decisions
-from siolib.errors import warn
-from siolib.names import counted
-from siolib.posterior.ghk import TARGET_ERROR
-from siolib.posterior.given import Given
-from siolib.posterior.laws import LawOf
+from siolib.base.arrays import Floats, Ints, Seed, streams
+from siolib.base.compute import all_cores, progress_bar
+from siolib.base.errors import warn
+from siolib.base.names import counted
+from siolib.cones.cone import Cone
+from siolib.decisions.decisions import Decisions
+from siolib.families.law import LawOf
+from siolib.posterior.matching import Given
 from siolib.posterior.noisy_score import log_density
+from siolib.sampling.ghk import TARGET_ERROR
 
 WARNING_ERROR = 0.2
 CONES_AT_ONCE = 64

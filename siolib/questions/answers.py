@@ -7,15 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from siolib.arrays import (
-    Bools,
-    Floats,
-    Seed,
-    as_floats,
-    central_interval,
-    fraction,
-)
-from siolib.errors import InputError
+from siolib.base.arrays import Bools, Floats, Seed, as_floats, central_interval, fraction
+from siolib.base.errors import InputError
 from siolib.posterior.result import Posterior
 from siolib.questions.changes import BY_ITEM, Change, targets, values
 from siolib.questions.expected import Estimate, expect

@@ -10,11 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from siolib.arrays import Floats, first, read_only
-from siolib.errors import InputError, warn
-from siolib.names import counted, folded, listed
+from siolib.base.arrays import Floats, first, read_only
+from siolib.base.errors import InputError, warn
+from siolib.base.names import counted, folded, listed
+from siolib.programs.vertices import FLOOR
 from siolib.questions.simulation import Setting
-from siolib.vertices import FLOOR
 
 BY_ITEM = ("A_ub", "A_eq", "lower", "upper", "features")
 MODEL_ROWS = {"the limit on": "limit", "the floor on": "atleast", "the equation": "equal"}

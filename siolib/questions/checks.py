@@ -8,13 +8,21 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from siolib.arrays import Floats, Ints, Seed, as_floats, central_interval, generator, whole_number
-from siolib.compute import progress_bar
-from siolib.decisions import Decisions, require_decisions
-from siolib.errors import InputError, warn
-from siolib.names import folded
-from siolib.posterior.gaussian.law import Gaussian
-from siolib.posterior.gaussian.mixture import Spread
+from siolib.base.arrays import (
+    Floats,
+    Ints,
+    Seed,
+    as_floats,
+    central_interval,
+    generator,
+    whole_number,
+)
+from siolib.base.compute import progress_bar
+from siolib.base.errors import InputError, warn
+from siolib.base.names import folded
+from siolib.decisions.decisions import Decisions, require_decisions
+from siolib.families.gaussian.law import Gaussian
+from siolib.families.gaussian.predictive import Spread
 from siolib.posterior.result import Posterior
 from siolib.questions.simulation import Setting, batches, require_posterior, thinned, warning_once
 

@@ -11,15 +11,15 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import ndtri
 
-from siolib.arrays import Bools, Floats, Seed, central_interval, generator, whole_number
-from siolib.compute import progress_bar
-from siolib.errors import InputError, warn
-from siolib.names import listed
+from siolib.base.arrays import Bools, Floats, Seed, central_interval, generator, whole_number
+from siolib.base.compute import progress_bar
+from siolib.base.errors import InputError, warn
+from siolib.base.names import listed
 from siolib.posterior.result import Posterior
-from siolib.programs import LinearPrograms
+from siolib.programs.linear import LinearPrograms
 from siolib.questions.simulation import Setting, batches, thinned, warning_once
-from siolib.simplex import solve_from_the_floor
-from siolib.solvers import is_knapsack
+from siolib.solvers.highs import is_knapsack
+from siolib.solvers.simplex import solve_from_the_floor
 
 POSTERIOR_DRAWS = 200
 SIMULATIONS, SIMULATIONS_BY_HIGHS = 2_000_000, 100_000  # the default caps for each scenario

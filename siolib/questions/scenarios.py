@@ -5,10 +5,10 @@ from typing import Any
 
 import numpy as np
 
-from siolib.covariates import Columns
-from siolib.errors import InputError
-from siolib.names import counted, listed
+from siolib.base.errors import InputError
+from siolib.base.names import counted, listed
 from siolib.posterior.result import Posterior
+from siolib.programs.problems import Columns
 from siolib.questions.changes import Change, changed, require_ordered_bounds
 from siolib.questions.simulation import Problems, Setting
 

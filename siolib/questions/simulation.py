@@ -9,14 +9,14 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from siolib.arrays import Floats, streams
-from siolib.covariates import Covariates
-from siolib.decisions import Decisions
-from siolib.errors import InputError, warn
-from siolib.names import numbered
-from siolib.posterior.laws import pooled
+from siolib.base.arrays import Floats, streams
+from siolib.base.errors import InputError, warn
+from siolib.base.names import numbered
+from siolib.decisions.decisions import Decisions
+from siolib.families.law import pooled
 from siolib.posterior.result import Posterior
-from siolib.programs import LinearPrograms
+from siolib.programs.linear import LinearPrograms
+from siolib.programs.problems import Covariates
 
 NUMBERS_AT_ONCE = 2_000_000
 Problems = LinearPrograms | Decisions

@@ -12,11 +12,11 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from siolib.arrays import Seed, generator
-from siolib.decisions import Decisions, require_decisions
-from siolib.errors import InputError, recorded, warn
-from siolib.io.files import FilePath, replacing
-from siolib.names import counted, listed
+from siolib.base.arrays import Seed, generator
+from siolib.base.errors import InputError, recorded, warn
+from siolib.base.files import FilePath, replacing
+from siolib.base.names import counted, listed
+from siolib.decisions.decisions import Decisions, require_decisions
 from siolib.posterior.result import Posterior
 from siolib.questions.checks import GROUPS, TOGETHER, check_fit
 from siolib.questions.expected import is_quick

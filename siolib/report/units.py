@@ -6,12 +6,12 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from siolib.decisions import Decisions
-from siolib.errors import InputError, recorded
+from siolib.base.errors import InputError, recorded
+from siolib.decisions.decisions import Decisions
+from siolib.decisions.unseen import fixed_items, unseen_directions
 from siolib.posterior.real_units import Table, _anchored, _anchors
 from siolib.posterior.result import Posterior
 from siolib.robust.result import RobustFit
-from siolib.unseen import fixed_items, unseen_directions
 
 
 class RealUnits(NamedTuple):

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from siolib.decisions import Decisions
+from siolib.decisions.decisions import Decisions
 
 MEANINGS = {
     "limited by the prior": "The decisions say too little, so the prior sets the interval.",

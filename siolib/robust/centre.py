@@ -8,9 +8,9 @@ which leads towards the centre of the largest ellipsoid within the set.
 import numpy as np
 from scipy.sparse import csr_array
 
-from siolib.arrays import Floats, Ints, unit
-from siolib.compute import compiled_in_place
-from siolib.robust.facets import row_arrays
+from siolib.base.arrays import Floats, Ints, unit
+from siolib.base.compute import compiled_in_place
+from siolib.cones.facets import row_arrays
 
 MOST_STEPS = 80
 DAMPING = 0.25  # weights that took their whole step would swing to and fro for ever

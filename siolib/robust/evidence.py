@@ -5,16 +5,16 @@ import hashlib
 import numpy as np
 from scipy.sparse import csr_array, vstack
 
-from siolib import limits
-from siolib.arrays import Bools, Floats, Ints, first, unit
-from siolib.bases import NOISE, counts
-from siolib.cones import TIE_TOLERANCE, Cone
-from siolib.decisions import Decisions
-from siolib.errors import InputError
-from siolib.names import counted
-from siolib.robust.facets import Facets
-from siolib.solvers import Constraints, Highs
-from siolib.vertices import ROUNDING_HINT
+from siolib.base import limits
+from siolib.base.arrays import Bools, Floats, Ints, first, unit
+from siolib.base.errors import InputError
+from siolib.base.names import counted
+from siolib.cones.bases import NOISE, counts
+from siolib.cones.cone import TIE_TOLERANCE, Cone
+from siolib.cones.facets import Facets
+from siolib.decisions.decisions import Decisions
+from siolib.programs.vertices import ROUNDING_HINT
+from siolib.solvers.highs import Constraints, Highs
 
 OFF_VERTEX, FORCED = -1, -2  # no objective picks it alone; every objective does
 MOST_LISTED = 3000  # facets of one cone

@@ -5,18 +5,18 @@ from functools import partial
 import numpy as np
 from scipy.sparse import csr_array
 
-from siolib.arrays import Bools, Floats, Seed, generator, read_only, unit
-from siolib.compute import one_blas_thread
-from siolib.decisions import Decisions, require_decisions, require_no_covariates
-from siolib.errors import InputError, warn
-from siolib.names import counted, listed
+from siolib.base.arrays import Bools, Floats, Seed, generator, read_only, unit
+from siolib.base.compute import one_blas_thread
+from siolib.base.errors import InputError, warn
+from siolib.base.names import counted, listed
+from siolib.decisions.decisions import Decisions, require_decisions, require_no_covariates
+from siolib.decisions.unseen import how_to_read, seen_part, unseen_directions
+from siolib.programs.vertices import ROUNDING_HINT
 from siolib.robust.evidence import FORCED, OFF_VERTEX, Evidence, off_vertex_notes
 from siolib.robust.noisy import NoisyFit
 from siolib.robust.region import ranges_alone, ranges_together
 from siolib.robust.result import RobustFit
 from siolib.robust.search import FEWEST, best_objective
-from siolib.unseen import how_to_read, seen_part, unseen_directions
-from siolib.vertices import ROUNDING_HINT
 
 NOTABLE = 0.1  # the decisions that only a rival explains, as a share of the fit's
 CLOSE = 0.8  # the same, as a share of those that only the fit explains

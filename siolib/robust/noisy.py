@@ -9,10 +9,10 @@ from copy import copy
 
 import numpy as np
 
-from siolib.arrays import Bools, Floats, unit
-from siolib.decisions import Decisions
-from siolib.noise import ESTIMATE, Measured
-from siolib.simplex import Boxed, optima
+from siolib.base.arrays import Bools, Floats, unit
+from siolib.decisions.decisions import Decisions
+from siolib.decisions.noise import ESTIMATE, Measured
+from siolib.solvers.simplex import Boxed, optima
 
 STEPS_PER_ITEM, MOST_WORK = 100, 2_000_000_000  # of a round; tableau entries over all its steps
 ROUNDS = 3

@@ -4,8 +4,8 @@ import numpy as np
 import scipy.sparse
 from scipy.sparse import csr_array
 
-from siolib.arrays import Floats, unit
-from siolib.solvers import add_rows, is_solved, new_highs
+from siolib.base.arrays import Floats, unit
+from siolib.solvers.highs import add_rows, is_solved, new_highs
 
 ROOM = 1e-7  # the least margin that counts as an interior
 BOX, BEYOND = 1e7, 1e3  # in units of the anchor: where variables stop, and what counts as no limit

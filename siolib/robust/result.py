@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from siolib.arrays import Bools, Floats
-from siolib.io.files import FilePath
-from siolib.names import bulleted
+from siolib.base.arrays import Bools, Floats
+from siolib.base.files import FilePath
+from siolib.base.names import bulleted
 
 RANGES = ["lower", "upper", "lower_alone", "upper_alone"]
 

@@ -4,14 +4,14 @@ from dataclasses import replace
 
 import numpy as np
 
-from siolib.arrays import Bools, Floats, unit
-from siolib.matrices import stacked
+from siolib.base.arrays import Bools, Floats, unit
+from siolib.cones.facets import Facets
 from siolib.robust.centre import centre
 from siolib.robust.evidence import Evidence
-from siolib.robust.facets import Facets
 from siolib.robust.region import interior_point
 from siolib.robust.smoothing import anneal
 from siolib.robust.walk import walk
+from siolib.solvers.matrices import stacked
 
 COARSE = 0.1  # the first τ
 # A starting τ and a slack. A decision pulls from as far as their product, so the later pairs win

@@ -8,10 +8,10 @@ import math
 
 import numpy as np
 
-from siolib.arrays import Bools, Floats, Ints, unit
-from siolib.compute import compiled_in_place
-from siolib.cones import TIE_TOLERANCE
-from siolib.robust.facets import Facets
+from siolib.base.arrays import Bools, Floats, Ints, unit
+from siolib.base.compute import compiled_in_place
+from siolib.cones.cone import TIE_TOLERANCE
+from siolib.cones.facets import Facets
 
 FINEST = 1e-8
 NEWTON_STEPS = 8

@@ -8,9 +8,9 @@ import math
 
 import numpy as np
 
-from siolib.arrays import Floats, Ints
-from siolib.compute import compiled
-from siolib.robust.facets import Facets
+from siolib.base.arrays import Floats, Ints
+from siolib.base.compute import compiled
+from siolib.cones.facets import Facets
 
 MARGIN = 1e-6
 WIDTH_POWER = 0.3  # below 1, since the best region is often a thin one

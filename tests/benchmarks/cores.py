@@ -10,7 +10,7 @@ import pandas as pd
 from measuring import CORES, keep_to_cores, simulated
 
 import siolib as sio
-from siolib.errors import silenced
+from siolib.base.errors import silenced
 
 # The Gaussian fits have fixed lengths, since the default can take minutes. They move to processes,
 # whose start weighs on the shorter one.

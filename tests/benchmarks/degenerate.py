@@ -8,8 +8,8 @@ import pandas as pd
 from measuring import apart, simulated
 
 import siolib as sio
+from siolib.families.vmf.parameters import Prior
 from siolib.posterior.fit import _model
-from siolib.posterior.parameters import Prior
 
 ROUNDS, SWEEPS = 5, 40
 

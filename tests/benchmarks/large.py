@@ -13,8 +13,8 @@ import size
 from measuring import apart, peak_memory, sweeps_of
 
 import siolib as sio
-from siolib.arrays import unit
-from siolib.unseen import seen_part
+from siolib.base.arrays import unit
+from siolib.decisions.unseen import seen_part
 
 FEW_SWEEPS, SEEDS = 30, (2026, 2027)
 

@@ -11,7 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 import siolib as sio
-from siolib.arrays import unit
+from siolib.base.arrays import unit
 
 CORES = sorted(os.sched_getaffinity(0))
 

@@ -14,8 +14,8 @@ from measuring import CORES, apart, keep_to_cores, peak_memory, simulated
 from numba.core.caching import Cache
 
 import siolib as sio
-from siolib.arrays import unit
-from siolib.posterior.diagnostics import diagnose
+from siolib.base.arrays import unit
+from siolib.sampling.diagnostics import diagnose
 
 BOUNDS = (1, 10)
 

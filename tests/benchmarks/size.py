@@ -12,8 +12,8 @@ from measuring import apart, memory, peak_memory
 
 import siolib as sio
 from siolib.experiments.trials import same
+from siolib.families.vmf.parameters import Prior
 from siolib.posterior.fit import _model
-from siolib.posterior.parameters import Prior
 
 DELTA, KAPPA = 0.1, 5
 FRESH = 5000  # programs in a batch that scores an estimate

@@ -5,15 +5,15 @@ import difflib
 import numpy as np
 import pandas as pd
 
-from siolib import limits
-from siolib.arrays import Floats, Ints, first
-from siolib.errors import InputError
+from siolib.base import limits
+from siolib.base.arrays import Floats, Ints, first
+from siolib.base.errors import InputError
+from siolib.base.names import Names, counted, listed, numbered
 from siolib.io.tables.columns import RENAME_HINT, Roles
 from siolib.io.tables.fields import Fields
 from siolib.io.tables.long import LongTable
 from siolib.io.tables.models import Model
 from siolib.io.tables.sheets import Sheet
-from siolib.names import Names, counted, listed, numbered
 
 
 class ModelLongTable(LongTable):

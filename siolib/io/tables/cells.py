@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from siolib.arrays import Floats
+from siolib.base.arrays import Floats
 
 MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "."}
 WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0, "inf": np.inf, "-inf": -np.inf}

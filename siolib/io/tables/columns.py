@@ -5,8 +5,8 @@ import re
 from collections import Counter
 from collections.abc import Mapping
 
-from siolib.errors import InputError
-from siolib.names import folded, listed
+from siolib.base.errors import InputError
+from siolib.base.names import folded, listed
 
 Renaming = Mapping[str, str | None]
 

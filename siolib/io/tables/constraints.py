@@ -5,11 +5,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from siolib.arrays import Floats, first
-from siolib.errors import InputError
+from siolib.base.arrays import Floats, first
+from siolib.base.errors import InputError
+from siolib.base.names import counted
 from siolib.io.tables.fields import Fields
-from siolib.names import counted
-from siolib.programs import LinearPrograms
+from siolib.programs.linear import LinearPrograms
 
 RELATIONS = {"limit_": "<=", "atleast_": ">=", "equal_": "="}
 

@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from siolib import limits
-from siolib.arrays import Bools, Floats, Ints, first
-from siolib.errors import InputError
-from siolib.io.files import FilePath
+from siolib.base import limits
+from siolib.base.arrays import Bools, Floats, Ints, first
+from siolib.base.errors import InputError
+from siolib.base.files import FilePath
+from siolib.base.names import Names, counted, listed
 from siolib.io.tables import cells
 from siolib.io.tables.columns import RENAME_HINT, Roles
 from siolib.io.tables.content import read_bytes
 from siolib.io.tables.sheets import Sheet, from_frame, from_text
 from siolib.io.tables.workbooks import OLD_EXCEL, ZIP, from_workbook
-from siolib.names import Names, counted, listed
 
 NAME_COLUMNS = ("decision", "item", "group")
 

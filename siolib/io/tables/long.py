@@ -6,14 +6,14 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from siolib import limits
-from siolib.arrays import Floats, Ints, first
-from siolib.errors import InputError
+from siolib.base import limits
+from siolib.base.arrays import Floats, Ints, first
+from siolib.base.errors import InputError
+from siolib.base.names import NO_LINE, Names, counted
 from siolib.io.tables import cells
 from siolib.io.tables.columns import Roles, missing_columns
 from siolib.io.tables.fields import Fields
 from siolib.io.tables.sheets import Sheet
-from siolib.names import NO_LINE, Names, counted
 
 
 class LongTable(Fields):

@@ -4,10 +4,10 @@ import difflib
 import re
 from collections import defaultdict
 
-from siolib.errors import InputError
+from siolib.base.errors import InputError
+from siolib.base.names import folded, listed
 from siolib.io.tables import cells
 from siolib.io.tables.columns import PLAIN, Renaming, Roles
-from siolib.names import folded, listed
 
 SIDES = ("rhs", "limit", "atleast", "equal")
 PER_ITEM = ("quantity", "lower", "upper")

@@ -11,13 +11,13 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from siolib import limits
-from siolib.arrays import Floats
-from siolib.errors import InputError
-from siolib.io.files import FilePath
+from siolib.base import limits
+from siolib.base.arrays import Floats
+from siolib.base.errors import InputError
+from siolib.base.files import FilePath
+from siolib.base.names import counted, listed
 from siolib.io.tables.content import read_bytes, read_lines
 from siolib.io.tables.matching import Lookup
-from siolib.names import counted, listed
 
 SMALLEST_COEFFICIENT = 1e-12  # HiGHS drops what is smaller, and takes no lower setting
 # HiGHS overlooks MAXIMIZE on the line of OBJSENSE, and the comment in which PuLP gives the sense.

@@ -2,15 +2,15 @@
 
 import numpy as np
 
-from siolib import limits
-from siolib.arrays import Floats, first
-from siolib.errors import InputError
+from siolib.base import limits
+from siolib.base.arrays import Floats, first
+from siolib.base.errors import InputError
+from siolib.base.names import counted, listed
 from siolib.io.tables.constraints import assemble
 from siolib.io.tables.fields import Fields
 from siolib.io.tables.matching import SIDES
 from siolib.io.tables.models import Model
-from siolib.names import counted, listed
-from siolib.programs import LinearPrograms
+from siolib.programs.linear import LinearPrograms
 
 # The ends of a row that each column sets, by the kind of row. A table never changes the kind.
 ENDS: dict[str, dict[str, tuple[str, ...]]] = {

@@ -6,11 +6,12 @@ from contextlib import contextmanager
 import numpy as np
 import pandas as pd
 
-from siolib.arrays import Floats, read_only
-from siolib.covariates import Columns, Covariates
-from siolib.decisions import Decisions
-from siolib.errors import InputError, warn
-from siolib.io.files import FilePath
+from siolib.base.arrays import Floats, read_only
+from siolib.base.errors import InputError, warn
+from siolib.base.files import FilePath
+from siolib.base.names import counted
+from siolib.decisions.decisions import Decisions
+from siolib.decisions.noise import checked_noise
 from siolib.io.tables.beside_models import ModelLongTable, ModelWideTable
 from siolib.io.tables.cells import rounding_step
 from siolib.io.tables.columns import Renaming, Roles
@@ -20,10 +21,9 @@ from siolib.io.tables.long import LongTable
 from siolib.io.tables.matching import ModelRoles
 from siolib.io.tables.models import Model, read_model
 from siolib.io.tables.overrides import model_programs
-from siolib.names import counted
-from siolib.noise import checked_noise
-from siolib.programs import LinearPrograms, sign_of
-from siolib.vertices import locate
+from siolib.programs.linear import LinearPrograms, sign_of
+from siolib.programs.problems import Columns, Covariates
+from siolib.programs.vertices import locate
 
 
 def read_decisions(

@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from siolib import limits
-from siolib.arrays import Ints
-from siolib.errors import InputError
-from siolib.io.files import FilePath
+from siolib.base import limits
+from siolib.base.arrays import Ints
+from siolib.base.errors import InputError
+from siolib.base.files import FilePath
 from siolib.io.tables.content import read_lines
 
 DELIMITERS = ",;\t|"

@@ -11,14 +11,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from siolib import limits
-from siolib.errors import InputError
-from siolib.io.files import FilePath
+from siolib.base import limits
+from siolib.base.errors import InputError
+from siolib.base.files import FilePath
+from siolib.base.names import counted, folded, listed
 from siolib.io.tables import cells
 from siolib.io.tables.columns import Roles
 from siolib.io.tables.content import OTHER_FORMAT, require_size
 from siolib.io.tables.sheets import HEADER_WITHIN, Sheet
-from siolib.names import counted, folded, listed
 
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 EXCEL_INDEX = "xl/workbook.xml"

@@ -1,0 +1,1 @@
+"""What everything else stands on: errors, arrays, names, compiling, executors and safe writing."""

@@ -1,0 +1,166 @@
+"""The normal cone at a decision: every objective to maximise under which it is optimal."""
+
+from functools import cached_property
+
+import numpy as np
+import scipy.linalg
+
+from siolib.base.arrays import Bools, Floats, Ints, unit
+from siolib.base.errors import InputError
+from siolib.solvers.highs import Constraints
+from siolib.solvers.multipliers import reachable, two_sided
+
+RANK_TOLERANCE = 1e-10
+TIE_TOLERANCE = 1e-9  # a unit objective this close to the cone counts as inside
+MOST_FACETS = 5000
+
+
+class Cone:
+    """Non-negative combinations of rays, plus any combination of lines (Proposition 1).
+
+    Attributes:
+        lines: (l, n) an orthonormal basis of the largest subspace within the cone.
+        rays: (k, n) unit vectors orthogonal to the lines. The first `rank` are a basis of them.
+        normals: (k, n) the rays before they were projected off the lines, and so often sparse.
+        axes: (rank, n) that basis after Gram-Schmidt.
+        tableau: (rank, k - rank) the other rays in that basis; empty unless degenerate.
+        interior: The items at neither bound.
+    """
+
+    def __init__(
+        self, rays: Floats, lines: Floats, interior: Ints, *, orthonormal: bool = False
+    ) -> None:
+        """`orthonormal` says that the lines already are."""
+        self.interior = interior
+        self.lines = lines if orthonormal else independent(unit(lines))[0]
+        self._factorise(unit(rays))
+        # Opposed inequalities are an equality in disguise.
+        if self.tableau.size and (hidden := two_sided(self.tableau)).any():
+            self.lines = np.vstack([self.lines, independent(self.rays[hidden])[0]])
+            self._factorise(self.normals[~hidden])
+
+    @classmethod
+    def at(cls, constraints: Constraints, active: Bools, lines: Floats | None = None) -> "Cone":
+        """The cone of the active constraints: a mask over rows, lower bounds and upper bounds.
+
+        Cones with the same equalities and fixed items can share their `line_basis`, as `lines`.
+        """
+        m, n = constraints.A_ub.shape
+        rows, lower, upper = active[:m], active[m : m + n], active[m + n :]
+        sides = -_axes(lower & ~upper), _axes(upper & ~lower)
+        # Alternating the two sides steadies the log score, which takes the rays in order.
+        turn = np.concatenate([(np.arange(len(side)) + 0.5) / max(len(side), 1) for side in sides])
+        rays = [np.vstack(sides)[np.argsort(turn, kind="stable")], constraints.A_ub[rows]]
+        lines = line_basis(constraints.A_eq, lower & upper) if lines is None else lines
+        return cls(np.vstack(rays), lines, np.flatnonzero(~(lower | upper)), orthonormal=True)
+
+    def _factorise(self, normals: Floats) -> None:
+        rays = normals
+        if len(self.lines):
+            rays = normals - normals @ self.lines.T @ self.lines
+            left = (length := np.linalg.norm(rays, axis=1)) > RANK_TOLERANCE
+            rays, normals = rays[left] / length[left, None], normals[left] / length[left, None]
+        self.axes, order = independent(rays)
+        self.rays, self.normals, self.rank = rays[order], normals[order], len(self.axes)
+        self.tableau = np.empty((self.rank, 0))
+        self.__dict__.pop("inverse", None)
+        if len(rays) > self.rank:
+            self.tableau = self.inverse @ self.rays[self.rank :].T
+
+    @cached_property
+    def inverse(self) -> Floats:
+        """(rank, n): maps a point to its coordinates in the basis."""
+        return np.linalg.solve(self.axes @ self.rays[: self.rank].T, self.axes).astype(float)
+
+    @property
+    def is_solid(self) -> bool:
+        """Does the cone have an interior? It does exactly when the decision is a vertex."""
+        return self.rank + len(self.lines) == self.rays.shape[1]
+
+    def contains(self, points: Floats) -> Bools:
+        """For unit points (S, n): which lie in the closed cone?"""
+        allowance = TIE_TOLERANCE * np.linalg.norm(self.inverse, axis=1)
+        if self.tableau.size:
+            inside = reachable(self.tableau, points @ self.inverse.T + allowance)
+        else:
+            inside = np.all(self.inverse @ points.T >= -allowance[:, None], axis=0)
+        if not self.is_solid:
+            span = np.vstack([self.lines, self.axes])
+            inside &= np.linalg.norm(points - points @ span.T @ span, axis=1) <= TIE_TOLERANCE
+        return inside
+
+    def margins(self, points: Floats) -> Floats:
+        """For unit points (S, n): the least v·c over the unit inward facet normals v.
+
+        A flat cone has no interior, so no point has a positive margin in it.
+        """
+        least = (points @ self.facets().T).min(axis=1, initial=np.inf)
+        if self.is_solid:
+            return least
+        span = np.vstack([self.lines, self.axes])
+        return np.minimum(least, -np.linalg.norm(points - points @ span.T @ span, axis=1))
+
+    def facets(self, most: int = MOST_FACETS) -> Floats:
+        """Unit inward facet normals, by the double description method: one extra ray at a time."""
+        normals = unit(self.inverse)
+        for j in range(self.rank, len(self.rays)):
+            side = normals @ self.rays[j]
+            keep = side >= -RANK_TOLERANCE
+            touches = np.abs(normals @ self.rays[:j].T) <= RANK_TOLERANCE
+            found = [normals[keep]]
+            for cut in np.flatnonzero(~keep).tolist():
+                kept = _neighbours(touches, cut, np.flatnonzero(side > RANK_TOLERANCE), self.rank)
+                found.append(unit(side[kept, None] * normals[cut] - side[cut] * normals[kept]))
+                if sum(map(len, found)) > most:
+                    raise InputError(
+                        f"Its cone has more than {most:,} facets, too many to measure "
+                        "a margin against. margin=0 needs no facets."
+                    )
+            normals = np.vstack(found)
+        return normals
+
+    def within(self, n: int, columns: Ints) -> "Cone":
+        """This cone among n items, of which it constrains only `columns`."""
+        identity = np.eye(n)
+        others = np.delete(identity, columns, axis=0)
+        lines = np.vstack([others, self.lines @ identity[columns]])
+        return Cone(self.rays @ identity[columns], lines, columns[self.interior])
+
+
+def line_basis(A_eq: Floats, fixed: Bools) -> Floats:
+    """An orthonormal basis of what equalities and fixed items hold constant."""
+    return np.vstack([_axes(fixed), independent(unit(A_eq) * ~fixed)[0]])
+
+
+def _axes(items: Bools) -> Floats:
+    return (np.flatnonzero(items)[:, None] == np.arange(len(items))).astype(float)
+
+
+def reaches(margins: Floats, least: Floats | float) -> Bools:
+    """margins >= least, up to a rounding error that never lets a tie reach a positive margin."""
+    allowance = np.where(least > 0, np.minimum(TIE_TOLERANCE, least / 2), TIE_TOLERANCE)
+    return margins >= least - allowance
+
+
+def independent(vectors: Floats) -> tuple[Floats, Ints]:
+    """An orthonormal basis of unit vectors' span, and their order with independent ones first."""
+    if not len(vectors):
+        return vectors, np.arange(0)
+    # Ties go to earlier vectors, the bounds, which keeps the basis sparse.
+    preference = 1 - 1e-9 * np.arange(len(vectors))
+    q, r, order = scipy.linalg.qr(
+        vectors.T * preference, mode="economic", pivoting=True, check_finite=False
+    )
+    diagonal = r.diagonal()
+    rank = np.count_nonzero(np.abs(diagonal) > RANK_TOLERANCE)
+    return np.ascontiguousarray((q * np.sign(diagonal))[:, :rank].T), order
+
+
+def _neighbours(touches: Bools, facet: int, candidates: Ints, rank: int) -> Ints:
+    """The candidates that share a ridge with `facet`: no third facet holds their common rays."""
+    on_facet = touches[:, touches[facet]].astype(np.float32)
+    shared = on_facet.sum(axis=1)
+    close = shared >= rank - 2
+    candidates = candidates[close[candidates]]
+    holders = on_facet[candidates] @ on_facet[close].T == shared[candidates, None]
+    return candidates[holders.sum(axis=1) == 2]

@@ -1,0 +1,166 @@
+"""Cones laid out in flat arrays, as the compiled moves read them."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import scipy.linalg
+
+from siolib.base import limits
+from siolib.base.arrays import Floats, Ints
+from siolib.cones.bases import Bases, counts
+from siolib.cones.batch import Cones
+from siolib.cones.cone import RANK_TOLERANCE, Cone
+
+NEGLIGIBLE = 1e-15  # what projection leaves of an exact zero in a unit vector
+
+
+class PackedCones(NamedTuple):
+    """Distinct cones, each stored once. A `*_start` array cuts the next one into parts.
+
+    A cone's generators are its normals, then its orthonormal lines, each a sparse vector. A point
+    has a multiplier for each normal, and a coordinate along each line: the normals' own parts
+    along the lines do not count. A cone's `cross` items are those that no generator moves alone,
+    and `shift` holds what a unit step in each does to the multipliers.
+    """
+
+    n: int
+    cone_of: Ints  # (T,)
+    ray_count: Ints
+    rank: Ints
+    generator_start: Ints
+    entry_start: Ints
+    item: Ints
+    value: Floats
+    tableau_start: Ints
+    tableau: Floats
+    cross_start: Ints
+    cross_item: Ints
+    shift: Floats  # (cross items, n)
+
+
+class _Piece(NamedTuple):
+    """Some cones as in `PackedCones`, with sizes in place of starts."""
+
+    ray_count: Ints
+    rank: Ints
+    generator_start: Ints
+    entry_start: Ints
+    item: Ints
+    value: Floats
+    tableau_start: Ints
+    tableau: Floats
+    cross_start: Ints
+    cross_item: Ints
+    shift: Floats
+
+
+def pack(cones: Iterable[tuple[Cone, Ints]], count: int, n: int) -> PackedCones:
+    """Pack solid cones, each given with the decisions (out of `count`) that have it."""
+    cone_of, pieces, number = np.empty(count, dtype=np.int64), [], 0
+    if isinstance(cones, Cones):
+        _require_room(cones)
+        quick = cones.simple & (not cones.programs.b_eq.size)
+        for batch in cones.bases(quick & cones.leads):
+            cone_of[batch.decisions] = number + np.arange(len(batch.decisions))
+            number += len(batch.decisions)
+            pieces.append(_of_bases(batch))
+        cone_of[quick] = cone_of[cones.leader[quick]]
+        cones = cones.each(~quick)
+    for own, (cone, rows) in enumerate(cones, number):
+        cone_of[rows] = own
+        pieces.append(_of_cone(cone))
+    fields = dict(zip(_Piece._fields, zip(*pieces, strict=True), strict=True))
+    del pieces  # so that each field's parts are freed as soon as they are joined
+    joined = {}
+    for name in _Piece._fields:
+        whole = np.ascontiguousarray(np.concatenate(fields.pop(name)))
+        joined[name] = np.append(0, whole.cumsum()) if name.endswith("_start") else whole
+    return PackedCones(n=n, cone_of=cone_of, **joined)
+
+
+def _of_cone(cone: Cone) -> _Piece:
+    lines = _sparse_lines(cone)
+    generators = np.vstack([cone.normals, lines])
+    stored = np.abs(generators) > NEGLIGIBLE
+    # In a degenerate cone a cross move would need a linear program of its own.
+    cross = np.arange(0) if cone.tableau.size else cone.interior
+    return _Piece(
+        ray_count=np.array([len(cone.rays)]),
+        rank=np.array([cone.rank]),
+        generator_start=np.array([len(generators)]),
+        entry_start=stored.sum(axis=1),
+        item=np.nonzero(stored)[1].copy(),  # a view would keep the row numbers alive
+        value=generators[stored],
+        tableau_start=np.array([cone.tableau.size]),
+        tableau=cone.tableau.ravel(),
+        cross_start=np.array([len(cross)]),
+        cross_item=cross,
+        shift=np.vstack([cone.inverse, lines]).T[cross],
+    )
+
+
+def _sparse_lines(cone: Cone) -> Floats:
+    """Items that the decision says nothing of, such as arcs off every route, become single axes."""
+    is_free = np.all(np.abs(cone.axes) < RANK_TOLERANCE, axis=0)
+    if np.count_nonzero(cone.lines[:, is_free]) == np.count_nonzero(is_free):
+        return cone.lines
+    axes = np.eye(len(is_free))
+    rest = (
+        scipy.linalg.qr(cone.axes[:, ~is_free].T)[0][:, cone.rank :] if cone.rank else axes[:0, :0]
+    )
+    return np.vstack([axes[is_free], rest.T @ axes[~is_free]])
+
+
+def _of_bases(batch: Bases) -> _Piece:
+    """The generators are the active bounds, the active rows, and the fixed items as lines."""
+    count, f, n = batch.rows.shape
+    values = np.concatenate([batch.side[:, None], batch.rows, batch.fixed[:, None]], axis=1)
+    stored = np.abs(values) > NEGLIGIBLE
+    sizes = np.hstack([stored[:, 0], stored[:, 1:-1].sum(axis=2), stored[:, -1]])
+    shift = np.concatenate([batch.reduced(), batch.inverse, np.zeros((count, f, n))], axis=2)
+    rays = n - batch.fixed.sum(axis=1)
+    return _Piece(
+        ray_count=rays,
+        rank=rays,
+        generator_start=np.full(count, n),
+        entry_start=sizes[sizes > 0],
+        item=np.flatnonzero(stored) % n,
+        value=values[stored],
+        tableau_start=np.zeros(count, dtype=np.int64),
+        tableau=np.empty(0),
+        cross_start=np.full(count, f),
+        cross_item=batch.free.ravel(),
+        shift=shift[np.broadcast_to(sizes[:, None] > 0, shift.shape)].reshape(-1, n),
+    )
+
+
+def _require_room(cones: Cones) -> None:
+    """Only the active rows and the equalities are dense."""
+    rows, _ = counts(cones.programs._compact, cones.active)
+    offered = cones.n - cones.fixed.sum(axis=1)
+    each = offered * (rows + 1 + cones.programs.b_eq.shape[1])
+    numbers = int(each[cones.leads].sum())
+    limits.require_at_most(numbers, limits.MOST_NUMBERS, "The set of cones", "numbers")
+
+
+def starting_multipliers(rng: np.random.Generator, cones: PackedCones) -> Floats:
+    """(T, most generators): a random point inside each decision's cone."""
+    most = np.diff(cones.generator_start).max()
+    lam = rng.standard_normal((len(cones.cone_of), most))
+    return np.abs(lam, out=lam, where=np.arange(most) < cones.ray_count[cones.cone_of, None])
+
+
+def starts(sizes: Iterable[int]) -> Ints:
+    return np.concatenate([[0], np.cumsum(np.fromiter(sizes, dtype=np.int64))])
+
+
+def generators(cones: PackedCones, chosen: Ints, count: int) -> Floats:
+    """(chosen, count, n): these cones' rays and lines, with zeros after the last."""
+    generator = np.repeat(np.arange(len(cones.entry_start) - 1), np.diff(cones.entry_start))
+    cone = np.searchsorted(cones.generator_start, generator, side="right") - 1
+    wanted, dense = np.isin(cone, chosen), np.zeros((len(chosen), count, cones.n))
+    row = np.searchsorted(chosen, cone), generator - cones.generator_start[cone], cones.item
+    dense[tuple(index[wanted] for index in row)] = cones.value[wanted]
+    lines = dense * (np.arange(count) >= cones.ray_count[chosen, None])[..., None]
+    return dense - (dense - lines) @ lines.mT @ lines

@@ -1,0 +1,62 @@
+"""The part of an objective that changes no decision, because equalities hold it constant."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import scipy.linalg
+
+from siolib.base.arrays import Bools, Floats
+from siolib.cones.batch import Cones
+from siolib.decisions.decisions import Decisions
+from siolib.solvers.matrices import is_shared
+
+
+def unseen_directions(data: Decisions, among: Floats | None = None) -> Floats:
+    """An orthonormal basis of what all decisions' equalities share, with those `among` earlier."""
+    if among is not None and not len(among):
+        return among
+    cones, shared = data._cones(), among
+    has_one = is_shared(data.programs._stored.A_eq)
+    # What is plainly common to all decisions, and so ends the search when nothing else is left.
+    fixed = np.asarray(cones.fixed.all(axis=0))
+    least = cones.stated_lines(0, fixed) if has_one else np.empty((0, cones.n))
+    for lines in _lines(cones):
+        if shared is None:
+            shared = lines
+        else:
+            mix, size, _ = np.linalg.svd(shared - shared @ lines.T @ lines, full_matrices=False)
+            shared = mix.T[size < 1e-8] @ shared
+        if np.abs(shared - shared @ least.T @ least).max(initial=0.0) < 1e-10:
+            break
+    return np.eye(cones.n) if shared is None else shared
+
+
+def _lines(cones: Cones) -> Iterator[Floats]:
+    yield from map(cones.stated_lines, np.flatnonzero(cones.simple).tolist())
+    yield from (cone.lines for cone, _ in cones.each(~cones.simple))
+
+
+def seen_basis(unseen: Floats) -> Floats:
+    """(n, k) An orthonormal basis, in columns, of what decisions can show."""
+    basis = scipy.linalg.null_space(unseen) if len(unseen) else np.eye(unseen.shape[1])
+    return np.ascontiguousarray(basis)
+
+
+def seen_part(vectors: Floats, unseen: Floats) -> Floats:
+    """`vectors` projected off the unseen directions, with rounding error cleared."""
+    return np.round(vectors - vectors @ unseen.T @ unseen, 14) if len(unseen) else vectors
+
+
+def fixed_items(unseen: Floats) -> Bools:
+    """(n,) The items that were never free to vary."""
+    return np.sum(unseen**2, axis=0) > 1 - 1e-8
+
+
+def how_to_read(unseen: Floats) -> str:
+    if fixed_items(unseen).sum() == len(unseen):
+        return "The scale of the objective is not identified: only ratios of coefficients matter."
+    return (
+        "The scale of the objective is not identified, nor is its part along the equalities that "
+        "all decisions share. Coefficients are shown with that part removed. Under sum x = k they "
+        "are differences from their average, so compare gaps between items, not their ratios."
+    )

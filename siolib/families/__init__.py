@@ -1,0 +1,1 @@
+"""Families of laws for the objective. `family` says what one must supply."""

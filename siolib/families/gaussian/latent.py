@@ -1,0 +1,155 @@
+"""Moves of the objectives whose cones have no listed facets, and of those behind noisy decisions.
+
+Each gets z (T, n), the pulls Λ(z - mean) and the precision Λ in the items' own coordinates.
+"""
+
+import math
+
+import numpy as np
+
+from siolib.base.arrays import Floats, Ints
+from siolib.base.compute import compiled, compiled_in_place
+from siolib.cones.packing import PackedCones
+from siolib.decisions.noise import squared_distance
+from siolib.families.gaussian.walls import Walls
+from siolib.sampling.elliptical_slice import NO_LIFT, slice_step
+from siolib.sampling.scalars import normal_between
+from siolib.solvers.multipliers import PIVOT_TOLERANCE, raise_multiplier, reset
+from siolib.solvers.simplex import Basis, Boxed, new_basis, stand_at
+
+UNSEEN = 1e-13  # a direction this soft, beside the stiffest item, changes no decision
+
+
+@compiled
+def generator_sweep(
+    rng: np.random.Generator,
+    cones: PackedCones,
+    lam: Floats,
+    precision: Floats,
+    pulled_means: Floats,
+) -> Floats:
+    """A Gibbs step along each generator, as in `moves`. Returns the objectives that `lam` makes."""
+    n, z = cones.n, np.empty(pulled_means.shape)
+    order, softest = np.empty(lam.shape[1], np.int64), UNSEEN * precision.max()
+    for t in range(len(lam)):
+        cone, own = cones.cone_of[t], lam[t]
+        base, rays, rank = cones.generator_start[cone], cones.ray_count[cone], cones.rank[cone]
+        count = cones.generator_start[cone + 1] - base
+        tableau, generators = np.empty((rank, rays - rank)), np.zeros((count, n))
+        reset(tableau, order, cones.tableau[cones.tableau_start[cone] :])
+        for j in range(count):
+            for e in range(cones.entry_start[base + j], cones.entry_start[base + j + 1]):
+                generators[j, cones.item[e]] = cones.value[e]
+        for j in range(rays, count):  # from normals to rays
+            along = np.dot(generators[:rays], generators[j])
+            for ray in range(rays):
+                for i in range(n):
+                    generators[ray, i] -= along[ray] * generators[j, i]
+        pulls, offset = np.dot(generators, precision), np.dot(generators, pulled_means[t])
+        point = np.dot(own[:count], generators)
+        for j in range(count):
+            stiffness = np.dot(pulls[j], generators[j])
+            if stiffness < softest:
+                continue
+            mean, root = (offset[j] - np.dot(pulls[j], point)) / stiffness, math.sqrt(stiffness)
+            step = mean + rng.standard_normal() / root
+            is_outside = j < rays and step < -own[j]
+            if is_outside and not raise_multiplier(tableau, order, own, j, -step, 0 * j):
+                step = mean + normal_between(rng, (-own[j] - mean) * root, np.inf) / root
+            own[j] = max(own[j] + step, 0.0) if j < rays else own[j] + step
+            for i in range(n):
+                point[i] += step * generators[j, i]
+        for i in range(n):
+            z[t, i] = point[i]
+    return z
+
+
+@compiled
+def noisy_sweep(
+    rng: np.random.Generator,
+    boxed: Boxed,
+    x: Floats,
+    sd: float,
+    precision: Floats,
+    pulls: Floats,
+    z: Floats,
+    side: Ints,
+    vertex: Floats,
+    walls: Walls,
+) -> None:
+    """Move every z, and with it its `side`, its `vertex` and its `walls`, in place."""
+    basis = new_basis(boxed)
+    for t in range(len(x)):
+        move_objective(rng, boxed, t, x[t], sd, precision, pulls[t], z[t], side[t], basis)
+        for i in range(x.shape[1]):
+            vertex[t, i] = basis.value[i]
+        _write_walls(boxed, t, side[t], basis, walls)
+
+
+@compiled
+def move_objective(
+    rng: np.random.Generator,
+    boxed: Boxed,
+    t: int,
+    x: Floats,
+    sd: float,
+    precision: Floats,
+    pull: Floats,
+    z: Floats,
+    side: Ints,
+    basis: Basis,
+) -> None:
+    """An elliptical slice step of z along each item's axis and each row of program t."""
+    rows, n, weight = boxed.rows[t % len(boxed.rows)], len(z), 0.5 / sd**2
+    stand_at(boxed, t, side, z, basis)
+    misfit, softest = weight * squared_distance(boxed, t, x, basis), UNSEEN * precision.max()
+    g = np.empty(n)
+    for k in range(len(side)):
+        for i in range(n):
+            g[i] = rows[k - n, i] if k >= n else 1.0 * (i == k)
+        change = precision[k] if k < n else np.dot(precision, g)
+        stiffness, force = 0.0, 0.0
+        for i in range(n):
+            stiffness, force = stiffness + g[i] * change[i], force + g[i] * pull[i]
+        if stiffness < softest or (k >= n and boxed.high[t, k] == np.inf):
+            continue
+        ellipse = force / stiffness, rng.standard_normal() / math.sqrt(stiffness)
+        step, misfit = slice_step(
+            rng, boxed, t, x, weight, k, ellipse, NO_LIFT, misfit, side, basis
+        )
+        for i in range(n):
+            z[i] += step * g[i]
+            pull[i] += step * change[i]
+
+
+def empty_walls(boxed: Boxed, k: int) -> Walls:
+    """Room for the facets of one vertex of each program: its n edges."""
+    T, (_, m, n) = len(boxed.low), boxed.rows.shape
+    entries, counts = T * n * (1 + min(m, n)), (T, T + 1, T * n + 1)
+    cone_of, row_start, entry_start = (np.zeros(count, np.int64) for count in counts)
+    facet, rate = np.empty(entries, np.int64), np.empty(entries)
+    return Walls(n, cone_of, row_start, np.empty((0, k)), entry_start, facet, rate)
+
+
+@compiled_in_place
+def _write_walls(boxed: Boxed, t: int, side: Ints, basis: Basis, walls: Walls) -> None:
+    """The facets of the basis's cone. At a degenerate vertex that is only a part, so none."""
+    tableau, order, value = basis
+    low, high = boxed.low[t], boxed.high[t]
+    m, n = len(tableau) - 1, tableau.shape[1]
+    walls.cone_of[t], e = t, walls.entry_start[t * n]
+    for j in range(m):
+        k = order[j]
+        if min(value[k] - low[k], high[k] - value[k]) <= 1e-9 * (1 + abs(value[k])):
+            walls.cone_of[t] = -1
+    for i in range(n):
+        place = 0
+        while order[place] != i:
+            place += 1
+        for q in range(n):
+            k = order[m + 1 + q]
+            rate = side[k] * (-tableau[place, q] if place < m else 1.0 * (k == i))
+            if low[k] < high[k] and abs(rate) > PIVOT_TOLERANCE:
+                walls.facet[e], walls.rate[e] = q, rate
+                e += 1
+        walls.entry_start[t * n + i + 1] = e

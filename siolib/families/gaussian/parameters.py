@@ -1,0 +1,201 @@
+"""The prior, and Gibbs steps of all parameters given the hidden objectives.
+
+Everything is in the k seen coordinates, and on a scale that no decision can show. Each draw is
+divided by its own scale afterwards, as McCulloch and Rossi (1994) do.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+from scipy.linalg import null_space
+from scipy.sparse import csr_array
+
+from siolib.base.arrays import Floats, Ints
+from siolib.families.gaussian.matrices import inverse, lower_half, normal, root_of, solved, wishart
+from siolib.families.predictors import FREEDOM, Predictors
+
+MEAN_SCALE = 2.0  # of the Student prior on each block of coefficients
+SIZE_SHAPE = 0.4  # of the gamma prior on each item's typical variance: they may differ widely
+GROUP_SCALE = 2.0  # of the half-normal prior on the typical sd of the groups' effects
+
+
+def freedom(k: int) -> int:
+    """Of the Wishart prior on each precision."""
+    return 3 * k // 2 + 3
+
+
+class Design:
+    """The covariates and the groups, with the sums that every step needs."""
+
+    def __init__(self, predictors: Predictors, group_of: Ints) -> None:
+        self.constants = np.ascontiguousarray(predictors.constants.T)  # (1 + q, T)
+        self.features = np.einsum("tpn,nk->pkt", predictors.features, predictors.seen, order="C")
+        self.seen, self.unseen = predictors.seen, null_space(predictors.seen.T).T
+        self.group_of, self.counts = group_of, np.bincount(group_of)
+        self.gram = self.constants @ self.constants.T
+        self.cross = np.einsum("ct,pkt->ckp", self.constants, self.features, optimize=True)
+        self.squares = np.einsum("pkt,qlt->pqkl", self.features, self.features, optimize=True)
+
+    @cached_property
+    def members(self) -> csr_array:
+        """(groups, T)"""
+        T = len(self.group_of)
+        return csr_array((np.ones(T), (self.group_of, np.arange(T))))
+
+    @cached_property
+    def traits(self) -> tuple[Ints, Floats]:
+        """The constants that never change within a group, and their values (groups, traits)."""
+        means = self.members @ self.constants.T / self.counts[:, None]
+        steady = np.abs(means[self.group_of].T - self.constants).max(axis=1) < 1e-9
+        return np.flatnonzero(steady), means[:, steady]
+
+
+class Parameters:
+    def __init__(self, design: Design, rng: np.random.Generator) -> None:
+        self.design, self.rng = design, rng
+        p, k, _ = design.features.shape
+        self.freedom = freedom(k)
+        self.coefficients = 0.5 * rng.standard_normal((len(design.constants), k))
+        self.slopes = 0.5 * rng.standard_normal(p)
+        self.variances = np.ones(3)  # of the prior on the intercept, the context and the features
+        self.sizes = np.ones(len(design.seen))
+        self.precision = wishart(self.rng, 4 * k * np.eye(k), 4 * k)
+        self.effects = np.zeros((len(design.counts), k))
+        self.effect_precision, self.effect_size = np.eye(k), 1.0
+
+    @property
+    def stiffness(self) -> Floats:
+        """The prior precision of each row of `coefficients`."""
+        return 1 / self.variances[np.minimum(np.arange(len(self.coefficients)), 1)]
+
+    @property
+    def scatter(self) -> Floats:
+        """Of the prior on the covariance."""
+        return self.freedom * self.design.seen.T * self.sizes @ self.design.seen
+
+    def means(self) -> Floats:
+        """(k, T), or (k, 1) when all decisions have one."""
+        if not len(self.effects):
+            return self._regressed()
+        return self._regressed() + self.effects.T.take(self.design.group_of, axis=1)
+
+    def row(self) -> Floats:
+        """The coefficients, the covariances' lower triangles and the effects, at unit scale."""
+        k, covariance = len(self.precision), inverse(self.precision)
+        scale, lower = math.sqrt(covariance.trace() / k), lower_half(k)
+        parts = [self.coefficients.ravel(), self.slopes, covariance[lower] / scale]
+        if len(self.effects):
+            parts += [inverse(self.effect_precision)[lower] / scale, self.effects.ravel()]
+        return np.concatenate(parts) / scale
+
+    def move(self, z: Floats) -> float:
+        """One step of everything, given z (k, T). Returns the factor by which z must now grow."""
+        if len(self.effects):
+            self._move_groups(z - self._regressed())
+            z = z - self.effects.T.take(self.design.group_of, axis=1)
+        self._move_coefficients(z)
+        residual = z - self._regressed()
+        self.precision = wishart(
+            self.rng, residual @ residual.T + self.scatter, self.freedom + z.shape[1]
+        )
+        self._move_sizes()
+        blocks = self.coefficients[0], self.coefficients[1:], self.slopes
+        for j, block in enumerate(blocks):
+            squares = FREEDOM * MEAN_SCALE**2 + np.vdot(block, block)
+            self.variances[j] = squares / self.rng.chisquare(FREEDOM + block.size)
+        return self._rescale()
+
+    def _regressed(self) -> Floats:
+        mean = self.coefficients[0, :, None]
+        if len(self.coefficients) > 1:
+            mean = self.coefficients.T @ self.design.constants
+        if len(self.slopes):
+            mean = mean + np.einsum("p,pkt->kt", self.slopes, self.design.features)
+        return mean
+
+    def _move_coefficients(self, z: Floats) -> None:
+        design, (c, k), p = self.design, self.coefficients.shape, len(self.slopes)
+        size, pulled = c * k, self.precision @ z
+        information = np.zeros((size + p, size + p))
+        information[:size, :size] = _information(design.gram, self.precision, self.stiffness)
+        information[size:, :size] = (self.precision @ design.cross).reshape(size, p).T
+        information[size:, size:] = (design.squares * self.precision).sum(axis=(2, 3))
+        information[size:, size:] += np.eye(p) / self.variances[2]
+        force = design.constants @ pulled.T, design.features.reshape(p, z.size) @ pulled.ravel()
+        theta = normal(self.rng, information, np.concatenate([force[0].ravel(), force[1]]))
+        self.coefficients, self.slopes = theta[:size].reshape(c, k), theta[size:]
+
+    def _move_groups(self, residual: Floats) -> None:
+        """`residual` still holds the effects."""
+        design, rng, (groups, k) = self.design, self.rng, self.effects.shape
+        # In these axes the noise is white and the effects are independent.
+        root = root_of(self.precision)
+        undo = solved(root, np.eye(k))
+        stiffness, axes = np.linalg.eigh(undo @ self.effect_precision @ undo.T)
+        sums, back = design.members @ residual.T @ (root @ axes), axes.T @ undo
+        information = design.counts[:, None] + stiffness
+        white = (sums + np.sqrt(information) * rng.standard_normal((groups, k))) / information
+
+        # Their common size, with their shape held: the step that still moves when they are small.
+        weight = design.counts @ np.sum(white**2, axis=1) + self.effect_size / GROUP_SCALE**2
+        factor = rng.normal(np.vdot(white, sums) / weight, weight**-0.5)
+        self.effects = factor * white @ back
+        self.effect_size *= factor**2
+
+        # What the groups share can pass between their effects and the coefficients.
+        steady, traits = design.traits
+        prior, old = self.stiffness[steady], self.coefficients[steady]
+        precision = self.effect_precision / factor**2
+        information = _information(traits.T @ traits, precision, prior)
+        force = traits.T @ self.effects @ precision - prior[:, None] * old
+        shift = normal(self.rng, information, force.ravel()).reshape(old.shape)
+        self.coefficients[steady] += shift
+        self.effects -= traits @ shift
+
+        scatter = self.effects.T @ self.effects + self.freedom * self.effect_size * np.eye(k)
+        self.effect_precision = wishart(self.rng, scatter, self.freedom + groups)
+        rate = self.freedom * self.effect_precision.trace() + 1 / GROUP_SCALE**2
+        self.effect_size = rng.chisquare(self.freedom * k + 1) / rate
+
+    def _move_sizes(self) -> None:
+        """They are conjugate to a precision of all n items, whose unseen part is drawn afresh."""
+        seen, unseen, count = self.design.seen, self.design.unseen, self.freedom
+        diagonal = np.sum(seen @ self.precision * seen, axis=1)
+        if len(unseen):
+            count += len(unseen)
+            white = self.rng.standard_normal((len(seen), count))
+            root = white / np.sqrt(self.freedom * self.sizes)[:, None]
+            along = unseen @ root
+            diagonal += np.sum(solved(root_of(along @ along.T), along @ root.T) ** 2, axis=0)
+        draws = self.rng.chisquare(count + 2 * SIZE_SHAPE, len(seen))
+        self.sizes = draws / (self.freedom * diagonal + 2 * SIZE_SHAPE)
+
+    def _rescale(self) -> float:
+        """A random-walk step of the scale, which only the prior sees."""
+        has_groups, n = bool(len(self.effects)), len(self.sizes)
+        step = 2 * self.rng.standard_normal() / math.sqrt(n * SIZE_SHAPE + 4)
+        rising = SIZE_SHAPE * self.sizes.sum() + has_groups * self.effect_size / GROUP_SCALE**2 / 2
+        falling = FREEDOM * MEAN_SCALE**2 / 2 * np.sum(1 / self.variances)
+        gain = step * (n * SIZE_SHAPE + (has_groups - 3 * FREEDOM) / 2)
+        gain -= rising * math.expm1(step) + falling * math.expm1(-step)
+        if gain < -self.rng.standard_exponential():
+            return 1.0
+        square = math.exp(step)
+        factor = math.sqrt(square)
+        for means in (self.coefficients, self.slopes, self.effects):
+            means *= factor
+        self.precision /= square
+        self.effect_precision /= square
+        self.variances *= square
+        self.sizes *= square
+        self.effect_size *= square if has_groups else 1.0
+        return factor
+
+
+def _information(gram: Floats, precision: Floats, stiffness: Floats) -> Floats:
+    """gram ⊗ precision, with each block's prior precision added along the diagonal."""
+    size = len(gram) * len(precision)
+    information = (gram[:, None, :, None] * precision[:, None]).reshape(size, size)
+    information.flat[:: size + 1] += stiffness.repeat(len(precision))
+    return information

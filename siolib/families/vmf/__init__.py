@@ -1,0 +1,1 @@
+"""The von Mises-Fisher family: the paper's law, on the unit sphere."""

@@ -1,0 +1,162 @@
+"""One Markov chain: a sweep of the hidden objectives, then their law's parameters given them."""
+
+import math
+
+import numpy as np
+
+from siolib import vmf
+from siolib.base.arrays import Floats, unit
+from siolib.base.compute import compiled
+from siolib.cones.packing import PackedCones
+from siolib.families.vmf.hmc import Leaps, can_leap, is_network
+from siolib.families.vmf.parameters import Prior, move_mu, next_kappa
+from siolib.families.vmf.regression import Regression
+from siolib.sampling.gibbs import sweep, sweep_work
+from siolib.sampling.hidden import Hidden, InCones
+
+REVIEWS, LAG = (150, 400, 800, 1600), 10  # in sweeps
+BETWEEN_LEAPS, WORK_BETWEEN_LEAPS = 2, 10_000  # at least; even a small leap costs that many moves
+WORK_TO_HALVE, MIRRORED = 5000, 0.7
+
+
+class Direction:
+    """μ and then κ, as one `state`. It starts at a random μ, with a κ low enough to leave it."""
+
+    def __init__(self, n: int, prior: Prior, rng: np.random.Generator) -> None:
+        self.rng, self.prior = rng, prior
+        kappa = np.clip(n * rng.uniform(0.1, 1), prior.low, prior.high)
+        self.state = np.append(unit(rng.standard_normal(n)), kappa)
+
+    def law(self) -> tuple[Floats, Floats]:
+        return _law(self.state)
+
+    def move(self, c: Floats) -> None:
+        _move(self.rng, self.prior, self.state, c.sum(axis=0), len(c))
+
+
+class Chain:
+    def __init__(self, hidden: Hidden, parameters: Direction | Regression) -> None:
+        self.hidden, self.parameters = hidden, parameters
+
+    def advance(self, draws: int, thin: int) -> Floats:
+        hidden, parameters = self.hidden, self.parameters
+        out = np.empty((draws, len(parameters.state) + len(hidden.unknowns)))
+        for row in out:
+            for _ in range(thin):
+                parameters.move(hidden.move(*parameters.law()))
+            row[:] = np.append(parameters.state, hidden.unknowns)
+        return out
+
+
+def steps_of(cones: PackedCones) -> int:
+    """Moves of the parameters in a `PlainChain`'s sweep. Beside a large one they cost little."""
+    return 2 if sweep_work(cones) >= WORK_TO_HALVE else 1
+
+
+class PlainChain:
+    """For exact decisions with no covariates.
+
+    A large one takes the objectives in halves, and over-relaxes them. Once a chain finds itself
+    slow, it stops over-relaxing them, which would hold back their spread, and adds `Leaps`.
+    """
+
+    def __init__(self, hidden: InCones, parameters: Direction) -> None:
+        self.hidden, self.parameters, cones = hidden, parameters, hidden.cones
+        self.leaps: Leaps | None = None
+        steps = steps_of(cones)
+        self._sums = np.full((steps, cones.n), np.nan)  # of each part's objectives, once known
+        self._mirrored = MIRRORED if steps > 1 else 0.0
+        self._steps, self._recent = 0, list[Floats]()
+        self._reviews = [steps * sweeps for sweeps in REVIEWS]
+        least = 1 if is_network(cones) else BETWEEN_LEAPS
+        self._between = steps * max(least, WORK_BETWEEN_LEAPS // sweep_work(cones))
+
+    def advance(self, draws: int, thin: int) -> Floats:
+        if not self.leaps and not self._reviews:
+            return self._run(draws, thin)
+        blocks, end = [], self._steps + draws * thin
+        while self._steps < end:
+            stop = self._reviews[0] if self._reviews else end
+            if self.leaps:
+                if (since := self._steps % self._between) == 0:
+                    self.leaps.move(self.hidden.lam, self.parameters.state)
+                    self._sums[:] = np.nan
+                stop = self._steps + self._between - since
+            blocks.append(self._run(min(stop, end) - self._steps, 1))
+            if self._reviews:
+                self._review(blocks[-1])
+        return np.concatenate(blocks)[thin - 1 :: thin]
+
+    def _run(self, draws: int, thin: int) -> Floats:
+        hidden, (prior, state) = self.hidden, (self.parameters.prior, self.parameters.state)
+        out, plan = np.empty((draws, len(state))), (self._steps, thin, self._mirrored)
+        _advance(hidden.rng, hidden.cones, prior, hidden.lam, self._sums, state, *plan, out)
+        self._steps += draws * thin
+        return out
+
+    def _review(self, rows: Floats) -> None:
+        self._recent.append(rows)
+        if self._steps < self._reviews[0]:
+            return
+        recent, lag = np.concatenate(self._recent)[-2 * self._steps // 3 :], LAG * len(self._sums)
+        self._reviews, self._recent = self._reviews[1:], []
+        jumps = np.mean((recent[lag:] - recent[:-lag]) ** 2, axis=0)
+        if np.any(jumps < recent.var(axis=0)):  # a correlation above a half
+            self._mirrored, self._reviews = 0.0, []
+            if can_leap(self.hidden.cones):
+                self.leaps = Leaps(self.hidden.cones, self.parameters.prior, self.hidden.rng)
+
+
+@compiled
+def _advance(
+    rng: np.random.Generator,
+    cones: PackedCones,
+    prior: Prior,
+    lam: Floats,
+    sums: Floats,
+    state: Floats,
+    step: int,
+    thin: int,
+    mirrored: float,
+    out: Floats,
+) -> None:
+    """The loop of the plain model, whose sweeps can be shorter than a call from Python."""
+    T, parts, total = len(lam), len(sums), np.empty(cones.n)
+    for kept in range(len(out)):
+        for _ in range(thin):
+            part, step = step % parts, step + 1
+            start, stop = T * part // parts, T * (part + 1) // parts
+            eta, rho = _law(state)
+            sweep(rng, cones, lam[start:stop], eta, rho, sums[part : part + 1], start, mirrored)
+            total[:] = 0.0
+            for own in range(parts):
+                for i in range(len(total)):
+                    total[i] += sums[own, i]
+            if not math.isnan(total[0]):
+                _move(rng, prior, state, total, T)
+        for i in range(len(state)):
+            out[kept, i] = state[i]
+
+
+@compiled
+def _law(state: Floats) -> tuple[Floats, Floats]:
+    """η = κμ and ρ = E[η·c], each as one row that serves all decisions."""
+    n, kappa = len(state) - 1, state[-1]
+    eta, rho = np.empty((1, n)), np.empty(1)
+    for i in range(n):
+        eta[0, i] = kappa * state[i]
+    rho[0] = kappa * vmf.mean_length(n, kappa)
+    return eta, rho
+
+
+@compiled
+def _move(rng: np.random.Generator, prior: Prior, state: Floats, total: Floats, T: int) -> None:
+    """A step of κ and μ given the sum of the T objectives, which is overwritten."""
+    n, length = len(total), 0.0
+    for i in range(n):
+        length += total[i] ** 2
+    length = math.sqrt(length)
+    for i in range(n):
+        total[i] /= length
+    state[n] = next_kappa(rng, prior, state[n], n, T, length)
+    move_mu(rng, state[:n], total, state[n] * length)

@@ -1,0 +1,147 @@
+"""One program's objective as the posterior predicts it: a mixture of the draws' laws."""
+
+import math
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+from scipy.special import gammaln
+
+from siolib import vmf
+from siolib.base.arrays import Floats, Ints, unit
+from siolib.base.compute import compiled
+from siolib.cones.cone import Cone
+from siolib.cones.packing import pack, starting_multipliers
+from siolib.sampling.elliptical_slice import Walker, move_objective
+from siolib.sampling.ghk import (
+    BATCH,
+    MOST_BATCHES,
+    TARGET_ERROR,
+    log_probability,
+    relative_error,
+    truncated_in_turn,
+)
+from siolib.sampling.gibbs import sweep
+from siolib.solvers.simplex import new_basis
+
+
+class Mixture(Protocol):
+    """`count` laws of an objective to maximise over n items, one for each posterior draw."""
+
+    n: int
+    count: int
+
+    def sample(self, rng: np.random.Generator, chosen: Ints, shared_seed: int) -> Floats:
+        """An objective from each chosen law. `shared_seed` is one for all programs."""
+
+    def estimate(self, rng: np.random.Generator, cone: Cone, target: float) -> tuple[float, float]:
+        """The log probability of a cone and its standard error, sampled down to `target`."""
+
+    def visit(self, rng: np.random.Generator, walker: Walker, steps: int) -> Floats:
+        """The vertices of a chain over a noisy decision's objective and the law it comes from."""
+
+
+class VmfMixture:
+    """From draws (S, n) of μ and (S,) of κ. Cones are scored by a normal vector, reweighted."""
+
+    def __init__(self, mu: Floats, kappa: Floats) -> None:
+        self.count, self.n = mu.shape
+        self.mu, self.kappa, self.eta = mu, kappa, kappa[:, None] * mu
+
+    @cached_property
+    def rho(self) -> Floats:
+        return self.kappa * vmf.mean_lengths(self.n, self.kappa)
+
+    @cached_property
+    def log_normaliser(self) -> Floats:
+        return vmf.log_peaks(self.n, self.kappa) - self.kappa
+
+    def sample(self, rng: np.random.Generator, chosen: Ints, shared_seed: int) -> Floats:
+        return vmf.paired_sample(rng, self.mu[chosen], self.kappa[chosen])
+
+    def visit(self, rng: np.random.Generator, walker: Walker, steps: int) -> Floats:
+        return _visit(rng, walker, self.eta, self.rho, self.log_normaliser, steps)
+
+    def estimate(self, rng: np.random.Generator, cone: Cone, target: float) -> tuple[float, float]:
+        if not cone.rank:
+            return 0.0, 0.0
+        rho, tilt = self.rho, np.zeros(self.n)
+        weights, _ = self._sample(rng, cone, rho, tilt, BATCH)
+        if relative_error(weights) > TARGET_ERROR:
+            rho, tilt = self._aim(rng, cone)
+            weights = weights[:0]
+        for _ in range(MOST_BATCHES):
+            weights = np.append(weights, self._sample(rng, cone, rho, tilt, BATCH)[0])
+            if relative_error(weights) <= target:
+                break
+        return log_probability(weights)
+
+    def _aim(self, rng: np.random.Generator, cone: Cone) -> tuple[Floats, Floats]:
+        """A precision and a shift that put the samples where a short MCMC run finds the mass."""
+        walkers, sweeps = 32, 40
+        packed = pack([(cone, np.arange(walkers))], walkers, self.n)
+        lam, eta = starting_multipliers(rng, packed), self.eta.mean(axis=0)
+        centres, total = [unit(cone.rays.sum(axis=0))], np.empty((1, self.n))
+        # Walkers would stick if the pull towards μ came all at once.
+        for pull in np.append(np.geomspace(1e-2, 1, sweeps), np.ones(sweeps)):
+            rho = max(float(pull * eta @ centres[-1]), 0.0)
+            sweep(rng, packed, lam, pull * eta[None], np.array([rho]), total)
+            centres.append(total[0] / walkers)
+        centre = np.mean(centres[-sweeps:], axis=0)
+        rhos, tilt = np.maximum(self.eta @ centre, 0.0), np.zeros(self.n)
+        for _ in range(12):
+            _, z = self._sample(rng, cone, rhos, tilt, BATCH // 4)
+            tilt += centre * np.sqrt(rhos + self.n - 1).mean() - z.mean(axis=0)
+        return rhos, tilt
+
+    def _sample(
+        self,
+        rng: np.random.Generator,
+        cone: Cone,
+        rhos: Floats,
+        tilt: Floats,
+        size: int,
+    ) -> tuple[Floats, Floats]:
+        """Log weights and points z, drawn from N(η/√s + tilt, I) with s = ρ + n - 1."""
+        n = self.n
+        chosen = np.resize(rng.permutation(len(self.eta)), size)
+        eta, s = self.eta[chosen], rhos[chosen] + n - 1
+        basis = np.vstack([cone.axes, cone.lines])
+        mean = (eta / np.sqrt(s)[:, None] + tilt) @ basis.T
+        u = mean.copy()
+        triangle = cone.axes @ cone.rays[: cone.rank].T
+        first = np.zeros(size, np.int64)
+        log_proposal, _ = truncated_in_turn(rng, cone.tableau, triangle[None], first, u)
+        log_proposal -= (np.sum((u - mean) ** 2, axis=1) + n * math.log(2 * math.pi)) / 2
+        z = u @ basis
+        # The target's length is ours to choose: this gamma law of |z|² matches the proposal's.
+        r2, shape = np.sum(z**2, axis=1), (s + n + 1) / 4
+        rate = (shape - 0.5) / s
+        log_target = self.log_normaliser[chosen] + np.sum(eta * z, axis=1) / np.sqrt(r2)
+        log_target += math.log(2) + shape * np.log(rate) - gammaln(shape)
+        log_target += (shape - n / 2) * np.log(r2) - rate * r2
+        return log_target - log_proposal, z
+
+
+@compiled
+def _visit(
+    rng: np.random.Generator,
+    walker: Walker,
+    etas: Floats,
+    rhos: Floats,
+    log_normalisers: Floats,
+    steps: int,
+) -> Floats:
+    boxed, x, sd, c, side, draw = walker
+    basis, path = new_basis(boxed), np.empty((steps, len(c)))
+    for step in range(steps):
+        old, new = draw[0], int(rng.random() * len(etas))
+        gain = log_normalisers[new] - log_normalisers[old]
+        for i in range(len(c)):
+            gain += (etas[new, i] - etas[old, i]) * c[i]
+        if gain > -rng.standard_exponential():
+            draw[0] = new
+        move_objective(rng, boxed, 0 * step, x, sd, etas[draw[0]], rhos[draw[0]], c, side, basis)
+        for i in range(len(c)):
+            path[step, i] = basis.value[i]
+    return path

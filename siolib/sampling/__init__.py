@@ -1,0 +1,1 @@
+"""The Markov chain moves, probability estimates and diagnostics that every family uses."""

@@ -1,0 +1,127 @@
+"""Rank-normalised R-hat and effective sample size (Vehtari et al. 2021).
+
+They equal ArviZ's, which the tests check. The stopping rule has its own copy because importing
+ArviZ takes longer than many fits.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+import scipy.fft
+from scipy.special import ndtri
+
+from siolib.base.arrays import Floats
+from siolib.base.compute import all_cores
+
+MOST_R_HAT = 1.01
+LEAST_ESS = 400
+LOOSE_R_HAT, LOOSE_ESS = 1.05, 100  # for correlations, which are many
+BATCH = 30_000  # numbers diagnosed at once: they fit a core's cache, and threads seldom wait
+
+
+class Diagnostics(NamedTuple):
+    """One entry a quantity. `ess` is the smaller of the bulk and the tail sizes."""
+
+    r_hat: Floats
+    ess: Floats
+
+    @property
+    def passed(self) -> bool:
+        return bool(np.all(self.r_hat <= MOST_R_HAT) and np.all(self.ess >= LEAST_ESS))
+
+    def __str__(self) -> str:
+        return f"largest R-hat {self.r_hat.max():.3f}, smallest ESS {self.ess.min():,.0f}"
+
+
+class Verdict(NamedTuple):
+    """On a fit's identified quantities, and on its correlations if it has any."""
+
+    main: Diagnostics
+    correlations: Diagnostics | None = None
+
+    @property
+    def passed(self) -> bool:
+        r_hat, ess = self.correlations or (1.0, np.inf)
+        return self.main.passed and bool(np.all(r_hat <= LOOSE_R_HAT) and np.all(ess >= LOOSE_ESS))
+
+    @property
+    def targets(self) -> str:
+        loose = f", and for correlations {LOOSE_R_HAT} and {LOOSE_ESS}" * bool(self.correlations)
+        return f"the targets are {MOST_R_HAT} and {LEAST_ESS}{loose}"
+
+    def __str__(self) -> str:
+        return f"{self.main}" + f"; for correlations, {self.correlations}" * bool(self.correlations)
+
+
+def diagnose(draws: Floats) -> Diagnostics:
+    """Diagnose draws of shape (chain, draw, quantity). Fewer than four draws give NaN."""
+    chains, length, count = draws.shape
+    if length < 4 or not count:
+        return Diagnostics(*np.full((2, count), np.nan))
+    size = 2 * chains * (length // 2)
+    scores = ndtri(
+        (np.arange(2, 2 * size + 1) / 2 - 3 / 8) / (size + 1 / 4)
+    )  # of ranks 1, 1.5, ...
+    step = max(1, BATCH // size)
+    batches = [draws[..., k : k + step] for k in range(0, count, step)]
+    if len(batches) == 1:
+        return _diagnose(scores, draws)
+    with all_cores() as pool:
+        return Diagnostics(*np.hstack(list(pool.map(partial(_diagnose, scores), batches))))
+
+
+def _diagnose(scores: Floats, draws: Floats) -> Diagnostics:
+    """From here on, arrays are (quantity, chain, draw)."""
+    whole, half = np.ascontiguousarray(np.moveaxis(draws, 2, 0)), draws.shape[1] // 2
+    split = np.concatenate([whole[..., :half], whole[..., -half:]], axis=1)
+    bulk, ordered = _normal_scores(split, scores)
+    median = ordered[:, ordered.shape[1] // 2 - 1 :][:, :2].mean(axis=1)
+    folded, _ = _normal_scores(np.abs(split - median[:, None, None]), scores)
+    ends = np.quantile(whole, [0.05, 0.95], axis=(1, 2), keepdims=True)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        sizes = [_ess(bulk), *(_ess((split <= end).astype(float)) for end in ends)]
+        return Diagnostics(np.fmax(_r_hat(bulk), _r_hat(folded)), np.min(sizes, axis=0))
+
+
+def _normal_scores(chains: Floats, scores: Floats) -> tuple[Floats, Floats]:
+    """The score of each draw's rank, with ties averaged, and each quantity's sorted draws."""
+    count, size = len(chains), chains[0].size
+    order = chains.reshape(count, size).argsort(axis=1) + size * np.arange(count)[:, None]
+    ordered = chains.ravel()[order]
+    is_new = np.ones((count, size), dtype=bool)
+    is_new[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
+    by_rank = scores[::2]
+    if not is_new.all():
+        first = np.flatnonzero(is_new)
+        ties = np.diff(first, append=is_new.size)
+        by_rank = scores[2 * (first % size) + ties - 1].repeat(ties).reshape(count, size)
+    found = np.empty(chains.size)
+    found[order] = by_rank
+    return found.reshape(chains.shape), ordered
+
+
+def _r_hat(chains: Floats) -> Floats:
+    length = chains.shape[2]
+    within = chains.var(axis=2, ddof=1).mean(axis=1)
+    return np.sqrt((length - 1) / length + chains.mean(axis=2).var(axis=1, ddof=1) / within)
+
+
+def _ess(chains: Floats) -> Floats:
+    """Geyer's initial monotone sequence estimate."""
+    count, length, size = len(chains), chains.shape[2], chains[0].size
+    padded, means = scipy.fft.next_fast_len(2 * length, real=True), chains.mean(axis=2)
+    waves = scipy.fft.rfft(chains - means[..., None], padded).view(float)
+    power = np.einsum("qcf,qcf->qf", waves, waves)
+    covariance = scipy.fft.irfft(power[:, ::2] + power[:, 1::2], padded)[:, :length] / size
+    variance, between = covariance[:, :1], means.var(axis=1, ddof=1, keepdims=True)
+    rho = 1 - (variance * length / (length - 1) - covariance) / (variance + between)
+    rho[:, 0] = 1
+    pairs = rho[:, : max((length - 1) // 2, 1) * 2]
+    pairs = pairs[:, ::2] + pairs[:, 1::2]
+    pairs[:, -1] = 0
+    falling = np.minimum.accumulate(pairs, axis=1)
+    last = rho[np.arange(count), 2 * (falling > 0).sum(axis=1)]
+    time = 2 * falling.clip(0).sum(axis=1) - 1 + last.clip(0)
+    is_constant = np.ptp(chains, axis=(1, 2)) == 0
+    return np.where(is_constant, size, size / np.maximum(time, 1 / np.log10(size)))

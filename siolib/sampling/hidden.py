@@ -1,0 +1,86 @@
+"""One chain's hidden objectives: held in their cones, or drawn towards noisy observations."""
+
+import math
+from collections.abc import Callable
+from functools import cached_property, partial
+
+import numpy as np
+
+from siolib.base.arrays import Floats, Ints, unit
+from siolib.cones.packing import PackedCones, pack, starting_multipliers
+from siolib.decisions.decisions import Decisions
+from siolib.decisions.noise import ESTIMATE, Measured
+from siolib.sampling.elliptical_slice import noisy_sweep
+from siolib.sampling.gibbs import sweep
+from siolib.solvers.simplex import Boxed
+
+
+class InCones:
+    """The objectives behind exact decisions."""
+
+    def __init__(self, cones: PackedCones, rng: np.random.Generator) -> None:
+        self.rng, self.cones, self.lam = rng, cones, starting_multipliers(rng, cones)
+        self.unknowns = np.empty(0)
+
+    @cached_property
+    def c(self) -> Floats:
+        """Made on demand, since the plain model needs only their sum."""
+        return np.empty((len(self.lam), self.cones.n))
+
+    def move(self, etas: Floats, rhos: Floats) -> Floats:
+        """(T, n) the objectives after a sweep under η and ρ = E[η·c], for each decision or all."""
+        sweep(self.rng, self.cones, self.lam, etas, rhos, self.c)
+        return self.c
+
+
+class NearObservations:
+    """The objectives behind noisy decisions, and the sd of the noise when that is unknown."""
+
+    def __init__(
+        self, boxed: Boxed, measured: Measured, sd: float, estimated: bool, rng: np.random.Generator
+    ) -> None:
+        self.rng, self.boxed, self.measured = rng, boxed, measured
+        self.sd, self.estimated = sd, estimated
+        self.side, self.vertex = measured.side.copy(), measured.vertex.copy()
+        self.c = objectives_behind(rng, boxed, self.side)
+        self._floor, self._count = measured.least_sd**2, measured.errors
+
+    @property
+    def unknowns(self) -> Floats:
+        return np.full(int(self.estimated), self.sd)
+
+    def move(self, etas: Floats, rhos: Floats) -> Floats:
+        state = self.c, self.side, self.vertex
+        noisy_sweep(self.rng, self.boxed, self.measured.x, self.sd, etas, rhos, *state)
+        self.move_sd()
+        return self.c
+
+    def move_sd(self) -> None:
+        if self.estimated:  # the prior is flat in log sd, down to a floor
+            squares = self.measured.misfit(self.vertex).sum() + self._count * self._floor
+            self.sd = math.sqrt(squares / self.rng.chisquare(self._count))
+
+
+Hidden = InCones | NearObservations
+
+
+def objectives_behind(rng: np.random.Generator, boxed: Boxed, side: Ints) -> Floats:
+    """(T, n): a random unit objective under which each vertex is optimal."""
+    return unit(boxed.objective(np.abs(rng.standard_normal(side.shape)) * side.astype(float)))
+
+
+class Starter:
+    """Starts a chain's objectives. The work that chains can share is done here, once."""
+
+    def __init__(self, data: Decisions) -> None:
+        self.cones: PackedCones | None = None
+        self._start: Callable[[np.random.Generator], Hidden]
+        if data._measured is None:
+            self.cones = pack(data._cones(), *data.x.shape)
+            self._start = partial(InCones, self.cones)
+        else:
+            noise = data._measured, data._noise_sd, data.noise == ESTIMATE
+            self._start = partial(NearObservations, Boxed.of(data.programs._all), *noise)
+
+    def __call__(self, rng: np.random.Generator) -> Hidden:
+        return self._start(rng)

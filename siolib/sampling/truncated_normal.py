@@ -1,0 +1,113 @@
+"""The normal law's log tail and its inverse, from tables of cubics.
+
+That is several times quicker than erfc and log, which would take most of a step's time. The errors
+are below 1e-9, and 1e-6 in a draw.
+"""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+from scipy.interpolate import CubicHermiteSpline
+from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
+
+from siolib.base.arrays import Floats
+from siolib.base.compute import compiled_for_sums, compiled_in_place
+from siolib.sampling.scalars import log_normal_tail, normal_between
+
+LOG_ROOT_2_PI = math.log(2 * math.pi) / 2
+EDGE = 8.5  # further below, the tail is 1 to the last digit
+DEEPEST = 40.0  # the largest √(-2 log tail) that is inverted
+KNOTS_PER_UNIT = 64
+UNSEEN = 1e-10  # a mass too small for the tables
+SPAN, RARE = 32.0, 1 / 128  # probabilities from RARE to 1 - RARE are spread over SPAN units
+
+
+def _cubics(low: float, high: float, curve: Callable[[Floats], tuple[Floats, Floats]]) -> Floats:
+    """From a function's values and slopes at the knots."""
+    x = np.arange(low * KNOTS_PER_UNIT, high * KNOTS_PER_UNIT + 2) / KNOTS_PER_UNIT
+    return CubicHermiteSpline(x, *curve(x)).c.T.copy()
+
+
+def _density(x: Floats, log_scale: Floats | float = 0.0) -> Floats:
+    return np.exp(-(x**2) / 2 - LOG_ROOT_2_PI - log_scale)
+
+
+TAIL = _cubics(-EDGE, EDGE, lambda x: (log_ndtr(-x), -_density(x, log_ndtr(-x))))
+POINT = _cubics(1, DEEPEST, lambda d: (x := -ndtri_exp(-d * d / 2), d / _density(x, -d * d / 2)))
+MASS = _cubics(-EDGE, EDGE, lambda x: (ndtr(-x), -_density(x)))
+QUANTILE = _cubics(
+    RARE * SPAN, (1 - RARE) * SPAN, lambda p: (x := -ndtri(p / SPAN), -1 / SPAN / _density(x))
+)
+
+
+@compiled_in_place
+def exact_tail(x: float) -> tuple[float, float]:
+    """log P(N(0, 1) > x), and its slope."""
+    log_mass = log_normal_tail(x)
+    return log_mass, -math.exp(-(x**2) / 2 - LOG_ROOT_2_PI - log_mass)
+
+
+@compiled_in_place
+def tail(x: float) -> tuple[float, float]:
+    return _look_up(TAIL, max(x, -EDGE) + EDGE) if x < EDGE else exact_tail(x)
+
+
+@compiled_in_place
+def point_with_tail(log_mass: float) -> tuple[float, float]:
+    """The inverse of `tail`, with the log tail's slope there. NaN beyond the table."""
+    is_below = log_mass > -math.log(2)
+    rest = -math.expm1(log_mass) if is_below else 0.0
+    depth = math.sqrt(-2 * (math.log(rest) if rest > 0 else log_mass))
+    if not 1 <= depth < DEEPEST:
+        return np.nan, np.nan
+    x, rate = _look_up(POINT, depth - 1)
+    return (-x, -depth / rate * rest / (1 - rest)) if is_below else (x, -depth / rate)
+
+
+@compiled_in_place
+def normals_above(rng: np.random.Generator, lows: Floats, out: Floats) -> None:
+    """A standard normal draw above each low, by inversion.
+
+    Rejection would mispredict branches, and in separate short loops the draws overlap in time.
+    """
+    for j in range(len(lows)):
+        out[j] = 1 - rng.random()
+    for j in range(len(lows)):
+        out[j] *= _mass_above(lows[j])
+    _invert(rng, lows, out)
+
+
+@compiled_in_place
+def mirrored_above(rng: np.random.Generator, lows: Floats, now: Floats, out: Floats) -> None:
+    """The opposite quantile to each of `now`, in the same laws. Doing it twice changes nothing."""
+    for j in range(len(lows)):
+        out[j] = min(max(_mass_above(lows[j]) - _mass_above(now[j]), UNSEEN), 1 - UNSEEN)
+    _invert(rng, lows, out)
+
+
+@compiled_in_place
+def _invert(rng: np.random.Generator, lows: Floats, out: Floats) -> None:
+    """Replace each tail's mass by its point. Beyond a low of 3 the point is drawn afresh."""
+    for j in range(len(lows)):
+        if RARE < out[j] < 1 - RARE:
+            x = _look_up(QUANTILE, (out[j] - RARE) * SPAN)[0]
+        elif lows[j] < 3:
+            x = point_with_tail(math.log(out[j]))[0]
+        else:
+            x = normal_between(rng, lows[j], np.inf)
+        out[j] = x if x > lows[j] else lows[j]
+
+
+@compiled_in_place
+def _mass_above(x: float) -> float:
+    return _look_up(MASS, min(max(x, -EDGE), EDGE) + EDGE)[0]
+
+
+@compiled_for_sums
+def _look_up(cubics: Floats, offset: float) -> tuple[float, float]:
+    whole = int(offset * KNOTS_PER_UNIT)  # converting to and from a signed integer is quicker
+    knot, x = np.uint64(whole), offset - whole / KNOTS_PER_UNIT
+    cubic, square, line = cubics[knot, 0], cubics[knot, 1], cubics[knot, 2]
+    value = ((cubic * x + square) * x + line) * x + cubics[knot, 3]
+    return value, (3 * cubic * x + 2 * square) * x + line

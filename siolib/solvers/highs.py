@@ -1,0 +1,178 @@
+"""Forward solves of max c·x: a greedy rule for one positive row, and HiGHS for any program."""
+
+from typing import Any, NamedTuple
+
+import highspy
+import numpy as np
+from scipy.sparse import issparse
+
+from siolib.base.arrays import Bools, Floats, unit
+from siolib.base.errors import InputError
+from siolib.solvers.matrices import Matrix, largest, scaled, stacked
+
+FEASIBILITY_TOLERANCE = 1e-9
+TINY = 1e-3
+
+
+class Constraints(NamedTuple):
+    """The feasible set of one program, or of many along a leading axis.
+
+    The matrices are dense, except from `LinearPrograms._compact`. A sparse one has no leading axis.
+    """
+
+    A_ub: Matrix
+    b_ub: Floats
+    A_eq: Matrix
+    b_eq: Floats
+    lower: Floats
+    upper: Floats
+
+    def rows(self) -> tuple[Matrix, Floats]:
+        """Inequalities above equalities: the matrix and its right-hand side."""
+        return stacked(self.A_ub, self.A_eq), np.concatenate([self.b_ub, self.b_eq], axis=-1)
+
+    def take(self, index: int | slice) -> "Constraints":
+        """One program or a run of them, from many."""
+        return Constraints(*(part if issparse(part) else part[index] for part in self))
+
+
+def infeasible(place: str) -> InputError:
+    return InputError(f"The program of {place} is infeasible: no x meets all its constraints.")
+
+
+def is_knapsack(constraints: Constraints) -> bool:
+    """Is there one finite row, positive on every item that can vary, and a floor on each item?"""
+    if constraints.b_ub.shape[-1] + constraints.b_eq.shape[-1] != 1:
+        return False
+    A, b = constraints.rows()
+    priced = (A[..., 0, :] > 0) | (constraints.lower == constraints.upper)
+    return bool(priced.all() and np.isfinite(constraints.lower).all() and np.isfinite(b).all())
+
+
+def solve_knapsacks(constraints: Constraints, c: Floats) -> tuple[Floats, Bools]:
+    """Buy in order of value for money. Returns x, shaped like c, and which rows are feasible."""
+    A, b = constraints.rows()
+    prices, lower, upper = A[..., 0, :], constraints.lower, constraints.upper
+    must_spend = constraints.b_eq.shape[-1] == 1
+    room = b - (prices * lower).sum(axis=-1, keepdims=True)
+    tolerance = FEASIBILITY_TOLERANCE * np.abs(prices * lower).sum(axis=-1, keepdims=True)
+    prices = np.where(lower < upper, prices, 1.0)
+    cost = np.where(must_spend | (c > 0), prices * (upper - lower), 0.0)
+
+    order = np.argsort(-c / prices, axis=-1, kind="stable")
+    running = np.cumsum(np.take_along_axis(cost, order, axis=-1), axis=-1)
+    spent_before = np.zeros_like(cost)
+    np.put_along_axis(spent_before, order[:, 1:], running[:, :-1], axis=-1)
+    spent = np.clip(room - spent_before, 0.0, cost)
+    x = np.where((spent == cost) & (cost > 0), upper, lower + spent / prices)
+
+    feasible = room >= -tolerance
+    if must_spend:
+        feasible = feasible & (room <= running[:, -1:] * (1 + FEASIBILITY_TOLERANCE) + tolerance)
+    return x, np.broadcast_to(feasible[..., 0], len(c))
+
+
+def _row_sizes(A: Matrix) -> Floats:
+    size = largest(abs(A))
+    return np.where(size > 0, size, 1.0)
+
+
+def new_highs() -> Any:
+    """A silent HiGHS simplex solver with an empty model, set to maximise."""
+    highs = highspy.Highs()
+    for option, value in {
+        "output_flag": False,
+        "solver": "simplex",
+        "presolve": "off",  # presolve cannot always tell unbounded from infeasible
+        "primal_feasibility_tolerance": FEASIBILITY_TOLERANCE,
+        "dual_feasibility_tolerance": FEASIBILITY_TOLERANCE,
+    }.items():
+        highs.setOptionValue(option, value)
+    highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
+    return highs
+
+
+def add_rows(highs: Any, rows: Any, lower: Floats | float, upper: Floats | float) -> None:
+    """Add lower <= rows @ x <= upper, from a dense matrix or a sparse one in CSR form."""
+    m = rows.shape[0]
+    if isinstance(rows, np.ndarray):
+        row, column = np.nonzero(rows)
+        starts, values = np.searchsorted(row, np.arange(m)), rows[row, column]
+    else:
+        starts, column, values = rows.indptr[:-1], rows.indices, rows.data
+    highs.addRows(m, np.full(m, lower), np.full(m, upper), len(values), starts, column, values)
+
+
+def is_solved(highs: Any) -> bool:
+    return highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
+
+
+class Highs:
+    """HiGHS's simplex method on one program at a time. Repeated solves start warm."""
+
+    def __init__(self) -> None:
+        self._highs = new_highs()
+        self._matrix: Matrix = None
+        self._sides = np.empty((2, 0))
+
+    def load(self, constraints: Constraints, place: str) -> None:
+        """Take a new program; `place` names it in errors.
+
+        If only its right-hand sides and bounds are new, a sparse one starts from the last basis.
+        """
+        (A, b), (_, b_ub, _, _, lower, upper) = constraints.rows(), constraints
+        # HiGHS's tolerances are absolute, so tiny items and all rows are brought to size one.
+        reach = np.maximum(np.abs(lower), np.abs(upper))
+        self._offered = reach > 0
+        size = _row_sizes(A := scaled(A, columns=self._offered.astype(float)))
+        A, b = scaled(A, size), b / size
+        sizes = np.abs(np.concatenate([b, lower, upper]))
+        reach = np.minimum(reach, sizes.max(initial=0.0, where=sizes < np.inf))
+        self._units = np.where((reach > 0) & (reach < TINY), reach, 1.0)
+        if self._units.min() < 1:
+            size = _row_sizes(A := scaled(A, columns=self._units))
+            A, b = scaled(A, size), b / size
+        m, n = A.shape
+        floor = np.where(np.arange(m) < len(b_ub), -np.inf, b)
+        self._columns, self._place = np.arange(n, dtype=np.int32), place
+        bounds = lower / self._units, upper / self._units
+        if self._holds(A):
+            self._highs.changeColsBounds(n, self._columns, *bounds)
+            for row in np.flatnonzero((self._sides != [floor, b]).any(axis=0)):
+                self._highs.changeRowBounds(row, floor[row], b[row])
+        else:
+            self._highs.clearModel()
+            self._highs.addVars(n, *bounds)
+            add_rows(self._highs, A, floor, b)
+            self._highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
+        self._matrix, self._sides = A, np.array([floor, b])
+
+    def _holds(self, A: Matrix) -> bool:
+        old = self._matrix
+        if not (issparse(A) and issparse(old) and A.shape == old.shape):
+            return False
+        pairs = (A.indptr, old.indptr), (A.indices, old.indices), (A.data, old.data)
+        return all(np.array_equal(*pair) for pair in pairs)
+
+    def solve(self, c: Floats) -> Floats | None:
+        """An optimal vertex, or None when the program is unbounded under c."""
+        status = highspy.HighsModelStatus
+        c = unit(c * self._units * self._offered)
+        if (outcome := self._run(c)) not in (status.kOptimal, status.kUnbounded):
+            self._highs.clearSolver()
+            if self._run(np.zeros_like(c)) == status.kInfeasible:
+                raise infeasible(self._place)
+            outcome = self._run(c)  # from a feasible basis the answer is definite
+        if outcome == status.kOptimal:
+            return self._units * self._highs.getSolution().col_value + 0.0  # no negative zeros
+        if outcome in (status.kUnbounded, status.kUnboundedOrInfeasible):
+            return None
+        raise InputError(
+            f"HiGHS could not solve the program of {self._place} ({outcome.name}). "
+            "Rescale items whose units differ by many orders of magnitude."
+        )
+
+    def _run(self, c: Floats) -> highspy.HighsModelStatus:
+        self._highs.changeColsCost(len(c), self._columns, c)
+        self._highs.run()
+        return self._highs.getModelStatus()

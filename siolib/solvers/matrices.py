@@ -1,0 +1,102 @@
+"""Constraint matrices as they are stored, and work on them that never repeats a shared one.
+
+A matrix is an array (m, n) or (T, m, n), perhaps a view that repeats one, or a CSR array (m, n).
+"""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import scipy.sparse
+from scipy.sparse import csr_array, issparse
+
+from siolib.base import limits
+from siolib.base.arrays import Floats, Ints, as_floats, read_only
+from siolib.base.errors import InputError
+
+Matrix = Any
+SMALL = 5000  # entries; up to this many, scipy.sparse costs more than it saves
+MOSTLY_ZERO = 0.2
+BLOCK = 500_000  # numbers that are worked on at once
+
+
+def as_matrix(value: Any, name: str) -> Matrix:
+    """A private copy: sparse if it is one large matrix of mostly zeros, however it was given."""
+    if not issparse(value) or value.ndim != 2:
+        A = as_floats(value, name)
+        is_thin = A.ndim == 2 and _is_thin(A.shape, int(np.count_nonzero(A)))
+        return csr_array(A) if is_thin else A
+    limits.require_at_most(value.nnz + value.shape[0], limits.MOST_NUMBERS, name, "numbers")
+    if not _is_thin(value.shape, value.nnz):
+        return as_floats(value, name)
+    if value.dtype.kind == "c":
+        raise InputError(f"{name} must be a rectangular array of numbers: it is complex")
+    A = csr_array(value.astype(float), copy=True)
+    A.sum_duplicates()
+    A.eliminate_zeros()
+    return A
+
+
+def _is_thin(shape: tuple[int, ...], entries: int) -> bool:
+    size = shape[0] * shape[1]
+    return shape[0] > 1 and size > SMALL and entries <= MOSTLY_ZERO * size
+
+
+def is_shared(A: Matrix) -> bool:
+    return A.ndim == 2 or len(A) == 1 or A.strides[0] == 0 or not A.size
+
+
+def dense(A: Matrix) -> Floats:
+    return read_only(as_floats(A, "The dense form of the constraints")) if issparse(A) else A
+
+
+def once(A: Matrix) -> Matrix:
+    """A shared matrix without its leading axis; any other as it is."""
+    return A[0] if A.ndim == 3 and len(A) and is_shared(A) else A
+
+
+def times(A: Matrix, x: Floats) -> Floats:
+    """Each program's matrix times its x."""
+    A = once(A)
+    return (A @ x.T).T if A.ndim == 2 else np.einsum("tmn,tn->tm", A, x)
+
+
+def largest(A: Matrix) -> Floats:
+    """The largest entry of each row."""
+    return A.max(axis=1).toarray().ravel() if issparse(A) else once(A).max(axis=-1)
+
+
+def lengths(A: Matrix) -> Floats:
+    """The length of each row, or one where it is zero."""
+    A = once(A)
+    size = np.sqrt(A.power(2).sum(axis=1)) if issparse(A) else np.linalg.norm(A, axis=-1)
+    return np.where(size > 0, size, 1.0)
+
+
+def scaled(A: Matrix, rows: Floats | float = 1.0, columns: Floats | float = 1.0) -> Matrix:
+    """One matrix, with its rows divided by `rows` and its columns multiplied by `columns`."""
+    if not issparse(A):
+        return A * columns / np.reshape(rows, (-1, 1))
+    by_row = np.repeat(np.broadcast_to(rows, A.shape[0]), np.diff(A.indptr))
+    values = A.data * np.broadcast_to(columns, A.shape[1])[A.indices] / by_row
+    return csr_array((values, A.indices, A.indptr), A.shape)
+
+
+def stacked(*parts: Matrix) -> Matrix:
+    """The rows of several matrices, one above the other."""
+    if any(map(issparse, parts)):
+        return scipy.sparse.vstack([csr_array(part) for part in parts], format="csr")
+    return np.concatenate(parts, axis=-2)
+
+
+def rows_of(A: Matrix, decisions: Ints, rows: Ints) -> Floats:
+    """(B, k, n): for B decisions, the k rows that `rows`, (B, k), gives for each."""
+    if issparse(A):
+        return A[rows.ravel()].toarray().reshape(*rows.shape, A.shape[1])
+    return A[decisions[:, None], rows]
+
+
+def blocks(count: int, each: int) -> Iterator[slice]:
+    """Cut `count` things of `each` numbers into runs, so that temporary arrays stay small."""
+    step = max(1, BLOCK // max(each, 1))
+    return (slice(start, start + step) for start in range(0, count, step))

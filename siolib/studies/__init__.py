@@ -1,0 +1,1 @@
+"""What only a case study needs: data loaders, simulated markets and baselines."""

@@ -1,0 +1,261 @@
+"""Any executor gives the same numbers, and a cluster may lose a worker."""
+
+import os
+import pickle
+import socket
+import sys
+import threading
+import warnings
+from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
+from functools import partial
+from multiprocessing import get_context
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+from distributed import Client, LocalCluster
+from samples import write_notebook
+from threadpoolctl import threadpool_info, threadpool_limits
+
+import siolib as sio
+from siolib.base import executors
+from siolib.base.errors import silenced
+from siolib.experiments import DESIGNS, compare, notebooks, running
+from siolib.experiments.repeats import repeat
+from siolib.posterior import fit, parcels, run
+from siolib.sampling import diagnostics
+
+SMALL = {"designs": {"i": DESIGNS["i"]}, "sizes": [3], "trials": 3, "T": 60, "fresh": 50}
+CASES = ["plain", "degenerate", "context", "noise", "gaussian", "gaussian groups", "gaussian noise"]
+
+
+def fitted(case, executor, **options):
+    rng, design = np.random.default_rng(0), "ii" if case == "degenerate" else "i"
+    programs = sio.paper.design(design, 4, 40, m=1 + (design == "ii"), seed=rng)
+    x, more = sio.paper.simulate(programs, [3, 2, 1, -1], 5, seed=rng)[0].x, {}
+    if "noise" in case:
+        x, more = x + rng.normal(0, 0.1, x.shape), {"noise": "estimate"}
+    elif "context" in case:
+        more = {"context": rng.normal(size=(40, 1))}
+    elif "groups" in case:
+        more = {"groups": np.arange(40) % 4}
+    options |= {"family": "gaussian"} if "gaussian" in case else {}
+    with silenced():
+        data = sio.Decisions(programs, x, **more)
+        post = sio.fit_posterior(data, chains=2, seed=1, executor=executor, **options)
+    return {name: values.tobytes() for name, values in post.draws.items()}, post.notes
+
+
+class Twice(Executor):
+    """Runs each task twice on the same objects, as dask may, and keeps the second result."""
+
+    def __init__(self):
+        self.calls = []
+
+    def submit(self, function, *arguments):
+        self.calls.append(arguments)
+        function(*arguments)
+        (future := Future()).set_result(function(*arguments))
+        return future
+
+
+@pytest.fixture(scope="module")
+def client(tmp_path_factory):
+    local = {"host": "127.0.0.1", "scheduler_port": 0, "dashboard_address": "127.0.0.1:0"}
+    local |= {"scheduler_kwargs": {"dashboard": False}}
+    local |= {"local_directory": tmp_path_factory.mktemp("dask")}
+    cluster = LocalCluster(n_workers=2, threads_per_worker=1, **local)
+    with cluster, Client(cluster, set_as_default=False) as client:
+        yield client
+
+
+@pytest.fixture
+def short_turns(monkeypatch):
+    """Every turn is then one short call, so a chain makes many journeys."""
+    monkeypatch.setattr(run, "MOVES_PER_CALL", 20_000)
+    monkeypatch.setattr(run, "DISTANT_TURN", 0)
+    monkeypatch.setattr(run, "BYTES_PER_SECOND", np.inf)
+
+
+@pytest.mark.parametrize("case", CASES)
+def test_a_chain_survives_travel_and_reruns(case, short_turns):
+    twice = Twice()
+    assert fitted(case, twice, draws=10) == fitted(case, None, draws=10)
+    assert len(twice.calls) > 2
+
+
+@pytest.mark.parametrize("refused", [False, True])
+def test_a_long_fit_in_python_moves_to_processes_if_it_can(refused, short_turns, monkeypatch):
+    expected, pools = fitted("context", None, draws=10), []
+
+    def processes(most):
+        pools.append(most)
+        if refused:
+            raise OSError("no semaphores")
+        return executors.own_processes(1)
+
+    monkeypatch.setattr(run, "may_start_processes", lambda: True)
+    monkeypatch.setattr(run, "own_processes", processes)
+    monkeypatch.setattr(run, "HANDOVER", 0)
+    monkeypatch.setattr(run, "TURN", 0)
+    fitted("plain", None, draws=10)
+    assert fitted("context", None, draws=10) == expected
+    assert pools == [2]
+
+
+def test_the_cones_are_sent_again_only_to_a_worker_without_them(short_turns, monkeypatch):
+    class Forgetful(Twice):
+        def submit(self, function, *arguments):
+            if len(self.calls) == 5:
+                parcels._remembered.clear()
+            return super().submit(function, *arguments)
+
+    monkeypatch.setattr(fit, "MOST_STORED", 400)  # so that the chains are thinned too
+    forgetful = Forgetful()
+    assert fitted("plain", forgetful) == fitted("plain", None)
+    sent = [constants for _, constants, *_ in forgetful.calls if constants]
+    assert 3 <= len(sent) <= 4 < len(forgetful.calls) / 2
+    largest = max(pickle.loads(sent[0]), key=lambda array: array.nbytes).tobytes()
+    assert largest in sent[0]
+    assert not any(largest in state for _, _, state, *_ in forgetful.calls)
+
+
+def test_serial_threaded_process_and_dask_runs_agree(client):
+    def results(executor):
+        fits = [fitted(case, executor, draws=10) for case in ("plain", "gaussian")]
+        trials = compare("corrupted", **SMALL, executor=executor).trials
+        own = repeat(lambda k: {"square": k * k}, k=range(5), executor=executor)
+        return fits, trials.to_dict(), own.to_dict()
+
+    dask, processes = client.get_executor(pure=False), ProcessPoolExecutor(1, get_context("spawn"))
+    with ThreadPoolExecutor(1) as serial, ThreadPoolExecutor(3) as threads, processes:
+        expected = results(serial)
+        for executor in (threads, processes, dask):
+            assert results(executor) == expected
+            assert executor.submit(abs, -1).result() == 1  # it is still open
+
+
+def die_once(marker, function, *arguments):
+    """The work is done, and lost with its worker."""
+    result = function(*arguments)
+    if not marker.exists():
+        marker.touch()
+        os._exit(1)
+    return result
+
+
+@pytest.mark.full  # `make figures` loses a worker below
+def test_a_fit_outlives_a_worker(client, tmp_path, monkeypatch):
+    class Fatal(Executor):
+        dask, count = client.get_executor(pure=False), 0
+
+        def submit(self, *call):
+            self.count += 1
+            return self.dask.submit(*(die_once, tmp_path / "died") * (self.count == 3), *call)
+
+    monkeypatch.setattr(diagnostics, "LEAST_ESS", 10**9)  # so that there are several turns
+    assert fitted("plain", Fatal(), max_sweeps=2000) == fitted("plain", None, max_sweeps=2000)
+    assert (tmp_path / "died").exists()
+
+
+def test_figures_run_on_a_cluster_that_loses_a_worker(client, tmp_path):
+    code = f"""
+import os, pathlib, distributed
+from siolib.experiments import DESIGNS, compare
+from siolib.experiments.repeats import repeat
+
+def trial(k):
+    if k == 2 and not (marker := pathlib.Path({str(tmp_path / "died")!r})).exists():
+        marker.touch()
+        os._exit(1)
+    return {{"worker": distributed.get_worker().address}}
+
+repeat(trial, k=range(4)).to_pickle(figures + "/own")
+small = dict(designs={{"i": DESIGNS["i"]}}, sizes=[3], trials=3, T=60, fresh=50)
+compare("corrupted", **small, cache=cache).trials.to_pickle(figures + "/compared")
+"""
+    arguments = write_notebook(tmp_path / "toy.ipynb", code)
+    assert notebooks.main([*arguments, "--scheduler", client.scheduler.address]) == 0
+    own, compared = (
+        pickle.loads((tmp_path / "out/toy" / name).read_bytes()) for name in ("own", "compared")
+    )
+    assert (tmp_path / "died").exists()
+    assert own["k"].tolist() == [0, 1, 2, 3]
+    assert compared.equals(compare("corrupted", **SMALL, executor=Twice()).trials)
+    assert len(list((tmp_path / "scratch/trials").iterdir())) == 6
+    assert not os.environ.get(executors.SCHEDULER)
+
+
+def test_workers_never_see_the_cache_and_must_have_our_code(client, tmp_path, monkeypatch):
+    twice = Twice()
+    compare("corrupted", **SMALL, executor=twice, cache=tmp_path)
+    assert len(list(tmp_path.iterdir())) == 6
+    assert tmp_path.name.encode() not in pickle.dumps(twice.calls)
+    monkeypatch.setattr(running, "key_of", lambda: "edited")
+    with pytest.raises(sio.InputError, match="worker has another version"):
+        compare("corrupted", **SMALL, seed=1, executor=client.get_executor(), cache=tmp_path)
+    assert len(list(tmp_path.iterdir())) == 6
+
+
+def test_a_silent_scheduler_and_a_missing_extra_are_explained(tmp_path, capsys, monkeypatch):
+    monkeypatch.setattr(executors, "PATIENCE", 0.3)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"tcp://127.0.0.1:{silent.getsockname()[1]}"
+        arguments = [*write_notebook(tmp_path / "toy.ipynb", ""), "--scheduler", address]
+        assert notebooks.main(arguments) == 2
+        assert f"No dask scheduler answers at {address}" in capsys.readouterr().err
+        monkeypatch.setitem(sys.modules, "distributed", None)
+        assert notebooks.main(arguments) == 2
+        assert "siolib[cluster]" in capsys.readouterr().err
+
+
+def test_what_cannot_run_is_explained(client):
+    with pytest.raises(sio.InputError, match=r"not Client\. .*get_executor"):
+        fitted("plain", client)
+    with pytest.raises(sio.InputError, match="Executor, not int"):
+        compare("corrupted", **SMALL, executor=4)
+    with pytest.raises(sio.InputError, match="cannot be sent"):
+        repeat(lambda lock: {}, lock=[threading.Lock()], executor=Twice())
+
+
+def test_work_on_a_full_pool_can_start_fits_on_it():
+    def trial(k):
+        inner = repeat(lambda j: {"fit": quick()}, j=[0], executor=pool)
+        return {"fit": inner["fit"][0]}
+
+    pool, outside = ThreadPoolExecutor(1), ThreadPoolExecutor(1)
+    quick = partial(fitted, "plain", pool, draws=10)
+    try:
+        assert pool.submit(quick).result(timeout=120) == (expected := quick())
+        table = outside.submit(repeat, trial, k=range(2), executor=pool).result(timeout=120)
+        assert table["fit"].tolist() == [expected] * 2
+    finally:
+        pool.shutdown(cancel_futures=True)  # this would free a deadlock
+        outside.shutdown()
+
+
+def test_the_first_trial_to_end_leaves_the_others_settings_alone():
+    def blas():
+        return {each["num_threads"] for each in threadpool_info() if each["user_api"] == "blas"}
+
+    def trial(k):
+        both.wait(60)
+        if k:
+            pool.submit(abs, 0).result()  # by now the other trial has ended
+            warnings.warn("silenced", sio.SiolibWarning, stacklevel=1)
+        return {"threads": max(blas(), default=1)}
+
+    both, filters = threading.Barrier(2), list(warnings.filters)
+    with ThreadPoolExecutor(2) as pool, threadpool_limits(2):
+        before = blas()
+        assert repeat(trial, k=[0, 1], executor=pool)["threads"].tolist() == [1, 1]
+        assert (blas(), warnings.filters) == (before, filters)
+
+
+@pytest.mark.parametrize(("left", "turns"), [(1000, 4), (30, None)])
+def test_a_run_is_found_long_from_its_pace(monkeypatch, left, turns):
+    clock = iter(100 + np.arange(100) / 5)  # the first turn's 100 seconds do not count
+    monkeypatch.setattr(run, "time", SimpleNamespace(monotonic=lambda: next(clock)))
+    pace = run.Pace()
+    ends = enumerate(range(left, 0, -2), 1)
+    assert next((turn for turn, rest in ends if pace.is_long(2, rest)), None) == turns

@@ -1,0 +1,90 @@
+from dataclasses import replace
+from pathlib import Path
+
+import h5py
+import numpy as np
+import pytest
+import xarray
+
+import siolib as sio
+from siolib.io.inference_data import import_arviz
+
+STORED = Path(__file__).parents[1] / "stored"
+
+
+def test_a_fit_comes_back_whole(post, shoppers, tmp_path):
+    post = replace(post, items=["café", "=1+1", "7", "kappa", "a/b", "茶"], _named=False)
+    post.save(tmp_path / "fit.nc")
+    loaded = sio.load(tmp_path / "fit.nc")
+    assert (repr(loaded), loaded.items) == (repr(post), post.items)
+    assert np.array_equal(loaded.log_score(shoppers[:3]), post.log_score(shoppers[:3]))
+    assert [path.name for path in tmp_path.iterdir()] == ["fit.nc"]
+
+
+def test_arviz_opens_a_saved_fit(post, tmp_path):
+    post.save(tmp_path / "fit.nc")
+    opened = import_arviz().from_netcdf(tmp_path / "fit.nc")
+    assert np.array_equal(opened.posterior["mu"], post.draws["mu"])
+
+
+def test_format_1_opens():
+    """The file must never be rewritten: it stands for those that users hold."""
+    post = sio.load(STORED / "format-1.nc")
+    assert (post.items, post.sense, post.converged) == (["car", "bus", "train"], "min", False)
+    assert post.draws["mu"].shape == (2, 20, 3)
+    assert post.direction == pytest.approx([-0.8041802, 0.2797356, 0.5244446], abs=1e-6)
+    assert post.summary().loc["kappa", "caveat"] == "not identified"
+    assert "have not converged" in post.notes[0]
+
+
+def test_a_fit_with_covariates_and_noise_in_format_1_opens():
+    post = sio.load(STORED / "format-1-covariates.nc")
+    assert list(post.summary().index[2:]) == [
+        "feature_advert",
+        "context_heat: ice",
+        "context_heat: tea",
+        "noise",
+    ]
+    assert post.draws["context_coef"].shape == (2, 20, 2, 1)
+    assert post.direction == pytest.approx([0.7464315, 0.6654623], abs=1e-6)
+    offer = sio.LinearPrograms.budget([1, 1], 1, upper=1)
+    cold, hot = post.predict(offer, features=[[0, 0]], context=[0, 30], seed=0).mean
+    assert hot[0] > cold[0] + 0.2
+
+
+def test_a_robust_fit_in_format_1_opens():
+    fit = sio.load(STORED / "format-1-robust.nc")
+    assert (fit.items, fit.explained.tolist()) == (["tea", "jam"], [True, True, True, False])
+    assert fit.delta == 0.25
+    table = fit.summary()
+    ratios = table.iloc[:, :5] / fit.direction[::-1, None]
+    assert ratios.loc["tea", ["lower_alone", "upper_alone"]].tolist() == pytest.approx([1, 2])
+
+
+def test_a_failed_save_keeps_the_old_file(post, tmp_path, monkeypatch):
+    path, write = tmp_path / "fit.nc", xarray.Dataset.to_netcdf
+    path.write_text("old")
+
+    def write_then_fail(*arguments, **options):
+        write(*arguments, **options)
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(xarray.Dataset, "to_netcdf", write_then_fail)
+    with pytest.raises(sio.InputError, match="No space left"):
+        post.save(path)
+    assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+
+
+def test_files_that_cannot_be_opened_say_why(post, tmp_path):
+    path = tmp_path / "fit.nc"
+    with pytest.raises(sio.InputError, match="no such file"):
+        sio.load(path)
+    post.save(path)
+    with h5py.File(path, "r+") as file:
+        file["siolib"].attrs["format_version"] = 999
+    with pytest.raises(sio.InputError, match=r"version 999.*Upgrade"):
+        sio.load(path)
+    for content in (path.read_bytes()[:5000], b"decision,item\n"):
+        path.write_bytes(content)
+        with pytest.raises(sio.InputError, match="not a fit saved by siolib"):
+            sio.load(path)

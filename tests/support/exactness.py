@@ -1,0 +1,73 @@
+"""Any sampler of the vMF posterior beside quadrature, and under simulation-based calibration."""
+
+import numpy as np
+from oracles import quadrature, quietly, rank_of_first, uniformity, unit
+
+import siolib as sio
+from siolib.sampling.diagnostics import diagnose
+
+BOUNDS = (1, 10)
+DESIGNS = [(name, m) for name in ("i", "ii", "iii") for m in (1, 5)]
+
+
+def exact(data, **options):
+    post = quietly(sio.fit_posterior, data, progress=False, **options)
+    return post.draws["mu"], post.draws["kappa"]
+
+
+def other_programs(name, n, T):
+    rng = np.random.default_rng(0)
+    if name == "equality":
+        A, b = rng.uniform(1, 2, (T, 1, n)), rng.uniform(1, n, (T, 1))
+        return sio.LinearPrograms(A_eq=A, b_eq=b, bounds=(0, 1), sense="min")
+    if name == "choice":
+        return sio.LinearPrograms(A_eq=np.ones((T, 1, n)), b_eq=[1], bounds=(0, 1))
+    A = np.concatenate([rng.normal(size=(T, 2, n)), [[*np.eye(n), *-np.eye(n)]] * T], axis=1)
+    return sio.LinearPrograms(A, np.ones(2 + 2 * n), bounds=(None, None))
+
+
+def worst_moment(sampler, name, m, n, size, kappa_bounds=BOUNDS):
+    """The largest gap to quadrature among first and second moments, in units of its allowance."""
+    programs = sio.paper.design(name, n, 15, m=m, seed=n) if m else other_programs(name, n, 15)
+    data, _ = quietly(sio.paper.simulate, programs, [3, 1, -1][:n], 4, seed=n)
+    fine, draws = (1, 4000) if size == "small" else (3, 100_000)
+    draws *= 10 if name == "choice" else 1  # the part of mu that no decision shows mixes slowly
+    steps = (np.arange(18 * fine) + 0.5) / (18 * fine)
+    kappas = 1 + 9 * steps if kappa_bounds else 0.1 * (1e4 * n) ** steps
+    grid = (90 * fine, 7200 * fine) if n == 2 else (500 * fine, 10_000 * fine)
+    mu, kappa, weight, _ = quadrature(data, kappas, *grid)
+
+    def moments(mu, kappa):
+        first = np.concatenate([mu, np.log(kappa)[..., None]], axis=-1)
+        i, j = np.triu_indices(n + 1)
+        return np.concatenate([first, first[..., i] * first[..., j]], axis=-1)
+
+    values = moments(mu, kappa)
+    mean = weight @ values
+    sd = np.sqrt(weight @ (values - mean) ** 2)
+    sampled = moments(*sampler(data, kappa_bounds=kappa_bounds, chains=4, draws=draws, seed=1))
+    # Four Monte Carlo errors, and a little for the grid.
+    allowance = sd * (4 / np.sqrt(diagnose(sampled).ess) + 0.02 / fine)
+    assert np.all(allowance < 0.25 * sd), "too few effective draws to tell"
+    return np.max(np.abs(sampled.mean(axis=(0, 1)) - mean) / allowance)
+
+
+def calibration(sampler, name, m, size):
+    """A p-value for uniform ranks of the truth among posterior draws (Talts et al. 2018).
+
+    The prior itself gives uniform ranks to any function of the parameters alone, so two of the
+    statistics also depend on the data.
+    """
+    n, T, replications, thin = (4, 30, 60, 10) if size == "small" else (6, 60, 500, 30)
+    rng, ranks = np.random.default_rng([DESIGNS.index((name, m)), replications]), []
+    for _ in range(replications):
+        mu, kappa = unit(rng.standard_normal(n)), rng.uniform(*BOUNDS)
+        programs = sio.paper.design(name, n, T, m=m, seed=rng)
+        data, _ = quietly(sio.paper.simulate, programs, mu, kappa, seed=rng)
+        mus, kappas = sampler(data, kappa_bounds=BOUNDS, chains=1, draws=99 * thin, seed=rng)
+        mus, kappas = np.vstack([mu, mus[0, ::thin]]), np.append(kappa, kappas[0, ::thin])
+        basket = data.x.mean(axis=0)
+        of_data = mus @ (basket - basket.mean()), kappas * (mus @ (basket - 0.3))
+        statistics = np.array([*mus.T, mus.sum(axis=1), kappas, *of_data])
+        ranks.append(rank_of_first(rng, statistics))
+    return uniformity(ranks)
