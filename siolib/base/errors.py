@@ -1,8 +1,11 @@
 """The one error and the one warning that siolib raises on purpose."""
 
+import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+
+INSIDE = ("siolib.", "contextlib")  # modules whose lines a warning is not about
 
 
 class InputError(ValueError):
@@ -13,9 +16,12 @@ class SiolibWarning(UserWarning):
     """A result that needs care: unconverged chains, or something the data cannot identify."""
 
 
-def warn(message: str, stacklevel: int = 2) -> None:
-    """Warn; `stacklevel` counts from the caller, as in `warnings.warn`."""
-    warnings.warn(message, SiolibWarning, stacklevel=stacklevel + 1)
+def warn(message: str) -> None:
+    """Warn from the line that called into siolib, however deep the cause lies."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith(INSIDE):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, SiolibWarning, stacklevel=level)
 
 
 @contextmanager
@@ -36,5 +42,14 @@ def recorded() -> Iterator[list[str]]:
     for each in caught:
         if each.category is not SiolibWarning:
             warnings.warn_explicit(each.message, each.category, each.filename, each.lineno)
-        elif str(each.message) not in notes:
-            notes.append(str(each.message))
+        elif isinstance(each.message, Warning) and each.message.args[0] not in notes:
+            notes.append(each.message.args[0])
+
+
+@contextmanager
+def warning_once() -> Iterator[None]:
+    """Hold back siolib's warnings, and give each once when the block ends."""
+    with recorded() as notes:
+        yield
+    for note in notes:
+        warn(note)

@@ -6,14 +6,45 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import combinations
-from typing import Any, SupportsIndex
+from typing import Any, Literal, SupportsIndex
 
 import pandas as pd
 
 from siolib.base.arrays import Ints
 from siolib.base.errors import InputError
 
+RowKind = Literal["budget", "count", "limit", "atleast", "equal"]
 NO_LINE = -1
+RELATIONS = {
+    "limit": ("<=", "the limit on"),
+    "atleast": (">=", "the floor on"),
+    "equal": ("=", "the equation"),
+}
+
+
+@dataclass(frozen=True)
+class Row:
+    """What a constraint row stands for. `str` puts it into words."""
+
+    kind: RowKind
+    name: str = ""  # of the resource, for the last three kinds
+    amount: str = ""  # where a budget or a count comes from
+    from_model: bool = False  # named by a model file, and not by a table's columns
+
+    @property
+    def sign(self) -> float:
+        """A floor is stored as a limit, with both sides negated."""
+        return -1.0 if self.kind == "atleast" else 1.0
+
+    def __str__(self) -> str:
+        if self.kind == "budget":
+            return f"the budget (price·x <= {self.amount})" if self.amount else "the budget"
+        if self.kind == "count":
+            return f"the count (sum x = {self.amount})"
+        relation, phrase = RELATIONS[self.kind]
+        if self.from_model:
+            return f"{phrase} {self.name!r}"
+        return f"use_{self.name}·x {relation} {self.kind}_{self.name}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,8 +54,8 @@ class Names:
     items: tuple[str, ...] | None = None
     labels: tuple[str, ...] | None = None  # of pandas input: perhaps the items, perhaps 'price_a'
     decisions: tuple[str, ...] | None = None
-    inequalities: tuple[str, ...] | None = None
-    equalities: tuple[str, ...] | None = None
+    inequalities: tuple[Row, ...] | None = None
+    equalities: tuple[Row, ...] | None = None
     lines: Ints | None = None  # (T, n) where each item stands in its table, or NO_LINE
     line_word: str = "line"
 
@@ -35,10 +66,10 @@ class Names:
         return f"item {self.items[i]!r}" if self.items else f"item {i}"
 
     def inequality(self, row: int) -> str:
-        return self.inequalities[row] if self.inequalities else f"row {row} of A_ub x <= b_ub"
+        return str(self.inequalities[row]) if self.inequalities else f"row {row} of A_ub x <= b_ub"
 
     def equality(self, row: int) -> str:
-        return self.equalities[row] if self.equalities else f"row {row} of A_eq x = b_eq"
+        return str(self.equalities[row]) if self.equalities else f"row {row} of A_eq x = b_eq"
 
     def place(self, t: int, i: int | None = None) -> str:
         """Decision t, or item i within it, with its place in the file when there is one."""

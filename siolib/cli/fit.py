@@ -10,17 +10,22 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 import siolib
-from siolib import Decisions, Posterior, RobustFit
 from siolib.base.errors import InputError
 from siolib.base.files import make_folder, require_spared, write_together
+from siolib.base.fits import Account, Fit, account_of
 from siolib.base.names import bulleted
 from siolib.cli.shared import FIT_FILE, declare_shared, reading, records
+from siolib.decisions.decisions import Decisions, observations
+from siolib.families.family import family_named, family_names
 from siolib.io.spreadsheets import write_csv, write_xlsx
+from siolib.posterior.result import Posterior
 from siolib.report.page import page
 from siolib.report.units import RealUnits, Units
+from siolib.robust.result import RobustFit
 
 FILES = (FIT_FILE, "summary.csv", "summary.xlsx", "report.html")
 
@@ -30,7 +35,7 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add("file", type=Path, help="a table with one row per decision and item")
     add(
         "--model",
-        choices=["vmf", "gaussian", "robust"],
+        choices=[*family_names(), "robust"],
         default="vmf",
         help="the objective varies evenly (vmf), with correlations and groups, or not at all",
     )
@@ -88,17 +93,17 @@ def run(options: argparse.Namespace) -> None:
         noise=options.noise,
         **reading(options),
     )
-    units.check(data, is_robust)
+    units.check(data, has_draws=not is_robust)
     if options.out:
         require_spared((options.out / name for name in FILES), [options.file, options.program])
         make_folder(options.out)
-    if options.model == "vmf" and data.groups is not None:
-        print("The table has groups, which only --model gaussian uses.", file=sys.stderr)
 
     fit: Posterior | RobustFit
     if is_robust:
         fit = siolib.fit_robust(data, seed=options.seed)
     else:
+        if data.groups is not None and "groups" not in family_named(options.model).takes:
+            print("The table has groups, which only --model gaussian uses.", file=sys.stderr)
         fit = siolib.fit_posterior(
             data, family=options.model, max_sweeps=options.max_sweeps, seed=options.seed
         )
@@ -114,8 +119,9 @@ def run(options: argparse.Namespace) -> None:
         if not isinstance(error, InputError):
             raise
         failure = error
-    _print(fit, data, real, options)
-    if isinstance(fit, Posterior) and fit.interrupted:
+    account = account_of(fit)
+    _print(fit, account, data, real, options)
+    if account.facts.get("interrupted"):
         if problem := failure or (real and real.problem):
             print(f"siolib: {problem}", file=sys.stderr)
         raise KeyboardInterrupt
@@ -138,7 +144,7 @@ def _write(
     print(*remarks, f"Wrote {', '.join(FILES)} in {options.out}.", sep="\n", file=sys.stderr)
 
 
-def _table(fit: Posterior | RobustFit, real: RealUnits | None) -> pd.DataFrame:
+def _table(fit: Fit, real: RealUnits | None) -> pd.DataFrame:
     """One table, so that no file of real units can outlive the fit that it came from."""
     table = fit.summary().rename_axis("item").reset_index()
     if not real or real.problem:
@@ -161,14 +167,18 @@ def _rescue(fit: Posterior | RobustFit) -> None:
 
 
 def _print(
-    fit: Posterior | RobustFit, data: Decisions, real: RealUnits | None, options: argparse.Namespace
+    fit: Posterior | RobustFit,
+    account: Account,
+    data: Decisions,
+    real: RealUnits | None,
+    options: argparse.Namespace,
 ) -> None:
     real = None if real is None or real.problem else real
     if options.json:
-        print(f"Each decision was taken to {data._describe()}.", file=sys.stderr)
-        print(json.dumps(_as_json(fit, data, real, options.model), indent=2))
+        print(f"Each decision was taken to {observations(data).describe()}.", file=sys.stderr)
+        print(json.dumps(_as_json(fit, account, data, real), indent=2))
     else:
-        print(fit._report(), flush=True)
+        print(account, flush=True)
         if real:
             table = real.table.rename(columns={"lower": "5%", "upper": "95%"})
             table = table if table["caveat"].any() else table.drop(columns="caveat")
@@ -177,31 +187,27 @@ def _print(
 
 
 def _as_json(
-    fit: Posterior | RobustFit, data: Decisions, real: RealUnits | None, model: str
+    fit: Posterior | RobustFit, account: Account, data: Decisions, real: RealUnits | None
 ) -> dict[str, object]:
-    summary = fit.summary()
+    summary, own, n = fit.summary(), dict(account.facts), len(fit.items)
     rows = records(summary)
-    own: dict[str, object]
-    if isinstance(fit, Posterior):
-        own, n = {"converged": fit.converged, "interrupted": fit.interrupted}, len(fit.items)
-        own |= {name: rows.pop() for name in ("noise", "kappa") if name in fit.draws}
-        if len(rows) > n:
-            own["effects"] = dict(zip(summary.index[n:], rows[n:], strict=False))
-        rows = rows[:n]
-    else:
-        left = [label for label, ok in zip(data.labels, fit.explained, strict=True) if not ok]
-        own = {"delta": fit.delta, "unexplained": left}
-        own |= {"noise": fit.noise} if fit.noise else {}
+    if "unexplained" in own:
+        own["unexplained"] = np.array(data.labels, dtype=object)[own["unexplained"]].tolist()
+    draws = getattr(fit, "draws", {})
+    while len(rows) > n and (name := summary.index[len(rows) - 1]) in draws:
+        own[name] = rows.pop()  # a single number, such as the noise, goes under its own name
+    if len(rows) > n:
+        own["effects"] = dict(zip(summary.index[n:], rows[n:], strict=False))
     if real:
         own["real_units"] = records(real.table.rename_axis("name").reset_index())
     return {
         "items": fit.items,
         "direction": fit.direction.tolist(),
         "decisions": len(data),
-        "model": model,
-        "sense": fit.sense,
-        "program": data.programs._describe(),
-        "coefficients": rows,
+        "model": account.model,
+        "sense": data.programs.sense,
+        "program": observations(data).programs.describe(),
+        "coefficients": rows[:n],
         **own,
         "notes": [*fit.notes, *(real.notes if real else [])],
     }

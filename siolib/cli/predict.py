@@ -10,7 +10,6 @@ import numpy as np
 import pandas as pd
 
 import siolib
-from siolib import LinearPrograms, Posterior, RobustFit
 from siolib.base.arrays import Floats, generator, whole_number
 from siolib.base.compute import progress_bar
 from siolib.base.errors import InputError, recorded, warn
@@ -18,8 +17,11 @@ from siolib.base.files import replacing, require_spared
 from siolib.base.names import bulleted, listed, numbered
 from siolib.cli.shared import FIT_FILE, declare_shared, reading, records
 from siolib.io.spreadsheets import WRITERS
-from siolib.posterior.matching import warn_of_unused
-from siolib.questions.simulation import NUMBERS_AT_ONCE, warning_once
+from siolib.posterior.result import Posterior, fitted
+from siolib.programs.linear import problems_of
+from siolib.programs.problems import Problems, warn_of_unused
+from siolib.questions.simulation import NUMBERS_AT_ONCE
+from siolib.robust.result import RobustFit
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -41,22 +43,25 @@ def run(options: argparse.Namespace) -> None:
         require_spared([options.out], [source, options.file, options.program])
     fit = siolib.load(source)
     with recorded() as notes:
-        programs = siolib.read_programs(options.file, sense=fit.sense, **reading(options))
+        problems = problems_of(
+            siolib.read_programs(options.file, sense=fit.sense, **reading(options))
+        )
         if isinstance(fit, RobustFit):
-            columns = {"mean": _optima(fit, programs)}
+            columns = {"mean": _optima(fit, problems)}
         else:
-            columns = _forecast(fit, programs, whole_number(options.draws, "--draws"), options.seed)
-    ids = programs._names.decisions or numbered("", len(programs))
+            columns = _forecast(fit, problems, whole_number(options.draws, "--draws"), options.seed)
+    programs = problems.programs
+    ids = programs.names.decisions or numbered("", len(programs))
     index = pd.MultiIndex.from_product([ids, programs.items], names=["decision", "item"])
     table = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
-    table = table[programs._offered.ravel()].reset_index()
+    table = table[programs.offered.ravel()].reset_index()
     if options.out:
         with replacing(options.out) as scratch:
             WRITERS[options.out.suffix.lower()](table, scratch)
-    print(f"Each problem was taken to {programs._describe()}.", file=sys.stderr)
+    print(f"Each problem was taken to {programs.describe()}.", file=sys.stderr)
     if options.json:
         result = {"items": programs.items, "decisions": len(programs), "sense": fit.sense}
-        result |= {"program": programs._describe(), "predictions": records(table), "notes": notes}
+        result |= {"program": programs.describe(), "predictions": records(table), "notes": notes}
         print(json.dumps(result, indent=2))
     else:
         print(table.to_string(index=False, float_format="{:.4g}".format), flush=True)
@@ -65,18 +70,17 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _forecast(
-    post: Posterior, programs: LinearPrograms, draws: int, seed: int | None
+    post: Posterior, problems: Problems, draws: int, seed: int | None
 ) -> dict[str, Floats]:
     """Each column as (T, n). The simulated decisions of a long file would not fit in memory."""
     if not post.converged:
         warn("The fit's chains had not converged, so these predictions may be wrong.")
-    step, rng = max(1, NUMBERS_AT_ONCE // (draws * len(programs.items))), generator(seed)
-    parts = []
-    with warning_once(), progress_bar("Predicting", len(programs), " programs", True) as bar:
-        for start in range(0, len(programs), step):
-            own = post.predict(
-                programs[start : start + step], draws=draws, seed=rng, progress=False
-            )
+    step, rng = max(1, NUMBERS_AT_ONCE // (draws * problems.programs.n)), generator(seed)
+    fit, parts = fitted(post), []
+    with progress_bar("Predicting", len(problems), " programs", True) as bar:
+        for start in range(0, len(problems), step):
+            some = problems.take(np.arange(len(problems))[start : start + step])
+            own = fit.forecast(fit.match(some), draws, rng, progress=False)
             unbounded = np.broadcast_to(own.unbounded[:, None], own.mean.shape)
             parts.append([own.mean, *own.interval(), own.mode, unbounded])
             bar.update(len(own.mean))
@@ -92,9 +96,9 @@ def _forecast(
     return columns
 
 
-def _optima(fit: RobustFit, programs: LinearPrograms) -> Floats:
-    if programs._covariates:
-        warn_of_unused(programs._covariates.labels)
+def _optima(fit: RobustFit, problems: Problems) -> Floats:
+    programs = problems.programs
+    warn_of_unused(problems.covariates.labels)
     if unknown := [item for item in programs.items if item not in fit.items]:
         if tuple(fit.items) != numbered("x", len(programs.items)):
             raise InputError(f"The fit has not seen {listed(unknown)}; it has {listed(fit.items)}.")

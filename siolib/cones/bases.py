@@ -11,8 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array, issparse
 
 from siolib.base.arrays import Bools, Floats, Ints, unit
-from siolib.solvers.highs import Constraints
-from siolib.solvers.matrices import blocks, lengths, rows_of, scaled, stacked
+from siolib.solvers.matrices import Constraints, blocks, lengths, rows_of, scaled, stacked
 
 NOISE = 1e-13  # what rounding leaves of an exact zero in a unit normal
 FEW_COLUMNS = 100

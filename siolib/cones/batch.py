@@ -7,11 +7,11 @@ import numpy as np
 
 from siolib.base.arrays import Bools, Floats, Ints, unit
 from siolib.base.errors import InputError
+from siolib.base.names import Names
 from siolib.cones.bases import Bases, bases, counts, pinned
 from siolib.cones.cone import TIE_TOLERANCE, Cone, line_basis, reaches
-from siolib.programs.linear import LinearPrograms
-from siolib.solvers.highs import Constraints, Highs
-from siolib.solvers.matrices import BLOCK, is_shared
+from siolib.solvers.highs import Highs
+from siolib.solvers.matrices import BLOCK, Constraints, dense, is_shared
 
 WELL_POSED = 1e-8  # the least singular value of a basis that is inverted as it stands
 WIDE, TOO_WIDE = 100, 1000  # items, from which an LP beats a dense cone: for a few points, for any
@@ -25,9 +25,10 @@ class Cones:
     `each` the others.
     """
 
-    def __init__(self, programs: LinearPrograms, active: Bools) -> None:
-        self.programs, self.active = programs, active
-        self._constraints, self.n = programs._compact, programs._width
+    def __init__(self, constraints: Constraints, active: Bools, names: Names) -> None:
+        """The cones of the `active` constraints: a (T, m + 2n) mask over rows and bounds."""
+        self.constraints, self.active, self.names = constraints, active, names
+        self.n = constraints.lower.shape[1]
         self._lines: dict[bytes, Floats] = {}
 
     def __iter__(self) -> Iterator[tuple[Cone, Ints]]:
@@ -45,12 +46,12 @@ class Cones:
 
     def bases(self, among: Bools) -> Iterator[Bases]:
         """For these decisions, which must be `simple`."""
-        return bases(self._constraints, self.active, np.flatnonzero(among))
+        return bases(self.constraints, self.active, np.flatnonzero(among))
 
     @cached_property
     def leader(self) -> Ints:
         """(T,) The first decision with the same cone."""
-        A_ub, _, A_eq, *_ = self._constraints
+        A_ub, _, A_eq, *_ = self.constraints
         keys = [row.tobytes() for row in np.packbits(self.active, axis=1)]
         if not is_shared(A_ub):
             tight = self.active[:, : A_ub.shape[1]]
@@ -67,14 +68,20 @@ class Cones:
     @cached_property
     def simple(self) -> Bools:
         """(T,) The non-degenerate vertices."""
-        rows, free = counts(self._constraints, self.active)
+        rows, free = counts(self.constraints, self.active)
         square = (rows == free) & (free * self.n <= 10 * BLOCK)
-        return pinned(self._constraints, self.active, square, WELL_POSED)
+        return pinned(self.constraints, self.active, square, WELL_POSED)
 
     @property
     def fixed(self) -> Bools:
         """(T, n) The items at both their bounds."""
         return self.active[:, -2 * self.n : -self.n] & self.active[:, -self.n :]
+
+    @property
+    def always_at_bounds(self) -> tuple[Bools, Bools]:
+        """(n,) The items at their lower bound in every decision, and those at their upper."""
+        always = np.asarray(self.active[:, -2 * self.n :].all(axis=0))
+        return always[: self.n], always[self.n :]
 
     def stated_lines(self, t: int, fixed: Bools | None = None) -> Floats:
         """An orthonormal basis for decision t's equalities and fixed items, found once if shared.
@@ -83,12 +90,12 @@ class Cones:
         """
         if fixed is None:
             fixed = self.active[t, -2 * self.n : -self.n] & self.active[t, -self.n :]
-        if not is_shared(self._constraints.A_eq):
-            return line_basis(self._constraints.A_eq[t], fixed)
+        if not is_shared(self.constraints.A_eq):
+            return line_basis(self.constraints.A_eq[t], fixed)
         if (key := fixed.tobytes()) not in self._lines:
             if sum(lines.size for lines in self._lines.values()) > 10 * BLOCK:
                 self._lines.clear()
-            self._lines[key] = line_basis(self.programs._one(t).A_eq, fixed)
+            self._lines[key] = line_basis(dense(self.constraints.take(t).A_eq), fixed)
         return self._lines[key]
 
     def hold(self, points: Floats, margin: float = 0.0) -> Bools:
@@ -108,21 +115,21 @@ class Cones:
                 try:
                     held[rows] = reaches(self._cone(rows[0]).margins(own), margin)
                 except InputError as error:
-                    place = self.programs._names.place(rows[0])
+                    place = self.names.place(rows[0])
                     raise InputError(f"No margin for {place}. {error}") from None
         return held
 
     def _no_way_up(self, highs: Highs, t: int, points: Floats) -> list[bool]:
         """By Farkas' lemma, a point is in the cone when no feasible direction gains under it."""
-        A_ub, _, A_eq, b_eq, _, _ = self._constraints.take(t)
+        A_ub, _, A_eq, b_eq, _, _ = self.constraints.take(t)
         rows, lower, upper = np.split(self.active[t], [-2 * self.n, -self.n])
         ways = Constraints(
             A_ub, np.where(rows, 0, np.inf), A_eq, 0 * b_eq, lower - 1.0, 1.0 - upper
         )
-        highs.load(ways, self.programs._names.place(t))
+        highs.load(ways, self.names.place(t))
         return [
             (way := highs.solve(c)) is not None and c @ unit(way) <= TIE_TOLERANCE for c in points
         ]
 
     def _cone(self, t: int) -> Cone:
-        return Cone.at(self.programs._one(t), self.active[t], self.stated_lines(t))
+        return Cone.at(self.constraints.take(t).densified(), self.active[t], self.stated_lines(t))

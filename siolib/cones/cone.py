@@ -7,7 +7,7 @@ import scipy.linalg
 
 from siolib.base.arrays import Bools, Floats, Ints, unit
 from siolib.base.errors import InputError
-from siolib.solvers.highs import Constraints
+from siolib.solvers.matrices import Constraints
 from siolib.solvers.multipliers import reachable, two_sided
 
 RANK_TOLERANCE = 1e-10
@@ -94,14 +94,19 @@ class Cone:
 
         A flat cone has no interior, so no point has a positive margin in it.
         """
-        least = (points @ self.facets().T).min(axis=1, initial=np.inf)
+        if (facets := self.facets(MOST_FACETS)) is None:
+            raise InputError(
+                f"Its cone has more than {MOST_FACETS:,} facets, too many to measure "
+                "a margin against. margin=0 needs no facets."
+            )
+        least = (points @ facets.T).min(axis=1, initial=np.inf)
         if self.is_solid:
             return least
         span = np.vstack([self.lines, self.axes])
         return np.minimum(least, -np.linalg.norm(points - points @ span.T @ span, axis=1))
 
-    def facets(self, most: int = MOST_FACETS) -> Floats:
-        """Unit inward facet normals, by the double description method: one extra ray at a time."""
+    def facets(self, most: int = MOST_FACETS) -> Floats | None:
+        """Unit inward normals, by the double description method; None if there are over `most`."""
         normals = unit(self.inverse)
         for j in range(self.rank, len(self.rays)):
             side = normals @ self.rays[j]
@@ -112,10 +117,7 @@ class Cone:
                 kept = _neighbours(touches, cut, np.flatnonzero(side > RANK_TOLERANCE), self.rank)
                 found.append(unit(side[kept, None] * normals[cut] - side[cut] * normals[kept]))
                 if sum(map(len, found)) > most:
-                    raise InputError(
-                        f"Its cone has more than {most:,} facets, too many to measure "
-                        "a margin against. margin=0 needs no facets."
-                    )
+                    return None
             normals = np.vstack(found)
         return normals
 

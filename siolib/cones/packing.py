@@ -60,7 +60,7 @@ def pack(cones: Iterable[tuple[Cone, Ints]], count: int, n: int) -> PackedCones:
     cone_of, pieces, number = np.empty(count, dtype=np.int64), [], 0
     if isinstance(cones, Cones):
         _require_room(cones)
-        quick = cones.simple & (not cones.programs.b_eq.size)
+        quick = cones.simple & (not cones.constraints.b_eq.size)
         for batch in cones.bases(quick & cones.leads):
             cone_of[batch.decisions] = number + np.arange(len(batch.decisions))
             number += len(batch.decisions)
@@ -137,9 +137,9 @@ def _of_bases(batch: Bases) -> _Piece:
 
 def _require_room(cones: Cones) -> None:
     """Only the active rows and the equalities are dense."""
-    rows, _ = counts(cones.programs._compact, cones.active)
+    rows, _ = counts(cones.constraints, cones.active)
     offered = cones.n - cones.fixed.sum(axis=1)
-    each = offered * (rows + 1 + cones.programs.b_eq.shape[1])
+    each = offered * (rows + 1 + cones.constraints.b_eq.shape[1])
     numbers = int(each[cones.leads].sum())
     limits.require_at_most(numbers, limits.MOST_NUMBERS, "The set of cones", "numbers")
 

@@ -3,16 +3,22 @@
 import numpy as np
 
 from siolib.base.arrays import Bools, Floats
-from siolib.programs.linear import LinearPrograms
+from siolib.cones.batch import Cones
 from siolib.solvers.matrices import Matrix, dense, once
 
+LOOKS_INTEGER = (
+    "Every quantity is a whole number and some decisions leave a resource unused, as in a "
+    "knapsack. Integer programs are not modelled: the unused amount is read as a sign that "
+    "nothing else was worth having, not that nothing else fitted."
+)
 
-def looks_integer(programs: LinearPrograms, x: Floats, active: Bools) -> bool:
+
+def looks_integer(cones: Cones, x: Floats) -> bool:
     """Whole quantities, beside a slack resource that a fraction of an item could have used."""
     if np.any(x != np.round(x)):
         return False
-    A, b, _, _, _, upper = programs._compact
-    slack = ~active[:, : b.shape[1]] & np.isfinite(b)
+    A, b, _, _, _, upper = cones.constraints
+    slack = ~cones.active[:, : b.shape[1]] & np.isfinite(b)
     return any(
         _could_bind(once(A), int(row), b[:, row], upper)[slack[:, row]].any()
         for row in np.flatnonzero(slack.any(axis=0))

@@ -1,7 +1,6 @@
 """Join batches of decisions into one."""
 
 from collections.abc import Iterable
-from copy import copy
 
 import numpy as np
 from scipy.sparse import issparse
@@ -9,11 +8,12 @@ from scipy.sparse import issparse
 from siolib.base import limits
 from siolib.base.arrays import Floats, read_only
 from siolib.base.errors import InputError
-from siolib.base.names import Names
-from siolib.decisions.decisions import Decisions, require_decisions
-from siolib.programs.linear import LinearPrograms
-from siolib.programs.problems import Covariates
-from siolib.programs.vertices import Located
+from siolib.decisions.decisions import Decisions, as_decisions, observations
+from siolib.decisions.observations import Observations
+from siolib.programs.forward import ForwardProblem, Located
+from siolib.programs.linear import LinearPrograms, problems_of
+from siolib.programs.polyhedra import Polyhedra, linear
+from siolib.programs.problems import Covariates, Problems
 from siolib.solvers.matrices import Matrix, is_shared, once
 
 
@@ -21,67 +21,70 @@ def concatenate(batches: Iterable[Decisions]) -> Decisions:
     """The decisions of all batches, in order. Their programs may differ in the number of rows."""
     if not isinstance(batches, Iterable) or not (batches := list(batches)):
         raise InputError("concatenate takes a list of one or more Decisions.")
-    for k, batch in enumerate(batches):
-        require_decisions(batch)
-        for what, theirs in _traits(batch).items():
-            if theirs != (ours := _traits(batches[0])[what]):
+    parts = [observations(batch) for batch in batches]
+    for k, part in enumerate(parts):
+        for what, theirs in _traits(part).items():
+            if theirs != (ours := _traits(parts[0])[what]):
                 raise InputError(f"Batches 0 and {k} differ in {what}: {ours!r} and {theirs!r}.")
-    joined = copy(batches[0])
-    joined.programs = _programs(batches)
-    if joined.noise:
-        joined._locate(np.vstack([batch.x for batch in batches]))
-    else:
-        joined._located = _located(batches)
-    kinds = zip(*(batch._covariates for batch in batches), strict=True)
-    joined._covariates = Covariates(
+
+    programs = _programs([linear(part.programs) for part in parts], len(batches[0].feature_names))
+    if any(part.programs.names.decisions for part in parts):
+        programs = programs.with_names(decisions=tuple(x for b in batches for x in b.labels))
+    kinds = zip(*(part.covariates for part in parts), strict=True)
+    covariates = Covariates(
         *(k[0]._replace(values=read_only(np.concatenate([c.values for c in k]))) for k in kinds)
     )
-    if joined.groups is not None:
-        joined.groups = read_only(np.concatenate([np.asarray(batch.groups) for batch in batches]))
-    joined.resolution = max(batch.resolution or 0 for batch in batches) or None
-    joined._notes = list(dict.fromkeys(note for batch in batches for note in batch._notes))
-    return joined
+    groups = [batch.groups for batch in batches if batch.groups is not None]
+    problems = Problems.of(
+        programs, covariates, read_only(np.concatenate(groups)) if groups else None
+    )
+    if noise := parts[0].noise:
+        joined = Observations.of(problems, np.vstack([part.x for part in parts]), noise=noise)
+    else:
+        resolution = max(part.resolution or 0 for part in parts) or None
+        joined = Observations(problems, _located(parts), resolution)
+    notes = dict.fromkeys(note for part in parts for note in part.assumed)
+    return as_decisions(joined.with_notes(*notes))
 
 
-def _located(batches: list[Decisions]) -> Located:
-    x, active, *rest = zip(*(batch._located for batch in batches), strict=True)
+def _located(batches: list[Observations]) -> Located:
+    x, active, *rest = zip(*(batch.located for batch in batches), strict=True)
     n = len(batches[0].items)
     rows, bounds = zip(*(np.split(a, [-2 * n], axis=1) for a in active), strict=True)
     tight = np.hstack([_stacked(rows, 0), np.vstack(bounds)]).astype(bool)
     return Located(*map(read_only, (np.vstack(x), tight, *map(np.concatenate, rest))))
 
 
-def _programs(batches: list[Decisions]) -> LinearPrograms:
-    A_ub, b_ub, A_eq, b_eq, lower, upper = zip(*(b.programs._compact for b in batches), strict=True)
+def _programs(batches: list[Polyhedra], features: int) -> ForwardProblem:
+    A_ub, b_ub, A_eq, b_eq, lower, upper = zip(*(batch.compact for batch in batches), strict=True)
     common = _common(A_ub), _common(A_eq)
     sizes = [max(b.shape[1] for b in sides) for sides in (b_ub, b_eq)]
     own = sum(size for size, A in zip(sizes, common, strict=True) if A is None)
-    shape, features = (sum(map(len, batches)), len(batches[0].items)), batches[0].feature_names
-    limits.require_room(*shape, own + len(features), shared=sum(sizes) - own)
+    limits.require_room(
+        sum(map(len, batches)), batches[0].n, own + features, shared=sum(sizes) - own
+    )
     A, E = (
-        _stacked((getattr(b.programs, name) for b in batches), 0) if matrix is None else matrix
+        _stacked((getattr(batch.dense, name) for batch in batches), 0) if matrix is None else matrix
         for name, matrix in zip(("A_ub", "A_eq"), common, strict=True)
     )
     rows = A, _stacked(b_ub, np.inf), E, _stacked(b_eq, 0)
-    bounds, names = (np.vstack(lower), np.vstack(upper)), [b.programs._names for b in batches]
+    bounds, names = (np.vstack(lower), np.vstack(upper)), [batch.names for batch in batches]
     shared = {
         what: getattr(names[0], what)
         for what in ("items", "inequalities", "equalities")
         if len({getattr(own, what) for own in names}) == 1
     }
-    if any(own.decisions for own in names):
-        shared["decisions"] = tuple(label for batch in batches for label in batch.labels)
-    programs = LinearPrograms(*rows, bounds=bounds, sense=batches[0].programs.sense)
-    return programs._named(Names(**shared))
+    programs = LinearPrograms(*rows, bounds=bounds, sense=batches[0].sense)
+    return problems_of(programs).programs.with_names(**shared)
 
 
-def _traits(batch: Decisions) -> dict[str, object]:
+def _traits(batch: Observations) -> dict[str, object]:
     return {
         "items": batch.items,
         "sense": batch.programs.sense,
         "noise": batch.noise,
-        "covariates": batch._covariates.labels,
-        "having groups": batch.groups is not None,
+        "covariates": batch.covariates.labels,
+        "having groups": batch.problems.groups is not None,
     }
 
 

@@ -7,13 +7,13 @@ import math
 from typing import NamedTuple
 
 import numpy as np
-from scipy.special import chdtri
+from scipy.special import chdtr, chdtri
 
 from siolib.base.arrays import Bools, Floats, Ints, positive_number, read_only
 from siolib.base.compute import compiled, compiled_in_place
 from siolib.base.errors import InputError
-from siolib.programs.corners import first_vertices
-from siolib.programs.linear import LinearPrograms
+from siolib.base.names import Names, counted
+from siolib.programs.polyhedra import Polyhedra, first_vertices
 from siolib.programs.vertices import check_feasible, numerical_error
 from siolib.solvers.simplex import Basis, Boxed, add_to_objective, new_basis, optimise, stand_at
 
@@ -21,6 +21,8 @@ ESTIMATE = "estimate"
 IMPOSSIBLE = 7.0  # standard deviations outside the feasible set
 MISSED = 1e-3  # the share of true vertices that count as too far from their measurements
 RESTARTS = 60
+FALSE_ALARMS = 1e-4  # for a whole fit
+NOTABLE = 0.1  # a relative error in the sd
 
 
 class Measured(NamedTuple):
@@ -29,7 +31,7 @@ class Measured(NamedTuple):
     x: Floats  # (T, n) as observed
     vertex: Floats  # (T, n)
     side: Ints  # (T, n + m) the vertex, as the simplex method has it
-    varies: Bools  # (T, n) the programs' `_varies`
+    varies: Bools  # (T, n) the programs' `varies`
 
     def take(self, rows: Ints) -> "Measured":
         return Measured(*(read_only(part[rows]) for part in self))
@@ -72,12 +74,13 @@ def checked_noise(noise: float | str | None) -> float | str | None:
     return None if noise is None or is_zero else positive_number(noise, "noise")
 
 
-def measure(programs: LinearPrograms, x: Floats, noise: float | str) -> Measured:
+def measure(programs: Polyhedra, x: Floats, noise: float | str) -> Measured:
     """Refuse quantities that noise cannot have carried so far out, and find nearest vertices."""
-    constraints, n = programs._all, x.shape[1]
+    constraints, n = programs.dense, x.shape[1]
     if not isinstance(noise, str):
         error = numerical_error(constraints, x) + IMPOSSIBLE * noise
-        check_feasible(programs, x, error, f"Noise of {noise:g} does not explain it.")
+        hint = f"Noise of {noise:g} does not explain it."
+        check_feasible(programs.compact, programs.names, x, error, hint)
     boxed = Boxed.of(constraints)
     side = first_vertices(programs, boxed)
     vertex = np.empty_like(x)
@@ -86,7 +89,7 @@ def measure(programs: LinearPrograms, x: Floats, noise: float | str) -> Measured
     gaps = np.sort(np.abs([observed - boxed.low, boxed.high - observed]).min(axis=0))[:, n - 1]
     _approach(np.random.default_rng(0), boxed, observed, gaps.copy(), side, vertex)
     vertex = np.clip(vertex, constraints.lower, constraints.upper) + 0.0
-    return Measured(*map(read_only, (x, vertex, side, programs._varies)))
+    return Measured(*map(read_only, (x, vertex, side, programs.varies)))
 
 
 @compiled_in_place
@@ -150,3 +153,26 @@ def _approach(
 @compiled_in_place
 def _pull(gap: float) -> float:
     return 1 / (1 + max(gap, 0.0)) ** 2
+
+
+def misfits(measured: Measured, names: Names, vertices: Floats, sd: float) -> list[str]:
+    """Notes on errors that noise of this sd would not make, given a draw of the true decisions.
+
+    Under the model, the errors of any one posterior draw are plain normal.
+    """
+    notes, squares = [], measured.misfit(vertices)
+    found = measured.sd_from(vertices)
+    below = chdtr(measured.varies.sum(), squares.sum() / sd**2)
+    if abs(found / sd - 1) > NOTABLE and min(below, 1 - below) < FALSE_ALARMS:
+        notes.append(
+            f"The quantities lie about {found:.2g} from their vertices, which does not fit noise "
+            f"of sd {sd:g}, so the intervals may be wrong. Try noise='estimate' (--noise estimate)."
+        )
+    excess = squares / measured.reach(max(sd, found), FALSE_ALARMS / len(vertices))
+    if count := np.count_nonzero(excess > 1):
+        notes.append(
+            f"Further from any vertex found than the noise explains: {counted(count, 'decision')}, "
+            f"most of all {names.place(int(excess.argmax()))}. Check the "
+            "quantities and the constraints there, since such decisions distort the fit."
+        )
+    return notes

@@ -13,7 +13,9 @@ from siolib.base.errors import InputError
 from siolib.decisions.decisions import Decisions
 from siolib.experiments.entries import KAPPA_BOUNDS
 from siolib.paper.designs import corrupt, simulate, uniform_on
-from siolib.programs.linear import LinearPrograms
+from siolib.programs.forward import sign_of
+from siolib.programs.linear import LinearPrograms, as_programs, problems_of
+from siolib.programs.problems import Problems
 
 # Each measure is a ratio, kept as its two terms so that trials can be pooled.
 Scores = dict[str, tuple[Any, Any]]
@@ -63,7 +65,7 @@ class Trial:
         x = fresh.programs.solve(estimate)
         scores["same decision"] = same(x, best).mean(), 1
         if self.protocol.setting == "gaussian":
-            gap = fresh.programs._sign * np.mean((best - x) @ self.truth)
+            gap = sign_of(fresh.programs.sense) * np.mean((best - x) @ self.truth)
             size = abs(np.mean(best @ self.truth))
             scores["value"] = size - gap, size
         else:
@@ -80,7 +82,7 @@ class Trial:
         return {
             "running same decision": (same(x, best).mean(), 1),
             "running accuracy": (same(x, data.x).mean(), same(best, data.x).mean()),
-            "loss": (data.programs._sign * np.sum(estimates * (x - data.x)) / len(x), 1),
+            "loss": (sign_of(data.programs.sense) * np.sum(estimates * (x - data.x)) / len(x), 1),
         }
 
     @cached_property
@@ -92,7 +94,8 @@ class Trial:
         programs = _call(self._design, self._n, count, m=protocol.m, seed=rng)
         if not isinstance(programs, LinearPrograms) or len(programs) not in (1, count):
             raise InputError(f"A design must return {count} LinearPrograms, not {programs!r}.")
-        programs = programs._sized(count, self._n, "The trial")
+        sized = problems_of(programs).programs.sized(count, self._n, "The trial")
+        programs = as_programs(Problems.of(sized), LinearPrograms)
         if protocol.setting == "gaussian":
             return simulate(programs, self.truth, self._kappa, seed=rng)[0]
         corruption = self._rival if protocol.rival else protocol.objectives

@@ -12,7 +12,7 @@ import scipy.linalg
 
 from siolib.base.arrays import Bools, Floats
 from siolib.base.errors import InputError
-from siolib.decisions.decisions import Decisions
+from siolib.decisions.observations import Observations
 from siolib.decisions.unseen import seen_basis
 
 MOST_COEFFICIENTS = 3000
@@ -30,9 +30,9 @@ class Predictors:
     context_scales: Floats
 
     @classmethod
-    def of(cls, data: Decisions, unseen: Floats, units: Floats | None = None) -> "Predictors":
+    def of(cls, data: Observations, unseen: Floats, units: Floats | None = None) -> "Predictors":
         """For the objective c, or for c / units."""
-        (_, features, _), (_, context, _) = data._covariates
+        (_, features, _), (_, context, _) = data.covariates
         if units is not None:
             features, unseen = features / units[:, None], unseen / units
         T, n, p = features.shape
@@ -42,7 +42,7 @@ class Predictors:
                 "Each column of context adds one for every item, so use fewer."
             )
         seen = seen_basis(unseen)
-        varies = data.programs._varies[..., None]
+        varies = data.programs.varies[..., None]
         means = np.sum(features * varies, axis=0) / np.maximum(varies.sum(axis=0), 1)
         centred = ((features - means) * varies).transpose(0, 2, 1) @ seen @ seen.T
         centred, scales = _scaled(centred, features.transpose(0, 2, 1) * varies.mT)

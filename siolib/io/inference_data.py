@@ -3,24 +3,12 @@
 import warnings
 from typing import Any
 
-from siolib.posterior.result import Posterior
-
-DIMENSIONS: dict[str, list[str]] = {
-    "mu": ["item"],
-    "kappa": [],
-    "intercept": ["item"],
-    "feature_coef": ["feature"],
-    "context_coef": ["item", "context"],
-    "covariance": ["item", "other_item"],
-    "group_effect": ["group", "item"],
-    "group_covariance": ["item", "other_item"],
-    "noise": [],
-}
+from siolib.posterior.fitted import Fitted
 
 
-def coordinates(post: Posterior) -> dict[str, list[str]]:
-    pairs = {"other_item": post.items} if "covariance" in post.draws else {}
-    return {"item": post.items, **pairs, **post._law.axes}
+def coordinates(fit: Fitted) -> dict[str, list[str]]:
+    has_pairs = any("other_item" in axes for axes in fit.dimensions.values())
+    return {"item": fit.items, **({"other_item": fit.items} if has_pairs else {}), **fit.law.axes}
 
 
 def import_arviz() -> Any:
@@ -32,10 +20,11 @@ def import_arviz() -> Any:
     return arviz
 
 
-def to_arviz(post: Posterior) -> Any:
+def to_arviz(fit: Fitted) -> Any:
     arviz = import_arviz()
-    groups = {"posterior": {name: draws.copy() for name, draws in post.draws.items()}}
-    labels = {"coords": coordinates(post), "dims": {name: DIMENSIONS[name] for name in post.draws}}
+    groups = {"posterior": {name: draws.copy() for name, draws in fit.draws.items()}}
+    dimensions = {name: list(axes) for name, axes in fit.dimensions.items()}
+    labels = {"coords": coordinates(fit), "dims": dimensions}
     if arviz.__version__.startswith("0."):
         return arviz.from_dict(**groups, **labels)
     return arviz.from_dict(groups, **labels)

@@ -6,50 +6,54 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import xarray as xr
 
-from siolib.base.arrays import read_only
+from siolib.base.arrays import Floats, read_only
 from siolib.base.errors import InputError
 from siolib.base.files import FilePath, replacing
-from siolib.families.gaussian.law import Gaussian
-from siolib.families.law import Common, Law, Linear, Shifted
-from siolib.io.inference_data import DIMENSIONS, coordinates
-from siolib.posterior.result import Posterior
+from siolib.base.findings import Alarm, Caveat, Limit
+from siolib.families.family import family_named, family_names
+from siolib.families.law import Stored
+from siolib.io.inference_data import coordinates
+from siolib.posterior.result import Posterior, fitted
 from siolib.robust.result import RobustFit
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # the latest
 
 
-def save(fit: Posterior | RobustFit, path: FilePath) -> None:
-    import xarray as xr  # slow to import
+def save_posterior(post: Posterior, path: FilePath, heading: str, caveats: list[Caveat]) -> None:
+    fit = fitted(post)
+    law, (chains, draws) = fit.law.stored(), next(iter(fit.draws.values())).shape[:2]
+    about: dict[str, Any] = {"sense": post.sense, "notes": post.notes, "heading": heading}
+    about |= {"family": post.family, "converged": post.converged, "named": fit.named}
+    about |= {"caveats": caveats, "interrupted": post.interrupted}
+    variables = {
+        name: (("chain", "draw", *axes), fit.draws[name]) for name, axes in fit.dimensions.items()
+    }
+    axes = {"chain": np.arange(chains), "draw": np.arange(draws), **coordinates(fit)}
+    groups = {"posterior": xr.Dataset(variables, axes), "siolib": xr.Dataset(law.arrays)}
+    _write(groups, fit.family.format_version, about | law.about, path)
 
-    about: dict[str, Any] = {"sense": fit.sense, "notes": fit.notes, "heading": fit._heading}
-    if isinstance(fit, Posterior):
-        about |= {"family": fit.family, "converged": fit.converged}
-        about |= {"named": fit._named, "caveats": fit._caveats, "interrupted": fit.interrupted}
-        chains, draws = next(iter(fit.draws.values())).shape[:2]
-        variables = {
-            name: (("chain", "draw", *DIMENSIONS[name]), values)
-            for name, values in fit.draws.items()
-        }
-        axes = {"chain": np.arange(chains), "draw": np.arange(draws), **coordinates(fit)}
-        own: dict[str, Any] = {"unseen": (("direction", "item"), fit._law.unseen)}
-        if isinstance(law := fit._law, Linear):
-            about |= {"features": law.feature_names, "context": law.context_names}
-            own["feature_means"] = ("item", "feature"), law.feature_means
-            own["context_means"] = "context", law.context_means
-            own["mean_direction"] = "item", law.mean_direction
-        groups = {"posterior": xr.Dataset(variables, axes), "siolib": xr.Dataset(own)}
-    else:
-        about |= {"family": "robust", "delta": fit.delta, "anchor": fit._anchor}
-        about |= {"noise": fit.noise}
-        results = {
-            "direction": ("item", fit.direction),
-            "ranges": (("end", "item"), fit._ranges),
-            "explained": ("decision", fit.explained),
-        }
-        groups = {"siolib": xr.Dataset(results, {"item": fit.items})}
-    groups["siolib"].attrs = {"format_version": FORMAT_VERSION, "about": json.dumps(about)}
-    content: Any = io.BytesIO()  # HDF5 crashes the interpreter when a disk fills under it
+
+def save_robust(fit: RobustFit, path: FilePath, heading: str, anchor: int, ranges: Floats) -> None:
+    about: dict[str, Any] = {
+        "sense": fit.sense,
+        "notes": fit.notes,
+        "heading": heading,
+        "family": "robust",
+    }
+    about |= {"delta": fit.delta, "anchor": anchor, "noise": fit.noise}
+    results = {
+        "direction": ("item", fit.direction),
+        "ranges": (("end", "item"), ranges),
+        "explained": ("decision", fit.explained),
+    }
+    _write({"siolib": xr.Dataset(results, {"item": fit.items})}, 1, about, path)
+
+
+def _write(groups: dict[str, Any], version: int, about: dict[str, Any], path: FilePath) -> None:
+    groups["siolib"].attrs = {"format_version": version, "about": json.dumps(about)}
+    content = io.BytesIO()  # HDF5 crashes the interpreter when a disk fills under it
     with replacing(path) as scratch:
         for k, (name, group) in enumerate(groups.items()):
             group.to_netcdf(content, mode="a" if k else "w", group=name, engine="h5netcdf")
@@ -61,63 +65,66 @@ def load(path: FilePath) -> Posterior | RobustFit:
     if not Path(path).is_file():
         raise InputError(f"Cannot read {path}: there is no such file.")
     try:
-        own = _group(path, "siolib")
-        if (version := int(own.attrs["format_version"])) <= FORMAT_VERSION:
-            about = json.loads(own.attrs["about"])
-            shared = {
-                "sense": about["sense"],
-                "notes": about["notes"],
-                "_heading": about["heading"],
-            }
-            if about["family"] == "robust":
-                return RobustFit(
-                    direction=read_only(own["direction"].to_numpy()),
-                    explained=read_only(own["explained"].to_numpy()),
-                    delta=about["delta"],
-                    noise=about.get("noise"),
-                    items=_names(own, "item"),
-                    _anchor=about["anchor"],
-                    _find_ranges=own["ranges"].to_numpy().copy,
-                    **shared,
-                )
-            draws = _group(path, "posterior")
-            return Posterior(
-                draws={
-                    name: read_only(draws[name].to_numpy()) for name in DIMENSIONS if name in draws
-                },
-                items=_names(draws, "item"),
-                converged=about["converged"],
-                interrupted=about.get("interrupted", False),
-                _named=about["named"],
-                _law=_law(about, own, draws),
-                _caveats=about["caveats"],
-                **shared,
+        own = xr.load_dataset(path, group="siolib", engine="h5netcdf")
+        if (version := int(own.attrs["format_version"])) > FORMAT_VERSION:
+            raise InputError(
+                f"{path} has format version {version}, and this siolib reads up to "
+                f"{FORMAT_VERSION}. Upgrade siolib to open it."
             )
-    except (OSError, KeyError, ValueError, RuntimeError) as error:
+        about = json.loads(own.attrs["about"])
+        return _robust(own, about) if about["family"] == "robust" else _posterior(path, own, about)
+    except InputError:
+        raise
+    except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
         raise InputError(f"{path} is not a fit saved by siolib, or is damaged: {error}") from error
-    raise InputError(
-        f"{path} has format version {version}, and this siolib reads up to {FORMAT_VERSION}. "
-        "Upgrade siolib to open it."
+
+
+def _posterior(path: FilePath, own: Any, about: dict[str, Any]) -> Posterior:
+    if about["family"] not in family_names():
+        raise InputError(
+            f"{path} holds a fit of the family {about['family']!r}, which is not known here. "
+            "Import the module that registers it, or upgrade siolib."
+        )
+    draws = xr.load_dataset(path, group="posterior", engine="h5netcdf")
+    arrays = {name: (array.dims, array.to_numpy()) for name, array in own.items()}
+    axes = {str(axis): _names(draws, axis) for axis in draws.coords}
+    law = family_named(about["family"]).restore(Stored(about, arrays, axes))
+    names = [name for name in (*law.dimensions, "noise") if name in draws]
+    return Posterior(
+        draws={name: read_only(draws[name].to_numpy()) for name in names},
+        items=axes["item"],
+        sense=about["sense"],
+        converged=about["converged"],
+        interrupted=about.get("interrupted", False),
+        notes=list(map(_note, about["notes"])),
+        _heading=about["heading"],
+        _named=about["named"],
+        _law=law,
+        _caveats=list(map(Caveat, about["caveats"])),
     )
 
 
-def _law(about: dict[str, Any], own: Any, draws: Any) -> Law:
-    unseen = own["unseen"].to_numpy()
-    if "features" not in about:
-        return Common(unseen)
-    means = own["feature_means"].to_numpy(), own["context_means"].to_numpy()
-    names = tuple(about["features"]), tuple(about["context"])
-    linear = unseen, *names, *means, own["mean_direction"].to_numpy()
-    if about["family"] == "vmf":
-        return Shifted(*linear)
-    return Gaussian(*linear, tuple(_names(draws, "group")) if "group_effect" in draws else ())
+def _robust(own: Any, about: dict[str, Any]) -> RobustFit:
+    return RobustFit(
+        direction=read_only(own["direction"].to_numpy()),
+        explained=read_only(own["explained"].to_numpy()),
+        delta=about["delta"],
+        noise=about.get("noise"),
+        items=_names(own, "item"),
+        sense=about["sense"],
+        notes=list(map(_note, about["notes"])),
+        _heading=about["heading"],
+        _anchor=about["anchor"],
+        _find_ranges=own["ranges"].to_numpy().copy,
+    )
 
 
-def _group(path: FilePath, name: str) -> Any:
-    import xarray as xr
+def _note(text: str) -> str:
+    """A file has only a note's words, so its kind is read back from them."""
+    if text.startswith(("No majority", "A rival objective comes close")):
+        return Alarm(text)
+    return Limit(text) if "identified" in text or "prior" in text else text
 
-    return xr.load_dataset(path, group=name, engine="h5netcdf")
 
-
-def _names(group: Any, axis: str) -> list[str]:
+def _names(group: Any, axis: Any) -> list[str]:
     return [str(name) for name in group[axis].to_numpy()]

@@ -12,9 +12,11 @@ import scipy.sparse
 
 from siolib.base.arrays import Floats, unit
 from siolib.base.errors import InputError
-from siolib.decisions.decisions import Decisions
+from siolib.decisions.observations import Observations
 from siolib.online.learner import Learner
-from siolib.solvers.highs import Constraints, add_rows, is_solved, new_highs
+from siolib.programs.polyhedra import linear
+from siolib.solvers.highs import add_rows, is_solved, new_highs
+from siolib.solvers.matrices import Constraints
 
 MOST_TURNS = 20
 
@@ -53,9 +55,9 @@ class FollowTheLeader(Learner):
         for block in self._blocks:
             self._add_block(*block)
 
-    def _learn(self, data: Decisions) -> None:
-        for t, x in enumerate(data.nearest):
-            self._blocks.append((data.programs._one(t), x))
+    def _learn(self, data: Observations) -> None:
+        for t, x in enumerate(data.located.x):
+            self._blocks.append((linear(data.programs).one(t), x))
             self._add_block(*self._blocks[-1])
 
     def _add_block(self, constraints: Constraints, x: Floats) -> None:

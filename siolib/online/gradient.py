@@ -6,7 +6,7 @@ import numpy as np
 
 from siolib.base.arrays import Floats, as_floats, positive_number, whole_number
 from siolib.base.errors import InputError
-from siolib.decisions.decisions import Decisions
+from siolib.decisions.observations import Observations
 from siolib.online.learner import Learner
 
 
@@ -56,11 +56,11 @@ class GradientDescent(Learner):
         self._averaged = averaged
         self._c = self._total = self._project(np.full(n, n**-0.5))
 
-    def _learn(self, data: Decisions) -> None:
+    def _learn(self, data: Observations) -> None:
         c, total = self._c, self._total
         for t, x in enumerate(data.x):
             step = 1 / (self._radius * (self._horizon or self._seen + t + 1) ** 0.5)
-            programs = data.programs if len(data) == 1 else data.programs[t]
+            programs = data.programs if len(data) == 1 else data.programs.take(np.array([t]))
             c = self._project(c - step * self._sign * (programs.solve(c)[0] - x))
             total = total + c
         self._c, self._total = c, total

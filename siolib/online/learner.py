@@ -7,8 +7,9 @@ import numpy as np
 from siolib.base.arrays import Floats, unit, whole_number
 from siolib.base.errors import InputError
 from siolib.base.names import counted, listed
-from siolib.decisions.decisions import Decisions, require_decisions, require_no_covariates
-from siolib.programs.linear import sign_of
+from siolib.decisions.decisions import Decisions, observations
+from siolib.decisions.observations import Observations
+from siolib.programs.forward import sign_of
 
 
 class Learner(ABC):
@@ -26,20 +27,20 @@ class Learner(ABC):
 
     def update(self, data: Decisions) -> None:
         """Learn from these decisions, in order. An error leaves the learner as it was."""
-        require_decisions(data)
-        require_no_covariates(data)
+        seen = observations(data)
+        seen.require_no_covariates()
         if (len(data.items), data.programs.sense) != (self._n, self._sense):
             raise InputError(
                 f"The learner has {self._n} items and sense={self._sense!r}, but the decisions "
                 f"have {len(data.items)} and {data.programs.sense!r}."
             )
-        items = data.programs._names.items
+        items = seen.programs.names.items
         if items and self._items and items != self._items:
             raise InputError(
                 f"The items were {listed(self._items)}, and now are {listed(items)}. "
                 "Keep the same items in the same order."
             )
-        self._learn(data)
+        self._learn(seen)
         self._items = self._items or items
         self._seen += len(data)
 
@@ -50,7 +51,7 @@ class Learner(ABC):
         return np.ones(self._n)
 
     @abstractmethod
-    def _learn(self, data: Decisions) -> None: ...
+    def _learn(self, data: Observations) -> None: ...
 
     @abstractmethod
     def _estimate(self) -> Floats: ...

@@ -4,7 +4,7 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Seed, generator, unit
 from siolib.base.errors import warn
-from siolib.decisions.decisions import Decisions
+from siolib.decisions.observations import Observations
 from siolib.decisions.unseen import seen_part, unseen_directions
 from siolib.online.learner import Learner
 from siolib.robust.evidence import Evidence, off_vertex_notes
@@ -28,9 +28,9 @@ class RobustLeader(Learner):
         self._searched = self._searched_fully = 0
         self._warned = False
 
-    def _learn(self, data: Decisions) -> None:
+    def _learn(self, data: Observations) -> None:
         if not self._warned and (notes := off_vertex_notes(data)):
-            warn(f"{notes[0]} This learner will not say so again.", stacklevel=3)
+            warn(f"{notes[0]} This learner will not say so again.")
             self._warned = True
         self._evidence.add(data)
         self._unseen = unseen_directions(data, among=self._unseen)

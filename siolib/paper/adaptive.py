@@ -8,9 +8,11 @@ from siolib.base.arrays import Bools, Floats, Ints, Seed, generator, unit, whole
 from siolib.base.compute import compiled
 from siolib.base.errors import InputError
 from siolib.families.law import pooled
-from siolib.posterior.result import Posterior
-from siolib.programs.corners import first_vertices
-from siolib.programs.linear import LinearPrograms, sign_of
+from siolib.families.vmf.laws import is_plain
+from siolib.posterior.result import Posterior, fitted
+from siolib.programs.forward import sign_of
+from siolib.programs.linear import LinearPrograms, as_programs, problems_of
+from siolib.programs.polyhedra import Polyhedra, first_vertices, linear
 from siolib.solvers.simplex import Boxed, new_basis, optimise, stand_at
 
 OBJECTIVES_PER_ITEM = 300
@@ -27,7 +29,7 @@ def propose(
         among: The candidates. "budget" makes rows of positive prices with 0 <= x <= 1. "any" makes
             slanted boxes over free variables. Or give programs of your own.
     """
-    if not isinstance(post, Posterior) or "mu" not in post.draws:
+    if not isinstance(post, Posterior) or not is_plain(fitted(post).law):
         raise InputError("propose needs a Posterior without features or context.")
     count, rng = whole_number(count, "count"), generator(seed)
     sign = sign_of(post.sense)
@@ -40,12 +42,12 @@ def propose(
         candidates = make(rng, vmf.sample(rng, *_some(rng, mu, kappa, 1000), 1000), post.sense)
     else:
         raise InputError(f"among must be 'budget', 'any' or LinearPrograms, not {among!r}.")
-    candidates, columns = post._align(candidates)
+    problems = fitted(post).match(problems_of(candidates))
 
     some_mu, some_kappa = _some(rng, mu, kappa, OBJECTIVES_PER_ITEM * n)
     c = vmf.sample(rng, some_mu, some_kappa, len(some_mu))
     scores = c - some_mu * vmf.mean_lengths(n, some_kappa)[:, None]
-    gains = informations(candidates, np.ascontiguousarray(c[:, columns]), scores)
+    gains = informations(linear(problems.programs), c[:, problems.columns].copy(), scores)
     spread = np.cov(kappa * mu.T, bias=True)
     precision = np.linalg.inv(spread + 1e-6 * (spread.trace() + 1) / n * np.eye(n))
     chosen = np.empty(count, dtype=np.int64)
@@ -53,16 +55,16 @@ def propose(
         after = precision + len(part) * gains
         chosen[part] = best = np.trace(np.linalg.inv(after), axis1=1, axis2=2).argmin()
         precision = after[best]
-    return candidates[chosen]
+    return as_programs(problems.take(chosen), LinearPrograms)
 
 
-def informations(programs: LinearPrograms, c: Floats, scores: Floats) -> Floats:
+def informations(programs: Polyhedra, c: Floats, scores: Floats) -> Floats:
     """(T, n, n): the Fisher information about κμ in one decision of each program.
 
     The score of an observed objective is c - E[c], and a decision keeps the part that it predicts.
     Predicting linearly from its active constraints gives a close lower bound.
     """
-    boxed = Boxed.of(programs._all)
+    boxed = Boxed.of(programs.dense)
     found, size = [], len(c)
     for t, side in enumerate(first_vertices(programs, boxed)):
         active = _active(boxed, t, side, c).astype(float)

@@ -18,7 +18,7 @@ from siolib.base.arrays import (
 )
 from siolib.base.errors import InputError
 from siolib.cones.cone import reaches
-from siolib.decisions.decisions import Decisions, require_plain
+from siolib.decisions.decisions import Decisions, plain_observations
 from siolib.robust.evidence import FORCED, Evidence
 
 
@@ -81,15 +81,14 @@ def algorithm4(
 
 
 def _counter(data: Decisions) -> Callable[[Floats, Floats], Ints]:
-    require_plain(data)
-    evidence = Evidence(len(data.items))
-    evidence.add(data)
+    seen, evidence = plain_observations(data), Evidence(len(data.items))
+    evidence.add(seen)
     if evidence.unlisted:
-        place = data.programs._names.place(evidence.cone_of.index(min(evidence.unlisted)))
+        place = seen.programs.names.place(evidence.cone_of.index(min(evidence.unlisted)))
         raise InputError(f"The cone of {place} has too many facets to measure a margin against.")
     if not len(evidence):
         raise InputError("Each program has one feasible point, so the decisions reveal nothing.")
-    facets, forced, sign = evidence.facets(), evidence.cone_of.count(FORCED), data.programs._sign
+    facets, forced, sign = evidence.facets(), evidence.cone_of.count(FORCED), seen.programs.sign
     return lambda c, gamma: (
         reaches(facets.margins(sign * c), gamma[..., None]) @ facets.weight + forced
     )

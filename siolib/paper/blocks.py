@@ -8,10 +8,14 @@ from siolib import vmf
 from siolib.base.arrays import Floats, Ints, unit, whole_number
 from siolib.base.errors import InputError
 from siolib.base.names import listed
-from siolib.decisions.decisions import Decisions, require_plain
+from siolib.decisions.decisions import Decisions, as_decisions, plain_observations
+from siolib.decisions.observations import Observations
 from siolib.decisions.unseen import unseen_directions
-from siolib.posterior.result import Posterior
-from siolib.programs.linear import LinearPrograms, require_programs
+from siolib.families.vmf.laws import is_plain
+from siolib.posterior.result import Posterior, fitted
+from siolib.programs.linear import LinearPrograms, problems_of
+from siolib.programs.polyhedra import linear
+from siolib.programs.problems import Problems
 
 
 def in_blocks(programs: LinearPrograms, n: int) -> LinearPrograms:
@@ -19,8 +23,7 @@ def in_blocks(programs: LinearPrograms, n: int) -> LinearPrograms:
 
     The last block wraps around when k does not divide n.
     """
-    require_programs(programs)
-    T, k = programs.lower.shape
+    T, k = problems_of(programs).programs.varies.shape
     blocks = -(-whole_number(n, "n", max(k, 2)) // k)
     if k < 2 or blocks > T:
         raise InputError(f"It takes {blocks} programs or more, each over two items or more.")
@@ -40,19 +43,22 @@ def fit_in_blocks(data: Decisions, estimator: Callable[[Decisions], Posterior]) 
     in units of that scatter is on one scale for all blocks. This is an approximation;
     `fit_posterior` on all the decisions is exact.
     """
-    require_plain(data)
-    offered = data.programs._varies
+    seen = plain_observations(data)
+    offered = seen.programs.varies
     if (absent := ~offered.any(axis=0)).any():
         raise InputError(f"Never on offer: {listed(np.array(data.items)[absent])}.")
     total, weight = np.zeros((2, len(data.items)))
     for block in np.unique(offered, axis=0):
-        part = _only(data[np.all(offered == block, axis=1)], np.flatnonzero(block))
+        part = _only(
+            seen.take(np.flatnonzero(np.all(offered == block, axis=1))), np.flatnonzero(block)
+        )
         if len(unseen_directions(part)):
             raise InputError(
                 f"An equality hides the level of the block {listed(part.items)}, so separate fits "
                 "cannot be joined. Use fit_posterior, with blocks that overlap."
             )
-        if not isinstance(post := estimator(part), Posterior) or "mu" not in post.draws:
+        post = estimator(as_decisions(part))
+        if not isinstance(post, Posterior) or not is_plain(fitted(post).law):
             raise InputError("estimator must return a Posterior of the plain vmf model.")
         if post.interrupted:
             raise KeyboardInterrupt
@@ -63,8 +69,8 @@ def fit_in_blocks(data: Decisions, estimator: Callable[[Decisions], Posterior]) 
     return unit(total / weight)
 
 
-def _only(data: Decisions, columns: Ints) -> Decisions:
-    A_ub, b_ub, A_eq, b_eq, lower, upper = data.programs._all
+def _only(data: Observations, columns: Ints) -> Observations:
+    A_ub, b_ub, A_eq, b_eq, lower, upper = linear(data.programs).dense
     held = lower.copy()
     held[:, columns] = 0.0
     rows = []
@@ -72,4 +78,5 @@ def _only(data: Decisions, columns: Ints) -> Decisions:
         rows += [A[..., columns], b - np.einsum("tmn,tn->tm", A, held)]
     bounds = lower[:, columns], upper[:, columns]
     programs = LinearPrograms(*rows, bounds=bounds, sense=data.programs.sense)
-    return Decisions._exact(programs._with_items(np.array(data.items)[columns]), data.x[:, columns])
+    named = problems_of(programs).programs.with_names(items=tuple(data.items[i] for i in columns))
+    return Observations.of(Problems.of(named), data.x[:, columns])

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from siolib import vmf
 from siolib.base.arrays import Floats, Ints, Seed, as_floats, streams, unit, whole_number
 from siolib.base.errors import InputError
-from siolib.programs.linear import LinearPrograms, require_programs
+from siolib.programs.linear import LinearPrograms, problems_of
 
 SAME_VERTEX = 1e-10  # the solver's rounding, as a share of the largest quantity
 MOST_CELLS = 1_000_000  # of a table of objectives by a mixture's laws
@@ -50,14 +50,13 @@ def total_variation(
         draws: Objectives to solve for each program. They should far outnumber its likely vertices.
         seed: The same seed gives the same estimate.
     """
-    require_programs(programs)
-    if not len(programs):
+    if not len(problems_of(programs)):
         raise InputError("There are no programs: the selection is empty.")
     p, q = _laws(first, second)
     if p.ndim > 2 or q.ndim > 2:
         raise InputError(f"first and second must be (n,) or (K, n), not {p.shape} and {q.shape}.")
     p, q, draws = np.atleast_2d(p), np.atleast_2d(q), whole_number(draws, "draws", 2)
-    programs = programs._sized(len(programs), p.shape[1], "Each law")
+    problems_of(programs).programs.sized(len(programs), p.shape[1], "Each law")
     (rng,) = streams(seed, 1)
     ends = np.empty((len(programs), 2))
     for t in range(len(programs)):

@@ -15,12 +15,14 @@ from siolib import vmf
 from siolib.base.arrays import Floats, Seed, read_only, streams, unit, whole_number
 from siolib.base.compute import all_cores
 from siolib.base.errors import warn
-from siolib.base.names import bulleted, counted
-from siolib.decisions.decisions import Decisions, require_plain
-from siolib.decisions.identification import caveats, findings, require_trade_offs
+from siolib.base.findings import caveats
+from siolib.base.fits import Account, Fit
+from siolib.base.names import counted
+from siolib.decisions.decisions import Decisions, plain_observations
+from siolib.decisions.identification import findings, require_trade_offs
 from siolib.decisions.unseen import seen_basis
-from siolib.families.law import Common
 from siolib.families.vmf.identification import of_one_direction
+from siolib.families.vmf.laws import VmfLaw
 from siolib.sampling.hidden import Hidden, Starter
 
 EM_STEPS, EM_SWEEPS = 20, 5
@@ -29,7 +31,7 @@ TOLERANCE = 0.1  # of a standard error, for the last step and for its Monte Carl
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class MaximumLikelihood:
+class MaximumLikelihood(Fit):
     """The result of `maximum_likelihood`. Print it to read it.
 
     Attributes:
@@ -56,12 +58,11 @@ class MaximumLikelihood:
         columns = {"estimate": [*mu, self.kappa], "se": variances**0.5, "caveat": self._caveats}
         return pd.DataFrame(columns, index=[*self.items, "kappa"])
 
-    def __repr__(self) -> str:
+    def _account(self) -> Account:
         state = "Converged" if self.converged else "NOT CONVERGED"
+        heading = f"{state} after {counted(len(self.path), 'step')}."
         table = self.summary().to_string(float_format="{:.3f}".format)
-        return (
-            f"{state} after {counted(len(self.path), 'step')}.\n\n{table}\n\n{bulleted(self.notes)}"
-        )
+        return Account(VmfLaw.family, heading, table, {"converged": self.converged})
 
 
 class Moments(NamedTuple):
@@ -79,11 +80,11 @@ def maximum_likelihood(
     It starts from κ = 0, which has no direction to be trapped in. Where all decisions share an
     equality, μ is held orthogonal to it. Warns when it stops at `max_sweeps`, or finds no maximum.
     """
-    require_plain(data)
+    observed = plain_observations(data)
     (T, n), budget = data.x.shape, whole_number(max_sweeps, "max_sweeps")
-    unseen = require_trade_offs(data)
+    unseen = require_trade_offs(observed)
     seen = seen_basis(unseen)
-    chains, eta, path = list(map(Starter(data), streams(seed, 2))), np.zeros(n), []
+    chains, eta, path = list(map(Starter(observed), streams(seed, 2))), np.zeros(n), []
     for _ in range(EM_STEPS):
         eta = vmf.natural(_expect(chains[0], eta, EM_SWEEPS).means.mean(axis=0) @ seen @ seen.T)
         path.append(eta)
@@ -119,18 +120,20 @@ def maximum_likelihood(
         problems.append(
             "The likelihood is flat in some direction, so there are no standard errors."
         )
-    limits = findings(data, Common(unseen)) + of_one_direction(data, unseen)
+    limits = findings(observed, unseen, VmfLaw(unseen).item_of()) + of_one_direction(
+        observed, unseen
+    )
     for problem in problems + [limit.note for limit in limits if limit.from_data]:
         warn(problem)
     return MaximumLikelihood(
-        direction=read_only(data.programs._sign * unit(eta)),
+        direction=read_only(observed.programs.sign * unit(eta)),
         kappa=float(np.linalg.norm(eta)),
         covariance=read_only(covariance),
-        path=read_only(data.programs._sign * np.array(path)),
+        path=read_only(observed.programs.sign * np.array(path)),
         items=data.items,
         converged=converged,
         notes=[*problems, *data.notes, *(limit.note for limit in limits)],
-        _caveats=caveats(limits, n + 1),
+        _caveats=list(map(str, caveats(limits, n + 1))),
     )
 
 

@@ -6,11 +6,12 @@ import scipy.sparse
 from siolib import vmf
 from siolib.base.arrays import Floats, Seed, positive_number, streams, unit, whole_number
 from siolib.base.errors import warn
-from siolib.decisions.decisions import Decisions, require_plain
+from siolib.decisions.decisions import Decisions, plain_observations
 from siolib.decisions.identification import findings
+from siolib.decisions.observations import Observations
 from siolib.decisions.unseen import unseen_directions
-from siolib.families.law import Common
 from siolib.families.vmf.identification import of_one_direction
+from siolib.families.vmf.laws import VmfLaw
 from siolib.families.vmf.parameters import Prior
 from siolib.posterior.result import Posterior, assemble
 
@@ -40,14 +41,13 @@ def algorithm3(
 
     The draws are the second half of each chain, so the last one is the paper's output.
     """
-    require_plain(data)
-    n = len(data.items)
+    seen, n = plain_observations(data), len(data.items)
     prior = Prior.of(kappa_bounds, n)
     iterations = whole_number(iterations, "iterations")
     mu_step = max(0.03, 0.3 / n) if mu_step is None else mu_step
     steps = positive_number(mu_step, "mu_step"), positive_number(kappa_step, "kappa_step")
     sphere_rng, *rngs = streams(seed, 1 + whole_number(chains, "chains"))
-    likelihood = MonteCarloLikelihood(data, sphere_rng, whole_number(points, "points"))
+    likelihood = MonteCarloLikelihood(seen, sphere_rng, whole_number(points, "points"))
     notes = []
     if likelihood.missed:
         notes.append(
@@ -57,18 +57,28 @@ def algorithm3(
         warn(notes[0])
     kept = np.array([_walk(rng, likelihood, prior, iterations, *steps) for rng in rngs])
     kept = kept[:, iterations // 2 :]
-    draws = {"mu": data.programs._sign * kept[..., :n], "kappa": kept[..., n]}
-    law, advice = Common(unseen_directions(data)), "Raise iterations, or use fit_posterior."
-    limits = findings(data, law) + of_one_direction(data, law.unseen, draws["kappa"], prior)
-    return assemble(data, law, draws, prior.about, limits, iterations, advice, notes)
+    draws = {"mu": seen.programs.sign * kept[..., :n], "kappa": kept[..., n]}
+    law = VmfLaw(unseen := unseen_directions(seen))
+    limits = findings(seen, unseen, law.item_of())
+    return assemble(
+        seen,
+        law,
+        draws,
+        about=prior.about,
+        findings=limits + of_one_direction(seen, unseen, draws["kappa"], prior),
+        notes=notes,
+        verdict=law.verdict(draws),
+        sweeps=iterations,
+        advice="Raise iterations, or use fit_posterior.",
+    )
 
 
 class MonteCarloLikelihood:
     """The log-likelihood up to a constant, from the uniform points that fall in each cone."""
 
-    def __init__(self, data: Decisions, rng: np.random.Generator, points: int) -> None:
+    def __init__(self, data: Observations, rng: np.random.Generator, points: int) -> None:
         self.points = unit(rng.standard_normal((points, len(data.items))))
-        found = [(np.flatnonzero(cone.contains(self.points)), rows) for cone, rows in data._cones()]
+        found = [(np.flatnonzero(cone.contains(self.points)), rows) for cone, rows in data.cones()]
         self.missed = sum(len(rows) for hits, rows in found if not len(hits))
         self.repeats = np.array([len(rows) if len(hits) else 0 for hits, rows in found])
         columns = np.concatenate([hits for hits, _ in found])

@@ -11,7 +11,8 @@ from siolib import vmf
 from siolib.base.arrays import Floats, as_floats, first, positive_number, unit, whole_number
 from siolib.base.errors import InputError, warn
 from siolib.base.names import listed
-from siolib.decisions.decisions import Decisions, require_plain
+from siolib.decisions.decisions import Decisions, plain_observations
+from siolib.programs.polyhedra import Polyhedra, linear
 
 KAPPAS = (1e-2, 1e4)  # searched when κ is unknown
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(200)
@@ -46,13 +47,13 @@ def match_signs(data: Decisions, *, kappa: float | None = None) -> SignMatch:
     Each program must have one budget row, ample enough that an item is taken exactly when it is
     worth having. Without `kappa`, it is the value at which the estimate of μ has length one.
     """
-    require_plain(data)
-    programs, n, items = data.programs, len(data.items), np.array(data.items)
-    offered = programs._varies
-    _require_signs(data)
+    seen = plain_observations(data)
+    programs, n, items = linear(seen.programs), len(data.items), np.array(data.items)
+    offered = programs.varies
+    _require_signs(programs)
     if (absent := ~offered.any(axis=0)).any():
         raise InputError(f"Never on offer, so there is no sign to count: {listed(items[absent])}.")
-    taken = np.sum(offered & ~data._located.active[:, 1 : 1 + n], axis=0)
+    taken = np.sum(offered & ~seen.located.active[:, 1 : 1 + n], axis=0)
     times = offered.sum(axis=0)
     if (saturated := (taken == 0) | (taken == times)).any():
         warn(
@@ -77,11 +78,11 @@ def match_signs(data: Decisions, *, kappa: float | None = None) -> SignMatch:
             raise InputError(f"No kappa from {KAPPAS[0]:g} to {KAPPAS[1]:g} fits these signs.")
         kappa = float(np.exp(brentq(excess, low, high, xtol=1e-4)))
     kappa = positive_number(kappa, "kappa")
-    return SignMatch(programs._sign * unit(coordinates(kappa)), kappa)
+    return SignMatch(programs.sign * unit(coordinates(kappa)), kappa)
 
 
-def _require_signs(data: Decisions) -> None:
-    A, b, A_eq, _, lower, upper = data.programs._all
+def _require_signs(programs: Polyhedra) -> None:
+    A, b, A_eq, _, lower, upper = programs.dense
     if A.shape[1] != 1 or A_eq.size or np.any(A < 0) or not np.isfinite(upper - lower).all():
         raise InputError("match_signs needs one budget row, and two bounds on every item.")
     costs = A[:, 0] * (upper - lower)
@@ -89,6 +90,6 @@ def _require_signs(data: Decisions) -> None:
     others = costs.sum(axis=1) - costs.min(axis=1, initial=np.inf, where=lower < upper)
     if (short := others >= b[:, 0] - np.sum(A[:, 0] * lower, axis=1)).any():
         raise InputError(
-            f"The budget of {data.programs._names.place(*first(short))} can run out before an item "
+            f"The budget of {programs.names.place(*first(short))} can run out before an item "
             "that is worth having. Offer fewer items with in_blocks, or use fit_posterior."
         )

@@ -8,70 +8,65 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from siolib.base.arrays import Floats, central_interval
-from siolib.families.law import pooled
+from siolib.families.law import Law, pooled
 from siolib.plots.style import BLUE, GREY, ORANGE, height_for, label_rows, matrix, panels
 from siolib.posterior.forecast import Forecast
-from siolib.posterior.result import Posterior
+from siolib.posterior.result import Posterior, fitted
 
 
 def posterior(post: Posterior, level: float = 0.9) -> Figure:
-    """Each item's coefficient, beside κ's draws, the effects of covariates or the correlations."""
-    table, n = post.summary(level=level), len(post.items)
-    effects = table.iloc[n : len(table) - ("noise" in post.draws)]
-    if post.family == "gaussian":
-        return _gaussian(post, table.iloc[:n], effects, level)
-    figure, (left, right) = panels(2, height=height_for(max(n, len(effects))), width_ratios=[3, 2])
-    meaning = "Value" if post.sense == "max" else "Cost"
-    where = "per unit in μ" if "mu" in post.draws else "in κμ when all covariates are 0"
-    _intervals(left, table.iloc[:n], f"{meaning} {where}, with its {100 * level:g} % interval")
-    if "kappa" in post.draws:
-        kappa = post.draws["kappa"].ravel()
-        if kappa.max() > 20 * kappa.min():
-            right.set_xscale("log")
-            right.hist(kappa, np.geomspace(kappa.min(), kappa.max(), 31), color=BLUE)
-        else:
-            right.hist(kappa, 30, color=BLUE)
-        doubt = "\nNot identified" if effects["caveat"].iloc[0] else ""
-        right.set(xlabel=f"Concentration κ{doubt}", ylabel="Draws")
+    """The panels that its law asks for: intervals and histograms, and below them correlations."""
+    fit, table = fitted(post), post.summary(level=level)
+    own = fit.law.panels("value" if post.sense == "max" else "cost", f"{100 * level:g} %")
+    height = height_for(max(len(table.iloc[rows]) for rows in own.intervals.values()))
+    count = len(own.intervals) + len(own.histograms)
+    if own.correlations:
+        heights = [height, min(2.4 + 0.25 * len(post.items), 5.5)]
+        shape = {"nrows": 2, "height_ratios": heights, "squeeze": False}
+        figure, grid = panels(max(count, len(own.correlations)), height=sum(heights), **shape)
+        figure.set_figwidth(11)
     else:
-        _intervals(right, effects, "Change in κμ per unit")
+        widths = [3] + [2] * (count - 1)
+        figure, grid = panels(count, height=height, width_ratios=widths, squeeze=False)
+    top, bottom = list(grid[0]), list(grid[1:].flat)
+    for label, rows in own.intervals.items():
+        _intervals(top.pop(0), table.iloc[rows], label)
+    for name, label in own.histograms.items():
+        is_doubtful = table.loc[[name], "caveat"].iloc[-1]  # an item may have the same name
+        _histogram(
+            top.pop(0), post.draws[name], f"{label}\nNot identified" if is_doubtful else label
+        )
+    for name, title in own.correlations.items():
+        title = f"{title}, as gaps from the average" if is_centred(fit.law) else title
+        _correlations(bottom.pop(0), pooled(post.draws[name]), post.items, title)
+    for axes in top + bottom:
+        axes.remove()
     if not post.converged:
         figure.suptitle("The chains have not converged")
     return figure
 
 
-def _gaussian(post: Posterior, own: pd.DataFrame, rest: pd.DataFrame, level: float) -> Figure:
-    """Intervals in the first row, and below them the correlations between items."""
-    n = len(own)
-    laws = {"covariance": "Between decisions", "group_covariance": "Between groups"}
-    laws = {name: title for name, title in laws.items() if name in post.draws}
-    effects, spreads = rest.iloc[: -n * len(laws)], rest.iloc[-n * len(laws) :]
-    heights = [height_for(max(n + len(effects), len(spreads))), min(2.4 + 0.25 * n, 5.5)]
-    figure, grid = panels(2, nrows=2, height=sum(heights), height_ratios=heights)
-    figure.set_figwidth(11)
-    meaning = "Mean value" if post.sense == "max" else "Mean cost"
-    if len(effects):
-        meaning += " at covariates of 0, and their effects"
-    _intervals(grid[0, 0], pd.concat([own, effects]), f"{meaning}\n{100 * level:g} % intervals")
-    _intervals(grid[0, 1], spreads, "Standard deviation")
-    for axes, (name, title) in zip(grid[1], laws.items(), strict=False):
-        draws = pooled(post.draws[name])
-        sd = np.sqrt(np.diagonal(draws, axis1=1, axis2=2).clip(0))
-        sd = np.where(sd > 1e-6 * sd.max(), sd, np.nan)  # an item that could never vary
-        mean = np.einsum("sij,si,sj->ij", draws, 1 / sd, 1 / sd) / len(draws)
-        matrix(axes, pd.DataFrame(mean, post.items, post.items), 1.0, "Mean correlation")
-        axes.set_title(title + ", as gaps from the average" * is_centred(post), fontsize=10)
-    if len(laws) == 1:
-        grid[1, 1].remove()
-    if not post.converged:
-        figure.suptitle("The chains have not converged")
-    return figure
+def _histogram(axes: Axes, draws: Floats, label: str) -> None:
+    low, high = draws.min(), draws.max()
+    if 0 < 20 * low < high:
+        axes.set_xscale("log")
+        axes.hist(draws.ravel(), np.geomspace(low, high, 31).tolist(), color=BLUE)
+    else:
+        axes.hist(draws.ravel(), 30, color=BLUE)
+    axes.set(xlabel=label, ylabel="Draws")
 
 
-def is_centred(post: Posterior) -> bool:
+def _correlations(axes: Axes, covariances: Floats, items: list[str], title: str) -> None:
+    sd = np.sqrt(np.diagonal(covariances, axis1=1, axis2=2).clip(0))
+    sd = np.where(sd > 1e-6 * sd.max(), sd, np.nan)  # an item that could never vary
+    mean = np.einsum("sij,si,sj->ij", covariances, 1 / sd, 1 / sd) / len(covariances)
+    matrix(axes, pd.DataFrame(mean, items, items), 1.0, "Mean correlation")
+    axes.set_title(title, fontsize=10)
+
+
+def is_centred(law: Law) -> bool:
     """Do all decisions fix the total, so that only gaps between items show?"""
-    unseen = post._law.unseen
-    return bool(np.isclose(np.sum(unseen.sum(axis=1) ** 2), len(post.items)))
+    return bool(np.isclose(np.sum(law.unseen.sum(axis=1) ** 2), law.unseen.shape[1]))
 
 
 def _intervals(axes: Axes, rows: pd.DataFrame, label: str) -> None:

@@ -9,8 +9,9 @@ from mpl_toolkits.mplot3d.art3d import Poly3DCollection  # type: ignore[import-u
 from scipy.spatial import ConvexHull
 
 from siolib.base.arrays import Bools, Floats, unit
-from siolib.decisions.decisions import Decisions
+from siolib.decisions.decisions import Decisions, observations
 from siolib.plots.style import BLUE, GREY, ORANGE, colour, panels
+from siolib.programs.forward import sign_of
 
 ANGLES = np.linspace(-np.pi, np.pi, 1441)
 CIRCLE = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
@@ -84,8 +85,8 @@ def arcs(samples: dict[str, Decisions]) -> Figure:
 def _explains(data: Decisions, objectives: Floats) -> Bools:
     """(T, S): is each unit objective in each decision's cone?"""
     inside = np.empty((len(data), len(objectives)), dtype=bool)
-    for cone, rows in data._cones():
-        inside[rows] = cone.contains(data.programs._sign * objectives)
+    for cone, rows in observations(data).cones():
+        inside[rows] = cone.contains(sign_of(data.programs.sense) * objectives)
     return inside
 
 

@@ -39,7 +39,8 @@ def as_labels(names: Iterable[str], longest: int = LONGEST) -> tuple[list[str], 
             if _for_a_browser.get() or _has(usual, character):
                 return character
             if family := _family_with(character):
-                families.extend([family] * (family not in families))
+                if family not in families:
+                    families.append(family)
                 return character
         return " " if character.isspace() else f"<{ord(character):04X}>"
 

@@ -10,16 +10,18 @@ from siolib.base.arrays import Floats, Seed, streams, whole_number
 from siolib.base.compute import one_blas_thread, progress_bar
 from siolib.base.errors import InputError, warn
 from siolib.base.executors import checked, needs_whole_fits
+from siolib.base.findings import Finding
 from siolib.base.limits import MOST_DRAW_BYTES
-from siolib.decisions.decisions import Decisions, require_vertices
-from siolib.decisions.identification import require_trade_offs
-from siolib.families.gaussian.model import GaussianModel
+from siolib.decisions.decisions import Decisions, observations
+from siolib.decisions.identification import findings, require_trade_offs
+from siolib.decisions.noise import ESTIMATE, misfits
+from siolib.decisions.observations import Observations
+from siolib.families.family import Family, Model, Sampler, family_named
 from siolib.families.law import Draws
-from siolib.families.vmf.model import Model, Plain, WithCovariates
-from siolib.families.vmf.parameters import Prior
 from siolib.posterior.result import Posterior, assemble
 from siolib.posterior.run import Run
 from siolib.sampling.diagnostics import Verdict
+from siolib.sampling.hidden import NearObservations
 
 FIRST_CHECK = 1000  # sweeps a chain
 GROWTH = 1.3
@@ -67,24 +69,27 @@ def fit_posterior(
     Warns when the chains have not converged, and when the data cannot identify something.
     Ctrl-C returns the draws so far, with a warning and `interrupted` set, once there are enough.
     """
-    require_vertices(data)
-    if not isinstance(family, str) or family not in ("vmf", "gaussian"):
-        raise InputError(f"family must be 'vmf' or 'gaussian', not {family!r}.")
-    if family == "gaussian" and kappa_bounds is not None:
-        raise InputError("kappa_bounds is for the vmf family: the Gaussian one has no kappa.")
+    seen = observations(data)
+    seen.require_vertices()
+    chosen = family_named(family)
+    options = {} if kappa_bounds is None else {"kappa_bounds": kappa_bounds}
+    if options and "kappa_bounds" not in chosen.takes:
+        raise InputError(
+            f"kappa_bounds is for the vmf family: the {chosen.title} one has no kappa."
+        )
     executor = checked(executor)
-    prior = Prior.of(kappa_bounds, len(data.items))
     rngs = streams(seed, whole_number(chains, "chains"))
     if draws is not None:
         draws = whole_number(draws, "draws")
         if max_sweeps is not None:
             raise InputError("Give draws or max_sweeps, not both: draws fixes the length.")
-    model = _model(data, family, prior)
+    ignored = _beyond(chosen, seen)
+    model = chosen.model(seen, require_trade_offs(seen), **options)
     draw_bytes = 8.0 * chains * model.width
     stored = int(np.clip(USUAL_BYTES // draw_bytes, LEAST_STORED, MOST_STORED))
     if (size := draw_bytes * (draws or stored)) > MOST_DRAW_BYTES:
         raise InputError(f"The draws would take {size / 1e9:.0f} GB. Lower draws= or chains=.")
-    for note in model.ignored:
+    for note in (ignored := [*ignored, *model.ignored]):
         warn(note)
 
     if max_sweeps is None:
@@ -112,16 +117,42 @@ def fit_posterior(
                 raise
             found, verdict = _diagnosed(model, _kept(run, draws))
             interrupted, advice = True, "Fit again, and let them finish."
-        limits = model.findings(_kept(run, draws), found, run.first_chain())
-        ending = run.sweeps, advice, model.ignored, verdict, interrupted
-        return assemble(data, model.fitted_law(found), found, model.about, limits, *ending)
+        return assemble(
+            seen,
+            model.fitted_law(found),
+            found,
+            about=model.about,
+            findings=_findings(model, _kept(run, draws), found, run.first_chain()),
+            notes=ignored,
+            verdict=verdict,
+            sweeps=run.sweeps,
+            advice=advice,
+            interrupted=interrupted,
+        )
 
 
-def _model(data: Decisions, family: str, prior: Prior) -> Model:
-    unseen = require_trade_offs(data)
-    if family == "gaussian":
-        return GaussianModel(data, unseen)
-    return (WithCovariates if data._covariates.labels else Plain)(data, prior, unseen)
+def _beyond(family: Family, data: Observations) -> list[str]:
+    """Refuse what this family does not model, but for groups, which get a note."""
+    for what, is_given in (("noise", data.noise), ("covariates", data.covariates.labels)):
+        if is_given and what not in family.takes:
+            raise InputError(
+                f"The decisions have {what}, and the {family.title} family takes none."
+            )
+    if data.problems.groups is None or "groups" in family.takes:
+        return []
+    advice = 'family="gaussian" (--model gaussian) gives each an effect.'
+    return [f"Groups are not fitted by the {family.title} family. {advice}"]
+
+
+def _findings(model: Model, rows: Floats, draws: Draws, chain: Sampler) -> list[Finding]:
+    """Everything that a reader of this fit should know is not identified, or does not fit."""
+    data, notes = model.data, []
+    if data.measured is not None:
+        hidden: NearObservations = chain.hidden  # type: ignore[attr-defined]
+        notes = misfits(data.measured, data.programs.names, hidden.vertex, hidden.sd)
+        data = Observations.of(data.problems, hidden.vertex)  # one draw of the true decisions
+    scale, *rest = findings(data, model.law.unseen, model.law.item_of())
+    return [scale, *map(Finding, notes), *rest, *model.findings(data, rows, draws)]
 
 
 def _until_converged(
@@ -154,5 +185,8 @@ def _kept(run: Run, draws: int | None) -> Floats:
 
 
 def _diagnosed(model: Model, kept: Floats) -> tuple[Draws, Verdict]:
-    found = model.draws(kept)
+    if model.data.noise == ESTIMATE:
+        found = model.draws(kept[..., :-1]) | {"noise": kept[..., -1]}
+    else:
+        found = model.draws(kept)
     return found, model.law.verdict(found)

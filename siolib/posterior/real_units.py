@@ -9,10 +9,13 @@ import scipy.linalg
 
 from siolib.base.arrays import Bools, Floats, as_floats, central_interval
 from siolib.base.errors import InputError, warn
+from siolib.base.findings import Caveat, Limit
 from siolib.base.names import counted, folded, listed
-from siolib.decisions.unseen import fixed_items
-from siolib.families.law import Draws, Law, Linear, pooled
-from siolib.programs.linear import sign_of
+from siolib.decisions.observations import Observations
+from siolib.decisions.unseen import fixed_items, unseen_directions
+from siolib.families.law import pooled
+from siolib.posterior.fitted import Fitted
+from siolib.programs.forward import sign_of
 
 DOUBT = 0.025  # the share of draws with a scale of the wrong sign that deserves a warning
 HOPELESS = 0.75
@@ -53,45 +56,51 @@ class Table(NamedTuple):
 
 
 def in_real_units(
-    law: Law,
-    draws: Draws,
-    items: list[str],
-    sense: str,
-    caveats: list[str],
+    fit: Fitted,
+    caveats: list[Caveat],
     per: str | None,
     known: Mapping[str, float] | None,
     level: float,
 ) -> pd.DataFrame:
     """See `Posterior.coefficients`."""
-    ends, n = central_interval(level), len(items)
-    values = law.side_by_side(draws) if isinstance(law, Linear) else law.typical(draws)
-    labels = law.labels(items)[: values.shape[-1]]
-    table = Table(pooled(values).copy(), labels, n, tuple(law.axes.get("feature", ())))
-    anchors, caveats = _anchors(table, per, known, sense), caveats[: len(labels)]
+    ends, law, n = central_interval(level), fit.law, len(fit.items)
+    values = pooled(law.coefficients(fit.draws)).copy()
+    labels = law.labels(fit.items)[: values.shape[-1]]
+    table = Table(values, labels, n, tuple(law.axes.get("feature", ())))
+    anchors, caveats = _anchors(table, per, known, fit.sense), caveats[: len(labels)]
     if max(anchors) < n:  # a known value of an item is its average, with its covariates' share
-        table.values[:, :n] = pooled(law.typical(draws))
-    shifts = np.pad(law.unseen.T, ((0, len(labels) - n), (0, 0)))  # (rows, unseen)
-    real, is_open = _anchored(table, shifts, anchors, fixed_items(law.unseen))
+        table.values[:, :n] = pooled(law.typical(fit.draws))
+    real, is_open = _anchored(table, law.unseen, anchors)
 
-    one_sided = [labels[r] for r in anchors if "bounded only" in caveats[r]]
-    tied = [labels[r] for r in anchors if r >= n and caveats[r] == "not identified"]
+    one_sided = [labels[r] for r in anchors if caveats[r].is_one_sided]
+    tied = [labels[r] for r in anchors if r >= n and caveats[r] is Caveat.UNIDENTIFIED]
     if one_sided or tied:
         fact = f"bound {listed(one_sided)} on one side only"
-        warn(
+        note = (
             f"The decisions {fact if one_sided else f'do not identify {listed(tied)}'}, so as an "
-            "anchor it leaves every other value to the prior. Choose anchors without a caveat.",
-            stacklevel=3,
+            "anchor it leaves every other value to the prior. Choose anchors without a caveat."
         )
-        caveats = [caveat or "not identified: the anchor is not" for caveat in caveats]
-    unit = "from the items' average" if is_open[:n].all() else "along an equality"
-    shifted = f"measured {unit}: another anchor is needed for its own value"
-    caveats = [own or shifted * bool(is_open[r]) for r, own in enumerate(caveats)]
+        warn(Limit(note))
+        caveats = [caveat or Caveat.BY_ITS_ANCHOR for caveat in caveats]
+    shifted = Caveat.FROM_AVERAGE if is_open[:n].all() else Caveat.ALONG_EQUALITY
+    caveats = [shifted if is_open[r] and not own else own for r, own in enumerate(caveats)]
     for r in range(n + len(table.features), len(labels)):  # the context's, which take no anchor
         if np.abs(law.unseen[:, law.item_of()[r]]).max(initial=0.0) > 1e-8:
-            caveats[r] = caveats[r] or "relative to the other items of its equality"
+            caveats[r] = caveats[r] or Caveat.RELATIVE
     lower, median, upper = np.quantile(real, [ends[0], 0.5, ends[1]], axis=0)
     columns = {"mean": real.mean(axis=0), "sd": real.std(axis=0), "median": median}
-    return pd.DataFrame(columns | {"lower": lower, "upper": upper, "caveat": caveats}, index=labels)
+    columns |= {"lower": lower, "upper": upper, "caveat": list(map(str, caveats))}
+    return pd.DataFrame(columns, index=labels)
+
+
+def check_anchors(data: Observations, per: str | None, known: Mapping[str, float] | None) -> None:
+    """Before a fit. Draws that equal the anchors fail only by their names, or for lack of one."""
+    features = data.covariates.features.names
+    labels = [*data.items, *(f"feature_{name}" for name in features)]
+    table = Table(np.zeros((1, len(labels))), labels, len(data.items), features)
+    anchors = _anchors(table, per, known, data.programs.sense)
+    table.values[0, list(anchors)] = list(anchors.values())
+    _anchored(table, unseen_directions(data), anchors)
 
 
 def _anchors(
@@ -122,10 +131,10 @@ def _anchors(
     return anchors
 
 
-def _anchored(
-    table: Table, shifts: Floats, anchors: dict[int, float], fixed: Bools
-) -> tuple[Floats, Bools]:
+def _anchored(table: Table, unseen: Floats, anchors: dict[int, float]) -> tuple[Floats, Bools]:
     """Each draw as scale * values + shifts @ amounts, and the rows whose shift is still open."""
+    shifts = np.pad(unseen.T, ((0, len(table.labels) - table.n), (0, 0)))  # (rows, unseen)
+    fixed = fixed_items(unseen)
     rows, wanted = list(anchors), np.array(list(anchors.values()))
     names = listed(table.labels[r] for r in rows)
     if unfit := [table.labels[r] for r in rows if r < table.n and fixed[r]]:
@@ -158,7 +167,6 @@ def _anchored(
             f"The decisions hardly fix the scale through {names}: {wrong:.0%} of the draws have "
             "the opposite sign or order, so the values have no finite bounds at that level. "
             "Choose anchors that lie further apart.",
-            stacklevel=4,
         )
     scaled = table.values / slope[:, None]
     solve = np.linalg.pinv(shifts[rows], 1e-8) if shifts[rows].any() else shifts[rows].T
@@ -168,6 +176,5 @@ def _anchored(
         warn(
             f"No one scale fits all of {names}: {counted(count, 'anchor')} lie outside their 99 % "
             "intervals. The table shows the least-squares compromise.",
-            stacklevel=4,
         )
     return real, np.linalg.norm(shifts - shifts @ solve @ shifts[rows], axis=1) > 1e-6

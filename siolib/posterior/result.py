@@ -9,15 +9,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from siolib.base.arrays import Floats, Ints, Seed, central_interval, read_only
+from siolib.base.arrays import Floats, Seed, central_interval, read_only
 from siolib.base.errors import InputError, warn
-from siolib.base.names import bulleted, counted, listed
-from siolib.decisions.decisions import Decisions, require_vertices
-from siolib.decisions.identification import Finding, caveats
-from siolib.decisions.noise import ESTIMATE
+from siolib.base.findings import Caveat, Finding, caveats
+from siolib.base.fits import Account, Fit
+from siolib.base.names import counted
+from siolib.decisions.decisions import Decisions, observations, problems_in
+from siolib.decisions.observations import Observations
+from siolib.families.family import family_named
 from siolib.families.law import Draws, Law, with_noise
-from siolib.posterior.forecast import Forecast, simulate
-from siolib.posterior.matching import Given, with_covariates, with_groups
+from siolib.posterior.fitted import Fitted
+from siolib.posterior.forecast import Forecast
 from siolib.posterior.real_units import in_real_units
 from siolib.posterior.score import log_scores
 from siolib.programs.linear import LinearPrograms
@@ -28,7 +30,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class Posterior:
+class Posterior(Fit):
     """The posterior of the objective's law, from `fit_posterior` or `load`. Print it to read it.
 
     Attributes:
@@ -53,11 +55,11 @@ class Posterior:
     _heading: str
     _named: bool
     _law: Law
-    _caveats: list[str]
+    _caveats: list[Caveat]
 
     @property
     def family(self) -> str:
-        """Either "vmf" or "gaussian"."""
+        """Its name, such as "vmf" or "gaussian"."""
         return self._law.family
 
     @property
@@ -77,11 +79,11 @@ class Posterior:
         what is not identified.
         """
         rows = with_noise(self._law.rows(self.draws), self.draws)
-        labels = self._law.labels(self.items) + ["noise"] * ("noise" in self.draws)
+        labels = self._law.labels(self.items) + (["noise"] if "noise" in self.draws else [])
         lower, upper = np.quantile(rows, central_interval(level), axis=(0, 1))
         columns = {"mean": rows.mean(axis=(0, 1)), "sd": rows.std(axis=(0, 1))}
         columns |= {"lower": lower, "upper": upper, **diagnose(rows)._asdict()}
-        return pd.DataFrame(columns, index=labels).assign(caveat=self._caveats)
+        return pd.DataFrame(columns, index=labels).assign(caveat=list(map(str, self._caveats)))
 
     def predict(
         self,
@@ -105,16 +107,16 @@ class Posterior:
 
         Two forecasts with one seed use the same random numbers, so their difference is paired.
         """
-        if not isinstance(programs, LinearPrograms | Decisions):
-            raise InputError(
-                f"Expected LinearPrograms or Decisions, not {type(programs).__name__}."
+        problems = self._fitted.match(problems_in(programs), features, context, groups)
+        forecast = self._fitted.forecast(problems, draws, seed, progress)
+        if forecast.unbounded.any():
+            t = int(forecast.unbounded.argmax())
+            warn(
+                f"Under some objectives a program is unbounded and has no decision: up to "
+                f"{forecast.unbounded[t]:.1%} of them, for {problems.programs.names.place(t)}. The "
+                "forecast describes the others, and its `unbounded` gives each share."
             )
-        if groups is not None and not self.groups:
-            warn("This fit has no groups, so those given change nothing.")
-            groups = None
-        given = self._given(programs, features, context, groups)
-        law_of = self._law.of(self.draws, given)
-        return simulate(given.programs, law_of, given.columns, draws, seed, progress)
+        return forecast
 
     def log_score(self, data: Decisions, *, seed: Seed = 0, progress: bool = True) -> Floats:
         """(T,) The log posterior-predictive probability of each decision.
@@ -124,15 +126,7 @@ class Posterior:
         the error seems to pass 0.2. For noisy decisions it is a log density, with an error of
         about 0.07.
         """
-        require_vertices(data)
-        given, noise = self._given(data), 0.0
-        law_of = self._law.of(self.draws, given)
-        if data.noise == ESTIMATE and "noise" not in self.draws:
-            raise InputError("This fit did not estimate the noise, so give it as a number.")
-        if data.noise:
-            noise = self.draws["noise"].mean() if data.noise == ESTIMATE else data._noise_sd
-        is_common = not self._law.axes
-        return log_scores(data, law_of, is_common, given, noise, seed, progress)
+        return log_scores(self._fitted, observations(data), seed, progress)
 
     def coefficients(
         self,
@@ -151,10 +145,7 @@ class Posterior:
 
         Ratios have long tails, so prefer `median` to `mean`.
         """
-        caveats = self._caveats
-        return in_real_units(
-            self._law, self.draws, self.items, self.sense, caveats, per, known, level
-        )
+        return in_real_units(self._fitted, self._caveats, per, known, level)
 
     def plot(self, *, level: float = 0.9) -> "Figure":
         """Draw each coefficient with its interval, beside κ or the effects of covariates."""
@@ -166,76 +157,52 @@ class Posterior:
         """The draws as an InferenceData under ArviZ 0.x, and as a DataTree under 1.x."""
         from siolib.io.inference_data import to_arviz
 
-        return to_arviz(self)
+        return to_arviz(self._fitted)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a netCDF file that `siolib.load` reads. An existing one is never half replaced."""
-        from siolib.io.saved import save
+        from siolib.io.saved import save_posterior
 
-        save(self, path)
+        save_posterior(self, path, self._heading, self._caveats)
 
-    def __repr__(self) -> str:
-        return f"{self._report()}\n{bulleted(self.notes)}"
+    @property
+    def _fitted(self) -> Fitted:
+        return Fitted(self._law, self.draws, self.items, self.sense, self._named)
 
-    def _report(self) -> str:
+    def _account(self) -> Account:
         table = self.summary().rename(columns={"lower": "5%", "upper": "95%"})
         if not any(self._caveats):
             table = table.drop(columns="caveat")
         body = table.to_string(float_format="{:.3f}".format, formatters={"ess": "{:.0f}".format})
-        return f"{self._heading}\n\n{body}\n"
+        facts = {"converged": self.converged, "interrupted": self.interrupted}
+        return Account(self.family, self._heading, body, facts)
 
-    def _given(
-        self,
-        source: LinearPrograms | Decisions,
-        features: ArrayLike | None = None,
-        context: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> Given:
-        """The programs, with their own covariates and groups where none are given."""
-        programs, columns = self._align(
-            source.programs if isinstance(source, Decisions) else source
+
+def fitted(post: object) -> Fitted:
+    """The law that a user's fit holds, for questions that only a posterior answers."""
+    if not isinstance(post, Posterior):
+        raise InputError(
+            f"Expected a fit from fit_posterior, not {type(post).__name__}. A robust fit has one "
+            "objective and no probabilities: use programs.solve(fit.direction)."
         )
-        if groups is None and self.groups:
-            groups = source.groups if isinstance(source, Decisions) else source._groups
-        programs, names = with_groups(programs, groups)
-        programs, covariates = with_covariates(programs, source._covariates, features, context)
-        return Given(programs, columns, covariates, names and names * (len(programs) // len(names)))
-
-    def _align(self, programs: LinearPrograms) -> tuple[LinearPrograms, Ints]:
-        """The programs with named items, and where each item stands in this fit."""
-        if programs.sense != self.sense:
-            raise InputError(
-                f"The fit has sense={self.sense!r}, but the programs have {programs.sense!r}."
-            )
-        if not len(programs):
-            raise InputError("There are no programs: the selection is empty.")
-        if not programs._names.items and set(programs._names.labels or ()) == set(self.items):
-            programs = programs._with_items(programs._names.labels)
-        if not (self._named and programs._names.items):
-            n = len(self.items)
-            programs = programs._sized(len(programs), n, "The fit")
-            return programs._with_items(programs._names.items or self.items), np.arange(n)
-        if unknown := [item for item in programs.items if item not in self.items]:
-            raise InputError(
-                f"The fit has not seen {listed(unknown)}; it has {listed(self.items)}."
-            )
-        return programs, np.array([self.items.index(item) for item in programs.items])
+    return post._fitted
 
 
 def assemble(
-    data: Decisions,
+    data: Observations,
     law: Law,
     draws: Draws,
+    *,
     about: str,
-    limits: list[Finding],
+    findings: list[Finding],
+    notes: Iterable[str],
+    verdict: Verdict,
     sweeps: int,
     advice: str,
-    notes: Iterable[str] = (),
-    verdict: Verdict | None = None,
     interrupted: bool = False,
 ) -> Posterior:
-    """Diagnose finished chains, warn about what is wrong, and wrap them up."""
-    verdict, problems = verdict or law.verdict(draws), []
+    """Warn about what is wrong with finished chains, and wrap them up."""
+    problems: list[str] = []
     if interrupted:
         problems.append(
             f"The fit was interrupted after {sweeps:,} sweeps. It holds the draws made so far, "
@@ -246,25 +213,28 @@ def assemble(
             f"The chains have not converged ({verdict}; {verdict.targets}), so the intervals may "
             f"be wrong. {advice}"
         )
-    for problem in problems + [limit.note for limit in limits if limit.from_data]:
-        warn(problem, stacklevel=3)
+    for problem in problems + [finding.note for finding in findings if finding.from_data]:
+        warn(problem)
+
     state, chains = "Converged" if verdict.passed else "NOT CONVERGED", len(law.typical(draws))
     state = f"INTERRUPTED. {state}" if interrupted else state
     groups = f" by {counted(len(law.axes['group']), 'group')}" if "group" in law.axes else ""
+    title = family_named(law.family).title
     heading = (
-        f"{law.title} objective from {counted(len(data), 'decision')}{groups}; {about}.\n"
-        f"Each decision was taken to {data._describe()}.\n"
+        f"{title[0].upper()}{title[1:]} objective from {counted(len(data), 'decision')}{groups}; "
+        f"{about}.\nEach decision was taken to {data.describe()}.\n"
         f"{state} after {counted(chains, 'chain')} of {sweeps:,} sweeps: {verdict}."
     )
+    marks = caveats(findings, len(law.item_of()))
     return Posterior(
         draws={name: read_only(values.copy()) for name, values in draws.items()},
         items=data.items,
         sense=data.programs.sense,
         converged=verdict.passed,
         interrupted=interrupted,
-        notes=[*problems, *data.notes, *notes, *(limit.note for limit in limits)],
+        notes=[*problems, *data.notes, *notes, *(finding.note for finding in findings)],
         _heading=heading,
-        _named=data.programs._names.items is not None,
+        _named=data.programs.names.items is not None,
         _law=law,
-        _caveats=caveats(limits, len(law.labels(data.items))) + [""] * ("noise" in draws),
+        _caveats=[*marks, Caveat.NONE] if "noise" in draws else marks,
     )

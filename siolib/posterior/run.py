@@ -13,7 +13,7 @@ from tqdm import tqdm
 from siolib.base.arrays import Floats
 from siolib.base.compute import all_cores, one_blas_thread
 from siolib.base.executors import Tasks, may_start_processes, own_processes, shares_memory
-from siolib.families.vmf.model import Model, Sampler
+from siolib.families.family import Model, Sampler
 from siolib.posterior.parcels import Constants, constants_of, remembered, unwrap, wrap
 
 MOVES_PER_CALL = 300_000  # between looks at the clock

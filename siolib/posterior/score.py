@@ -3,58 +3,63 @@
 import math
 from collections.abc import Iterator
 from itertools import islice
+from typing import Any
 
 import numpy as np
 
 from siolib.base.arrays import Floats, Ints, Seed, streams
 from siolib.base.compute import all_cores, progress_bar
-from siolib.base.errors import warn
+from siolib.base.errors import InputError, warn
 from siolib.base.names import counted
 from siolib.cones.cone import Cone
-from siolib.decisions.decisions import Decisions
-from siolib.families.law import LawOf
-from siolib.posterior.matching import Given
-from siolib.posterior.noisy_score import log_density
+from siolib.decisions.noise import ESTIMATE, Measured
+from siolib.decisions.observations import Observations
+from siolib.families.law import Predictive
+from siolib.posterior.fitted import Fitted
+from siolib.posterior.forecast import tally
+from siolib.programs.polyhedra import Polyhedra, linear
+from siolib.programs.problems import Problems
+from siolib.programs.vertices import numerical_error, within_reach
+from siolib.sampling.elliptical_slice import Walker
 from siolib.sampling.ghk import TARGET_ERROR
+from siolib.sampling.hidden import objectives_behind
+from siolib.solvers.simplex import Boxed
 
 WARNING_ERROR = 0.2
 CONES_AT_ONCE = 64
+BATCH, MOST_BATCHES, PARTS = 1000, 10, 20  # of a noisy decision's chain
+WARM_UP = 100
 
 
-def log_scores(
-    data: Decisions,
-    law_of: LawOf,
-    is_common: bool,
-    given: Given,
-    noise: float,
-    seed: Seed,
-    progress: bool,
-) -> Floats:
-    """(T,) under the laws of an objective whose `given.columns` the data has."""
-    common, columns = law_of(0) if is_common else None, given.columns
+def log_scores(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> Floats:
+    """See `Posterior.log_score`."""
+    data.require_vertices()
+    problems = fit.match(data.problems)
+    law_of, columns = fit.law.predictive(fit.draws, problems), problems.columns
+    if data.noise == ESTIMATE and "noise" not in fit.draws:
+        raise InputError("This fit did not estimate the noise, so give it as a number.")
+    common, sd = None if fit.law.axes else law_of(0), fit.noise_sd(data)
     rngs = streams(seed, len(data))
     scores, errors = np.empty((2, len(data)))
 
     def jobs() -> Iterator[tuple[Cone, Ints]]:
-        for cone, rows in data._cones():
+        for cone, rows in data.cones():
             if data.noise:
                 yield from ((cone, own) for own in rows[:, None])
             else:
-                yield from ((cone, own) for own in ([rows] if is_common else given.alike(rows)))
+                yield from ((cone, own) for own in ([rows] if common else _alike(problems, rows)))
 
     def score(job: tuple[Cone, Ints]) -> int:
         cone, rows = job
         t = int(rows[0])
         law = common or law_of(t)
-        if data._measured is not None:
-            found = log_density(rngs[t], data, data._measured, t, noise, law, columns)
+        if data.measured is not None:
+            found = _log_density(rngs[t], linear(data.programs), data.measured, t, sd, law, columns)
         else:
-            is_aligned = np.array_equal(columns, np.arange(law.n))
+            if not np.array_equal(columns, np.arange(law.n)):
+                cone = cone.within(law.n, columns)
             # Decisions that share an estimate share its error too, so it must be smaller.
-            target = TARGET_ERROR / math.sqrt(len(rows))
-            found = law.estimate(
-                rngs[t], cone if is_aligned else cone.within(law.n, columns), target
-            )
+            found = law.estimate(rngs[t], cone, TARGET_ERROR / math.sqrt(len(rows)))
         scores[rows], errors[rows] = found
         return len(rows)
 
@@ -66,7 +71,62 @@ def log_scores(
         worst = int(errors.argmax())
         warn(
             f"The log score of {counted(rough, 'decision')} is rough: its standard error reaches "
-            f"{errors[worst]:.1f}, for {data.programs._names.place(worst)}.",
-            stacklevel=3,
+            f"{errors[worst]:.1f}, for {data.programs.names.place(worst)}."
         )
     return scores
+
+
+def _alike(problems: Problems, rows: Ints) -> list[Ints]:
+    """These problems, gathered by their covariates and groups."""
+    found: dict[tuple[Any, ...], list[int]] = {}
+    for t in rows.tolist():
+        values = (columns.values[t].tobytes() for columns in problems.covariates)
+        group = None if problems.groups is None else problems.groups[t]
+        found.setdefault((*values, group), []).append(t)
+    return [np.array(own) for own in found.values()]
+
+
+def _log_density(
+    rng: np.random.Generator,
+    programs: Polyhedra,
+    measured: Measured,
+    t: int,
+    sd: float,
+    law: Predictive,
+    columns: Ints,
+) -> tuple[float, float]:
+    """The log density of decision t, over the items that can vary, and its standard error.
+
+    By Chib's (1995) identity, p(x) = P(v) p(x | v) / P(v | x) for any vertex v. A short chain finds
+    the likeliest v and P(v | x), and P(v) is the probability of a cone. Averaging p(x | v) over
+    simulated decisions would miss the few vertices that matter when the noise is small.
+    """
+    n, one = law.n, programs.one(t)
+    boxed = Boxed.of(programs.take(np.array([t])).dense)
+    # The fit's other items are held at zero.
+    place = np.append(columns, n + np.arange(boxed.rows.shape[1]))
+    size = n + boxed.rows.shape[1]
+    low, high, x, side = np.zeros((1, size)), np.zeros((1, size)), np.zeros(n), np.full(size, -1)
+    rows = np.zeros((1, size - n, n))
+    rows[..., columns], low[:, place], high[:, place] = boxed
+    x[columns], side[place] = measured.x[t], measured.side[t]
+    boxed = Boxed(rows, low, high)
+    c = objectives_behind(rng, boxed, side[None])[0]
+    walker = Walker(boxed, x, float(sd), c, side, rng.integers(law.count, size=1))
+
+    def visit(count: int) -> Floats:
+        return law.visit(rng, walker, count)[:, columns]
+
+    vertex = tally(visit(WARM_UP + BATCH // 2)[WARM_UP:])[0][0]
+    exact, hits = numerical_error(one, vertex), np.empty(0, dtype=bool)
+    for _ in range(MOST_BATCHES):
+        hits = np.append(hits, np.all(np.abs(visit(BATCH) - vertex) <= 1e-2 * exact, axis=1))
+        share = max(hits.mean(), 0.5 / len(hits))
+        error = hits.reshape(PARTS, -1).mean(axis=1).std(ddof=1) / PARTS**0.5 / share
+        if (error := error if hits.any() else 1.0) <= 2 * TARGET_ERROR:
+            break
+    cone = Cone.at(one, within_reach(one, vertex, 1e-2 * exact)).within(n, columns)
+    log_prior, prior_error = law.estimate(rng, cone, TARGET_ERROR)
+    errors = ((measured.x[t] - vertex) / sd)[measured.varies[t]]
+    log_noise = -np.sum(errors**2 / 2 + math.log(sd * math.sqrt(2 * math.pi)))
+    return log_prior + log_noise - math.log(share), math.hypot(error, prior_error)

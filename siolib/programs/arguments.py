@@ -9,8 +9,7 @@ from scipy.sparse import issparse
 from siolib.base.arrays import Floats, as_floats, first, read_only
 from siolib.base.errors import InputError
 from siolib.base.names import counted, item_labels, require_one_order
-from siolib.solvers.highs import Constraints
-from siolib.solvers.matrices import Matrix, as_matrix, once
+from siolib.solvers.matrices import Constraints, Matrix, as_matrix, once
 
 BUDGET_HINT = (
     "If each row of A_ub holds one decision's prices, use LinearPrograms.budget(prices, budgets)."

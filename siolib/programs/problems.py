@@ -1,14 +1,15 @@
-"""Attributes of items and of decisions, checked against their programs."""
+"""Programs, with the attributes of their items and of their decisions, and who decides."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from dataclasses import dataclass
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from siolib.base.arrays import Bools, Floats, Ints, as_floats, first, read_only
-from siolib.base.errors import InputError
+from siolib.base.errors import InputError, warn
 from siolib.base.names import (
     Names,
     distinct_names,
@@ -17,6 +18,7 @@ from siolib.base.names import (
     numbered,
     require_one_order,
 )
+from siolib.programs.forward import ForwardProblem
 
 
 class Columns(NamedTuple):
@@ -91,8 +93,54 @@ class Covariates(NamedTuple):
         return Covariates(self.features.take(rows), self.context.take(rows))
 
 
+@dataclass(frozen=True, eq=False)
+class Problems:
+    """T programs, and all else that is known before each decision is made."""
+
+    programs: ForwardProblem
+    covariates: Covariates
+    groups: NDArray[Any] | None  # (T,) once matched to a fit, names, or None for someone new
+    columns: Ints  # where each item stands in the objective, which a fit may order differently
+
+    @classmethod
+    def of(
+        cls,
+        programs: ForwardProblem,
+        covariates: Covariates | None = None,
+        groups: NDArray[Any] | None = None,
+    ) -> "Problems":
+        T, n = len(programs), programs.n
+        features, context = np.empty((T, n, 0)), np.empty((T, 0))
+        none = Covariates(Columns("feature", features, ()), Columns("context", context, ()))
+        return cls(programs, covariates or none, groups, np.arange(n))
+
+    def __len__(self) -> int:
+        return len(self.programs)
+
+    def take(self, rows: Ints) -> "Problems":
+        groups = None if self.groups is None else read_only(self.groups[rows])
+        return Problems(self.programs.take(rows), self.covariates.take(rows), groups, self.columns)
+
+
+def group_names(groups: Iterable[Any]) -> list[str | None]:
+    """Labels as text, so that 7, 7.0 and "7" are one group."""
+
+    def name(label: Any) -> str | None:
+        if pd.isna(label):
+            return None
+        is_whole = isinstance(label, float | np.floating) and float(label).is_integer()
+        return str(int(label) if is_whole else label)
+
+    return [name(label) for label in pd.Series(groups, dtype=object).tolist()]
+
+
 def require_finite(values: Floats, what: str, places: Names) -> None:
     """For values by decision, or by decision and item."""
     if (bad := ~np.isfinite(values)).any():
         place = places.place(*first(bad))
         raise InputError(f"{what} of {place} is {values[first(bad)]}, not a finite number.")
+
+
+def warn_of_unused(labels: list[str]) -> None:
+    if labels:
+        warn(f"This fit has no use for {listed(labels)}, which changes nothing.")

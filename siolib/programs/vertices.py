@@ -3,52 +3,38 @@
 Constraints are numbered as inequality rows, then lower bounds, then upper bounds.
 """
 
-import re
-from typing import NamedTuple
-
 import numpy as np
 
 from siolib.base.arrays import Bools, Floats, first, unit
 from siolib.base.errors import InputError
+from siolib.base.names import Names
 from siolib.cones.bases import pinned
 from siolib.cones.cone import RANK_TOLERANCE
 from siolib.programs.arguments import BUDGET_HINT
-from siolib.programs.linear import LinearPrograms
-from siolib.solvers.highs import Constraints, add_rows, is_solved, new_highs
-from siolib.solvers.matrices import blocks, dense, is_shared, largest, once, times
+from siolib.programs.forward import Located
+from siolib.solvers.highs import add_rows, is_solved, new_highs
+from siolib.solvers.matrices import Constraints, blocks, dense, is_shared, largest, once, times
 
 ROUNDING_HINT = (
     "If the quantities were rounded, give the step as resolution= (--resolution). If they were "
     "measured with error, give its standard deviation, or 'estimate', as noise= (--noise)."
 )
-FLOOR = re.compile(r"the floor on |use_.*·x >= atleast_")
 
 
-class Located(NamedTuple):
-    """Where T decisions lie in their feasible sets."""
-
-    x: Floats  # (T, n) moved to their vertices when they were rounded
-    active: Bools  # (T, m + 2n)
-    is_vertex: Bools  # (T,)
-    moved: Floats  # (T,) the largest change to a quantity
-    ambiguous: Bools  # (T,) several vertices round to the observed quantities
-
-
-def locate(programs: LinearPrograms, x: Floats, resolution: float | None) -> Located:
+def locate(constraints: Constraints, names: Names, x: Floats, resolution: float | None) -> Located:
     """Check that each x is feasible, and find its active constraints."""
-    constraints, (T, n) = programs._compact, x.shape
-    found_in_parts = []
-    for part in blocks(T, n + programs._row_count):
+    (T, n), found_in_parts = x.shape, []
+    for part in blocks(T, n + constraints.row_count):
         some = constraints.take(part)
         error = _with_rounding(some, numerical_error(some, x[part]), resolution)
         found_in_parts.append(_active_and_broken(some, x[part], error))
     active, broken = map(np.vstack, zip(*found_in_parts, strict=True))
     rounding = f"Rounding to {resolution:g} does not explain it. " if resolution else ""
-    _refuse_broken(programs, x, broken, rounding + ROUNDING_HINT)
+    _refuse_broken(constraints, names, x, broken, rounding + ROUNDING_HINT)
     is_vertex = pinned(constraints, active, np.ones(T, dtype=bool), RANK_TOLERANCE)
     snapped, ambiguous, moved = x.copy(), np.zeros(T, dtype=bool), np.zeros(T)
     for t in np.flatnonzero(is_vertex).tolist() if resolution else ():
-        one = programs._one(t)
+        one = constraints.take(t).densified()
         error = _with_rounding(one, exact := numerical_error(one, x[t]), resolution)
         if (vertex := _intersection(one, active[t], x[t])) is None:
             is_vertex[t] = False
@@ -56,7 +42,7 @@ def locate(programs: LinearPrograms, x: Floats, resolution: float | None) -> Loc
         # When all constraints within reach meet in one point, no other vertex is within reach.
         found = [vertex]
         if not _rounds_to(one, vertex, active[t], x[t], error):
-            found = _vertices_near(one, active[t], x[t], error, programs._names.place(t))
+            found = _vertices_near(one, active[t], x[t], error, names.place(t))
         is_vertex[t], ambiguous[t] = len(found) > 0, len(found) > 1
         if found:
             snapped[t] = min(found, key=lambda v: float(np.linalg.norm(v - x[t])))
@@ -111,22 +97,26 @@ def _active_and_broken(constraints: Constraints, x: Floats, error: Floats) -> tu
     return slack <= reach, np.hstack([slack < -reach, _unbalanced(constraints, x, error)])
 
 
-def check_feasible(programs: LinearPrograms, x: Floats, error: Floats, hint: str) -> None:
+def check_feasible(
+    constraints: Constraints, names: Names, x: Floats, error: Floats, hint: str
+) -> None:
     """Refuse an x that breaks a constraint by more than `error` in each quantity could."""
-    _refuse_broken(programs, x, _active_and_broken(programs._compact, x, error)[1], hint)
+    _refuse_broken(constraints, names, x, _active_and_broken(constraints, x, error)[1], hint)
 
 
-def _refuse_broken(programs: LinearPrograms, x: Floats, broken: Bools, hint: str) -> None:
-    constraints, names = programs._compact, programs._names
+def _refuse_broken(
+    constraints: Constraints, names: Names, x: Floats, broken: Bools, hint: str
+) -> None:
     (T, n), m = x.shape, constraints.b_ub.shape[1]
     if not broken.any():
         return
     t = first(broken)[0]
     if broken[t, m : m + 2 * n].any():
         above, i = divmod(first(broken[t, m : m + 2 * n])[0], n)
-        rule = f"x <= {programs.upper[t, i]:g}" if above else f"x >= {programs.lower[t, i]:g}"
+        low, high = constraints.lower[t, i], constraints.upper[t, i]
+        rule = f"x <= {high:g}" if above else f"x >= {low:g}"
         problem = f"The quantity {x[t, i]:.10g} of {names.place(t, i)} breaks the bound {rule}."
-        if rule == "x >= 0":
+        if not above and low == 0:
             hint = "For free variables, set bounds=(None, None), or lower to -inf in a file."
     else:
         j = first(broken[t])[0]
@@ -136,8 +126,7 @@ def _refuse_broken(programs: LinearPrograms, x: Floats, broken: Bools, hint: str
         name = names.inequality(row) if j < m else names.equality(row - m)
         # The term that is largest is the likeliest to be the slip.
         i = int(np.argmax(np.abs(terms)))
-        # A floor from a file is stored as a negated row, and only its name says so.
-        sign = -1 if j < m and FLOOR.match(name) else 1
+        sign = names.inequalities[row].sign if j < m and names.inequalities else 1
         problem = (
             f"The quantities of {names.place(t)} break {name}: they come to "
             f"{sign * terms.sum() + 0:.10g} against {sign * b[row] + 0:.10g}. "

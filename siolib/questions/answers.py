@@ -9,18 +9,21 @@ from numpy.typing import ArrayLike
 
 from siolib.base.arrays import Bools, Floats, Seed, as_floats, central_interval, fraction
 from siolib.base.errors import InputError
-from siolib.posterior.result import Posterior
-from siolib.questions.changes import BY_ITEM, Change, targets, values
+from siolib.decisions.decisions import Decisions
+from siolib.posterior.result import Posterior, fitted
+from siolib.programs.linear import Programs
+from siolib.programs.problems import Problems
+from siolib.questions.changes import BY_ITEM, Change, items_of, targets, values
 from siolib.questions.expected import Estimate, expect
 from siolib.questions.scenarios import BASELINE, Scenario, named, settings_of
-from siolib.questions.simulation import Problems, Setting
+from siolib.questions.simulation import matched
 
 ROUGH_NOTE = "rough interval: raise simulations"
 
 
 def what_if(
     post: Posterior,
-    baseline: Problems,
+    baseline: Programs | Decisions,
     scenarios: Scenario | Mapping[str, Scenario] | None = None,
     *,
     weight: str | None = None,
@@ -50,14 +53,15 @@ def what_if(
     `lower`, `upper`, `change`, `change_lower`, `change_upper`, `unbounded` and `caveat`.
     """
     central_interval(level)
-    settings = settings_of(post, Setting.of(post, baseline, features, context, groups), scenarios)
+    fit = fitted(post)
+    settings = settings_of(fit, matched(fit, baseline, features, context, groups), scenarios)
     items = list(dict.fromkeys(item for own in settings.values() for item in own.programs.items))
     weights = {name: _weights(own, weight) for name, own in settings.items() if weight is not None}
 
     def wanted(halves: Floats) -> list[Estimate]:
         return [Estimate.of(halves), Estimate.of(halves - halves[:, :, :1])]
 
-    found = expect(post, settings, weights, items, wanted, simulations, seed, progress)
+    found = expect(fit, settings, weights, items, wanted, simulations, seed, progress)
     quantity, change = (each.smoothed(found.basis) for each in wanted(found.halves))
     unbounded = np.broadcast_to(found.unbounded[:, None], quantity.draws.shape[1:])
     caveat = np.select(
@@ -73,7 +77,7 @@ def what_if(
 
 def demand_curve(
     post: Posterior,
-    baseline: Problems,
+    baseline: Programs | Decisions,
     what: str = "price",
     item: str | Iterable[str] | None = None,
     *,
@@ -119,14 +123,14 @@ def demand_curve(
     )
     table = table[table["scenario"] != BASELINE].reset_index(drop=True)
     table.insert(0, how, table["scenario"].map(dict(zip(scenarios, changes, strict=True))))
-    whose = f" of {', '.join(probe._items)}" if probe._items else ""
+    whose = f" of {', '.join(items_of(probe))}" if items_of(probe) else ""
     table.attrs = {"what": what + whose, "weight": weight, "level": level}  # for the plot
     return table
 
 
 def elasticities(
     post: Posterior,
-    baseline: Problems,
+    baseline: Programs | Decisions,
     what: str = "price",
     items: Sequence[str] | str | None = None,
     *,
@@ -149,22 +153,22 @@ def elasticities(
     """
     central_interval(level)
     fraction(step, "step", 0.05)
-    base = Setting.of(post, baseline, features, context, groups)
-    own, programs = list(dict.fromkeys(Change(what, items, times=1)._items)), base.programs
+    base = matched(fit := fitted(post), baseline, features, context, groups)
+    own, programs = list(dict.fromkeys(items_of(Change(what, items, times=1)))), base.programs
     if items is None and targets(base, what)[0].part in BY_ITEM:
-        offered = np.asarray(programs._offered.any(axis=0))
+        offered = np.asarray(programs.offered.any(axis=0))
         own = [item for item, is_on in zip(programs.items, offered, strict=True) if is_on]
     elif items is not None and not own:
         raise InputError("items is empty. Name some, or leave it out for all of them.")
     each: Sequence[str | None] = own if own else (None,)
     changes = (Change(what, i, times=f) for i in each for f in (1 + step, 1 - step))
-    settings = settings_of(post, base, named(changes))
+    settings = settings_of(fit, base, named(changes))
 
     def wanted(halves: Floats) -> list[Estimate]:
         slope = (halves[:, :, 1::2] - halves[:, :, 2::2]) / (2 * step)
         return [_ratio(Estimate.of(slope), Estimate.of(halves[:, :, :1]))]
 
-    found = expect(post, settings, {}, programs.items, wanted, simulations, seed, progress)
+    found = expect(fit, settings, {}, programs.items, wanted, simulations, seed, progress)
     ratio = wanted(found.halves)[0].smoothed(found.basis)
     demand = found.halves[:, :, 0].mean(axis=0)
     caveat: Any = np.select(
@@ -193,12 +197,12 @@ def _ratio(above: Estimate, below: Estimate) -> Estimate:
     )
 
 
-def _weights(setting: Setting, name: str) -> Floats:
+def _weights(setting: Problems, name: str) -> Floats:
     target, programs = targets(setting, name)[0], setting.programs
     found = values(setting, target)
     if target.part not in BY_ITEM or not np.isfinite(found).all():
         raise InputError(f"weight needs a finite number for each item, and {name!r} is not one.")
-    return np.broadcast_to(found, programs.lower.shape)
+    return np.broadcast_to(found, (len(programs), programs.n))
 
 
 def _tidy(axes: dict[str, list[str]], parts: dict[str, Floats]) -> pd.DataFrame:

@@ -1,23 +1,21 @@
 """Changes to programs, under the names that a table's columns have."""
 
-import ast
-import re
 from collections.abc import Iterable
-from copy import copy
-from dataclasses import KW_ONLY, dataclass
+from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
 
 from siolib.base.arrays import Floats, first, read_only
 from siolib.base.errors import InputError, warn
-from siolib.base.names import counted, folded, listed
-from siolib.programs.vertices import FLOOR
-from siolib.questions.simulation import Setting
+from siolib.base.names import Row, counted, folded, listed
+from siolib.programs.forward import ForwardProblem
+from siolib.programs.polyhedra import linear
+from siolib.programs.problems import Problems
 
 BY_ITEM = ("A_ub", "A_eq", "lower", "upper", "features")
-MODEL_ROWS = {"the limit on": "limit", "the floor on": "atleast", "the equation": "equal"}
 
 
 @dataclass(frozen=True)
@@ -51,15 +49,11 @@ class Change:
             object.__setattr__(self, "item", tuple(map(str, several)))
 
     def __str__(self) -> str:
-        whose = f" of {', '.join(self._items)}" if self._items else ""
+        whose = f" of {', '.join(items_of(self))}" if items_of(self) else ""
         if self.plus is not None:
             return f"{self.what}{whose} {'-' if self.plus < 0 else '+'} {abs(self.plus):g}"
         how = f"= {self.to:g}" if self.times is None else f"× {self.times:g}"
         return f"{self.what}{whose} {how}"
-
-    @property
-    def _items(self) -> list[str]:
-        return [self.item] if isinstance(self.item, str) else list(self.item or ())
 
 
 class Target(NamedTuple):
@@ -70,7 +64,7 @@ class Target(NamedTuple):
     sign: float = 1.0
 
 
-def targets(setting: Setting, what: str) -> list[Target]:
+def targets(setting: Problems, what: str) -> list[Target]:
     """What a name stands for. "price" is both the budget's row and the feature, if both exist."""
     full, short = _vocabulary(setting)
     plain = folded(str(what))
@@ -85,9 +79,9 @@ def targets(setting: Setting, what: str) -> list[Target]:
     raise InputError(f"The programs have no {what!r}. They have {listed(full, 20)}.")
 
 
-def _vocabulary(setting: Setting) -> tuple[dict[str, list[Target]], dict[str, list[Target]]]:
+def _vocabulary(setting: Problems) -> tuple[dict[str, list[Target]], dict[str, list[Target]]]:
     """Full names, and the short ones that serve where they are clear."""
-    programs = setting.programs
+    programs = linear(setting.programs)
     full: dict[str, list[Target]] = {"lower": [Target("lower")], "upper": [Target("upper")]}
     short: dict[str, list[Target]] = {}
     by_number: dict[str, list[Target]] = {}
@@ -97,29 +91,25 @@ def _vocabulary(setting: Setting) -> tuple[dict[str, list[Target]], dict[str, li
         if brief:
             short.setdefault(brief, []).append(target)
 
-    for kind, rules in (("ub", programs._names.inequalities), ("eq", programs._names.equalities)):
-        count = getattr(programs, f"b_{kind}").shape[1]
-        for k, rule in enumerate(rules or [""] * count):
-            sign = -1.0 if FLOOR.match(rule) else 1.0
-            use, amount = Target(f"A_{kind}", k, sign), Target(f"b_{kind}", k, sign)
-            if rule.startswith("the budget") or (not rule and (kind, count) == ("ub", 1)):
+    for side, rows in (("ub", programs.names.inequalities), ("eq", programs.names.equalities)):
+        count = getattr(programs.stored, f"b_{side}").shape[1]
+        if not rows and (side, count) == ("ub", 1):
+            rows = (Row("budget"),)
+        for k, row in enumerate(rows or ()):
+            use, amount = Target(f"A_{side}", k, row.sign), Target(f"b_{side}", k, row.sign)
+            if row.kind == "budget":
                 add("price", use)
                 add("budget", amount)
-            elif rule.startswith("the count"):
+            elif row.kind == "count":
                 add("choose", amount)
-            elif match := re.fullmatch(r"use_(.+)·x \S+ (.+)", rule):
-                add(f"use_{match[1]}", use)
-                add(match[2], amount, match[1])
-            elif match := re.fullmatch(f"({'|'.join(MODEL_ROWS)}) (['\"].*)", rule):
-                name = ast.literal_eval(match[2])
-                add(f"use_{name}", use)
-                add(f"{MODEL_ROWS[match[1]]}_{name}", amount, name)
-                short.setdefault(f"rhs_{name}", []).append(amount)
-            by_number |= {f"{part}_{kind}[{k}]": [Target(f"{part}_{kind}", k)] for part in "Ab"}
-    for part, columns in (
-        ("features", setting.covariates.features),
-        ("context", setting.covariates.context),
-    ):
+            else:
+                add(f"use_{row.name}", use)
+                add(f"{row.kind}_{row.name}", amount, row.name)
+            if row.from_model:
+                short.setdefault(f"rhs_{row.name}", []).append(amount)
+        for k in range(count):
+            by_number |= {f"{part}_{side}[{k}]": [Target(f"{part}_{side}", k)] for part in "Ab"}
+    for part, columns in setting.covariates._asdict().items():
         for k, name in enumerate(columns.names):
             add(f"{columns.kind}_{name}", Target(part, k), name)
             if (part, name.casefold()) == ("features", "price"):
@@ -127,24 +117,24 @@ def _vocabulary(setting: Setting) -> tuple[dict[str, list[Target]], dict[str, li
     return full | by_number, short
 
 
-def values(setting: Setting, target: Target) -> Floats:
+def values(setting: Problems, target: Target) -> Floats:
     """(T, n) for what each item has, and otherwise (T,)."""
     if target.part in ("features", "context"):
         return getattr(setting.covariates, target.part).values[..., target.position]
-    whole = getattr(setting.programs, target.part)
+    whole = getattr(linear(setting.programs).dense, target.part)
     return whole if target.part in ("lower", "upper") else target.sign * whole[:, target.position]
 
 
-def changed(setting: Setting, change: Change) -> Setting:
+def changed(setting: Problems, change: Change) -> Problems:
     programs = setting.programs
-    if unknown := [item for item in change._items if item not in programs.items]:
+    if unknown := [item for item in items_of(change) if item not in programs.items]:
         raise InputError(f"There is no item {listed(unknown)}; there are {listed(programs.items)}.")
     for target in targets(setting, change.what):
         old = values(setting, target)
         chosen = np.ones(old.shape, dtype=bool)
         if target.part in BY_ITEM:
-            chosen &= np.isin(programs.items, change._items) if change.item is not None else True
-            offered = programs._offered
+            chosen &= np.isin(programs.items, items_of(change)) if change.item is not None else True
+            offered = programs.offered
             absent = np.count_nonzero((chosen & ~offered).any(axis=1))
             chosen &= offered  # the others have no price or features to be offered at
             if not chosen.any():
@@ -153,7 +143,6 @@ def changed(setting: Setting, change: Change) -> Setting:
                 warn(
                     f"'{change}' leaves out items that are not on offer, with both bounds at 0, in "
                     f"{counted(absent, 'program')}. To offer them, give new programs.",
-                    stacklevel=5,
                 )
         elif change.item is not None:
             raise InputError(f"{change.what!r} belongs to a whole decision, so it takes no item.")
@@ -172,28 +161,33 @@ def changed(setting: Setting, change: Change) -> Setting:
     return setting
 
 
-def require_ordered_bounds(setting: Setting) -> None:
-    programs = setting.programs
-    if (crossed := programs.lower > programs.upper).any():
+def require_ordered_bounds(programs: ForwardProblem) -> None:
+    lower, upper = programs.bounds
+    if (crossed := lower > upper).any():
         t, i = first(crossed)
         raise InputError(
-            f"The program is infeasible at {programs._names.place(t, i)}: the lower bound "
-            f"{programs.lower[t, i]:g} exceeds the upper bound {programs.upper[t, i]:g}."
+            f"The program is infeasible at {programs.names.place(t, i)}: the lower bound "
+            f"{lower[t, i]:g} exceeds the upper bound {upper[t, i]:g}."
         )
 
 
-def _with(setting: Setting, target: Target, new: Floats) -> Setting:
+def items_of(change: Change) -> list[str]:
+    return [change.item] if isinstance(change.item, str) else list(change.item or ())
+
+
+def _with(setting: Problems, target: Target, new: Floats) -> Problems:
     if target.part in ("features", "context"):
         columns = getattr(setting.covariates, target.part)
         whole = columns.values.copy()
         whole[..., target.position] = new
         part = {target.part: columns._replace(values=read_only(whole))}
-        return setting._replace(covariates=setting.covariates._replace(**part))
-    programs, whole = copy(setting.programs), new
+        return replace(setting, covariates=setting.covariates._replace(**part))
+    programs, whole = linear(setting.programs), new
     if target.part not in ("lower", "upper"):
-        is_shared = len(getattr(programs._parts, target.part)) == 1 and np.all(new == new[0])
-        rows = slice(1 if is_shared else None)  # a large shared matrix is not repeated
-        whole = getattr(programs, target.part)[rows].copy()
+        old = getattr(programs.stored, target.part)
+        stays_shared = (issparse(old) or len(old) == 1) and np.all(new == new[0])
+        rows = slice(1 if stays_shared else None)  # a large shared matrix is not repeated
+        whole = getattr(programs.dense, target.part)[rows].copy()
         whole[:, target.position] = target.sign * new[rows]
-    programs._parts = programs._parts._replace(**{target.part: read_only(whole)})
-    return setting._replace(programs=programs)
+    stored = programs.stored._replace(**{target.part: read_only(whole)})
+    return replace(setting, programs=replace(programs, stored=stored))

@@ -18,13 +18,13 @@ from siolib.base.arrays import (
     whole_number,
 )
 from siolib.base.compute import progress_bar
-from siolib.base.errors import InputError, warn
-from siolib.base.names import folded
-from siolib.decisions.decisions import Decisions, require_decisions
-from siolib.families.gaussian.law import Gaussian
-from siolib.families.gaussian.predictive import Spread
-from siolib.posterior.result import Posterior
-from siolib.questions.simulation import Setting, batches, require_posterior, thinned, warning_once
+from siolib.base.errors import InputError, warn, warning_once
+from siolib.decisions.decisions import Decisions, observations
+from siolib.decisions.observations import Observations
+from siolib.posterior.result import Posterior, fitted
+from siolib.posterior.score import log_scores
+from siolib.programs.problems import Problems
+from siolib.questions.simulation import batches, matched, thinned
 
 MEAN, LOWER, UPPER = "mean quantity", "at lower bound", "at upper bound"
 TOGETHER, GROUPS = "together", "between groups"
@@ -49,19 +49,22 @@ def check_fit(
     their interval by chance, so a row is flagged only if its gap exceeds the largest gap of 99 % of
     the simulated data sets. docs/questions.md defines the checks, and `plots.checks` draws them.
     """
-    require_decisions(data)
-    ends, rng, setting = central_interval(level), generator(seed), Setting.of(post, data)
-    few, size = thinned(post, min(whole_number(draws, "draws", 100), MOST_DRAWS))
-    times, sd = -(-draws // size), _noise(post, data)
-    few = _with_newcomers(few, setting, rng)
-    seen = _Tally(data, 1, sd)
+    observed, fit = observations(data), fitted(post)
+    ends, rng, setting = central_interval(level), generator(seed), matched(fit, data)
+    few, size = thinned(fit, min(whole_number(draws, "draws", 100), MOST_DRAWS))
+    times, sd = -(-draws // size), fit.noise_sd(observed)
+    if setting.groups is not None:  # a new group keeps one effect from batch to batch
+        repeated = [name for name, count in Counter(setting.groups).items() if count > 1]
+        law, with_effects = few.law.with_groups(rng, few.draws, repeated)
+        few = replace(few, law=law, draws=with_effects)
+    seen = _Tally(observed, 1, sd)
     seen.add(slice(None), data.x[None])
-    simulated, unbounded = [_Tally(data, size, sd) for _ in range(times)], 0
+    simulated, unbounded = [_Tally(observed, size, sd) for _ in range(times)], 0
     with warning_once(), progress_bar("Checking", times * len(data), " programs", progress) as bar:
         for tally in simulated:
             for rows, (x,) in batches(few, setting, 1, int(rng.integers(2**63)), data.x.shape[1]):
                 if sd:
-                    x += sd * rng.standard_normal(x.shape) * data.programs._varies[rows]
+                    x += sd * rng.standard_normal(x.shape) * observed.programs.varies[rows]
                 unbounded += int(np.isnan(x[..., 0]).sum())
                 tally.add(rows, x)
                 bar.update(x.shape[1])
@@ -70,17 +73,17 @@ def check_fit(
             f"{unbounded / (times * size * len(data)):.1%} of the simulated objectives leave a "
             "program unbounded, and the checks leave those out."
         )
-    observed, others = seen.statistics(), np.vstack([tally.statistics() for tally in simulated])
+    actual, others = seen.statistics(), np.vstack([tally.statistics() for tally in simulated])
     if not len(others := others[~np.isnan(others).any(axis=1)]):
         raise InputError("The fit leaves all these programs unbounded, so it cannot be checked.")
-    both = np.vstack([observed, others])
+    both = np.vstack([actual, others])
     # One decision more or less is no surprise, however rarely it is simulated.
     spread = np.hypot(others.std(axis=0), seen.steps(setting.programs.items) / len(data))
     z = (both - others.mean(axis=0)) / spread
     limit = np.quantile(np.abs(z[1:]).max(axis=1), 1 - FALSE_ALARM, method="higher")
     lower, upper = np.quantile(others, ends, axis=0)
     table = seen.labels(setting.programs.items).assign(
-        observed=observed[0], expected=others.mean(axis=0), lower=lower, upper=upper, z=z[0]
+        observed=actual[0], expected=others.mean(axis=0), lower=lower, upper=upper, z=z[0]
     )
     table["flagged"] = np.abs(z[0]) > max(limit, 2.0)
     says_something = (np.ptp(both, axis=0) > 1e-9 * spread) | (table["check"].to_numpy() == MEAN)
@@ -95,37 +98,18 @@ def check_fit(
     return table[says_something].reset_index(drop=True)
 
 
-def _with_newcomers(post: Posterior, setting: Setting, rng: np.random.Generator) -> Posterior:
-    """Give each new group one effect for each draw, which it then keeps from batch to batch."""
-    if not isinstance(law := post._law, Gaussian) or setting.groups is None:
-        return post
-    known = set(map(folded, law.groups))
-    new = [
-        g for g, times in Counter(setting.groups).items() if times > 1 and folded(g) not in known
-    ]
-    old, root = post.draws["group_effect"], Spread(post.draws["group_covariance"][0]).root
-    effects = rng.standard_normal((len(root), len(new), len(post.items))) @ root
-    draws = post.draws | {"group_effect": np.concatenate([old, effects[None]], axis=2)}
-    return replace(post, draws=draws, _law=replace(law, groups=(*law.groups, *new)))
-
-
-def _noise(post: Posterior, data: Decisions) -> float:
-    is_estimated = isinstance(data.noise, str) and "noise" in post.draws
-    return float(post.draws["noise"].mean()) if is_estimated else data._noise_sd
-
-
 class _Tally:
     """Running sums over decisions, for each of several data sets."""
 
-    def __init__(self, data: Decisions, count: int, sd: float) -> None:
-        self.programs, n = data.programs, len(data.items)
+    def __init__(self, data: Observations, count: int, sd: float) -> None:
+        (self.lower, self.upper), n = data.programs.bounds, len(data.items)
         sizes = np.abs(data.x).max(axis=0)
         self.sizes = np.where(sizes > 0, sizes, sizes.max() or 1.0)
         self.reach = 2 * sd + 1e-6 * self.sizes
-        share = np.mean(data.x > self.programs.lower + self.reach, axis=0)
+        share = np.mean(data.x > self.lower + self.reach, axis=0)
         self.paired = np.sort(np.argsort(np.abs(share - 0.5), kind="stable")[:MOST_PAIRED])
         self.pairs = np.triu_indices(len(self.paired), 1)
-        self.members = _members(data)
+        self.members = _members(data.problems)
         k, groups = len(self.paired), self.members.max() + 1
         self.decided, self.sums = np.zeros((count, 1)), np.zeros((4, count, n))
         self.both = np.zeros((count, k, k))
@@ -133,7 +117,7 @@ class _Tally:
 
     def add(self, rows: slice, x: Floats) -> None:
         """x is (data set, decision, item), and NaN where there was no decision."""
-        lower, upper = self.programs.lower[rows], self.programs.upper[rows]
+        lower, upper = self.lower[rows], self.upper[rows]
         decided, varies = ~np.isnan(x[..., :1]), lower < upper
         taken = x > lower + self.reach
         parts = np.nan_to_num(x), decided & varies & ~taken, varies & (x >= upper - self.reach)
@@ -169,7 +153,7 @@ class _Tally:
         return np.append(self.sizes, np.ones(len(self.labels(items)) - len(items)))
 
 
-def _members(data: Decisions) -> Ints:
+def _members(data: Problems) -> Ints:
     """(T,) Each decision's place among the largest groups that decided twice or more, or -1."""
     if data.groups is None:
         return np.full(len(data), -1)
@@ -192,15 +176,13 @@ def compare_fits(
     `score` has the standard error `se`, and the paired `difference` from the best has
     `difference_se`. Where the decisions have groups, both allow for dependence within a group.
     """
-    require_decisions(held_out)
+    observed = observations(held_out)
     if not isinstance(fits, Mapping) or not fits:
         raise InputError("fits must be a dict of fits by name, such as {'vmf': post}.")
     scores = {}
     for name, fit in fits.items():
         if hasattr(fit, "direction"):
-            require_posterior(fit)  # type: ignore[arg-type]
-        if isinstance(fit, Posterior):
-            fit = fit.log_score(held_out, seed=seed, progress=progress)
+            fit = log_scores(fitted(fit), observed, seed, progress)
         scores[name] = own = as_floats(fit, f"The scores of {name!r}")
         if own.shape != (len(held_out),) or not np.isfinite(own).all():
             raise InputError(

@@ -13,13 +13,12 @@ from scipy.special import ndtri
 
 from siolib.base.arrays import Bools, Floats, Seed, central_interval, generator, whole_number
 from siolib.base.compute import progress_bar
-from siolib.base.errors import InputError, warn
+from siolib.base.errors import InputError, warn, warning_once
 from siolib.base.names import listed
-from siolib.posterior.result import Posterior
-from siolib.programs.linear import LinearPrograms
-from siolib.questions.simulation import Setting, batches, thinned, warning_once
-from siolib.solvers.highs import is_knapsack
-from siolib.solvers.simplex import solve_from_the_floor
+from siolib.posterior.fitted import Fitted
+from siolib.programs.forward import ForwardProblem
+from siolib.programs.problems import Problems
+from siolib.questions.simulation import batches, thinned
 
 POSTERIOR_DRAWS = 200
 SIMULATIONS, SIMULATIONS_BY_HIGHS = 2_000_000, 100_000  # the default caps for each scenario
@@ -78,8 +77,8 @@ class Expected(NamedTuple):
 
 
 def expect(
-    post: Posterior,
-    settings: Mapping[str, Setting],
+    fit: Fitted,
+    settings: Mapping[str, Problems],
     weights: Mapping[str, Floats],
     items: list[str],
     wanted: Callable[[Floats], list[Estimate]],
@@ -89,10 +88,10 @@ def expect(
 ) -> Expected:
     """Simulate paired scenarios until what is `wanted` of the halves is precise, or to the cap."""
     if simulations is None:
-        quick = all(is_quick(setting.programs) for setting in settings.values())
+        quick = all(setting.programs.is_quick for setting in settings.values())
         simulations = SIMULATIONS if quick else SIMULATIONS_BY_HIGHS
-    post, size = thinned(post, POSTERIOR_DRAWS)
-    count, rng = len(next(iter(settings.values())).programs), generator(seed)
+    fit, size = thinned(fit, POSTERIOR_DRAWS)
+    count, rng = len(next(iter(settings.values()))), generator(seed)
     most = max(1, whole_number(simulations, "simulations") // (2 * size * count))
     sums = np.zeros((2, size, len(settings), len(items)))
     decided = np.zeros((2, size, len(settings), 1))
@@ -104,7 +103,7 @@ def expect(
             for k, (name, setting) in enumerate(settings.items()):
                 columns = [items.index(item) for item in setting.programs.items]
                 try:
-                    for rows, x in batches(post, setting, 2 * pairs, own, len(items)):
+                    for rows, x in batches(fit, setting, 2 * pairs, own, len(items)):
                         x = x.reshape(2, -1, *x.shape[1:])
                         x *= weights[name][rows] if weights else 1.0
                         missing = np.isnan(x[..., 0])
@@ -127,17 +126,16 @@ def expect(
             f"Under '{list(settings)[unbounded.argmax()]}', {unbounded.max():.1%} of objectives "
             "leave a program unbounded, with no decision. The quantities describe the others, and "
             "are NaN where too few are left. Add a bound or a constraint.",
-            stacklevel=3,
         )
-    return Expected(halves, unbounded, _basis(post, size))
+    return Expected(halves, unbounded, _basis(fit, size))
 
 
-def _others(programs: LinearPrograms) -> str:
+def _others(programs: ForwardProblem) -> str:
     """Name all the infeasible programs, so that they need not be found one at a time."""
     found = []
-    for t, name in enumerate(programs._names.decisions or ()):
+    for t, name in enumerate(programs.names.decisions or ()):
         try:
-            programs[t].solve(np.zeros(len(programs.items)))
+            programs.optima(np.zeros((1, programs.n)), t)
         except InputError:
             found.append(name)
     if len(found) < 2:
@@ -145,9 +143,9 @@ def _others(programs: LinearPrograms) -> str:
     return f" In all, {len(found):,} of {len(programs):,} are infeasible: {listed(found, 12)}."
 
 
-def _basis(post: Posterior, size: int) -> Floats | None:
+def _basis(fit: Fitted, size: int) -> Floats | None:
     """Orthonormal columns that span the centred parameters, or None if they are too many."""
-    columns = np.hstack([values.reshape(size, -1) for values in post.draws.values()])
+    columns = np.hstack([values.reshape(size, -1) for values in fit.draws.values()])
     columns = columns[:, np.ptp(columns, axis=0) > 1e-10 * np.abs(columns).max(axis=0)]
     if not 0 < columns.shape[1] <= size:
         return None
@@ -155,11 +153,3 @@ def _basis(post: Posterior, size: int) -> Floats | None:
     axes, lengths, _ = np.linalg.svd(scores, full_matrices=False)
     basis = axes[:, lengths > 1e-6 * lengths[0]]
     return basis if basis.shape[1] <= MOST_REGRESSORS * size else None
-
-
-def is_quick(programs: LinearPrograms) -> bool:
-    """Do these programs avoid HiGHS, which takes a hundred times longer?"""
-    first = programs[0]
-    return is_knapsack(programs._all) or (
-        solve_from_the_floor(first._all, np.zeros(first.lower.shape)) is not None
-    )

@@ -1,4 +1,4 @@
-"""A baseline and its scenarios, as settings for the same T decisions."""
+"""A baseline and its scenarios, as problems for the same T decisions."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -7,13 +7,15 @@ import numpy as np
 
 from siolib.base.errors import InputError
 from siolib.base.names import counted, listed
-from siolib.posterior.result import Posterior
-from siolib.programs.problems import Columns
+from siolib.decisions.decisions import Decisions
+from siolib.posterior.fitted import Fitted
+from siolib.programs.linear import Programs
+from siolib.programs.problems import Columns, Problems
 from siolib.questions.changes import Change, changed, require_ordered_bounds
-from siolib.questions.simulation import Problems, Setting
+from siolib.questions.simulation import matched
 
 BASELINE = "baseline"
-Scenario = Change | Sequence[Change] | Problems
+Scenario = Change | Sequence[Change] | Programs | Decisions
 
 
 def named(changes: Iterable[Change]) -> dict[str, Change]:
@@ -25,13 +27,13 @@ def named(changes: Iterable[Change]) -> dict[str, Change]:
 
 
 def settings_of(
-    post: Posterior, base: Setting, scenarios: Scenario | Mapping[str, Scenario] | None
-) -> dict[str, Setting]:
+    fit: Fitted, base: Problems, scenarios: Scenario | Mapping[str, Scenario] | None
+) -> dict[str, Problems]:
     """The baseline, and then each scenario."""
     if scenarios is None:
         scenarios = {}
     elif not isinstance(scenarios, Mapping):
-        is_new = isinstance(scenarios, Problems)
+        is_new = isinstance(scenarios, Programs | Decisions)
         scenarios = {
             "new programs" if is_new else "; ".join(map(str, _changes(scenarios))): scenarios
         }
@@ -40,13 +42,13 @@ def settings_of(
         if str(name) in settings:
             raise InputError(f"The name {str(name)!r} is taken. Give that scenario another.")
         try:
-            if isinstance(scenario, Problems):
-                setting = _like(base, Setting.of(post, scenario))
+            if isinstance(scenario, Programs | Decisions):
+                setting = _like(base, matched(fit, scenario))
             else:
                 setting = base
                 for change in _changes(scenario):
                     setting = changed(setting, change)
-                require_ordered_bounds(setting)
+                require_ordered_bounds(setting.programs)
         except InputError as error:
             raise InputError(f"Under '{name}': {error}") from None
         settings[str(name)] = setting
@@ -63,9 +65,9 @@ def _changes(scenario: object) -> list[Change]:
     return changes
 
 
-def _like(base: Setting, new: Setting) -> Setting:
+def _like(base: Problems, new: Problems) -> Problems:
     """New programs for the baseline's decisions, with its covariates where they have none."""
-    count, own = len(base.programs), len(new.programs)
+    count, own = len(base), len(new)
     if own not in (1, count):
         raise InputError(
             f"There are {counted(own, 'program')}, and the baseline has {count:,}. A scenario "
@@ -81,16 +83,16 @@ def _like(base: Setting, new: Setting) -> Setting:
     if not covariates.features.names and base.covariates.features.names:
         covariates = covariates._replace(features=_features(base, new.programs.items))
     groups = base.groups if new.groups is None else new.groups[rows]
-    return Setting(new.programs[rows], covariates, groups)
+    return Problems(new.programs.take(rows), covariates, groups, new.columns)
 
 
-def _ids(setting: Setting) -> tuple[str, ...]:
+def _ids(setting: Problems) -> tuple[str, ...]:
     """The decisions' names, if a table gave them."""
-    names = setting.programs._names
+    names = setting.programs.names
     return names.decisions if names.decisions and names.lines is not None else ()
 
 
-def _features(base: Setting, items: list[str]) -> Columns:
+def _features(base: Problems, items: list[str]) -> Columns:
     known, features = base.programs.items, base.covariates.features
     if added := [item for item in items if item not in known]:
         raise InputError(f"The baseline has no features for {listed(added)}, so give them.")

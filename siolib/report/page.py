@@ -7,25 +7,31 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import resources
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+import jinja2
+import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from matplotlib.figure import Figure
 
+from siolib import __version__, plots
 from siolib.base.arrays import Seed, generator
 from siolib.base.errors import InputError, recorded, warn
 from siolib.base.files import FilePath, replacing
+from siolib.base.findings import Alarm, Caveat, Limit
+from siolib.base.fits import Fit, account_of
 from siolib.base.names import counted, listed
-from siolib.decisions.decisions import Decisions, require_decisions
-from siolib.posterior.result import Posterior
+from siolib.decisions.decisions import Decisions, observations
+from siolib.families.family import Family
+from siolib.plots.fits import is_centred
+from siolib.plots.text import for_a_browser
+from siolib.posterior.result import Posterior, fitted
+from siolib.programs.polyhedra import MOST_ROWS_DESCRIBED
 from siolib.questions.checks import GROUPS, TOGETHER, check_fit
-from siolib.questions.expected import is_quick
 from siolib.report.units import RealUnits, Units
 from siolib.report.unrevealed import unrevealed
 from siolib.robust.result import RobustFit
-
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
 
 MOST_CHECKED, MOST_CHECKED_BY_HIGHS = 20_000, 200  # decisions
 MOST_PLOTTED = 150  # rows of a summary
@@ -48,13 +54,14 @@ def write_report(
     It gives the program, convergence, what the decisions cannot reveal, the coefficients and a
     predictive check. `per` or `known` adds real units, as in `Posterior.coefficients`.
     """
-    require_decisions(data)
+    observations(data)
     if not isinstance(fit, Posterior | RobustFit):
         raise InputError(f"Expected a fit, not {type(fit).__name__}.")
-    if fit.items != data.items or (isinstance(fit, RobustFit) and len(fit.explained) != len(data)):
+    explained = account_of(fit).explained
+    if fit.items != data.items or (explained is not None and len(explained) != len(data)):
         raise InputError(f"These are not the decisions that were fitted, over {listed(fit.items)}.")
-    if isinstance(fit, RobustFit):
-        Units(per, known).check(data, is_robust=True)
+    if explained is not None:
+        Units(per, known).check(data, has_draws=False)
     if (real := Units(per, known).of(fit)) and real.problem:
         raise InputError(real.problem)
     html, remarks = page(fit, data, real, title, seed, progress)
@@ -65,56 +72,46 @@ def write_report(
 
 
 def page(
-    fit: Posterior | RobustFit,
-    data: Decisions,
-    real: RealUnits | None,
-    title: str,
-    seed: Seed,
-    progress: bool,
+    fit: Fit, data: Decisions, real: RealUnits | None, title: str, seed: Seed, progress: bool
 ) -> tuple[bytes, list[str]]:
     """The page, and remarks for whoever asked for it. A part that fails is left out, by name."""
-    import jinja2
-
-    from siolib import __version__, plots
-
-    summary, program, rng = fit.summary(), data._describe(), generator(seed)
-    rules = (data.programs._names.inequalities or ()) + (data.programs._names.equalities or ())
+    account, summary, seen = account_of(fit), fit.summary(), observations(data)
     failures: list[str] = []
-    parts: dict[str, Any] = dict.fromkeys(["plot", "checks", "checks_plot", "unexplained"])
+    parts: dict[str, Any] = dict.fromkeys(["law", "plot", "checks", "checks_plot", "unexplained"])
     with recorded() as notes:
         if isinstance(fit, Posterior):
-            if len(summary) <= MOST_PLOTTED:
-                with _attempt("figure of the coefficients", failures):
-                    parts["plot"] = _image(fit.plot)
-            with _attempt("predictive check", failures):
-                most = MOST_CHECKED if is_quick(data.programs) else MOST_CHECKED_BY_HIGHS
-                some = data[np.sort(rng.permutation(len(data))[:most])]
-                table = check_fit(fit, some, seed=rng, progress=progress)
-                parts["checks"] = _verdict(fit, table) | {"decisions": len(some)}
-                parts["checks_plot"] = _image(lambda: plots.checks(table))
-        else:
-            parts["unexplained"] = np.array(data.labels, dtype=object)[~fit.explained].tolist()
+            parts |= _of_a_posterior(fit, data, generator(seed), progress, failures)
+    if account.explained is not None:
+        parts["unexplained"] = np.array(data.labels, dtype=object)[~account.explained].tolist()
+    notes = list(dict.fromkeys([*fit.notes, *(real.notes if real else []), *notes]))
+    program, names = seen.describe(), seen.programs.names
+    kinds = names.inequalities or (), names.equalities or ()
+
     template = resources.files("siolib.report").joinpath("report.html").read_text("utf-8")
     environment = jinja2.Environment(
         autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
     )
     environment.filters |= {"counted": counted, "cell": _cell}
+    environment.tests |= {
+        "alarm": lambda note: isinstance(note, Alarm),
+        "limit": lambda note: isinstance(note, Limit),
+        "unidentified": lambda caveat: Caveat(caveat).is_unidentified,
+    }
     html = environment.from_string(template).render(
         title=title,
         version=__version__,
         fit=fit,
         data=data,
-        family=fit.family if isinstance(fit, Posterior) else "robust",
-        centred=isinstance(fit, Posterior) and plots.fits.is_centred(fit),
+        model=account.model,
         program=program,
-        rules=[rule for rule in rules if rule not in program],
-        heading=fit._heading.replace(f"Each decision was taken to {program}.\n", "").split("\n"),
-        limits=unrevealed(data, summary, real.table if real else None),
+        rules=[row for rows in kinds if len(rows) > MOST_ROWS_DESCRIBED for row in rows],
+        heading=account.heading.replace(f"Each decision was taken to {program}.\n", "").split("\n"),
+        limits=unrevealed(seen, summary, real.table if real else None),
         summary=summary,
         real=real,
-        notes=list(dict.fromkeys([*fit.notes, *(real.notes if real else []), *notes])),
+        notes=notes,
         failures=failures,
-        headings=HEADINGS if isinstance(fit, Posterior) else {},
+        headings=HEADINGS if parts["law"] else {},
         **parts,
     )
     verdict = parts["checks"]
@@ -122,10 +119,29 @@ def page(
     return html.encode("utf-8", "xmlcharrefreplace"), remarks + failures
 
 
-def _verdict(post: Posterior, table: pd.DataFrame) -> dict[str, Any]:
+def _of_a_posterior(
+    post: Posterior, data: Decisions, rng: np.random.Generator, progress: bool, failures: list[str]
+) -> dict[str, Any]:
+    """Its family's words, its figure and its predictive check."""
+    fit = fitted(post)
+    parts: dict[str, Any] = {"law": fit.law, "assumption": fit.family.assumption}
+    parts["centred"] = fit.law.panels("", "").correlations and is_centred(fit.law)
+    if len(fit.law.item_of()) <= MOST_PLOTTED:
+        with _attempt("figure of the coefficients", failures):
+            parts["plot"] = _image(post.plot)
+    with _attempt("predictive check", failures):
+        most = MOST_CHECKED if observations(data).programs.is_quick else MOST_CHECKED_BY_HIGHS
+        some = data[np.sort(rng.permutation(len(data))[:most])]
+        table = check_fit(post, some, seed=rng, progress=progress)
+        parts["checks"] = _verdict(fit.family, table) | {"decisions": len(some)}
+        parts["checks_plot"] = _image(lambda: plots.checks(table))
+    return parts
+
+
+def _verdict(family: Family, table: pd.DataFrame) -> dict[str, Any]:
     flagged = table[table["flagged"]].sort_values("z", key=abs, ascending=False)
     advice = "A feature, a context or a constraint may be missing."
-    if post.family == "vmf" and flagged["check"].isin([TOGETHER, GROUPS]).any():
+    if "groups" not in family.takes and flagged["check"].isin([TOGETHER, GROUPS]).any():
         advice = (
             "Tastes seem to be correlated or to differ by group: try --model gaussian "
             "(family='gaussian')."
@@ -146,12 +162,8 @@ def _attempt(what: str, failures: list[str]) -> Iterator[None]:
         failures.append(f"The report lacks the {what}: {str(error) or type(error).__name__}")
 
 
-def _image(draw: Callable[[], "Figure"]) -> str:
+def _image(draw: Callable[[], Figure]) -> str:
     """A figure as an address that holds it."""
-    import matplotlib.pyplot as plt
-
-    from siolib.plots.text import for_a_browser
-
     with plt.ioff(), for_a_browser(), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = draw()

@@ -3,15 +3,13 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
 
 from siolib.base.errors import InputError, recorded
-from siolib.decisions.decisions import Decisions
-from siolib.decisions.unseen import fixed_items, unseen_directions
-from siolib.posterior.real_units import Table, _anchored, _anchors
+from siolib.base.fits import Fit
+from siolib.decisions.decisions import Decisions, observations
+from siolib.posterior.real_units import check_anchors
 from siolib.posterior.result import Posterior
-from siolib.robust.result import RobustFit
 
 
 class RealUnits(NamedTuple):
@@ -27,22 +25,18 @@ class Units(NamedTuple):
     per: str | None
     known: Mapping[str, float] | None
 
-    def check(self, data: Decisions, is_robust: bool) -> None:
-        if self.per is None and self.known is None:
-            return
-        if is_robust:
-            raise InputError("Real units (--per, --known) need the model vmf or gaussian.")
-        # Draws that equal the anchors can fail only by their names, or for lack of an anchor.
-        n, features, unseen = len(data.items), data.feature_names, unseen_directions(data)
-        labels = [*data.items, *(f"feature_{name}" for name in features)]
-        table = Table(np.zeros((1, len(labels))), labels, n, tuple(features))
-        anchors = _anchors(table, self.per, self.known, data.programs.sense)
-        table.values[0, list(anchors)] = list(anchors.values())
-        shifts = np.pad(unseen.T, ((0, len(features)), (0, 0)))
-        _anchored(table, shifts, anchors, fixed_items(unseen))
+    @property
+    def are_wanted(self) -> bool:
+        return self.per is not None or self.known is not None
 
-    def of(self, fit: Posterior | RobustFit) -> RealUnits | None:
-        if isinstance(fit, RobustFit) or (self.per is None and self.known is None):
+    def check(self, data: Decisions, has_draws: bool) -> None:
+        if self.are_wanted and not has_draws:
+            raise InputError("Real units (--per, --known) need the model vmf or gaussian.")
+        if self.are_wanted:
+            check_anchors(observations(data), self.per, self.known)
+
+    def of(self, fit: Fit) -> RealUnits | None:
+        if not (self.are_wanted and isinstance(fit, Posterior)):
             return None
         try:
             with recorded() as notes:
@@ -53,7 +47,8 @@ class Units(NamedTuple):
         table.loc[is_anchor, "sd"] = 0.0
         known = {} if self.known is None else self.known
         given = ", ".join(f"{item} = {float(value):g}" for item, value in known.items())
-        parts = [f"in units of {self.per}"] * (self.per is not None)
-        parts += [f"with {given} taken as known"] * bool(given)
+        parts = [] if self.per is None else [f"in units of {self.per}"]
+        if given:
+            parts.append(f"with {given} taken as known")
         meaning = f"{'Values' if fit.sense == 'max' else 'Costs'} {', '.join(parts)}."
         return RealUnits(meaning, table, notes)

@@ -5,13 +5,16 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from siolib.decisions.decisions import Decisions
+from siolib.base.findings import Caveat
+from siolib.decisions.observations import Observations
 
 MEANINGS = {
-    "limited by the prior": "The decisions say too little, so the prior sets the interval.",
-    "bounded only from above": "Any lower value would explain the decisions as well.",
-    "bounded only from below": "Any higher value would explain the decisions as well.",
-    "only its sign": "With one trade-off open, the decisions show its direction but not its size.",
+    Caveat.LEFT_TO_THE_PRIOR: "The decisions say too little, so the prior sets the interval.",
+    Caveat.ONLY_FROM_ABOVE: "Any lower value would explain the decisions as well.",
+    Caveat.ONLY_FROM_BELOW: "Any higher value would explain the decisions as well.",
+    Caveat.ONLY_ITS_SIGN: (
+        "With one trade-off open, the decisions show its direction but not its size."
+    ),
 }
 INHERITED = "It belongs to an item whose own coefficient is bounded on one side only."
 OTHERWISE = "Other values would explain the decisions as well. The notes below say why."
@@ -24,35 +27,37 @@ class Unrevealed(NamedTuple):
 
 
 def unrevealed(
-    data: Decisions, summary: pd.DataFrame, real: pd.DataFrame | None
+    data: Observations, summary: pd.DataFrame, real: pd.DataFrame | None
 ) -> list[Unrevealed]:
     """Every row with a caveat, gathered by cause. The items are the summary's first rows."""
     facts = _facts(data) + [""] * (len(summary) - len(data.items))
-    rows = list(zip(summary.index, summary["caveat"], facts, strict=True))
-    for k in range(len(data.items), len(rows)):
-        if "bounded only" in rows[k][1]:  # that is true of its item, and not of a spread or a slope
-            rows[k] = rows[k][0], "not identified", INHERITED
-    rows = [row for row in rows if row[1] and not row[1].startswith("held fixed")]
-    if real is not None and len(real):
-        named = {name for name, _, _ in rows}
-        doubts = real["caveat"][real["caveat"].str.contains("not identified")]
-        rows += [
-            (name, f"in real units, {x}", "") for name, x in doubts.items() if name not in named
-        ]
     found: dict[tuple[str, str], list[str]] = {}
-    for name, caveat, fact in rows:
-        meaning = next((text for key, text in MEANINGS.items() if key in caveat), "")
-        found.setdefault((caveat, f"{fact} {meaning}".strip() or OTHERWISE), []).append(name)
+
+    def add(name: str, caveat: Caveat, fact: str = "", prefix: str = "") -> None:
+        reason = f"{fact} {MEANINGS.get(caveat, '')}".strip() or OTHERWISE
+        found.setdefault((f"{prefix}{caveat}", reason), []).append(name)
+
+    for row, (name, caveat) in enumerate(
+        zip(summary.index, map(Caveat, summary["caveat"]), strict=True)
+    ):
+        if row >= len(data.items) and caveat.is_one_sided:  # true of its item, not of a slope
+            add(name, Caveat.UNIDENTIFIED, INHERITED)
+        elif caveat.is_unidentified:
+            add(name, caveat, facts[row])
+    if real is not None and len(real):
+        named = {name for names in found.values() for name in names}
+        for name, caveat in zip(real.index, map(Caveat, real["caveat"]), strict=True):
+            if caveat.is_unidentified and name not in named:
+                add(name, caveat, prefix="in real units, ")
     return [Unrevealed(names, *cause) for cause, names in found.items()]
 
 
-def _facts(data: Decisions) -> list[str]:
+def _facts(data: Observations) -> list[str]:
     """For each item, what its quantities never did."""
-    programs, n = data.programs, len(data.items)
-    at_lower, at_upper = np.split(data._located.active[:, -2 * n :].all(axis=0), 2)
+    programs, (at_lower, at_upper) = data.programs, data.cones().always_at_bounds
     cases = {
-        "Its quantity was never free to vary.": ~programs._varies.any(axis=0),
-        "It was never chosen.": at_lower & ~programs.lower.any(axis=0),
+        "Its quantity was never free to vary.": ~programs.varies.any(axis=0),
+        "It was never chosen.": at_lower & ~programs.bounds[0].any(axis=0),
         "It was always at its lower bound.": at_lower,
         "It was always at its upper bound.": at_upper,
     }

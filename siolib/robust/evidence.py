@@ -7,26 +7,26 @@ from scipy.sparse import csr_array, vstack
 
 from siolib.base import limits
 from siolib.base.arrays import Bools, Floats, Ints, first, unit
-from siolib.base.errors import InputError
 from siolib.base.names import counted
 from siolib.cones.bases import NOISE, counts
 from siolib.cones.cone import TIE_TOLERANCE, Cone
 from siolib.cones.facets import Facets
-from siolib.decisions.decisions import Decisions
+from siolib.decisions.observations import Observations
 from siolib.programs.vertices import ROUNDING_HINT
-from siolib.solvers.highs import Constraints, Highs
+from siolib.solvers.highs import Highs
+from siolib.solvers.matrices import Constraints
 
 OFF_VERTEX, FORCED = -1, -2  # no objective picks it alone; every objective does
 MOST_LISTED = 3000  # facets of one cone
 MOST_EXTRA_RAYS = 12  # with more, finding that there are too many would itself be slow
 
 
-def off_vertex_notes(data: Decisions) -> list[str]:
-    if not (off := ~data._located.is_vertex).any():
+def off_vertex_notes(data: Observations) -> list[str]:
+    if not (off := ~data.located.is_vertex).any():
         return []
     return [
         f"Not at a vertex, and so counted as unexplained: {counted(off.sum(), 'decision')}, such "
-        f"as {data.programs._names.place(*first(off))}. {ROUNDING_HINT}"
+        f"as {data.programs.names.place(*first(off))}. {ROUNDING_HINT}"
     ]
 
 
@@ -71,11 +71,11 @@ class Evidence:
         """The number of distinct cones that some objectives explain and others do not."""
         return len(self._sizes)
 
-    def add(self, data: Decisions) -> None:
-        cones, on_vertex = data._cones(), data._located.is_vertex
+    def add(self, data: Observations) -> None:
+        cones, on_vertex = data.cones(), data.located.is_vertex
         cone_of, simple = np.full(len(data), OFF_VERTEX), cones.simple & on_vertex
         leaders = np.isin(np.arange(len(data)), cones.leader[simple])
-        entries = self.n * int(np.sum(counts(data.programs._compact, cones.active[leaders])[1] + 1))
+        entries = self.n * int(np.sum(counts(cones.constraints, cones.active[leaders])[1] + 1))
         limits.require_at_most(entries, limits.MOST_NUMBERS, "The set of cones", "numbers")
         for batch in cones.bases(leaders):
             cone_of[batch.decisions] = self._store(*batch.facets())
@@ -138,7 +138,8 @@ class Evidence:
         if not cone.rank:
             return FORCED
         if (key := _digest(cone.rays, cone.lines)) not in self._numbers:
-            normals = self._listed(cone)
+            is_worth_trying = cone.tableau.shape[1] <= MOST_EXTRA_RAYS
+            normals = cone.facets(MOST_LISTED) if is_worth_trying else None
             if normals is None:
                 self.unlisted[len(self)] = unlisted = Unlisted(cone)
                 normals = unlisted.worst_facet(cone.rays.sum(axis=0), Highs())[None]
@@ -146,10 +147,3 @@ class Evidence:
             self._blocks.append(_sparse(normals))
             self._sizes.append(len(normals))
         return self._numbers[key]
-
-    @staticmethod
-    def _listed(cone: Cone) -> Floats | None:
-        try:
-            return cone.facets(MOST_LISTED) if cone.tableau.shape[1] <= MOST_EXTRA_RAYS else None
-        except InputError:
-            return None

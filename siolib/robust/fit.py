@@ -8,8 +8,10 @@ from scipy.sparse import csr_array
 from siolib.base.arrays import Bools, Floats, Seed, generator, read_only, unit
 from siolib.base.compute import one_blas_thread
 from siolib.base.errors import InputError, warn
+from siolib.base.findings import Alarm, Limit
 from siolib.base.names import counted, listed
-from siolib.decisions.decisions import Decisions, require_decisions, require_no_covariates
+from siolib.decisions.decisions import Decisions, observations
+from siolib.decisions.observations import Observations
 from siolib.decisions.unseen import how_to_read, seen_part, unseen_directions
 from siolib.programs.vertices import ROUNDING_HINT
 from siolib.robust.evidence import FORCED, OFF_VERTEX, Evidence, off_vertex_notes
@@ -32,37 +34,42 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
     Warns when no objective explains a majority, when a rival comes close, and about decisions that
     are not at a vertex, which count as unexplained.
     """
-    require_decisions(data)
-    require_no_covariates(data)
-    rng, evidence = generator(seed), Evidence(len(data.items))
+    return _fit(observations(data), generator(seed))
+
+
+def _fit(data: Observations, rng: np.random.Generator) -> RobustFit:
+    data.require_no_covariates()
+    evidence = Evidence(len(data.items))
     evidence.add(data)
     kind = np.array(evidence.cone_of)
     if not len(evidence):
-        raise InputError(
-            "No decision is at a vertex that had an alternative, so they reveal nothing. "
-            f"{ROUNDING_HINT * (OFF_VERTEX in kind)}".strip()
-        )
+        problem = "No decision is at a vertex that had an alternative, so they reveal nothing."
+        raise InputError(f"{problem} {ROUNDING_HINT}" if OFF_VERTEX in kind else problem)
     with one_blas_thread:
         c, rivals = best_objective(rng, evidence)
     unseen = unseen_directions(data)
     c, explains, noisy = unit(seen_part(c, unseen)), evidence.explained, None
     units, _ = evidence.facets().natural
-    if data._measured is not None:
-        noisy = NoisyFit(rng, data, data._measured, [c, *rivals], units)
+    if data.measured is not None:
+        noisy = NoisyFit(rng, data, data.measured, [c, *rivals], units)
         c, explains = unit(seen_part(noisy.c, unseen)), noisy.explained
     explained, free = explains(c), kind != FORCED
 
     problems, notes = off_vertex_notes(data), list(data.notes)
     if 2 * explained[free].sum() <= free.sum():
-        problems.append(
+        note = (
             f"No majority exists: the best objective found explains only {explained[free].sum():,} "
             f"of {counted(free.sum(), 'decision')} that had an alternative. If the objective "
             "varies from one decision to the next, use fit_posterior (--model vmf)."
         )
+        problems.append(Alarm(note))
     rivalries = [_rivalry(explained[free], explains(rival)[free]) for rival in rivals]
     if any(rivalries):
         is_close, _, note = max(filter(None, rivalries))
-        (problems if is_close else notes).append(note)
+        if is_close:
+            problems.append(Alarm(note))
+        else:
+            notes.append(note)
     for problem in problems:
         warn(problem)
 
@@ -78,17 +85,16 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
     rows = csr_array((0, len(c)))
     if len(evidence):
         facets = evidence.facets()
-        rows = facets.essential_rows(facets.explained_in_any_units(c)) * data.programs._sign
-    direction = data.programs._sign * c + 0.0
+        rows = facets.essential_rows(facets.explained_in_any_units(c)) * data.programs.sign
+    direction = data.programs.sign * c + 0.0
     alone = ranges_alone(rows, direction)
     if (loose := np.isinf(alone).any(axis=0)).any():
         names = listed(np.array(data.items)[loose])
-        notes.append(
-            f"Not identified, having no limit on one side even with the rest held: {names}."
-        )
+        note = f"Not identified, having no limit on one side even with the rest held: {names}."
+        notes.append(Limit(note))
     if evidence.unlisted:
         notes.append("Some cones have too many facets to list, so the ranges may be too wide.")
-    if data.groups is not None:
+    if data.problems.groups is not None:
         notes.append("Groups make no difference to this fit.")
     # The best-determined coefficient sets the scale of the others.
     size = np.abs(direction)
@@ -104,7 +110,7 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
         notes=[*problems, *notes, how_to_read(unseen)],
         _heading=(
             f"One objective explains {explained.sum():,} of {counted(len(data), 'decision')}; "
-            f"delta is about {delta:.3f}.\nEach decision was taken to {data._describe()}."
+            f"delta is about {delta:.3f}.\nEach decision was taken to {data.describe()}."
         ),
         _anchor=anchor,
         _find_ranges=partial(_ranges, rows, direction, anchor, unseen, units),

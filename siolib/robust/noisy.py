@@ -5,13 +5,14 @@ gives the start. With much noise most are wrong, so a random walk then brings th
 the observations themselves. A decision's misfit is capped, which limits the pull of corrupted ones.
 """
 
-from copy import copy
+from dataclasses import replace
 
 import numpy as np
 
 from siolib.base.arrays import Bools, Floats, unit
-from siolib.decisions.decisions import Decisions
 from siolib.decisions.noise import ESTIMATE, Measured
+from siolib.decisions.observations import Observations
+from siolib.programs.polyhedra import linear
 from siolib.solvers.simplex import Boxed, optima
 
 STEPS_PER_ITEM, MOST_WORK = 100, 2_000_000_000  # of a round; tableau entries over all its steps
@@ -26,13 +27,13 @@ class NoisyFit:
     def __init__(
         self,
         rng: np.random.Generator,
-        data: Decisions,
+        data: Observations,
         measured: Measured,
         starts: list[Floats],
         units: Floats,
     ) -> None:
-        self._data, self._measured, self.sd = data, measured, data._noise_sd
-        self._boxed, self._side = Boxed.of(data.programs._all), measured.side.copy()
+        self._data, self._measured, self.sd = data, measured, data.noise_sd
+        self._boxed, self._side = Boxed.of(linear(data.programs).dense), measured.side.copy()
         self._caps = measured.reach(self.sd, CAPPED)
         self.c = min(starts, key=self._loss)
         (T, n), m = data.x.shape, self._boxed.rows.shape[1]
@@ -45,19 +46,17 @@ class NoisyFit:
     def explained(self, c: Floats) -> Bools:
         return self._misfits(c) <= self._measured.reach(self.sd)
 
-    def widened(self, explained: Bools) -> Decisions:
+    def widened(self, explained: Bools) -> Observations:
         """The explained decisions, each with the cone of every constraint that may be active."""
-        data = self._data[explained]
-        best = Decisions._exact(
-            data.programs, optima(self._boxed, self._side, self.c[None])[explained]
+        data, n = self._data.take(np.flatnonzero(explained)), len(self.c)
+        best = Observations.of(
+            data.problems, optima(self._boxed, self._side, self.c[None])[explained]
         )
-        boxed, n = Boxed.of(data.programs._all), len(self.c)
-        seen, m = boxed.variables(data.x), data.programs.b_ub.shape[1]
+        boxed = Boxed.of(constraints := linear(data.programs).dense)
+        seen, m = boxed.variables(data.x), constraints.b_ub.shape[1]
         below, above = (gap < PLAUSIBLE * self.sd for gap in (seen - boxed.low, boxed.high - seen))
         near = np.hstack([above[:, n : n + m], below[:, :n], above[:, :n]])
-        wide = copy(best)
-        wide._located = best._located._replace(active=best._located.active | near)
-        return wide
+        return replace(best, located=best.located._replace(active=best.located.active | near))
 
     def _walk(self, rng: np.random.Generator, units: Floats, steps: int) -> None:
         """Metropolis on the capped likelihood, one coefficient at a time. The best point stays."""

@@ -9,13 +9,14 @@ import pandas as pd
 
 from siolib.base.arrays import Bools, Floats
 from siolib.base.files import FilePath
-from siolib.base.names import bulleted
+from siolib.base.findings import Caveat
+from siolib.base.fits import Account, Fit
 
 RANGES = ["lower", "upper", "lower_alone", "upper_alone"]
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
-class RobustFit:
+class RobustFit(Fit):
     """The objective behind most decisions, from `fit_robust` or `load`. Print it to read it.
 
     Attributes:
@@ -49,34 +50,27 @@ class RobustFit:
         """
         columns = {"coefficient": self.direction, **dict(zip(RANGES, self._ranges, strict=True))}
         no_floor, no_ceiling = np.isinf(self._ranges[:2])
-        caveats = np.select(
-            [
-                np.arange(len(self.items)) == self._anchor,
-                no_floor & no_ceiling,
-                no_floor,
-                no_ceiling,
-            ],
-            [
-                "held fixed, to set the scale",
-                "not identified",
-                "not identified: bounded only from above",
-                "not identified: bounded only from below",
-            ],
-            "",
-        )
+        cases = {
+            Caveat.HELD_FIXED: np.arange(len(self.items)) == self._anchor,
+            Caveat.UNIDENTIFIED: no_floor & no_ceiling,
+            Caveat.ONLY_FROM_ABOVE: no_floor,
+            Caveat.ONLY_FROM_BELOW: no_ceiling,
+        }
+        caveats = np.select(list(cases.values()), list(map(str, cases)), "")
         return pd.DataFrame(columns, index=self.items).assign(caveat=caveats)
 
     def save(self, path: FilePath) -> None:
         """Write a netCDF file that `siolib.load` reads. An existing one is never half replaced."""
-        from siolib.io.saved import save
+        from siolib.io.saved import save_robust
 
-        save(self, path)
+        save_robust(self, path, self._heading, self._anchor, self._ranges)
 
-    def __repr__(self) -> str:
-        return f"{self._report()}\n{bulleted(self.notes)}"
-
-    def _report(self) -> str:
-        return f"{self._heading}\n\n{self.summary().to_string(float_format='{:.4g}'.format)}\n"
+    def _account(self) -> Account:
+        table = self.summary().to_string(float_format="{:.4g}".format)
+        facts = {"delta": self.delta, "unexplained": np.flatnonzero(~self.explained).tolist()}
+        if self.noise:
+            facts["noise"] = self.noise
+        return Account("robust", self._heading, table, facts, self.explained)
 
     @cached_property
     def _ranges(self) -> Floats:

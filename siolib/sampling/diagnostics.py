@@ -47,11 +47,12 @@ class Verdict(NamedTuple):
 
     @property
     def targets(self) -> str:
-        loose = f", and for correlations {LOOSE_R_HAT} and {LOOSE_ESS}" * bool(self.correlations)
+        loose = f", and for correlations {LOOSE_R_HAT} and {LOOSE_ESS}" if self.correlations else ""
         return f"the targets are {MOST_R_HAT} and {LEAST_ESS}{loose}"
 
     def __str__(self) -> str:
-        return f"{self.main}" + f"; for correlations, {self.correlations}" * bool(self.correlations)
+        loose = f"; for correlations, {self.correlations}" if self.correlations else ""
+        return f"{self.main}{loose}"
 
 
 def diagnose(draws: Floats) -> Diagnostics:
@@ -60,9 +61,8 @@ def diagnose(draws: Floats) -> Diagnostics:
     if length < 4 or not count:
         return Diagnostics(*np.full((2, count), np.nan))
     size = 2 * chains * (length // 2)
-    scores = ndtri(
-        (np.arange(2, 2 * size + 1) / 2 - 3 / 8) / (size + 1 / 4)
-    )  # of ranks 1, 1.5, ...
+    ranks = np.arange(2, 2 * size + 1) / 2  # 1, 1.5, ...
+    scores = ndtri((ranks - 3 / 8) / (size + 1 / 4))
     step = max(1, BATCH // size)
     batches = [draws[..., k : k + step] for k in range(0, count, step)]
     if len(batches) == 1:

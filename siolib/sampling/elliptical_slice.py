@@ -1,7 +1,7 @@
 """Moves of the hidden objectives when their decisions are measured with error (Section 5.2).
 
 An objective is no longer held in one cone: its law is weighted by the normal density of the
-observation around its optimum. It is lifted to z as in `moves`, and takes an elliptical slice step
+observation around its optimum. It is lifted to z as in `gibbs`, and takes an elliptical slice step
 (Murray, Adams and MacKay 2010) along each item's axis and each row, while the simplex method
 follows its optimum. These directions include every edge of every cone.
 """
@@ -14,7 +14,7 @@ import numpy as np
 from siolib.base.arrays import Floats, Ints
 from siolib.base.compute import compiled, compiled_in_place
 from siolib.decisions.noise import squared_distance
-from siolib.sampling.scalars import radius
+from siolib.sampling.gibbs import radius
 from siolib.solvers.simplex import Basis, Boxed, add_to_objective, new_basis, optimise, stand_at
 
 MOST_SHRINKS = 100

@@ -11,7 +11,7 @@ from scipy.special import logsumexp
 
 from siolib.base.arrays import Floats, Ints
 from siolib.base.compute import compiled_in_place
-from siolib.sampling.scalars import log_normal_tail, normal_between
+from siolib.sampling.truncated_normal import log_normal_tail, normal_between
 from siolib.solvers.multipliers import raise_multiplier, reset
 
 BATCH = 2000

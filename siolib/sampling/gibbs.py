@@ -13,8 +13,7 @@ import numpy as np
 from siolib.base.arrays import Floats, Ints
 from siolib.base.compute import compiled, compiled_for_sums, compiled_in_place
 from siolib.cones.packing import PackedCones
-from siolib.sampling.scalars import normal_between, radius
-from siolib.sampling.truncated_normal import mirrored_above, normals_above
+from siolib.sampling.truncated_normal import mirrored_above, normal_between, normals_above
 from siolib.solvers.multipliers import minimise, raise_multiplier, reset
 
 MOST_FOR_A_BASIS = 8  # extra rays; with more, one basis's cone is too small a part of the whole
@@ -225,3 +224,12 @@ def _length(z: Floats) -> float:
     for i in range(len(z)):
         squares += z[i] * z[i]
     return math.sqrt(squares)
+
+
+@compiled_in_place
+def radius(rng: np.random.Generator, n: int, s: float) -> float:
+    """A draw from r^(n-1) exp(ρr - sr²/2), where s = ρ + n - 1 puts the mode at 1."""
+    while True:
+        r = 1 + rng.standard_normal() / math.sqrt(s)
+        if r > 0 and (n - 1) * (r - 1 - math.log(r)) <= rng.standard_exponential():
+            return r

@@ -8,8 +8,9 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Ints, unit
 from siolib.cones.packing import PackedCones, pack, starting_multipliers
-from siolib.decisions.decisions import Decisions
 from siolib.decisions.noise import ESTIMATE, Measured
+from siolib.decisions.observations import Observations
+from siolib.programs.polyhedra import linear
 from siolib.sampling.elliptical_slice import noisy_sweep
 from siolib.sampling.gibbs import sweep
 from siolib.solvers.simplex import Boxed
@@ -72,15 +73,21 @@ def objectives_behind(rng: np.random.Generator, boxed: Boxed, side: Ints) -> Flo
 class Starter:
     """Starts a chain's objectives. The work that chains can share is done here, once."""
 
-    def __init__(self, data: Decisions) -> None:
+    def __init__(self, data: Observations) -> None:
         self.cones: PackedCones | None = None
         self._start: Callable[[np.random.Generator], Hidden]
-        if data._measured is None:
-            self.cones = pack(data._cones(), *data.x.shape)
+        if data.measured is None:
+            self.cones = pack(data.cones(), *data.x.shape)
             self._start = partial(InCones, self.cones)
         else:
-            noise = data._measured, data._noise_sd, data.noise == ESTIMATE
-            self._start = partial(NearObservations, Boxed.of(data.programs._all), *noise)
+            noise = data.measured, data.noise_sd, data.noise == ESTIMATE
+            self._start = partial(NearObservations, Boxed.of(linear(data.programs).dense), *noise)
 
     def __call__(self, rng: np.random.Generator) -> Hidden:
         return self._start(rng)
+
+
+def noise_work(data: Observations) -> int:
+    """What noise adds to the move of one item."""
+    m = data.cones().constraints.row_count
+    return 4 + (m + 1) * len(data.items) // 10 if data.noise else 0

@@ -1,7 +1,7 @@
-"""The normal law's log tail and its inverse, from tables of cubics.
+"""Draws from a truncated standard normal, and the normal law's log tail and its inverse.
 
-That is several times quicker than erfc and log, which would take most of a step's time. The errors
-are below 1e-9, and 1e-6 in a draw.
+Tables of cubics are several times quicker than erfc and log, which would take most of a step's
+time. Their errors are below 1e-9, and 1e-6 in a draw.
 """
 
 import math
@@ -13,7 +13,6 @@ from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
 
 from siolib.base.arrays import Floats
 from siolib.base.compute import compiled_for_sums, compiled_in_place
-from siolib.sampling.scalars import log_normal_tail, normal_between
 
 LOG_ROOT_2_PI = math.log(2 * math.pi) / 2
 EDGE = 8.5  # further below, the tail is 1 to the last digit
@@ -39,6 +38,39 @@ MASS = _cubics(-EDGE, EDGE, lambda x: (ndtr(-x), -_density(x)))
 QUANTILE = _cubics(
     RARE * SPAN, (1 - RARE) * SPAN, lambda p: (x := -ndtri(p / SPAN), -1 / SPAN / _density(x))
 )
+
+
+@compiled_in_place
+def normal_between(rng: np.random.Generator, low: float, high: float) -> float:
+    """A standard normal draw within [low, high], by Robert's (1995) rejection rules."""
+    sign = 1.0
+    if -low > high:
+        sign, low, high = -1.0, -high, -low
+    nearest = max(low, 0.0)
+    if (high - low) * max(nearest, 0.5) < 1.0:
+        while True:
+            t = low + (high - low) * rng.random()
+            if (t - nearest) * (t + nearest) <= 2 * rng.standard_exponential():
+                return sign * t
+    if low < 0.3:
+        while True:
+            t = rng.standard_normal() if low < 0 else abs(rng.standard_normal())
+            if low <= t <= high:
+                return sign * t
+    rate = (low + math.sqrt(low * low + 4)) / 2
+    while True:
+        t = low + rng.standard_exponential() / rate
+        if t <= high and (t - rate) ** 2 <= 2 * rng.standard_exponential():
+            return sign * t
+
+
+@compiled_in_place
+def log_normal_tail(low: float) -> float:
+    """log P(N(0, 1) > low)."""
+    if low < 35.0:
+        return math.log(math.erfc(low / math.sqrt(2)) / 2)
+    correction = math.log1p(-1 / low**2 + 3 / low**4)
+    return -low * low / 2 - math.log(low * math.sqrt(2 * math.pi)) + correction
 
 
 @compiled_in_place

@@ -1,75 +1,23 @@
-"""Forward solves of max c·x: a greedy rule for one positive row, and HiGHS for any program."""
+"""HiGHS, which solves any program: max c·x."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import highspy
 import numpy as np
 from scipy.sparse import issparse
 
-from siolib.base.arrays import Bools, Floats, unit
+from siolib.base.arrays import Floats, unit
 from siolib.base.errors import InputError
-from siolib.solvers.matrices import Matrix, largest, scaled, stacked
+from siolib.solvers.matrices import (
+    FEASIBILITY_TOLERANCE,
+    Constraints,
+    Matrix,
+    infeasible,
+    largest,
+    scaled,
+)
 
-FEASIBILITY_TOLERANCE = 1e-9
 TINY = 1e-3
-
-
-class Constraints(NamedTuple):
-    """The feasible set of one program, or of many along a leading axis.
-
-    The matrices are dense, except from `LinearPrograms._compact`. A sparse one has no leading axis.
-    """
-
-    A_ub: Matrix
-    b_ub: Floats
-    A_eq: Matrix
-    b_eq: Floats
-    lower: Floats
-    upper: Floats
-
-    def rows(self) -> tuple[Matrix, Floats]:
-        """Inequalities above equalities: the matrix and its right-hand side."""
-        return stacked(self.A_ub, self.A_eq), np.concatenate([self.b_ub, self.b_eq], axis=-1)
-
-    def take(self, index: int | slice) -> "Constraints":
-        """One program or a run of them, from many."""
-        return Constraints(*(part if issparse(part) else part[index] for part in self))
-
-
-def infeasible(place: str) -> InputError:
-    return InputError(f"The program of {place} is infeasible: no x meets all its constraints.")
-
-
-def is_knapsack(constraints: Constraints) -> bool:
-    """Is there one finite row, positive on every item that can vary, and a floor on each item?"""
-    if constraints.b_ub.shape[-1] + constraints.b_eq.shape[-1] != 1:
-        return False
-    A, b = constraints.rows()
-    priced = (A[..., 0, :] > 0) | (constraints.lower == constraints.upper)
-    return bool(priced.all() and np.isfinite(constraints.lower).all() and np.isfinite(b).all())
-
-
-def solve_knapsacks(constraints: Constraints, c: Floats) -> tuple[Floats, Bools]:
-    """Buy in order of value for money. Returns x, shaped like c, and which rows are feasible."""
-    A, b = constraints.rows()
-    prices, lower, upper = A[..., 0, :], constraints.lower, constraints.upper
-    must_spend = constraints.b_eq.shape[-1] == 1
-    room = b - (prices * lower).sum(axis=-1, keepdims=True)
-    tolerance = FEASIBILITY_TOLERANCE * np.abs(prices * lower).sum(axis=-1, keepdims=True)
-    prices = np.where(lower < upper, prices, 1.0)
-    cost = np.where(must_spend | (c > 0), prices * (upper - lower), 0.0)
-
-    order = np.argsort(-c / prices, axis=-1, kind="stable")
-    running = np.cumsum(np.take_along_axis(cost, order, axis=-1), axis=-1)
-    spent_before = np.zeros_like(cost)
-    np.put_along_axis(spent_before, order[:, 1:], running[:, :-1], axis=-1)
-    spent = np.clip(room - spent_before, 0.0, cost)
-    x = np.where((spent == cost) & (cost > 0), upper, lower + spent / prices)
-
-    feasible = room >= -tolerance
-    if must_spend:
-        feasible = feasible & (room <= running[:, -1:] * (1 + FEASIBILITY_TOLERANCE) + tolerance)
-    return x, np.broadcast_to(feasible[..., 0], len(c))
 
 
 def _row_sizes(A: Matrix) -> Floats:

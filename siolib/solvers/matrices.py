@@ -4,7 +4,7 @@ A matrix is an array (m, n) or (T, m, n), perhaps a view that repeats one, or a 
 """
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.sparse
@@ -17,6 +17,7 @@ from siolib.base.errors import InputError
 Matrix = Any
 SMALL = 5000  # entries; up to this many, scipy.sparse costs more than it saves
 MOSTLY_ZERO = 0.2
+FEASIBILITY_TOLERANCE = 1e-9
 BLOCK = 500_000  # numbers that are worked on at once
 
 
@@ -100,3 +101,42 @@ def blocks(count: int, each: int) -> Iterator[slice]:
     """Cut `count` things of `each` numbers into runs, so that temporary arrays stay small."""
     step = max(1, BLOCK // max(each, 1))
     return (slice(start, start + step) for start in range(0, count, step))
+
+
+class Constraints(NamedTuple):
+    """The feasible set of one program, or of many along a leading axis.
+
+    The matrices are dense, except in `Polyhedra.compact`. A sparse one has no leading axis.
+    """
+
+    A_ub: Matrix
+    b_ub: Floats
+    A_eq: Matrix
+    b_eq: Floats
+    lower: Floats
+    upper: Floats
+
+    def rows(self) -> tuple[Matrix, Floats]:
+        """Inequalities above equalities: the matrix and its right-hand side."""
+        return stacked(self.A_ub, self.A_eq), np.concatenate([self.b_ub, self.b_eq], axis=-1)
+
+    @property
+    def row_count(self) -> int:
+        return self.b_ub.shape[-1] + self.b_eq.shape[-1]
+
+    def densified(self) -> "Constraints":
+        return Constraints(*map(dense, self))
+
+    def repeated(self, T: int, n: int) -> "Constraints":
+        """Read-only views for T programs over n items. A sparse matrix stays as it is."""
+        m, e = self.b_ub.shape[-1], self.b_eq.shape[-1]
+        pairs = zip(self, [(T, m, n), (T, m), (T, e, n), (T, e), (T, n), (T, n)], strict=True)
+        return Constraints(*(p if issparse(p) else np.broadcast_to(p, shape) for p, shape in pairs))
+
+    def take(self, index: int | slice) -> "Constraints":
+        """One program or a run of them, from many."""
+        return Constraints(*(part if issparse(part) else part[index] for part in self))
+
+
+def infeasible(place: str) -> InputError:
+    return InputError(f"The program of {place} is infeasible: no x meets all its constraints.")

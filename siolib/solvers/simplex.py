@@ -8,10 +8,11 @@ and then the m rows' activities, each between its bounds. A vertex is a `side` f
 from typing import NamedTuple
 
 import numpy as np
+from scipy.sparse import issparse
 
 from siolib.base.arrays import Floats, Ints
 from siolib.base.compute import compiled, compiled_in_place
-from siolib.solvers.highs import Constraints
+from siolib.solvers.matrices import Constraints
 from siolib.solvers.multipliers import PIVOT_TOLERANCE, pivot
 
 GAIN_TOLERANCE = 1e-12
@@ -164,6 +165,8 @@ def solve_from_the_floor(constraints: Constraints, c: Floats) -> Floats | None:
     They are easy when small, bounded, well scaled, and feasible with every item at its lower bound.
     """
     A, b, A_eq, _, lower, upper = constraints
+    if issparse(A) or issparse(A_eq):
+        return None
     ranges = upper - lower
     if A_eq.size or not 0 < A[:1].size <= MOST_ENTRIES or not np.isfinite(ranges).all():
         return None

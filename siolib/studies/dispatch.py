@@ -7,7 +7,9 @@ import pandas as pd
 
 from siolib.base.arrays import Floats, streams
 from siolib.experiments.repeats import ratio_of_means
+from siolib.families.law import pooled
 from siolib.posterior.fit import fit_posterior
+from siolib.posterior.result import fitted
 from siolib.studies.power import simulate
 
 
@@ -27,7 +29,7 @@ def trial(
     data, costs, *_ = simulate(hours, equal_variances=equal_variances, seed=world)
     post = fit_posterior(data, family=family, seed=chains, progress=False, **options)
     summary, truth = post.summary().loc[data.items], costs.to_numpy()
-    draws = post.draws.get("intercept", post.draws.get("mu", np.empty(0))).reshape(-1, len(truth))
+    draws = pooled(fitted(post).law.coefficients(post.draws))
     flagged = (summary["caveat"] != "").to_numpy()
     shown = np.flatnonzero(~flagged) if np.sum(~flagged) > 2 else np.arange(len(truth))
     order = shown[np.argsort(draws.mean(axis=0)[shown])]

@@ -10,9 +10,10 @@ import pandas as pd
 
 from siolib.base.arrays import Floats, Seed, generator, read_only, whole_number
 from siolib.base.errors import InputError
-from siolib.base.names import Names, numbered
+from siolib.base.names import numbered
 from siolib.decisions.decisions import Decisions
-from siolib.programs.linear import LinearPrograms
+from siolib.programs.linear import LinearPrograms, as_programs, problems_of
+from siolib.programs.problems import Problems
 from siolib.solvers.highs import add_rows, new_highs
 from siolib.studies.sources import optional, r_data
 
@@ -42,7 +43,8 @@ class Network(NamedTuple):
             bounds=(0, capacities),
             sense="min",
         )
-        return programs._named(Names(items=tuple(numbered("G", len(self.capacities)))))
+        named = problems_of(programs).programs.with_names(items=numbered("G", len(self.capacities)))
+        return as_programs(Problems.of(named), LinearPrograms)
 
     @property
     def rows(self) -> list[str]:

@@ -20,7 +20,7 @@ from siolib.base.arrays import Floats, Ints
 from siolib.base.compute import compiled, compiled_in_place
 from siolib.families.gaussian.censored import FREE, THIN, censored
 from siolib.families.gaussian.walls import Walls, first_direction, room, take_step
-from siolib.sampling.scalars import normal_between
+from siolib.sampling.truncated_normal import normal_between
 
 ACCEPTANCE = 0.55
 LONGEST_ANGLE = 2.3  # past π/2, a step over-relaxes

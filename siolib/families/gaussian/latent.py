@@ -13,7 +13,7 @@ from siolib.cones.packing import PackedCones
 from siolib.decisions.noise import squared_distance
 from siolib.families.gaussian.walls import Walls
 from siolib.sampling.elliptical_slice import NO_LIFT, slice_step
-from siolib.sampling.scalars import normal_between
+from siolib.sampling.truncated_normal import normal_between
 from siolib.solvers.multipliers import PIVOT_TOLERANCE, raise_multiplier, reset
 from siolib.solvers.simplex import Basis, Boxed, new_basis, stand_at
 
@@ -28,7 +28,7 @@ def generator_sweep(
     precision: Floats,
     pulled_means: Floats,
 ) -> Floats:
-    """A Gibbs step along each generator, as in `moves`. Returns the objectives that `lam` makes."""
+    """A Gibbs step along each generator, as in `gibbs`. Returns the objectives that `lam` makes."""
     n, z = cones.n, np.empty(pulled_means.shape)
     order, softest = np.empty(lam.shape[1], np.int64), UNSEEN * precision.max()
     for t in range(len(lam)):

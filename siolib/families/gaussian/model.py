@@ -7,49 +7,48 @@ import pandas as pd
 
 from siolib.base.arrays import Floats, Ints, unit
 from siolib.base.errors import InputError
+from siolib.base.findings import Caveat, Finding, Limit
 from siolib.cones.packing import pack
-from siolib.decisions.decisions import Decisions
-from siolib.decisions.identification import Finding, are_alike, count_outcomes, has_one_matrix
+from siolib.decisions.identification import are_alike, count_outcomes, has_one_matrix
+from siolib.decisions.observations import Observations
 from siolib.decisions.unseen import fixed_items
+from siolib.families.family import Family, Model
 from siolib.families.gaussian.chain import Exact, GaussianChain
-from siolib.families.gaussian.law import Gaussian
+from siolib.families.gaussian.law import GaussianLaw
 from siolib.families.gaussian.one_sided import one_sided_sets
 from siolib.families.gaussian.parameters import MEAN_SCALE, Design
 from siolib.families.gaussian.space import Space, natural_units
 from siolib.families.gaussian.walls import list_walls
 from siolib.families.law import Draws, Law
+from siolib.families.linear import of_coefficients
 from siolib.families.predictors import Predictors
-from siolib.families.vmf.identification import LIMITED, of_coefficients
-from siolib.families.vmf.model import Model
-from siolib.posterior.matching import group_names
-from siolib.sampling.hidden import NearObservations, Starter
+from siolib.programs.problems import group_names
+from siolib.sampling.hidden import NearObservations, Starter, noise_work
 
 MOST_ITEMS = 200
 MOST_EFFECTS = 200_000  # groups times items
 
 
 class GaussianModel(Model):
-    law: Gaussian
+    law: GaussianLaw
     about = "the scale makes its variances average one"
 
-    def __init__(self, data: Decisions, unseen: Floats) -> None:
+    def __init__(self, data: Observations, unseen: Floats) -> None:
         self.data, (T, n) = data, data.x.shape
         group_of, groups, self.ignored = _groups(data)
         _require_room(n, len(groups))
-        self._units = natural_units(data.programs)
+        self._units = natural_units(data)
         self.predictors = predictors = Predictors.of(data, unseen, self._units)
-        self.space, self.design = (
-            Space.of(predictors.seen, self._units),
-            Design(predictors, group_of),
-        )
-        names = tuple(data.feature_names), tuple(data.context_names)
+        self.space = Space.of(predictors.seen, self._units)
+        self.design = Design(predictors, group_of)
+        names = data.covariates.features.names, data.covariates.context.names
         means = predictors.feature_means * self._units[:, None], predictors.context_means
-        self.law = Gaussian(unseen, *names, *means, np.empty(0), groups)
+        self.law = GaussianLaw(unseen, *names, *means, np.empty(0), groups)
         self._listed = list_walls(data, self.space.inward)
         self._source = Starter(data) if data.noise else self._exact()
 
         size = self.design.features.shape[1] + len(self.design.constants)
-        self.work = 5000 + int(T * n * (0.8 + size / 40 + self._noise_work() / 4))
+        self.work = 5000 + int(T * n * (0.8 + size / 40 + noise_work(data) / 4))
         if isinstance(self._source, Exact):
             self.work += len(self._source.unlisted) * n * n // 20
         self.width = len(self.law.item_of()) + n * (n + bool(groups) * n + len(groups))
@@ -78,10 +77,10 @@ class GaussianModel(Model):
         seen, c, p = self.predictors.seen, len(self.design.constants), len(self.design.features)
         own, slopes, rest = np.split(rows, np.cumsum([c * seen.shape[1], p]), axis=-1)
         own = (own.reshape(*rows.shape[:2], c, -1) @ seen.T).reshape(*rows.shape[:2], -1)
-        theta = self.data.programs._sign * np.concatenate([own, slopes], axis=-1)
+        theta = self.data.programs.sign * np.concatenate([own, slopes], axis=-1)
         return self.predictors.in_own_units(theta), rest
 
-    def _named(self, rows: Floats) -> Draws:
+    def draws(self, rows: Floats) -> Draws:
         (found, rest), unseen, k = self._natural(rows), self.law.unseen, self.space.inward.shape[1]
         project = np.eye(len(self._units)) - unseen.T @ unseen
         project[fixed_items(unseen)] = 0.0  # exactly
@@ -98,42 +97,45 @@ class GaussianModel(Model):
         found["covariance"] = covariance(rest[..., :size])
         if self.law.groups:
             effects = rest[..., 2 * size :].reshape(*rows.shape[:2], -1, k)
-            found["group_effect"] = effects @ (self.data.programs._sign * outward.T)
+            found["group_effect"] = effects @ (self.data.programs.sign * outward.T)
             found["group_covariance"] = covariance(rest[..., size : 2 * size])
         scale = np.sqrt(np.einsum("...ii", found["covariance"]) / k)
         for name, values in found.items():
             values.T[:] /= scale.T ** (2 if name.endswith("covariance") else 1)
         return found
 
-    def _limits(self, data: Decisions, rows: Floats, draws: Draws) -> list[Finding]:
+    def findings(self, data: Observations, rows: Floats, draws: Draws) -> list[Finding]:
         weak = self.predictors.led_by_the_prior(self._natural(rows)[0], MEAN_SCALE)
         found = of_coefficients(data, self.law, draws, self.predictors, weak)
-        if not (are_alike(data) or any(limit.rows.all() for limit in found)):
+        if not (
+            are_alike(data) or any(limit.rows is not None and limit.rows.all() for limit in found)
+        ):
             walls, _, unlisted = self._listed
             cones = [cone for cone, _ in unlisted]
             found[:0] = one_sided_sets(walls, cones, self._units, data.items, self.law.item_of())
         k, outcomes = self.space.inward.shape[1], count_outcomes(data)
         unknowns, row = k * (k + 3) // 2 - 1, np.arange(len(self.law.item_of()))
-        is_varied = data._covariates.labels or not has_one_matrix(data) or are_alike(data)
+        is_varied = data.covariates.labels or not has_one_matrix(data) or are_alike(data)
         if outcomes <= unknowns and not is_varied:
             note = (
                 f"These programs show {outcomes} different decisions, too few for the {unknowns} "
                 "numbers in a mean and a covariance. The prior settles the rest, and the means "
                 "depend on it. Vary the constraints' coefficients, or add features."
             )
-            found.append(Finding(note, row >= len(data.items) * (outcomes > k + 1), LIMITED))
+            start = len(data.items) if outcomes > k + 1 else 0  # enough for the means
+            found.append(Finding(Limit(note), row >= start, Caveat.LEFT_TO_THE_PRIOR))
         return found
 
 
-def _groups(data: Decisions) -> tuple[Ints, tuple[str, ...], list[str]]:
+def _groups(data: Observations) -> tuple[Ints, tuple[str, ...], tuple[str, ...]]:
     """Each decision's group, their names, and a note if their effects cannot be told apart."""
-    if data.groups is None:
-        return np.arange(0), (), []
-    group_of, names = pd.factorize(pd.Series(group_names(data.groups), dtype=object))
+    if data.problems.groups is None:
+        return np.arange(0), (), ()
+    group_of, names = pd.factorize(pd.Series(group_names(data.problems.groups), dtype=object))
     if 1 < len(names) < len(data):
-        return group_of.astype(np.int64), tuple(names), []
+        return group_of.astype(np.int64), tuple(names), ()
     cause = "there is only one" if len(names) == 1 else "none has a second decision"
-    return np.arange(0), (), [f"Groups are not fitted, since {cause}."]
+    return np.arange(0), (), (f"Groups are not fitted, since {cause}.",)
 
 
 def _require_room(n: int, groups: int) -> None:
@@ -147,3 +149,15 @@ def _require_room(n: int, groups: int) -> None:
             f"{groups:,} groups of {n} items have {n * groups:,} effects, and the limit is "
             f"{MOST_EFFECTS:,}. Fit a sample of the groups, or merge them."
         )
+
+
+FAMILY = Family(
+    name="gaussian",
+    title="Gaussian",
+    assumption="Each decision has a c of its own, from a normal law in which items can be "
+    "correlated.",
+    model=GaussianModel,
+    restore=GaussianLaw.restore,
+    takes=("noise", "covariates", "groups"),
+    format_version=1,
+)

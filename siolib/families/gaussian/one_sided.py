@@ -5,14 +5,13 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from siolib.base.arrays import Bools, Floats, unit
+from siolib.base.findings import Caveat, Finding, Limit
 from siolib.base.names import listed
 from siolib.cones.cone import TIE_TOLERANCE, Cone
-from siolib.decisions.identification import Finding
 from siolib.families.gaussian.walls import Walls
 
 CUTS = 300  # facets that join the LP in each round
 TOLERANCE = 1e-6
-CAVEAT = "not identified: bounded only on one side, as one of a set"
 
 
 def one_sided_sets(
@@ -34,7 +33,9 @@ def one_sided_sets(
                 "could move together, with any other one-sided items, and change no decision, so "
                 "the prior settles how far."
             )
-            found.append(Finding(note, np.append(moved, False)[item_of], CAVEAT))
+            found.append(
+                Finding(Limit(note), np.append(moved, False)[item_of], Caveat.ONE_OF_A_SET)
+            )
         V, named = V[V @ way <= TOLERANCE], named | moved
     return found
 

@@ -10,6 +10,7 @@ from siolib.base.compute import compiled
 from siolib.cones.cone import Cone
 from siolib.families.gaussian.latent import move_objective
 from siolib.families.gaussian.probability import cone_probability
+from siolib.families.law import Predictive
 from siolib.sampling.elliptical_slice import Walker
 from siolib.solvers.simplex import new_basis
 
@@ -51,7 +52,7 @@ class Newcomer(NamedTuple):
     effect: Spread
 
 
-class NormalMixture:
+class NormalPredictive(Predictive):
     def __init__(self, means: Floats, spread: Spread, newcomer: Newcomer | None = None) -> None:
         self.count, self.n = means.shape
         self.means, self.spread, self.newcomer = means, spread, newcomer

@@ -10,11 +10,10 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Ints
 from siolib.base.compute import compiled_in_place
-from siolib.base.errors import InputError
 from siolib.cones.cone import Cone
 from siolib.cones.packing import starts
-from siolib.decisions.decisions import Decisions
-from siolib.sampling.scalars import normal_between
+from siolib.decisions.observations import Observations
+from siolib.sampling.truncated_normal import normal_between
 
 FACETS_PER_ITEM = 12  # a cone with more is not listed
 NEGLIGIBLE = 1e-12  # what rounding leaves of an exact zero in a unit normal
@@ -32,18 +31,16 @@ class Walls(NamedTuple):
     rate: Floats
 
 
-def list_walls(data: Decisions, inward: Floats) -> tuple[Walls, Floats, list[tuple[Cone, Ints]]]:
+def list_walls(data: Observations, inward: Floats) -> tuple[Walls, Floats, list[tuple[Cone, Ints]]]:
     """The walls, a point (T, n) inside each decision's, and the cones with too many facets."""
     (T, n), k = data.x.shape, inward.shape[1]
     cone_of, inside, unlisted = np.full(T, -1), np.zeros((T, n)), []
     most, rows, rates = 1, [np.empty((0, k))], [(np.arange(0), np.arange(0), np.empty(0))]
-    for cone, decisions in data._cones():
-        try:
-            facets = cone.facets(FACETS_PER_ITEM * n)
-        except InputError:
+    for cone, decisions in (cones := data.cones()):
+        if (facets := cone.facets(FACETS_PER_ITEM * n)) is None:
             unlisted.append((cone, decisions))
             continue
-        one, active = data.programs._one(decisions[0]), data._located.active[decisions[0]]
+        one, active = cones.constraints.take(decisions[0]).densified(), cones.active[decisions[0]]
         normals = np.vstack([one.A_ub[active[: len(one.b_ub)]], one.A_eq])
         length = np.linalg.norm(normals @ inward, axis=1)
         is_seen = length > 1e-6 * (np.abs(normals) @ np.linalg.norm(inward, axis=1))

@@ -8,14 +8,14 @@ from siolib import vmf
 from siolib.base.arrays import Floats, unit
 from siolib.base.compute import compiled
 from siolib.cones.packing import PackedCones
-from siolib.families.vmf.hmc import Leaps, can_leap, is_network
+from siolib.families.vmf.hmc import Hmc, is_network, suits_hmc
 from siolib.families.vmf.parameters import Prior, move_mu, next_kappa
 from siolib.families.vmf.regression import Regression
 from siolib.sampling.gibbs import sweep, sweep_work
 from siolib.sampling.hidden import Hidden, InCones
 
 REVIEWS, LAG = (150, 400, 800, 1600), 10  # in sweeps
-BETWEEN_LEAPS, WORK_BETWEEN_LEAPS = 2, 10_000  # at least; even a small leap costs that many moves
+BETWEEN_HMC, WORK_BETWEEN_HMC = 2, 10_000  # at least; even a small HMC step costs that many moves
 WORK_TO_HALVE, MIRRORED = 5000, 0.7
 
 
@@ -57,29 +57,29 @@ class PlainChain:
     """For exact decisions with no covariates.
 
     A large one takes the objectives in halves, and over-relaxes them. Once a chain finds itself
-    slow, it stops over-relaxing them, which would hold back their spread, and adds `Leaps`.
+    slow, it stops over-relaxing them, which would hold back their spread, and adds `Hmc`.
     """
 
     def __init__(self, hidden: InCones, parameters: Direction) -> None:
         self.hidden, self.parameters, cones = hidden, parameters, hidden.cones
-        self.leaps: Leaps | None = None
+        self.hmc: Hmc | None = None
         steps = steps_of(cones)
         self._sums = np.full((steps, cones.n), np.nan)  # of each part's objectives, once known
         self._mirrored = MIRRORED if steps > 1 else 0.0
         self._steps, self._recent = 0, list[Floats]()
         self._reviews = [steps * sweeps for sweeps in REVIEWS]
-        least = 1 if is_network(cones) else BETWEEN_LEAPS
-        self._between = steps * max(least, WORK_BETWEEN_LEAPS // sweep_work(cones))
+        least = 1 if is_network(cones) else BETWEEN_HMC
+        self._between = steps * max(least, WORK_BETWEEN_HMC // sweep_work(cones))
 
     def advance(self, draws: int, thin: int) -> Floats:
-        if not self.leaps and not self._reviews:
+        if not self.hmc and not self._reviews:
             return self._run(draws, thin)
         blocks, end = [], self._steps + draws * thin
         while self._steps < end:
             stop = self._reviews[0] if self._reviews else end
-            if self.leaps:
+            if self.hmc:
                 if (since := self._steps % self._between) == 0:
-                    self.leaps.move(self.hidden.lam, self.parameters.state)
+                    self.hmc.move(self.hidden.lam, self.parameters.state)
                     self._sums[:] = np.nan
                 stop = self._steps + self._between - since
             blocks.append(self._run(min(stop, end) - self._steps, 1))
@@ -103,8 +103,8 @@ class PlainChain:
         jumps = np.mean((recent[lag:] - recent[:-lag]) ** 2, axis=0)
         if np.any(jumps < recent.var(axis=0)):  # a correlation above a half
             self._mirrored, self._reviews = 0.0, []
-            if can_leap(self.hidden.cones):
-                self.leaps = Leaps(self.hidden.cones, self.parameters.prior, self.hidden.rng)
+            if suits_hmc(self.hidden.cones):
+                self.hmc = Hmc(self.hidden.cones, self.parameters.prior, self.hidden.rng)
 
 
 @compiled

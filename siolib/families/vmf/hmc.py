@@ -1,7 +1,7 @@
-"""Hamiltonian steps of η that carry the hidden objectives along, for chains that would crawl.
+"""Hamiltonian Monte Carlo (HMC) on η, with the objectives carried along, for chains that crawl.
 
 When cones are wide beside the spread of c, the objectives say far more about η than the decisions
-do, and a step that holds them still is short. `carried` holds their quantiles instead.
+do, and a step that holds them still is short. `noncentred` holds their quantiles instead.
 """
 
 import math
@@ -11,20 +11,19 @@ import numpy as np
 from siolib import vmf
 from siolib.base.arrays import Bools, Floats, unit
 from siolib.cones.packing import PackedCones
-from siolib.families.vmf.noncentred import Frames, carry, lift, put_back
+from siolib.families.vmf.noncentred import Frames, carry, lift, put_back, slide, split
 from siolib.families.vmf.parameters import Prior
-from siolib.families.vmf.sliding import slide, split
 
 MOST_ENTRIES = 5e6  # T n², over the decisions that have dense coordinates of their own
 MOST_ITEMS = 500  # each step factorises the metric
 MOST_STILL = 0.2  # the share of objectives that mostly stay still, which limits the gain
-ACCEPTANCE, LEAPS, LONGEST_STEP = 0.7, 3, 1.1
-LEAPS_ON_NETWORKS = 5
+ACCEPTANCE, LEAPFROGS, LONGEST_STEP = 0.7, 3, 1.1
+LEAPFROGS_ON_NETWORKS = 5
 KNEE = 3.0
 REFRAMED = (0, 30, 200)  # after this many steps, the walls are put in order afresh
 
 
-def can_leap(cones: PackedCones) -> bool:
+def suits_hmc(cones: PackedCones) -> bool:
     is_degenerate = _degenerate(cones)
     is_still = is_degenerate & (2 * cones.rank > cones.n)[cones.cone_of]
     is_small = np.sum(~is_degenerate) * cones.n**2 <= MOST_ENTRIES and cones.n <= MOST_ITEMS
@@ -32,12 +31,12 @@ def can_leap(cones: PackedCones) -> bool:
 
 
 def is_network(cones: PackedCones) -> bool:
-    """Are most cones degenerate? Then a leap costs little beside a sweep's simplex steps."""
+    """Are most cones degenerate? Then HMC costs little beside a sweep's simplex steps."""
     return bool(_degenerate(cones).mean() > 0.5)
 
 
-class Leaps:
-    """They move v = asinh(m / KNEE), which draws in the long tail of an item that is never chosen.
+class Hmc:
+    """It moves v = asinh(m / KNEE), which draws in the long tail of an item that is never chosen.
 
     The metric is the gradient's second moment. That and the step's length adapt ever less.
     """
@@ -46,7 +45,7 @@ class Leaps:
         self.cones, self.prior, self.rng = cones, prior, rng
         self.count, self.step, self.information = 0, 0.5, np.empty(0)
         self.sliding = np.flatnonzero(_degenerate(cones))
-        self._leaps = LEAPS_ON_NETWORKS if is_network(cones) else LEAPS
+        self._leapfrogs = LEAPFROGS_ON_NETWORKS if is_network(cones) else LEAPFROGS
 
     def move(self, lam: Floats, state: Floats) -> None:
         """One step of `state`, μ and then κ, and of the multipliers, in place."""
@@ -72,7 +71,7 @@ class Leaps:
         self.information += 2 / (self.count + 4 * n) * (np.outer(force, force) - self.information)
         momentum = rng.standard_normal(n)
         before, chance = height - momentum @ momentum / 2, 0.0
-        for _ in range(self._leaps):
+        for _ in range(self._leapfrogs):
             momentum = momentum + force @ root / 2
             v = v + root @ momentum
             height, force = self._climb(v)

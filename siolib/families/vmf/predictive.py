@@ -1,8 +1,7 @@
-"""One program's objective as the posterior predicts it: a mixture of the draws' laws."""
+"""One program's objective as the posterior predicts it: a mixture of von Mises-Fisher laws."""
 
 import math
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 from scipy.special import gammaln
@@ -12,6 +11,7 @@ from siolib.base.arrays import Floats, Ints, unit
 from siolib.base.compute import compiled
 from siolib.cones.cone import Cone
 from siolib.cones.packing import pack, starting_multipliers
+from siolib.families.law import Predictive
 from siolib.sampling.elliptical_slice import Walker, move_objective
 from siolib.sampling.ghk import (
     BATCH,
@@ -25,23 +25,7 @@ from siolib.sampling.gibbs import sweep
 from siolib.solvers.simplex import new_basis
 
 
-class Mixture(Protocol):
-    """`count` laws of an objective to maximise over n items, one for each posterior draw."""
-
-    n: int
-    count: int
-
-    def sample(self, rng: np.random.Generator, chosen: Ints, shared_seed: int) -> Floats:
-        """An objective from each chosen law. `shared_seed` is one for all programs."""
-
-    def estimate(self, rng: np.random.Generator, cone: Cone, target: float) -> tuple[float, float]:
-        """The log probability of a cone and its standard error, sampled down to `target`."""
-
-    def visit(self, rng: np.random.Generator, walker: Walker, steps: int) -> Floats:
-        """The vertices of a chain over a noisy decision's objective and the law it comes from."""
-
-
-class VmfMixture:
+class VmfPredictive(Predictive):
     """From draws (S, n) of μ and (S,) of κ. Cones are scored by a normal vector, reweighted."""
 
     def __init__(self, mu: Floats, kappa: Floats) -> None:

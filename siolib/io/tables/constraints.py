@@ -7,23 +7,23 @@ import numpy as np
 
 from siolib.base.arrays import Floats, first
 from siolib.base.errors import InputError
-from siolib.base.names import counted
+from siolib.base.names import Row, RowKind, counted
 from siolib.io.tables.fields import Fields
-from siolib.programs.linear import LinearPrograms
+from siolib.programs.forward import ForwardProblem
+from siolib.programs.linear import LinearPrograms, problems_of
 
-RELATIONS = {"limit_": "<=", "atleast_": ">=", "equal_": "="}
+KINDS: tuple[RowKind, ...] = ("limit", "atleast", "equal")
 
 
-class Row(NamedTuple):
+class Stated(NamedTuple):
     """One constraint of every decision, as use·x <= amount or use·x = amount."""
 
-    name: str
+    row: Row
     use: Floats
     amount: Floats
-    is_equality: bool = False
 
 
-def table_programs(table: Fields, x: Floats | None, sense: str) -> LinearPrograms:
+def table_programs(table: Fields, x: Floats | None, sense: str) -> ForwardProblem:
     """Amounts that the table does not state are read off the quantities x."""
     rows = [*_budget(table, x), *_resources(table)]
     if choosing := "choose" in table or not rows:
@@ -32,10 +32,10 @@ def table_programs(table: Fields, x: Floats | None, sense: str) -> LinearProgram
     parts: list[Floats | None] = []
     names = []
     for is_equality in (False, True):
-        kind = [row for row in rows if row.is_equality == is_equality]
-        names.append([row.name for row in kind])
-        parts.append(np.stack([row.use for row in kind], axis=1) if kind else None)
-        parts.append(np.stack([row.amount for row in kind], axis=1) if kind else None)
+        kind = [own for own in rows if (own.row.kind in ("count", "equal")) == is_equality]
+        names.append([own.row for own in kind])
+        parts.append(np.stack([own.use for own in kind], axis=1) if kind else None)
+        parts.append(np.stack([own.amount for own in kind], axis=1) if kind else None)
     return assemble(table, tuple(parts), bounds, sense, *names)
 
 
@@ -44,9 +44,9 @@ def assemble(
     rows: tuple[Floats | None, ...],
     bounds: tuple[Floats, Floats],
     sense: str,
-    inequalities: list[str],
-    equalities: list[str],
-) -> LinearPrograms:
+    inequalities: list[Row],
+    equalities: list[Row],
+) -> ForwardProblem:
     """One named program for each decision of the table, from A_ub, b_ub, A_eq and b_eq."""
     lower, upper = np.broadcast_arrays(*bounds)
     if (empty := (lower > upper) | (lower == np.inf) | (upper == -np.inf)).any():
@@ -55,10 +55,10 @@ def assemble(
             f"The program is infeasible at {table.names.place(t, i)}: no quantity lies between "
             f"the lower bound {lower[t, i]:g} and the upper bound {upper[t, i]:g}."
         )
-    programs = LinearPrograms(*rows, bounds=bounds, sense=sense)
+    programs = problems_of(LinearPrograms(*rows, bounds=bounds, sense=sense)).programs
     names = replace(table.names, inequalities=tuple(inequalities), equalities=tuple(equalities))
     T, n = table.offered.shape
-    return programs._sized(T, n, "The table")._named(names)
+    return replace(programs.sized(T, n, "The table"), names=names)
 
 
 def has_resources(table: Fields) -> bool:
@@ -76,7 +76,7 @@ def _bound(table: Fields, role: str, default: float) -> Floats:
     return np.where(blank, default, np.where(table.offered, given, 0.0))
 
 
-def _budget(table: Fields, x: Floats | None) -> list[Row]:
+def _budget(table: Fields, x: Floats | None) -> list[Stated]:
     if "price" not in table:
         if "budget" in table:
             raise InputError("The table has a column 'budget', but no column 'price' to spend it.")
@@ -84,41 +84,41 @@ def _budget(table: Fields, x: Floats | None) -> list[Row]:
     prices = table.per_item("price")
     if "budget" in table:
         budgets = table.per_decision("budget", off=np.inf)
-        return [Row("the budget (price·x <= budget)", prices, budgets)]
+        return [Stated(Row("budget", amount="budget"), prices, budgets)]
     if x is None:
         raise InputError("The table has prices, but no column 'budget' and no amount spent.")
     table.notes.append("With no 'budget' column, the amount spent is taken to be the whole budget.")
-    return [Row("the budget (price·x <= the amount spent)", prices, (prices * x).sum(axis=1))]
+    return [Stated(Row("budget", amount="the amount spent"), prices, (prices * x).sum(axis=1))]
 
 
-def _resources(table: Fields) -> list[Row]:
+def _resources(table: Fields) -> list[Stated]:
     used, rows = table.named("use_"), []
     for name in used:
-        if not any(prefix + name in table for prefix in RELATIONS):
-            wanted = ", ".join(repr(prefix + name) for prefix in RELATIONS)
+        if not any(f"{kind}_{name}" in table for kind in KINDS):
+            wanted = ", ".join(repr(f"{kind}_{name}") for kind in KINDS)
             raise InputError(f"The column 'use_{name}' needs one of {wanted} beside it.")
-    for prefix, relation in RELATIONS.items():
-        sign = -1.0 if relation == ">=" else 1.0
-        for name in table.named(prefix):
+    for kind in KINDS:
+        for name in table.named(f"{kind}_"):
             if name not in used:
-                raise InputError(f"The column '{prefix}{name}' needs 'use_{name}' beside it.")
-            amount = table.per_decision(prefix + name, np.nan if relation == "=" else sign * np.inf)
-            use, rule = table.per_item(f"use_{name}"), f"use_{name}·x {relation} {prefix}{name}"
-            rows.append(Row(rule, sign * use, sign * amount, is_equality=relation == "="))
+                raise InputError(f"The column '{kind}_{name}' needs 'use_{name}' beside it.")
+            row = Row(kind, name)
+            off = np.nan if kind == "equal" else row.sign * np.inf
+            amount, use = table.per_decision(f"{kind}_{name}", off), table.per_item(f"use_{name}")
+            rows.append(Stated(row, row.sign * use, row.sign * amount))
     return rows
 
 
-def _choice(table: Fields, x: Floats | None) -> Row:
+def _choice(table: Fields, x: Floats | None) -> Stated:
     ones = np.ones(table.offered.shape)
     if "choose" in table:
-        return Row("the count (sum x = choose)", ones, table.per_decision("choose"), True)
+        return Stated(Row("count", amount="choose"), ones, table.per_decision("choose"))
     if x is None:
         table.cautions.append("There is no 'choose' column, so one item is taken to be chosen.")
-        return Row("the count (sum x = 1)", ones, ones[:, 0], True)
+        return Stated(Row("count", amount="1"), ones, ones[:, 0])
     if (fractional := ~np.isin(x, (0, 1))).any():
         t, i = first(fractional)
         raise InputError(
             f"The quantity of {table.names.place(t, i)} is {x[t, i]:g}, but a table without "
             "resource columns holds choices, 0 or 1. Add 'price', or 'use_NAME' with 'limit_NAME'."
         )
-    return Row("the count (sum x = the number chosen)", ones, x.sum(axis=1), True)
+    return Stated(Row("count", amount="the number chosen"), ones, x.sum(axis=1))

@@ -5,12 +5,12 @@ import numpy as np
 from siolib.base import limits
 from siolib.base.arrays import Floats, first
 from siolib.base.errors import InputError
-from siolib.base.names import counted, listed
+from siolib.base.names import Row, counted, listed
 from siolib.io.tables.constraints import assemble
 from siolib.io.tables.fields import Fields
 from siolib.io.tables.matching import SIDES
 from siolib.io.tables.models import Model
-from siolib.programs.linear import LinearPrograms
+from siolib.programs.forward import ForwardProblem
 
 # The ends of a row that each column sets, by the kind of row. A table never changes the kind.
 ENDS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -23,7 +23,7 @@ ENDS: dict[str, dict[str, tuple[str, ...]]] = {
 OFF: dict[tuple[str, ...], float] = {("high",): np.inf, ("low",): -np.inf}
 
 
-def model_programs(table: Fields, model: Model) -> LinearPrograms:
+def model_programs(table: Fields, model: Model) -> ForwardProblem:
     """The matrix is stored once, and so is every other part that the table does not change."""
     low, high = _right_hand_sides(table, model)
     if (crossed := low > high).any():
@@ -50,9 +50,9 @@ def model_programs(table: Fields, model: Model) -> LinearPrograms:
         rows,
         (_bound(table, "lower", model.lower), _bound(table, "upper", model.upper)),
         model.sense,
-        [f"the limit on {names[k]!r}" for k in limited]
-        + [f"the floor on {names[k]!r}" for k in floored],
-        [f"the equation {names[k]!r}" for k in equations],
+        [Row("limit", names[k], from_model=True) for k in limited]
+        + [Row("atleast", names[k], from_model=True) for k in floored],
+        [Row("equal", names[k], from_model=True) for k in equations],
     )
 
 

@@ -10,7 +10,7 @@ from siolib.base.arrays import Floats, read_only
 from siolib.base.errors import InputError, warn
 from siolib.base.files import FilePath
 from siolib.base.names import counted
-from siolib.decisions.decisions import Decisions
+from siolib.decisions.decisions import Decisions, as_decisions, observations
 from siolib.decisions.noise import checked_noise
 from siolib.io.tables.beside_models import ModelLongTable, ModelWideTable
 from siolib.io.tables.cells import rounding_step
@@ -21,9 +21,9 @@ from siolib.io.tables.long import LongTable
 from siolib.io.tables.matching import ModelRoles
 from siolib.io.tables.models import Model, read_model
 from siolib.io.tables.overrides import model_programs
-from siolib.programs.linear import LinearPrograms, sign_of
-from siolib.programs.problems import Columns, Covariates
-from siolib.programs.vertices import locate
+from siolib.programs.forward import ForwardProblem, sign_of
+from siolib.programs.linear import LinearPrograms, as_programs
+from siolib.programs.problems import Columns, Covariates, Problems
 
 
 def read_decisions(
@@ -64,10 +64,10 @@ def read_decisions(
         data = _decisions(
             table, x, programs, resolution, noise, not (model or has_resources(table))
         )
-    data._notes.extend(table.notes)
-    for caution in table.cautions + ([] if model else _likely_misreadings(table, programs, x)):
-        data._caution(caution)
-    return data
+    cautions = table.cautions + ([] if model else _likely_misreadings(table, programs, x))
+    for caution in cautions:
+        warn(caution)
+    return as_decisions(observations(data).with_notes(*table.notes, *cautions))
 
 
 def read_programs(
@@ -94,11 +94,10 @@ def read_programs(
             )
             x = table.per_item("quantity") if needs_x else None
             programs = table_programs(table, x, sense or "max")
-    programs._covariates = _covariates(table)
-    programs._groups = read_only(table.labels("group")) if "group" in table else None
+    problems = _with_covariates(table, programs)
     for caution in table.cautions:
         warn(caution)
-    return programs
+    return problems
 
 
 def _open(
@@ -137,7 +136,7 @@ def _with_notes(table: Fields) -> Iterator[None]:
 def _decisions(
     table: Fields,
     x: Floats,
-    programs: LinearPrograms,
+    programs: ForwardProblem,
     resolution: float | None,
     noise: float | str | None,
     are_choices: bool,
@@ -152,30 +151,25 @@ def _decisions(
                 "to 1. If the items are indivisible, that is wrong: integer programs are not "
                 "modelled. resolution=1 (--resolution 1) confirms the rounding."
             )
-    data = Decisions(
-        programs,
-        x,
-        resolution=None if resolution == 0 else resolution,
-        noise=noise,
-        groups=table.labels("group") if "group" in table else None,
-    )
-    data._covariates = _covariates(table)
-    return data
+    problems = _with_covariates(table, programs)
+    return Decisions(problems, x, resolution=None if resolution == 0 else resolution, noise=noise)
 
 
-def _covariates(table: Fields) -> Covariates:
+def _with_covariates(table: Fields, programs: ForwardProblem) -> LinearPrograms:
     def columns(kind: str, read: Callable[[str], Floats], leading: tuple[int, ...]) -> Columns:
         names = table.named(f"{kind}_")
         values = np.stack([read(f"{kind}_{name}") for name in names], axis=-1) if names else None
         return Columns.of(kind, values, names or None, leading, table.names)
 
     shape = table.offered.shape
-    return Covariates(
+    covariates = Covariates(
         columns("feature", table.per_item, shape), columns("context", table.per_decision, shape[:1])
     )
+    groups = read_only(table.labels("group")) if "group" in table else None
+    return as_programs(Problems.of(programs, covariates, groups), LinearPrograms)
 
 
-def _likely_misreadings(table: Fields, programs: LinearPrograms, x: Floats) -> list[str]:
+def _likely_misreadings(table: Fields, programs: ForwardProblem, x: Floats) -> list[str]:
     """Tables that are valid, but probably do not mean what they say."""
     found = []
     if "price" in table and np.isin(x, (0, 1)).all() and np.all(x.sum(axis=1) == 1):
@@ -188,7 +182,8 @@ def _likely_misreadings(table: Fields, programs: LinearPrograms, x: Floats) -> l
             "Every item with a row was taken, as on a receipt, and the others were read as not on "
             "offer. If they were on offer, the fit will be wrong: add their rows, with quantity 0."
         )
-    at_bounds = np.all((x == programs.lower) | (x == programs.upper), axis=1)
+    lower, upper = programs.bounds
+    at_bounds = np.all((x == lower) | (x == upper), axis=1)
     if "price" in table and "budget" not in table and at_bounds.any():
         found.append(
             f"In {counted(at_bounds.sum(), 'decision')} every item is at a bound, which suggests "
@@ -206,8 +201,8 @@ def _require_stated_amounts(table: Fields) -> None:
         raise InputError("With noise, the number chosen is uncertain: add a column 'choose'.")
 
 
-def _all_at_vertices(programs: LinearPrograms, x: Floats) -> bool:
+def _all_at_vertices(programs: ForwardProblem, x: Floats) -> bool:
     try:
-        return bool(locate(programs, x, None).is_vertex.all())
+        return bool(programs.locate(x, None).is_vertex.all())
     except InputError:
         return False

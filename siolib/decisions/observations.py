@@ -1,0 +1,136 @@
+"""Decisions as the estimators take them: checked, and located in their feasible sets."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from siolib.base.arrays import Bools, Floats, Ints, first, read_only, unit
+from siolib.base.errors import InputError
+from siolib.base.names import counted, listed
+from siolib.cones.batch import Cones
+from siolib.decisions.noise import ESTIMATE, Measured, measure
+from siolib.programs.arguments import BUDGET_HINT
+from siolib.programs.forward import ForwardProblem, Located
+from siolib.programs.polyhedra import linear
+from siolib.programs.problems import Covariates, Problems
+from siolib.programs.vertices import ROUNDING_HINT
+from siolib.solvers.matrices import is_shared
+from siolib.solvers.simplex import Boxed, optima
+
+
+@dataclass(frozen=True, eq=False)
+class Observations:
+    """T decisions with their problems. Noisy ones are `located` at their nearest vertices."""
+
+    problems: Problems
+    located: Located
+    resolution: float | None = None
+    noise: float | str | None = None
+    measured: Measured | None = None
+    noise_sd: float = 0.0  # as given, or a first estimate
+    assumed: tuple[str, ...] = ()
+
+    @classmethod
+    def of(
+        cls,
+        problems: Problems,
+        x: Floats,
+        resolution: float | None = None,
+        noise: float | str | None = None,
+    ) -> "Observations":
+        measured, sd = None, 0.0
+        if noise:
+            measured = measure(linear(problems.programs), x, noise)
+            x = measured.vertex
+            # The nearest vertices understate noise that is large.
+            sd = measured.typical_sd(measured.misfit(x)) if isinstance(noise, str) else noise
+        located = Located(*map(read_only, problems.programs.locate(x, resolution)))
+        return cls(problems, located, resolution, noise, measured, sd)
+
+    def __len__(self) -> int:
+        return len(self.problems)
+
+    def take(self, rows: Ints) -> "Observations":
+        located = Located(*(read_only(part[rows]) for part in self.located))
+        measured = None if self.measured is None else self.measured.take(rows)
+        return replace(self, problems=self.problems.take(rows), located=located, measured=measured)
+
+    def with_notes(self, *notes: str) -> "Observations":
+        return replace(self, assumed=(*self.assumed, *notes))
+
+    @property
+    def programs(self) -> ForwardProblem:
+        return self.problems.programs
+
+    @property
+    def covariates(self) -> Covariates:
+        return self.problems.covariates
+
+    @property
+    def items(self) -> list[str]:
+        return self.programs.items
+
+    @property
+    def x(self) -> Floats:
+        return self.located.x if self.measured is None else self.measured.x
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed, changed or ignored on the way in."""
+        notes, moved = list(self.assumed), self.located.moved
+        if self.resolution and (count := np.count_nonzero(moved > 1e-9 * self.resolution)):
+            notes.append(
+                f"Quantities were read as rounded to {self.resolution:g}: "
+                f"{counted(count, 'decision')} moved to a vertex, by at most {moved.max():.2g}."
+            )
+        if count := np.count_nonzero(self.located.ambiguous):
+            notes.append(
+                f"Several vertices round to the quantities of {counted(count, 'decision')}. "
+                "An objective that leads to any of them counts as explaining the decision."
+            )
+        return notes
+
+    def cones(self) -> Cones:
+        return self.programs.cones(self.located)
+
+    def explained_by(self, gains: Floats, margin: float = 0.0) -> Bools:
+        """See `Decisions.explained_by`. There is a row of gains for each decision."""
+        if (measured := self.measured) is None:
+            return self.cones().hold(unit(gains), margin)
+        best = optima(Boxed.of(linear(self.programs).dense), measured.side.copy(), unit(gains))
+        best = np.where(np.isfinite(best), best, measured.vertex)
+        found = [
+            Observations.of(self.problems, x).explained_by(gains, margin)
+            & (measured.misfit(x) <= measured.reach(self.noise_sd))
+            for x in (best, measured.vertex)  # the nearest vertex stands in for tied optima
+        ]
+        return np.any(found, axis=0)
+
+    def describe(self) -> str:
+        noise = "unknown size" if self.noise == ESTIMATE else f"sd {self.noise_sd:g}"
+        measured = f", and be measured with noise of {noise}" if self.noise else ""
+        return self.programs.describe() + measured
+
+    def require_no_covariates(self) -> None:
+        if names := self.covariates.labels:
+            raise InputError(
+                f"This estimator fits one fixed objective, and cannot use {listed(names)}. Leave "
+                f"them out with columns={{{names[0]!r}: None}} (--column {names[0]}=), or with "
+                "Decisions(data.programs, data.x)."
+            )
+
+    def require_vertices(self) -> None:
+        """Refuse what a random objective cannot produce: a decision off a vertex."""
+        if not (off := ~self.located.is_vertex).any():
+            return
+        rounded = f", even allowing for rounding to {self.resolution:g}" if self.resolution else ""
+        names, A, hints = self.programs.names, self.cones().constraints.A_ub, self.assumed
+        if is_shared(A) and A.shape[-2] == len(self) > 1 and not names.inequalities:
+            hints = BUDGET_HINT, *hints
+        problem = (
+            f"The quantities of {names.place(*first(off))} are not at a vertex of the feasible "
+            f"set{rounded} ({off.sum():,} of {len(self):,} decisions are not), and a random "
+            f"objective picks only vertices. {ROUNDING_HINT} Otherwise a constraint or a bound "
+            "may be missing."
+        )
+        raise InputError(" ".join([problem, *hints]))

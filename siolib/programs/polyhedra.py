@@ -1,0 +1,130 @@
+"""Linear programs as a forward problem."""
+
+from dataclasses import dataclass, replace
+from typing import Self
+
+import numpy as np
+from scipy.sparse import issparse
+
+from siolib.base import limits
+from siolib.base.arrays import Floats, Ints, first
+from siolib.base.errors import InputError
+from siolib.base.names import counted
+from siolib.cones.batch import Cones
+from siolib.cones.cone import independent
+from siolib.programs.forward import ForwardProblem, Located
+from siolib.programs.solving import avoids_highs, solve_many
+from siolib.programs.vertices import locate, numerical_error, within_reach
+from siolib.solvers.matrices import Constraints, dense, is_shared
+from siolib.solvers.simplex import Boxed
+
+MOST_ROWS_DESCRIBED = 6
+
+
+@dataclass(frozen=True, eq=False)
+class Polyhedra(ForwardProblem):
+    """T feasible sets. A part that all share is `stored` once, with a leading axis of length 1."""
+
+    stored: Constraints
+
+    def optima(self, gains: Floats, t: int | None = None) -> Floats:
+        if t is None:
+            return solve_many(self.compact, gains, self.names.place)
+        return solve_many(self.one(t), gains, lambda _: self.names.place(t))
+
+    def locate(self, x: Floats, resolution: float | None) -> Located:
+        return locate(self.compact, self.names, x, resolution)
+
+    def cones(self, located: Located) -> Cones:
+        return Cones(self.compact, located.active, self.names)
+
+    @property
+    def bounds(self) -> tuple[Floats, Floats]:
+        shape = self.count, self.n
+        return np.broadcast_to(self.stored.lower, shape), np.broadcast_to(self.stored.upper, shape)
+
+    def describe(self) -> str:
+        parts, names = self.stored, self.names
+        rows: list[str] = []
+        for given, count, kind in (
+            (names.inequalities, parts.b_ub.shape[1], "inequality row"),
+            (names.equalities, parts.b_eq.shape[1], "equality row"),
+        ):
+            named = given if count <= MOST_ROWS_DESCRIBED else None
+            if count:
+                rows += map(str, named or [counted(count, kind)])
+        offered = (parts.lower != 0) | (parts.upper != 0)
+        lower, upper = (
+            np.unique(np.broadcast_to(bound, offered.shape)[offered])
+            for bound in (parts.lower, parts.upper)
+        )
+        if len(lower) != 1 or len(upper) != 1:
+            rows.append("each item's own bounds")
+        elif np.isfinite(upper[0]):
+            rows.append(f"{lower[0]:g} <= x <= {upper[0]:g}")
+        else:
+            rows.append(f"x >= {lower[0]:g}" if np.isfinite(lower[0]) else "no bounds on x")
+        return f"{self.sense}imise c·x subject to {' and '.join(rows)}"
+
+    def take(self, rows: Ints) -> Self:
+        parts = (p if issparse(p) or len(p) == 1 else p[rows] for p in self.stored)
+        return replace(super().take(rows), stored=Constraints(*parts))
+
+    @property
+    def is_quick(self) -> bool:
+        return avoids_highs(self.compact)
+
+    def require_room(self, count: int, n: int, features: int = 0) -> None:
+        shared = sum(A.shape[-2] for A in (self.stored.A_ub, self.stored.A_eq) if is_shared(A))
+        limits.require_room(count, n, self.stored.row_count - shared + features, shared=shared)
+
+    @property
+    def compact(self) -> Constraints:
+        """Read-only views of every part, repeated T times. A sparse matrix stays as it is."""
+        return self.stored.repeated(self.count, self.n)
+
+    @property
+    def dense(self) -> Constraints:
+        return self.stored.densified().repeated(self.count, self.n)
+
+    def one(self, t: int) -> Constraints:
+        """Program t, dense."""
+        parts = (dense(p) if issparse(p) else p[t if len(p) > 1 else 0] for p in self.stored)
+        (A_ub, b_ub, A_eq, b_eq, lower, upper), n = parts, self.n
+        lower, upper = np.full(n, lower), np.full(n, upper)
+        return Constraints(A_ub.reshape(-1, n), b_ub, A_eq.reshape(-1, n), b_eq, lower, upper)
+
+
+def linear(programs: ForwardProblem) -> Polyhedra:
+    """For work that reads the constraints themselves."""
+    if not isinstance(programs, Polyhedra):
+        raise InputError(f"This needs linear programs, and these {programs.describe()}.")
+    return programs
+
+
+def any_vertices(programs: Polyhedra, boxed: Boxed) -> Floats:
+    # An objective that the constraints' normals span has an optimum, and uneven weights no ties.
+    up, down = np.random.default_rng(0).uniform(1, 2, (2, boxed.low.shape[1]))
+    start = boxed.objective(up * np.isfinite(boxed.high) - down * np.isfinite(boxed.low))
+    return programs.solve(programs.sign * start)
+
+
+def first_vertices(programs: Polyhedra, boxed: Boxed) -> Ints:
+    """(T, n + m): some vertex of each program, as n independent active constraints."""
+    vertices = any_vertices(programs, boxed)
+    constraints, n = programs.dense, vertices.shape[1]
+    active = within_reach(constraints, vertices, 1e-2 * numerical_error(constraints, vertices))
+    rows, lower, upper = np.split(active, [-2 * n, -n], axis=1)
+    tight = np.hstack([np.where(lower, -1, upper), rows, np.ones(constraints.b_eq.shape, int)])
+    has_free = np.any(np.isinf(constraints.lower) & np.isinf(constraints.upper), axis=1)
+    for t in np.flatnonzero(has_free | (np.count_nonzero(tight, axis=1) != n)):
+        candidates = np.flatnonzero(tight[t])
+        normals = np.vstack([np.eye(n), boxed.rows[t if len(boxed.rows) > 1 else 0]])
+        axes, order = independent(normals[candidates])
+        tight[t, candidates[order[len(axes) :]]] = 0
+    if (flat := np.count_nonzero(tight, axis=1) < n).any():
+        raise InputError(
+            f"The feasible set of {programs.names.place(*first(flat))} has no vertex: it holds a "
+            "whole line. Add a bound or a constraint."
+        )
+    return tight
