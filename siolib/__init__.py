@@ -14,8 +14,7 @@ from siolib.posterior.fit import fit_posterior
 from siolib.posterior.forecast import Forecast
 from siolib.posterior.result import Posterior
 from siolib.programs.linear import LinearPrograms
-from siolib.robust.fit import fit_robust
-from siolib.robust.result import RobustFit
+from siolib.robust.fit import RobustFit, fit_robust
 
 if TYPE_CHECKING:
     from siolib import bandit, experiments

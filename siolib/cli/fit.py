@@ -25,7 +25,7 @@ from siolib.io.spreadsheets import write_csv, write_xlsx
 from siolib.posterior.result import Posterior
 from siolib.report.page import page
 from siolib.report.units import RealUnits, Units
-from siolib.robust.result import RobustFit
+from siolib.robust.fit import RobustFit
 
 FILES = (FIT_FILE, "summary.csv", "summary.xlsx", "report.html")
 

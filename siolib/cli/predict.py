@@ -21,7 +21,7 @@ from siolib.posterior.result import Posterior, fitted
 from siolib.programs.linear import problems_of
 from siolib.programs.problems import Problems, warn_of_unused
 from siolib.questions.simulation import NUMBERS_AT_ONCE
-from siolib.robust.result import RobustFit
+from siolib.robust.fit import RobustFit
 
 
 def declare(parser: argparse.ArgumentParser) -> None:

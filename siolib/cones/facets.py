@@ -2,17 +2,40 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
 from siolib.base.arrays import Bools, Floats, Ints, unit
+from siolib.base.compute import compiled_in_place
 from siolib.cones.cone import TIE_TOLERANCE
 from siolib.solvers.matrices import blocks
 
 ROWS_SAMPLED = 300_000  # for typical sizes
 ROWS_AT_ONCE = 2_000_000
+
+
+class SparseRows(NamedTuple):
+    """A CSR matrix for compiled loops. Unsigned indices spare them a check each."""
+
+    entries: Ints  # where each row's begin
+    item: Ints
+    value: Floats
+
+    @classmethod
+    def of(cls, rows: csr_array) -> "SparseRows":
+        entries, item = (a.astype(np.int32, copy=False) for a in (rows.indptr, rows.indices))
+        return cls(entries.view(np.uint32), item.view(np.uint32), rows.data)
+
+
+@compiled_in_place
+def row_times(rows: SparseRows, row: int, c: Floats) -> float:
+    total = 0.0
+    for e in range(rows.entries[row], rows.entries[row + 1]):
+        total += rows.value[e] * c[rows.item[e]]
+    return total
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,9 +57,8 @@ class Facets:
         return self.normals.shape[1]
 
     @cached_property
-    def arrays(self) -> tuple[Ints, Ints, Floats, Ints]:
-        """For compiled kernels: entry starts, items, values and row starts."""
-        return *row_arrays(self.normals), self.start
+    def rows(self) -> SparseRows:
+        return SparseRows.of(self.normals)
 
     def margins(self, c: Floats) -> Floats:
         """(K,) for a unit vector c."""
@@ -102,14 +124,6 @@ class Facets:
             if len(kept):
                 kept = kept[_essential(self.normals[kept])]
         return self.normals[kept]
-
-
-def row_arrays(rows: csr_array) -> tuple[Ints, Ints, Floats]:
-    """Entry starts, items and values. Unsigned indices spare compiled loops a check each."""
-    entries, items = (
-        a.astype(np.int32, copy=False).view(np.uint32) for a in (rows.indptr, rows.indices)
-    )
-    return entries, items, rows.data
 
 
 def _essential(rows: csr_array) -> Ints:

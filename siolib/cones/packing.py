@@ -39,22 +39,6 @@ class PackedCones(NamedTuple):
     shift: Floats  # (cross items, n)
 
 
-class _Piece(NamedTuple):
-    """Some cones as in `PackedCones`, with sizes in place of starts."""
-
-    ray_count: Ints
-    rank: Ints
-    generator_start: Ints
-    entry_start: Ints
-    item: Ints
-    value: Floats
-    tableau_start: Ints
-    tableau: Floats
-    cross_start: Ints
-    cross_item: Ints
-    shift: Floats
-
-
 def pack(cones: Iterable[tuple[Cone, Ints]], count: int, n: int) -> PackedCones:
     """Pack solid cones, each given with the decisions (out of `count`) that have it."""
     cone_of, pieces, number = np.empty(count, dtype=np.int64), [], 0
@@ -70,22 +54,25 @@ def pack(cones: Iterable[tuple[Cone, Ints]], count: int, n: int) -> PackedCones:
     for own, (cone, rows) in enumerate(cones, number):
         cone_of[rows] = own
         pieces.append(_of_cone(cone))
-    fields = dict(zip(_Piece._fields, zip(*pieces, strict=True), strict=True))
+    # In a piece, each `*_start` holds sizes.
+    fields = dict(zip(PackedCones._fields, zip(*pieces, strict=True), strict=True))
     del pieces  # so that each field's parts are freed as soon as they are joined
     joined = {}
-    for name in _Piece._fields:
+    for name in PackedCones._fields[2:]:
         whole = np.ascontiguousarray(np.concatenate(fields.pop(name)))
         joined[name] = np.append(0, whole.cumsum()) if name.endswith("_start") else whole
     return PackedCones(n=n, cone_of=cone_of, **joined)
 
 
-def _of_cone(cone: Cone) -> _Piece:
+def _of_cone(cone: Cone) -> PackedCones:
     lines = _sparse_lines(cone)
     generators = np.vstack([cone.normals, lines])
     stored = np.abs(generators) > NEGLIGIBLE
     # In a degenerate cone a cross move would need a linear program of its own.
     cross = np.arange(0) if cone.tableau.size else cone.interior
-    return _Piece(
+    return PackedCones(
+        n=cone.rays.shape[1],
+        cone_of=np.arange(0),
         ray_count=np.array([len(cone.rays)]),
         rank=np.array([cone.rank]),
         generator_start=np.array([len(generators)]),
@@ -112,7 +99,7 @@ def _sparse_lines(cone: Cone) -> Floats:
     return np.vstack([axes[is_free], rest.T @ axes[~is_free]])
 
 
-def _of_bases(batch: Bases) -> _Piece:
+def _of_bases(batch: Bases) -> PackedCones:
     """The generators are the active bounds, the active rows, and the fixed items as lines."""
     count, f, n = batch.rows.shape
     values = np.concatenate([batch.side[:, None], batch.rows, batch.fixed[:, None]], axis=1)
@@ -120,7 +107,9 @@ def _of_bases(batch: Bases) -> _Piece:
     sizes = np.hstack([stored[:, 0], stored[:, 1:-1].sum(axis=2), stored[:, -1]])
     shift = np.concatenate([batch.reduced(), batch.inverse, np.zeros((count, f, n))], axis=2)
     rays = n - batch.fixed.sum(axis=1)
-    return _Piece(
+    return PackedCones(
+        n=n,
+        cone_of=np.arange(0),
         ray_count=rays,
         rank=rays,
         generator_start=np.full(count, n),

@@ -9,11 +9,10 @@ from siolib.base.errors import InputError
 from siolib.base.names import counted, listed
 from siolib.cones.batch import Cones
 from siolib.decisions.noise import ESTIMATE, Measured, measure
-from siolib.programs.arguments import BUDGET_HINT
 from siolib.programs.forward import ForwardProblem, Located
 from siolib.programs.polyhedra import linear
 from siolib.programs.problems import Covariates, Problems
-from siolib.programs.vertices import ROUNDING_HINT
+from siolib.programs.vertices import BUDGET_HINT, ROUNDING_HINT
 from siolib.solvers.matrices import is_shared
 from siolib.solvers.simplex import Boxed, optima
 

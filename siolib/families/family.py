@@ -7,22 +7,39 @@ their draws mean. docs/development.md shows how to add one.
 from abc import ABC, abstractmethod
 from collections.abc import Callable
 from importlib import import_module
-from typing import NamedTuple, Protocol
+from typing import NamedTuple
 
 import numpy as np
 
 from siolib.base.arrays import Floats
 from siolib.base.errors import InputError
-from siolib.base.findings import Finding
+from siolib.base.fits import Finding
 from siolib.decisions.observations import Observations
 from siolib.families.law import Draws, Law, Stored
+from siolib.sampling.hidden import Hidden
 
 
-class Sampler(Protocol):
+class Sampler(ABC):
     """One Markov chain over objectives to maximise. It must survive pickling."""
 
+    hidden: Hidden | None = None  # a family that takes noise keeps its objectives here
+
+    @abstractmethod
+    def sweep(self) -> None:
+        """Move the hidden objectives within their cones, and then the parameters given them."""
+
+    @abstractmethod
+    def row(self) -> Floats:
+        """The parameters now."""
+
     def advance(self, draws: int, thin: int) -> Floats:
-        """A row after every `thin` steps: the parameters, and then the noise if it is unknown."""
+        """A row after every `thin` sweeps, which ends with the noise if that is unknown."""
+        rows = []
+        for _ in range(draws):
+            for _ in range(thin):
+                self.sweep()
+            rows.append(np.append(self.row(), self.hidden.unknowns if self.hidden else []))
+        return np.array(rows)
 
 
 class Model(ABC):
@@ -59,9 +76,7 @@ class Family(NamedTuple):
     assumption: str  # a sentence for the report
     model: Callable[..., Model]  # from the observations, what is unseen, and any options
     restore: Callable[[Stored], Law]
-    # Its options, and which it models of "noise", "covariates" and "groups". With noise, a chain
-    # must keep its `NearObservations` as `hidden`.
-    takes: tuple[str, ...] = ()
+    takes: tuple[str, ...] = ()  # its options, and any of "noise", "covariates" and "groups"
     format_version: int = 2  # of its saved fits; a reader of 1 takes any family for a built-in one
 
 

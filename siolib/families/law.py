@@ -10,7 +10,7 @@ import numpy as np
 from siolib.base.arrays import Floats, Ints, unit
 from siolib.base.errors import InputError
 from siolib.cones.cone import Cone
-from siolib.decisions.unseen import seen_part
+from siolib.decisions.identification import seen_part
 from siolib.programs.problems import Problems
 from siolib.sampling.diagnostics import Verdict, diagnose
 from siolib.sampling.elliptical_slice import Walker
@@ -32,8 +32,8 @@ class Predictive(ABC):
     def estimate(self, rng: np.random.Generator, cone: Cone, target: float) -> tuple[float, float]:
         """The log probability of a cone and its standard error, sampled down to `target`."""
 
-    def visit(self, rng: np.random.Generator, walker: Walker, steps: int) -> Floats:
-        """The vertices of a chain over a noisy decision's objective and the law it comes from."""
+    def visit(self, rng: np.random.Generator, walker: Walker, draw: Ints, steps: int) -> Floats:
+        """The vertices of a chain over one noisy decision's objective, and its law, `draw[0]`."""
         raise InputError("This family cannot score decisions with noise.")
 
 

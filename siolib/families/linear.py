@@ -8,10 +8,10 @@ import numpy as np
 
 from siolib.base.arrays import Bools, Floats, Ints
 from siolib.base.errors import InputError, warn
-from siolib.base.findings import Caveat, Finding, Limit
+from siolib.base.fits import Caveat, Finding, Limit
 from siolib.base.names import counted, folded, listed
+from siolib.decisions.identification import opens, seen_part
 from siolib.decisions.observations import Observations
-from siolib.decisions.unseen import opens, seen_part
 from siolib.families.law import Draws, Law, Stored, pooled, varying
 from siolib.families.predictors import Predictors, linear_part
 from siolib.programs.problems import Columns, Problems, warn_of_unused

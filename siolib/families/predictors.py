@@ -12,8 +12,8 @@ import scipy.linalg
 
 from siolib.base.arrays import Bools, Floats
 from siolib.base.errors import InputError
+from siolib.decisions.identification import seen_basis
 from siolib.decisions.observations import Observations
-from siolib.decisions.unseen import seen_basis
 
 MOST_COEFFICIENTS = 3000
 FREEDOM = 3.0  # of the Student prior on each block of θ, whose scale is the family's

@@ -15,14 +15,12 @@ from siolib import vmf
 from siolib.base.arrays import Floats, Seed, read_only, streams, unit, whole_number
 from siolib.base.compute import all_cores
 from siolib.base.errors import warn
-from siolib.base.findings import caveats
-from siolib.base.fits import Account, Fit
+from siolib.base.fits import Account, Fit, caveats
 from siolib.base.names import counted
 from siolib.decisions.decisions import Decisions, plain_observations
-from siolib.decisions.identification import findings, require_trade_offs
-from siolib.decisions.unseen import seen_basis
-from siolib.families.vmf.identification import of_one_direction
+from siolib.decisions.identification import findings, require_trade_offs, seen_basis
 from siolib.families.vmf.laws import VmfLaw
+from siolib.families.vmf.model import of_one_direction
 from siolib.sampling.hidden import Hidden, Starter
 
 EM_STEPS, EM_SWEEPS = 20, 5

@@ -7,11 +7,10 @@ from siolib import vmf
 from siolib.base.arrays import Floats, Seed, positive_number, streams, unit, whole_number
 from siolib.base.errors import warn
 from siolib.decisions.decisions import Decisions, plain_observations
-from siolib.decisions.identification import findings
+from siolib.decisions.identification import findings, unseen_directions
 from siolib.decisions.observations import Observations
-from siolib.decisions.unseen import unseen_directions
-from siolib.families.vmf.identification import of_one_direction
 from siolib.families.vmf.laws import VmfLaw
+from siolib.families.vmf.model import of_one_direction
 from siolib.families.vmf.parameters import Prior
 from siolib.posterior.result import Posterior, assemble
 

@@ -10,7 +10,7 @@ from siolib.base.arrays import Floats, Seed, streams, whole_number
 from siolib.base.compute import one_blas_thread, progress_bar
 from siolib.base.errors import InputError, warn
 from siolib.base.executors import checked, needs_whole_fits
-from siolib.base.findings import Finding
+from siolib.base.fits import Finding
 from siolib.base.limits import MOST_DRAW_BYTES
 from siolib.decisions.decisions import Decisions, observations
 from siolib.decisions.identification import findings, require_trade_offs
@@ -148,9 +148,10 @@ def _findings(model: Model, rows: Floats, draws: Draws, chain: Sampler) -> list[
     """Everything that a reader of this fit should know is not identified, or does not fit."""
     data, notes = model.data, []
     if data.measured is not None:
-        hidden: NearObservations = chain.hidden  # type: ignore[attr-defined]
-        notes = misfits(data.measured, data.programs.names, hidden.vertex, hidden.sd)
-        data = Observations.of(data.problems, hidden.vertex)  # one draw of the true decisions
+        assert isinstance(chain.hidden, NearObservations)
+        walker = chain.hidden.walker
+        notes = misfits(data.measured, data.programs.names, walker.vertex, walker.sd)
+        data = Observations.of(data.problems, walker.vertex)  # one draw of the true decisions
     scale, *rest = findings(data, model.law.unseen, model.law.item_of())
     return [scale, *map(Finding, notes), *rest, *model.findings(data, rows, draws)]
 

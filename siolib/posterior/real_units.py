@@ -9,12 +9,12 @@ import scipy.linalg
 
 from siolib.base.arrays import Bools, Floats, as_floats, central_interval
 from siolib.base.errors import InputError, warn
-from siolib.base.findings import Caveat, Limit
+from siolib.base.fits import Caveat, Limit
 from siolib.base.names import counted, folded, listed
+from siolib.decisions.identification import fixed_items, unseen_directions
 from siolib.decisions.observations import Observations
-from siolib.decisions.unseen import fixed_items, unseen_directions
 from siolib.families.law import pooled
-from siolib.posterior.fitted import Fitted
+from siolib.posterior.forecast import Fitted
 from siolib.programs.forward import sign_of
 
 DOUBT = 0.025  # the share of draws with a scale of the wrong sign that deserves a warning

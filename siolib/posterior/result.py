@@ -11,15 +11,13 @@ from numpy.typing import ArrayLike
 
 from siolib.base.arrays import Floats, Seed, central_interval, read_only
 from siolib.base.errors import InputError, warn
-from siolib.base.findings import Caveat, Finding, caveats
-from siolib.base.fits import Account, Fit
+from siolib.base.fits import Account, Caveat, Finding, Fit, caveats
 from siolib.base.names import counted
 from siolib.decisions.decisions import Decisions, observations, problems_in
 from siolib.decisions.observations import Observations
 from siolib.families.family import family_named
 from siolib.families.law import Draws, Law, with_noise
-from siolib.posterior.fitted import Fitted
-from siolib.posterior.forecast import Forecast
+from siolib.posterior.forecast import Fitted, Forecast
 from siolib.posterior.real_units import in_real_units
 from siolib.posterior.score import log_scores
 from siolib.programs.linear import LinearPrograms

@@ -15,14 +15,12 @@ from siolib.cones.cone import Cone
 from siolib.decisions.noise import ESTIMATE, Measured
 from siolib.decisions.observations import Observations
 from siolib.families.law import Predictive
-from siolib.posterior.fitted import Fitted
-from siolib.posterior.forecast import tally
+from siolib.posterior.forecast import Fitted, tally
 from siolib.programs.polyhedra import Polyhedra, linear
 from siolib.programs.problems import Problems
 from siolib.programs.vertices import numerical_error, within_reach
-from siolib.sampling.elliptical_slice import Walker
 from siolib.sampling.ghk import TARGET_ERROR
-from siolib.sampling.hidden import objectives_behind
+from siolib.sampling.hidden import walker_at
 from siolib.solvers.simplex import Boxed
 
 WARNING_ERROR = 0.2
@@ -110,12 +108,11 @@ def _log_density(
     rows = np.zeros((1, size - n, n))
     rows[..., columns], low[:, place], high[:, place] = boxed
     x[columns], side[place] = measured.x[t], measured.side[t]
-    boxed = Boxed(rows, low, high)
-    c = objectives_behind(rng, boxed, side[None])[0]
-    walker = Walker(boxed, x, float(sd), c, side, rng.integers(law.count, size=1))
+    walker = walker_at(rng, Boxed(rows, low, high), x[None], sd, side[None])
+    draw = rng.integers(law.count, size=1)
 
     def visit(count: int) -> Floats:
-        return law.visit(rng, walker, count)[:, columns]
+        return law.visit(rng, walker, draw, count)[:, columns]
 
     vertex = tally(visit(WARM_UP + BATCH // 2)[WARM_UP:])[0][0]
     exact, hits = numerical_error(one, vertex), np.empty(0, dtype=bool)

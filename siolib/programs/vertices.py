@@ -10,11 +10,13 @@ from siolib.base.errors import InputError
 from siolib.base.names import Names
 from siolib.cones.bases import pinned
 from siolib.cones.cone import RANK_TOLERANCE
-from siolib.programs.arguments import BUDGET_HINT
 from siolib.programs.forward import Located
 from siolib.solvers.highs import add_rows, is_solved, new_highs
 from siolib.solvers.matrices import Constraints, blocks, dense, is_shared, largest, once, times
 
+BUDGET_HINT = (
+    "If each row of A_ub holds one decision's prices, use LinearPrograms.budget(prices, budgets)."
+)
 ROUNDING_HINT = (
     "If the quantities were rounded, give the step as resolution= (--resolution). If they were "
     "measured with error, give its standard deviation, or 'estimate', as noise= (--noise)."

@@ -13,9 +13,18 @@ from siolib.decisions.decisions import Decisions
 from siolib.posterior.result import Posterior, fitted
 from siolib.programs.linear import Programs
 from siolib.programs.problems import Problems
-from siolib.questions.changes import BY_ITEM, Change, items_of, targets, values
+from siolib.questions.changes import (
+    BASELINE,
+    BY_ITEM,
+    Change,
+    Scenario,
+    items_of,
+    named,
+    settings_of,
+    targets,
+    values,
+)
 from siolib.questions.expected import Estimate, expect
-from siolib.questions.scenarios import BASELINE, Scenario, named, settings_of
 from siolib.questions.simulation import matched
 
 ROUGH_NOTE = "rough interval: raise simulations"

@@ -1,9 +1,9 @@
-"""Changes to programs, under the names that a table's columns have."""
+"""Scenarios: changes to a baseline's programs, under the names that a table's columns have."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
@@ -11,11 +11,16 @@ from scipy.sparse import issparse
 from siolib.base.arrays import Floats, first, read_only
 from siolib.base.errors import InputError, warn
 from siolib.base.names import Row, counted, folded, listed
+from siolib.decisions.decisions import Decisions
+from siolib.posterior.forecast import Fitted
 from siolib.programs.forward import ForwardProblem
+from siolib.programs.linear import Programs
 from siolib.programs.polyhedra import linear
-from siolib.programs.problems import Problems
+from siolib.programs.problems import Columns, Problems
+from siolib.questions.simulation import matched
 
 BY_ITEM = ("A_ub", "A_eq", "lower", "upper", "features")
+BASELINE = "baseline"
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,9 @@ class Change:
             return f"{self.what}{whose} {'-' if self.plus < 0 else '+'} {abs(self.plus):g}"
         how = f"= {self.to:g}" if self.times is None else f"× {self.times:g}"
         return f"{self.what}{whose} {how}"
+
+
+Scenario = Change | Sequence[Change] | Programs | Decisions
 
 
 class Target(NamedTuple):
@@ -191,3 +199,84 @@ def _with(setting: Problems, target: Target, new: Floats) -> Problems:
         whole[:, target.position] = target.sign * new[rows]
     stored = programs.stored._replace(**{target.part: read_only(whole)})
     return replace(setting, programs=replace(programs, stored=stored))
+
+
+def named(changes: Iterable[Change]) -> dict[str, Change]:
+    """Changes by their descriptions, which rounding must not merge."""
+    found: dict[str, Change] = {}
+    for k, change in enumerate(changes):
+        found[f"{change} ({k + 1})" if str(change) in found else str(change)] = change
+    return found
+
+
+def settings_of(
+    fit: Fitted, base: Problems, scenarios: Scenario | Mapping[str, Scenario] | None
+) -> dict[str, Problems]:
+    """The baseline, and then each scenario."""
+    if scenarios is None:
+        scenarios = {}
+    elif not isinstance(scenarios, Mapping):
+        is_new = isinstance(scenarios, Programs | Decisions)
+        scenarios = {
+            "new programs" if is_new else "; ".join(map(str, _changes(scenarios))): scenarios
+        }
+    settings = {BASELINE: base}
+    for name, scenario in scenarios.items():
+        if str(name) in settings:
+            raise InputError(f"The name {str(name)!r} is taken. Give that scenario another.")
+        try:
+            if isinstance(scenario, Programs | Decisions):
+                setting = _like(base, matched(fit, scenario))
+            else:
+                setting = base
+                for change in _changes(scenario):
+                    setting = changed(setting, change)
+                require_ordered_bounds(setting.programs)
+        except InputError as error:
+            raise InputError(f"Under '{name}': {error}") from None
+        settings[str(name)] = setting
+    return settings
+
+
+def _changes(scenario: object) -> list[Change]:
+    changes: list[Any] = list(scenario) if isinstance(scenario, list | tuple) else [scenario]
+    if not changes or not all(isinstance(change, Change) for change in changes):
+        raise InputError(
+            "A scenario is a Change, such as Change('price', 'tea', times=1.1), a list of changes "
+            f"made together, or new programs, and not {scenario!r:.60}."
+        )
+    return changes
+
+
+def _like(base: Problems, new: Problems) -> Problems:
+    """New programs for the baseline's decisions, with its covariates where they have none."""
+    count, own = len(base), len(new)
+    if own not in (1, count):
+        raise InputError(
+            f"There are {counted(own, 'program')}, and the baseline has {count:,}. A scenario "
+            "needs one for each of the baseline's, or one for all."
+        )
+    rows = np.arange(count) % own
+    theirs, ours = (_ids(setting) for setting in (base, new))
+    if ours and ours != theirs and sorted(ours) == sorted(theirs):
+        rows = np.argsort(ours)[np.argsort(np.argsort(theirs))]  # two tables may differ in order
+    covariates = new.covariates.take(rows)
+    if not covariates.context.names:
+        covariates = covariates._replace(context=base.covariates.context)
+    if not covariates.features.names and base.covariates.features.names:
+        covariates = covariates._replace(features=_features(base, new.programs.items))
+    groups = base.groups if new.groups is None else new.groups[rows]
+    return Problems(new.programs.take(rows), covariates, groups, new.columns)
+
+
+def _ids(setting: Problems) -> tuple[str, ...]:
+    """The decisions' names, if a table gave them."""
+    names = setting.programs.names
+    return names.decisions if names.decisions and names.lines is not None else ()
+
+
+def _features(base: Problems, items: list[str]) -> Columns:
+    known, features = base.programs.items, base.covariates.features
+    if added := [item for item in items if item not in known]:
+        raise InputError(f"The baseline has no features for {listed(added)}, so give them.")
+    return features._replace(values=features.values[:, [known.index(item) for item in items]])

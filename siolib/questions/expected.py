@@ -15,7 +15,7 @@ from siolib.base.arrays import Bools, Floats, Seed, central_interval, generator,
 from siolib.base.compute import progress_bar
 from siolib.base.errors import InputError, warn, warning_once
 from siolib.base.names import listed
-from siolib.posterior.fitted import Fitted
+from siolib.posterior.forecast import Fitted
 from siolib.programs.forward import ForwardProblem
 from siolib.programs.problems import Problems
 from siolib.questions.simulation import batches, thinned

@@ -10,7 +10,7 @@ from siolib.base.arrays import Floats, streams
 from siolib.base.names import numbered
 from siolib.decisions.decisions import Decisions, problems_in
 from siolib.families.law import pooled
-from siolib.posterior.fitted import Fitted
+from siolib.posterior.forecast import Fitted
 from siolib.programs.linear import Programs
 from siolib.programs.problems import Covariates, Problems
 

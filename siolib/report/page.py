@@ -19,8 +19,7 @@ from siolib import __version__, plots
 from siolib.base.arrays import Seed, generator
 from siolib.base.errors import InputError, recorded, warn
 from siolib.base.files import FilePath, replacing
-from siolib.base.findings import Alarm, Caveat, Limit
-from siolib.base.fits import Fit, account_of
+from siolib.base.fits import Alarm, Caveat, Fit, Limit, account_of
 from siolib.base.names import counted, listed
 from siolib.decisions.decisions import Decisions, observations
 from siolib.families.family import Family
@@ -31,7 +30,7 @@ from siolib.programs.polyhedra import MOST_ROWS_DESCRIBED
 from siolib.questions.checks import GROUPS, TOGETHER, check_fit
 from siolib.report.units import RealUnits, Units
 from siolib.report.unrevealed import unrevealed
-from siolib.robust.result import RobustFit
+from siolib.robust.fit import RobustFit
 
 MOST_CHECKED, MOST_CHECKED_BY_HIGHS = 20_000, 200  # decisions
 MOST_PLOTTED = 150  # rows of a summary

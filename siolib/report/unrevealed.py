@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from siolib.base.findings import Caveat
+from siolib.base.fits import Caveat
 from siolib.decisions.observations import Observations
 
 MEANINGS = {

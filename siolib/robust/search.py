@@ -6,9 +6,8 @@ import numpy as np
 
 from siolib.base.arrays import Bools, Floats, unit
 from siolib.cones.facets import Facets
-from siolib.robust.centre import centre
 from siolib.robust.evidence import Evidence
-from siolib.robust.region import interior_point
+from siolib.robust.region import centre, interior_point
 from siolib.robust.smoothing import anneal
 from siolib.robust.walk import walk
 from siolib.solvers.matrices import stacked

@@ -11,7 +11,7 @@ import numpy as np
 from siolib.base.arrays import Bools, Floats, Ints, unit
 from siolib.base.compute import compiled_in_place
 from siolib.cones.cone import TIE_TOLERANCE
-from siolib.cones.facets import Facets
+from siolib.cones.facets import Facets, SparseRows, row_times
 
 FINEST = 1e-8
 NEWTON_STEPS = 8
@@ -48,7 +48,7 @@ def _climb_nearby(facets: Facets, c: Floats, tau: float, floor: float, logs: Flo
     """`_climb` on only the rows that are in doubt, in the cones that can pull."""
     close = np.zeros(facets.normals.shape[0], dtype=bool)
     pulls = logs > floor - 2 * FAR
-    _mark_close(*facets.arrays, c / tau, pulls, close)
+    _mark_close(facets.rows, facets.start, c / tau, pulls, close)
     if np.count_nonzero(close) > len(close) / 3:
         return _climb(facets, c, tau, floor, logs)
     rows = np.flatnonzero(close)
@@ -70,7 +70,7 @@ def _climb(
     for _ in range(NEWTON_STEPS):
         gradient, curvature = np.zeros(n), np.zeros((n, n))
         pull: Floats = np.exp(logs - np.logaddexp(logs, floor)) * facets.weight
-        _derivatives(*facets.arrays, c / tau, pull, gradient, curvature)
+        _derivatives(facets.rows, facets.start, c / tau, pull, gradient, curvature)
         curvature.flat[:: n + 1] += abs(gradient @ c) * tau + 1e-9 * curvature.trace() / n + 1e-300
         free, radial = np.linalg.solve(curvature, np.column_stack([gradient, c])).T
         radial = unit(radial)
@@ -92,20 +92,16 @@ def _climb(
 def _measured(facets: Facets, c: Floats, tau: float) -> tuple[Floats, Floats]:
     """Each cone's log product and its margin."""
     logs, least = np.empty((2, len(facets.weight)))
-    _measure(*facets.arrays, c / tau, logs, least)
+    _measure(facets.rows, facets.start, c / tau, logs, least)
     return logs, least * tau
 
 
 @compiled_in_place
-def _measure(
-    entries: Ints, item: Ints, value: Floats, start: Ints, w: Floats, logs: Floats, least: Floats
-) -> None:
+def _measure(rows: SparseRows, start: Ints, w: Floats, logs: Floats, least: Floats) -> None:
     for k in range(len(logs)):
         total, product, lowest = 0.0, 1.0, np.inf  # one logarithm for many facets
         for row in range(start[k], start[k + 1]):
-            s = 0.0
-            for e in range(entries[row], entries[row + 1]):
-                s += value[e] * w[item[e]]
+            s = row_times(rows, row, w)
             lowest = min(lowest, s)
             if s < -FAR:
                 total += s
@@ -118,36 +114,23 @@ def _measure(
 
 
 @compiled_in_place
-def _mark_close(
-    entries: Ints, item: Ints, value: Floats, start: Ints, w: Floats, pulls: Bools, close: Bools
-) -> None:
+def _mark_close(rows: SparseRows, start: Ints, w: Floats, pulls: Bools, close: Bools) -> None:
     for k in range(len(pulls)):
         if pulls[k]:
             for row in range(start[k], start[k + 1]):
-                s = 0.0
-                for e in range(entries[row], entries[row + 1]):
-                    s += value[e] * w[item[e]]
-                close[row] = s < FAR
+                close[row] = row_times(rows, row, w) < FAR
 
 
 @compiled_in_place
 def _derivatives(
-    entries: Ints,
-    item: Ints,
-    value: Floats,
-    start: Ints,
-    w: Floats,
-    pull: Floats,
-    gradient: Floats,
-    curvature: Floats,
+    rows: SparseRows, start: Ints, w: Floats, pull: Floats, gradient: Floats, curvature: Floats
 ) -> None:
+    entries, item, value = rows
     for k in range(len(pull)):
         if pull[k] < 1e-8:
             continue
         for row in range(start[k], start[k + 1]):
-            s = 0.0
-            for e in range(entries[row], entries[row + 1]):
-                s += value[e] * w[item[e]]
+            s = row_times(rows, row, w)
             if s < FAR:
                 miss = 1 / (1 + math.exp(s))
                 # Far on the wrong side the true curvature vanishes, and a step would have no limit.

@@ -10,7 +10,7 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Ints
 from siolib.base.compute import compiled
-from siolib.cones.facets import Facets
+from siolib.cones.facets import Facets, SparseRows
 
 MARGIN = 1e-6
 WIDTH_POWER = 0.3  # below 1, since the best region is often a thin one
@@ -19,21 +19,15 @@ RUN = 250  # steps from a low β to a high one
 
 def walk(rng: np.random.Generator, facets: Facets, c: Floats, steps: int) -> Floats:
     """The objective that explained the most on a walk from c."""
-    found = _walk(rng, *facets.arrays, facets.weight, c.copy(), steps)
+    found = _walk(rng, facets.rows, facets.start, facets.weight, c.copy(), steps)
     return found if facets.count(found) > facets.count(c) else c
 
 
 @compiled
 def _walk(
-    rng: np.random.Generator,
-    entries: Ints,
-    item: Ints,
-    value: Floats,
-    start: Ints,
-    weight: Ints,
-    c: Floats,
-    steps: int,
+    rng: np.random.Generator, rows: SparseRows, start: Ints, weight: Ints, c: Floats, steps: int
 ) -> Floats:
+    entries, item, value = rows
     n, best, most = len(c), c.copy(), -1
     d, ends, changes = np.empty(n), np.empty(2 * len(weight)), np.empty(2 * len(weight), np.int64)
     for step in range(steps):

@@ -12,72 +12,51 @@ from typing import NamedTuple
 import numpy as np
 
 from siolib.base.arrays import Floats, Ints
-from siolib.base.compute import compiled, compiled_in_place
+from siolib.base.compute import compiled_in_place
 from siolib.decisions.noise import squared_distance
 from siolib.sampling.gibbs import radius
-from siolib.solvers.simplex import Basis, Boxed, add_to_objective, new_basis, optimise, stand_at
+from siolib.solvers.simplex import Basis, Boxed, add_to_objective, optimise, stand_at
 
 MOST_SHRINKS = 100
 NO_LIFT = (1.0, 0.0, 0.0, 0.0, 0.0)  # for an objective that is normal as it stands
 
 
 class Walker(NamedTuple):
-    """One noisy decision, with an objective, its optimum and the posterior draw behind it."""
+    """T noisy decisions, each with an objective and its optimum. The moves work in place."""
 
     boxed: Boxed
-    x: Floats
+    x: Floats  # (T, n) as observed
     sd: float
-    c: Floats
-    side: Ints
-    draw: Ints  # (1,)
+    c: Floats  # (T, n)
+    side: Ints  # (T, n + m) the optimum, as the simplex method has it
+    vertex: Floats  # (T, n) the optimum
+    basis: Basis  # of the decision that is being moved
 
 
-@compiled
-def noisy_sweep(
-    rng: np.random.Generator,
-    boxed: Boxed,
-    x: Floats,
-    sd: float,
-    etas: Floats,
-    rhos: Floats,
-    c: Floats,
-    side: Ints,
-    vertex: Floats,
-) -> None:
-    """Move every unit objective c, and with it its `side` and `vertex`, in place."""
-    basis = new_basis(boxed)
-    for t in range(len(x)):
-        eta, rho = etas[t % len(etas)], rhos[t % len(rhos)]
-        move_objective(rng, boxed, t, x[t], sd, eta, rho, c[t], side[t], basis)
-        for i in range(x.shape[1]):
-            vertex[t, i] = basis.value[i]
+@compiled_in_place
+def noisy_sweep(rng: np.random.Generator, walker: Walker, etas: Floats, rhos: Floats) -> None:
+    """Move every unit objective, and with it its optimum."""
+    for t in range(len(walker.x)):
+        move_objective(rng, walker, t, etas[t % len(etas)], rhos[t % len(rhos)])
 
 
 @compiled_in_place
 def move_objective(
-    rng: np.random.Generator,
-    boxed: Boxed,
-    t: int,
-    x: Floats,
-    sd: float,
-    eta: Floats,
-    rho: float,
-    z: Floats,
-    side: Ints,
-    basis: Basis,
+    rng: np.random.Generator, walker: Walker, t: int, eta: Floats, rho: float
 ) -> None:
-    """z holds the unit objective of program t on entry and on exit; `basis` gets its optimum."""
+    """z is the unit objective of program t on entry and on exit, and lifted in between."""
+    boxed, z = walker.boxed, walker.c[t]
     rows, n = boxed.rows[t % len(boxed.rows)], len(z)
-    s, precision = rho + n - 1, 0.5 / sd**2
+    s = rho + n - 1
     r, eta_z = radius(rng, n, s), 0.0
     for i in range(n):
         z[i] *= r
         eta_z += eta[i] * z[i]
     z_z = r * r
-    stand_at(boxed, t, side, z, basis)
-    misfit = precision * squared_distance(boxed, t, x, basis)
+    stand_at(boxed, t, walker.side[t], z, walker.basis)
+    misfit = misfit_at(walker, t)
 
-    for k in range(len(side)):
+    for k in range(n + len(rows)):
         g_z, g_eta = 0.0, 0.0
         if k < n:
             g_z, g_eta = z[k], eta[k]
@@ -91,9 +70,7 @@ def move_objective(
                 continue
         ellipse = g_z - g_eta / s, rng.standard_normal() / math.sqrt(s)
         lift = z_z, eta_z, g_z, g_eta, rho
-        step, misfit = slice_step(
-            rng, boxed, t, x, precision, k, ellipse, lift, misfit, side, basis
-        )
+        step, misfit = slice_step(rng, walker, t, k, ellipse, lift, misfit)
         z_z, eta_z = z_z + step * (2 * g_z + step), eta_z + step * g_eta
         if k < n:
             z[k] += step
@@ -106,23 +83,26 @@ def move_objective(
         z_z += z[i] * z[i]
     for i in range(n):
         z[i] /= math.sqrt(z_z)
+        walker.vertex[t, i] = walker.basis.value[i]
+
+
+@compiled_in_place
+def misfit_at(walker: Walker, t: int) -> float:
+    """Minus the log density of observation t around the basis's vertex, up to a constant."""
+    return 0.5 / walker.sd**2 * squared_distance(walker.boxed, t, walker.x[t], walker.basis)
 
 
 @compiled_in_place
 def slice_step(
     rng: np.random.Generator,
-    boxed: Boxed,
+    walker: Walker,
     t: int,
-    x: Floats,
-    precision: float,
     k: int,
     ellipse: tuple[float, float],
     lift: tuple[float, float, float, float, float],
     misfit: float,
-    side: Ints,
-    basis: Basis,
 ) -> tuple[float, float]:
-    """A step along variable k's direction g, and the misfit after it. `basis` follows.
+    """A step along variable k's direction g, and the misfit after it. The basis follows.
 
     `ellipse` is the objective's offset from its mean along g, and a fresh draw of that offset.
     `lift` is z·z, η·z, g·z, g·η and ρ, which give the weight of a lifted objective.
@@ -134,10 +114,10 @@ def slice_step(
     left, right, step = angle - 2 * math.pi, angle, 0.0
     for shrinks in range(MOST_SHRINKS + 1):
         wanted = offset * (math.cos(angle) - 1) + partner * math.sin(angle)
-        if add_to_objective(basis, k, wanted - step) or misfit == np.inf:
+        if add_to_objective(walker.basis, k, wanted - step) or misfit == np.inf:
             # An objective with no optimum would have shown as a decision at a distant bound.
-            is_bounded = optimise(boxed, t, side, basis)
-            misfit = precision * squared_distance(boxed, t, x, basis) if is_bounded else np.inf
+            is_bounded = optimise(walker.boxed, t, walker.side[t], walker.basis)
+            misfit = misfit_at(walker, t) if is_bounded else np.inf
         step = wanted
         r = math.sqrt(z_z + step * (2 * g_z + step))
         if ((eta_z + step * g_eta) / r - rho) * (1 - r) - misfit >= level:

@@ -5,12 +5,13 @@ truncated to what keeps the vector in the cone, so every sample is a hit, and ca
 """
 
 import math
+from collections.abc import Callable
 
 import numpy as np
 from scipy.special import logsumexp
 
 from siolib.base.arrays import Floats, Ints
-from siolib.base.compute import compiled_in_place
+from siolib.base.compute import compiled
 from siolib.sampling.truncated_normal import log_normal_tail, normal_between
 from siolib.solvers.multipliers import raise_multiplier, reset
 
@@ -31,45 +32,24 @@ def log_probability(log_weights: Floats) -> tuple[float, float]:
     return min(estimate, 0.0), relative_error(log_weights)
 
 
+@compiled
 def truncated_in_turn(
-    rng: np.random.Generator, tableau: Floats, triangles: Floats, which: Ints, u: Floats
+    rng: np.random.Generator, original: Floats, triangles: Floats, which: Ints, u: Floats
 ) -> tuple[Floats, Floats]:
-    """Replace each row of means by a draw in the cone that has this tableau.
+    """Replace each row of means by a draw in the cone that has the tableau `original`.
 
-    Row s has unit variances in the coordinates that `triangles[which[s]]` defines. Returns the log
-    of the density's gain, and the floor under each coordinate.
+    Row s has unit variances in the coordinates of `triangles[which[s]]`, whose column j is basic
+    ray j. So coordinate j fixes basic multiplier j once the later ones are known. Coordinates past
+    the rank run along lines, and are free. Returns the log of the density's gain, and the floor
+    under each coordinate.
     """
-    count, gain, floors = sum(tableau.shape), np.zeros(len(u)), np.empty((len(u), len(tableau)))
-    lam, basic = np.empty((2, count))
-    scratch = np.empty(tableau.shape), np.empty(count, np.int64), lam, basic
-    triangles = np.ascontiguousarray(triangles)
-    _truncate(rng, triangles, which, tableau.ravel(), u, gain, floors, *scratch)
-    return gain, floors
-
-
-@compiled_in_place
-def _truncate(
-    rng: np.random.Generator,
-    triangles: Floats,
-    which: Ints,
-    original: Floats,
-    u: Floats,
-    gain: Floats,
-    floors: Floats,
-    tableau: Floats,
-    order: Ints,
-    lam: Floats,
-    basic: Floats,
-) -> None:
-    """Column j of a triangle is basic ray j in the coordinates of u.
-
-    So coordinate j fixes basic multiplier j once the later ones are known. Coordinates past the
-    rank run along lines, and are free.
-    """
-    rank, extra = tableau.shape
+    rank, extra = original.shape
+    tableau, order = np.empty((rank, extra)), np.empty(rank + extra, np.int64)
+    lam, basic, flat = np.empty(rank + extra), np.empty(rank), original.ravel()
+    gain, floors = np.zeros(len(u)), np.empty((len(u), rank))
     for s in range(len(u)):
         triangle = triangles[which[s]]
-        reset(tableau, order, original)
+        reset(tableau, order, flat)
         lam[:] = 0.0
         for j in range(rank, u.shape[1]):
             u[s, j] += rng.standard_normal()
@@ -86,3 +66,15 @@ def _truncate(
             u[s, j] += normal_between(rng, low, np.inf)
             basic[j] = (u[s, j] - origin) / triangle[j, j]
             lam[j] += basic[j]
+    return gain, floors
+
+
+def weigh_until(
+    target: float, sample: Callable[[], Floats], weights: Floats
+) -> tuple[float, float]:
+    """Add batches of log weights until their `log_probability` has this standard error."""
+    for _ in range(MOST_BATCHES):
+        weights = np.append(weights, sample())
+        if relative_error(weights) <= target:
+            break
+    return log_probability(weights)

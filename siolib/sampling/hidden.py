@@ -11,9 +11,9 @@ from siolib.cones.packing import PackedCones, pack, starting_multipliers
 from siolib.decisions.noise import ESTIMATE, Measured
 from siolib.decisions.observations import Observations
 from siolib.programs.polyhedra import linear
-from siolib.sampling.elliptical_slice import noisy_sweep
+from siolib.sampling.elliptical_slice import Walker, noisy_sweep
 from siolib.sampling.gibbs import sweep
-from siolib.solvers.simplex import Boxed
+from siolib.solvers.simplex import Boxed, new_basis
 
 
 class InCones:
@@ -40,34 +40,34 @@ class NearObservations:
     def __init__(
         self, boxed: Boxed, measured: Measured, sd: float, estimated: bool, rng: np.random.Generator
     ) -> None:
-        self.rng, self.boxed, self.measured = rng, boxed, measured
-        self.sd, self.estimated = sd, estimated
-        self.side, self.vertex = measured.side.copy(), measured.vertex.copy()
-        self.c = objectives_behind(rng, boxed, self.side)
+        self.rng, self.measured, self.estimated = rng, measured, estimated
+        self.walker = walker_at(rng, boxed, measured.x, sd, measured.side.copy())
+        self.c = self.walker.c
         self._floor, self._count = measured.least_sd**2, measured.errors
 
     @property
     def unknowns(self) -> Floats:
-        return np.full(int(self.estimated), self.sd)
+        return np.full(int(self.estimated), self.walker.sd)
 
     def move(self, etas: Floats, rhos: Floats) -> Floats:
-        state = self.c, self.side, self.vertex
-        noisy_sweep(self.rng, self.boxed, self.measured.x, self.sd, etas, rhos, *state)
+        noisy_sweep(self.rng, self.walker, etas, rhos)
         self.move_sd()
         return self.c
 
     def move_sd(self) -> None:
         if self.estimated:  # the prior is flat in log sd, down to a floor
-            squares = self.measured.misfit(self.vertex).sum() + self._count * self._floor
-            self.sd = math.sqrt(squares / self.rng.chisquare(self._count))
+            squares = self.measured.misfit(self.walker.vertex).sum() + self._count * self._floor
+            sd = math.sqrt(squares / self.rng.chisquare(self._count))
+            self.walker = self.walker._replace(sd=sd)
 
 
 Hidden = InCones | NearObservations
 
 
-def objectives_behind(rng: np.random.Generator, boxed: Boxed, side: Ints) -> Floats:
-    """(T, n): a random unit objective under which each vertex is optimal."""
-    return unit(boxed.objective(np.abs(rng.standard_normal(side.shape)) * side.astype(float)))
+def walker_at(rng: np.random.Generator, boxed: Boxed, x: Floats, sd: float, side: Ints) -> Walker:
+    """Start from a random unit objective under which each of these vertices is optimal."""
+    c = unit(boxed.objective(np.abs(rng.standard_normal(side.shape)) * side.astype(float)))
+    return Walker(boxed, x.copy(), float(sd), c, side, np.empty(x.shape), new_basis(boxed))
 
 
 class Starter:

@@ -7,10 +7,10 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Ints
 from siolib.cones.packing import PackedCones
+from siolib.families.family import Sampler
 from siolib.families.gaussian.collapsed import Fixed, State, move_items
 from siolib.families.gaussian.latent import empty_walls, generator_sweep, noisy_sweep
-from siolib.families.gaussian.parameters import Design, Parameters
-from siolib.families.gaussian.space import Space
+from siolib.families.gaussian.parameters import Design, Parameters, Space
 from siolib.families.gaussian.walls import Walls, measure_slacks, move_along_rows
 from siolib.sampling.hidden import InCones, NearObservations
 
@@ -24,7 +24,7 @@ class Exact(NamedTuple):
     packed: PackedCones | None  # those cones
 
 
-class GaussianChain:
+class GaussianChain(Sampler):
     def __init__(
         self,
         space: Space,
@@ -34,13 +34,12 @@ class GaussianChain:
     ) -> None:
         self.space, self.design, self.rng = space, design, rng
         self.parameters = Parameters(design, rng)
-        self.hidden: InCones | NearObservations | None = None
         k = space.inward.shape[1]
         if isinstance(source, Exact):
             self.walls, self._unlisted, start = source.walls, source.unlisted, source.inside
             self.hidden = InCones(source.packed, rng) if source.packed else None
         else:
-            self.walls, self.hidden, start = empty_walls(source.boxed, k), source, source.c
+            self.walls, self.hidden, start = empty_walls(source.walker.boxed, k), source, source.c
         y = space.inward.T @ start.T
         self.y = y * (math.sqrt(k) / np.maximum(np.linalg.norm(y, axis=0), 1e-3))  # (k, T)
         self._slack = np.empty((len(start), self.walls.most))
@@ -48,15 +47,8 @@ class GaussianChain:
         can_vary = np.sum(space.inward * space.outward, axis=1) > 1e-10
         self._angles, self._sweeps = 0.5 * can_vary.astype(float), 0
 
-    def advance(self, draws: int, thin: int) -> Floats:
-        rows = []
-        for _ in range(draws):
-            for _ in range(thin):
-                self.sweep()
-            rows.append(
-                np.append(self.parameters.row(), self.hidden.unknowns if self.hidden else [])
-            )
-        return np.array(rows)
+    def row(self) -> Floats:
+        return self.parameters.row()
 
     def sweep(self) -> None:
         own, walls, (inward, outward) = self.parameters, self.walls, self.space
@@ -93,8 +85,7 @@ class GaussianChain:
             z = generator_sweep(self.rng, hidden.cones, hidden.lam, inward @ pull, pulled)
             self.y[:, self._unlisted] = inward.T @ z.T
         else:
-            z, law = self.y.T @ outward.T, (inward @ pull, (self.y - means).T @ pull)
-            seen, state = (hidden.boxed, hidden.measured.x, hidden.sd), (hidden.side, hidden.vertex)
-            noisy_sweep(self.rng, *seen, *law, z, *state, self.walls)
+            z, pulls = self.y.T @ outward.T, (self.y - means).T @ pull
+            noisy_sweep(self.rng, hidden.walker._replace(c=z), inward @ pull, pulls, self.walls)
             hidden.move_sd()
             self.y = inward.T @ z.T

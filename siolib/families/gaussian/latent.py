@@ -1,6 +1,6 @@
 """Moves of the objectives whose cones have no listed facets, and of those behind noisy decisions.
 
-Each gets z (T, n), the pulls Λ(z - mean) and the precision Λ in the items' own coordinates.
+The precision Λ is in the items' own coordinates, where Λ mean is `pulled`, and Λ(z - mean) a pull.
 """
 
 import math
@@ -10,26 +10,21 @@ import numpy as np
 from siolib.base.arrays import Floats, Ints
 from siolib.base.compute import compiled, compiled_in_place
 from siolib.cones.packing import PackedCones
-from siolib.decisions.noise import squared_distance
 from siolib.families.gaussian.walls import Walls
-from siolib.sampling.elliptical_slice import NO_LIFT, slice_step
+from siolib.sampling.elliptical_slice import NO_LIFT, Walker, misfit_at, slice_step
 from siolib.sampling.truncated_normal import normal_between
 from siolib.solvers.multipliers import PIVOT_TOLERANCE, raise_multiplier, reset
-from siolib.solvers.simplex import Basis, Boxed, new_basis, stand_at
+from siolib.solvers.simplex import Basis, Boxed, stand_at
 
 UNSEEN = 1e-13  # a direction this soft, beside the stiffest item, changes no decision
 
 
 @compiled
 def generator_sweep(
-    rng: np.random.Generator,
-    cones: PackedCones,
-    lam: Floats,
-    precision: Floats,
-    pulled_means: Floats,
+    rng: np.random.Generator, cones: PackedCones, lam: Floats, precision: Floats, pulled: Floats
 ) -> Floats:
     """A Gibbs step along each generator, as in `gibbs`. Returns the objectives that `lam` makes."""
-    n, z = cones.n, np.empty(pulled_means.shape)
+    n, z = cones.n, np.empty(pulled.shape)
     order, softest = np.empty(lam.shape[1], np.int64), UNSEEN * precision.max()
     for t in range(len(lam)):
         cone, own = cones.cone_of[t], lam[t]
@@ -45,7 +40,7 @@ def generator_sweep(
             for ray in range(rays):
                 for i in range(n):
                     generators[ray, i] -= along[ray] * generators[j, i]
-        pulls, offset = np.dot(generators, precision), np.dot(generators, pulled_means[t])
+        pulls, offset = np.dot(generators, precision), np.dot(generators, pulled[t])
         point = np.dot(own[:count], generators)
         for j in range(count):
             stiffness = np.dot(pulls[j], generators[j])
@@ -66,45 +61,25 @@ def generator_sweep(
 
 @compiled
 def noisy_sweep(
-    rng: np.random.Generator,
-    boxed: Boxed,
-    x: Floats,
-    sd: float,
-    precision: Floats,
-    pulls: Floats,
-    z: Floats,
-    side: Ints,
-    vertex: Floats,
-    walls: Walls,
+    rng: np.random.Generator, walker: Walker, precision: Floats, pulls: Floats, walls: Walls
 ) -> None:
-    """Move every z, and with it its `side`, its `vertex` and its `walls`, in place."""
-    basis = new_basis(boxed)
-    for t in range(len(x)):
-        move_objective(rng, boxed, t, x[t], sd, precision, pulls[t], z[t], side[t], basis)
-        for i in range(x.shape[1]):
-            vertex[t, i] = basis.value[i]
-        _write_walls(boxed, t, side[t], basis, walls)
+    """Move every objective, and with it its optimum and its `walls`."""
+    for t in range(len(pulls)):
+        move_objective(rng, walker, t, precision, pulls[t])
+        _write_walls(walker.boxed, t, walker.side[t], walker.basis, walls)
 
 
 @compiled
 def move_objective(
-    rng: np.random.Generator,
-    boxed: Boxed,
-    t: int,
-    x: Floats,
-    sd: float,
-    precision: Floats,
-    pull: Floats,
-    z: Floats,
-    side: Ints,
-    basis: Basis,
+    rng: np.random.Generator, walker: Walker, t: int, precision: Floats, pull: Floats
 ) -> None:
     """An elliptical slice step of z along each item's axis and each row of program t."""
-    rows, n, weight = boxed.rows[t % len(boxed.rows)], len(z), 0.5 / sd**2
-    stand_at(boxed, t, side, z, basis)
-    misfit, softest = weight * squared_distance(boxed, t, x, basis), UNSEEN * precision.max()
+    boxed, z = walker.boxed, walker.c[t]
+    rows, n = boxed.rows[t % len(boxed.rows)], len(z)
+    stand_at(boxed, t, walker.side[t], z, walker.basis)
+    misfit, softest = misfit_at(walker, t), UNSEEN * precision.max()
     g = np.empty(n)
-    for k in range(len(side)):
+    for k in range(n + len(rows)):
         for i in range(n):
             g[i] = rows[k - n, i] if k >= n else 1.0 * (i == k)
         change = precision[k] if k < n else np.dot(precision, g)
@@ -114,12 +89,12 @@ def move_objective(
         if stiffness < softest or (k >= n and boxed.high[t, k] == np.inf):
             continue
         ellipse = force / stiffness, rng.standard_normal() / math.sqrt(stiffness)
-        step, misfit = slice_step(
-            rng, boxed, t, x, weight, k, ellipse, NO_LIFT, misfit, side, basis
-        )
+        step, misfit = slice_step(rng, walker, t, k, ellipse, NO_LIFT, misfit)
         for i in range(n):
             z[i] += step * g[i]
             pull[i] += step * change[i]
+    for i in range(n):
+        walker.vertex[t, i] = walker.basis.value[i]
 
 
 def empty_walls(boxed: Boxed, k: int) -> Walls:

@@ -9,7 +9,7 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Ints
 from siolib.base.names import folded
-from siolib.decisions.unseen import fixed_items
+from siolib.decisions.identification import fixed_items
 from siolib.families.gaussian.predictive import Newcomer, NormalPredictive, Spread
 from siolib.families.law import Draws, Law, Panels, Predictive, Stored, varying
 from siolib.families.linear import LinearLaw

@@ -7,17 +7,15 @@ import pandas as pd
 
 from siolib.base.arrays import Floats, Ints, unit
 from siolib.base.errors import InputError
-from siolib.base.findings import Caveat, Finding, Limit
+from siolib.base.fits import Caveat, Finding, Limit
 from siolib.cones.packing import pack
-from siolib.decisions.identification import are_alike, count_outcomes, has_one_matrix
+from siolib.decisions.identification import are_alike, count_outcomes, fixed_items, has_one_matrix
 from siolib.decisions.observations import Observations
-from siolib.decisions.unseen import fixed_items
 from siolib.families.family import Family, Model
 from siolib.families.gaussian.chain import Exact, GaussianChain
 from siolib.families.gaussian.law import GaussianLaw
 from siolib.families.gaussian.one_sided import one_sided_sets
-from siolib.families.gaussian.parameters import MEAN_SCALE, Design
-from siolib.families.gaussian.space import Space, natural_units
+from siolib.families.gaussian.parameters import MEAN_SCALE, Design, Space, natural_units
 from siolib.families.gaussian.walls import list_walls
 from siolib.families.law import Draws, Law
 from siolib.families.linear import of_coefficients

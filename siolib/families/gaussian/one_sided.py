@@ -5,7 +5,7 @@ from scipy import sparse
 from scipy.optimize import linprog
 
 from siolib.base.arrays import Bools, Floats, unit
-from siolib.base.findings import Caveat, Finding, Limit
+from siolib.base.fits import Caveat, Finding, Limit
 from siolib.base.names import listed
 from siolib.cones.cone import TIE_TOLERANCE, Cone
 from siolib.families.gaussian.walls import Walls

@@ -1,23 +1,64 @@
 """The prior, and Gibbs steps of all parameters given the hidden objectives.
 
-Everything is in the k seen coordinates, and on a scale that no decision can show. Each draw is
-divided by its own scale afterwards, as McCulloch and Rossi (1994) do.
+Everything is in the k seen coordinates: natural units, less what is unseen. The scale is one that
+no decision can show. Each draw is divided by its own afterwards, as McCulloch and Rossi (1994) do.
 """
 
 import math
 from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import null_space
 from scipy.sparse import csr_array
 
 from siolib.base.arrays import Floats, Ints
+from siolib.decisions.observations import Observations
 from siolib.families.gaussian.matrices import inverse, lower_half, normal, root_of, solved, wishart
 from siolib.families.predictors import FREEDOM, Predictors
 
+PROGRAMS_AVERAGED, ENTRIES_AVERAGED = 2000, 10_000_000
 MEAN_SCALE = 2.0  # of the Student prior on each block of coefficients
 SIZE_SHAPE = 0.4  # of the gamma prior on each item's typical variance: they may differ widely
 GROUP_SCALE = 2.0  # of the half-normal prior on the typical sd of the groups' effects
+
+
+class Space(NamedTuple):
+    """An objective z (n) has the k coordinates z @ inward, and y has the objective outward @ y."""
+
+    inward: Floats  # (n, k)
+    outward: Floats  # (n, k)
+
+    @classmethod
+    def of(cls, seen: Floats, units: Floats) -> "Space":
+        """`seen` is a basis for z / units."""
+        return cls(seen / units[:, None], seen * units[:, None])
+
+
+def natural_units(data: Observations) -> Floats:
+    """(n,) Each item's typical use of the resources that all items use, such as its price.
+
+    The prior is on c / units, so it makes no difference whether an item is in grams or tonnes.
+    A shared equality comes first: under one balance of megawatts, all items have one unit.
+    """
+    constraints, (T, n) = data.cones().constraints, data.x.shape
+    fitting = 1 + ENTRIES_AVERAGED // (1 + constraints.row_count * n)
+    some = slice(None, None, -(-T // min(PROGRAMS_AVERAGED, fitting)))
+    varies = data.programs.varies[some, None]
+    A_ub, _, A_eq, *_ = constraints.densified().repeated(T, n).take(some)
+    for A in (A_eq, A_ub):
+        is_resource = np.all((A > 0) | ~varies, axis=2) | np.all((A < 0) | ~varies, axis=2)
+        if (used := is_resource[..., None] & varies).any():
+            logs, units = np.log(np.abs(np.where(used, A, 1.0))), np.zeros(A.shape[2])
+            for _ in range(20):  # with items missing, a row's size depends on the units
+                sizes = _mean(logs - units, used, 2)
+                units = _mean(logs - sizes[..., None], used, (0, 1))
+            return np.exp(units - units.mean())
+    return np.ones(n)
+
+
+def _mean(values: Floats, where: np.ndarray, axis: int | tuple[int, int]) -> Floats:
+    return np.sum(values, axis=axis, where=where) / np.maximum(where.sum(axis=axis), 1)
 
 
 def freedom(k: int) -> int:

@@ -12,7 +12,6 @@ from siolib.families.gaussian.latent import move_objective
 from siolib.families.gaussian.probability import cone_probability
 from siolib.families.law import Predictive
 from siolib.sampling.elliptical_slice import Walker
-from siolib.solvers.simplex import new_basis
 
 
 class Spread:
@@ -64,9 +63,9 @@ class NormalPredictive(Predictive):
         shared = np.random.default_rng([shared_seed, number])
         return self.means[chosen] + own.sample(rng, chosen) + effect.sample(shared, chosen)
 
-    def visit(self, rng: np.random.Generator, walker: Walker, steps: int) -> Floats:
-        law = self.means, self.spread.precision, self.spread.log_normaliser
-        return _visit(rng, walker, *law, steps)
+    def visit(self, rng: np.random.Generator, walker: Walker, draw: Ints, steps: int) -> Floats:
+        laws = self.means, self.spread.precision, self.spread.log_normaliser
+        return _visit(rng, walker, draw, laws, steps)
 
     def estimate(self, rng: np.random.Generator, cone: Cone, target: float) -> tuple[float, float]:
         return cone_probability(rng, cone, self.means, self.spread.covariance, target)
@@ -74,15 +73,10 @@ class NormalPredictive(Predictive):
 
 @compiled
 def _visit(
-    rng: np.random.Generator,
-    walker: Walker,
-    means: Floats,
-    precisions: Floats,
-    log_normalisers: Floats,
-    steps: int,
+    rng: np.random.Generator, walker: Walker, draw: Ints, laws: tuple[Floats, ...], steps: int
 ) -> Floats:
-    boxed, x, sd, z, side, draw = walker
-    basis, path = new_basis(boxed), np.empty((steps, len(z)))
+    (means, precisions, log_normalisers), z = laws, walker.c[0]
+    path = np.empty((steps, len(z)))
     for step in range(steps):
         old, new = draw[0], int(rng.random() * len(means))
         here, there = z - means[old], z - means[new]
@@ -90,7 +84,7 @@ def _visit(
         gain = log_normalisers[new] - log_normalisers[old]
         if gain + (np.dot(pull, here) - np.dot(other, there)) / 2 > -rng.standard_exponential():
             draw[0], pull = new, other
-        move_objective(rng, boxed, 0 * step, x, sd, precisions[draw[0]], pull, z, side, basis)
+        move_objective(rng, walker, 0 * step, precisions[draw[0]], pull)
         for i in range(len(z)):
-            path[step, i] = basis.value[i]
+            path[step, i] = walker.vertex[0, i]
     return path

@@ -1,8 +1,4 @@
-"""The probability of a cone under a mixture of normal laws, by importance sampling inside it.
-
-Plain GHK samples have weights of at most one, and serve common cones. For a rare one they are
-also tilted towards the mass. Some always stay plain, which keeps a poor tilt from doing harm.
-"""
+"""The probability of a cone under a mixture of normal laws, by importance sampling inside it."""
 
 from typing import NamedTuple
 
@@ -12,14 +8,7 @@ from scipy.special import log_ndtr, logsumexp, softmax
 
 from siolib.base.arrays import Floats, Ints
 from siolib.cones.cone import Cone
-from siolib.sampling.ghk import (
-    BATCH,
-    MOST_BATCHES,
-    TARGET_ERROR,
-    log_probability,
-    relative_error,
-    truncated_in_turn,
-)
+from siolib.sampling.ghk import BATCH, TARGET_ERROR, log_probability, truncated_in_turn, weigh_until
 from siolib.sampling.truncated_normal import LOG_ROOT_2_PI
 
 FIRST_DRAWS, REPEATS = 250, 6  # factorising a covariance costs more than a sample from it
@@ -62,7 +51,11 @@ class Frames(NamedTuple):
 def cone_probability(
     rng: np.random.Generator, cone: Cone, means: Floats, covariances: Floats, target: float
 ) -> tuple[float, float]:
-    """The log probability and its standard error, which is sampled down to `target`."""
+    """The log probability and its standard error, which is sampled down to `target`.
+
+    Plain GHK samples have weights of at most one, and serve common cones. For a rare one they are
+    also tilted towards the mass. Some always stay plain, which keeps a poor tilt from doing harm.
+    """
     if not cone.rank:
         return 0.0, 0.0
     count, order = len(means), np.arange(cone.rank)
@@ -90,14 +83,12 @@ def cone_probability(
 def _sampled(
     rng: np.random.Generator, frames: Frames, chances: Floats, tilt: Floats | None, target: float
 ) -> tuple[float, float]:
-    count, weights = len(chances), np.empty(0)
-    for _ in range(MOST_BATCHES):
-        which = rng.choice(count, BATCH, p=chances)
+    def batch() -> Floats:
+        which = rng.choice(len(chances), BATCH, p=chances)
         found = frames.plain(rng, which) if tilt is None else frames.tilted(rng, which, tilt)[0]
-        weights = np.append(weights, found - np.log(count * chances[which]))
-        if relative_error(weights) <= target:
-            break
-    return log_probability(weights)
+        return found - np.log(len(chances) * chances[which])
+
+    return weigh_until(target, batch, np.empty(0))
 
 
 def _to_nearest(tableau: Floats, triangle: Floats, mean: Floats) -> Floats:

@@ -8,6 +8,7 @@ from siolib import vmf
 from siolib.base.arrays import Floats, unit
 from siolib.base.compute import compiled
 from siolib.cones.packing import PackedCones
+from siolib.families.family import Sampler
 from siolib.families.vmf.hmc import Hmc, is_network, suits_hmc
 from siolib.families.vmf.parameters import Prior, move_mu, next_kappa
 from siolib.families.vmf.regression import Regression
@@ -34,18 +35,17 @@ class Direction:
         _move(self.rng, self.prior, self.state, c.sum(axis=0), len(c))
 
 
-class Chain:
+class Chain(Sampler):
+    hidden: Hidden
+
     def __init__(self, hidden: Hidden, parameters: Direction | Regression) -> None:
         self.hidden, self.parameters = hidden, parameters
 
-    def advance(self, draws: int, thin: int) -> Floats:
-        hidden, parameters = self.hidden, self.parameters
-        out = np.empty((draws, len(parameters.state) + len(hidden.unknowns)))
-        for row in out:
-            for _ in range(thin):
-                parameters.move(hidden.move(*parameters.law()))
-            row[:] = np.append(parameters.state, hidden.unknowns)
-        return out
+    def sweep(self) -> None:
+        self.parameters.move(self.hidden.move(*self.parameters.law()))
+
+    def row(self) -> Floats:
+        return self.parameters.state
 
 
 def steps_of(cones: PackedCones) -> int:
@@ -53,12 +53,15 @@ def steps_of(cones: PackedCones) -> int:
     return 2 if sweep_work(cones) >= WORK_TO_HALVE else 1
 
 
-class PlainChain:
+class PlainChain(Chain):
     """For exact decisions with no covariates.
 
     A large one takes the objectives in halves, and over-relaxes them. Once a chain finds itself
     slow, it stops over-relaxing them, which would hold back their spread, and adds `Hmc`.
     """
+
+    hidden: InCones
+    parameters: Direction
 
     def __init__(self, hidden: InCones, parameters: Direction) -> None:
         self.hidden, self.parameters, cones = hidden, parameters, hidden.cones

@@ -8,7 +8,7 @@ import numpy as np
 
 from siolib import vmf
 from siolib.base.arrays import Floats, Ints, unit
-from siolib.decisions.unseen import seen_part
+from siolib.decisions.identification import seen_part
 from siolib.families.law import Draws, Law, Panels, Predictive, Stored, pooled
 from siolib.families.linear import LinearLaw
 from siolib.families.vmf.predictive import VmfPredictive

@@ -13,16 +13,8 @@ from siolib.cones.cone import Cone
 from siolib.cones.packing import pack, starting_multipliers
 from siolib.families.law import Predictive
 from siolib.sampling.elliptical_slice import Walker, move_objective
-from siolib.sampling.ghk import (
-    BATCH,
-    MOST_BATCHES,
-    TARGET_ERROR,
-    log_probability,
-    relative_error,
-    truncated_in_turn,
-)
+from siolib.sampling.ghk import BATCH, TARGET_ERROR, relative_error, truncated_in_turn, weigh_until
 from siolib.sampling.gibbs import sweep
-from siolib.solvers.simplex import new_basis
 
 
 class VmfPredictive(Predictive):
@@ -43,8 +35,8 @@ class VmfPredictive(Predictive):
     def sample(self, rng: np.random.Generator, chosen: Ints, shared_seed: int) -> Floats:
         return vmf.paired_sample(rng, self.mu[chosen], self.kappa[chosen])
 
-    def visit(self, rng: np.random.Generator, walker: Walker, steps: int) -> Floats:
-        return _visit(rng, walker, self.eta, self.rho, self.log_normaliser, steps)
+    def visit(self, rng: np.random.Generator, walker: Walker, draw: Ints, steps: int) -> Floats:
+        return _visit(rng, walker, draw, (self.eta, self.rho, self.log_normaliser), steps)
 
     def estimate(self, rng: np.random.Generator, cone: Cone, target: float) -> tuple[float, float]:
         if not cone.rank:
@@ -54,11 +46,7 @@ class VmfPredictive(Predictive):
         if relative_error(weights) > TARGET_ERROR:
             rho, tilt = self._aim(rng, cone)
             weights = weights[:0]
-        for _ in range(MOST_BATCHES):
-            weights = np.append(weights, self._sample(rng, cone, rho, tilt, BATCH)[0])
-            if relative_error(weights) <= target:
-                break
-        return log_probability(weights)
+        return weigh_until(target, lambda: self._sample(rng, cone, rho, tilt, BATCH)[0], weights)
 
     def _aim(self, rng: np.random.Generator, cone: Cone) -> tuple[Floats, Floats]:
         """A precision and a shift that put the samples where a short MCMC run finds the mass."""
@@ -79,12 +67,7 @@ class VmfPredictive(Predictive):
         return rhos, tilt
 
     def _sample(
-        self,
-        rng: np.random.Generator,
-        cone: Cone,
-        rhos: Floats,
-        tilt: Floats,
-        size: int,
+        self, rng: np.random.Generator, cone: Cone, rhos: Floats, tilt: Floats, size: int
     ) -> tuple[Floats, Floats]:
         """Log weights and points z, drawn from N(η/√s + tilt, I) with s = ρ + n - 1."""
         n = self.n
@@ -109,15 +92,10 @@ class VmfPredictive(Predictive):
 
 @compiled
 def _visit(
-    rng: np.random.Generator,
-    walker: Walker,
-    etas: Floats,
-    rhos: Floats,
-    log_normalisers: Floats,
-    steps: int,
+    rng: np.random.Generator, walker: Walker, draw: Ints, laws: tuple[Floats, ...], steps: int
 ) -> Floats:
-    boxed, x, sd, c, side, draw = walker
-    basis, path = new_basis(boxed), np.empty((steps, len(c)))
+    (etas, rhos, log_normalisers), c = laws, walker.c[0]
+    path = np.empty((steps, len(c)))
     for step in range(steps):
         old, new = draw[0], int(rng.random() * len(etas))
         gain = log_normalisers[new] - log_normalisers[old]
@@ -125,7 +103,7 @@ def _visit(
             gain += (etas[new, i] - etas[old, i]) * c[i]
         if gain > -rng.standard_exponential():
             draw[0] = new
-        move_objective(rng, boxed, 0 * step, x, sd, etas[draw[0]], rhos[draw[0]], c, side, basis)
+        move_objective(rng, walker, 0 * step, etas[draw[0]], rhos[draw[0]])
         for i in range(len(c)):
-            path[step, i] = basis.value[i]
+            path[step, i] = walker.vertex[0, i]
     return path

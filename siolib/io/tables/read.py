@@ -12,7 +12,7 @@ from siolib.base.files import FilePath
 from siolib.base.names import counted
 from siolib.decisions.decisions import Decisions, as_decisions, observations
 from siolib.decisions.noise import checked_noise
-from siolib.io.tables.beside_models import ModelLongTable, ModelWideTable
+from siolib.io.tables.beside_models import ModelLongTable, ModelWideTable, model_programs
 from siolib.io.tables.cells import rounding_step
 from siolib.io.tables.columns import Renaming, Roles
 from siolib.io.tables.constraints import has_resources, table_programs
@@ -20,7 +20,6 @@ from siolib.io.tables.fields import Fields, read_sheet
 from siolib.io.tables.long import LongTable
 from siolib.io.tables.matching import ModelRoles
 from siolib.io.tables.models import Model, read_model
-from siolib.io.tables.overrides import model_programs
 from siolib.programs.forward import ForwardProblem, sign_of
 from siolib.programs.linear import LinearPrograms, as_programs
 from siolib.programs.problems import Columns, Covariates, Problems
