@@ -1,13 +1,13 @@
 """Learn the distribution of a linear program's hidden objective from its decisions."""
 
-import sys
 from importlib import import_module
 from importlib.util import find_spec
 from typing import TYPE_CHECKING, Any
 
 from siolib import online, paper
+from siolib.base import __version__ as __version__
 from siolib.base.errors import InputError, SiolibWarning
-from siolib.base.moved import OldPaths
+from siolib.base.moved import serve_old_paths
 from siolib.decisions.decisions import Decisions
 from siolib.decisions.joining import concatenate
 from siolib.posterior.fit import fit_posterior
@@ -26,7 +26,6 @@ if TYPE_CHECKING:
     from siolib.report.page import write_report
     from siolib.studies.examples import example
 
-__version__ = "0.1.0"
 
 __all__ = [
     "Change",
@@ -67,7 +66,7 @@ _EXTENSIONS = {
     "studies.examples": ["example"],
 }
 
-sys.meta_path.insert(0, OldPaths())
+serve_old_paths()
 
 
 def __getattr__(name: str) -> Any:

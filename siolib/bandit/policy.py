@@ -14,8 +14,8 @@ from siolib.bandit.offers import checked_arm, checked_offer
 from siolib.bandit.priors import Model, Priors, moderate
 from siolib.base.arrays import Floats, Ints, Seed, read_only, real_number, streams, whole_number
 from siolib.base.errors import InputError, warn
-from siolib.base.files import FilePath
 from siolib.base.names import counted
+from siolib.io.files import FilePath
 
 METHODS = ("collapsed", "gibbs", "exact")
 WARM_UP = 500  # sweeps that a fresh chain discards

@@ -11,7 +11,7 @@ import numpy as np
 from siolib.bandit.links import PROBES, Link, as_link
 from siolib.bandit.priors import Priors
 from siolib.base.errors import InputError
-from siolib.base.files import FilePath, replacing
+from siolib.io.files import FilePath, replacing
 
 if TYPE_CHECKING:
     from siolib.bandit.policy import LatentBandit

@@ -2,11 +2,11 @@
 
 from abc import ABC, abstractmethod
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pandas as pd
 
-from siolib.base.arrays import Bools
+from siolib.base.arrays import Bools, Floats
 from siolib.base.names import bulleted
 
 
@@ -75,10 +75,14 @@ class Account(NamedTuple):
 
 
 class Fit(ABC):
-    """An estimate of the objective. Each kind also has its unit `direction`, (n,)."""
+    """An estimate of the objective."""
 
     items: list[str]
     notes: list[str]
+    if TYPE_CHECKING:  # a field of some fits, and a property of others
+
+        @property
+        def direction(self) -> Floats: ...
 
     @abstractmethod
     def summary(self) -> pd.DataFrame:

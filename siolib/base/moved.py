@@ -1,101 +1,104 @@
 """Import paths of earlier releases. Each gives the module that now does its job."""
 
 import sys
-from collections.abc import Callable
+from functools import partial
 from importlib import import_module
+from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
-from importlib.util import spec_from_loader
 from types import ModuleType
 from typing import Any
 
-# Within siolib. A folder's entry also covers the modules in it.
-MOVED = {
-    "arrays": "base.arrays",
-    "bases": "cones.bases",
-    "compute": "base.compute",
-    "cones": "cones.cone",
-    "corners": "programs.corners",
-    "covariates": "programs.problems",
-    "decisions": "decisions.decisions",
-    "errors": "base.errors",
-    "executors": "base.executors",
-    "experiments.bandits": "studies.bandits",
-    "experiments.dispatch": "studies.dispatch",
-    "experiments.logits": "studies.logits",
-    "integers": "decisions.integers",
-    "io.examples": "studies.examples",
-    "io.files": "base.files",
-    "io.power": "studies.power",
-    "io.sources": "studies.sources",
-    "joining": "decisions.joining",
-    "limits": "base.limits",
-    "many_cones": "cones.batch",
-    "matrices": "solvers.matrices",
-    "multipliers": "solvers.multipliers",
-    "names": "base.names",
-    "noise": "decisions.noise",
-    "parts": "programs.arguments",
-    "posterior.carried": "families.vmf.noncentred",
-    "posterior.chain": "families.vmf.chain",
-    "posterior.diagnostics": "sampling.diagnostics",
-    "posterior.gaussian": "families.gaussian",
-    "posterior.gaussian.mixture": "families.gaussian.predictive",
-    "posterior.ghk": "sampling.ghk",
-    "posterior.given": "posterior.matching",
-    "posterior.hidden": "sampling.hidden",
-    "posterior.identification": "decisions.identification",
-    "posterior.laws": "families.law",
-    "posterior.leaps": "families.vmf.hmc",
-    "posterior.misfit": "decisions.misfit",
-    "posterior.mixture": "families.vmf.predictive",
-    "posterior.models": "families.vmf.model",
-    "posterior.moves": "sampling.gibbs",
-    "posterior.noisy_moves": "sampling.elliptical_slice",
-    "posterior.packing": "cones.packing",
-    "posterior.parameters": "families.vmf.parameters",
-    "posterior.predictors": "families.predictors",
-    "posterior.regression": "families.vmf.regression",
-    "posterior.scalars": "sampling.scalars",
-    "posterior.sliding": "families.vmf.sliding",
-    "posterior.tails": "sampling.truncated_normal",
-    "posterior.unresolved": "families.vmf.identification",
-    "programs": "programs.linear",
-    "robust.facets": "cones.facets",
-    "simplex": "solvers.simplex",
-    "solvers": "solvers.highs",
-    "unseen": "decisions.unseen",
-    "vertices": "programs.vertices",
+# Each module, and the paths that it has taken over.
+OLD_PATHS = {
+    "base.arrays": ["arrays"],
+    "base.compute": ["compute"],
+    "base.errors": ["errors"],
+    "base.executors": ["executors"],
+    "base.limits": ["limits"],
+    "base.names": ["names"],
+    "cones.batch": ["bases", "many_cones"],
+    "cones.cone": ["cones"],
+    "cones.facets": ["robust.facets"],
+    "cones.packing": ["posterior.packing"],
+    "decisions.decisions": ["decisions", "integers"],
+    "decisions.identification": ["posterior.identification", "unseen"],
+    "decisions.joining": ["joining"],
+    "decisions.noise": ["noise", "posterior.misfit"],
+    "experiments.trials": ["experiments.entries"],
+    "families.family": ["posterior.laws"],
+    "families.gaussian": ["posterior.gaussian"],
+    "families.gaussian.chain": ["posterior.gaussian.chain", "posterior.gaussian.latent"],
+    "families.gaussian.collapsed": ["posterior.gaussian.censored", "posterior.gaussian.collapsed"],
+    "families.gaussian.law": ["posterior.gaussian.law", "posterior.gaussian.mixture"],
+    "families.gaussian.model": ["posterior.gaussian.model", "posterior.gaussian.one_sided"],
+    "families.gaussian.parameters": [
+        "posterior.gaussian.matrices",
+        "posterior.gaussian.parameters",
+        "posterior.gaussian.space",
+    ],
+    "families.gaussian.probability": ["posterior.gaussian.probability"],
+    "families.gaussian.walls": ["posterior.gaussian.walls"],
+    "families.predictors": ["posterior.predictors"],
+    "families.vmf.chain": ["posterior.chain"],
+    "families.vmf.hmc": ["posterior.leaps"],
+    "families.vmf.law": ["posterior.mixture"],
+    "families.vmf.model": ["posterior.models", "posterior.unresolved"],
+    "families.vmf.noncentred": ["posterior.carried", "posterior.sliding"],
+    "families.vmf.parameters": ["posterior.parameters"],
+    "families.vmf.regression": ["posterior.regression"],
+    "io.tables.beside_models": ["io.tables.overrides"],
+    "plots.notebooks": ["plots.geometry", "plots.trials"],
+    "plots.style": ["plots.text"],
+    "posterior.forecast": ["posterior.given"],
+    "posterior.score": ["posterior.noisy_score"],
+    "programs.linear": ["parts", "programs"],
+    "programs.polyhedra": ["corners"],
+    "programs.problems": ["covariates"],
+    "programs.vertices": ["vertices"],
+    "questions.changes": ["questions.scenarios"],
+    "questions.real_units": ["posterior.real_units", "report.units"],
+    "questions.simulation": ["questions.expected"],
+    "report.page": ["report.unrevealed"],
+    "robust.fit": ["robust.result"],
+    "robust.region": ["robust.centre"],
+    "robust.search": ["robust.walk"],
+    "sampling.diagnostics": ["posterior.diagnostics"],
+    "sampling.elliptical_slice": ["posterior.noisy_moves"],
+    "sampling.ghk": ["posterior.ghk"],
+    "sampling.gibbs": ["posterior.moves"],
+    "sampling.hidden": ["posterior.hidden"],
+    "sampling.truncated_normal": ["posterior.scalars", "posterior.tails"],
+    "solvers.highs": ["solvers"],
+    "solvers.matrices": ["matrices"],
+    "solvers.multipliers": ["multipliers"],
+    "solvers.simplex": ["simplex"],
+    "studies.bandits": ["experiments.bandits"],
+    "studies.bandits.baselines": ["experiments.bandits.baselines"],
+    "studies.bandits.bounds": ["experiments.bandits.bounds"],
+    "studies.bandits.contests": ["experiments.bandits.contests"],
+    "studies.bandits.market": ["experiments.bandits.market"],
+    "studies.bandits.ratings": ["experiments.bandits.ratings"],
+    "studies.bandits.seller": ["experiments.bandits.seller"],
+    "studies.examples": ["io.examples"],
+    "studies.logits": ["experiments.logits"],
+    "studies.power": ["experiments.dispatch", "io.power"],
+    "studies.sources": ["io.sources"],
 }
-NOW_FOLDERS = ("cones", "decisions", "programs", "solvers")
+MOVED = {f"siolib.{old}": f"siolib.{new}" for new, paths in OLD_PATHS.items() for old in paths}
 
 
-def new_path(old: str) -> str | None:
-    if not old.startswith("siolib."):
-        return None
-    path = old.removeprefix("siolib.")
-    folder, _, name = path.rpartition(".")
-    if path in MOVED:
-        return f"siolib.{MOVED[path]}"
-    return f"siolib.{MOVED[folder]}.{name}" if folder in MOVED else None
-
-
-class OldPaths:
-    """A finder and loader for `sys.meta_path`."""
-
+class Forwarder(MetaPathFinder, Loader):
     def find_spec(self, name: str, *_: Any, **__: Any) -> ModuleSpec | None:
-        new = new_path(name)
-        if new is None or name.split(".")[1] in NOW_FOLDERS:
-            return None
-        return spec_from_loader(name, self)  # type: ignore[arg-type]
-
-    def create_module(self, spec: ModuleSpec) -> None:
-        return None
+        return ModuleSpec(name, self) if name in MOVED else None
 
     def exec_module(self, module: ModuleType) -> None:
         # An import returns what it finds in sys.modules afterwards.
-        sys.modules[module.__name__] = import_module(str(new_path(module.__name__)))
+        sys.modules[module.__name__] = import_module(MOVED[module.__name__])
 
 
-def names_of_old_module(folder: str) -> Callable[[str], Any]:
-    """The `__getattr__` of a folder that has taken a module's name."""
-    return lambda name: getattr(import_module(str(new_path(folder))), name)
+def serve_old_paths() -> None:
+    """For when the core has loaded. A folder of it that took a module's name serves its names."""
+    for old, new in MOVED.items():
+        if new.startswith(f"{old}."):
+            vars(sys.modules[old])["__getattr__"] = partial(getattr, sys.modules[new])
+    sys.meta_path.insert(0, Forwarder())

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import siolib
 from siolib.base.errors import InputError, silenced
-from siolib.base.files import replacing
 from siolib.cli import fit, predict
+from siolib.io.files import replacing
 from siolib.studies.examples import CREDITS
 
 BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141

@@ -15,16 +15,16 @@ import pandas as pd
 
 import siolib
 from siolib.base.errors import InputError
-from siolib.base.files import make_folder, require_spared, write_together
-from siolib.base.fits import Account, Fit, account_of
+from siolib.base.fits import Fit, account_of
 from siolib.base.names import bulleted
 from siolib.cli.shared import FIT_FILE, declare_shared, reading, records
 from siolib.decisions.decisions import Decisions, observations
 from siolib.families.family import family_named, family_names
+from siolib.io.files import make_folder, require_spared, write_together
 from siolib.io.spreadsheets import write_csv, write_xlsx
 from siolib.posterior.result import Posterior
+from siolib.questions.real_units import RealUnits, Units
 from siolib.report.page import page
-from siolib.report.units import RealUnits, Units
 from siolib.robust.fit import RobustFit
 
 FILES = (FIT_FILE, "summary.csv", "summary.xlsx", "report.html")
@@ -93,7 +93,7 @@ def run(options: argparse.Namespace) -> None:
         noise=options.noise,
         **reading(options),
     )
-    units.check(data, has_draws=not is_robust)
+    units.check(observations(data), has_draws=not is_robust)
     if options.out:
         require_spared((options.out / name for name in FILES), [options.file, options.program])
         make_folder(options.out)
@@ -119,9 +119,8 @@ def run(options: argparse.Namespace) -> None:
         if not isinstance(error, InputError):
             raise
         failure = error
-    account = account_of(fit)
-    _print(fit, account, data, real, options)
-    if account.facts.get("interrupted"):
+    _print(fit, data, real, options)
+    if account_of(fit).facts.get("interrupted"):
         if problem := failure or (real and real.problem):
             print(f"siolib: {problem}", file=sys.stderr)
         raise KeyboardInterrupt
@@ -166,19 +165,13 @@ def _rescue(fit: Posterior | RobustFit) -> None:
         return
 
 
-def _print(
-    fit: Posterior | RobustFit,
-    account: Account,
-    data: Decisions,
-    real: RealUnits | None,
-    options: argparse.Namespace,
-) -> None:
+def _print(fit: Fit, data: Decisions, real: RealUnits | None, options: argparse.Namespace) -> None:
     real = None if real is None or real.problem else real
     if options.json:
         print(f"Each decision was taken to {observations(data).describe()}.", file=sys.stderr)
-        print(json.dumps(_as_json(fit, account, data, real), indent=2))
+        print(json.dumps(_as_json(fit, data, real), indent=2))
     else:
-        print(account, flush=True)
+        print(account_of(fit), flush=True)
         if real:
             table = real.table.rename(columns={"lower": "5%", "upper": "95%"})
             table = table if table["caveat"].any() else table.drop(columns="caveat")
@@ -186,9 +179,8 @@ def _print(
     print(bulleted([*fit.notes, *(real.notes if real else [])]), file=sys.stderr)
 
 
-def _as_json(
-    fit: Posterior | RobustFit, account: Account, data: Decisions, real: RealUnits | None
-) -> dict[str, object]:
+def _as_json(fit: Fit, data: Decisions, real: RealUnits | None) -> dict[str, object]:
+    account = account_of(fit)
     summary, own, n = fit.summary(), dict(account.facts), len(fit.items)
     rows = records(summary)
     if "unexplained" in own:

@@ -13,9 +13,9 @@ import siolib
 from siolib.base.arrays import Floats, generator, whole_number
 from siolib.base.compute import progress_bar
 from siolib.base.errors import InputError, recorded, warn
-from siolib.base.files import replacing, require_spared
 from siolib.base.names import bulleted, listed, numbered
 from siolib.cli.shared import FIT_FILE, declare_shared, reading, records
+from siolib.io.files import replacing, require_spared
 from siolib.io.spreadsheets import WRITERS
 from siolib.posterior.result import Posterior, fitted
 from siolib.programs.linear import problems_of

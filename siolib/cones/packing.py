@@ -8,8 +8,7 @@ import scipy.linalg
 
 from siolib.base import limits
 from siolib.base.arrays import Floats, Ints
-from siolib.cones.bases import Bases, counts
-from siolib.cones.batch import Cones
+from siolib.cones.batch import Bases, Cones, counts
 from siolib.cones.cone import RANK_TOLERANCE, Cone
 
 NEGLIGIBLE = 1e-15  # what projection leaves of an exact zero in a unit vector

@@ -16,9 +16,8 @@ from siolib.base.names import listed
 from siolib.cones.batch import Cones
 from siolib.cones.cone import TIE_TOLERANCE, Cone
 from siolib.decisions.observations import Observations
-from siolib.programs.polyhedra import Polyhedra, any_vertices
+from siolib.programs.polyhedra import Polyhedra, any_vertices, is_knapsack
 from siolib.programs.problems import Problems
-from siolib.programs.solving import is_knapsack
 from siolib.solvers.matrices import Matrix, blocks, is_shared
 from siolib.solvers.simplex import Boxed
 

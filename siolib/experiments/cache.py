@@ -9,7 +9,7 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from siolib.base.files import replacing
+from siolib.io.files import replacing
 
 PACKAGE = Path(__file__).parents[1]
 LIBRARIES = ("highspy", "matplotlib", "numba", "numpy", "pandas", "scipy")

@@ -13,14 +13,21 @@ import pandas as pd
 
 from siolib.base.arrays import whole_number
 from siolib.base.errors import InputError, warn
-from siolib.base.files import FilePath, make_folder
 from siolib.base.names import counted, listed
 from siolib.experiments.cache import identity, key_of, store, stored
-from siolib.experiments.entries import DESIGNS, ESTIMATORS, PRINTED, PRINTED_SIZES, Entries
 from siolib.experiments.layout import lay_out
 from siolib.experiments.repeats import ratio_of_means
 from siolib.experiments.running import run_trials
-from siolib.experiments.trials import Protocol, Trial
+from siolib.experiments.trials import (
+    DESIGNS,
+    ESTIMATORS,
+    PRINTED,
+    PRINTED_SIZES,
+    Entries,
+    Protocol,
+    Trial,
+)
+from siolib.io.files import FilePath, make_folder
 
 CELL = ["design", "n", "estimator", "measure"]
 Job = tuple[str, int, int]  # a design's name, n, and the trial's number

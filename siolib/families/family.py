@@ -1,22 +1,147 @@
 """What a family of laws supplies, and the registry in which `fit_posterior` and `load` find it.
 
-A `Family` makes a `Model` of some decisions. That starts chains, and has the `Law` that says what
-their draws mean. docs/development.md shows how to add one.
+A `Family` makes a `Model` of some decisions, which starts each `Sampler`. Its `Law` says what their
+draws mean, and gives the `Predictive` law of a new objective. docs/development.md adds a family.
 """
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 from importlib import import_module
-from typing import NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from siolib.base.arrays import Floats
+from siolib.base.arrays import Floats, Ints, unit
 from siolib.base.errors import InputError
 from siolib.base.fits import Finding
+from siolib.cones.cone import Cone
+from siolib.decisions.identification import seen_part
 from siolib.decisions.observations import Observations
-from siolib.families.law import Draws, Law, Stored
+from siolib.programs.problems import Problems
+from siolib.sampling.diagnostics import Verdict, diagnose
+from siolib.sampling.elliptical_slice import Walker
 from siolib.sampling.hidden import Hidden
+
+Draws = dict[str, Floats]
+
+
+class Predictive(ABC):
+    """One program's objective to maximise, over n items: a law for each of `count` draws."""
+
+    n: int
+    count: int
+
+    @abstractmethod
+    def sample(self, rng: np.random.Generator, chosen: Ints, shared_seed: int) -> Floats:
+        """An objective from each chosen law. `shared_seed` is one for all programs."""
+
+    @abstractmethod
+    def estimate(self, rng: np.random.Generator, cone: Cone, target: float) -> tuple[float, float]:
+        """The log probability of a cone and its standard error, sampled down to `target`."""
+
+    def visit(self, rng: np.random.Generator, walker: Walker, draw: Ints, steps: int) -> Floats:
+        """The vertices of a chain over one noisy decision's objective, and its law, `draw[0]`."""
+        raise InputError("This family cannot score decisions with noise.")
+
+
+class Stored(NamedTuple):
+    """A law in a saved fit."""
+
+    about: dict[str, Any]  # plain values
+    arrays: dict[str, tuple[tuple[str, ...], Floats]]  # each with the names of its axes
+    axes: dict[str, list[str]]
+
+
+class Panels(NamedTuple):
+    """The figure of a fit."""
+
+    intervals: dict[str, slice]  # an axis's label, and the summary's rows along it
+    histograms: dict[str, str]  # the name of a scalar's draws, and its label
+    correlations: dict[str, str]  # the name of a covariance's draws, and its title
+
+
+@dataclass(frozen=True, eq=False)
+class Law(ABC):
+    """The methods take `draws` by name, each (chain, draw, ...)."""
+
+    family: ClassVar[str]
+    dimensions: ClassVar[dict[str, tuple[str, ...]]]  # each draw's axes, after chain and draw
+    unseen: Floats  # (k, n) the directions that no decision could show
+
+    @abstractmethod
+    def typical(self, draws: Draws) -> Floats:
+        """(chain, draw, n) The centre of the law, at the average covariates."""
+
+    @abstractmethod
+    def predictive(self, draws: Draws, problems: Problems) -> Callable[[int], Predictive]:
+        """The law of the objective in each program, by its number."""
+
+    @property
+    def axes(self) -> dict[str, list[str]]:
+        """The features, context and groups that it depends on. With none, one law serves all."""
+        return {}
+
+    def direction(self, draws: Draws) -> Floats:
+        return unit(seen_part(self.typical(draws).mean(axis=(0, 1)), self.unseen))
+
+    def coefficients(self, draws: Draws) -> Floats:
+        """The summary's first rows, which scale with the objective: the items, and any effects."""
+        return self.typical(draws)
+
+    def rows(self, draws: Draws) -> Floats:
+        """(chain, draw, row) What the summary shows."""
+        return self.coefficients(draws)
+
+    def labels(self, items: list[str]) -> list[str]:
+        return items
+
+    def item_of(self) -> Ints:
+        """The item that each row is about, or -1."""
+        return np.arange(self.unseen.shape[1])
+
+    def monitored(self, draws: Draws) -> Floats:
+        """The identified quantities, on which chains are diagnosed and stopped."""
+        return varying(self.rows(draws))
+
+    def verdict(self, draws: Draws) -> Verdict:
+        return Verdict(diagnose(with_noise(self.monitored(draws), draws)))
+
+    def with_groups(
+        self, rng: np.random.Generator, draws: Draws, groups: list[str]
+    ) -> tuple["Law", Draws]:
+        """The law and one chain's draws, with an effect drawn for those groups that are new."""
+        return self, draws
+
+    def panels(self, meaning: str, level: str) -> Panels:
+        """`meaning` is "value" or "cost", and `level` that of the intervals."""
+        return Panels({f"Mean {meaning}\n{level} intervals": slice(len(self.item_of()))}, {}, {})
+
+    def legend(self, meaning: str) -> str:
+        """For the report: how to read the rows that are not coefficients."""
+        return ""
+
+    def stored(self) -> Stored:
+        return Stored({}, {"unseen": (("direction", "item"), self.unseen)}, self.axes)
+
+    @classmethod
+    def restore(cls, stored: Stored) -> "Law":
+        return cls(stored.arrays["unseen"][1])
+
+
+def pooled(draws: Floats) -> Floats:
+    """All chains as one."""
+    return draws.reshape(-1, *draws.shape[2:])
+
+
+def with_noise(rows: Floats, draws: Draws) -> Floats:
+    return np.dstack([rows, draws["noise"]]) if "noise" in draws else rows
+
+
+def varying(rows: Floats) -> Floats:
+    """Without the quantities that the model holds constant."""
+    varies = np.ptp(rows, axis=(0, 1)) > 1e-12 * np.abs(rows).max(axis=(0, 1))
+    return rows[..., varies] if rows.shape[1] > 1 else rows
 
 
 class Sampler(ABC):

@@ -12,7 +12,7 @@ from siolib.base.fits import Caveat, Finding, Limit
 from siolib.base.names import counted, folded, listed
 from siolib.decisions.identification import opens, seen_part
 from siolib.decisions.observations import Observations
-from siolib.families.law import Draws, Law, Stored, pooled, varying
+from siolib.families.family import Draws, Law, Stored, pooled, varying
 from siolib.families.predictors import Predictors, linear_part
 from siolib.programs.problems import Columns, Problems, warn_of_unused
 
@@ -107,7 +107,7 @@ class LinearLaw(Law):
         if opens(problems, self.unseen):
             warn(
                 "These programs open a trade-off that the fitted decisions never had, such as an "
-                "item that was not on offer. The fit takes it to be even, whatever the covariates.",
+                "item that was not on offer. The fit takes it to be even, whatever the covariates."
             )
         every = -(-draws["intercept"][..., 0].size // MOST_DRAWS)
         return {name: pooled(values)[::every] for name, values in draws.items()}
@@ -137,13 +137,9 @@ def _in_order(given: Columns, names: tuple[str, ...]) -> Floats:
 
 
 def of_coefficients(
-    data: Observations,
-    law: LinearLaw,
-    draws: Draws,
-    predictors: Predictors,
-    led_by_the_prior: Draws,
+    data: Observations, law: LinearLaw, draws: Draws, predictors: Predictors, prior_led: Draws
 ) -> list[Finding]:
-    """For a law that is linear in covariates. `led_by_the_prior` masks its coefficients."""
+    """For a law that is linear in covariates. `prior_led` masks its coefficients."""
     labels, found = np.array(law.labels(data.items)), []
 
     def marked(masks: Draws) -> Bools:
@@ -171,7 +167,7 @@ def of_coefficients(
             "above. The objective may vary less than shown, or not at all."
         )
         found.append(Finding(Limit(note), np.ones(len(labels), bool), Caveat.LEFT_TO_THE_PRIOR))
-    elif (weak := marked(led_by_the_prior) & ~tied).any():
+    elif (weak := marked(prior_led) & ~tied).any():
         note = (
             f"The decisions leave these to the prior, on one side or both: {listed(labels[weak])}."
         )

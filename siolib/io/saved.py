@@ -10,10 +10,9 @@ import xarray as xr
 
 from siolib.base.arrays import Floats, read_only
 from siolib.base.errors import InputError
-from siolib.base.files import FilePath, replacing
 from siolib.base.fits import Alarm, Caveat, Limit
-from siolib.families.family import family_named, family_names
-from siolib.families.law import Stored
+from siolib.families.family import Stored, family_named, family_names
+from siolib.io.files import FilePath, replacing
 from siolib.io.inference_data import coordinates
 from siolib.posterior.result import Posterior, fitted
 from siolib.robust.fit import RobustFit

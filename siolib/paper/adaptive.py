@@ -7,8 +7,8 @@ from siolib import vmf
 from siolib.base.arrays import Bools, Floats, Ints, Seed, generator, unit, whole_number
 from siolib.base.compute import compiled
 from siolib.base.errors import InputError
-from siolib.families.law import pooled
-from siolib.families.vmf.laws import is_plain
+from siolib.families.family import pooled
+from siolib.families.vmf.law import is_plain
 from siolib.posterior.result import Posterior, fitted
 from siolib.programs.forward import sign_of
 from siolib.programs.linear import LinearPrograms, as_programs, problems_of

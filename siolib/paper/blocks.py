@@ -11,7 +11,7 @@ from siolib.base.names import listed
 from siolib.decisions.decisions import Decisions, as_decisions, plain_observations
 from siolib.decisions.identification import unseen_directions
 from siolib.decisions.observations import Observations
-from siolib.families.vmf.laws import is_plain
+from siolib.families.vmf.law import is_plain
 from siolib.posterior.result import Posterior, fitted
 from siolib.programs.linear import LinearPrograms, problems_of
 from siolib.programs.polyhedra import linear

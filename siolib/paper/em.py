@@ -19,7 +19,7 @@ from siolib.base.fits import Account, Fit, caveats
 from siolib.base.names import counted
 from siolib.decisions.decisions import Decisions, plain_observations
 from siolib.decisions.identification import findings, require_trade_offs, seen_basis
-from siolib.families.vmf.laws import VmfLaw
+from siolib.families.vmf.law import VmfLaw
 from siolib.families.vmf.model import of_one_direction
 from siolib.sampling.hidden import Hidden, Starter
 

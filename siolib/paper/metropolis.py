@@ -9,10 +9,12 @@ from siolib.base.errors import warn
 from siolib.decisions.decisions import Decisions, plain_observations
 from siolib.decisions.identification import findings, unseen_directions
 from siolib.decisions.observations import Observations
-from siolib.families.vmf.laws import VmfLaw
+from siolib.families.vmf.law import VmfLaw
 from siolib.families.vmf.model import of_one_direction
 from siolib.families.vmf.parameters import Prior
 from siolib.posterior.result import Posterior, assemble
+
+Steps = tuple[float, float]  # of μ and of κ
 
 
 def algorithm3(
@@ -54,7 +56,7 @@ def algorithm3(
             f"{likelihood.missed:,} of the {len(data):,} decisions, so these were left out."
         )
         warn(notes[0])
-    kept = np.array([_walk(rng, likelihood, prior, iterations, *steps) for rng in rngs])
+    kept = np.array([_walk(rng, likelihood, prior, iterations, steps) for rng in rngs])
     kept = kept[:, iterations // 2 :]
     draws = {"mu": seen.programs.sign * kept[..., :n], "kappa": kept[..., n]}
     law = VmfLaw(unseen := unseen_directions(seen))
@@ -97,11 +99,10 @@ def _walk(
     likelihood: MonteCarloLikelihood,
     prior: Prior,
     iterations: int,
-    mu_step: float,
-    kappa_step: float,
+    steps: Steps,
 ) -> Floats:
     """(iterations, n + 1). The comments number the algorithm's lines."""
-    n, span = len(likelihood.points[0]), prior.high - prior.low
+    (mu_step, kappa_step), n, span = steps, likelihood.points.shape[1], prior.high - prior.low
     # 2. Start from the prior.
     mu, kappa = unit(rng.standard_normal((n,))), rng.uniform(prior.low, prior.high)
     current, path = likelihood(mu, kappa), np.empty((iterations, n + 1))

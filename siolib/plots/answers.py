@@ -10,8 +10,17 @@ from matplotlib.lines import Line2D
 
 from siolib.base.errors import InputError
 from siolib.base.names import listed
-from siolib.plots.style import BLUE, COLOURS, RED, colour, height_for, label_rows, matrix, panels
-from siolib.plots.text import as_labels
+from siolib.plots.style import (
+    BLUE,
+    COLOURS,
+    RED,
+    as_labels,
+    colour,
+    height_for,
+    label_rows,
+    matrix,
+    panels,
+)
 from siolib.questions.checks import GROUPS, LOWER, MEAN, TOGETHER, UPPER
 
 MOST_ROWS = 15

@@ -1,16 +1,13 @@
-"""Figures of posteriors, their chains and their forecasts."""
-
-from collections.abc import Mapping
+"""The figure of a posterior."""
 
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from siolib.base.arrays import Floats, central_interval
-from siolib.families.law import Law, pooled
-from siolib.plots.style import BLUE, GREY, ORANGE, height_for, label_rows, matrix, panels
-from siolib.posterior.forecast import Forecast
+from siolib.base.arrays import Floats
+from siolib.families.family import Law, pooled
+from siolib.plots.style import BLUE, GREY, height_for, label_rows, matrix, panels
 from siolib.posterior.result import Posterior, fitted
 
 
@@ -78,33 +75,3 @@ def _intervals(axes: Axes, rows: pd.DataFrame, label: str) -> None:
     axes.scatter(rows["mean"], places, c=fill, edgecolors=BLUE, zorder=3)
     label_rows(axes, rows.index)
     axes.set_xlabel(label + ("\nHollow: not identified" if doubtful.any() else ""))
-
-
-def totals(forecast: Forecast, observed: Floats, level: float = 0.9) -> Figure:
-    """Each item's mean quantity over the forecast's programs, beside the observed one."""
-    means, n = np.nanmean(forecast.draws, axis=1), len(forecast.items)
-    figure, axes = panels(height=height_for(n))
-    lower, upper = np.quantile(means, central_interval(level), axis=0)
-    axes.hlines(range(n), lower, upper, color=BLUE, label=f"Forecast, {100 * level:g} % interval")
-    axes.plot(means.mean(axis=0), range(n), "o", color=BLUE)
-    axes.plot(observed.mean(axis=0), range(n), "x", color=ORANGE, mew=2, label="Observed")
-    label_rows(axes, forecast.items)
-    axes.set_xlabel("Mean quantity per decision")
-    figure.legend(loc="outside upper center", ncols=2, frameon=False)
-    return figure
-
-
-def chains(posts: Mapping[str, Posterior], mu: Floats, kappa: float) -> Figure:
-    """A column for each fit: its chains' κ and cosine with the true μ. Dashes mark the true κ."""
-    figure, axes = panels(
-        len(posts), nrows=2, height=4.6, sharex="col", sharey="row", squeeze=False
-    )
-    for (top, bottom), (name, post) in zip(axes.T, posts.items(), strict=True):
-        top.plot(post.draws["kappa"].T, linewidth=0.6, alpha=0.8)
-        top.axhline(kappa, color="black", linestyle="--", linewidth=1)
-        top.set_title(name)
-        bottom.plot((post.draws["mu"] @ mu).T, linewidth=0.6, alpha=0.8)
-        bottom.set_xlabel("Draw")
-    axes[0, 0].set_ylabel("κ")
-    axes[1, 0].set_ylabel("Cosine with the true μ")
-    return figure

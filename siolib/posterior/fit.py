@@ -16,8 +16,7 @@ from siolib.decisions.decisions import Decisions, observations
 from siolib.decisions.identification import findings, require_trade_offs
 from siolib.decisions.noise import ESTIMATE, misfits
 from siolib.decisions.observations import Observations
-from siolib.families.family import Family, Model, Sampler, family_named
-from siolib.families.law import Draws
+from siolib.families.family import Draws, Family, Model, Sampler, family_named
 from siolib.posterior.result import Posterior, assemble
 from siolib.posterior.run import Run
 from siolib.sampling.diagnostics import Verdict

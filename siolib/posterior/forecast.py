@@ -25,8 +25,7 @@ from siolib.base.limits import MOST_DRAW_BYTES
 from siolib.base.names import counted, item_labels, listed
 from siolib.decisions.noise import ESTIMATE
 from siolib.decisions.observations import Observations
-from siolib.families.family import Family, family_named
-from siolib.families.law import Draws, Law
+from siolib.families.family import Draws, Family, Law, family_named
 from siolib.programs.forward import ForwardProblem
 from siolib.programs.problems import Columns, Covariates, Problems, group_names
 

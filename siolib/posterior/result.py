@@ -15,10 +15,8 @@ from siolib.base.fits import Account, Caveat, Finding, Fit, caveats
 from siolib.base.names import counted
 from siolib.decisions.decisions import Decisions, observations, problems_in
 from siolib.decisions.observations import Observations
-from siolib.families.family import family_named
-from siolib.families.law import Draws, Law, with_noise
+from siolib.families.family import Draws, Law, family_named, with_noise
 from siolib.posterior.forecast import Fitted, Forecast
-from siolib.posterior.real_units import in_real_units
 from siolib.posterior.score import log_scores
 from siolib.programs.linear import LinearPrograms
 from siolib.sampling.diagnostics import Verdict, diagnose
@@ -143,6 +141,8 @@ class Posterior(Fit):
 
         Ratios have long tails, so prefer `median` to `mean`.
         """
+        from siolib.questions.real_units import in_real_units
+
         return in_real_units(self._fitted, self._caveats, per, known, level)
 
     def plot(self, *, level: float = 0.9) -> "Figure":

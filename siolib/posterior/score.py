@@ -14,7 +14,7 @@ from siolib.base.names import counted
 from siolib.cones.cone import Cone
 from siolib.decisions.noise import ESTIMATE, Measured
 from siolib.decisions.observations import Observations
-from siolib.families.law import Predictive
+from siolib.families.family import Predictive
 from siolib.posterior.forecast import Fitted, tally
 from siolib.programs.polyhedra import Polyhedra, linear
 from siolib.programs.problems import Problems

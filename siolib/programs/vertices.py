@@ -8,7 +8,7 @@ import numpy as np
 from siolib.base.arrays import Bools, Floats, first, unit
 from siolib.base.errors import InputError
 from siolib.base.names import Names
-from siolib.cones.bases import pinned
+from siolib.cones.batch import pinned
 from siolib.cones.cone import RANK_TOLERANCE
 from siolib.programs.forward import Located
 from siolib.solvers.highs import add_rows, is_solved, new_highs

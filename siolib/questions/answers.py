@@ -24,8 +24,7 @@ from siolib.questions.changes import (
     targets,
     values,
 )
-from siolib.questions.expected import Estimate, expect
-from siolib.questions.simulation import matched
+from siolib.questions.simulation import Estimate, expect, matched
 
 ROUGH_NOTE = "rough interval: raise simulations"
 

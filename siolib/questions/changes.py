@@ -150,7 +150,7 @@ def changed(setting: Problems, change: Change) -> Problems:
             if absent and target.part in ("lower", "upper") and (change.to or change.plus):
                 warn(
                     f"'{change}' leaves out items that are not on offer, with both bounds at 0, in "
-                    f"{counted(absent, 'program')}. To offer them, give new programs.",
+                    f"{counted(absent, 'program')}. To offer them, give new programs."
                 )
         elif change.item is not None:
             raise InputError(f"{change.what!r} belongs to a whole decision, so it takes no item.")

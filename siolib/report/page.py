@@ -7,7 +7,7 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from importlib import resources
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
 import matplotlib.pyplot as plt
@@ -15,26 +15,37 @@ import numpy as np
 import pandas as pd
 from matplotlib.figure import Figure
 
-from siolib import __version__, plots
+from siolib import plots
+from siolib.base import __version__
 from siolib.base.arrays import Seed, generator
 from siolib.base.errors import InputError, recorded, warn
-from siolib.base.files import FilePath, replacing
 from siolib.base.fits import Alarm, Caveat, Fit, Limit, account_of
 from siolib.base.names import counted, listed
 from siolib.decisions.decisions import Decisions, observations
+from siolib.decisions.observations import Observations
 from siolib.families.family import Family
+from siolib.io.files import FilePath, replacing
 from siolib.plots.fits import is_centred
-from siolib.plots.text import for_a_browser
+from siolib.plots.style import for_a_browser
 from siolib.posterior.result import Posterior, fitted
 from siolib.programs.polyhedra import MOST_ROWS_DESCRIBED
 from siolib.questions.checks import GROUPS, TOGETHER, check_fit
-from siolib.report.units import RealUnits, Units
-from siolib.report.unrevealed import unrevealed
+from siolib.questions.real_units import RealUnits, Units
 from siolib.robust.fit import RobustFit
 
 MOST_CHECKED, MOST_CHECKED_BY_HIGHS = 20_000, 200  # decisions
 MOST_PLOTTED = 150  # rows of a summary
 HEADINGS = {"lower": "5 %", "upper": "95 %", "r_hat": "R-hat", "ess": "ESS"}
+MEANINGS = {
+    Caveat.LEFT_TO_THE_PRIOR: "The decisions say too little, so the prior sets the interval.",
+    Caveat.ONLY_FROM_ABOVE: "Any lower value would explain the decisions as well.",
+    Caveat.ONLY_FROM_BELOW: "Any higher value would explain the decisions as well.",
+    Caveat.ONLY_ITS_SIGN: (
+        "With one trade-off open, the decisions show its direction but not its size."
+    ),
+}
+INHERITED = "It belongs to an item whose own coefficient is bounded on one side only."
+OTHERWISE = "Other values would explain the decisions as well. The notes below say why."
 
 
 def write_report(
@@ -53,14 +64,14 @@ def write_report(
     It gives the program, convergence, what the decisions cannot reveal, the coefficients and a
     predictive check. `per` or `known` adds real units, as in `Posterior.coefficients`.
     """
-    observations(data)
+    seen = observations(data)
     if not isinstance(fit, Posterior | RobustFit):
         raise InputError(f"Expected a fit, not {type(fit).__name__}.")
     explained = account_of(fit).explained
     if fit.items != data.items or (explained is not None and len(explained) != len(data)):
         raise InputError(f"These are not the decisions that were fitted, over {listed(fit.items)}.")
     if explained is not None:
-        Units(per, known).check(data, has_draws=False)
+        Units(per, known).check(seen, has_draws=False)
     if (real := Units(per, known).of(fit)) and real.problem:
         raise InputError(real.problem)
     html, remarks = page(fit, data, real, title, seed, progress)
@@ -181,3 +192,47 @@ def _cell(value: float, column: str) -> str:
     else:
         text = f"{value:.3f}" if column == "r_hat" else f"{value + 0.0:#.3g}".rstrip(".")
     return text.replace("-", "−")
+
+
+class Unrevealed(NamedTuple):
+    names: list[str]
+    caveat: str
+    reason: str
+
+
+def unrevealed(
+    data: Observations, summary: pd.DataFrame, real: pd.DataFrame | None
+) -> list[Unrevealed]:
+    """Every row with a caveat, gathered by cause. The items are the summary's first rows."""
+    facts = _facts(data) + [""] * (len(summary) - len(data.items))
+    found: dict[tuple[str, str], list[str]] = {}
+
+    def add(name: str, caveat: Caveat, fact: str = "", prefix: str = "") -> None:
+        reason = f"{fact} {MEANINGS.get(caveat, '')}".strip() or OTHERWISE
+        found.setdefault((f"{prefix}{caveat}", reason), []).append(name)
+
+    for row, (name, caveat) in enumerate(
+        zip(summary.index, map(Caveat, summary["caveat"]), strict=True)
+    ):
+        if row >= len(data.items) and caveat.is_one_sided:  # true of its item, not of a slope
+            add(name, Caveat.UNIDENTIFIED, INHERITED)
+        elif caveat.is_unidentified:
+            add(name, caveat, facts[row])
+    if real is not None and len(real):
+        named = {name for names in found.values() for name in names}
+        for name, caveat in zip(real.index, map(Caveat, real["caveat"]), strict=True):
+            if caveat.is_unidentified and name not in named:
+                add(name, caveat, prefix="in real units, ")
+    return [Unrevealed(names, *cause) for cause, names in found.items()]
+
+
+def _facts(data: Observations) -> list[str]:
+    """For each item, what its quantities never did."""
+    programs, (at_lower, at_upper) = data.programs, data.cones().always_at_bounds
+    cases = {
+        "Its quantity was never free to vary.": ~programs.varies.any(axis=0),
+        "It was never chosen.": at_lower & ~programs.bounds[0].any(axis=0),
+        "It was always at its lower bound.": at_lower,
+        "It was always at its upper bound.": at_upper,
+    }
+    return np.select(list(cases.values()), list(cases), "").tolist()

@@ -8,7 +8,7 @@ from scipy.sparse import csr_array, vstack
 from siolib.base import limits
 from siolib.base.arrays import Bools, Floats, Ints, first, unit
 from siolib.base.names import counted
-from siolib.cones.bases import NOISE, counts
+from siolib.cones.batch import NOISE, counts
 from siolib.cones.cone import TIE_TOLERANCE, Cone
 from siolib.cones.facets import Facets
 from siolib.decisions.observations import Observations

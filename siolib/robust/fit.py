@@ -1,5 +1,6 @@
 """Fit one objective to decisions of which some are corrupted, and say how far to trust it."""
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property, partial
@@ -11,7 +12,6 @@ from scipy.sparse import csr_array
 from siolib.base.arrays import Bools, Floats, Seed, generator, read_only, unit
 from siolib.base.compute import one_blas_thread
 from siolib.base.errors import InputError, warn
-from siolib.base.files import FilePath
 from siolib.base.fits import Account, Alarm, Caveat, Fit, Limit
 from siolib.base.names import counted, listed
 from siolib.decisions.decisions import Decisions, observations
@@ -72,7 +72,7 @@ class RobustFit(Fit):
         caveats = np.select(list(cases.values()), list(map(str, cases)), "")
         return pd.DataFrame(columns, index=self.items).assign(caveat=caveats)
 
-    def save(self, path: FilePath) -> None:
+    def save(self, path: str | os.PathLike[str]) -> None:
         """Write a netCDF file that `siolib.load` reads. An existing one is never half replaced."""
         from siolib.io.saved import save_robust
 
@@ -117,7 +117,7 @@ def _fit(data: Observations, rng: np.random.Generator) -> RobustFit:
     c, explains, noisy = unit(seen_part(c, unseen)), evidence.explained, None
     units, _ = evidence.facets().natural
     if data.measured is not None:
-        noisy = NoisyFit(rng, data, data.measured, [c, *rivals], units)
+        noisy = NoisyFit(rng, data, [c, *rivals], units)
         c, explains = unit(seen_part(noisy.c, unseen)), noisy.explained
     explained, free = explains(c), kind != FORCED
 

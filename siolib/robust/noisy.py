@@ -10,7 +10,7 @@ from dataclasses import replace
 import numpy as np
 
 from siolib.base.arrays import Bools, Floats, unit
-from siolib.decisions.noise import ESTIMATE, Measured
+from siolib.decisions.noise import ESTIMATE
 from siolib.decisions.observations import Observations
 from siolib.programs.polyhedra import linear
 from siolib.solvers.simplex import Boxed, optima
@@ -25,13 +25,10 @@ class NoisyFit:
     """The objective to maximise, `c`, that was found from these starts, and the noise's `sd`."""
 
     def __init__(
-        self,
-        rng: np.random.Generator,
-        data: Observations,
-        measured: Measured,
-        starts: list[Floats],
-        units: Floats,
+        self, rng: np.random.Generator, data: Observations, starts: list[Floats], units: Floats
     ) -> None:
+        assert data.measured is not None
+        measured = data.measured
         self._data, self._measured, self.sd = data, measured, data.noise_sd
         self._boxed, self._side = Boxed.of(linear(data.programs).dense), measured.side.copy()
         self._caps = measured.reach(self.sd, CAPPED)

@@ -4,7 +4,6 @@ from typing import Any
 
 import highspy
 import numpy as np
-from scipy.sparse import issparse
 
 from siolib.base.arrays import Floats, unit
 from siolib.base.errors import InputError
@@ -60,14 +59,9 @@ class Highs:
 
     def __init__(self) -> None:
         self._highs = new_highs()
-        self._matrix: Matrix = None
-        self._sides = np.empty((2, 0))
 
     def load(self, constraints: Constraints, place: str) -> None:
-        """Take a new program; `place` names it in errors.
-
-        If only its right-hand sides and bounds are new, a sparse one starts from the last basis.
-        """
+        """Take a new program; `place` names it in errors."""
         (A, b), (_, b_ub, _, _, lower, upper) = constraints.rows(), constraints
         # HiGHS's tolerances are absolute, so tiny items and all rows are brought to size one.
         reach = np.maximum(np.abs(lower), np.abs(upper))
@@ -83,24 +77,10 @@ class Highs:
         m, n = A.shape
         floor = np.where(np.arange(m) < len(b_ub), -np.inf, b)
         self._columns, self._place = np.arange(n, dtype=np.int32), place
-        bounds = lower / self._units, upper / self._units
-        if self._holds(A):
-            self._highs.changeColsBounds(n, self._columns, *bounds)
-            for row in np.flatnonzero((self._sides != [floor, b]).any(axis=0)):
-                self._highs.changeRowBounds(row, floor[row], b[row])
-        else:
-            self._highs.clearModel()
-            self._highs.addVars(n, *bounds)
-            add_rows(self._highs, A, floor, b)
-            self._highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
-        self._matrix, self._sides = A, np.array([floor, b])
-
-    def _holds(self, A: Matrix) -> bool:
-        old = self._matrix
-        if not (issparse(A) and issparse(old) and A.shape == old.shape):
-            return False
-        pairs = (A.indptr, old.indptr), (A.indices, old.indices), (A.data, old.data)
-        return all(np.array_equal(*pair) for pair in pairs)
+        self._highs.clearModel()
+        self._highs.addVars(n, lower / self._units, upper / self._units)
+        add_rows(self._highs, A, floor, b)
+        self._highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
 
     def solve(self, c: Floats) -> Floats | None:
         """An optimal vertex, or None when the program is unbounded under c."""

@@ -8,7 +8,7 @@ import sys
 import pytest
 
 from siolib import InputError
-from siolib.base.files import write_together
+from siolib.io.files import write_together
 
 OLD = {"a": "old", "c": "old", "mine": "old"}
 NEW = {"a": "new", "b": "new", "c": "new", "mine": "old"}

@@ -15,8 +15,8 @@ import pandas as pd
 import targets
 from measuring import CORES
 
-from siolib.base.files import make_folder, replacing
 from siolib.experiments.cache import key_of
+from siolib.io.files import make_folder, replacing
 
 PARTS = ["degenerate", "corrupted", "bandit", "cores", "growth", "hard", "large", "nuts"]
 SHARED = ["grids", "measuring", "size"]

@@ -5,11 +5,9 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from measuring import apart, simulated
+from measuring import apart, set_up, simulated
 
 import siolib as sio
-from siolib.families.vmf.parameters import Prior
-from siolib.posterior.fit import _model
 
 ROUNDS, SWEEPS = 5, 40
 
@@ -30,7 +28,7 @@ def _sweeps(n, T, seed):
     chains, rows = {}, []
     for name, programs in designs.items():
         data = simulated(n, T, seed=seed, programs=programs)[0]
-        model = _model(data, "vmf", Prior.of(None, n))
+        model = set_up(data)
         chains[name] = partial(model.chain(rng).advance, thin=model.steps)
         chains[name](100)
     for number in range(ROUNDS):  # in turns, so that a slow spell of the machine hits them all

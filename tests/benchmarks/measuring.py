@@ -12,6 +12,9 @@ from threadpoolctl import threadpool_limits
 
 import siolib as sio
 from siolib.base.arrays import unit
+from siolib.decisions.decisions import observations
+from siolib.decisions.identification import require_trade_offs
+from siolib.families.family import family_named
 
 CORES = sorted(os.sched_getaffinity(0))
 
@@ -49,3 +52,9 @@ def simulated(n, T, kappa=5, *, seed, programs=None):
     mu = unit(np.random.default_rng([seed, 1]).standard_normal(n))
     programs = sio.paper.design("i", n, T, seed=seed) if programs is None else programs
     return sio.paper.simulate(programs, mu, kappa, seed=seed)[0], mu
+
+
+def set_up(data):
+    """The vMF model of these decisions, as a fit makes it before its chains start."""
+    seen = observations(data)
+    return family_named("vmf").model(seen, require_trade_offs(seen))

@@ -8,12 +8,10 @@ import time
 
 import numpy as np
 from grids import paths
-from measuring import apart, memory, peak_memory
+from measuring import apart, memory, peak_memory, set_up
 
 import siolib as sio
 from siolib.experiments.trials import same
-from siolib.families.vmf.parameters import Prior
-from siolib.posterior.fit import _model
 
 DELTA, KAPPA = 0.1, 5
 FRESH = 5000  # programs in a batch that scores an estimate
@@ -46,7 +44,7 @@ def _sweeps(n, T, m, design, seed):
         programs = sio.paper.design(design, n, count, m=m, seed=rng)
         x = sio.paper.simulate(programs, rng.standard_normal(n), KAPPA, seed=rng)[0].x
         data = _timed(found, "checking", sio.Decisions, programs, x)
-        model = _timed(found, "set-up", _model, data, "vmf", Prior.of(None, n))
+        model = _timed(found, "set-up", set_up, data)
         chain, length = model.chain(rng), max(10, 1_000_000 // (T * n) * 10)
         chain.advance(5, model.steps)
         _timed(found, "sweep", chain.advance, length, model.steps)

@@ -10,6 +10,7 @@ from samples import BASKETS, TRIPS, frame
 
 import siolib as sio
 from siolib import vmf
+from siolib.decisions.decisions import observations
 
 SQUARE = sio.LinearPrograms(bounds=(0, 1))
 SIMPLEX = sio.LinearPrograms(A_eq=[[1, 1]], b_eq=[1])
@@ -96,7 +97,7 @@ def test_rounded_quantities_return_to_their_vertices(name, m, decimals):
         sio.paper.design(name, 6, 200, m=m, seed=0), [1] * 6, 5, seed=0
     )
     data = sio.Decisions(exact.programs, exact.x.round(decimals), resolution=10.0**-decimals)
-    clear = ~data._located.ambiguous
+    clear = ~observations(data).located.ambiguous
     assert clear.mean() > 0.98
     assert np.allclose(data.x[clear], exact.x[clear], atol=1e-9)
     assert data.explained_by(truth).all()
@@ -188,9 +189,11 @@ def test_metered_dispatch_has_its_true_active_constraints():
     with pytest.raises(sio.InputError, match="resolution="):
         sio.Decisions(programs, exact.x.round())
     data = sio.Decisions(programs, exact.x.round(), resolution=1)
-    clear = ~data._located.ambiguous
+    clear = ~observations(data).located.ambiguous
     assert clear.mean() > 0.95
-    assert np.array_equal(data._located.active[clear], exact._located.active[clear])
+    assert np.array_equal(
+        observations(data).located.active[clear], observations(exact).located.active[clear]
+    )
     assert data.explained_by(costs).all()
 
 

@@ -7,6 +7,7 @@ import pytest
 from samples import BASKETS, TRIPS, assert_baskets, frame
 
 import siolib as sio
+from siolib.programs.linear import problems_of
 
 PLANS = """decision,item,quantity,use_wood,limit_wood,use_pay,atleast_pay,use_crew,equal_crew,lower
 1,chair,4,2,8,1,2,1,2,0
@@ -154,7 +155,7 @@ def test_groups_go_with_the_programs():
     x = programs.solve([1, 2, 3])
     assert sio.Decisions(programs, x).groups.tolist() == ["ann", "bo"]
     assert sio.Decisions(programs, x, groups=[1, 2]).groups.tolist() == [1, 2]
-    assert programs._groups.tolist() == ["ann", "bo"]
+    assert problems_of(programs).groups.tolist() == ["ann", "bo"]
 
 
 def test_an_unclear_decimal_mark_is_asked_for(read):

@@ -10,6 +10,8 @@ from siolib import vmf
 from siolib.paper.adaptive import informations
 from siolib.paper.blocks import fit_in_blocks
 from siolib.paper.signs import positive_probability
+from siolib.programs.forward import sign_of
+from siolib.programs.linear import problems_of
 
 MU = unit(np.array([3, 2, -1.0]))
 POINTS = even_points(3, 20_000)
@@ -19,7 +21,7 @@ POINTS = even_points(3, 20_000)
 def test_em_finds_the_maximum_and_curvature_of_quadrature(name, m, sense):
     drawn = sio.paper.design(name, 3, 150, m=m, seed=0)
     programs = sio.LinearPrograms(drawn.A_ub, drawn.b_ub, bounds=(0, 1), sense=sense)
-    data = sio.paper.simulate(programs, programs._sign * MU, 5, seed=0)[0]
+    data = sio.paper.simulate(programs, sign_of(programs.sense) * MU, 5, seed=0)[0]
     inside = leads_to(data, POINTS).astype(float)
 
     def loss(eta):
@@ -99,7 +101,7 @@ def exact_information(programs, eta):
 def test_the_information_is_close_to_quadrature():
     programs = sio.paper.design("ii", 3, 12, m=2, seed=0)
     c = vmf.sample(np.random.default_rng(0), MU, 5, 30_000)
-    ours = informations(programs, c, c - c.mean(axis=0)).mean(axis=0)
+    ours = informations(problems_of(programs).programs, c, c - c.mean(axis=0)).mean(axis=0)
     ratios = np.linalg.eigvals(np.linalg.solve(exact_information(programs, 5 * MU), ours)).real
     assert np.all((ratios > 0.85) & (ratios < 1.05))
 

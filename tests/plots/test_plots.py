@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from siolib import plots
-from siolib.plots.text import as_labels
+from siolib.plots.style import as_labels
 
 
 def test_the_posterior_plot_shows_the_summary_and_takes_names_as_text(post):

@@ -9,6 +9,7 @@ import pytest
 from oracles import quietly
 
 import siolib as sio
+from siolib.base.fits import Caveat
 
 ITEMS, VALUES = [*"abcd"], np.array([2.0, 3.0, 5.0, 9.0])
 SCALES = np.linspace(0.5, 2, 100)[None, :, None]
@@ -33,7 +34,7 @@ def fitted(family="gaussian", sense="max", equalities="none", covariates=False, 
     if covariates:
         draws["feature_coef"] = SCALES * (-1 if sense == "max" else 1)
         draws["context_coef"] = 0.1 * seen[..., None]
-    return replace(post, draws=post.draws | draws, _caveats=[""] * len(post._caveats))
+    return replace(post, draws=post.draws | draws, _caveats=[Caveat.NONE] * len(post._caveats))
 
 
 def medians(post, **anchors):
@@ -119,5 +120,7 @@ def test_doubtful_anchors_warn_at_the_callers_line():
     warns_here(unsure, "hardly fix", per="a")
     low = replace(post, _caveats=["not identified: bounded only from above", "", "", ""])
     assert all(warns_here(low, "one side only", per="a").caveat)
-    tied = replace(fitted(covariates=True), _caveats=[""] * 4 + ["not identified"] + [""] * 4)
+    tied = replace(
+        fitted(covariates=True), _caveats=[Caveat.NONE] * 4 + ["not identified"] + [""] * 4
+    )
     assert all(warns_here(tied, "do not identify", per="price").caveat)

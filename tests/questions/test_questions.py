@@ -11,9 +11,11 @@ from scipy.stats import vonmises
 
 import siolib as sio
 from siolib import Change, vmf
-from siolib.questions import expected, simulation
-from siolib.questions.scenarios import settings_of
-from siolib.questions.simulation import Setting, thinned
+from siolib.posterior.result import fitted
+from siolib.programs.linear import problems_of
+from siolib.questions import simulation
+from siolib.questions.changes import settings_of
+from siolib.questions.simulation import matched, thinned
 
 PRICES = np.random.default_rng(0).uniform(1, 2, (300, 2))
 FEW = PRICES[:10]
@@ -28,7 +30,8 @@ def budgets(prices, budget=3.0):
 def pair():
     tastes = vmf.sample(np.random.default_rng(1), np.array([0.8, 0.6]), 6.0, len(PRICES))
     data = sio.Decisions(budgets(PRICES), budgets(PRICES).solve(tastes), items=["tea", "jam"])
-    return thinned(sio.fit_posterior(data, seed=0), 200)[0]
+    post = sio.fit_posterior(data, seed=0)
+    return replace(post, draws=thinned(fitted(post), 200)[0].draws)
 
 
 def exact(post, prices, budget=3.0):
@@ -69,7 +72,7 @@ def test_a_small_change_is_not_lost_in_the_simulation_s_error(pair):
 
 
 def test_few_simulations_do_not_widen_the_interval_or_else_say_so(pair, monkeypatch):
-    monkeypatch.setattr(expected, "MOST_REGRESSORS", 0)  # as for a fit with many parameters
+    monkeypatch.setattr(simulation, "MOST_REGRESSORS", 0)  # as for a fit with many parameters
     width = np.ptp(np.quantile(exact(pair, FEW)[:, 0], [0.05, 0.95]))
     # 300 decisions for each draw add as much variance as the posterior has.
     tea = sio.what_if(pair, budgets(FEW), simulations=80_000, **QUIET).iloc[0]
@@ -82,7 +85,7 @@ def test_few_simulations_do_not_widen_the_interval_or_else_say_so(pair, monkeypa
 def test_an_item_that_seldom_moves_gets_an_interval_around_its_mean():
     halves = np.zeros((2, 200, 1))
     halves[0, :3], halves[1, 3:6] = -4.0, -4.0
-    mean, lower, upper = expected.Estimate.of(halves).summary(0.9)
+    mean, lower, upper = simulation.Estimate.of(halves).summary(0.9)
     assert lower < 3 * mean < mean < upper <= 0
 
 
@@ -142,13 +145,13 @@ def table_of(**changes):
     ids=str,
 )
 def test_a_change_is_the_same_as_editing_the_table(pair, change, edited):
-    base = Setting.of(pair, sio.read_programs(table_of()))
-    ours = settings_of(pair, base, {"new": change})["new"]
-    theirs = sio.read_programs(table_of(**edited))
-    assert all(map(np.array_equal, ours.programs._all, theirs._all))
-    for kind, other in zip(ours.covariates, theirs._covariates, strict=True):
+    base = matched(fitted(pair), sio.read_programs(table_of()))
+    ours = settings_of(fitted(pair), base, {"new": change})["new"]
+    theirs = problems_of(sio.read_programs(table_of(**edited)))
+    assert all(map(np.array_equal, ours.programs.dense, theirs.programs.dense))
+    for kind, other in zip(ours.covariates, theirs.covariates, strict=True):
         assert np.array_equal(kind.values, other.values)
-    assert base.programs.A_ub[0, 0, 0] == base.covariates.features.values[0, 0, 0] == 1
+    assert base.programs.dense.A_ub[0, 0, 0] == base.covariates.features.values[0, 0, 0] == 1
 
 
 def test_a_model_file_s_rows_have_their_names(pair, tmp_path):
@@ -159,10 +162,11 @@ def test_a_model_file_s_rows_have_their_names(pair, tmp_path):
         return sio.read_programs(pd.DataFrame(amounts, [0]), program=tmp_path / "m.lp")
 
     changes = [Change("wood", to=40), Change("rhs_orders", times=3), Change("equal_mix", plus=1)]
-    ours = settings_of(pair, Setting.of(pair, read(rhs_wood=6, rhs_mix=0)), {"new": changes})["new"]
-    assert all(
-        map(np.array_equal, ours.programs._all, read(rhs_wood=40, rhs_orders=3, rhs_mix=1)._all)
-    )
+    ours = settings_of(
+        fitted(pair), matched(fitted(pair), read(rhs_wood=6, rhs_mix=0)), {"new": changes}
+    )["new"]
+    theirs = problems_of(read(rhs_wood=40, rhs_orders=3, rhs_mix=1))
+    assert all(map(np.array_equal, ours.programs.dense, theirs.programs.dense))
 
 
 def test_price_as_a_feature_and_new_programs_that_keep_the_baseline_s():
@@ -204,8 +208,8 @@ def test_no_demand_has_no_elasticity(pair):
 def test_items_that_are_not_on_offer_stay_so(pair):
     programs = sio.LinearPrograms.budget([[1, 2], [3, 0]], 5, upper=[[3, 3], [3, 0]])
     with pytest.warns(sio.SiolibWarning, match="not on offer, with both bounds at 0, in 1 program"):
-        new = settings_of(pair, Setting.of(pair, programs), Change("upper", to=9))
-    assert new["upper = 9"].programs.upper.tolist() == [[9, 9], [9, 0]]
+        new = settings_of(fitted(pair), matched(fitted(pair), programs), Change("upper", to=9))
+    assert new["upper = 9"].programs.dense.upper.tolist() == [[9, 9], [9, 0]]
 
 
 @pytest.mark.parametrize(

@@ -6,9 +6,10 @@ from oracles import KINDS, quietly, random_program, unit, vertices
 from scipy.optimize import Bounds, LinearConstraint, linprog, milp
 
 import siolib as sio
+from siolib.decisions.decisions import observations
 from siolib.experiments.trials import same
 from siolib.robust import evidence
-from siolib.robust.centre import centre
+from siolib.robust.region import centre
 
 TRUTH = np.array([3, 2, 2.6, -1, 1.7])
 
@@ -169,7 +170,7 @@ def test_the_centre_does_not_depend_on_where_its_search_starts():
     rng = np.random.default_rng(0)
     truth, programs = rng.standard_normal(25), sio.paper.design("i", 25, 1000, seed=rng)
     seen = evidence.Evidence(25)
-    seen.add(sio.Decisions(programs, programs.solve(truth)))
+    seen.add(observations(sio.Decisions(programs, programs.solve(truth))))
     facets = seen.facets()
     rows = facets.essential_rows(facets.explained(start := unit(truth)))
     first = centre(rows, start)

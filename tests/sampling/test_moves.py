@@ -8,9 +8,11 @@ from scipy import stats
 
 import siolib as sio
 from siolib import vmf
+from siolib.decisions.decisions import observations
 from siolib.families.vmf import chain, hmc
 from siolib.families.vmf.chain import Direction
 from siolib.families.vmf.parameters import Prior
+from siolib.programs.forward import sign_of
 from siolib.sampling.gibbs import MOST_FOR_A_BASIS
 from siolib.sampling.hidden import Starter
 from siolib.sampling.truncated_normal import mirrored_above, normals_above, point_with_tail, tail
@@ -54,7 +56,7 @@ def test_sweeps_fill_a_cone_as_rejection_does(name):
     mu, corners = unit(np.arange(n) - 1.5), vertices(programs, 0)
     c = stats.vonmises_fisher(mu, kappa).rvs(200_000, rng)
     kept = c[np.abs(corners[np.argmax(c @ corners.T, axis=1)] - x).max(axis=1) < 1e-6]
-    hidden = Starter(quietly(sio.Decisions, programs, np.tile(x, (walkers, 1))))(rng)
+    hidden = Starter(observations(quietly(sio.Decisions, programs, np.tile(x, (walkers, 1)))))(rng)
     for _ in range(60):
         found = hidden.move(kappa * mu[None], np.array([kappa * vmf.mean_length(n, kappa)]))
     ours, theirs = ((v[:, None] * np.c_[v, v[:, 0] * 0 + 1][..., None]) for v in (found, kept))
@@ -92,10 +94,10 @@ def test_mirrored_half_sweeps_match_quadrature(name, m, size, in_halves):
 def test_half_sweeps_between_leaps_match_quadrature(size, in_halves, monkeypatch):
     def leap_at_once(self, rows):
         if self._steps == self._reviews[0]:
-            self.leaps = hmc.Leaps(self.hidden.cones, self.parameters.prior, self.hidden.rng)
+            self.hmc = hmc.Hmc(self.hidden.cones, self.parameters.prior, self.hidden.rng)
             self._reviews = []
 
-    monkeypatch.setattr(chain, "WORK_BETWEEN_LEAPS", 0)
+    monkeypatch.setattr(chain, "WORK_BETWEEN_HMC", 0)
     monkeypatch.setattr(chain, "REVIEWS", (100,))
     monkeypatch.setattr(chain.PlainChain, "_review", leap_at_once)
     assert worst_moment(exact, "i", 1, 2, size) < 1
@@ -118,15 +120,15 @@ def test_the_tables_of_the_normal_tail():
 def by_leaps_alone(data, kappa_bounds, chains, draws, seed):
     """Nothing else moves μ or κ, so an exact step cannot hide a wrong one."""
     n, rng, rows = len(data.items), np.random.default_rng(seed), []
-    hidden, prior = Starter(data)(rng), Prior.of(kappa_bounds, n)
-    direction, leaper = Direction(n, prior, rng), hmc.Leaps(hidden.cones, prior, rng)
+    hidden, prior = Starter(observations(data))(rng), Prior.of(kappa_bounds, n)
+    direction, leaper = Direction(n, prior, rng), hmc.Hmc(hidden.cones, prior, rng)
     direction.state[-1] = 3.0  # a leap cannot start on the edge of the prior
     for _ in range(200 + min(max(draws // 4, 4000), 30_000)):
         hidden.move(*direction.law())
         leaper.move(hidden.lam, direction.state)
         rows.append(direction.state.copy())
     rows = np.array([rows[200:]])
-    return data.programs._sign * rows[..., :n], rows[..., n]
+    return sign_of(data.programs.sense) * rows[..., :n], rows[..., n]
 
 
 @pytest.mark.parametrize("size", SIZES)

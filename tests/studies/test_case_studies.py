@@ -16,11 +16,12 @@ from scipy.special import softmax
 
 import siolib as sio
 from siolib.base.errors import silenced
+from siolib.decisions.decisions import observations
 from siolib.experiments.repeats import repeat
 from siolib.studies import power
-from siolib.studies.dispatch import coverage, trial
 from siolib.studies.examples import CREDITS
 from siolib.studies.logits import basket_logit, choice_logit, mixed_logit
+from siolib.studies.power import coverage, trial
 
 QUIET = ppoption(VERBOSE=0, OUT_ALL=0)
 
@@ -116,7 +117,10 @@ def test_dispatch_rounded_to_1_mw_keeps_its_active_constraints(size):
     hours = unbalanced = ambiguous = 0
     for seed in {"small": [3], "full": range(100, 160)}[size]:
         data, _, costs, exact = power.simulate(seed=seed)
-        found, true = data._located, sio.Decisions(data.programs, exact)._located
+        found, true = (
+            observations(data).located,
+            observations(sio.Decisions(data.programs, exact)).located,
+        )
         clear = ~found.ambiguous
         assert np.array_equal(found.active[clear], true.active[clear])
         assert data.x[clear] == pytest.approx(exact[clear], abs=1e-6)

@@ -18,13 +18,17 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Ints
 from siolib.base.compute import compiled, compiled_in_place
-from siolib.families.gaussian.censored import FREE, THIN, censored
 from siolib.families.gaussian.walls import Walls, first_direction, room, take_step
-from siolib.sampling.truncated_normal import normal_between
+from siolib.sampling.truncated_normal import EDGE, LOG_ROOT_2_PI, exact_tail, normal_between, tail
 
 ACCEPTANCE = 0.55
 LONGEST_ANGLE = 2.3  # past π/2, a step over-relaxes
 DISTANT = 1e6  # a wall this far off is no wall
+FREE = -1.0  # the width that stands for the whole line
+THIN = 1e-4  # a narrower interval counts as its middle, with a relative error below 1e-8
+NARROW = 0.05
+Axis = tuple[Floats, Floats, Floats]  # an item's direction d, and each interval's sign and width
+Now = tuple[Floats, Floats, Floats]  # each interval's start and log probability; its mean's shift
 
 
 class State(NamedTuple):
@@ -41,6 +45,8 @@ class State(NamedTuple):
 class Fixed(NamedTuple):
     """What the step holds fixed."""
 
+    walls: Walls
+    inward: Floats  # (n, k)
     constants: Floats  # (1 + q, T)
     group_of: Ints  # (T,), or empty
     freedom: int  # the precision's prior is Wishart(freedom, scatter⁻¹)
@@ -51,33 +57,22 @@ class Fixed(NamedTuple):
 
 @compiled
 def move_items(
-    rng: np.random.Generator,
-    walls: Walls,
-    inward: Floats,
-    fixed: Fixed,
-    state: State,
-    angles: Floats,
-    gain: float,
+    rng: np.random.Generator, fixed: Fixed, state: State, angles: Floats, gain: float
 ) -> None:
     """A step for each item with a positive angle, which `gain` steers towards ACCEPTANCE."""
     for item in range(len(angles)):
         if angles[item] > 0:
-            chance = _move_item(rng, walls, inward, item, fixed, state, angles[item])
+            chance = _move_item(rng, fixed, state, item, angles[item])
             angles[item] = min(angles[item] * math.exp(gain * (chance - ACCEPTANCE)), LONGEST_ANGLE)
 
 
 @compiled
 def _move_item(
-    rng: np.random.Generator,
-    walls: Walls,
-    inward: Floats,
-    item: int,
-    fixed: Fixed,
-    state: State,
-    angle: float,
+    rng: np.random.Generator, fixed: Fixed, state: State, item: int, angle: float
 ) -> float:
     """One step; `angle` sets its length, and π/2 would forget θ. Returns the acceptance chance."""
     residual, slack, precision, coefficients, effects, scratch = state
+    walls, inward = fixed.walls, fixed.inward
     (k, T), c, n = residual.shape, len(coefficients), len(inward)
     length = math.sqrt(np.dot(inward[item], inward[item]))
     d = inward[item] / length
@@ -93,6 +88,8 @@ def _move_item(
                 end[t], sign[t] = (low * length, 1.0) if -low < high else (high * length, -1.0)
                 width[t] = (high - low) * length if high - low < DISTANT else np.inf
 
+    axis = d, sign, width
+
     # 2. The regression, in which interval t starts at θ·design[:, t].
     pull, before = np.dot(precision, d), np.dot(coefficients, d)
     rate = math.sqrt(np.dot(pull, d))
@@ -106,7 +103,7 @@ def _move_item(
         theta[k + j] = before[j] * rate
         for t in range(T):
             design[k + j, t] = -sign[t] * fixed.constants[j, t]
-    new, start, log_mass, chance = _metropolis(rng, fixed, d, scratch, width, theta, angle)
+    new, start, log_mass, chance = _metropolis(rng, fixed, axis, scratch, theta, angle)
     rate = np.dot(new[:k], d)
     for j in range(k):
         for i in range(k):
@@ -118,7 +115,7 @@ def _move_item(
         shift[t] -= along[t]
         width[t] *= rate if width[t] != FREE else 1.0
     if len(effects):
-        _move_effects(rng, fixed, effects, d, rate, sign, width, start, log_mass, shift)
+        _move_effects(rng, fixed, effects, axis, rate, (start, log_mass, shift))
 
     # 3. The values themselves.
     for t in range(T):
@@ -139,16 +136,10 @@ def _move_item(
 
 @compiled
 def _metropolis(
-    rng: np.random.Generator,
-    fixed: Fixed,
-    d: Floats,
-    scratch: Floats,
-    width: Floats,
-    theta: Floats,
-    angle: float,
+    rng: np.random.Generator, fixed: Fixed, axis: Axis, scratch: Floats, theta: Floats, angle: float
 ) -> tuple[Floats, Floats, Floats, float]:
     """The next θ, its intervals' starts and log probabilities, and the acceptance chance."""
-    height, root, newton, start, log_mass = _survey(fixed, d, scratch, width, theta)
+    height, root, newton, start, log_mass = _survey(fixed, axis, scratch, theta)
     reach, spread = 1 - math.cos(angle), math.sin(angle)
     move, energy = np.empty(len(theta)), 0.0
     for j in range(len(theta)):
@@ -158,12 +149,10 @@ def _metropolis(
         for i in range(j + 1, len(theta)):
             move[j] -= root[i, j] * move[i]
         move[j] /= root[j, j]
-    proposal = theta + move
+    proposal, d = theta + move, axis[0]
     if not np.dot(proposal[: len(d)], d) > 0:
         return theta, start, log_mass, 0.0
-    new_height, new_root, new_newton, new_start, new_mass = _survey(
-        fixed, d, scratch, width, proposal
-    )
+    new_height, new_root, new_newton, new_start, new_mass = _survey(fixed, axis, scratch, proposal)
     gain, back = new_height - height + energy, np.dot(move, new_root)
     for j in range(len(theta)):
         gain += math.log(new_root[j, j] / root[j, j])
@@ -175,11 +164,11 @@ def _metropolis(
 
 @compiled
 def _survey(
-    fixed: Fixed, d: Floats, scratch: Floats, width: Floats, theta: Floats
+    fixed: Fixed, axis: Axis, scratch: Floats, theta: Floats
 ) -> tuple[float, Floats, Floats, Floats, Floats]:
     """At θ: the log posterior, the Cholesky root of its curvature, root⁻¹ @ its gradient, and the
     intervals' starts and log probabilities."""
-    design, weighted = scratch[0], scratch[1]
+    (d, _, width), design, weighted = axis, scratch[0], scratch[1]
     (size, T), k = design.shape, len(d)
     rate, start = np.dot(theta[:k], d), np.dot(theta, design)
     log_mass, slope, curvature, mixed = np.empty(T), np.empty(T), np.empty(T), np.zeros(T)
@@ -250,18 +239,10 @@ def _factorise(matrix: Floats, vector: Floats) -> None:
 
 @compiled
 def _move_effects(
-    rng: np.random.Generator,
-    fixed: Fixed,
-    effects: Floats,
-    d: Floats,
-    rate: float,
-    sign: Floats,
-    width: Floats,
-    start: Floats,
-    log_mass: Floats,
-    shift: Floats,
+    rng: np.random.Generator, fixed: Fixed, effects: Floats, axis: Axis, rate: float, now: Now
 ) -> None:
     """A random-walk step of each group's effect along d, which `start` and `shift` follow."""
+    (d, sign, width), (start, log_mass, shift) = axis, now
     pull = np.dot(fixed.effect_precision, d)
     stiffness, force, groups = np.dot(pull, d), np.dot(effects, pull), len(effects)
     count, step, gain = np.zeros(groups), np.empty(groups), np.empty(groups)
@@ -282,3 +263,40 @@ def _move_effects(
     for t in range(len(start)):
         start[t] -= sign[t] * rate * step[fixed.group_of[t]]
         shift[t] += step[fixed.group_of[t]]
+
+
+@compiled_in_place
+def censored(start: float, width: float) -> tuple[float, float, float, float]:
+    """For the interval from `start`, of this width: the log probability, its slope and minus its
+    curvature in `start`, and the density at the far end over the probability.
+
+    A thin interval gives its log density instead, without the width, and the last value is NaN.
+    """
+    if width == np.inf:
+        log_mass, slope = tail(start)
+        return log_mass, slope, slope * (slope + start), 0.0
+    return _two_sided(start, width)
+
+
+@compiled_in_place
+def _two_sided(start: float, width: float) -> tuple[float, float, float, float]:
+    if width == FREE:
+        return 0.0, 0.0, 0.0, 0.0
+    end = start + width
+    if width < THIN:
+        middle = (start + end) / 2
+        return -(middle**2) / 2 - LOG_ROOT_2_PI, -middle, 1.0, np.nan
+    if start < 0 and end > EDGE:  # the far end is out of reach
+        log_mass, slope = tail(start)
+        return log_mass, slope, slope * (slope + start), 0.0
+    near, far = (start, end) if start + end > 0 else (-end, -start)
+    if width < NARROW:  # the table's error would show
+        (log_near, near_slope), (log_far, far_slope) = exact_tail(near), exact_tail(far)
+    else:
+        (log_near, near_slope), (log_far, far_slope) = tail(near), tail(far)
+    share = -math.expm1(log_far - log_near)
+    at_near, at_far = -near_slope / share, -far_slope * (1 - share) / share
+    at_start, at_end = (at_near, at_far) if start + end > 0 else (at_far, at_near)
+    slope = at_end - at_start
+    curvature = min(max(slope**2 + end * at_end - start * at_start, 0.0), 1.0)
+    return log_near + math.log(share), slope, curvature, at_end

@@ -2,19 +2,21 @@
 
 Everything is in the k seen coordinates: natural units, less what is unseen. The scale is one that
 no decision can show. Each draw is divided by its own afterwards, as McCulloch and Rossi (1994) do.
+
+Matrices go straight to LAPACK: scipy's checks would take several times as long as the arithmetic.
 """
 
 import math
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import null_space
+from scipy.linalg.lapack import dpotrf, dtrtrs
 from scipy.sparse import csr_array
 
-from siolib.base.arrays import Floats, Ints
+from siolib.base.arrays import Bools, Floats, Ints
 from siolib.decisions.observations import Observations
-from siolib.families.gaussian.matrices import inverse, lower_half, normal, root_of, solved, wishart
 from siolib.families.predictors import FREEDOM, Predictors
 
 PROGRAMS_AVERAGED, ENTRIES_AVERAGED = 2000, 10_000_000
@@ -240,3 +242,40 @@ def _information(gram: Floats, precision: Floats, stiffness: Floats) -> Floats:
     information = (gram[:, None, :, None] * precision[:, None]).reshape(size, size)
     information.flat[:: size + 1] += stiffness.repeat(len(precision))
     return information
+
+
+def root_of(matrix: Floats) -> Floats:
+    """The lower Cholesky root. Only the lower half is read."""
+    root, failed = dpotrf(matrix, lower=True)
+    if failed:
+        raise ArithmeticError("A covariance became singular; rescale the items or the covariates.")
+    return root
+
+
+def solved(root: Floats, values: Floats, transposed: bool = False) -> Floats:
+    return dtrtrs(root, values, lower=True, trans=transposed)[0]
+
+
+def inverse(matrix: Floats) -> Floats:
+    half = solved(root_of(matrix), np.eye(len(matrix)))
+    return half.T @ half
+
+
+@cache
+def lower_half(k: int) -> Bools:
+    return np.tri(k, dtype=bool)
+
+
+def normal(rng: np.random.Generator, information: Floats, force: Floats) -> Floats:
+    """A draw from N(information⁻¹ force, information⁻¹)."""
+    root = root_of(information)
+    return solved(root, solved(root, force) + rng.standard_normal(len(force)), transposed=True)
+
+
+def wishart(rng: np.random.Generator, scatter: Floats, count: int) -> Floats:
+    """A draw from Wishart(count, scatter⁻¹), by Bartlett's decomposition."""
+    k = len(scatter)
+    bartlett = rng.standard_normal((k, k)) * lower_half(k)
+    bartlett.flat[:: k + 1] = [rng.chisquare(count - j) ** 0.5 for j in range(k)]
+    root = solved(root_of(scatter), bartlett, transposed=True)
+    return root @ root.T

@@ -11,7 +11,16 @@ import numpy as np
 from siolib import vmf
 from siolib.base.arrays import Bools, Floats, unit
 from siolib.cones.packing import PackedCones
-from siolib.families.vmf.noncentred import Frames, carry, lift, put_back, slide, split
+from siolib.families.vmf.noncentred import (
+    Frames,
+    Lifted,
+    Sliding,
+    carry,
+    lift,
+    put_back,
+    slide,
+    split,
+)
 from siolib.families.vmf.parameters import Prior
 
 MOST_ENTRIES = 5e6  # T n², over the decisions that have dense coordinates of their own
@@ -44,7 +53,10 @@ class Hmc:
     def __init__(self, cones: PackedCones, prior: Prior, rng: np.random.Generator) -> None:
         self.cones, self.prior, self.rng = cones, prior, rng
         self.count, self.step, self.information = 0, 0.5, np.empty(0)
-        self.sliding = np.flatnonzero(_degenerate(cones))
+        rows, most = np.flatnonzero(_degenerate(cones)), np.diff(cones.generator_start).max()
+        self.sliding = Sliding(
+            cones, rows, np.empty((len(rows), cones.n)), np.empty((len(rows), most))
+        )
         self._leapfrogs = LEAPFROGS_ON_NETWORKS if is_network(cones) else LEAPFROGS
 
     def move(self, lam: Floats, state: Floats) -> None:
@@ -52,12 +64,12 @@ class Hmc:
         n, rng, kappa = self.cones.n, self.rng, state[-1]
         m = state[:n] * kappa / math.sqrt(math.hypot(kappa, (n - 1) / 2) + (n - 1) / 2)
         if self.count in REFRAMED:
-            self._set_frames(state[:n], lam.shape[1])
+            self.frames = Frames.of(self.cones, state[:n])
         self.count += 1
-        shape, rate = _gamma(n, m @ m)
-        lift(rng, self.frames, lam, self._centres(m), shape, rate, self._y, self._held)
-        lengths = np.sqrt(rng.standard_gamma(shape, len(self.sliding)) / rate)
-        split(self.cones, self.sliding, lengths, m, lam, *self._parts)
+        _, shape, rate = law = _lifted(n, m @ m)
+        lift(rng, self.frames, lam, self._centres(m), law)
+        lengths = np.sqrt(rng.standard_gamma(shape, len(self.sliding.decisions)) / rate)
+        split(self.sliding, lengths, m, lam)
         self._lam = lam.copy()
         v = np.arcsinh(m / KNEE)
         height, force = self._climb(v)
@@ -84,15 +96,9 @@ class Hmc:
         self.step = min(steered, LONGEST_STEP)
         if rng.random() < chance:
             lam[:] = self._lam
-            put_back(self.frames, self._y, lam)
+            put_back(self.frames, lam)
             m = KNEE * np.sinh(v)
             state[:n], state[n] = unit(m), _kappa(n, m @ m)
-
-    def _set_frames(self, mu: Floats, count: int) -> None:
-        self.frames = Frames.of(self.cones, mu)
-        shape = self.frames.order.shape
-        self._y, self._held = np.empty(shape), np.empty((*shape, 2))
-        self._parts = np.empty((len(self.sliding), len(mu))), np.empty((len(self.sliding), count))
 
     def _centres(self, m: Floats) -> Floats:
         return (m @ self.frames.axes).reshape(-1, len(m))
@@ -103,15 +109,14 @@ class Hmc:
         n, square, gradient = len(m), float(m @ m), np.empty(len(m))
         if not self.prior.low < _kappa(n, square) < self.prior.high:
             return -np.inf, gradient
-        root_s, centres = math.sqrt(square + n - 1), self._centres(m)
-        law, out = (root_s, *_gamma(n, square)), (self._y, np.empty((3, n)))
-        cosines, logs, squares, jacobian = carry(self.frames, self._held, centres, *law, *out)
+        law, centres = _lifted(n, square), self._centres(m)
+        cosines, logs, squares, jacobian = carry(self.frames, centres, law, np.empty((3, n)))
         gradient = self.frames.axes @ centres.ravel()
-        more = slide(self.cones, self.sliding, *self._parts, m, *law, self._lam, gradient)
+        more = slide(self.sliding, m, law, self._lam, gradient)
         cosines, logs, squares = cosines + more[0], logs + more[1], squares + more[2]
 
         def through_the_length(square: float) -> float:
-            kappa, (shape, rate), s = _kappa(n, square), _gamma(n, square), square + n - 1
+            kappa, (_, shape, rate), s = _kappa(n, square), _lifted(n, square), square + n - 1
             each = vmf.log_peak(n, kappa) - kappa + shape * math.log(rate) - math.lgamma(shape)
             found = len(self.cones.cone_of) * each + math.sqrt(s) * cosines
             found += (shape - n / 2) * logs - rate * squares
@@ -145,7 +150,7 @@ def _kappa(n: int, square: float) -> float:
     return math.sqrt(square * (square + n - 1))
 
 
-def _gamma(n: int, square: float) -> tuple[float, float]:
-    """The shape and the rate that give R² the mean and the variance of |N(m, I)|²."""
+def _lifted(n: int, square: float) -> Lifted:
+    """From |m|². R² gets the mean and the variance of |N(m, I)|²."""
     rate = (square + n) / (4 * square + 2 * n)
-    return rate * (square + n), rate
+    return math.sqrt(square + n - 1), rate * (square + n), rate

@@ -10,12 +10,11 @@ from siolib.base.arrays import Bools, Floats, unit
 from siolib.base.fits import Caveat, Finding, Limit
 from siolib.decisions.identification import are_alike, count_outcomes, has_one_program, seen_part
 from siolib.decisions.observations import Observations
-from siolib.families.family import Family, Model, Sampler
-from siolib.families.law import Draws, Law, pooled
+from siolib.families.family import Draws, Family, Law, Model, Sampler, pooled
 from siolib.families.linear import of_coefficients
 from siolib.families.predictors import Predictors
 from siolib.families.vmf.chain import Chain, Direction, PlainChain, steps_of
-from siolib.families.vmf.laws import VmfLaw, VmfRegressionLaw, restore
+from siolib.families.vmf.law import VmfLaw, VmfRegressionLaw, restore
 from siolib.families.vmf.parameters import Prior
 from siolib.families.vmf.regression import Regression
 from siolib.sampling.gibbs import sweep_work

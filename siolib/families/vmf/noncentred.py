@@ -21,6 +21,7 @@ from siolib.sampling.gibbs import add, along
 from siolib.sampling.truncated_normal import point_with_tail, tail
 
 REACH = 4.2  # a wall more standard deviations away truncates nothing, and crossing it rejects
+Lifted = tuple[float, float, float]  # √s, and the shape and the rate of R²
 
 
 class Frames(NamedTuple):
@@ -32,6 +33,8 @@ class Frames(NamedTuple):
     axes: Floats  # (n, K n) orthonormal columns, decision by decision
     triangle: Floats  # (K, n, n) lower, with a unit diagonal: multipliers = sizes * (triangle @ y)
     sizes: Floats  # (K, n)
+    y: Floats  # (K, n) the lifted objectives
+    held: Floats  # (K, n, 2) each one's log quantile, and its offset while its wall is out of reach
 
     @classmethod
     def of(cls, cones: PackedCones, mu: Floats) -> "Frames":
@@ -48,26 +51,17 @@ class Frames(NamedTuple):
         triangle = triangle.mT * np.sign(diagonal)[:, None] * np.sign(diagonal)[..., None]
         axes = axes[cone_of].reshape(-1, n).T
         parts = walls[cone_of], order[cone_of], axes, triangle[cone_of], np.abs(diagonal)[cone_of]
-        return cls._make(map(np.ascontiguousarray, (decisions, *parts)))
+        state = np.empty((len(decisions), n)), np.empty((len(decisions), n, 2))
+        return cls._make(map(np.ascontiguousarray, (decisions, *parts, *state)))
 
 
 @compiled_in_place
 def lift(
-    rng: np.random.Generator,
-    frames: Frames,
-    lam: Floats,
-    centres: Floats,
-    shape: float,
-    rate: float,
-    y: Floats,
-    held: Floats,
+    rng: np.random.Generator, frames: Frames, lam: Floats, centres: Floats, law: Lifted
 ) -> None:
-    """From multipliers to y, and to what is `held`: (K, n, 2). `centres` is m in each frame.
-
-    That is each coordinate's log quantile, and its offset from m while its wall is out of reach.
-    """
-    decisions, walls, order, _, triangle, sizes = frames
-    n = y.shape[1]
+    """From multipliers to y, and to what is `held`. `centres` is m in each frame."""
+    decisions, walls, order, _, triangle, sizes, y, held = frames
+    (_, shape, rate), n = law, y.shape[1]
     for t in range(len(y)):
         squares = 0.0
         for j in range(n):
@@ -87,20 +81,14 @@ def lift(
 
 @compiled_in_place
 def carry(
-    frames: Frames,
-    held: Floats,
-    centres: Floats,
-    root_s: float,
-    shape: float,
-    rate: float,
-    y: Floats,
-    scratch: Floats,
+    frames: Frames, centres: Floats, law: Lifted, scratch: Floats
 ) -> tuple[float, float, float, float]:
     """Rebuild y around new centres, and overwrite those with the log density's gradient in them.
 
     Returns the sums of m·c, of log R², of R² and of the log Jacobian. The gradient is at fixed s.
     """
-    walls, triangle, n = frames.walls, frames.triangle, y.shape[1]
+    _, walls, _, _, triangle, _, y, held = frames
+    (root_s, shape, rate), n = law, y.shape[1]
     follow, slope, pull = scratch[0], scratch[1], scratch[2]
     cosines, logs, total, jacobian = 0.0, 0.0, 0.0, 0.0
     for t in range(len(y)):
@@ -138,8 +126,8 @@ def carry(
 
 
 @compiled_in_place
-def put_back(frames: Frames, y: Floats, lam: Floats) -> None:
-    decisions, walls, order, _, triangle, sizes = frames
+def put_back(frames: Frames, lam: Floats) -> None:
+    decisions, walls, order, _, triangle, sizes, y, _ = frames
     for t in range(len(y)):
         for j in range(y.shape[1]):
             total = 0.0
@@ -150,17 +138,19 @@ def put_back(frames: Frames, y: Floats, lam: Floats) -> None:
             )
 
 
+class Sliding(NamedTuple):
+    """The decisions whose cones are degenerate."""
+
+    cones: PackedCones
+    decisions: Ints
+    still: Floats  # (K, n) the part of each objective that stays still
+    offsets: Floats  # from m, along each line
+
+
 @compiled_in_place
-def split(
-    cones: PackedCones,
-    decisions: Ints,
-    lengths: Floats,
-    m: Floats,
-    lam: Floats,
-    still: Floats,
-    offsets: Floats,
-) -> None:
+def split(sliding: Sliding, lengths: Floats, m: Floats, lam: Floats) -> None:
     """Scale `lam` to objectives of these lengths, and fill in `still` and `offsets`."""
+    cones, decisions, still, offsets = sliding
     item, value = cones.item, cones.value
     for k, t in enumerate(decisions):
         cone, z, squares = cones.cone_of[t], still[k], 0.0
@@ -185,21 +175,13 @@ def split(
 
 @compiled_in_place
 def slide(
-    cones: PackedCones,
-    decisions: Ints,
-    still: Floats,
-    offsets: Floats,
-    m: Floats,
-    root_s: float,
-    shape: float,
-    rate: float,
-    lam: Floats,
-    gradient: Floats,
+    sliding: Sliding, m: Floats, law: Lifted, lam: Floats, gradient: Floats
 ) -> tuple[float, float, float]:
     """Write the lines' coordinates at m into `lam`, and add to the log density's `gradient`.
 
     Returns the sums of m·c, of log R² and of R². The gradient is at fixed s.
     """
+    (cones, decisions, still, offsets), (root_s, shape, rate) = sliding, law
     item, value, n = cones.item, cones.value, cones.n
     cosines, logs, total = 0.0, 0.0, 0.0
     for k, t in enumerate(decisions):

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from siolib.base import limits
 from siolib.base.errors import InputError
-from siolib.base.files import FilePath
+from siolib.io.files import FilePath
 
 GZIP = b"\x1f\x8b"
 OTHER_FORMAT = "Save it as CSV, or read it with pandas and pass the DataFrame."

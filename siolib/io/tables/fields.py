@@ -12,8 +12,8 @@ from numpy.typing import NDArray
 from siolib.base import limits
 from siolib.base.arrays import Bools, Floats, Ints, first
 from siolib.base.errors import InputError
-from siolib.base.files import FilePath
 from siolib.base.names import Names, counted, listed
+from siolib.io.files import FilePath
 from siolib.io.tables import cells
 from siolib.io.tables.columns import RENAME_HINT, Roles
 from siolib.io.tables.content import read_bytes

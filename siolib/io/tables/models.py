@@ -14,8 +14,8 @@ from scipy import sparse
 from siolib.base import limits
 from siolib.base.arrays import Floats
 from siolib.base.errors import InputError
-from siolib.base.files import FilePath
 from siolib.base.names import counted, listed
+from siolib.io.files import FilePath
 from siolib.io.tables.content import read_bytes, read_lines
 from siolib.io.tables.matching import Lookup
 

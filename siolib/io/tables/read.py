@@ -8,10 +8,10 @@ import pandas as pd
 
 from siolib.base.arrays import Floats, read_only
 from siolib.base.errors import InputError, warn
-from siolib.base.files import FilePath
 from siolib.base.names import counted
 from siolib.decisions.decisions import Decisions, as_decisions, observations
 from siolib.decisions.noise import checked_noise
+from siolib.io.files import FilePath
 from siolib.io.tables.beside_models import ModelLongTable, ModelWideTable, model_programs
 from siolib.io.tables.cells import rounding_step
 from siolib.io.tables.columns import Renaming, Roles

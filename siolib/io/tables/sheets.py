@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from siolib.base import limits
 from siolib.base.arrays import Ints
 from siolib.base.errors import InputError
-from siolib.base.files import FilePath
+from siolib.io.files import FilePath
 from siolib.io.tables.content import read_lines
 
 DELIMITERS = ",;\t|"

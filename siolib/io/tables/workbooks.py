@@ -13,8 +13,8 @@ import pandas as pd
 
 from siolib.base import limits
 from siolib.base.errors import InputError
-from siolib.base.files import FilePath
 from siolib.base.names import counted, folded, listed
+from siolib.io.files import FilePath
 from siolib.io.tables import cells
 from siolib.io.tables.columns import Roles
 from siolib.io.tables.content import OTHER_FORMAT, require_size

@@ -11,6 +11,7 @@ from oracles import quietly, unit
 import siolib as sio
 from siolib import vmf
 from siolib.cli import main
+from siolib.programs.forward import sign_of
 from siolib.sampling.diagnostics import diagnose
 
 INTERCEPT, SHIFTS, SLOPE = np.array([4, 3, 1.0]), np.array([[0.2, -2], [0, 0], [-0.1, 3]]), 1.5
@@ -23,7 +24,7 @@ def simulated(T=600, seed=0, sense="max", programs=None):
         programs = sio.LinearPrograms(seen.A_ub, seen.b_ub, bounds=(0, 1), sense=sense)
     context = pd.DataFrame({"heat": rng.normal(15, 8, T), "rain": rng.integers(0, 2, T)})
     features = rng.normal(size=(T, 3))
-    eta = (INTERCEPT + SLOPE * features + context.to_numpy() @ SHIFTS.T) * programs._sign
+    eta = (INTERCEPT + SLOPE * features + context.to_numpy() @ SHIFTS.T) * sign_of(programs.sense)
     c = vmf.sample(rng, unit(eta), np.linalg.norm(eta, axis=1), T)
     options = {"features": features, "feature_names": ["advert"], "context": context}
     return sio.Decisions(programs, programs.solve(c), items=["ice", "tea", "soup"], **options), c

@@ -8,13 +8,14 @@ import pandas as pd
 import scipy.linalg
 
 from siolib.base.arrays import Bools, Floats, as_floats, central_interval
-from siolib.base.errors import InputError, warn
-from siolib.base.fits import Caveat, Limit
+from siolib.base.errors import InputError, recorded, warn
+from siolib.base.fits import Caveat, Fit, Limit
 from siolib.base.names import counted, folded, listed
 from siolib.decisions.identification import fixed_items, unseen_directions
 from siolib.decisions.observations import Observations
-from siolib.families.law import pooled
+from siolib.families.family import pooled
 from siolib.posterior.forecast import Fitted
+from siolib.posterior.result import Posterior
 from siolib.programs.forward import sign_of
 
 DOUBT = 0.025  # the share of draws with a scale of the wrong sign that deserves a warning
@@ -93,16 +94,6 @@ def in_real_units(
     return pd.DataFrame(columns, index=labels)
 
 
-def check_anchors(data: Observations, per: str | None, known: Mapping[str, float] | None) -> None:
-    """Before a fit. Draws that equal the anchors fail only by their names, or for lack of one."""
-    features = data.covariates.features.names
-    labels = [*data.items, *(f"feature_{name}" for name in features)]
-    table = Table(np.zeros((1, len(labels))), labels, len(data.items), features)
-    anchors = _anchors(table, per, known, data.programs.sense)
-    table.values[0, list(anchors)] = list(anchors.values())
-    _anchored(table, unseen_directions(data), anchors)
-
-
 def _anchors(
     table: Table, per: str | None, known: Mapping[str, float] | None, sense: str
 ) -> dict[int, float]:
@@ -166,7 +157,7 @@ def _anchored(table: Table, unseen: Floats, anchors: dict[int, float]) -> tuple[
         warn(
             f"The decisions hardly fix the scale through {names}: {wrong:.0%} of the draws have "
             "the opposite sign or order, so the values have no finite bounds at that level. "
-            "Choose anchors that lie further apart.",
+            "Choose anchors that lie further apart."
         )
     scaled = table.values / slope[:, None]
     solve = np.linalg.pinv(shifts[rows], 1e-8) if shifts[rows].any() else shifts[rows].T
@@ -175,6 +166,55 @@ def _anchored(table: Table, unseen: Floats, anchors: dict[int, float]) -> tuple[
     if count := np.count_nonzero(np.maximum(low, -high) > SLACK * np.linalg.norm(target)):
         warn(
             f"No one scale fits all of {names}: {counted(count, 'anchor')} lie outside their 99 % "
-            "intervals. The table shows the least-squares compromise.",
+            "intervals. The table shows the least-squares compromise."
         )
     return real, np.linalg.norm(shifts - shifts @ solve @ shifts[rows], axis=1) > 1e-6
+
+
+class RealUnits(NamedTuple):
+    meaning: str
+    table: pd.DataFrame
+    notes: list[str]
+    problem: str = ""  # why there is no table
+
+
+class Units(NamedTuple):
+    """A request for real units: checked before a fit, and answered without ever losing it."""
+
+    per: str | None
+    known: Mapping[str, float] | None
+
+    @property
+    def are_wanted(self) -> bool:
+        return self.per is not None or self.known is not None
+
+    def check(self, data: Observations, has_draws: bool) -> None:
+        if not self.are_wanted:
+            return
+        if not has_draws:
+            raise InputError("Real units (--per, --known) need the model vmf or gaussian.")
+        # Draws that equal the anchors can fail only by their names, or for lack of an anchor.
+        features = data.covariates.features.names
+        labels = [*data.items, *(f"feature_{name}" for name in features)]
+        table = Table(np.zeros((1, len(labels))), labels, len(data.items), features)
+        anchors = _anchors(table, self.per, self.known, data.programs.sense)
+        table.values[0, list(anchors)] = list(anchors.values())
+        _anchored(table, unseen_directions(data), anchors)
+
+    def of(self, fit: Fit) -> RealUnits | None:
+        if not (self.are_wanted and isinstance(fit, Posterior)):
+            return None
+        try:
+            with recorded() as notes:
+                table = fit.coefficients(per=self.per, known=self.known)
+        except InputError as error:
+            return RealUnits("", pd.DataFrame(), [], str(error))
+        is_anchor = table["sd"] < 1e-9 * table["median"].abs()  # what is left is rounding
+        table.loc[is_anchor, "sd"] = 0.0
+        known = {} if self.known is None else self.known
+        given = ", ".join(f"{item} = {float(value):g}" for item, value in known.items())
+        parts = [] if self.per is None else [f"in units of {self.per}"]
+        if given:
+            parts.append(f"with {given} taken as known")
+        meaning = f"{'Values' if fit.sense == 'max' else 'Costs'} {', '.join(parts)}."
+        return RealUnits(meaning, table, notes)

@@ -1,16 +1,22 @@
-"""Feasible sets and their cones, for bounded programs with two or three items."""
+"""The notebooks' own figures: feasible sets and cones in 2-D and 3-D, chains, and trials."""
 
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection  # type: ignore[import-untyped]
+from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull
 
-from siolib.base.arrays import Bools, Floats, unit
+from siolib.base.arrays import Bools, Floats, central_interval, unit
 from siolib.decisions.decisions import Decisions, observations
-from siolib.plots.style import BLUE, GREY, ORANGE, colour, panels
+from siolib.plots.style import BLUE, GREY, ORANGE, colour, height_for, label_rows, panels
+from siolib.posterior.forecast import Forecast
+from siolib.posterior.result import Posterior
 from siolib.programs.forward import sign_of
 
 ANGLES = np.linspace(-np.pi, np.pi, 1441)
@@ -99,3 +105,59 @@ def _frame(axes: Any, symbol: str, title: str) -> None:
     axes.set_box_aspect((1, 1, 1), zoom=0.85)
     axes.view_init(elev=22, azim=32)
     axes.locator_params(nbins=3)
+
+
+def band(axes: Axes, x: ArrayLike, trials: ArrayLike, label: str, **style: Any) -> None:
+    """The mean of `trials` (trial, x), shaded one standard error either way."""
+    table = pd.DataFrame(np.asarray(trials, dtype=float))
+    mean, error = table.mean().to_numpy(), table.sem().to_numpy()
+    (line,) = axes.plot(x, mean, label=label, **style)
+    axes.fill_between(x, mean - error, mean + error, color=line.get_color(), alpha=0.25, lw=0)
+
+
+def comparison(summary: pd.DataFrame, measure: str) -> Figure:
+    """A panel for each design of a `Comparison.summary()`: the measure against n, ± 1 s.e."""
+    rows = summary[summary["measure"] == measure]
+    figure, axes = panels(rows["design"].nunique(), sharey=True, squeeze=False)
+    others = [name for name in rows["estimator"].unique() if name not in ("printed", "siolib")]
+    colours = {name: colour(k + 2) if k else ORANGE for k, name in enumerate(others)}
+    colours |= {"printed": GREY, "siolib": BLUE}
+    for panel, (design, cell) in zip(axes[0], rows.groupby("design", sort=False), strict=True):
+        for name, line in cell.groupby("estimator", sort=False):
+            mean, error, form = 100 * line["mean"], 100 * line["se"].fillna(0), "o-"
+            form = "s--" if name == "printed" else form
+            panel.errorbar(line["n"], mean, error, fmt=form, color=colours[name], label=name, ms=4)
+        panel.set(title=f"Design ({design})", xlabel="Items, n", xticks=cell["n"].unique())
+    axes[0, 0].set_ylabel(f"{measure.capitalize()}, %")
+    axes[0, 0].legend(frameon=False)
+    return figure
+
+
+def totals(forecast: Forecast, observed: Floats, level: float = 0.9) -> Figure:
+    """Each item's mean quantity over the forecast's programs, beside the observed one."""
+    means, n = np.nanmean(forecast.draws, axis=1), len(forecast.items)
+    figure, axes = panels(height=height_for(n))
+    lower, upper = np.quantile(means, central_interval(level), axis=0)
+    axes.hlines(range(n), lower, upper, color=BLUE, label=f"Forecast, {100 * level:g} % interval")
+    axes.plot(means.mean(axis=0), range(n), "o", color=BLUE)
+    axes.plot(observed.mean(axis=0), range(n), "x", color=ORANGE, mew=2, label="Observed")
+    label_rows(axes, forecast.items)
+    axes.set_xlabel("Mean quantity per decision")
+    figure.legend(loc="outside upper center", ncols=2, frameon=False)
+    return figure
+
+
+def chains(posts: Mapping[str, Posterior], mu: Floats, kappa: float) -> Figure:
+    """A column for each fit: its chains' κ and cosine with the true μ. Dashes mark the true κ."""
+    figure, axes = panels(
+        len(posts), nrows=2, height=4.6, sharex="col", sharey="row", squeeze=False
+    )
+    for (top, bottom), (name, post) in zip(axes.T, posts.items(), strict=True):
+        top.plot(post.draws["kappa"].T, linewidth=0.6, alpha=0.8)
+        top.axhline(kappa, color="black", linestyle="--", linewidth=1)
+        top.set_title(name)
+        bottom.plot((post.draws["mu"] @ mu).T, linewidth=0.6, alpha=0.8)
+        bottom.set_xlabel("Draw")
+    axes[0, 0].set_ylabel("κ")
+    axes[1, 0].set_ylabel("Cosine with the true μ")
+    return figure

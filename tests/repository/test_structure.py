@@ -1,0 +1,105 @@
+"""The limits that keep siolib readable. pyproject.toml lists its layers."""
+
+import ast
+import subprocess
+import sys
+import tomllib
+from collections import Counter
+from pathlib import Path
+
+import grimp
+import numpy as np
+from samples import ROOT
+from scipy.sparse.csgraph import connected_components
+
+PACKAGE = ROOT / "siolib"
+FILES = sorted(PACKAGE.rglob("*.py"))
+SETTINGS = (ROOT / "pyproject.toml").read_text("utf-8")
+LAYERS = tomllib.loads(SETTINGS)["tool"]["importlinter"]["contracts"][0]["layers"]
+EXTENSIONS = (
+    *(f"siolib.{name}" for name in LAYERS[: LAYERS.index("paper")]),
+    "siolib.families.gaussian",
+)
+
+
+def is_extension(module):
+    return any(f"{module}.".startswith(f"{name}.") for name in EXTENSIONS)
+
+
+def module_of(path):
+    return ".".join(path.relative_to(ROOT).with_suffix("").parts)
+
+
+def lint(settings, tmp_path):
+    (path := tmp_path / "pyproject.toml").write_text(settings, "utf-8")
+    command = [Path(sys.executable).with_name("lint-imports"), "--no-cache", "--config", path]
+    return subprocess.run(command, cwd=ROOT, capture_output=True, text=True)
+
+
+def test_each_layer_imports_only_from_those_below(tmp_path):
+    result = lint(SETTINGS, tmp_path)
+    assert result.returncode == 0, result.stdout
+    swapped = SETTINGS.replace('"programs",\n    "cones",', '"cones",\n    "programs",')
+    assert "siolib.programs is not allowed to import siolib.cones" in lint(swapped, tmp_path).stdout
+
+
+def test_importing_siolib_and_fitting_load_no_extension():
+    script = """
+import sys, warnings
+import siolib as sio
+warnings.simplefilter("ignore")
+data, _ = sio.paper.simulate(sio.paper.design("i", 3, 20, seed=0), [1, 1, 1], 5, seed=0)
+repr(sio.fit_posterior(data, draws=5, seed=0))
+print(*sys.modules)
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
+    loaded = run.stdout.split()
+    assert "siolib.families.vmf.chain" in loaded
+    assert not [name for name in loaded if is_extension(name) or name in ("matplotlib", "xarray")]
+
+
+def test_the_core_and_its_folders_are_small():
+    core = [path for path in FILES if not is_extension(module_of(path))]
+    assert sum(len(path.read_text("utf-8").splitlines()) for path in core) <= 10_000
+    assert [path.name for path in PACKAGE.glob("[!_]*.py")] == ["vmf.py"]
+    assert max(Counter(path.parent for path in FILES).values()) <= 14
+
+
+def test_the_tests_mirror_the_package():
+    folders = {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
+    assert folders <= {
+        path.relative_to(ROOT).parts[1] for path in ROOT.glob("tests/*/**/test_*.py")
+    }
+
+
+def foreign_private_names(source):
+    """Private attributes, keywords and imports that the module does not itself define."""
+    own, used = {"_replace", "_asdict", "_fields", "_make"}, []  # a NamedTuple's are public
+    for node in ast.walk(ast.parse(source)):
+        match node:
+            case ast.FunctionDef(name) | ast.ClassDef(name) | ast.Name(name, ast.Store()):
+                own.add(name)
+            case ast.Attribute(ast.Name("self" | "cls"), name):
+                own.add(name)
+            case ast.Attribute(_, name) | ast.keyword(str(name)) | ast.alias(name):
+                used.append(name)
+    return [name for name in used if name[0] == "_" and name[-1] != "_" and name not in own]
+
+
+def test_modules_leave_each_other_s_private_names_alone():
+    assert foreign_private_names("from a import _b\nc._d = self._e(_f=1)") == ["_b", "_d", "_f"]
+    used = [
+        (path.name, name)
+        for path in FILES
+        for name in foreign_private_names(path.read_text("utf-8"))
+    ]
+    assert len(used) <= 30, used
+
+
+def test_the_one_import_cycle_is_that_of_a_fit_s_conveniences():
+    graph = grimp.build_graph("siolib", cache_dir=None)
+    modules = sorted(graph.modules)
+    imports = [[b in graph.find_modules_directly_imported_by(a) for b in modules] for a in modules]
+    _, component = connected_components(np.array(imports), connection="strong")
+    (cycle,) = np.flatnonzero(np.bincount(component) > 1)
+    assert component[modules.index("siolib.posterior.result")] == cycle
