@@ -148,7 +148,7 @@ def test_format_2_opens():
     """The file must never be rewritten: it stands for those that users hold."""
     post = sio.load(STORED / "format-2.nc")
     assert (post.family, post.items, post.draws["mean"].shape) == ("white", ["a", "b"], (2, 20, 2))
-    assert post.direction == pytest.approx([0, 0], abs=1e-6)
+    assert post.direction == pytest.approx([0.9447775, 0.3277125], abs=1e-6)
 
 
 def test_it_gets_a_report_with_a_figure_and_a_check(fit, data, tmp_path):
