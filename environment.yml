@@ -36,5 +36,6 @@ dependencies:
   - ruff
   - pip
   - pip:
+      - chardet>=7.8 # conda-forge's is older
       # This also brings highspy, and the tools for the course and the site.
       - --editable .[dev]

@@ -31,10 +31,10 @@ class Link:
     _recipe: dict[str, Any] = field(default_factory=dict, init=False)  # of a built-in link
 
     def __post_init__(self) -> None:
-        rewards = self._rewards(PROBES)
+        rewards = rewards_at(self, PROBES)
         if not np.all(np.diff(rewards) > 0):
             raise InputError(f"A link must increase, but this takes {PROBES} to {rewards}.")
-        scores = np.array([self._undone(reward) for reward in rewards.tolist()])
+        scores = np.array([_undone(self, reward) for reward in rewards.tolist()])
         if not np.allclose(scores, PROBES, atol=1e-3):
             raise InputError(f"The link's inverse must undo it, but {PROBES} return as {scores}.")
 
@@ -62,54 +62,6 @@ class Link:
         link.__dict__.update(parts, _recipe={"kind": kind, **own})
         return link
 
-    @property
-    def _is_affine(self) -> bool:
-        return self._recipe.get("kind") == "affine"
-
-    def _rewards(self, scores: Floats) -> Floats:
-        try:
-            with np.errstate(all="ignore"):
-                rewards = np.asarray(self.forward(scores.copy()), dtype=float)
-        except (TypeError, ValueError, ArithmeticError) as error:
-            raise InputError(f"The link must take an array of any scores: {error}") from error
-        if rewards.shape != scores.shape:
-            raise InputError(f"The link took shape {scores.shape} to shape {rewards.shape}.")
-        return rewards
-
-    def _expected(self, mean: Floats, sd: Floats) -> Floats:
-        """E forward(mean + sd ε) for a standard normal ε, entry by entry."""
-        if self._is_affine:
-            return self.forward(mean)
-        rewards = self._rewards(mean[..., None] + sd[..., None] * NODES)
-        if np.isnan(rewards).any():
-            raise InputError("The link gives NaN at some scores. It must take any real number.")
-        return rewards @ WEIGHTS
-
-    def _undone(self, reward: float) -> float:
-        try:
-            with np.errstate(all="ignore"):
-                return float(self.inverse(reward))
-        except (TypeError, ValueError, ArithmeticError):
-            return math.nan
-
-    def _score(self, reward: float) -> float:
-        """The score behind a finite reward."""
-        if self._recipe:
-            score = self.inverse(reward)
-        else:
-            score = self._undone(reward)
-            # An inverse may answer outside the range too, as a square does for a square root.
-            if math.isfinite(score):
-                near = self._rewards(score + np.array([-1e-3, 1e-3]) * (1 + abs(score)))
-                score = score if near[0] <= reward <= near[1] else math.nan
-            if not math.isfinite(score):
-                raise InputError(
-                    f"The reward {reward!r} is outside the link's range, or its inverse is wrong."
-                )
-        if not abs(score) <= LARGEST:
-            raise InputError(f"The reward {reward!r} is too large: its score must be within ±1e30.")
-        return score
-
     def __repr__(self) -> str:
         if not self._recipe:
             return f"Link({self.forward!r}, {self.inverse!r})"
@@ -123,6 +75,63 @@ def as_link(link: Link | str) -> Link:
     if isinstance(link, str) and link in ("identity", "logistic"):
         return Link.affine() if link == "identity" else Link.logistic()
     raise InputError(f"link must be 'identity', 'logistic' or a Link, not {link!r}.")
+
+
+def recipe_of(link: Link) -> dict[str, Any]:
+    """The kind and the numbers of a built-in link. It is empty for a user's own."""
+    return link._recipe
+
+
+def is_affine(link: Link) -> bool:
+    return link._recipe.get("kind") == "affine"
+
+
+def rewards_at(link: Link, scores: Floats) -> Floats:
+    try:
+        with np.errstate(all="ignore"):
+            rewards = np.asarray(link.forward(scores.copy()), dtype=float)
+    except (TypeError, ValueError, ArithmeticError) as error:
+        raise InputError(f"The link must take an array of any scores: {error}") from error
+    if rewards.shape != scores.shape:
+        raise InputError(f"The link took shape {scores.shape} to shape {rewards.shape}.")
+    return rewards
+
+
+def expected_reward(link: Link, mean: Floats, sd: Floats) -> Floats:
+    """E forward(mean + sd ε) for a standard normal ε, entry by entry."""
+    if is_affine(link):
+        return link.forward(mean)
+    rewards = rewards_at(link, mean[..., None] + sd[..., None] * NODES)
+    if np.isnan(rewards).any():
+        raise InputError("The link gives NaN at some scores. It must take any real number.")
+    return rewards @ WEIGHTS
+
+
+def score_of(link: Link, reward: float) -> float:
+    """The score behind a finite reward."""
+    if link._recipe:
+        score = link.inverse(reward)
+    else:
+        score = _undone(link, reward)
+        # An inverse may answer outside the range too, as a square does for a square root.
+        if math.isfinite(score):
+            near = rewards_at(link, score + np.array([-1e-3, 1e-3]) * (1 + abs(score)))
+            score = score if near[0] <= reward <= near[1] else math.nan
+        if not math.isfinite(score):
+            raise InputError(
+                f"The reward {reward!r} is outside the link's range, or its inverse is wrong."
+            )
+    if not abs(score) <= LARGEST:
+        raise InputError(f"The reward {reward!r} is too large: its score must be within ±1e30.")
+    return score
+
+
+def _undone(link: Link, reward: float) -> float:
+    try:
+        with np.errstate(all="ignore"):
+            return float(link.inverse(reward))
+    except (TypeError, ValueError, ArithmeticError):
+        return math.nan
 
 
 def _affine(score: Floats, scale: float, shift: float) -> Floats:

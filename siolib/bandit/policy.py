@@ -9,7 +9,7 @@ from siolib.bandit import saved
 from siolib.bandit.exact import Exact
 from siolib.bandit.gibbs import State, advance
 from siolib.bandit.history import History
-from siolib.bandit.links import Link, as_link
+from siolib.bandit.links import Link, as_link, expected_reward, is_affine, recipe_of, score_of
 from siolib.bandit.offers import checked_arm, checked_offer
 from siolib.bandit.priors import Model, Priors, moderate
 from siolib.base.arrays import Floats, Ints, Seed, read_only, real_number, streams, whole_number
@@ -64,16 +64,15 @@ class LatentBandit:
             raise InputError(f"priors must be Priors, not {type(priors).__name__}.")
         if not isinstance(method, str) or method not in METHODS:
             raise InputError(f"method must be 'collapsed', 'gibbs' or 'exact', not {method!r}.")
-        self._link, self._priors = as_link(link), priors or Priors()
-        self._method, self._sweeps = method, whole_number(sweeps, "sweeps")
-        self._average = whole_number(average, "average")
-        self._model = Model.of(x, latent_dim, self._priors)
+        link, priors = as_link(link), priors or Priors()
+        sweeps, average = whole_number(sweeps, "sweeps"), whole_number(average, "average")
+        self._settings = saved.Settings(x, latent_dim, link, priors, method, sweeps, average)
+        self._model = Model.of(x, latent_dim, priors)
         self._exact = Exact.of(self._model) if method == "exact" else None
         self._centre, spread, self._noise = self._model.expectations()
         self._reach = FAR * np.hypot(spread, self._noise)
-        (self._rng,) = streams(seed, 1)
-        self._history, self._state = History.empty(len(x)), State.from_prior(self._rng, self._model)
-        self._rounds, self._rounds_at_choice, self._warned = 0, 0, False
+        (rng,) = streams(seed, 1)
+        self._now = saved.Progress(rng, History.empty(len(x)), State.from_prior(rng, self._model))
 
     def choose(
         self,
@@ -88,60 +87,63 @@ class LatentBandit:
         """
         count = len(self._centre)
         offer = np.arange(count) if available is None else checked_offer(available, count)
-        link = self._link if link is None else as_link(link)
-        if link._recipe:
+        link = self._settings.link if link is None else as_link(link)
+        if recipe_of(link):
             return self._choose(offer, link)
         # A user's link can fail after the chain has moved.
-        before = self._rng.bit_generator.state, State(*map(np.copy, self._state))
+        before = self._now.rng.bit_generator.state, State(*map(np.copy, self._now.state))
         try:
             return self._choose(offer, link)
         except BaseException:
-            self._rng.bit_generator.state, self._state = before
+            self._now.rng.bit_generator.state, self._now.state = before
             raise
 
     def _choose(self, offer: Ints, link: Link) -> int:
-        behind = min(max(self._rounds - self._rounds_at_choice, 1), CATCH_UP)
-        drawn = self._draw(self._rng, self._state, (behind - 1) * self._sweeps, self._average)
+        now, settings = self._now, self._settings
+        behind = min(max(now.rounds - now.rounds_at_choice, 1), CATCH_UP)
+        drawn = self._draw(now.rng, now.state, (behind - 1) * settings.sweeps, settings.average)
         drawn = drawn.take(offer, axis=2)
         # Under a curved link, the noise moves the expected reward and can change the order.
-        worth = drawn[0] if link._is_affine else link._expected(*drawn)
-        self._rounds_at_choice = self._rounds
+        worth = drawn[0] if is_affine(link) else expected_reward(link, *drawn)
+        now.rounds_at_choice = now.rounds
         return int(offer[(worth.sum(axis=0) if len(worth) > 1 else worth).argmax()])
 
     def _draw(self, rng: np.random.Generator, state: State, warm_up: int, count: int) -> Floats:
         """(2, count, K): draws of m and of σ."""
+        history, settings = self._now.history, self._settings
         if self._exact:
-            return np.array(self._exact.draw(rng, self._history, count))
-        kept, collapse = np.empty((2, count, len(self._centre))), self._method == "collapsed"
-        advance(rng, self._model, self._history, state, collapse, warm_up, self._sweeps, kept)
+            return np.array(self._exact.draw(rng, history, count))
+        kept, collapse = np.empty((2, count, len(self._centre))), settings.method == "collapsed"
+        advance(rng, self._model, history, state, collapse, warm_up, settings.sweeps, kept)
         return kept
 
     def update(self, arm: int, reward: float, *, link: Link | str | None = None) -> None:
         """Record a reward of any arm, chosen or not, with the link that it came through."""
         arm = checked_arm(arm, len(self._centre))
-        link = self._link if link is None else as_link(link)
-        z = link._score(real_number(reward, f"The reward of arm {arm}"))
-        if not self._warned and (doubt := self._doubt(arm, z)):
+        link = self._settings.link if link is None else as_link(link)
+        z = score_of(link, real_number(reward, f"The reward of arm {arm}"))
+        if not self._now.warned and (doubt := self._doubt(arm, z)):
             warn(  # first, since the user may have made warnings errors
                 f"{doubt} The policy will choose poorly. Give the rewards' centre and spread with "
                 "link=Link.affine(shift=..., scale=...), or set priors."
             )
-            self._warned = True
-        self._history.add(arm, z)
-        self._rounds += 1
+            self._now.warned = True
+        self._now.history.add(arm, z)
+        self._now.rounds += 1
 
     def _doubt(self, arm: int, z: float) -> str:
         """Why the rewards' scale contradicts the priors, if it does."""
-        pulls, average = self._history.pulls.item(arm), self._history.average.item(arm)
+        history = self._now.history
+        pulls, average = history.pulls.item(arm), history.average.item(arm)
         average += (z - average) / (pulls + 1)
         if abs(average - self._centre.item(arm)) > self._reach.item(arm):
             return (
                 f"Arm {arm}'s scores average {average:.3g}, where the priors expect "
                 f"{self._centre[arm]:.3g} ± {self._reach[arm] / FAR:.3g}."
             )
-        if self._rounds == NARROW_AT and NARROW * self._history.spread() < self._noise.min():
+        if self._now.rounds == NARROW_AT and NARROW * history.spread() < self._noise.min():
             return (
-                f"The first {NARROW_AT} scores vary by {self._history.spread():.3g}, where the "
+                f"The first {NARROW_AT} scores vary by {history.spread():.3g}, where the "
                 f"priors expect noise of {self._noise.min():.3g}."
             )
         return ""
@@ -149,7 +151,7 @@ class LatentBandit:
     @property
     def pulls(self) -> Ints:
         """(K,) how many rewards each arm has had."""
-        return read_only(self._history.pulls.astype(np.int64))
+        return read_only(self._now.history.pulls.astype(np.int64))
 
     def sample(self, *, draws: int = 1000, chains: int = 4, seed: Seed = None) -> dict[str, Floats]:
         """Posterior draws (chain, draw, K) of each arm's "mean" score and its "noise" σ.
@@ -166,16 +168,19 @@ class LatentBandit:
 
     def save(self, path: FilePath) -> None:
         """Write all that `load` needs to continue exactly, as JSON, whole or not at all."""
-        saved.write(self, path)
+        saved.write(self._settings, self._now, path)
 
     @classmethod
     def load(cls, path: FilePath, *, link: Link | None = None) -> "LatentBandit":
         """Resume a saved policy. A file holds no code, so give a link of your own again."""
-        return saved.read(cls, path, link)
+        with saved.reading(path) as content:
+            policy = cls(**saved.arguments(content, link))
+            saved.restore(policy._now, content)
+        return policy
 
     def __repr__(self) -> str:
-        (K, d), latent_dim = self._model.x.shape, self._state.y.shape[1]
+        x, latent_dim, link, _, method, *_ = self._settings
         return (
-            f"LatentBandit({counted(K, 'arm')}, {d} observed and {latent_dim} latent features, "
-            f"{self._link!r}, method={self._method!r}, {counted(self._rounds, 'reward')})"
+            f"LatentBandit({counted(len(x), 'arm')}, {x.shape[1]} observed and {latent_dim} latent "
+            f"features, {link!r}, method={method!r}, {counted(self._now.rounds, 'reward')})"
         )

@@ -2,57 +2,94 @@
 
 import hashlib
 import json
-from dataclasses import asdict
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from siolib.bandit.links import PROBES, Link, as_link
+from siolib.bandit.gibbs import State
+from siolib.bandit.history import History
+from siolib.bandit.links import PROBES, Link, as_link, recipe_of, rewards_at
 from siolib.bandit.priors import Priors
+from siolib.base.arrays import Floats
 from siolib.base.errors import InputError
 from siolib.io.files import FilePath, replacing
-
-if TYPE_CHECKING:
-    from siolib.bandit.policy import LatentBandit
-
-Own = TypeVar("Own", bound="LatentBandit")
 
 KIND, FORMAT = "siolib bandit policy", 1
 
 
-def write(policy: "LatentBandit", path: FilePath) -> None:
-    link = policy._link
-    content = {
-        "arm_features": policy._model.x,
-        "latent_dim": policy._state.y.shape[1],
-        "link": link._recipe or {"kind": "own", "probes": link._rewards(PROBES)},
-        "priors": asdict(policy._priors),
-        "method": policy._method,
-        "sweeps": policy._sweeps,
-        "average": policy._average,
-        "rounds_at_choice": policy._rounds_at_choice,
-        "history": policy._history._asdict(),
-        "state": policy._state._asdict(),
-        "random": policy._rng.bit_generator.state,
-        "warned": policy._warned,
-    }
+class Settings(NamedTuple):
+    """The arguments of `LatentBandit`, but for the seed."""
+
+    arm_features: Floats
+    latent_dim: int
+    link: Link
+    priors: Priors
+    method: str
+    sweeps: int
+    average: int
+
+
+@dataclass
+class Progress:
+    """All that changes as a policy plays."""
+
+    rng: np.random.Generator
+    history: History
+    state: State
+    rounds: int = 0
+    rounds_at_choice: int = 0
+    warned: bool = False
+
+
+def write(settings: Settings, progress: Progress, path: FilePath) -> None:
+    link, random = settings.link, dict(progress.rng.bit_generator.state)
     # Many JSON readers would round the generator's 64-bit words.
-    random: Any = content["random"]
     random["state"] = [f"{word:016x}" for word in random["state"]["state"]]
+    content = settings._asdict() | {
+        "link": recipe_of(link) or {"kind": "own", "probes": rewards_at(link, PROBES)},
+        "priors": asdict(settings.priors),
+        "rounds_at_choice": progress.rounds_at_choice,
+        "history": progress.history._asdict(),
+        "state": progress.state._asdict(),
+        "random": random,
+        "warned": progress.warned,
+    }
     record = {"kind": KIND, "format": FORMAT, "sha256": _digest(content), "policy": content}
     with replacing(path) as scratch:
         scratch.write_text(_text(record) + "\n", encoding="utf-8")
 
 
-def read(cls: type[Own], path: FilePath, link: Link | None) -> Own:
+@contextmanager
+def reading(path: FilePath) -> Iterator[Any]:
+    """The file's content. An error in the block is put down to the file."""
     content = _content(path)
     try:
-        return _policy(cls, content, link)
+        yield content
     except InputError as error:
         raise InputError(f"Cannot resume {path}. {error}") from None
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise InputError(f"{path} is damaged: {error!r}.") from None
+
+
+def arguments(content: Any, link: Link | None) -> dict[str, Any]:
+    """Those that start the saved policy afresh."""
+    given = {name: content[name] for name in Settings._fields}
+    return given | {"link": _link(given["link"], link), "priors": Priors(**given["priors"])}
+
+
+def restore(progress: Progress, content: Any) -> None:
+    """Bring a fresh policy to where the saved one stood."""
+    for name, arrays in ("history", progress.history), ("state", progress.state):
+        for part, array in arrays._asdict().items():
+            array[:] = np.array(content[name][part], dtype=float).reshape(array.shape)
+    words = np.array([int(word, 16) for word in content["random"]["state"]], dtype=np.uint64)
+    progress.rng.bit_generator.state = content["random"] | {"state": {"state": words}}
+    progress.rounds, progress.warned = int(progress.history.pulls.sum()), bool(content["warned"])
+    progress.rounds_at_choice = int(content["rounds_at_choice"])
 
 
 def _content(path: FilePath) -> Any:
@@ -74,20 +111,6 @@ def _content(path: FilePath) -> Any:
     return record["policy"]
 
 
-def _policy(cls: type[Own], content: Any, link: Link | None) -> Own:
-    options = {name: content[name] for name in ("latent_dim", "method", "sweeps", "average")}
-    options |= {"link": _link(content["link"], link), "priors": Priors(**content["priors"])}
-    policy = cls(content["arm_features"], **options)
-    for name, arrays in ("history", policy._history), ("state", policy._state):
-        for part, array in arrays._asdict().items():
-            array[:] = np.array(content[name][part], dtype=float).reshape(array.shape)
-    words = np.array([int(word, 16) for word in content["random"]["state"]], dtype=np.uint64)
-    policy._rng.bit_generator.state = content["random"] | {"state": {"state": words}}
-    policy._rounds, policy._warned = int(policy._history.pulls.sum()), bool(content["warned"])
-    policy._rounds_at_choice = int(content["rounds_at_choice"])
-    return policy
-
-
 def _link(recipe: dict[str, Any], given: Link | None) -> Link:
     kind = recipe.pop("kind")
     if kind == "own":
@@ -97,8 +120,8 @@ def _link(recipe: dict[str, Any], given: Link | None) -> Link:
     else:
         makers: dict[str, Any] = {"affine": Link.affine, "logistic": Link.logistic}
         own = makers[kind](**recipe)
-        probes = own._rewards(PROBES)
-    if given is not None and not np.allclose(as_link(given)._rewards(PROBES), probes, 1e-12, 0):
+        probes = rewards_at(own, PROBES)
+    if given is not None and not np.allclose(rewards_at(as_link(given), PROBES), probes, 1e-12, 0):
         raise InputError("The link given is not the one that the policy was saved with.")
     return own
 

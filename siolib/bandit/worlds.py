@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from siolib.bandit.gibbs import State
-from siolib.bandit.links import Link, as_link
+from siolib.bandit.links import Link, as_link, expected_reward
 from siolib.bandit.policy import LatentBandit
 from siolib.bandit.priors import Model, Priors
 from siolib.base.arrays import Floats, Ints, Seed, generator
@@ -59,7 +59,7 @@ class Truth(NamedTuple):
         rng, link, K = generator(seed), as_link(link), len(self.mean)
         offers = random_offers(rng, rounds, K, offered)
         rewards = link.forward(self.mean + self.noise * rng.standard_normal((rounds, K)))
-        return World(self.features, offers, rewards, link._expected(self.mean, self.noise))
+        return World(self.features, offers, rewards, expected_reward(link, self.mean, self.noise))
 
 
 def random_offers(rng: np.random.Generator, rounds: int, arms: int, offered: int) -> Ints:

@@ -1,11 +1,13 @@
 """How heavy work runs: compiled kernels, one thread a core, and progress on standard error."""
 
+import logging
+import multiprocessing
 import os
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from functools import partial
+from functools import cache, partial
 from typing import Any, TypeVar, cast
 
 import numba
@@ -14,12 +16,12 @@ from tqdm import tqdm
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Unless told, a kernel would inherit `fastmath` from whichever caller first compiles it.
-_jit: Any = partial(numba.njit, cache=True, nogil=True, error_model="numpy", fastmath=False)
+_njit: Any = partial(numba.njit, nogil=True, error_model="numpy", fastmath=False)
 
 
 def compiled(function: Function) -> Function:
     """Compile on first use, cache on disk, and release the GIL so that threads run at once."""
-    return cast(Function, _jit(_nrt=True)(function))
+    return _jit(function, _nrt=True)
 
 
 def compiled_in_place(function: Function) -> Function:
@@ -27,12 +29,32 @@ def compiled_in_place(function: Function) -> Function:
 
     Counting references to their arrays would cost more than their arithmetic.
     """
-    return cast(Function, _jit(_nrt=False)(function))
+    return _jit(function, _nrt=False)
 
 
 def compiled_for_sums(function: Function) -> Function:
     """`compiled_in_place`, free to reorder its arithmetic, so that sums need not wait in line."""
-    return cast(Function, _jit(_nrt=False, fastmath={"reassoc", "contract", "nsz"})(function))
+    return _jit(function, _nrt=False, fastmath={"reassoc", "contract", "nsz"})
+
+
+def _jit(function: Function, **options: Any) -> Function:
+    try:
+        return cast(Function, _njit(function, cache=True, **options))
+    except RuntimeError as error:
+        if "no locator available" not in str(error):
+            raise
+    _note_no_cache()
+    return cast(Function, _njit(function, **options))
+
+
+@cache
+def _note_no_cache() -> None:
+    # Not a warning: it comes during an import, which a filter of errors would stop.
+    if multiprocessing.current_process().name == "MainProcess":
+        logging.getLogger("siolib").warning(
+            "siolib cannot write to any cache folder, so each process compiles afresh, which can "
+            "take a minute. To keep the compiled code, set NUMBA_CACHE_DIR to a folder of yours."
+        )
 
 
 class Held:

@@ -27,8 +27,8 @@ abandoned: set[str] = set()  # loops of trials that were stopped
 
 @contextmanager
 def trial_of(loop: str) -> Iterator[None]:
-    """Mark what this thread does as one trial of the named loop."""
-    token = _loop.set(loop)
+    """Mark what this thread does as one trial of the named loop, unless it is in one already."""
+    token = _loop.set(_loop.get() or loop)
     try:
         yield
     finally:
@@ -51,7 +51,7 @@ def checked(executor: Any) -> Executor | None:
     """
     if not isinstance(executor, Executor | None):
         is_client = hasattr(executor, "get_executor")
-        hint = " For dask, pass client.get_executor(pure=False)." * is_client
+        hint = " For dask, pass client.get_executor(pure=False)." if is_client else ""
         kind = type(executor).__name__
         raise InputError(f"executor must be a concurrent.futures.Executor, not {kind}.{hint}")
     # By name, since a pool's new thread starts work before the pool has listed it.
@@ -84,6 +84,22 @@ def own_processes(most: int) -> Iterator[Executor]:
         yield pool
     finally:
         pool.shutdown(kill_workers=True)
+
+
+@contextmanager
+def on_kept_processes() -> Iterator["Tasks[Any]"]:
+    """Tasks on a process for each core. These stay for the next caller, unless this one fails."""
+    from joblib import effective_n_jobs
+    from joblib.executor import get_memmapping_executor  # the pool that `joblib.Parallel` uses
+
+    pool = get_memmapping_executor(
+        effective_n_jobs(-1), initializer=_ignore_interrupts, env={"OMP_NUM_THREADS": "1"}
+    )
+    try:
+        yield Tasks(pool)  # not entered: loky fails to kill a pool that holds cancelled calls
+    except BaseException:
+        pool.terminate(kill_workers=True)
+        raise
 
 
 def _ignore_interrupts() -> None:

@@ -34,6 +34,7 @@ def require_room(
     """
     require_at_most(items, MOST_ITEMS, "The problem", "items", advice)
     sizes = f"{decisions:,} decisions × {items:,} items × ({layers:,} constraints and features + 3)"
-    sizes += f" and {shared:,} shared constraints" * bool(shared)
+    if shared:
+        sizes += f" and {shared:,} shared constraints"
     numbers = decisions * (items * (layers + 3) + shared)  # a quantity and two bounds
     require_at_most(numbers, MOST_NUMBERS, "The problem", f"numbers, from {sizes}", advice)

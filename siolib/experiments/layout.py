@@ -24,7 +24,8 @@ def write_tables(summary: pd.DataFrame, folder: str, name: str) -> None:
         table = lay_out(summary, measure)
         header = ["Design", "Estimator", *(f"n = {n}" for n in table.columns)]
         rows = [header, ["---"] * len(header), *table.reset_index().to_numpy()]
-        lines += ["", f"## {measure.capitalize()}{', %' * (measure != 'loss')}", ""]
+        unit = "" if measure == "loss" else ", %"
+        lines += ["", f"## {measure.capitalize()}{unit}", ""]
         lines += [f"| {' | '.join(row)} |" for row in rows]
     Path(folder, f"{name}.md").write_text("\n".join(lines) + "\n", encoding="utf-8")
 

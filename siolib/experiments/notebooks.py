@@ -42,7 +42,9 @@ def regenerate(
             scratch.resolve() / f"{path.stem}-{key_of(_sources(path), sorted(parameters.items()))}"
         )
         done = (run / path.name).exists()
-        print(f"[{k}/{len(declared)}] {path.stem}{': already done' * done}", file=sys.stderr)
+        print(
+            f"[{k}/{len(declared)}] {path.stem}{': already done' if done else ''}", file=sys.stderr
+        )
         if not done:
             shutil.rmtree(run, ignore_errors=True)
             (run / "figures").mkdir(parents=True)

@@ -7,6 +7,8 @@ from concurrent.futures import Executor
 from contextlib import closing
 from typing import Any, TypeVar
 
+import joblib
+
 from siolib.base import executors
 from siolib.base.compute import Held, one_blas_thread, progress_bar
 from siolib.base.errors import InputError, silenced
@@ -31,13 +33,8 @@ def run_trials(
     With `same_code`, and on the default cluster, a worker with other code than ours is an error.
     """
     chosen, loop = executors.checked(executor), uuid.uuid4().hex
-    code = key_of() if same_code or chosen is not executor else None
-    if executors.in_trial():  # the outer loop already fills the cores
-        results = ((key, task()) for key, task in tasks.items())
-    elif chosen is None:
-        results = _on_all_cores(tasks, loop)
-    else:
-        results = _on_executor(tasks, loop, chosen, code)
+    is_checked = chosen is not None and (same_code or chosen is not executor)
+    results = _results(tasks, loop, chosen, key_of() if is_checked else None)
     try:
         with closing(results), progress_bar(title, len(tasks), " trials", progress) as bar:
             for key, result in results:
@@ -56,22 +53,18 @@ def require_same_code(code: str) -> None:
         )
 
 
-def _on_all_cores(tasks: Mapping[Key, Task], loop: str) -> Generator[tuple[Key, Any], None, None]:
-    from joblib import Parallel, delayed  # it keeps its workers, and ends them on Ctrl-C
-
-    keys = list(tasks)
-    calls = (delayed(_numbered)(k, tasks[key], loop) for k, key in enumerate(keys))
-    for k, result in Parallel(n_jobs=-1, return_as="generator_unordered")(calls):
-        yield keys[k], result
-
-
-def _on_executor(
-    tasks: Mapping[Key, Task], loop: str, executor: Executor, code: str | None
+def _results(
+    tasks: Mapping[Key, Task], loop: str, executor: Executor | None, code: str | None
 ) -> Generator[tuple[Key, Any], None, None]:
+    # Within a trial, the outer loop already fills the cores.
+    if executors.in_trial() or (executor is None and joblib.effective_n_jobs(-1) == 1):
+        yield from ((key, _trial(task, loop)) for key, task in tasks.items())
+        return
+    pool = executors.on_kept_processes() if executor is None else executors.Tasks[Key](executor)
     # threadpoolctl may let only the thread that set a limit lift it, so this one goes first.
-    with one_blas_thread, executors.Tasks[Key](executor) as running:
+    with one_blas_thread, pool as running:
         for key, task in tasks.items():
-            if executors.shares_memory(executor):
+            if executor is not None and executors.shares_memory(executor):
                 running.submit(key, _trial, task, loop)
             else:
                 running.submit(key, distant_trial, _packed(task), loop, code)
@@ -80,10 +73,8 @@ def _on_executor(
 
 def _packed(task: Task) -> bytes:
     """Bytes can hold a lambda or a notebook's function, and give each run of it a fresh copy."""
-    from joblib import wrap_non_picklable_objects
-
     try:
-        return pickle.dumps(wrap_non_picklable_objects(task, keep_wrapper=False))
+        return pickle.dumps(joblib.wrap_non_picklable_objects(task, keep_wrapper=False))
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(
             f"A trial cannot be sent to another process: {error}. Keep executors, locks and open "
@@ -95,10 +86,6 @@ def distant_trial(packed: bytes, loop: str, code: str | None) -> Any:
     if code:
         require_same_code(code)
     return _trial(pickle.loads(packed), loop)
-
-
-def _numbered(k: int, task: Task, loop: str) -> tuple[int, Any]:
-    return k, _trial(task, loop)
 
 
 def _trial(task: Task, loop: str) -> Any:

@@ -1,5 +1,6 @@
 """Several chains, advanced in turns on an executor, and the rows that they have made so far."""
 
+import pickle
 import threading
 import time
 from collections.abc import Iterator
@@ -14,7 +15,6 @@ from siolib.base.arrays import Floats
 from siolib.base.compute import all_cores, one_blas_thread
 from siolib.base.executors import Tasks, may_start_processes, own_processes, shares_memory
 from siolib.families.family import Model, Sampler
-from siolib.posterior.parcels import Constants, constants_of, remembered, unwrap, wrap
 
 MOVES_PER_CALL = 300_000  # between looks at the clock
 TURN, DISTANT_TURN = 0.05, 1.0  # seconds, on a thread and at least on another process
@@ -89,10 +89,9 @@ class Run:
             for k in range(len(blocks)):
                 submit(k)
             for k, result in self._tasks:
-                if len(rows := self._chains.take(k, result)):
-                    blocks[k].append(rows)
-                    left[k] -= len(rows)
-                    bar.update((length - max(left)) * thin // self._steps - bar.n)
+                blocks[k].append(rows := self._chains.take(k, result))
+                left[k] -= len(rows)
+                bar.update((length - max(left)) * thin // self._steps - bar.n)
                 if self._may_move and self._pace.is_long(len(rows) * thin, sum(left) * thin):
                     self._may_move, self._is_moving = False, True
                 submit(k)
@@ -147,36 +146,25 @@ class Away:
     """Chains that travel as bytes, so that a turn changes nothing and can safely be run twice."""
 
     def __init__(self, chains: list[Sampler]) -> None:
-        self._constants = constants_of(chains)
-        self._states = [wrap(chain, self._constants) for chain in chains]
-        self._send = [True] * len(chains)
+        self._states = [pickle.dumps(chain, protocol=5) for chain in chains]
 
     def turn(self, k: int, *plan: int) -> tuple[Any, ...]:
-        constants = self._constants.packed if self._send[k] else None
-        return distant_turn, self._constants.name, constants, self._states[k], *plan
+        return distant_turn, self._states[k], *plan
 
-    def take(self, k: int, result: tuple[bytes, Floats] | None) -> Floats:
-        self._send[k] = result is None
-        if result is None:
-            return np.empty(0)
+    def take(self, k: int, result: tuple[bytes, Floats]) -> Floats:
         self._states[k], rows = result
         return rows
 
     def first(self) -> Sampler:
-        return unwrap(self._states[0], self._constants)
+        return pickle.loads(self._states[0])
 
 
-def distant_turn(
-    name: str, packed: bytes | None, state: bytes, *plan: int
-) -> tuple[bytes, Floats] | None:
-    """The next state and its rows, or None from a worker that must be sent the constants."""
-    constants: Constants | None = remembered(name, packed)
-    if constants is None:
-        return None
-    chain, seconds = unwrap(state, constants), max(DISTANT_TURN, len(state) / BYTES_PER_SECOND)
+def distant_turn(state: bytes, *plan: int) -> tuple[bytes, Floats]:
+    """The next state and its rows."""
+    chain, seconds = pickle.loads(state), max(DISTANT_TURN, len(state) / BYTES_PER_SECOND)
     with one_blas_thread:
         rows = _advance(chain, seconds, *plan)
-    return wrap(chain, constants), rows
+    return pickle.dumps(chain, protocol=5), rows
 
 
 def _advance(chain: Sampler, seconds: float, *plan: int) -> Floats:

@@ -49,7 +49,7 @@ def mixed_logit(
     order = np.argsort(train.groups, kind="stable")  # xlogit needs each group's rows together
     groups = train.groups[order]
     train, n = train[order], len(train.items)
-    pairs = list(combinations(range(n), 2)) * nests
+    pairs = list(combinations(range(n), 2)) if nests else []
     pairs = pairs[:3] if n == 4 else pairs  # the other three are their complements
     names = [*train.items, *train.feature_names]
     names += [f"{train.items[i]} and {train.items[j]}" for i, j in pairs]
@@ -91,7 +91,7 @@ def basket_logit(train: Decisions, test: Decisions, *, pair_sd: float = 0.0) -> 
     """
     n = len(train.items)
     baskets = np.array(list(product([0.0, 1.0], repeat=n)))
-    pairs = list(combinations(range(n), 2)) * (pair_sd > 0)
+    pairs = list(combinations(range(n), 2)) if pair_sd > 0 else []
     terms = np.column_stack([baskets, *(baskets[:, i] * baskets[:, j] for i, j in pairs)])
     precision = np.append(np.zeros(n), [pair_sd**-2 for _ in pairs])
     size = baskets.sum(axis=1).astype(int)

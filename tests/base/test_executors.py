@@ -5,12 +5,14 @@ import pickle
 import socket
 import sys
 import threading
+import time
 import warnings
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
-from multiprocessing import get_context
+from multiprocessing import active_children, get_context
 from types import SimpleNamespace
 
+import joblib
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
@@ -22,7 +24,7 @@ from siolib.base import executors
 from siolib.base.errors import silenced
 from siolib.experiments import DESIGNS, compare, notebooks, running
 from siolib.experiments.repeats import repeat
-from siolib.posterior import fit, parcels, run
+from siolib.posterior import fit, run
 from siolib.sampling import diagnostics
 
 SMALL = {"designs": {"i": DESIGNS["i"]}, "sizes": [3], "trials": 3, "T": 60, "fresh": 50}
@@ -103,21 +105,12 @@ def test_a_long_fit_in_python_moves_to_processes_if_it_can(refused, short_turns,
     assert pools == [2]
 
 
-def test_the_cones_are_sent_again_only_to_a_worker_without_them(short_turns, monkeypatch):
-    class Forgetful(Twice):
-        def submit(self, function, *arguments):
-            if len(self.calls) == 5:
-                parcels._remembered.clear()
-            return super().submit(function, *arguments)
-
-    monkeypatch.setattr(fit, "MOST_STORED", 400)  # so that the chains are thinned too
-    forgetful = Forgetful()
-    assert fitted("plain", forgetful) == fitted("plain", None)
-    sent = [constants for _, constants, *_ in forgetful.calls if constants]
-    assert 3 <= len(sent) <= 4 < len(forgetful.calls) / 2
-    largest = max(pickle.loads(sent[0]), key=lambda array: array.nbytes).tobytes()
-    assert largest in sent[0]
-    assert not any(largest in state for _, _, state, *_ in forgetful.calls)
+def test_thinned_chains_that_travel_give_the_same_draws(short_turns, monkeypatch):
+    monkeypatch.setattr(fit, "MOST_STORED", 400)
+    twice = Twice()
+    assert fitted("plain", twice) == fitted("plain", None)
+    assert len(twice.calls) > 8
+    assert max(thin for *_, thin in twice.calls) > 1
 
 
 def test_serial_threaded_process_and_dask_runs_agree(client):
@@ -133,6 +126,26 @@ def test_serial_threaded_process_and_dask_runs_agree(client):
         for executor in (threads, processes, dask):
             assert results(executor) == expected
             assert executor.submit(abs, -1).result() == 1  # it is still open
+
+
+def test_the_default_workers_are_kept_until_a_trial_fails(monkeypatch):
+    def trial(k):
+        if k == 0:
+            raise ZeroDivisionError
+        time.sleep(600)
+
+    def workers():
+        return set(repeat(lambda k: {"pid": os.getpid()}, k=range(4))["pid"])
+
+    monkeypatch.setattr(joblib, "effective_n_jobs", lambda _: 1)
+    assert workers() == {os.getpid()}
+    monkeypatch.setattr(joblib, "effective_n_jobs", lambda _: 2)
+    used, children = workers(), {child.pid for child in active_children()}
+    assert used | workers() <= children
+    with pytest.raises(ZeroDivisionError):
+        repeat(trial, k=range(50))
+    assert not used & {child.pid for child in active_children()}
+    assert not used & workers()
 
 
 def die_once(marker, function, *arguments):

@@ -1,5 +1,6 @@
 """Decision tables: what they mean, their dialects, and their mistakes."""
 
+import bz2
 import re
 
 import numpy as np
@@ -84,6 +85,50 @@ DIALECTS = {
 @pytest.mark.parametrize("dialect", DIALECTS)
 def test_dialects_give_the_same_result(read, dialect):
     assert_baskets(read(DIALECTS[dialect]))
+
+
+UNICODE = ["utf-8", "utf-16-le", "utf-16-be"]
+MARKED = [*UNICODE, "utf-32-le", "utf-32-be"]
+
+
+def tiny(name, before=""):
+    return f"{before}decision,item,quantity\n1,tea,0\n1,{name},1\n"
+
+
+@pytest.mark.parametrize("name", ["jam", "茶", "é", "чай", "🍵", "+AGE-"])
+@pytest.mark.parametrize(
+    ("mark", "encoding"), [("", own) for own in UNICODE] + [("\ufeff", own) for own in MARKED]
+)
+def test_one_name_in_a_tiny_unicode_file(read, name, mark, encoding):
+    data = read(tiny(name, mark).encode(encoding))
+    assert data.items == ["tea", name]
+    assert not any("Windows-1252" in note for note in data.notes)
+
+
+@pytest.mark.parametrize("name", ["é", "€", "Müsli", "Ann’s"])
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
+@pytest.mark.parametrize("padding", [0, 30_000])
+def test_windows_1252_is_noted_however_late_it_shows(read, name, encoding, padding):
+    text = tiny(name).replace("\n", "\n" + f"# {'x' * 97}\n" * padding, 1)
+    data = read(text.encode(encoding))
+    assert data.items == ["tea", name]
+    assert any("was read as Windows-1252" in note for note in data.notes) == (encoding == "cp1252")
+
+
+@pytest.mark.parametrize("title", ["BMI", "ID3", "MZ", "# coding: latin-1"])
+def test_a_title_and_an_end_of_file_mark_are_only_text(read, title):
+    for name in ("jam", "é"):
+        assert read(tiny(name, f"{title}\n") + "\x1a").items == ["tea", name]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [bz2.compress(BASKETS.encode()), np.random.default_rng(0).bytes(5000), BASKETS + "\0"],
+    ids=["bzip2", "random", "one null"],
+)
+def test_a_binary_file_is_refused(read, content):
+    with pytest.raises(sio.InputError, match="not a text file"):
+        read(content)
 
 
 def test_data_frames():

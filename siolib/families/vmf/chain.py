@@ -29,7 +29,7 @@ class Direction:
         self.state = np.append(unit(rng.standard_normal(n)), kappa)
 
     def law(self) -> tuple[Floats, Floats]:
-        return _law(self.state)
+        return law_of(self.state)
 
     def move(self, c: Floats) -> None:
         _move(self.rng, self.prior, self.state, c.sum(axis=0), len(c))
@@ -129,7 +129,7 @@ def _advance(
         for _ in range(thin):
             part, step = step % parts, step + 1
             start, stop = T * part // parts, T * (part + 1) // parts
-            eta, rho = _law(state)
+            eta, rho = law_of(state)
             sweep(rng, cones, lam[start:stop], eta, rho, sums[part : part + 1], start, mirrored)
             total[:] = 0.0
             for own in range(parts):
@@ -142,7 +142,7 @@ def _advance(
 
 
 @compiled
-def _law(state: Floats) -> tuple[Floats, Floats]:
+def law_of(state: Floats) -> tuple[Floats, Floats]:
     """η = κμ and ρ = E[η·c], each as one row that serves all decisions."""
     n, kappa = len(state) - 1, state[-1]
     eta, rho = np.empty((1, n)), np.empty(1)
@@ -155,10 +155,18 @@ def _law(state: Floats) -> tuple[Floats, Floats]:
 @compiled
 def _move(rng: np.random.Generator, prior: Prior, state: Floats, total: Floats, T: int) -> None:
     """A step of κ and μ given the sum of the T objectives, which is overwritten."""
-    n, length = len(total), 0.0
-    for i in range(n):
-        length += total[i] ** 2
-    length = math.sqrt(length)
+    squares = 0.0
+    for i in range(len(total)):
+        squares += total[i] ** 2
+    move_parameters(rng, prior, state, total, math.sqrt(squares), T)
+
+
+@compiled
+def move_parameters(
+    rng: np.random.Generator, prior: Prior, state: Floats, total: Floats, length: float, T: int
+) -> None:
+    """The same step, given also the sum's length."""
+    n = len(total)
     for i in range(n):
         total[i] /= length
     state[n] = next_kappa(rng, prior, state[n], n, T, length)

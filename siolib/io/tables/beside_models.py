@@ -14,7 +14,7 @@ from siolib.io.tables.constraints import assemble
 from siolib.io.tables.fields import Fields
 from siolib.io.tables.long import LongTable
 from siolib.io.tables.matching import SIDES
-from siolib.io.tables.models import Model
+from siolib.io.tables.models import ModelFile
 from siolib.io.tables.sheets import Sheet
 from siolib.programs.forward import ForwardProblem
 
@@ -33,7 +33,7 @@ class ModelLongTable(LongTable):
     """One row for each decision and variable. Only a variable that the model fixes needs none."""
 
     def __init__(
-        self, sheet: Sheet, roles: Roles, decimal: str | None, needs_x: bool, model: Model
+        self, sheet: Sheet, roles: Roles, decimal: str | None, needs_x: bool, model: ModelFile
     ) -> None:
         self._model = model
         super().__init__(sheet, roles, decimal, needs_x)
@@ -64,7 +64,7 @@ class ModelWideTable(Fields):
     """One row for each decision, and a column for each variable that the model does not fix."""
 
     def __init__(
-        self, sheet: Sheet, roles: Roles, decimal: str | None, needs_x: bool, model: Model
+        self, sheet: Sheet, roles: Roles, decimal: str | None, needs_x: bool, model: ModelFile
     ) -> None:
         self._model, self._needs_x, self._items = model, needs_x, model.items.names
         super().__init__(sheet, roles, decimal)
@@ -128,7 +128,7 @@ class ModelWideTable(Fields):
         self.offered = np.broadcast_to(self._listed, shape)
 
 
-def model_programs(table: Fields, model: Model) -> ForwardProblem:
+def model_programs(table: Fields, model: ModelFile) -> ForwardProblem:
     """The matrix is stored once, and so is every other part that the table does not change."""
     low, high = _right_hand_sides(table, model)
     if (crossed := low > high).any():
@@ -167,7 +167,7 @@ def _bound(table: Fields, role: str, own: Floats) -> Floats:
     return own[None] if blank.all() else np.where(blank, own, given)
 
 
-def _right_hand_sides(table: Fields, model: Model) -> tuple[Floats, Floats]:
+def _right_hand_sides(table: Fields, model: ModelFile) -> tuple[Floats, Floats]:
     """The low and the high end of each row: (T, m), or (1, m) when the table changes none."""
     given = [(side, name) for side in SIDES for name in table.named(f"{side}_")]
     count = len(table.offered) if given else 1

@@ -125,5 +125,7 @@ def missing_columns(missing: list[str], header: list[str]) -> InputError:
             "and, where one column names the chosen item:\n"
             "  long['quantity'] = long['item'] == long['choice']"
         )
-    hint = " A table of problems to predict is for read_programs." * (missing == ["quantity"])
-    return InputError(f"{problem} Map your own names with {RENAME_HINT}.{hint}")
+    problem += f" Map your own names with {RENAME_HINT}."
+    if missing == ["quantity"]:
+        problem += " A table of problems to predict is for read_programs."
+    return InputError(problem)

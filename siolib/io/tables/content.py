@@ -1,17 +1,19 @@
 """A user's file as bytes and as lines of text, within the size limits."""
 
-import codecs
 import gzip
 import io
 import os
 import zlib
 from collections.abc import Iterator
 
+import chardet
+
 from siolib.base import limits
 from siolib.base.errors import InputError
 from siolib.io.files import FilePath
 
 GZIP = b"\x1f\x8b"
+ENCODINGS = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252")
 OTHER_FORMAT = "Save it as CSV, or read it with pandas and pass the DataFrame."
 
 
@@ -45,17 +47,15 @@ def require_size(size: int, most: int, what: object) -> None:
 
 def read_lines(content: bytes, path: FilePath, notes: list[str]) -> Iterator[str]:
     """The lines of a text, one at a time. What was assumed about it is added to `notes`."""
-    encoding = "utf-8-sig"
-    if content.startswith((codecs.BOM_UTF32_LE, codecs.BOM_UTF32_BE)):
-        encoding = "utf-32"
-    elif content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        encoding = "utf-16"
-    elif b"\0" in content[:2]:
-        encoding = "utf-16-le" if content[0] else "utf-16-be"
-    try:
-        content.decode(encoding)
-    except UnicodeDecodeError:
-        encoding = "cp1252"
+    encoding = chardet.detect(
+        content.replace(b"\x1a", b" "),  # DOS's end of file would make a short text look binary
+        max_bytes=limits.MOST_TEXT_BYTES,
+        include_encodings=ENCODINGS,
+        compat_names=False,
+    )["encoding"]
+    if encoding is None:
+        raise InputError(f"{path} is not a text file. {OTHER_FORMAT}")
+    if encoding == "cp1252":
         notes.append(f"{path} is not UTF-8, and was read as Windows-1252: check the item names.")
     text, most = io.TextIOWrapper(io.BytesIO(content), encoding, "replace"), limits.MOST_LINE_LENGTH
     while line := text.readline(most + 1):

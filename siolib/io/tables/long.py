@@ -20,7 +20,7 @@ class LongTable(Fields):
     """One row for each decision and item, both numbered in order of first appearance."""
 
     def __init__(self, sheet: Sheet, roles: Roles, decimal: str | None, needs_x: bool) -> None:
-        self._required = ("decision", "item", "quantity")[: 2 + needs_x]
+        self._required = ("decision", "item", "quantity") if needs_x else ("decision", "item")
         super().__init__(sheet, roles, decimal)
 
     def per_item(self, role: str) -> Floats:
@@ -71,7 +71,8 @@ class LongTable(Fields):
         """The number of constraints and features."""
         prefixes = "limit_", "atleast_", "equal_", "feature_"
         named = sum(len(self.named(prefix)) for prefix in prefixes)
-        return named + max(1 - bool(self.named("use_")), ("price" in self) + ("choose" in self))
+        stated = sum(role in self for role in ("price", "choose"))
+        return named + (stated if self.named("use_") else max(stated, 1))
 
     def _number_items(self, labels: NDArray[Any]) -> tuple[Ints, tuple[str, ...]]:
         if any(isinstance(cell, date) for cell in self._distinct("item")[1]):

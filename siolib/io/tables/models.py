@@ -24,7 +24,7 @@ SMALLEST_COEFFICIENT = 1e-12  # HiGHS drops what is smaller, and takes no lower 
 MPS_SENSE = re.compile(r"^(?:[ \t]*OBJSENSE\s+(?:\*.*\s+)*|\*SENSE:)(MAX|MIN)", re.I | re.M)
 
 
-class Model(NamedTuple):
+class ModelFile(NamedTuple):
     """low <= A x <= high and lower <= x <= upper."""
 
     items: Lookup
@@ -45,7 +45,7 @@ class Model(NamedTuple):
         return len(self.low) + int(ranged.sum())
 
 
-def read_model(path: FilePath, sense: str | None) -> Model:
+def read_model(path: FilePath, sense: str | None) -> ModelFile:
     """`sense` replaces that of the file."""
     if not isinstance(path, str | os.PathLike):
         raise InputError(f"program must be an MPS or LP file's path, not {type(path).__name__}.")
@@ -74,7 +74,7 @@ def read_model(path: FilePath, sense: str | None) -> Model:
         notes.append(f"{path} {stated}imises, but the sense {sense!r} was asked for, and is used.")
     matrix = lp.a_matrix_
     parts = np.array(matrix.value_), np.array(matrix.index_, int), np.array(matrix.start_, int)
-    return Model(
+    return ModelFile(
         Lookup(items, "variable"),
         Lookup(rows, "row"),
         sparse.csc_array(parts, shape=(len(rows), len(items))).tocsr(),

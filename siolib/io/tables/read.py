@@ -19,7 +19,7 @@ from siolib.io.tables.constraints import has_resources, table_programs
 from siolib.io.tables.fields import Fields, read_sheet
 from siolib.io.tables.long import LongTable
 from siolib.io.tables.matching import ModelRoles
-from siolib.io.tables.models import Model, read_model
+from siolib.io.tables.models import ModelFile, read_model
 from siolib.programs.forward import ForwardProblem, sign_of
 from siolib.programs.linear import LinearPrograms, as_programs
 from siolib.programs.problems import Columns, Covariates, Problems
@@ -107,7 +107,7 @@ def _open(
     program: FilePath | None,
     sheet: str | None,
     needs_x: bool,
-) -> tuple[Fields, Model | None]:
+) -> tuple[Fields, ModelFile | None]:
     if sense is not None:
         sign_of(sense)
     if program is None:

@@ -182,5 +182,5 @@ def _table(book: _Excel | _Other, name: str, roles: Roles) -> Sheet:
         across = slice(*np.searchsorted(used, [left - 1, right]))
         if (block := table[down, across]).size > 1 and lines[down][0] == top:
             block[:], spread = block[0, 0], spread + 1
-    notes = [f"Each cell of {counted(spread, 'merged range')} was given its value."] * bool(spread)
-    return Sheet(header, list(table.T), lines, f"sheet {name!r}, row", "", notes)
+    note = f"Each cell of {counted(spread, 'merged range')} was given its value."
+    return Sheet(header, list(table.T), lines, f"sheet {name!r}, row", "", [note] if spread else [])

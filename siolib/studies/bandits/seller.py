@@ -13,7 +13,8 @@ from siolib.base.arrays import Floats, Ints, Seed, streams, unit
 from siolib.base.compute import compiled
 from siolib.cones.cone import Cone
 from siolib.cones.packing import PackedCones, pack
-from siolib.families.vmf.parameters import Prior, move_mu, next_kappa
+from siolib.families.vmf.chain import law_of, move_parameters
+from siolib.families.vmf.parameters import Prior
 from siolib.sampling.gibbs import sweep
 from siolib.studies.bandits.market import Shop
 
@@ -43,10 +44,9 @@ class BasketSeller:
     def move(self) -> None:
         """Take μ and κ to their next draw."""
         if self._cones is not None:
-            chain = self.rng, self._cones, self.prior, self._lam, self.mu
-            self.kappa = _advance(
-                *chain, self.kappa, min(max(self.moves // len(self._lam), 2), 100)
-            )
+            state, sweeps = np.append(self.mu, self.kappa), self.moves // len(self._lam)
+            _advance(self.rng, self._cones, self.prior, self._lam, state, min(max(sweeps, 2), 100))
+            self.mu, self.kappa = state[:-1], float(state[-1])
 
     def update(self, arm: int, basket: Floats) -> None:
         shop, n = self.shop, len(basket)
@@ -97,26 +97,14 @@ def _joined(old: PackedCones, new: PackedCones) -> PackedCones:
 
 @compiled
 def _advance(
-    rng: np.random.Generator,
-    cones: PackedCones,
-    prior: Prior,
-    lam: Floats,
-    mu: Floats,
-    kappa: float,
-    sweeps: int,
-) -> float:
-    """Move `lam` and `mu` in place, and return the new κ."""
-    n = len(mu)
-    eta, rho, total = np.empty((1, n)), np.empty(1), np.empty((1, n))
-    for _ in range(sweeps):
-        rho[0], length = kappa * vmf.mean_length(n, kappa), 0.0
-        for i in range(n):
-            eta[0, i] = kappa * mu[i]
+    rng: np.random.Generator, cones: PackedCones, prior: Prior, lam: Floats, state: Floats, k: int
+) -> None:
+    """Make k sweeps, which move `lam` and `state` in place."""
+    total = np.empty((1, cones.n))
+    for _ in range(k):
+        eta, rho = law_of(state)
         sweep(rng, cones, lam, eta, rho, total)
-        for i in range(n):
-            length = math.hypot(length, total[0, i])
-        for i in range(n):
-            total[0, i] /= length
-        kappa = next_kappa(rng, prior, kappa, n, len(lam), length)
-        move_mu(rng, mu, total[0], kappa * length)
-    return kappa
+        length = 0.0
+        for part in total[0]:  # `PlainChain` rounds this otherwise, and so gives other draws
+            length = math.hypot(length, part)
+        move_parameters(rng, prior, state, total[0], length, len(lam))

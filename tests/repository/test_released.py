@@ -1,0 +1,57 @@
+"""What was written against release b277211 still runs. Its stored files are never edited."""
+
+import os
+import pkgutil
+import subprocess
+import sys
+from importlib import import_module
+from pathlib import Path
+
+import pytest
+
+import siolib as sio
+from siolib.base.moved import MOVED
+
+STORED = Path(__file__).parents[1] / "stored/b277211"
+# Every import of siolib in its notebooks, course and manual, and then the names read from them.
+LINES = (STORED / "names.txt").read_text("utf-8").splitlines()
+
+
+def run(*arguments, folder):
+    """In a fresh process, so that nothing is there only because another test imported it."""
+    env = os.environ | {"MPLBACKEND": "agg"}
+    command = [sys.executable, *arguments]
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+
+
+@pytest.mark.parametrize("script", sorted(path.name for path in STORED.glob("*.py")))
+def test_a_released_script_runs_unchanged(script, tmp_path):
+    run(STORED / script, folder=tmp_path)
+
+
+def test_every_released_import_and_name_resolves(tmp_path):
+    assert len(LINES) > 100
+    run("-c", "\n".join(LINES), folder=tmp_path)
+
+
+@pytest.mark.parametrize(("old", "new"), MOVED.items())
+def test_an_old_path_gives_the_module_that_does_its_job(old, new):
+    found, module = import_module(f"siolib.{old}"), import_module(f"siolib.{new}")
+    if old in NOW_FOLDERS:
+        names = [name for name in vars(module) if not name.startswith("_")]
+        own = [n for n in names if getattr(vars(module)[n], "__module__", "") == module.__name__]
+        assert own
+        assert all(getattr(found, name) is getattr(module, name) for name in own)
+    else:
+        assert found is module
+    for inner in pkgutil.iter_modules(getattr(module, "__path__", [])):
+        path = f"siolib.{old}.{inner.name}"
+        assert import_module(path) is import_module(f"siolib.{new}.{inner.name}")
+
+
+def test_a_path_that_never_existed_is_not_found():
+    for path in ("siolib.nothing", "siolib.experiments.bandits.nothing"):
+        with pytest.raises(ModuleNotFoundError):
+            import_module(path)
+    assert not hasattr(sio, "nothing")
