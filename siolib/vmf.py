@@ -9,7 +9,7 @@ import numpy as np
 from numpy.polynomial import Polynomial
 from scipy.optimize import brentq
 
-from siolib.base.arrays import Floats, unit
+from siolib.base.arrays import Floats, Rng, unit
 from siolib.base.compute import compiled, compiled_in_place
 
 DEBYE_FROM = 50.0  # from this hypot(ν, κ), ten terms of the expansion reach double precision
@@ -101,7 +101,7 @@ def log_density(c: Floats, mu: Floats, kappa: float) -> Floats:
 
 
 @compiled_in_place
-def draw(rng: np.random.Generator, mu: Floats, kappa: float, out: Floats) -> None:
+def draw(rng: Rng, mu: Floats, kappa: float, out: Floats) -> None:
     """One draw into `out`, by Wood's (1994) rejection rule, written in 1 - μ·c for large κ.
 
     The draw's bearing about μ leans towards what `out` holds on entry; zeros make it uniform.
@@ -140,21 +140,21 @@ def _place(mu: Floats, gap: float, out: Floats) -> None:
 
 
 @compiled
-def _draw_each(rng: np.random.Generator, mu: Floats, kappa: Floats) -> Floats:
+def _draw_each(rng: Rng, mu: Floats, kappa: Floats) -> Floats:
     out = np.zeros(mu.shape)
     for s in range(len(mu)):
         draw(rng, mu[s], kappa[s], out[s])
     return out
 
 
-def sample(rng: np.random.Generator, mu: Floats, kappa: Floats | float, size: int) -> Floats:
+def sample(rng: Rng, mu: Floats, kappa: Floats | float, size: int) -> Floats:
     """(size, n) draws. The unit vector mu is (n,) or (size, n); kappa is a scalar or (size,)."""
     shape = (size, np.shape(mu)[-1])
     return _draw_each(rng, np.full(shape, mu, dtype=float), np.full(size, kappa, dtype=float))
 
 
 @compiled
-def paired_sample(rng: np.random.Generator, mu: Floats, kappa: Floats) -> Floats:
+def paired_sample(rng: Rng, mu: Floats, kappa: Floats) -> Floats:
     """A draw for each row, made so that one stream gives nearby draws under nearby laws.
 
     Every row takes its random numbers in every round, so a rejection does not shift the others'.

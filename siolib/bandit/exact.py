@@ -11,7 +11,7 @@ import numpy as np
 
 from siolib.bandit.history import History
 from siolib.bandit.priors import Model
-from siolib.base.arrays import Floats
+from siolib.base.arrays import Floats, Rng
 from siolib.base.errors import InputError
 
 COARSE, FINE = 24, 96  # points of the grids that find the posterior of log q, and that sample it
@@ -46,7 +46,7 @@ class Exact:
             "with both centred on zero and alike in every direction. Leave method at its default."
         )
 
-    def draw(self, rng: np.random.Generator, history: History, count: int) -> tuple[Floats, Floats]:
+    def draw(self, rng: Rng, history: History, count: int) -> tuple[Floats, Floats]:
         """(count, K) each: m and σ."""
         model, size = self.model, self.loadings.shape[1]
         variance = np.ones(len(self.own)) if model.conjugate else model.known_variance
@@ -81,9 +81,7 @@ class Exact:
         deviance += 2 * np.log(diagonal[:, :-1]).sum(axis=1) + np.exp(log_q) - self.freedom * log_q
         return (deviance.min() - deviance) / 2
 
-    def _draw_log_q(
-        self, rng: np.random.Generator, history: History, precision: Floats, count: int
-    ) -> Floats:
+    def _draw_log_q(self, rng: Rng, history: History, precision: Floats, count: int) -> Floats:
         """Narrow a grid to the posterior, and sample the log density's linear interpolant."""
         # Past these ends the density falls: with the prior, and faster than the fit can gain.
         misfit = precision @ (history.average - self.centre) ** 2

@@ -1,6 +1,8 @@
 """The policy: draw every arm's mean and noise from the posterior, and play the best on offer."""
 
 from collections.abc import Iterable
+from numbers import Integral
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -10,9 +12,17 @@ from siolib.bandit.exact import Exact
 from siolib.bandit.gibbs import State, advance
 from siolib.bandit.history import History
 from siolib.bandit.links import Link, as_link, expected_reward, is_affine, recipe_of, score_of
-from siolib.bandit.offers import checked_arm, checked_offer
 from siolib.bandit.priors import Model, Priors, moderate
-from siolib.base.arrays import Floats, Ints, Seed, read_only, real_number, streams, whole_number
+from siolib.base.arrays import (
+    Floats,
+    Ints,
+    Rng,
+    Seed,
+    read_only,
+    real_number,
+    streams,
+    whole_number,
+)
 from siolib.base.errors import InputError, warn
 from siolib.base.names import counted
 from siolib.io.files import FilePath
@@ -108,7 +118,7 @@ class LatentBandit:
         now.rounds_at_choice = now.rounds
         return int(offer[(worth.sum(axis=0) if len(worth) > 1 else worth).argmax()])
 
-    def _draw(self, rng: np.random.Generator, state: State, warm_up: int, count: int) -> Floats:
+    def _draw(self, rng: Rng, state: State, warm_up: int, count: int) -> Floats:
         """(2, count, K): draws of m and of σ."""
         history, settings = self._now.history, self._settings
         if self._exact:
@@ -184,3 +194,40 @@ class LatentBandit:
             f"LatentBandit({counted(len(x), 'arm')}, {x.shape[1]} observed and {latent_dim} latent "
             f"features, {link!r}, method={method!r}, {counted(self._now.rounds, 'reward')})"
         )
+
+
+def checked_arm(arm: Any, count: int) -> int:
+    if isinstance(arm, bool) or not isinstance(arm, int | Integral) or not 0 <= int(arm) < count:
+        shown = arm.item() if isinstance(arm, np.generic) else arm
+        raise InputError(
+            f"Unknown arm {shown!r}: an arm is the index of its row in arm_features, from 0 to "
+            f"{count - 1}."
+        )
+    return int(arm)
+
+
+def checked_offer(available: Any, count: int) -> Ints:
+    """The indices on offer, given as any collection of them or as a boolean mask."""
+    offer = available
+    if type(offer) is not np.ndarray:
+        try:
+            offer = np.array(list(offer) if isinstance(offer, Iterable) else offer)
+        except ValueError:
+            raise InputError("available must be a flat list of arms.") from None
+    if offer.ndim != 1:
+        raise InputError(f"available must be a flat list of arms, not {available!r}.")
+    if offer.dtype.kind == "b":
+        if len(offer) != count:
+            raise InputError(f"The mask in available has {len(offer)} entries for {count} arms.")
+        offer = np.flatnonzero(offer)
+    arms = offer.tolist()
+    if not arms:
+        raise InputError("The offer is empty: available must hold at least one arm.")
+    if offer.dtype.kind not in "iu" or min(arms) < 0 or max(arms) >= count:
+        offer = np.array([checked_arm(arm, count) for arm in arms])
+    if len(arms) == count > 2 and max(arms) <= 1:
+        raise InputError(
+            "available holds only 0 and 1, once for each arm. Give a mask as booleans, and "
+            "indices without repeats."
+        )
+    return offer

@@ -14,7 +14,7 @@ from siolib.bandit.gibbs import State
 from siolib.bandit.history import History
 from siolib.bandit.links import PROBES, Link, as_link, recipe_of, rewards_at
 from siolib.bandit.priors import Priors
-from siolib.base.arrays import Floats
+from siolib.base.arrays import Floats, Rng
 from siolib.base.errors import InputError
 from siolib.io.files import FilePath, replacing
 
@@ -37,7 +37,7 @@ class Settings(NamedTuple):
 class Progress:
     """All that changes as a policy plays."""
 
-    rng: np.random.Generator
+    rng: Rng
     history: History
     state: State
     rounds: int = 0

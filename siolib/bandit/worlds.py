@@ -8,7 +8,7 @@ from siolib.bandit.gibbs import State
 from siolib.bandit.links import Link, as_link, expected_reward
 from siolib.bandit.policy import LatentBandit
 from siolib.bandit.priors import Model, Priors
-from siolib.base.arrays import Floats, Ints, Seed, generator
+from siolib.base.arrays import Floats, Ints, Rng, Seed, generator
 
 
 class World(NamedTuple):
@@ -62,6 +62,6 @@ class Truth(NamedTuple):
         return World(self.features, offers, rewards, expected_reward(link, self.mean, self.noise))
 
 
-def random_offers(rng: np.random.Generator, rounds: int, arms: int, offered: int) -> Ints:
+def random_offers(rng: Rng, rounds: int, arms: int, offered: int) -> Ints:
     """(rounds, offered) distinct arms in each row, in random order."""
     return rng.permuted(np.tile(np.arange(arms), (rounds, 1)), axis=1)[:, :offered].copy()

@@ -14,7 +14,8 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 Rows = slice | ArrayLike
-Seed = int | np.random.Generator | np.random.SeedSequence | None
+Rng = np.random.Generator
+Seed = int | Rng | np.random.SeedSequence | None
 
 
 def as_floats(value: Any, name: str) -> Floats:
@@ -110,14 +111,14 @@ def central_interval(level: float) -> list[float]:
     return [(1 - level) / 2, (1 + level) / 2]
 
 
-def generator(seed: Seed) -> np.random.Generator:
+def generator(seed: Seed) -> Rng:
     try:
         return np.random.default_rng(seed)
     except (TypeError, ValueError):
         raise InputError(f"seed must be a whole number, 0 or more, not {seed!r}.") from None
 
 
-def streams(seed: Seed, count: int) -> list[np.random.Generator]:
+def streams(seed: Seed, count: int) -> list[Rng]:
     """Independent generators, so that results do not depend on which thread runs what."""
     root = np.random.SeedSequence(generator(seed).integers(2**63, size=2).tolist())
     return [np.random.Generator(np.random.SFC64(child)) for child in root.spawn(count)]

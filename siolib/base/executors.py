@@ -79,30 +79,14 @@ def own_processes(most: int) -> Iterator[Executor]:
     """A pool that leaves Ctrl-C to the caller, and is killed on the way out."""
     from joblib.externals import loky  # its workers do not run the caller's script again
 
-    pool = loky.ProcessPoolExecutor(min(most, core_count()), initializer=_ignore_interrupts)
+    pool = loky.ProcessPoolExecutor(min(most, core_count()), initializer=ignore_interrupts)
     try:
         yield pool
     finally:
         pool.shutdown(kill_workers=True)
 
 
-@contextmanager
-def on_kept_processes() -> Iterator["Tasks[Any]"]:
-    """Tasks on a process for each core. These stay for the next caller, unless this one fails."""
-    from joblib import effective_n_jobs
-    from joblib.executor import get_memmapping_executor  # the pool that `joblib.Parallel` uses
-
-    pool = get_memmapping_executor(
-        effective_n_jobs(-1), initializer=_ignore_interrupts, env={"OMP_NUM_THREADS": "1"}
-    )
-    try:
-        yield Tasks(pool)  # not entered: loky fails to kill a pool that holds cancelled calls
-    except BaseException:
-        pool.terminate(kill_workers=True)
-        raise
-
-
-def _ignore_interrupts() -> None:
+def ignore_interrupts() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 

@@ -5,9 +5,10 @@ from typing import NamedTuple
 
 import numpy as np
 import scipy.linalg
+from numpy.typing import ArrayLike
 
 from siolib.base import limits
-from siolib.base.arrays import Floats, Ints
+from siolib.base.arrays import Floats, Ints, Rng
 from siolib.cones.batch import Bases, Cones, counts
 from siolib.cones.cone import RANK_TOLERANCE, Cone
 
@@ -53,14 +54,20 @@ def pack(cones: Iterable[tuple[Cone, Ints]], count: int, n: int) -> PackedCones:
     for own, (cone, rows) in enumerate(cones, number):
         cone_of[rows] = own
         pieces.append(_of_cone(cone))
-    # In a piece, each `*_start` holds sizes.
-    fields = dict(zip(PackedCones._fields, zip(*pieces, strict=True), strict=True))
-    del pieces  # so that each field's parts are freed as soon as they are joined
-    joined = {}
-    for name in PackedCones._fields[2:]:
-        whole = np.ascontiguousarray(np.concatenate(fields.pop(name)))
-        joined[name] = np.append(0, whole.cumsum()) if name.endswith("_start") else whole
-    return PackedCones(n=n, cone_of=cone_of, **joined)
+    return joined(pieces)._replace(cone_of=cone_of)
+
+
+def joined(pieces: list[PackedCones]) -> PackedCones:
+    """All their cones, in order. The list is emptied, so that each part is freed once joined."""
+    n, *fields = zip(*pieces, strict=True)
+    pieces.clear()
+    whole = {}
+    for name in PackedCones._fields[1:]:
+        if name.endswith("_start"):
+            whole[name] = starts(np.concatenate([np.diff(part) for part in fields.pop(0)]))
+        else:
+            whole[name] = np.ascontiguousarray(np.concatenate(fields.pop(0)))
+    return PackedCones(n[0], **whole)
 
 
 def _of_cone(cone: Cone) -> PackedCones:
@@ -74,13 +81,13 @@ def _of_cone(cone: Cone) -> PackedCones:
         cone_of=np.arange(0),
         ray_count=np.array([len(cone.rays)]),
         rank=np.array([cone.rank]),
-        generator_start=np.array([len(generators)]),
-        entry_start=stored.sum(axis=1),
+        generator_start=starts([len(generators)]),
+        entry_start=starts(stored.sum(axis=1)),
         item=np.nonzero(stored)[1].copy(),  # a view would keep the row numbers alive
         value=generators[stored],
-        tableau_start=np.array([cone.tableau.size]),
+        tableau_start=starts([cone.tableau.size]),
         tableau=cone.tableau.ravel(),
-        cross_start=np.array([len(cross)]),
+        cross_start=starts([len(cross)]),
         cross_item=cross,
         shift=np.vstack([cone.inverse, lines]).T[cross],
     )
@@ -111,13 +118,13 @@ def _of_bases(batch: Bases) -> PackedCones:
         cone_of=np.arange(0),
         ray_count=rays,
         rank=rays,
-        generator_start=np.full(count, n),
-        entry_start=sizes[sizes > 0],
+        generator_start=starts(np.full(count, n)),
+        entry_start=starts(sizes[sizes > 0]),
         item=np.flatnonzero(stored) % n,
         value=values[stored],
-        tableau_start=np.zeros(count, dtype=np.int64),
+        tableau_start=starts(np.zeros(count, dtype=np.int64)),
         tableau=np.empty(0),
-        cross_start=np.full(count, f),
+        cross_start=starts(np.full(count, f)),
         cross_item=batch.free.ravel(),
         shift=shift[np.broadcast_to(sizes[:, None] > 0, shift.shape)].reshape(-1, n),
     )
@@ -132,15 +139,15 @@ def _require_room(cones: Cones) -> None:
     limits.require_at_most(numbers, limits.MOST_NUMBERS, "The set of cones", "numbers")
 
 
-def starting_multipliers(rng: np.random.Generator, cones: PackedCones) -> Floats:
+def starting_multipliers(rng: Rng, cones: PackedCones) -> Floats:
     """(T, most generators): a random point inside each decision's cone."""
     most = np.diff(cones.generator_start).max()
     lam = rng.standard_normal((len(cones.cone_of), most))
     return np.abs(lam, out=lam, where=np.arange(most) < cones.ray_count[cones.cone_of, None])
 
 
-def starts(sizes: Iterable[int]) -> Ints:
-    return np.concatenate([[0], np.cumsum(np.fromiter(sizes, dtype=np.int64))])
+def starts(sizes: ArrayLike) -> Ints:
+    return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
 def generators(cones: PackedCones, chosen: Ints, count: int) -> Floats:

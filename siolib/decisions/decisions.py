@@ -99,8 +99,11 @@ class Decisions:
         if not is_excused and looks_integer(data.cones(), x):
             warn(LOOKS_INTEGER)
             data = data.with_notes(LOOKS_INTEGER)
-        self._data = data
-        self.programs = as_programs(Problems.of(forward), type(programs))
+        self._hold(data, type(programs))
+
+    def _hold(self, data: Observations, kind: type[LinearPrograms]) -> None:
+        self._data, self.resolution, self.noise = data, data.resolution, data.noise
+        self.programs = as_programs(Problems.of(data.programs), kind)
 
     @property
     def x(self) -> Floats:
@@ -111,14 +114,6 @@ class Decisions:
     def nearest(self) -> Floats:
         """(T, n) With noise, the nearest vertices that a local search finds. Otherwise x."""
         return self._data.located.x
-
-    @property
-    def resolution(self) -> float | None:
-        return self._data.resolution
-
-    @property
-    def noise(self) -> float | str | None:
-        return self._data.noise
 
     @property
     def groups(self) -> NDArray[Any] | None:
@@ -228,7 +223,7 @@ def plain_observations(data: Decisions) -> Observations:
 def as_decisions(data: Observations, kind: type[LinearPrograms] = LinearPrograms) -> Decisions:
     """The other way: observations for a user to hold, with programs of this kind."""
     decisions = object.__new__(Decisions)
-    decisions._data, decisions.programs = data, as_programs(Problems.of(data.programs), kind)
+    decisions._hold(data, kind)
     return decisions
 
 

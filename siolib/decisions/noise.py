@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.special import chdtr, chdtri
 
-from siolib.base.arrays import Bools, Floats, Ints, positive_number, read_only
+from siolib.base.arrays import Bools, Floats, Ints, Rng, positive_number, read_only
 from siolib.base.compute import compiled, compiled_in_place
 from siolib.base.errors import InputError
 from siolib.base.names import Names, counted
@@ -104,12 +104,7 @@ def squared_distance(boxed: Boxed, t: int, x: Floats, basis: Basis) -> float:
 
 @compiled
 def _approach(
-    rng: np.random.Generator,
-    boxed: Boxed,
-    observed: Floats,
-    gaps: Floats,
-    side: Ints,
-    vertex: Floats,
+    rng: Rng, boxed: Boxed, observed: Floats, gaps: Floats, side: Ints, vertex: Floats
 ) -> None:
     """Move each vertex, in place, to the nearest that a local search with restarts finds.
 

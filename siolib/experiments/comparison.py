@@ -16,8 +16,7 @@ from siolib.base.errors import InputError, warn
 from siolib.base.names import counted, listed
 from siolib.experiments.cache import identity, key_of, store, stored
 from siolib.experiments.layout import lay_out
-from siolib.experiments.repeats import ratio_of_means
-from siolib.experiments.running import run_trials
+from siolib.experiments.repeats import ratio_of_means, run_trials
 from siolib.experiments.trials import (
     DESIGNS,
     ESTIMATORS,
@@ -112,11 +111,8 @@ def compare(
     usual_m, usual_trials = (5, 100) if setting == "online" else (1, 20)
     m = whole_number(usual_m if m is None else m, "m")
     trials = whole_number(usual_trials if trials is None else trials, "trials")
-    T, fresh, seed = (
-        whole_number(T, "T"),
-        whole_number(fresh, "fresh"),
-        whole_number(seed, "seed", 0),
-    )
+    T, fresh = whole_number(T, "T"), whole_number(fresh, "fresh")
+    seed = whole_number(seed, "seed", 0)
     protocol = Protocol(setting, m, T, fresh, delta, "sphere" if m == 1 else "simplex", rival, seed)
     designs = _entries(DESIGNS if designs is None else designs, "designs")
     estimators = _entries(ESTIMATORS[setting] if estimators is None else estimators, "estimators")

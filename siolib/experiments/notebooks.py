@@ -13,16 +13,19 @@ import os
 import re
 import shutil
 import sys
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
+
+import jupytext  # type: ignore[import-untyped]
+import papermill
 
 from siolib.base.errors import InputError
 from siolib.base.executors import ON_INTERRUPT, SCHEDULER, connect
 from siolib.base.names import listed
 from siolib.experiments.cache import key_of
-from siolib.experiments.running import require_same_code
+from siolib.experiments.repeats import require_same_code
 
 OWN = ("figures", "cache")  # parameters that only this module sets
 
@@ -31,7 +34,7 @@ def regenerate(
     notebooks: Sequence[Path], target: Path, scratch: Path, quick: bool, given: dict[str, Any]
 ) -> None:
     """Fill target/NAME for each notebook that makes figures, reusing runs that are current."""
-    declared = {path: _declared(path) for path in notebooks}
+    declared = {path: papermill.inspect_notebook(path) for path in notebooks}
     declared = {path: names for path, names in declared.items() if "figures" in names}
     _check(given, {name for names in declared.values() for name in names if name not in OWN})
     for k, (path, names) in enumerate(declared.items(), 1):
@@ -58,20 +61,12 @@ def regenerate(
 
 
 def run_one(path: Path, output: Path, given: dict[str, Any]) -> None:
-    _check(given, set(_declared(path)))
+    _check(given, set(papermill.inspect_notebook(path)))
     _execute(path, output, given, cwd=Path.cwd())
-
-
-def _declared(path: Path) -> dict[str, Any]:
-    import papermill
-
-    return papermill.inspect_notebook(path)
 
 
 def _sources(path: Path) -> list[Any]:
     """The notebook's code, which must be that of its script."""
-    import jupytext  # type: ignore[import-untyped]
-
     code, *script = (
         [cell.source for cell in jupytext.read(file).cells if cell.cell_type == "code"]
         for file in (path, path.with_suffix(".py"))
@@ -89,21 +84,9 @@ def _check(given: dict[str, Any], known: set[str]) -> None:
 
 
 def _execute(path: Path, output: Path, parameters: dict[str, Any], cwd: Path) -> None:
-    import papermill
-
     # An interrupted fit must end the notebook, or its figures would be kept as finished.
-    with _environment(ON_INTERRUPT, "raise"):
+    with patch.dict(os.environ, {ON_INTERRUPT: "raise"}):
         papermill.execute_notebook(path, output, parameters, cwd=cwd, stderr_file=sys.stderr)
-
-
-@contextmanager
-def _environment(name: str, value: str) -> Iterator[None]:
-    """A variable for the kernels that start meanwhile."""
-    before, os.environ[name] = os.environ.get(name, ""), value
-    try:
-        yield
-    finally:
-        os.environ[name] = before
 
 
 def _check_cluster(address: str) -> None:
@@ -140,7 +123,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
         given = {name: _value(text) for name, text in (pair.split("=", 1) for pair in options.set)}
         if options.scheduler:
             _check_cluster(options.scheduler)
-        with _environment(SCHEDULER, options.scheduler):
+        with patch.dict(os.environ, {SCHEDULER: options.scheduler}):
             if options.into.suffix == ".ipynb":
                 run_one(options.notebooks[0], options.into, given)
             else:

@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from siolib import online, paper
-from siolib.base.arrays import Bools, Floats, as_floats, unit
+from siolib.base.arrays import Bools, Floats, Rng, as_floats, unit
 from siolib.base.errors import InputError
 from siolib.decisions.decisions import Decisions
 from siolib.paper.designs import DESIGN_NAMES, corrupt, simulate, uniform_on
@@ -29,7 +29,7 @@ KAPPA_BOUNDS = (1, 10)
 Scores = dict[str, tuple[Any, Any]]
 
 
-def last_draw_of_algorithm3(data: Decisions, *, seed: np.random.Generator) -> Floats:
+def last_draw_of_algorithm3(data: Decisions, *, seed: Rng) -> Floats:
     return paper.algorithm3(data, kappa_bounds=KAPPA_BOUNDS, seed=seed).draws["mu"][0, -1]
 
 
@@ -141,7 +141,7 @@ class Trial:
     def _best(self) -> Floats:
         return self.data.programs.solve(self.truth)
 
-    def _decisions(self, count: int, rng: np.random.Generator) -> Decisions:
+    def _decisions(self, count: int, rng: Rng) -> Decisions:
         protocol = self.protocol
         programs = _call(self._design, self._n, count, m=protocol.m, seed=rng)
         if not isinstance(programs, LinearPrograms) or len(programs) not in (1, count):

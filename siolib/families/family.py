@@ -12,7 +12,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from siolib.base.arrays import Floats, Ints, unit
+from siolib.base.arrays import Floats, Ints, Rng, unit
 from siolib.base.errors import InputError
 from siolib.base.fits import Finding
 from siolib.cones.cone import Cone
@@ -33,14 +33,14 @@ class Predictive(ABC):
     count: int
 
     @abstractmethod
-    def sample(self, rng: np.random.Generator, chosen: Ints, shared_seed: int) -> Floats:
+    def sample(self, rng: Rng, chosen: Ints, shared_seed: int) -> Floats:
         """An objective from each chosen law. `shared_seed` is one for all programs."""
 
     @abstractmethod
-    def estimate(self, rng: np.random.Generator, cone: Cone, target: float) -> tuple[float, float]:
+    def estimate(self, rng: Rng, cone: Cone, target: float) -> tuple[float, float]:
         """The log probability of a cone and its standard error, sampled down to `target`."""
 
-    def visit(self, rng: np.random.Generator, walker: Walker, draw: Ints, steps: int) -> Floats:
+    def visit(self, rng: Rng, walker: Walker, draw: Ints, steps: int) -> Floats:
         """The vertices of a chain over one noisy decision's objective, and its law, `draw[0]`."""
         raise InputError("This family cannot score decisions with noise.")
 
@@ -107,9 +107,7 @@ class Law(ABC):
     def verdict(self, draws: Draws) -> Verdict:
         return Verdict(diagnose(with_noise(self.monitored(draws), draws)))
 
-    def with_groups(
-        self, rng: np.random.Generator, draws: Draws, groups: list[str]
-    ) -> tuple["Law", Draws]:
+    def with_groups(self, rng: Rng, draws: Draws, groups: list[str]) -> tuple["Law", Draws]:
         """The law and one chain's draws, with an effect drawn for those groups that are new."""
         return self, draws
 
@@ -180,7 +178,7 @@ class Model(ABC):
     steps = 1  # in a sweep; each moves the parameters, and can give a draw
 
     @abstractmethod
-    def chain(self, rng: np.random.Generator) -> Sampler: ...
+    def chain(self, rng: Rng) -> Sampler: ...
 
     @abstractmethod
     def draws(self, rows: Floats) -> Draws:

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.linalg
 
 from siolib import vmf
-from siolib.base.arrays import Bools, Floats, Ints, Seed, generator, unit, whole_number
+from siolib.base.arrays import Bools, Floats, Ints, Rng, Seed, generator, unit, whole_number
 from siolib.base.compute import compiled
 from siolib.base.errors import InputError
 from siolib.families.family import pooled
@@ -93,12 +93,12 @@ def _active(boxed: Boxed, t: int, side: Ints, c: Floats) -> Bools:
     return active
 
 
-def _some(rng: np.random.Generator, mu: Floats, kappa: Floats, size: int) -> tuple[Floats, Floats]:
+def _some(rng: Rng, mu: Floats, kappa: Floats, size: int) -> tuple[Floats, Floats]:
     chosen = rng.integers(len(mu), size=size)
     return mu[chosen], kappa[chosen]
 
 
-def _budget_rows(rng: np.random.Generator, c: Floats, sense: str) -> LinearPrograms:
+def _budget_rows(rng: Rng, c: Floats, sense: str) -> LinearPrograms:
     """A decision tells most about an item that it takes half the time, so price follows worth."""
     worth = np.maximum(c.mean(axis=0), 0) / c.std(axis=0).mean()
     floor = 10 ** rng.uniform(-2, -0.5, (BUDGET_ROWS, 1))
@@ -109,7 +109,7 @@ def _budget_rows(rng: np.random.Generator, c: Floats, sense: str) -> LinearProgr
     return LinearPrograms(prices[:, None], budgets[:, None], bounds=(0, 1), sense=sense)
 
 
-def _boxes(rng: np.random.Generator, c: Floats, sense: str) -> LinearPrograms:
+def _boxes(rng: Rng, c: Floats, sense: str) -> LinearPrograms:
     """A box with edges w_i reveals the sign of each w_i·c.
 
     Edges at right angles to the mean objective split its direction evenly, but say nothing of κ.

@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from siolib import vmf
-from siolib.base.arrays import Floats, Seed, as_floats, generator, streams, unit, whole_number
+from siolib.base.arrays import Floats, Rng, Seed, as_floats, generator, streams, unit, whole_number
 from siolib.base.errors import InputError
 from siolib.decisions.decisions import Decisions
 from siolib.programs.linear import LinearPrograms, problems_of
@@ -63,7 +63,7 @@ def corrupt(
     return Decisions(programs, programs.solve(objectives)), objectives
 
 
-def uniform_on(where: str, shape: tuple[int, ...], rng: np.random.Generator) -> Floats:
+def uniform_on(where: str, shape: tuple[int, ...], rng: Rng) -> Floats:
     """The directions of uniform points of the "sphere" or the "simplex", along the last axis."""
     if where not in ("sphere", "simplex"):
         raise InputError(f"Objectives are drawn from 'sphere' or 'simplex', not {where!r}.")

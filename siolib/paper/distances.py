@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from siolib import vmf
-from siolib.base.arrays import Floats, Ints, Seed, as_floats, streams, unit, whole_number
+from siolib.base.arrays import Floats, Ints, Rng, Seed, as_floats, streams, unit, whole_number
 from siolib.base.errors import InputError
 from siolib.programs.linear import LinearPrograms, problems_of
 
@@ -94,9 +94,7 @@ def _laws(first: ArrayLike, second: ArrayLike) -> tuple[Floats, Floats]:
     return p, q
 
 
-def _terms(
-    rng: np.random.Generator, program: LinearPrograms, p: Floats, q: Floats, draws: int
-) -> Floats:
+def _terms(rng: Rng, program: LinearPrograms, p: Floats, q: Floats, draws: int) -> Floats:
     """(draws, 2): terms whose means are the lower and the upper estimate for one program.
 
     Comparing two samples' frequencies would find a distance between equal laws. One sample from
@@ -119,7 +117,7 @@ def _terms(
     return weight[:, None] * np.sign(np.column_stack([total - weight, total]))
 
 
-def _vertex_numbers(rng: np.random.Generator, x: Floats) -> Ints:
+def _vertex_numbers(rng: Rng, x: Floats) -> Ints:
     """Equal rows get equal numbers. Sorting one random projection is faster than sorting rows."""
     key = x @ rng.standard_normal(x.shape[1])
     order = np.argsort(key)

@@ -4,7 +4,7 @@ import numpy as np
 import scipy.sparse
 
 from siolib import vmf
-from siolib.base.arrays import Floats, Seed, positive_number, streams, unit, whole_number
+from siolib.base.arrays import Floats, Rng, Seed, positive_number, streams, unit, whole_number
 from siolib.base.errors import warn
 from siolib.decisions.decisions import Decisions, plain_observations
 from siolib.decisions.identification import findings, unseen_directions
@@ -77,7 +77,7 @@ def algorithm3(
 class MonteCarloLikelihood:
     """The log-likelihood up to a constant, from the uniform points that fall in each cone."""
 
-    def __init__(self, data: Observations, rng: np.random.Generator, points: int) -> None:
+    def __init__(self, data: Observations, rng: Rng, points: int) -> None:
         self.points = unit(rng.standard_normal((points, len(data.items))))
         found = [(np.flatnonzero(cone.contains(self.points)), rows) for cone, rows in data.cones()]
         self.missed = sum(len(rows) for hits, rows in found if not len(hits))
@@ -95,11 +95,7 @@ class MonteCarloLikelihood:
 
 
 def _walk(
-    rng: np.random.Generator,
-    likelihood: MonteCarloLikelihood,
-    prior: Prior,
-    iterations: int,
-    steps: Steps,
+    rng: Rng, likelihood: MonteCarloLikelihood, prior: Prior, iterations: int, steps: Steps
 ) -> Floats:
     """(iterations, n + 1). The comments number the algorithm's lines."""
     (mu_step, kappa_step), n, span = steps, likelihood.points.shape[1], prior.high - prior.low

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from siolib.base.arrays import Floats, Ints, Seed, streams
+from siolib.base.arrays import Floats, Ints, Rng, Seed, streams
 from siolib.base.compute import all_cores, progress_bar
 from siolib.base.errors import InputError, warn
 from siolib.base.names import counted
@@ -85,7 +85,7 @@ def _alike(problems: Problems, rows: Ints) -> list[Ints]:
 
 
 def _log_density(
-    rng: np.random.Generator,
+    rng: Rng,
     programs: Polyhedra,
     measured: Measured,
     t: int,

@@ -17,7 +17,7 @@ from matplotlib.figure import Figure
 
 from siolib import plots
 from siolib.base import __version__
-from siolib.base.arrays import Seed, generator
+from siolib.base.arrays import Rng, Seed, generator
 from siolib.base.errors import InputError, recorded, warn
 from siolib.base.fits import Alarm, Caveat, Fit, Limit, account_of
 from siolib.base.names import counted, listed
@@ -130,7 +130,7 @@ def page(
 
 
 def _of_a_posterior(
-    post: Posterior, data: Decisions, rng: np.random.Generator, progress: bool, failures: list[str]
+    post: Posterior, data: Decisions, rng: Rng, progress: bool, failures: list[str]
 ) -> dict[str, Any]:
     """Its family's words, its figure and its predictive check."""
     fit = fitted(post)

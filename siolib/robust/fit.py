@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from siolib.base.arrays import Bools, Floats, Seed, generator, read_only, unit
+from siolib.base.arrays import Bools, Floats, Rng, Seed, generator, read_only, unit
 from siolib.base.compute import one_blas_thread
 from siolib.base.errors import InputError, warn
 from siolib.base.fits import Account, Alarm, Caveat, Fit, Limit
@@ -103,7 +103,7 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
     return _fit(observations(data), generator(seed))
 
 
-def _fit(data: Observations, rng: np.random.Generator) -> RobustFit:
+def _fit(data: Observations, rng: Rng) -> RobustFit:
     data.require_no_covariates()
     evidence = Evidence(len(data.items))
     evidence.add(data)

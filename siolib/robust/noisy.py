@@ -9,7 +9,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from siolib.base.arrays import Bools, Floats, unit
+from siolib.base.arrays import Bools, Floats, Rng, unit
 from siolib.decisions.noise import ESTIMATE
 from siolib.decisions.observations import Observations
 from siolib.programs.polyhedra import linear
@@ -24,9 +24,7 @@ PLAUSIBLE = 4.0  # standard deviations from being tight
 class NoisyFit:
     """The objective to maximise, `c`, that was found from these starts, and the noise's `sd`."""
 
-    def __init__(
-        self, rng: np.random.Generator, data: Observations, starts: list[Floats], units: Floats
-    ) -> None:
+    def __init__(self, rng: Rng, data: Observations, starts: list[Floats], units: Floats) -> None:
         assert data.measured is not None
         measured = data.measured
         self._data, self._measured, self.sd = data, measured, data.noise_sd
@@ -55,7 +53,7 @@ class NoisyFit:
         near = np.hstack([above[:, n : n + m], below[:, :n], above[:, :n]])
         return replace(best, located=best.located._replace(active=best.located.active | near))
 
-    def _walk(self, rng: np.random.Generator, units: Floats, steps: int) -> None:
+    def _walk(self, rng: Rng, units: Floats, steps: int) -> None:
         """Metropolis on the capped likelihood, one coefficient at a time. The best point stays."""
         c, loss = self.c, self._loss(self.c)
         least = loss

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from siolib.base.arrays import Bools, Floats, Ints, unit
+from siolib.base.arrays import Bools, Floats, Ints, Rng, unit
 from siolib.base.compute import compiled
 from siolib.cones.facets import Facets, SparseRows
 from siolib.robust.evidence import Evidence
@@ -30,7 +30,7 @@ RUN = 250  # steps from a low β to a high one
 
 
 def best_objective(
-    rng: np.random.Generator, evidence: Evidence, near: Floats | None = None, thorough: bool = True
+    rng: Rng, evidence: Evidence, near: Floats | None = None, thorough: bool = True
 ) -> tuple[Floats, list[Floats]]:
     """A unit objective to maximise, and the rivals that were met on the way.
 
@@ -56,7 +56,7 @@ def best_objective(
     return c, [unit(units * rival) for rival in found]
 
 
-def _camps(rng: np.random.Generator, facets: Facets, thorough: bool) -> list[Floats]:
+def _camps(rng: Rng, facets: Facets, thorough: bool) -> list[Floats]:
     """One objective for all decisions and one for those left over, until one has a majority."""
     found = []
     for leading in LEADING:
@@ -91,7 +91,7 @@ def _with_shared_decisions(facets: Facets, c: Floats, rivals: list[Floats]) -> l
     return [_polished(replace(facets, weight=weight), c)]
 
 
-def _from_afar(rng: np.random.Generator, facets: Facets, leading: float) -> Floats:
+def _from_afar(rng: Rng, facets: Facets, leading: float) -> Floats:
     mean = np.repeat(facets.weight / np.diff(facets.start), np.diff(facets.start)) @ facets.normals
     start = unit(unit(mean) + 0.01 * unit(rng.standard_normal(facets.n)))  # the mean can be zero
     return _polished(facets, anneal(facets, start, COARSE, 1 - leading, 0.0))
@@ -132,7 +132,7 @@ def _with_near_misses(facets: Facets, c: Floats) -> Floats:
     return c
 
 
-def walk(rng: np.random.Generator, facets: Facets, c: Floats, steps: int) -> Floats:
+def walk(rng: Rng, facets: Facets, c: Floats, steps: int) -> Floats:
     """The objective that explained the most on a random walk from c, which settles small problems.
 
     Along c + t·d each cone holds an interval of t, so sorting their ends gives the count all along.
@@ -143,9 +143,7 @@ def walk(rng: np.random.Generator, facets: Facets, c: Floats, steps: int) -> Flo
 
 
 @compiled
-def _walk(
-    rng: np.random.Generator, rows: SparseRows, start: Ints, weight: Ints, c: Floats, steps: int
-) -> Floats:
+def _walk(rng: Rng, rows: SparseRows, start: Ints, weight: Ints, c: Floats, steps: int) -> Floats:
     entries, item, value = rows
     n, best, most = len(c), c.copy(), -1
     d, ends, changes = np.empty(n), np.empty(2 * len(weight)), np.empty(2 * len(weight), np.int64)

@@ -11,7 +11,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from siolib.base.arrays import Floats, Ints
+from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.compute import compiled_in_place
 from siolib.decisions.noise import squared_distance
 from siolib.sampling.gibbs import radius
@@ -34,16 +34,14 @@ class Walker(NamedTuple):
 
 
 @compiled_in_place
-def noisy_sweep(rng: np.random.Generator, walker: Walker, etas: Floats, rhos: Floats) -> None:
+def noisy_sweep(rng: Rng, walker: Walker, etas: Floats, rhos: Floats) -> None:
     """Move every unit objective, and with it its optimum."""
     for t in range(len(walker.x)):
         move_objective(rng, walker, t, etas[t % len(etas)], rhos[t % len(rhos)])
 
 
 @compiled_in_place
-def move_objective(
-    rng: np.random.Generator, walker: Walker, t: int, eta: Floats, rho: float
-) -> None:
+def move_objective(rng: Rng, walker: Walker, t: int, eta: Floats, rho: float) -> None:
     """z is the unit objective of program t on entry and on exit, and lifted in between."""
     boxed, z = walker.boxed, walker.c[t]
     rows, n = boxed.rows[t % len(boxed.rows)], len(z)
@@ -94,7 +92,7 @@ def misfit_at(walker: Walker, t: int) -> float:
 
 @compiled_in_place
 def slice_step(
-    rng: np.random.Generator,
+    rng: Rng,
     walker: Walker,
     t: int,
     k: int,

@@ -10,7 +10,7 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import logsumexp
 
-from siolib.base.arrays import Floats, Ints
+from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.compute import compiled
 from siolib.sampling.truncated_normal import log_normal_tail, normal_between
 from siolib.solvers.multipliers import raise_multiplier, reset
@@ -34,7 +34,7 @@ def log_probability(log_weights: Floats) -> tuple[float, float]:
 
 @compiled
 def truncated_in_turn(
-    rng: np.random.Generator, original: Floats, triangles: Floats, which: Ints, u: Floats
+    rng: Rng, original: Floats, triangles: Floats, which: Ints, u: Floats
 ) -> tuple[Floats, Floats]:
     """Replace each row of means by a draw in the cone that has the tableau `original`.
 

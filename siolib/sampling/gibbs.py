@@ -10,7 +10,7 @@ import math
 
 import numpy as np
 
-from siolib.base.arrays import Floats, Ints
+from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.compute import compiled, compiled_for_sums, compiled_in_place
 from siolib.cones.packing import PackedCones
 from siolib.sampling.truncated_normal import mirrored_above, normal_between, normals_above
@@ -32,7 +32,7 @@ def sweep_work(cones: PackedCones) -> int:
 
 @compiled
 def sweep(
-    rng: np.random.Generator,
+    rng: Rng,
     cones: PackedCones,
     lam: Floats,
     etas: Floats,
@@ -62,7 +62,7 @@ def sweep(
 
 @compiled_for_sums
 def _sweep(
-    rng: np.random.Generator,
+    rng: Rng,
     cones: PackedCones,
     lam: Floats,
     etas: Floats,
@@ -191,7 +191,7 @@ def _sweep(
 
 @compiled_in_place
 def _weigh(
-    rng: np.random.Generator, lift: Lift, rho: float, more_z_z: float, more_eta_z: float
+    rng: Rng, lift: Lift, rho: float, more_z_z: float, more_eta_z: float
 ) -> tuple[bool, Lift]:
     """The Metropolis test of a step. An exponential has no memory, so one serves until it fails."""
     z_z, eta_z, log_weight, allowance = lift
@@ -227,7 +227,7 @@ def _length(z: Floats) -> float:
 
 
 @compiled_in_place
-def radius(rng: np.random.Generator, n: int, s: float) -> float:
+def radius(rng: Rng, n: int, s: float) -> float:
     """A draw from r^(n-1) exp(ρr - sr²/2), where s = ρ + n - 1 puts the mode at 1."""
     while True:
         r = 1 + rng.standard_normal() / math.sqrt(s)

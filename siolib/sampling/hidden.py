@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 import numpy as np
 
-from siolib.base.arrays import Floats, Ints, unit
+from siolib.base.arrays import Floats, Ints, Rng, unit
 from siolib.cones.packing import PackedCones, pack, starting_multipliers
 from siolib.decisions.noise import ESTIMATE, Measured
 from siolib.decisions.observations import Observations
@@ -19,7 +19,7 @@ from siolib.solvers.simplex import Boxed, new_basis
 class InCones:
     """The objectives behind exact decisions."""
 
-    def __init__(self, cones: PackedCones, rng: np.random.Generator) -> None:
+    def __init__(self, cones: PackedCones, rng: Rng) -> None:
         self.rng, self.cones, self.lam = rng, cones, starting_multipliers(rng, cones)
         self.unknowns = np.empty(0)
 
@@ -38,7 +38,7 @@ class NearObservations:
     """The objectives behind noisy decisions, and the sd of the noise when that is unknown."""
 
     def __init__(
-        self, boxed: Boxed, measured: Measured, sd: float, estimated: bool, rng: np.random.Generator
+        self, boxed: Boxed, measured: Measured, sd: float, estimated: bool, rng: Rng
     ) -> None:
         self.rng, self.measured, self.estimated = rng, measured, estimated
         self.walker = walker_at(rng, boxed, measured.x, sd, measured.side.copy())
@@ -64,7 +64,7 @@ class NearObservations:
 Hidden = InCones | NearObservations
 
 
-def walker_at(rng: np.random.Generator, boxed: Boxed, x: Floats, sd: float, side: Ints) -> Walker:
+def walker_at(rng: Rng, boxed: Boxed, x: Floats, sd: float, side: Ints) -> Walker:
     """Start from a random unit objective under which each of these vertices is optimal."""
     c = unit(boxed.objective(np.abs(rng.standard_normal(side.shape)) * side.astype(float)))
     return Walker(boxed, x.copy(), float(sd), c, side, np.empty(x.shape), new_basis(boxed))
@@ -75,7 +75,7 @@ class Starter:
 
     def __init__(self, data: Observations) -> None:
         self.cones: PackedCones | None = None
-        self._start: Callable[[np.random.Generator], Hidden]
+        self._start: Callable[[Rng], Hidden]
         if data.measured is None:
             self.cones = pack(data.cones(), *data.x.shape)
             self._start = partial(InCones, self.cones)
@@ -83,7 +83,7 @@ class Starter:
             noise = data.measured, data.noise_sd, data.noise == ESTIMATE
             self._start = partial(NearObservations, Boxed.of(linear(data.programs).dense), *noise)
 
-    def __call__(self, rng: np.random.Generator) -> Hidden:
+    def __call__(self, rng: Rng) -> Hidden:
         return self._start(rng)
 
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.interpolate import CubicHermiteSpline
 from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
 
-from siolib.base.arrays import Floats
+from siolib.base.arrays import Floats, Rng
 from siolib.base.compute import compiled_for_sums, compiled_in_place
 
 LOG_ROOT_2_PI = math.log(2 * math.pi) / 2
@@ -41,7 +41,7 @@ QUANTILE = _cubics(
 
 
 @compiled_in_place
-def normal_between(rng: np.random.Generator, low: float, high: float) -> float:
+def normal_between(rng: Rng, low: float, high: float) -> float:
     """A standard normal draw within [low, high], by Robert's (1995) rejection rules."""
     sign = 1.0
     if -low > high:
@@ -98,7 +98,7 @@ def point_with_tail(log_mass: float) -> tuple[float, float]:
 
 
 @compiled_in_place
-def normals_above(rng: np.random.Generator, lows: Floats, out: Floats) -> None:
+def normals_above(rng: Rng, lows: Floats, out: Floats) -> None:
     """A standard normal draw above each low, by inversion.
 
     Rejection would mispredict branches, and in separate short loops the draws overlap in time.
@@ -111,7 +111,7 @@ def normals_above(rng: np.random.Generator, lows: Floats, out: Floats) -> None:
 
 
 @compiled_in_place
-def mirrored_above(rng: np.random.Generator, lows: Floats, now: Floats, out: Floats) -> None:
+def mirrored_above(rng: Rng, lows: Floats, now: Floats, out: Floats) -> None:
     """The opposite quantile to each of `now`, in the same laws. Doing it twice changes nothing."""
     for j in range(len(lows)):
         out[j] = min(max(_mass_above(lows[j]) - _mass_above(now[j]), UNSEEN), 1 - UNSEEN)
@@ -119,7 +119,7 @@ def mirrored_above(rng: np.random.Generator, lows: Floats, now: Floats, out: Flo
 
 
 @compiled_in_place
-def _invert(rng: np.random.Generator, lows: Floats, out: Floats) -> None:
+def _invert(rng: Rng, lows: Floats, out: Floats) -> None:
     """Replace each tail's mass by its point. Beyond a low of 3 the point is drawn afresh."""
     for j in range(len(lows)):
         if RARE < out[j] < 1 - RARE:

@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import siolib as sio
 from siolib.base import executors
 from siolib.base.errors import silenced
-from siolib.experiments import DESIGNS, compare, notebooks, running
+from siolib.experiments import DESIGNS, compare, notebooks
 from siolib.experiments.repeats import repeat
 from siolib.posterior import fit, run
 from siolib.sampling import diagnostics

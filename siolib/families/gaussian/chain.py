@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from siolib.base.arrays import Floats, Ints
+from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.compute import compiled, compiled_in_place
 from siolib.cones.packing import PackedCones
 from siolib.families.family import Sampler
@@ -35,11 +35,7 @@ class Exact(NamedTuple):
 
 class GaussianChain(Sampler):
     def __init__(
-        self,
-        space: Space,
-        design: Design,
-        source: Exact | NearObservations,
-        rng: np.random.Generator,
+        self, space: Space, design: Design, source: Exact | NearObservations, rng: Rng
     ) -> None:
         self.space, self.design, self.rng = space, design, rng
         self.parameters = Parameters(design, rng)
@@ -102,7 +98,7 @@ class GaussianChain(Sampler):
 
 @compiled
 def generator_sweep(
-    rng: np.random.Generator, cones: PackedCones, lam: Floats, precision: Floats, pulled: Floats
+    rng: Rng, cones: PackedCones, lam: Floats, precision: Floats, pulled: Floats
 ) -> Floats:
     """A Gibbs step along each generator, as in `gibbs`. Returns the objectives that `lam` makes."""
     n, z = cones.n, np.empty(pulled.shape)
@@ -141,9 +137,7 @@ def generator_sweep(
 
 
 @compiled
-def noisy_sweep(
-    rng: np.random.Generator, walker: Walker, precision: Floats, pulls: Floats, walls: Walls
-) -> None:
+def noisy_sweep(rng: Rng, walker: Walker, precision: Floats, pulls: Floats, walls: Walls) -> None:
     """Move every objective, and with it its optimum and its `walls`."""
     for t in range(len(pulls)):
         move_objective(rng, walker, t, precision, pulls[t])
@@ -151,9 +145,7 @@ def noisy_sweep(
 
 
 @compiled
-def move_objective(
-    rng: np.random.Generator, walker: Walker, t: int, precision: Floats, pull: Floats
-) -> None:
+def move_objective(rng: Rng, walker: Walker, t: int, precision: Floats, pull: Floats) -> None:
     """An elliptical slice step of z along each item's axis and each row of program t."""
     boxed, z = walker.boxed, walker.c[t]
     rows, n = boxed.rows[t % len(boxed.rows)], len(z)

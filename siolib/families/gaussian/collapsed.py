@@ -16,7 +16,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from siolib.base.arrays import Floats, Ints
+from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.compute import compiled, compiled_in_place
 from siolib.families.gaussian.walls import Walls, first_direction, room, take_step
 from siolib.sampling.truncated_normal import EDGE, LOG_ROOT_2_PI, exact_tail, normal_between, tail
@@ -56,9 +56,7 @@ class Fixed(NamedTuple):
 
 
 @compiled
-def move_items(
-    rng: np.random.Generator, fixed: Fixed, state: State, angles: Floats, gain: float
-) -> None:
+def move_items(rng: Rng, fixed: Fixed, state: State, angles: Floats, gain: float) -> None:
     """A step for each item with a positive angle, which `gain` steers towards ACCEPTANCE."""
     for item in range(len(angles)):
         if angles[item] > 0:
@@ -67,9 +65,7 @@ def move_items(
 
 
 @compiled
-def _move_item(
-    rng: np.random.Generator, fixed: Fixed, state: State, item: int, angle: float
-) -> float:
+def _move_item(rng: Rng, fixed: Fixed, state: State, item: int, angle: float) -> float:
     """One step; `angle` sets its length, and π/2 would forget θ. Returns the acceptance chance."""
     residual, slack, precision, coefficients, effects, scratch = state
     walls, inward = fixed.walls, fixed.inward
@@ -136,7 +132,7 @@ def _move_item(
 
 @compiled
 def _metropolis(
-    rng: np.random.Generator, fixed: Fixed, axis: Axis, scratch: Floats, theta: Floats, angle: float
+    rng: Rng, fixed: Fixed, axis: Axis, scratch: Floats, theta: Floats, angle: float
 ) -> tuple[Floats, Floats, Floats, float]:
     """The next θ, its intervals' starts and log probabilities, and the acceptance chance."""
     height, root, newton, start, log_mass = _survey(fixed, axis, scratch, theta)
@@ -239,7 +235,7 @@ def _factorise(matrix: Floats, vector: Floats) -> None:
 
 @compiled
 def _move_effects(
-    rng: np.random.Generator, fixed: Fixed, effects: Floats, axis: Axis, rate: float, now: Now
+    rng: Rng, fixed: Fixed, effects: Floats, axis: Axis, rate: float, now: Now
 ) -> None:
     """A random-walk step of each group's effect along d, which `start` and `shift` follow."""
     (d, sign, width), (start, log_mass, shift) = axis, now

@@ -8,7 +8,7 @@ from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 
-from siolib.base.arrays import Floats, Ints
+from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.compute import compiled
 from siolib.base.names import folded
 from siolib.cones.cone import Cone
@@ -44,7 +44,7 @@ class Spread:
     def log_normaliser(self) -> Floats:
         return -np.linalg.slogdet(self.covariance)[1] / 2
 
-    def sample(self, rng: np.random.Generator, chosen: Ints) -> Floats:
+    def sample(self, rng: Rng, chosen: Ints) -> Floats:
         """For `chosen` that repeats itself after S entries, as a forecast's does."""
         count, n, _ = self.covariance.shape
         white = rng.standard_normal((len(chosen), n))
@@ -66,25 +66,23 @@ class NormalPredictive(Predictive):
         self.count, self.n = means.shape
         self.means, self.spread, self.newcomer = means, spread, newcomer
 
-    def sample(self, rng: np.random.Generator, chosen: Ints, shared_seed: int) -> Floats:
+    def sample(self, rng: Rng, chosen: Ints, shared_seed: int) -> Floats:
         if self.newcomer is None:
             return self.means[chosen] + self.spread.sample(rng, chosen)
         number, own, effect = self.newcomer
         shared = np.random.default_rng([shared_seed, number])
         return self.means[chosen] + own.sample(rng, chosen) + effect.sample(shared, chosen)
 
-    def visit(self, rng: np.random.Generator, walker: Walker, draw: Ints, steps: int) -> Floats:
+    def visit(self, rng: Rng, walker: Walker, draw: Ints, steps: int) -> Floats:
         laws = self.means, self.spread.precision, self.spread.log_normaliser
         return _visit(rng, walker, draw, laws, steps)
 
-    def estimate(self, rng: np.random.Generator, cone: Cone, target: float) -> tuple[float, float]:
+    def estimate(self, rng: Rng, cone: Cone, target: float) -> tuple[float, float]:
         return cone_probability(rng, cone, self.means, self.spread.covariance, target)
 
 
 @compiled
-def _visit(
-    rng: np.random.Generator, walker: Walker, draw: Ints, laws: tuple[Floats, ...], steps: int
-) -> Floats:
+def _visit(rng: Rng, walker: Walker, draw: Ints, laws: tuple[Floats, ...], steps: int) -> Floats:
     (means, precisions, log_normalisers), z = laws, walker.c[0]
     path = np.empty((steps, len(z)))
     for step in range(steps):
@@ -157,9 +155,7 @@ class GaussianLaw(LinearLaw):
 
         return law
 
-    def with_groups(
-        self, rng: np.random.Generator, draws: Draws, groups: list[str]
-    ) -> tuple[Law, Draws]:
+    def with_groups(self, rng: Rng, draws: Draws, groups: list[str]) -> tuple[Law, Draws]:
         known = set(map(folded, self.groups))
         new = [name for name in groups if folded(name) not in known]
         root = Spread(draws["group_covariance"][0]).root

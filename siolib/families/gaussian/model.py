@@ -7,7 +7,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.optimize import linprog
 
-from siolib.base.arrays import Bools, Floats, Ints, unit
+from siolib.base.arrays import Bools, Floats, Ints, Rng, unit
 from siolib.base.errors import InputError
 from siolib.base.fits import Caveat, Finding, Limit
 from siolib.base.names import listed
@@ -55,7 +55,7 @@ class GaussianModel(Model):
             self.work += len(self._source.unlisted) * n * n // 20
         self.width = len(self.law.item_of()) + n * (n + bool(groups) * n + len(groups))
 
-    def chain(self, rng: np.random.Generator) -> GaussianChain:
+    def chain(self, rng: Rng) -> GaussianChain:
         source = self._source if isinstance(self._source, Exact) else self._source(rng)
         assert isinstance(source, Exact | NearObservations)
         return GaussianChain(self.space, self.design, source, rng)

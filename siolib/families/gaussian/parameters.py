@@ -15,7 +15,7 @@ from scipy.linalg import null_space
 from scipy.linalg.lapack import dpotrf, dtrtrs
 from scipy.sparse import csr_array
 
-from siolib.base.arrays import Bools, Floats, Ints
+from siolib.base.arrays import Bools, Floats, Ints, Rng
 from siolib.decisions.observations import Observations
 from siolib.families.predictors import FREEDOM, Predictors
 
@@ -95,7 +95,7 @@ class Design:
 
 
 class Parameters:
-    def __init__(self, design: Design, rng: np.random.Generator) -> None:
+    def __init__(self, design: Design, rng: Rng) -> None:
         self.design, self.rng = design, rng
         p, k, _ = design.features.shape
         self.freedom = freedom(k)
@@ -266,13 +266,13 @@ def lower_half(k: int) -> Bools:
     return np.tri(k, dtype=bool)
 
 
-def normal(rng: np.random.Generator, information: Floats, force: Floats) -> Floats:
+def normal(rng: Rng, information: Floats, force: Floats) -> Floats:
     """A draw from N(information⁻¹ force, information⁻¹)."""
     root = root_of(information)
     return solved(root, solved(root, force) + rng.standard_normal(len(force)), transposed=True)
 
 
-def wishart(rng: np.random.Generator, scatter: Floats, count: int) -> Floats:
+def wishart(rng: Rng, scatter: Floats, count: int) -> Floats:
     """A draw from Wishart(count, scatter⁻¹), by Bartlett's decomposition."""
     k = len(scatter)
     bartlett = rng.standard_normal((k, k)) * lower_half(k)

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import nnls
 from scipy.special import log_ndtr, logsumexp, softmax
 
-from siolib.base.arrays import Floats, Ints
+from siolib.base.arrays import Floats, Ints, Rng
 from siolib.cones.cone import Cone
 from siolib.sampling.ghk import BATCH, TARGET_ERROR, log_probability, truncated_in_turn, weigh_until
 from siolib.sampling.truncated_normal import LOG_ROOT_2_PI
@@ -31,13 +31,11 @@ class Frames(NamedTuple):
         centres = np.einsum("sij,sj->si", triangles, means @ inverse.T)
         return cls(cone.tableau[order], np.ascontiguousarray(triangles), centres)
 
-    def plain(self, rng: np.random.Generator, which: Ints) -> Floats:
+    def plain(self, rng: Rng, which: Ints) -> Floats:
         """Log weights of samples from these draws."""
         return -truncated_in_turn(rng, self.tableau, self.triangles, which, self.means[which])[0]
 
-    def tilted(
-        self, rng: np.random.Generator, which: Ints, tilt: Floats
-    ) -> tuple[Floats, Floats, Floats]:
+    def tilted(self, rng: Rng, which: Ints, tilt: Floats) -> tuple[Floats, Floats, Floats]:
         """Log weights, and the samples and their floors as offsets from the means."""
         means, tilt = self.means[which], tilt[which]
         u = means + tilt * (rng.random((len(which), 1)) > PLAIN_SHARE)
@@ -49,7 +47,7 @@ class Frames(NamedTuple):
 
 
 def cone_probability(
-    rng: np.random.Generator, cone: Cone, means: Floats, covariances: Floats, target: float
+    rng: Rng, cone: Cone, means: Floats, covariances: Floats, target: float
 ) -> tuple[float, float]:
     """The log probability and its standard error, which is sampled down to `target`.
 
@@ -81,7 +79,7 @@ def cone_probability(
 
 
 def _sampled(
-    rng: np.random.Generator, frames: Frames, chances: Floats, tilt: Floats | None, target: float
+    rng: Rng, frames: Frames, chances: Floats, tilt: Floats | None, target: float
 ) -> tuple[float, float]:
     def batch() -> Floats:
         which = rng.choice(len(chances), BATCH, p=chances)
@@ -97,7 +95,7 @@ def _to_nearest(tableau: Floats, triangle: Floats, mean: Floats) -> Floats:
     return rays @ nnls(rays, mean, maxiter=100 * rays.shape[1])[0] - mean
 
 
-def _best_order(rng: np.random.Generator, cone: Cone, mean: Floats, covariance: Floats) -> Ints:
+def _best_order(rng: Rng, cone: Cone, mean: Floats, covariance: Floats) -> Ints:
     """Of the basis, for the average law: the one whose log weights are highest, and so most even.
 
     The last is drawn first. One candidate puts the walls that are hardest to meet there.
@@ -110,7 +108,7 @@ def _best_order(rng: np.random.Generator, cone: Cone, mean: Floats, covariance: 
     return orders[np.argmax([np.quantile(own.plain(rng, which), 0.75) for own in frames])]
 
 
-def _aim(rng: np.random.Generator, frames: Frames, tilt: Floats) -> tuple[Floats, Floats]:
+def _aim(rng: Rng, frames: Frames, tilt: Floats) -> tuple[Floats, Floats]:
     """How often to use each draw, and their tilts, which cross-entropy moves all alike."""
     count, mass = len(frames.means), np.zeros(len(frames.means))
     which = np.resize(np.arange(count), count * -(-BATCH // count))

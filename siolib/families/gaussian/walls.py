@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from siolib.base.arrays import Floats, Ints
+from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.compute import compiled_in_place
 from siolib.cones.cone import Cone
 from siolib.cones.packing import starts
@@ -52,7 +52,7 @@ def list_walls(data: Observations, inward: Floats) -> tuple[Walls, Floats, list[
         rows.append(normals @ inward)
         rates.append((stored.sum(axis=1), np.nonzero(stored)[1], own[stored]))
     sizes, facet, rate = map(np.concatenate, zip(*rates, strict=True))
-    row_start = starts(map(len, rows[1:]))
+    row_start = starts([len(own) for own in rows[1:]])
     walls = Walls(most, cone_of, row_start, np.vstack(rows), starts(sizes), facet, rate)
     return walls, inside, unlisted
 
@@ -94,7 +94,7 @@ def measure_slacks(walls: Walls, z: Floats, slack: Floats) -> None:
 
 @compiled_in_place
 def move_along_rows(
-    rng: np.random.Generator, walls: Walls, n: int, pulls: Floats, residual: Floats, slack: Floats
+    rng: Rng, walls: Walls, n: int, pulls: Floats, residual: Floats, slack: Floats
 ) -> None:
     """A Gibbs step of each residual, (k, T), along each of its active rows.
 

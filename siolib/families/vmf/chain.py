@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from siolib import vmf
-from siolib.base.arrays import Floats, unit
+from siolib.base.arrays import Floats, Rng, unit
 from siolib.base.compute import compiled
 from siolib.cones.packing import PackedCones
 from siolib.families.family import Sampler
@@ -23,7 +23,7 @@ WORK_TO_HALVE, MIRRORED = 5000, 0.7
 class Direction:
     """μ and then κ, as one `state`. It starts at a random μ, with a κ low enough to leave it."""
 
-    def __init__(self, n: int, prior: Prior, rng: np.random.Generator) -> None:
+    def __init__(self, n: int, prior: Prior, rng: Rng) -> None:
         self.rng, self.prior = rng, prior
         kappa = np.clip(n * rng.uniform(0.1, 1), prior.low, prior.high)
         self.state = np.append(unit(rng.standard_normal(n)), kappa)
@@ -112,7 +112,7 @@ class PlainChain(Chain):
 
 @compiled
 def _advance(
-    rng: np.random.Generator,
+    rng: Rng,
     cones: PackedCones,
     prior: Prior,
     lam: Floats,
@@ -153,7 +153,7 @@ def law_of(state: Floats) -> tuple[Floats, Floats]:
 
 
 @compiled
-def _move(rng: np.random.Generator, prior: Prior, state: Floats, total: Floats, T: int) -> None:
+def _move(rng: Rng, prior: Prior, state: Floats, total: Floats, T: int) -> None:
     """A step of κ and μ given the sum of the T objectives, which is overwritten."""
     squares = 0.0
     for i in range(len(total)):
@@ -163,7 +163,7 @@ def _move(rng: np.random.Generator, prior: Prior, state: Floats, total: Floats, 
 
 @compiled
 def move_parameters(
-    rng: np.random.Generator, prior: Prior, state: Floats, total: Floats, length: float, T: int
+    rng: Rng, prior: Prior, state: Floats, total: Floats, length: float, T: int
 ) -> None:
     """The same step, given also the sum's length."""
     n = len(total)

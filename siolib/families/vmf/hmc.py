@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from siolib import vmf
-from siolib.base.arrays import Bools, Floats, unit
+from siolib.base.arrays import Bools, Floats, Rng, unit
 from siolib.cones.packing import PackedCones
 from siolib.families.vmf.noncentred import (
     Frames,
@@ -50,7 +50,7 @@ class Hmc:
     The metric is the gradient's second moment. That and the step's length adapt ever less.
     """
 
-    def __init__(self, cones: PackedCones, prior: Prior, rng: np.random.Generator) -> None:
+    def __init__(self, cones: PackedCones, prior: Prior, rng: Rng) -> None:
         self.cones, self.prior, self.rng = cones, prior, rng
         self.count, self.step, self.information = 0, 0.5, np.empty(0)
         rows, most = np.flatnonzero(_degenerate(cones)), np.diff(cones.generator_start).max()

@@ -10,7 +10,7 @@ import numpy as np
 from scipy.special import gammaln
 
 from siolib import vmf
-from siolib.base.arrays import Floats, Ints, unit
+from siolib.base.arrays import Floats, Ints, Rng, unit
 from siolib.base.compute import compiled
 from siolib.cones.cone import Cone
 from siolib.cones.packing import pack, starting_multipliers
@@ -111,13 +111,13 @@ class VmfPredictive(Predictive):
     def log_normaliser(self) -> Floats:
         return vmf.log_peaks(self.n, self.kappa) - self.kappa
 
-    def sample(self, rng: np.random.Generator, chosen: Ints, shared_seed: int) -> Floats:
+    def sample(self, rng: Rng, chosen: Ints, shared_seed: int) -> Floats:
         return vmf.paired_sample(rng, self.mu[chosen], self.kappa[chosen])
 
-    def visit(self, rng: np.random.Generator, walker: Walker, draw: Ints, steps: int) -> Floats:
+    def visit(self, rng: Rng, walker: Walker, draw: Ints, steps: int) -> Floats:
         return _visit(rng, walker, draw, (self.eta, self.rho, self.log_normaliser), steps)
 
-    def estimate(self, rng: np.random.Generator, cone: Cone, target: float) -> tuple[float, float]:
+    def estimate(self, rng: Rng, cone: Cone, target: float) -> tuple[float, float]:
         if not cone.rank:
             return 0.0, 0.0
         rho, tilt = self.rho, np.zeros(self.n)
@@ -127,7 +127,7 @@ class VmfPredictive(Predictive):
             weights = weights[:0]
         return weigh_until(target, lambda: self._sample(rng, cone, rho, tilt, BATCH)[0], weights)
 
-    def _aim(self, rng: np.random.Generator, cone: Cone) -> tuple[Floats, Floats]:
+    def _aim(self, rng: Rng, cone: Cone) -> tuple[Floats, Floats]:
         """A precision and a shift that put the samples where a short MCMC run finds the mass."""
         walkers, sweeps = 32, 40
         packed = pack([(cone, np.arange(walkers))], walkers, self.n)
@@ -146,7 +146,7 @@ class VmfPredictive(Predictive):
         return rhos, tilt
 
     def _sample(
-        self, rng: np.random.Generator, cone: Cone, rhos: Floats, tilt: Floats, size: int
+        self, rng: Rng, cone: Cone, rhos: Floats, tilt: Floats, size: int
     ) -> tuple[Floats, Floats]:
         """Log weights and points z, drawn from N(η/√s + tilt, I) with s = ρ + n - 1."""
         n = self.n
@@ -170,9 +170,7 @@ class VmfPredictive(Predictive):
 
 
 @compiled
-def _visit(
-    rng: np.random.Generator, walker: Walker, draw: Ints, laws: tuple[Floats, ...], steps: int
-) -> Floats:
+def _visit(rng: Rng, walker: Walker, draw: Ints, laws: tuple[Floats, ...], steps: int) -> Floats:
     (etas, rhos, log_normalisers), c = laws, walker.c[0]
     path = np.empty((steps, len(c)))
     for step in range(steps):

@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from siolib import vmf
-from siolib.base.arrays import Bools, Floats, unit
+from siolib.base.arrays import Bools, Floats, Rng, unit
 from siolib.base.fits import Caveat, Finding, Limit
 from siolib.decisions.identification import are_alike, count_outcomes, has_one_program, seen_part
 from siolib.decisions.observations import Observations
@@ -39,7 +39,7 @@ class VmfModel(Model):
         if cones and not self.in_python:
             self.steps = steps_of(cones)
 
-    def chain(self, rng: np.random.Generator) -> Sampler:
+    def chain(self, rng: Rng) -> Sampler:
         hidden = self._start(rng)
         direction = Direction(len(self.data.items), self.prior, rng)
         if isinstance(hidden, InCones):
@@ -70,7 +70,7 @@ class VmfRegressionModel(VmfModel):
         self.work += data.x.size * (1 + len(data.covariates.labels) // 2)
         self.width = len(self.law.item_of())
 
-    def chain(self, rng: np.random.Generator) -> Sampler:
+    def chain(self, rng: Rng) -> Sampler:
         hidden = self._start(rng)
         return Chain(hidden, Regression(self.predictors, self.prior, rng))
 

@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from siolib.base.arrays import Floats, Ints
+from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.compute import compiled_in_place
 from siolib.cones.packing import PackedCones, generators
 from siolib.sampling.gibbs import add, along
@@ -56,9 +56,7 @@ class Frames(NamedTuple):
 
 
 @compiled_in_place
-def lift(
-    rng: np.random.Generator, frames: Frames, lam: Floats, centres: Floats, law: Lifted
-) -> None:
+def lift(rng: Rng, frames: Frames, lam: Floats, centres: Floats, law: Lifted) -> None:
     """From multipliers to y, and to what is `held`. `centres` is m in each frame."""
     decisions, walls, order, _, triangle, sizes, y, held = frames
     (_, shape, rate), n = law, y.shape[1]

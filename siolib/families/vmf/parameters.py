@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from siolib import vmf
-from siolib.base.arrays import Floats, as_floats
+from siolib.base.arrays import Floats, Rng, as_floats
 from siolib.base.compute import compiled_in_place
 from siolib.base.errors import InputError
 
@@ -51,9 +51,7 @@ class Prior(NamedTuple):
 
 
 @compiled_in_place
-def next_kappa(
-    rng: np.random.Generator, prior: Prior, kappa: float, n: int, T: int, length: float
-) -> float:
+def next_kappa(rng: Rng, prior: Prior, kappa: float, n: int, T: int, length: float) -> float:
     """A step of κ with μ integrated out, given the length |S|."""
     current = math.log(kappa)
     level = _log_conditional(current, prior, n, T, length) - rng.standard_exponential()
@@ -83,7 +81,7 @@ def next_kappa(
 
 
 @compiled_in_place
-def move_mu(rng: np.random.Generator, mu: Floats, axis: Floats, concentration: float) -> None:
+def move_mu(rng: Rng, mu: Floats, axis: Floats, concentration: float) -> None:
     """A step of μ, in place, under vMF(axis, concentration).
 
     Its angle from the axis is drawn afresh. Its bearing about the axis is uniform and independent

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from siolib import vmf
-from siolib.base.arrays import Floats, unit
+from siolib.base.arrays import Floats, Rng, unit
 from siolib.base.compute import compiled, compiled_in_place
 from siolib.families.predictors import FREEDOM, Predictors
 from siolib.families.vmf.parameters import Prior
@@ -34,7 +34,7 @@ class Conditional(NamedTuple):
 class Regression:
     """θ, as `state`. The metric is refreshed after ever longer stretches of the chain."""
 
-    def __init__(self, predictors: Predictors, prior: Prior, rng: np.random.Generator) -> None:
+    def __init__(self, predictors: Predictors, prior: Prior, rng: Rng) -> None:
         self.rng, self.predictors, self._free = rng, predictors, predictors.free
         n, seen = predictors.seen.shape
         kappa = n / (1 - np.arange(KNOTS) / KNOTS) - n
@@ -82,7 +82,7 @@ class Regression:
 
 @compiled
 def _move(
-    rng: np.random.Generator,
+    rng: Rng,
     target: Conditional,
     root: Floats,
     c: Floats,

@@ -8,7 +8,7 @@ import pandas as pd
 from siolib.base import limits
 from siolib.base.arrays import Floats, Ints, first
 from siolib.base.errors import InputError
-from siolib.base.names import Names, Row, counted, listed, numbered
+from siolib.base.names import Names, Row, RowKind, counted, listed, numbered
 from siolib.io.tables.columns import RENAME_HINT, Roles
 from siolib.io.tables.constraints import assemble
 from siolib.io.tables.fields import Fields
@@ -29,14 +29,16 @@ ENDS: dict[str, dict[str, tuple[str, ...]]] = {
 OFF: dict[tuple[str, ...], float] = {("high",): np.inf, ("low",): -np.inf}
 
 
-class ModelLongTable(LongTable):
-    """One row for each decision and variable. Only a variable that the model fixes needs none."""
-
+class BesideModel(Fields):
     def __init__(
         self, sheet: Sheet, roles: Roles, decimal: str | None, needs_x: bool, model: ModelFile
     ) -> None:
-        self._model = model
+        self._model, self._items = model, model.items.names
         super().__init__(sheet, roles, decimal, needs_x)
+
+
+class ModelLongTable(BesideModel, LongTable):
+    """One row for each decision and variable. Only a variable that the model fixes needs none."""
 
     def _number_items(self, labels: np.ndarray) -> tuple[Ints, tuple[str, ...]]:
         items, (codes, distinct) = self._model.items, pd.factorize(labels)
@@ -60,14 +62,8 @@ class ModelLongTable(LongTable):
             )
 
 
-class ModelWideTable(Fields):
+class ModelWideTable(BesideModel):
     """One row for each decision, and a column for each variable that the model does not fix."""
-
-    def __init__(
-        self, sheet: Sheet, roles: Roles, decimal: str | None, needs_x: bool, model: ModelFile
-    ) -> None:
-        self._model, self._needs_x, self._items = model, needs_x, model.items.names
-        super().__init__(sheet, roles, decimal)
 
     def named(self, prefix: str) -> list[str]:
         names = super().named(prefix)
@@ -150,15 +146,12 @@ def model_programs(table: Fields, model: ModelFile) -> ForwardProblem:
         A[equations],
         high[:, equations],
     )
-    return assemble(
-        table,
-        rows,
-        (_bound(table, "lower", model.lower), _bound(table, "upper", model.upper)),
-        model.sense,
-        [Row("limit", names[k], from_model=True) for k in limited]
-        + [Row("atleast", names[k], from_model=True) for k in floored],
-        [Row("equal", names[k], from_model=True) for k in equations],
+    bounds = _bound(table, "lower", model.lower), _bound(table, "upper", model.upper)
+    kinds: dict[RowKind, Ints] = {"limit": limited, "atleast": floored, "equal": equations}
+    above, below, equal = (
+        [Row(kind, names[k], from_model=True) for k in kinds[kind]] for kind in kinds
     )
+    return assemble(table, rows, bounds, model.sense, [above + below, equal])
 
 
 def _bound(table: Fields, role: str, own: Floats) -> Floats:

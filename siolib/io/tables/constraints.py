@@ -13,6 +13,7 @@ from siolib.programs.forward import ForwardProblem
 from siolib.programs.linear import LinearPrograms, problems_of
 
 KINDS: tuple[RowKind, ...] = ("limit", "atleast", "equal")
+Parts = tuple[Floats | None, ...]  # A_ub, b_ub, A_eq and b_eq
 
 
 class Stated(NamedTuple):
@@ -36,18 +37,13 @@ def table_programs(table: Fields, x: Floats | None, sense: str) -> ForwardProble
         names.append([own.row for own in kind])
         parts.append(np.stack([own.use for own in kind], axis=1) if kind else None)
         parts.append(np.stack([own.amount for own in kind], axis=1) if kind else None)
-    return assemble(table, tuple(parts), bounds, sense, *names)
+    return assemble(table, tuple(parts), bounds, sense, names)
 
 
 def assemble(
-    table: Fields,
-    rows: tuple[Floats | None, ...],
-    bounds: tuple[Floats, Floats],
-    sense: str,
-    inequalities: list[Row],
-    equalities: list[Row],
+    table: Fields, rows: Parts, bounds: tuple[Floats, Floats], sense: str, names: list[list[Row]]
 ) -> ForwardProblem:
-    """One named program for each decision of the table, from A_ub, b_ub, A_eq and b_eq."""
+    """One program for each decision. `names` has those of its inequalities, and its equalities."""
     lower, upper = np.broadcast_arrays(*bounds)
     if (empty := (lower > upper) | (lower == np.inf) | (upper == -np.inf)).any():
         t, i = first(empty)
@@ -56,9 +52,9 @@ def assemble(
             f"the lower bound {lower[t, i]:g} and the upper bound {upper[t, i]:g}."
         )
     programs = problems_of(LinearPrograms(*rows, bounds=bounds, sense=sense)).programs
-    names = replace(table.names, inequalities=tuple(inequalities), equalities=tuple(equalities))
+    named = replace(table.names, inequalities=tuple(names[0]), equalities=tuple(names[1]))
     T, n = table.offered.shape
-    return replace(programs.sized(T, n, "The table"), names=names)
+    return replace(programs.sized(T, n, "The table"), names=named)
 
 
 def has_resources(table: Fields) -> bool:

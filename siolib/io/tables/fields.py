@@ -16,8 +16,7 @@ from siolib.base.names import Names, counted, listed
 from siolib.io.files import FilePath
 from siolib.io.tables import cells
 from siolib.io.tables.columns import RENAME_HINT, Roles
-from siolib.io.tables.content import read_bytes
-from siolib.io.tables.sheets import Sheet, from_frame, from_text
+from siolib.io.tables.sheets import Sheet, from_frame, from_text, read_bytes
 from siolib.io.tables.workbooks import OLD_EXCEL, ZIP, from_workbook
 
 NAME_COLUMNS = ("decision", "item", "group")
@@ -56,9 +55,9 @@ class Fields(ABC):
     offered: Bools
     _t: Ints  # the decision of each row
 
-    def __init__(self, sheet: Sheet, roles: Roles, decimal: str | None) -> None:
+    def __init__(self, sheet: Sheet, roles: Roles, decimal: str | None, needs_x: bool) -> None:
         positions, self._ignored = roles.assign(sheet.header)
-        self._sheet = sheet
+        self._sheet, self._needs_x = sheet, needs_x
         self._cells = {role: sheet.columns[position] for role, position in positions.items()}
         self.notes = list(sheet.notes)
         if ignored := self._ignored:

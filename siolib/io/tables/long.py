@@ -11,17 +11,12 @@ from siolib.base.arrays import Floats, Ints, first
 from siolib.base.errors import InputError
 from siolib.base.names import NO_LINE, Names, counted
 from siolib.io.tables import cells
-from siolib.io.tables.columns import Roles, missing_columns
+from siolib.io.tables.columns import missing_columns
 from siolib.io.tables.fields import Fields
-from siolib.io.tables.sheets import Sheet
 
 
 class LongTable(Fields):
     """One row for each decision and item, both numbered in order of first appearance."""
-
-    def __init__(self, sheet: Sheet, roles: Roles, decimal: str | None, needs_x: bool) -> None:
-        self._required = ("decision", "item", "quantity") if needs_x else ("decision", "item")
-        super().__init__(sheet, roles, decimal)
 
     def per_item(self, role: str) -> Floats:
         return self._spread(self._finite(role), 0.0)
@@ -38,7 +33,8 @@ class LongTable(Fields):
         return self.names.place(self._t[row], self._i[row])
 
     def _require_columns(self) -> None:
-        if missing := [role for role in self._required if role not in self]:
+        required = ["decision", "item", "quantity"] if self._needs_x else ["decision", "item"]
+        if missing := [role for role in required if role not in self]:
             raise missing_columns(missing, self._sheet.header)
 
     def _lay_out(self) -> None:

@@ -16,8 +16,8 @@ from siolib.base.arrays import Floats
 from siolib.base.errors import InputError
 from siolib.base.names import counted, listed
 from siolib.io.files import FilePath
-from siolib.io.tables.content import read_bytes, read_lines
 from siolib.io.tables.matching import Lookup
+from siolib.io.tables.sheets import read_bytes, read_lines
 
 SMALLEST_COEFFICIENT = 1e-12  # HiGHS drops what is smaller, and takes no lower setting
 # HiGHS overlooks MAXIMIZE on the line of OBJSENSE, and the comment in which PuLP gives the sense.

@@ -60,9 +60,10 @@ def read_decisions(
             if checked_noise(noise):
                 _require_stated_amounts(table)
             programs = table_programs(table, x, sense or "max")
-        data = _decisions(
-            table, x, programs, resolution, noise, not (model or has_resources(table))
-        )
+        if resolution is None and not checked_noise(noise) and not _all_at_vertices(programs, x):
+            resolution = _inferred_resolution(table, x, not (model or has_resources(table)))
+        step = None if resolution == 0 else resolution
+        data = Decisions(_with_covariates(table, programs), x, resolution=step, noise=noise)
     cautions = table.cautions + ([] if model else _likely_misreadings(table, programs, x))
     for caution in cautions:
         warn(caution)
@@ -132,26 +133,18 @@ def _with_notes(table: Fields) -> Iterator[None]:
         raise InputError(" ".join([str(error), *table.notes, *table.cautions])) from None
 
 
-def _decisions(
-    table: Fields,
-    x: Floats,
-    programs: ForwardProblem,
-    resolution: float | None,
-    noise: float | str | None,
-    are_choices: bool,
-) -> Decisions:
-    if resolution is None and not checked_noise(noise) and not _all_at_vertices(programs, x):
-        resolution = rounding_step(x)
-        if resolution == 1 and are_choices:
-            resolution = None  # choices are not rounded
-        elif resolution == 1:
-            table.cautions.append(
-                "The quantities are whole numbers off their vertices, and were read as rounded "
-                "to 1. If the items are indivisible, that is wrong: integer programs are not "
-                "modelled. resolution=1 (--resolution 1) confirms the rounding."
-            )
-    problems = _with_covariates(table, programs)
-    return Decisions(problems, x, resolution=None if resolution == 0 else resolution, noise=noise)
+def _inferred_resolution(table: Fields, x: Floats, are_choices: bool) -> float | None:
+    """For quantities that are off their vertices."""
+    if (step := rounding_step(x)) != 1:
+        return step
+    if are_choices:  # choices are not rounded
+        return None
+    table.cautions.append(
+        "The quantities are whole numbers off their vertices, and were read as rounded "
+        "to 1. If the items are indivisible, that is wrong: integer programs are not "
+        "modelled. resolution=1 (--resolution 1) confirms the rounding."
+    )
+    return step
 
 
 def _with_covariates(table: Fields, programs: ForwardProblem) -> LinearPrograms:

@@ -17,8 +17,7 @@ from siolib.base.names import counted, folded, listed
 from siolib.io.files import FilePath
 from siolib.io.tables import cells
 from siolib.io.tables.columns import Roles
-from siolib.io.tables.content import OTHER_FORMAT, require_size
-from siolib.io.tables.sheets import HEADER_WITHIN, Sheet
+from siolib.io.tables.sheets import HEADER_WITHIN, OTHER_FORMAT, Sheet, require_size
 
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 EXCEL_INDEX = "xl/workbook.xml"

@@ -9,10 +9,10 @@ import math
 import numpy as np
 
 from siolib import vmf
-from siolib.base.arrays import Floats, Ints, Seed, streams, unit
+from siolib.base.arrays import Floats, Ints, Rng, Seed, streams, unit
 from siolib.base.compute import compiled
 from siolib.cones.cone import Cone
-from siolib.cones.packing import PackedCones, pack
+from siolib.cones.packing import PackedCones, joined, pack
 from siolib.families.vmf.chain import law_of, move_parameters
 from siolib.families.vmf.parameters import Prior
 from siolib.sampling.gibbs import sweep
@@ -57,7 +57,7 @@ class BasketSeller:
             interior = np.flatnonzero(~(active[:n] | active[n:-1]))
             cone = Cone(normals[active], np.empty((0, n)), interior)
             new = pack([(cone, np.arange(0))], 0, n)
-            self._cones = new if self._cones is None else _joined(self._cones, new)
+            self._cones = new if self._cones is None else joined([self._cones, new])
             self._numbers[key] = len(self._numbers)
         assert self._cones is not None
         cone_of = np.append(self._cones.cone_of, self._numbers[key])
@@ -75,7 +75,7 @@ class BasketSeller:
         return arms
 
 
-def best_list(rng: np.random.Generator, shop: Shop, mu: Floats, kappa: float) -> int:
+def best_list(rng: Rng, shop: Shop, mu: Floats, kappa: float) -> int:
     """The most profitable list under this law, by simulating more customers for fewer lists."""
     lists, total = np.arange(len(shop.prices)), np.zeros(len(shop.prices))
     for count, survivors in STAGES:
@@ -85,19 +85,9 @@ def best_list(rng: np.random.Generator, shop: Shop, mu: Floats, kappa: float) ->
     return int(lists[0])
 
 
-def _joined(old: PackedCones, new: PackedCones) -> PackedCones:
-    """Both sets of cones, without packing the old ones again."""
-    parts = {}
-    for name in PackedCones._fields[1:]:
-        ours, theirs = getattr(old, name), getattr(new, name)
-        theirs = ours[-1] + theirs[1:] if name.endswith("_start") else theirs
-        parts[name] = np.concatenate([ours, theirs])
-    return PackedCones(old.n, **parts)
-
-
 @compiled
 def _advance(
-    rng: np.random.Generator, cones: PackedCones, prior: Prior, lam: Floats, state: Floats, k: int
+    rng: Rng, cones: PackedCones, prior: Prior, lam: Floats, state: Floats, k: int
 ) -> None:
     """Make k sweeps, which move `lam` and `state` in place."""
     total = np.empty((1, cones.n))
