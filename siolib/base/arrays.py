@@ -105,7 +105,7 @@ def fraction(value: Any, name: str, example: float) -> float:
     return float(value)
 
 
-def central_interval(level: float) -> list[float]:
+def interval_ends(level: float) -> list[float]:
     """The two quantiles that enclose the central share `level`."""
     fraction(level, "level", 0.9)
     return [(1 - level) / 2, (1 + level) / 2]

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import pandas as pd
 
@@ -77,12 +77,9 @@ class Account(NamedTuple):
 class Fit(ABC):
     """An estimate of the objective."""
 
+    direction: Floats
     items: list[str]
     notes: list[str]
-    if TYPE_CHECKING:  # a field of some fits, and a property of others
-
-        @property
-        def direction(self) -> Floats: ...
 
     @abstractmethod
     def summary(self) -> pd.DataFrame:

@@ -90,7 +90,7 @@ class Names:
         )
 
 
-def distinct_names(names: Iterable[Any], count: int, what: str) -> tuple[str, ...]:
+def as_names(names: Iterable[Any], count: int, what: str) -> tuple[str, ...]:
     if isinstance(names, str) or not isinstance(names, Iterable):
         raise InputError(f"{what} must be a list of {count} names, not {names!r}.")
     checked = tuple(str(name) for name in names)

@@ -15,18 +15,9 @@ from siolib.base.arrays import Bools, Floats, Ints, unit
 from siolib.base.errors import InputError
 from siolib.base.names import Names
 from siolib.cones.cone import TIE_TOLERANCE, Cone, line_basis, reaches
+from siolib.solvers import matrices
 from siolib.solvers.highs import Highs
-from siolib.solvers.matrices import (
-    BLOCK,
-    Constraints,
-    blocks,
-    dense,
-    is_shared,
-    lengths,
-    rows_of,
-    scaled,
-    stacked,
-)
+from siolib.solvers.matrices import Constraints, dense, is_shared
 
 NOISE = 1e-13  # what rounding leaves of an exact zero in a unit normal
 FEW_COLUMNS = 100
@@ -95,9 +86,15 @@ def pinned(constraints: Constraints, active: Bools, among: Bools, tolerance: flo
         m, n = constraints.A_ub.shape[-2:]
         for t in open_.tolist():
             A_ub, _, A_eq, *_ = constraints.take(t)
-            A = stacked(A_ub[active[t, :m]], A_eq) if active[t, :m].any() else csr_array(A_eq)
+            A = (
+                matrices.stacked(A_ub[active[t, :m]], A_eq)
+                if active[t, :m].any()
+                else csr_array(A_eq)
+            )
             columns = ~(active[t, m : m + n] | active[t, m + n :])
-            found[t] = _has_full_rank(scaled(A, lengths(A))[:, columns], tolerance)
+            found[t] = _has_full_rank(
+                matrices.scaled(A, matrices.lengths(A))[:, columns], tolerance
+            )
         return found
     for batch, tight, items in _alike(constraints, active, open_):
         square = np.take_along_axis(unit(_normals(constraints, batch, tight)), items[:, None], 2)
@@ -127,7 +124,7 @@ def _alike(
     kinds = rows * (n + 1) + free
     for kind in np.unique(kinds):
         group = decisions[kinds == kind]
-        for part in blocks(len(group), n * (kind // (n + 1) + 1)):
+        for part in matrices.blocks(len(group), n * (kind // (n + 1) + 1)):
             own = active[group[part]]
             masks = own[:, :m], ~(own[:, m : m + n] | own[:, m + n :])
             tight, items = (np.nonzero(mask)[1].reshape(len(own), -1) for mask in masks)
@@ -136,7 +133,10 @@ def _alike(
 
 def _normals(constraints: Constraints, batch: Ints, tight: Ints) -> Floats:
     every = np.tile(np.arange(constraints.b_eq.shape[1]), (len(batch), 1))
-    parts = rows_of(constraints.A_ub, batch, tight), rows_of(constraints.A_eq, batch, every)
+    parts = (
+        matrices.rows_of(constraints.A_ub, batch, tight),
+        matrices.rows_of(constraints.A_eq, batch, every),
+    )
     return np.concatenate(parts, axis=1)
 
 
@@ -191,7 +191,7 @@ class Cones:
     def simple(self) -> Bools:
         """(T,) The non-degenerate vertices."""
         rows, free = counts(self.constraints, self.active)
-        square = (rows == free) & (free * self.n <= 10 * BLOCK)
+        square = (rows == free) & (free * self.n <= 10 * matrices.BLOCK)
         return pinned(self.constraints, self.active, square, WELL_POSED)
 
     @property
@@ -215,7 +215,7 @@ class Cones:
         if not is_shared(self.constraints.A_eq):
             return line_basis(self.constraints.A_eq[t], fixed)
         if (key := fixed.tobytes()) not in self._lines:
-            if sum(lines.size for lines in self._lines.values()) > 10 * BLOCK:
+            if sum(lines.size for lines in self._lines.values()) > 10 * matrices.BLOCK:
                 self._lines.clear()
             self._lines[key] = line_basis(dense(self.constraints.take(t).A_eq), fixed)
         return self._lines[key]

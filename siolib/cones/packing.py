@@ -1,7 +1,7 @@
 """Cones laid out in flat arrays, as the compiled moves read them."""
 
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import scipy.linalg
@@ -61,7 +61,7 @@ def joined(pieces: list[PackedCones]) -> PackedCones:
     """All their cones, in order. The list is emptied, so that each part is freed once joined."""
     n, *fields = zip(*pieces, strict=True)
     pieces.clear()
-    whole = {}
+    whole: dict[str, Any] = {}
     for name in PackedCones._fields[1:]:
         if name.endswith("_start"):
             whole[name] = starts(np.concatenate([np.diff(part) for part in fields.pop(0)]))

@@ -19,7 +19,7 @@ from siolib.base.arrays import (
     row_numbers,
 )
 from siolib.base.errors import InputError, warn
-from siolib.base.names import counted, distinct_names, item_labels, numbered, require_one_order
+from siolib.base.names import as_names, counted, item_labels, numbered, require_one_order
 from siolib.cones.batch import Cones
 from siolib.decisions.noise import checked_noise
 from siolib.decisions.observations import Observations
@@ -75,7 +75,7 @@ class Decisions:
             raise InputError(f"x must be (T, n), not {x.shape}.")
         (T, n), own = x.shape, problems.programs.names
         forward = problems.programs.sized(T, n, "x")
-        items = (own.items or labels) if items is None else distinct_names(items, n, "items")
+        items = (own.items or labels) if items is None else as_names(items, n, "items")
         require_one_order({"x": labels, "items": items, "programs": own.items or own.labels})
         forward = forward.with_names(items=items)
         require_finite(x, "The quantity", forward.names)

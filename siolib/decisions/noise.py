@@ -21,6 +21,7 @@ ESTIMATE = "estimate"
 IMPOSSIBLE = 7.0  # standard deviations outside the feasible set
 MISSED = 1e-3  # the share of true vertices that count as too far from their measurements
 RESTARTS = 60
+Noise = float | str | None  # a standard deviation, ESTIMATE, or none
 FALSE_ALARMS = 1e-4  # for a whole fit
 NOTABLE = 0.1  # a relative error in the sd
 
@@ -65,7 +66,7 @@ class Measured(NamedTuple):
         return max(math.sqrt(np.median(ratios)) if len(ratios) else 0.0, self.least_sd)
 
 
-def checked_noise(noise: float | str | None) -> float | str | None:
+def checked_noise(noise: Noise) -> Noise:
     if isinstance(noise, str):
         if noise != ESTIMATE:
             raise InputError(f"noise must be a standard deviation or 'estimate', not {noise!r}.")

@@ -8,7 +8,7 @@ from siolib.base.arrays import Bools, Floats, Ints, first, read_only, unit
 from siolib.base.errors import InputError
 from siolib.base.names import counted, listed
 from siolib.cones.batch import Cones
-from siolib.decisions.noise import ESTIMATE, Measured, measure
+from siolib.decisions.noise import ESTIMATE, Measured, Noise, measure
 from siolib.programs.forward import ForwardProblem, Located
 from siolib.programs.polyhedra import linear
 from siolib.programs.problems import Covariates, Problems
@@ -24,18 +24,14 @@ class Observations:
     problems: Problems
     located: Located
     resolution: float | None = None
-    noise: float | str | None = None
+    noise: Noise = None
     measured: Measured | None = None
     noise_sd: float = 0.0  # as given, or a first estimate
     assumed: tuple[str, ...] = ()
 
     @classmethod
     def of(
-        cls,
-        problems: Problems,
-        x: Floats,
-        resolution: float | None = None,
-        noise: float | str | None = None,
+        cls, problems: Problems, x: Floats, resolution: float | None = None, noise: Noise = None
     ) -> "Observations":
         measured, sd = None, 0.0
         if noise:

@@ -17,19 +17,35 @@ from siolib.base.names import counted, listed
 from siolib.experiments.cache import identity, key_of, store, stored
 from siolib.experiments.layout import lay_out
 from siolib.experiments.repeats import ratio_of_means, run_trials
-from siolib.experiments.trials import (
-    DESIGNS,
-    ESTIMATORS,
-    PRINTED,
-    PRINTED_SIZES,
-    Entries,
-    Protocol,
-    Trial,
-)
+from siolib.experiments.trials import DESIGNS, ESTIMATORS, Entries, Protocol, Trial
 from siolib.io.files import FilePath, make_folder
 
 CELL = ["design", "n", "estimator", "measure"]
 Job = tuple[str, int, int]  # a design's name, n, and the trial's number
+# Tables 1 and 2 of Birge, Li and Sun: for each design, at each of these sizes.
+PRINTED_SIZES = (3, 5, 10, 25)
+PRINTED = {
+    ("gaussian", "value"): {
+        "i": (0.999, 0.999, 0.988, 0.599),
+        "ii": (0.999, 0.993, 0.969, 0.569),
+        "iii": (0.999, 0.948, 0.926, 0.685),
+    },
+    ("corrupted", "accuracy"): {
+        "i": (0.999, 0.967, 0.960, 0.557),
+        "ii": (0.996, 0.979, 0.976, 0.631),
+        "iii": (0.999, 0.987, 0.871, 0.587),
+    },
+    ("online", "running accuracy"): {
+        "i": (0.711, 0.549, 0.260, 0.049),
+        "ii": (0.786, 0.646, 0.301, 0.041),
+        "iii": (0.825, 0.738, 0.550, 0.199),
+    },
+    ("online", "loss"): {
+        "i": (2e-4, 4e-3, 1e-2, 1e-2),
+        "ii": (2e-3, 2e-3, 1e-2, 3e-2),
+        "iii": (2e-4, 5e-4, 2e-3, 1e-3),
+    },
+}
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -1,4 +1,4 @@
-"""The paper's designs, estimators and printed numbers, and one trial of them.
+"""The paper's designs and estimators, and one trial of them.
 
 A trial is a hidden truth, decisions simulated under it, and an estimator's scores.
 """
@@ -46,31 +46,6 @@ ESTIMATORS: Mapping[str, Entries] = MappingProxyType(
         ),
     }
 )
-
-# Tables 1 and 2 of Birge, Li and Sun: for each design, at each of these sizes.
-PRINTED_SIZES = (3, 5, 10, 25)
-PRINTED = {
-    ("gaussian", "value"): {
-        "i": (0.999, 0.999, 0.988, 0.599),
-        "ii": (0.999, 0.993, 0.969, 0.569),
-        "iii": (0.999, 0.948, 0.926, 0.685),
-    },
-    ("corrupted", "accuracy"): {
-        "i": (0.999, 0.967, 0.960, 0.557),
-        "ii": (0.996, 0.979, 0.976, 0.631),
-        "iii": (0.999, 0.987, 0.871, 0.587),
-    },
-    ("online", "running accuracy"): {
-        "i": (0.711, 0.549, 0.260, 0.049),
-        "ii": (0.786, 0.646, 0.301, 0.041),
-        "iii": (0.825, 0.738, 0.550, 0.199),
-    },
-    ("online", "loss"): {
-        "i": (2e-4, 4e-3, 1e-2, 1e-2),
-        "ii": (2e-3, 2e-3, 1e-2, 3e-2),
-        "iii": (2e-4, 5e-4, 2e-3, 1e-3),
-    },
-}
 
 
 class Protocol(NamedTuple):

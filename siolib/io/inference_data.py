@@ -3,7 +3,7 @@
 import warnings
 from typing import Any
 
-from siolib.posterior.forecast import Fitted
+from siolib.posterior.fitted import Fitted
 
 
 def coordinates(fit: Fitted) -> dict[str, list[str]]:

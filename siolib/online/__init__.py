@@ -1,7 +1,6 @@
 """Learners that see one decision at a time: ours, and the paper's Algorithms 1 and 2."""
 
-from siolib.online.follow import FollowTheLeader
-from siolib.online.gradient import GradientDescent
+from siolib.online.loss import FollowTheLeader, GradientDescent
 from siolib.online.robust import RobustLeader
 
 __all__ = ["FollowTheLeader", "GradientDescent", "RobustLeader"]

@@ -5,17 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from numpy.typing import ArrayLike
 
-from siolib.base.arrays import (
-    Floats,
-    Ints,
-    Seed,
-    as_floats,
-    fraction,
-    generator,
-    positive_number,
-    unit,
-    whole_number,
-)
+from siolib.base import arrays
+from siolib.base.arrays import Floats, Ints, Seed, as_floats, generator, unit
 from siolib.base.errors import InputError
 from siolib.cones.cone import reaches
 from siolib.decisions.decisions import Decisions, plain_observations
@@ -62,13 +53,16 @@ def algorithm4(
     margin = as_floats(gamma, "gamma")
     if margin.ndim or not np.isfinite(margin):
         raise InputError(f"gamma must be a finite number, not {gamma!r}.")
-    cooling = fraction(cooling, "cooling", 0.8)
-    eta, interval = positive_number(temperature, "temperature"), whole_number(interval, "interval")
-    step = 0.6 / n**0.5 if step is None else positive_number(step, "step")
+    cooling = arrays.fraction(cooling, "cooling", 0.8)
+    eta, interval = (
+        arrays.positive_number(temperature, "temperature"),
+        arrays.whole_number(interval, "interval"),
+    )
+    step = 0.6 / n**0.5 if step is None else arrays.positive_number(step, "step")
     # The comments number the algorithm's lines. 3. Start anywhere.
     c = unit(rng.standard_normal((n,)))
     current = count(c, margin)
-    for k in range(1, whole_number(iterations, "iterations") + 1):
+    for k in range(1, arrays.whole_number(iterations, "iterations") + 1):
         # 5, 6. Cool.
         eta *= cooling if k % interval == 0 else 1
         # 8. Propose.

@@ -10,20 +10,10 @@ from matplotlib.lines import Line2D
 
 from siolib.base.errors import InputError
 from siolib.base.names import listed
-from siolib.plots.style import (
-    BLUE,
-    COLOURS,
-    RED,
-    as_labels,
-    colour,
-    height_for,
-    label_rows,
-    matrix,
-    panels,
-)
+from siolib.plots.style import BLUE, RED, as_labels, colour, height_for, label_rows, matrix, panels
 from siolib.questions.checks import GROUPS, LOWER, MEAN, TOGETHER, UPPER
 
-MOST_ROWS = 15
+MOST_ROWS, MOST_CURVES = 15, 8
 AXIS_LABELS = {
     MEAN: "Mean quantity\nper decision",
     LOWER: "Share of decisions\nat the lower bound",
@@ -40,7 +30,7 @@ def demand(curve: pd.DataFrame, items: Sequence[str] | None = None) -> Figure:
         raise InputError("Expected the table that demand_curve returns.")
     ranges = (by_item["mean"].max() - by_item["mean"].min()).fillna(0)
     if items is None:
-        items = list(ranges.index[ranges.rank(method="first", ascending=False) <= len(COLOURS)])
+        items = list(ranges.index[ranges.rank(method="first", ascending=False) <= MOST_CURVES])
     items = [items] if isinstance(items, str) else items
     if unknown := [item for item in items if item not in ranges]:
         raise InputError(f"The curve has no item {listed(unknown)}.")

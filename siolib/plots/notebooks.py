@@ -12,7 +12,7 @@ from mpl_toolkits.mplot3d.art3d import Poly3DCollection  # type: ignore[import-u
 from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull
 
-from siolib.base.arrays import Bools, Floats, central_interval, unit
+from siolib.base.arrays import Bools, Floats, interval_ends, unit
 from siolib.decisions.decisions import Decisions, observations
 from siolib.plots.style import BLUE, GREY, ORANGE, colour, height_for, label_rows, panels
 from siolib.posterior.forecast import Forecast
@@ -137,7 +137,7 @@ def totals(forecast: Forecast, observed: Floats, level: float = 0.9) -> Figure:
     """Each item's mean quantity over the forecast's programs, beside the observed one."""
     means, n = np.nanmean(forecast.draws, axis=1), len(forecast.items)
     figure, axes = panels(height=height_for(n))
-    lower, upper = np.quantile(means, central_interval(level), axis=0)
+    lower, upper = np.quantile(means, interval_ends(level), axis=0)
     axes.hlines(range(n), lower, upper, color=BLUE, label=f"Forecast, {100 * level:g} % interval")
     axes.plot(means.mean(axis=0), range(n), "o", color=BLUE)
     axes.plot(observed.mean(axis=0), range(n), "x", color=ORANGE, mew=2, label="Observed")

@@ -1,33 +1,14 @@
-"""Forecasts: match new programs to a fit, draw objectives from its law, and solve for each."""
+"""A forecast: simulated decisions, and what they say."""
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike, NDArray
 
-from siolib.base.arrays import (
-    Floats,
-    Ints,
-    Seed,
-    as_floats,
-    central_interval,
-    read_only,
-    streams,
-    unit,
-    whole_number,
-)
-from siolib.base.compute import progress_bar
-from siolib.base.errors import InputError, warn
-from siolib.base.limits import MOST_DRAW_BYTES
-from siolib.base.names import counted, item_labels, listed
-from siolib.decisions.noise import ESTIMATE
-from siolib.decisions.observations import Observations
-from siolib.families.family import Draws, Family, Law, family_named
-from siolib.programs.forward import ForwardProblem
-from siolib.programs.problems import Columns, Covariates, Problems, group_names
+from siolib.base.arrays import Floats, Ints, interval_ends
+from siolib.base.errors import InputError
+from siolib.base.names import counted
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -61,7 +42,7 @@ class Forecast:
 
     def interval(self, level: float = 0.9) -> tuple[Floats, Floats]:
         """The lower and upper ends, each (T, n), of a central interval for every quantity."""
-        ends = central_interval(level)
+        ends = interval_ends(level)
         lower, upper = np.stack(
             [
                 np.quantile(self._decided(t), ends, axis=0, method="inverted_cdf")
@@ -103,130 +84,3 @@ def tally(decisions: Floats) -> tuple[Floats, Ints]:
     _, example, times = np.unique(levels, axis=0, return_index=True, return_counts=True)
     commonest = np.argsort(-times, kind="stable")
     return decisions[example[commonest]], times[commonest]
-
-
-@dataclass(frozen=True, eq=False)
-class Fitted:
-    """The part of a `Posterior` that predicts."""
-
-    law: Law
-    draws: Draws
-    items: list[str]
-    sense: str
-    named: bool  # did the user name the items? If not, they match by position
-
-    @property
-    def family(self) -> Family:
-        return family_named(self.law.family)
-
-    @property
-    def dimensions(self) -> dict[str, tuple[str, ...]]:
-        """The axes of each of the draws, after chain and draw."""
-        return {name: self.law.dimensions.get(name, ()) for name in self.draws}
-
-    def match(
-        self,
-        problems: Problems,
-        features: ArrayLike | None = None,
-        context: ArrayLike | None = None,
-        groups: ArrayLike | None = None,
-    ) -> Problems:
-        """The problems under this fit's names. What is given here replaces their own."""
-        if "group" not in self.law.axes:
-            if groups is not None:
-                warn("This fit has no groups, so those given change nothing.")
-            groups = None
-        elif groups is None:
-            groups = problems.groups
-        programs, columns = self._align(problems.programs)
-        programs, names = _with_groups(programs, groups)
-        programs, covariates = _with_covariates(programs, problems.covariates, features, context)
-        names = None if names is None else np.resize(names, len(programs))
-        return Problems(programs, covariates, names, columns)
-
-    def forecast(self, problems: Problems, draws: int, seed: Seed, progress: bool) -> Forecast:
-        """For matched problems: draw objectives from the predictive law, and solve for each."""
-        programs, law_of = problems.programs, self.law.predictive(self.draws, problems)
-        shape = (whole_number(draws, "draws"), len(programs), programs.n)
-        if (size := 8.0 * shape[0] * shape[1] * shape[2]) > MOST_DRAW_BYTES:
-            raise InputError(
-                f"This forecast would take {size / 1e9:.0f} GB. Lower draws=, or predict in slices."
-            )
-        rng, *rngs = streams(seed, 1 + len(programs))
-        # One posterior draw serves all programs, so totals over programs carry its uncertainty.
-        chosen = np.resize(rng.permutation(law_of(0).count), draws)
-        x, shared_seed = np.empty(shape), int(rng.integers(2**63))
-        with progress_bar("Predicting", len(programs), " programs", progress) as bar:
-            for t in range(len(programs)):
-                objectives = law_of(t).sample(rngs[t], chosen, shared_seed)[:, problems.columns]
-                x[:, t] = programs.optima(unit(objectives), t)
-                bar.update()
-        return Forecast(draws=read_only(x), items=programs.items)
-
-    def noise_sd(self, data: Observations) -> float:
-        """Of these decisions: as given, or as this fit estimated it."""
-        is_estimated = data.noise == ESTIMATE and "noise" in self.draws
-        return float(self.draws["noise"].mean()) if is_estimated else data.noise_sd
-
-    def _align(self, programs: ForwardProblem) -> tuple[ForwardProblem, Ints]:
-        """The programs with named items, and where each item stands in this fit."""
-        if programs.sense != self.sense:
-            raise InputError(
-                f"The fit has sense={self.sense!r}, but the programs have {programs.sense!r}."
-            )
-        if not len(programs):
-            raise InputError("There are no programs: the selection is empty.")
-        if not programs.names.items and set(programs.names.labels or ()) == set(self.items):
-            programs = programs.with_names(items=programs.names.labels)
-        if not (self.named and programs.names.items):
-            n = len(self.items)
-            programs = programs.sized(len(programs), n, "The fit")
-            return programs.with_names(items=programs.names.items or tuple(self.items)), np.arange(
-                n
-            )
-        if unknown := [item for item in programs.items if item not in self.items]:
-            raise InputError(
-                f"The fit has not seen {listed(unknown)}; it has {listed(self.items)}."
-            )
-        return programs, np.array([self.items.index(item) for item in programs.items])
-
-
-def _with_groups(
-    programs: ForwardProblem, groups: Any
-) -> tuple[ForwardProblem, NDArray[Any] | None]:
-    """Programs and groups for the same T decisions. One program, or one group, serves all."""
-    if groups is None:
-        return programs, None
-    labels = np.atleast_1d(np.array(groups, dtype=object))
-    if labels.ndim > 1 or not len(labels):
-        raise InputError(f"groups must be one label, or ({len(programs)},), not {labels.shape}.")
-    if odd := [x for x in labels if np.iterable(x) and not isinstance(x, str | bytes | tuple)]:
-        raise InputError(
-            f"groups must be one label, or a list of labels, but has a {type(odd[0]).__name__}."
-        )
-    if len(labels) > 1:
-        programs = programs.sized(len(labels), programs.n, "groups")
-    return programs, np.array(group_names(labels), dtype=object)
-
-
-def _with_covariates(
-    programs: ForwardProblem, own: Covariates, features: ArrayLike | None, context: ArrayLike | None
-) -> tuple[ForwardProblem, Covariates]:
-    """Programs and covariates for the same T decisions. Those given replace the programs' own."""
-    n, parts = programs.n, []
-    for old, values, shape in ((own.features, features, (n,)), (own.context, context, ())):
-        kind = old.kind
-        if values is None and old.names:
-            parts.append(old)
-            continue
-        if isinstance(values, pd.Series) and item_labels(values):
-            values = values.to_frame().T  # one row of a table
-        rows = np.shape(np.empty(1) if values is None else as_floats(values, kind))[:1] or (1,)
-        if len(programs) == 1 and rows[0]:
-            programs = programs.sized(rows[0], n, kind)
-        leading = (1 if rows == (1,) else len(programs), *shape)
-        values = np.reshape(values, 1) if np.isscalar(values) else values
-        matter = programs.varies if shape and leading[0] == len(programs) else None
-        parts.append(Columns.of(kind, values, None, leading, programs.names, matter))
-    rows_of = (np.arange(len(programs)) % len(part.values) for part in parts)
-    return programs, Covariates(*map(Columns.take, parts, rows_of))

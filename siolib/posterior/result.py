@@ -9,14 +9,15 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from siolib.base.arrays import Floats, Seed, central_interval, read_only
+from siolib.base.arrays import Floats, Seed, interval_ends, read_only
 from siolib.base.errors import InputError, warn
 from siolib.base.fits import Account, Caveat, Finding, Fit, caveats
 from siolib.base.names import counted
 from siolib.decisions.decisions import Decisions, observations, problems_in
 from siolib.decisions.observations import Observations
 from siolib.families.family import Draws, Law, family_named, with_noise
-from siolib.posterior.forecast import Fitted, Forecast
+from siolib.posterior.fitted import Fitted
+from siolib.posterior.forecast import Forecast
 from siolib.posterior.score import log_scores
 from siolib.programs.linear import LinearPrograms
 from siolib.sampling.diagnostics import Verdict, diagnose
@@ -64,7 +65,7 @@ class Posterior(Fit):
         return self._law.axes.get("group", [])
 
     @property
-    def direction(self) -> Floats:
+    def direction(self) -> Floats:  # type: ignore[override]
         """(n,) The mean objective at unit length, less any part that no decision could show."""
         return self._law.direction(self.draws)
 
@@ -76,7 +77,7 @@ class Posterior(Fit):
         """
         rows = with_noise(self._law.rows(self.draws), self.draws)
         labels = self._law.labels(self.items) + (["noise"] if "noise" in self.draws else [])
-        lower, upper = np.quantile(rows, central_interval(level), axis=(0, 1))
+        lower, upper = np.quantile(rows, interval_ends(level), axis=(0, 1))
         columns = {"mean": rows.mean(axis=(0, 1)), "sd": rows.std(axis=(0, 1))}
         columns |= {"lower": lower, "upper": upper, **diagnose(rows)._asdict()}
         return pd.DataFrame(columns, index=labels).assign(caveat=list(map(str, self._caveats)))
@@ -141,9 +142,9 @@ class Posterior(Fit):
 
         Ratios have long tails, so prefer `median` to `mean`.
         """
-        from siolib.questions.real_units import in_real_units
+        from siolib.questions.real_units import Units, in_real_units
 
-        return in_real_units(self._fitted, self._caveats, per, known, level)
+        return in_real_units(self._fitted, self._caveats, Units(per, known), level)
 
     def plot(self, *, level: float = 0.9) -> "Figure":
         """Draw each coefficient with its interval, beside κ or the effects of covariates."""

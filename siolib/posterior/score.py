@@ -12,11 +12,12 @@ from siolib.base.compute import all_cores, progress_bar
 from siolib.base.errors import InputError, warn
 from siolib.base.names import counted
 from siolib.cones.cone import Cone
-from siolib.decisions.noise import ESTIMATE, Measured
+from siolib.decisions.noise import ESTIMATE
 from siolib.decisions.observations import Observations
 from siolib.families.family import Predictive
-from siolib.posterior.forecast import Fitted, tally
-from siolib.programs.polyhedra import Polyhedra, linear
+from siolib.posterior.fitted import Fitted
+from siolib.posterior.forecast import tally
+from siolib.programs.polyhedra import linear
 from siolib.programs.problems import Problems
 from siolib.programs.vertices import numerical_error, within_reach
 from siolib.sampling.ghk import TARGET_ERROR
@@ -52,7 +53,7 @@ def log_scores(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> F
         t = int(rows[0])
         law = common or law_of(t)
         if data.measured is not None:
-            found = _log_density(rngs[t], linear(data.programs), data.measured, t, sd, law, columns)
+            found = _log_density(rngs[t], data, t, sd, law, columns)
         else:
             if not np.array_equal(columns, np.arange(law.n)):
                 cone = cone.within(law.n, columns)
@@ -85,13 +86,7 @@ def _alike(problems: Problems, rows: Ints) -> list[Ints]:
 
 
 def _log_density(
-    rng: Rng,
-    programs: Polyhedra,
-    measured: Measured,
-    t: int,
-    sd: float,
-    law: Predictive,
-    columns: Ints,
+    rng: Rng, data: Observations, t: int, sd: float, law: Predictive, columns: Ints
 ) -> tuple[float, float]:
     """The log density of decision t, over the items that can vary, and its standard error.
 
@@ -99,6 +94,8 @@ def _log_density(
     the likeliest v and P(v | x), and P(v) is the probability of a cone. Averaging p(x | v) over
     simulated decisions would miss the few vertices that matter when the noise is small.
     """
+    programs, measured = linear(data.programs), data.measured
+    assert measured is not None
     n, one = law.n, programs.one(t)
     boxed = Boxed.of(programs.take(np.array([t])).dense)
     # The fit's other items are held at zero.

@@ -15,15 +15,8 @@ from siolib.cones.batch import Cones
 from siolib.cones.cone import Cone, independent
 from siolib.programs.forward import ForwardProblem, Located
 from siolib.programs.vertices import locate, numerical_error, within_reach
-from siolib.solvers.highs import Highs
-from siolib.solvers.matrices import (
-    FEASIBILITY_TOLERANCE,
-    Constraints,
-    blocks,
-    dense,
-    infeasible,
-    is_shared,
-)
+from siolib.solvers.highs import FEASIBILITY_TOLERANCE, Highs, infeasible
+from siolib.solvers.matrices import Constraints, blocks, dense, is_shared
 from siolib.solvers.simplex import Boxed, solve_from_the_floor
 
 MOST_ROWS_DESCRIBED = 6
@@ -80,7 +73,8 @@ class Polyhedra(ForwardProblem):
 
     @property
     def is_quick(self) -> bool:
-        return avoids_highs(self.compact)
+        head, zero = self.compact.take(slice(1)), np.zeros((1, self.n))
+        return is_knapsack(self.compact) or solve_from_the_floor(head, zero) is not None
 
     def require_room(self, count: int, n: int, features: int = 0) -> None:
         shared = sum(A.shape[-2] for A in (self.stored.A_ub, self.stored.A_eq) if is_shared(A))
@@ -163,15 +157,6 @@ def solve_many(constraints: Constraints, gains: Floats, place: Callable[[int], s
         highs.load(constraints.take(t), place(t))
         x[t] = np.nan if (vertex := highs.solve(gain)) is None else vertex
     return x
-
-
-def avoids_highs(constraints: Constraints) -> bool:
-    """For T programs, judged by the first. HiGHS takes a hundred times longer."""
-    head = constraints.take(slice(1))
-    return (
-        is_knapsack(constraints)
-        or solve_from_the_floor(head, np.zeros(head.lower.shape)) is not None
-    )
 
 
 def _one_by_highs(constraints: Constraints, objectives: Floats, place: str) -> Floats:

@@ -10,14 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from siolib.base.arrays import Bools, Floats, Ints, as_floats, first, read_only
 from siolib.base.errors import InputError, warn
-from siolib.base.names import (
-    Names,
-    distinct_names,
-    item_labels,
-    listed,
-    numbered,
-    require_one_order,
-)
+from siolib.base.names import Names, as_names, item_labels, listed, numbered, require_one_order
 from siolib.programs.forward import ForwardProblem
 
 
@@ -66,7 +59,7 @@ class Columns(NamedTuple):
             array[~matter[..., None] & ~np.isfinite(array)] = 0.0
         count = array.shape[-1]
         given = (labels or numbered(kind, count)) if names is None else names
-        checked = distinct_names(given, count, f"{kind}_names")
+        checked = as_names(given, count, f"{kind}_names")
         require_one_order({kind: labels, f"{kind}_names": checked})
         for k, name in enumerate(checked):
             require_finite(array[..., k], f"The {kind} {name!r}", places)

@@ -7,23 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from siolib.base.arrays import Bools, Floats, Seed, as_floats, central_interval, fraction
+from siolib.base.arrays import Bools, Floats, Seed, as_floats, fraction, interval_ends
 from siolib.base.errors import InputError
 from siolib.decisions.decisions import Decisions
 from siolib.posterior.result import Posterior, fitted
 from siolib.programs.linear import Programs
-from siolib.programs.problems import Problems
-from siolib.questions.changes import (
-    BASELINE,
-    BY_ITEM,
-    Change,
-    Scenario,
-    items_of,
-    named,
-    settings_of,
-    targets,
-    values,
-)
+from siolib.questions.changes import Change, items_of, targets, weights_of
+from siolib.questions.scenarios import BASELINE, Scenario, named, settings_of
 from siolib.questions.simulation import Estimate, expect, matched
 
 ROUGH_NOTE = "rough interval: raise simulations"
@@ -60,11 +50,13 @@ def what_if(
     Returns a row for each scenario and item, the baseline first: `scenario`, `item`, `mean`,
     `lower`, `upper`, `change`, `change_lower`, `change_upper`, `unbounded` and `caveat`.
     """
-    central_interval(level)
+    interval_ends(level)
     fit = fitted(post)
     settings = settings_of(fit, matched(fit, baseline, features, context, groups), scenarios)
     items = list(dict.fromkeys(item for own in settings.values() for item in own.programs.items))
-    weights = {name: _weights(own, weight) for name, own in settings.items() if weight is not None}
+    weights = {
+        name: weights_of(own, weight) for name, own in settings.items() if weight is not None
+    }
 
     def wanted(halves: Floats) -> list[Estimate]:
         return [Estimate.of(halves), Estimate.of(halves - halves[:, :, :1])]
@@ -159,11 +151,11 @@ def elasticities(
 
     Returns the columns `changed`, `item`, `mean`, `lower`, `upper` and `caveat`.
     """
-    central_interval(level)
+    interval_ends(level)
     fraction(step, "step", 0.05)
     base = matched(fit := fitted(post), baseline, features, context, groups)
     own, programs = list(dict.fromkeys(items_of(Change(what, items, times=1)))), base.programs
-    if items is None and targets(base, what)[0].part in BY_ITEM:
+    if items is None and targets(base, what)[0].is_by_item:
         offered = np.asarray(programs.offered.any(axis=0))
         own = [item for item, is_on in zip(programs.items, offered, strict=True) if is_on]
     elif items is not None and not own:
@@ -203,14 +195,6 @@ def _ratio(above: Estimate, below: Estimate) -> Estimate:
         centre + (above.draws - centre * below.draws) / divisor,
         (above.errors - centre * below.errors) / divisor,
     )
-
-
-def _weights(setting: Problems, name: str) -> Floats:
-    target, programs = targets(setting, name)[0], setting.programs
-    found = values(setting, target)
-    if target.part not in BY_ITEM or not np.isfinite(found).all():
-        raise InputError(f"weight needs a finite number for each item, and {name!r} is not one.")
-    return np.broadcast_to(found, (len(programs), programs.n))
 
 
 def _tidy(axes: dict[str, list[str]], parts: dict[str, Floats]) -> pd.DataFrame:

@@ -1,9 +1,9 @@
-"""Scenarios: changes to a baseline's programs, under the names that a table's columns have."""
+"""Changes to programs, under the names that a table's columns have."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import KW_ONLY, dataclass, replace
 from numbers import Real
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from scipy.sparse import issparse
@@ -11,16 +11,9 @@ from scipy.sparse import issparse
 from siolib.base.arrays import Floats, first, read_only
 from siolib.base.errors import InputError, warn
 from siolib.base.names import Row, counted, folded, listed
-from siolib.decisions.decisions import Decisions
-from siolib.posterior.forecast import Fitted
 from siolib.programs.forward import ForwardProblem
-from siolib.programs.linear import Programs
 from siolib.programs.polyhedra import linear
-from siolib.programs.problems import Columns, Problems
-from siolib.questions.simulation import matched
-
-BY_ITEM = ("A_ub", "A_eq", "lower", "upper", "features")
-BASELINE = "baseline"
+from siolib.programs.problems import Problems
 
 
 @dataclass(frozen=True)
@@ -61,15 +54,16 @@ class Change:
         return f"{self.what}{whose} {how}"
 
 
-Scenario = Change | Sequence[Change] | Programs | Decisions
-
-
 class Target(NamedTuple):
     """Where a named number is kept. A floor is kept as a limit, with its sign turned."""
 
     part: str
     position: int = 0
     sign: float = 1.0
+
+    @property
+    def is_by_item(self) -> bool:
+        return self.part in ("A_ub", "A_eq", "lower", "upper", "features")
 
 
 def targets(setting: Problems, what: str) -> list[Target]:
@@ -140,7 +134,7 @@ def changed(setting: Problems, change: Change) -> Problems:
     for target in targets(setting, change.what):
         old = values(setting, target)
         chosen = np.ones(old.shape, dtype=bool)
-        if target.part in BY_ITEM:
+        if target.is_by_item:
             chosen &= np.isin(programs.items, items_of(change)) if change.item is not None else True
             offered = programs.offered
             absent = np.count_nonzero((chosen & ~offered).any(axis=1))
@@ -201,82 +195,9 @@ def _with(setting: Problems, target: Target, new: Floats) -> Problems:
     return replace(setting, programs=replace(programs, stored=stored))
 
 
-def named(changes: Iterable[Change]) -> dict[str, Change]:
-    """Changes by their descriptions, which rounding must not merge."""
-    found: dict[str, Change] = {}
-    for k, change in enumerate(changes):
-        found[f"{change} ({k + 1})" if str(change) in found else str(change)] = change
-    return found
-
-
-def settings_of(
-    fit: Fitted, base: Problems, scenarios: Scenario | Mapping[str, Scenario] | None
-) -> dict[str, Problems]:
-    """The baseline, and then each scenario."""
-    if scenarios is None:
-        scenarios = {}
-    elif not isinstance(scenarios, Mapping):
-        is_new = isinstance(scenarios, Programs | Decisions)
-        scenarios = {
-            "new programs" if is_new else "; ".join(map(str, _changes(scenarios))): scenarios
-        }
-    settings = {BASELINE: base}
-    for name, scenario in scenarios.items():
-        if str(name) in settings:
-            raise InputError(f"The name {str(name)!r} is taken. Give that scenario another.")
-        try:
-            if isinstance(scenario, Programs | Decisions):
-                setting = _like(base, matched(fit, scenario))
-            else:
-                setting = base
-                for change in _changes(scenario):
-                    setting = changed(setting, change)
-                require_ordered_bounds(setting.programs)
-        except InputError as error:
-            raise InputError(f"Under '{name}': {error}") from None
-        settings[str(name)] = setting
-    return settings
-
-
-def _changes(scenario: object) -> list[Change]:
-    changes: list[Any] = list(scenario) if isinstance(scenario, list | tuple) else [scenario]
-    if not changes or not all(isinstance(change, Change) for change in changes):
-        raise InputError(
-            "A scenario is a Change, such as Change('price', 'tea', times=1.1), a list of changes "
-            f"made together, or new programs, and not {scenario!r:.60}."
-        )
-    return changes
-
-
-def _like(base: Problems, new: Problems) -> Problems:
-    """New programs for the baseline's decisions, with its covariates where they have none."""
-    count, own = len(base), len(new)
-    if own not in (1, count):
-        raise InputError(
-            f"There are {counted(own, 'program')}, and the baseline has {count:,}. A scenario "
-            "needs one for each of the baseline's, or one for all."
-        )
-    rows = np.arange(count) % own
-    theirs, ours = (_ids(setting) for setting in (base, new))
-    if ours and ours != theirs and sorted(ours) == sorted(theirs):
-        rows = np.argsort(ours)[np.argsort(np.argsort(theirs))]  # two tables may differ in order
-    covariates = new.covariates.take(rows)
-    if not covariates.context.names:
-        covariates = covariates._replace(context=base.covariates.context)
-    if not covariates.features.names and base.covariates.features.names:
-        covariates = covariates._replace(features=_features(base, new.programs.items))
-    groups = base.groups if new.groups is None else new.groups[rows]
-    return Problems(new.programs.take(rows), covariates, groups, new.columns)
-
-
-def _ids(setting: Problems) -> tuple[str, ...]:
-    """The decisions' names, if a table gave them."""
-    names = setting.programs.names
-    return names.decisions if names.decisions and names.lines is not None else ()
-
-
-def _features(base: Problems, items: list[str]) -> Columns:
-    known, features = base.programs.items, base.covariates.features
-    if added := [item for item in items if item not in known]:
-        raise InputError(f"The baseline has no features for {listed(added)}, so give them.")
-    return features._replace(values=features.values[:, [known.index(item) for item in items]])
+def weights_of(setting: Problems, name: str) -> Floats:
+    target, programs = targets(setting, name)[0], setting.programs
+    found = values(setting, target)
+    if not target.is_by_item or not np.isfinite(found).all():
+        raise InputError(f"weight needs a finite number for each item, and {name!r} is not one.")
+    return np.broadcast_to(found, (len(programs), programs.n))

@@ -8,15 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from siolib.base.arrays import (
-    Floats,
-    Ints,
-    Seed,
-    as_floats,
-    central_interval,
-    generator,
-    whole_number,
-)
+from siolib.base.arrays import Floats, Ints, Seed, as_floats, generator, interval_ends, whole_number
 from siolib.base.compute import progress_bar
 from siolib.base.errors import InputError, warn, warning_once
 from siolib.decisions.decisions import Decisions, observations
@@ -50,7 +42,7 @@ def check_fit(
     the simulated data sets. docs/questions.md defines the checks, and `plots.checks` draws them.
     """
     observed, fit = observations(data), fitted(post)
-    ends, rng, setting = central_interval(level), generator(seed), matched(fit, data)
+    ends, rng, setting = interval_ends(level), generator(seed), matched(fit, data)
     few, size = thinned(fit, min(whole_number(draws, "draws", 100), MOST_DRAWS))
     times, sd = -(-draws // size), fit.noise_sd(observed)
     if setting.groups is not None:  # a new group keeps one effect from batch to batch

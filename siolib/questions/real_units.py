@@ -7,14 +7,14 @@ import numpy as np
 import pandas as pd
 import scipy.linalg
 
-from siolib.base.arrays import Bools, Floats, as_floats, central_interval
+from siolib.base.arrays import Bools, Floats, as_floats, interval_ends
 from siolib.base.errors import InputError, recorded, warn
 from siolib.base.fits import Caveat, Fit, Limit
 from siolib.base.names import counted, folded, listed
 from siolib.decisions.identification import fixed_items, unseen_directions
 from siolib.decisions.observations import Observations
 from siolib.families.family import pooled
-from siolib.posterior.forecast import Fitted
+from siolib.posterior.fitted import Fitted
 from siolib.posterior.result import Posterior
 from siolib.programs.forward import sign_of
 
@@ -56,19 +56,13 @@ class Table(NamedTuple):
         )
 
 
-def in_real_units(
-    fit: Fitted,
-    caveats: list[Caveat],
-    per: str | None,
-    known: Mapping[str, float] | None,
-    level: float,
-) -> pd.DataFrame:
+def in_real_units(fit: Fitted, caveats: list[Caveat], units: "Units", level: float) -> pd.DataFrame:
     """See `Posterior.coefficients`."""
-    ends, law, n = central_interval(level), fit.law, len(fit.items)
+    ends, law, n = interval_ends(level), fit.law, len(fit.items)
     values = pooled(law.coefficients(fit.draws)).copy()
     labels = law.labels(fit.items)[: values.shape[-1]]
     table = Table(values, labels, n, tuple(law.axes.get("feature", ())))
-    anchors, caveats = _anchors(table, per, known, fit.sense), caveats[: len(labels)]
+    anchors, caveats = _anchors(table, units, fit.sense), caveats[: len(labels)]
     if max(anchors) < n:  # a known value of an item is its average, with its covariates' share
         table.values[:, :n] = pooled(law.typical(fit.draws))
     real, is_open = _anchored(table, law.unseen, anchors)
@@ -94,10 +88,9 @@ def in_real_units(
     return pd.DataFrame(columns, index=labels)
 
 
-def _anchors(
-    table: Table, per: str | None, known: Mapping[str, float] | None, sense: str
-) -> dict[int, float]:
+def _anchors(table: Table, units: "Units", sense: str) -> dict[int, float]:
     """The rows whose real values are given."""
+    per, known = units
     if known is not None and not isinstance(known, Mapping | pd.Series):
         raise InputError(f"known must map names to values, as in {{'tea': 2.5}}, not {known!r}.")
     pairs = [] if known is None else [(table.row(k, "known"), v) for k, v in known.items()]
@@ -197,7 +190,7 @@ class Units(NamedTuple):
         features = data.covariates.features.names
         labels = [*data.items, *(f"feature_{name}" for name in features)]
         table = Table(np.zeros((1, len(labels))), labels, len(data.items), features)
-        anchors = _anchors(table, self.per, self.known, data.programs.sense)
+        anchors = _anchors(table, self, data.programs.sense)
         table.values[0, list(anchors)] = list(anchors.values())
         _anchored(table, unseen_directions(data), anchors)
 

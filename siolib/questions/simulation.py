@@ -13,21 +13,13 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from siolib.base.arrays import (
-    Bools,
-    Floats,
-    Seed,
-    central_interval,
-    generator,
-    streams,
-    whole_number,
-)
+from siolib.base.arrays import Bools, Floats, Seed, generator, interval_ends, streams, whole_number
 from siolib.base.compute import progress_bar
 from siolib.base.errors import InputError, warn, warning_once
 from siolib.base.names import listed, numbered
 from siolib.decisions.decisions import Decisions, problems_in
 from siolib.families.family import pooled
-from siolib.posterior.forecast import Fitted
+from siolib.posterior.fitted import Fitted
 from siolib.programs.forward import ForwardProblem
 from siolib.programs.linear import Programs
 from siolib.programs.problems import Covariates, Problems
@@ -124,9 +116,9 @@ class Estimate(NamedTuple):
 
     def summary(self, level: float) -> tuple[Floats, Floats, Floats]:
         """The mean and the interval's ends. A rough interval errs on the wide side."""
-        mean, ends = self.draws.mean(axis=0), np.quantile(self.draws, central_interval(level), 0)
+        mean, ends = self.draws.mean(axis=0), np.quantile(self.draws, interval_ends(level), 0)
         # When an item seldom moves, most draws are alike, and their quantiles miss the few others.
-        reach = ndtri(central_interval(level)[1]) * self.draws.std(axis=0) * self.is_rough
+        reach = ndtri(interval_ends(level)[1]) * self.draws.std(axis=0) * self.is_rough
         ends[0] = np.minimum(ends[0], np.maximum(mean - reach, self.draws.min(axis=0)))
         ends[1] = np.maximum(ends[1], np.minimum(mean + reach, self.draws.max(axis=0)))
         lower, upper = mean + (ends - mean) * np.sqrt(1 - np.minimum(self.error_share, ROUGH))

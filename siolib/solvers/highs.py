@@ -7,15 +7,9 @@ import numpy as np
 
 from siolib.base.arrays import Floats, unit
 from siolib.base.errors import InputError
-from siolib.solvers.matrices import (
-    FEASIBILITY_TOLERANCE,
-    Constraints,
-    Matrix,
-    infeasible,
-    largest,
-    scaled,
-)
+from siolib.solvers.matrices import Constraints, Matrix, largest, scaled
 
+FEASIBILITY_TOLERANCE = 1e-9
 TINY = 1e-3
 
 
@@ -104,3 +98,7 @@ class Highs:
         self._highs.changeColsCost(len(c), self._columns, c)
         self._highs.run()
         return self._highs.getModelStatus()
+
+
+def infeasible(place: str) -> InputError:
+    return InputError(f"The program of {place} is infeasible: no x meets all its constraints.")

@@ -17,7 +17,6 @@ from siolib.base.errors import InputError
 Matrix = Any
 SMALL = 5000  # entries; up to this many, scipy.sparse costs more than it saves
 MOSTLY_ZERO = 0.2
-FEASIBILITY_TOLERANCE = 1e-9
 BLOCK = 500_000  # numbers that are worked on at once
 
 
@@ -136,7 +135,3 @@ class Constraints(NamedTuple):
     def take(self, index: int | slice) -> "Constraints":
         """One program or a run of them, from many."""
         return Constraints(*(part if issparse(part) else part[index] for part in self))
-
-
-def infeasible(place: str) -> InputError:
-    return InputError(f"The program of {place} is infeasible: no x meets all its constraints.")

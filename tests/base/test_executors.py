@@ -22,7 +22,7 @@ from threadpoolctl import threadpool_info, threadpool_limits
 import siolib as sio
 from siolib.base import executors
 from siolib.base.errors import silenced
-from siolib.experiments import DESIGNS, compare, notebooks
+from siolib.experiments import DESIGNS, compare, notebooks, repeats
 from siolib.experiments.repeats import repeat
 from siolib.posterior import fit, run
 from siolib.sampling import diagnostics
@@ -204,7 +204,7 @@ def test_workers_never_see_the_cache_and_must_have_our_code(client, tmp_path, mo
     compare("corrupted", **SMALL, executor=twice, cache=tmp_path)
     assert len(list(tmp_path.iterdir())) == 6
     assert tmp_path.name.encode() not in pickle.dumps(twice.calls)
-    monkeypatch.setattr(running, "key_of", lambda: "edited")
+    monkeypatch.setattr(repeats, "key_of", lambda: "edited")
     with pytest.raises(sio.InputError, match="worker has another version"):
         compare("corrupted", **SMALL, seed=1, executor=client.get_executor(), cache=tmp_path)
     assert len(list(tmp_path.iterdir())) == 6

@@ -14,7 +14,7 @@ from siolib import Change, vmf
 from siolib.posterior.result import fitted
 from siolib.programs.linear import problems_of
 from siolib.questions import simulation
-from siolib.questions.changes import settings_of
+from siolib.questions.scenarios import settings_of
 from siolib.questions.simulation import matched, thinned
 
 PRICES = np.random.default_rng(0).uniform(1, 2, (300, 2))

@@ -37,8 +37,8 @@ def test_every_released_import_and_name_resolves(tmp_path):
 
 @pytest.mark.parametrize(("old", "new"), MOVED.items())
 def test_an_old_path_gives_the_module_that_does_its_job(old, new):
-    found, module = import_module(f"siolib.{old}"), import_module(f"siolib.{new}")
-    if old in NOW_FOLDERS:
+    found, module = import_module(old), import_module(new)
+    if new.startswith(f"{old}."):  # a folder has taken the module's name
         names = [name for name in vars(module) if not name.startswith("_")]
         own = [n for n in names if getattr(vars(module)[n], "__module__", "") == module.__name__]
         assert own
@@ -46,8 +46,8 @@ def test_an_old_path_gives_the_module_that_does_its_job(old, new):
     else:
         assert found is module
     for inner in pkgutil.iter_modules(getattr(module, "__path__", [])):
-        path = f"siolib.{old}.{inner.name}"
-        assert import_module(path) is import_module(f"siolib.{new}.{inner.name}")
+        path = f"{old}.{inner.name}"
+        assert import_module(path) is import_module(f"{new}.{inner.name}")
 
 
 def test_a_path_that_never_existed_is_not_found():

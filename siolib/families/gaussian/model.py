@@ -20,8 +20,7 @@ from siolib.families.gaussian.chain import Exact, GaussianChain
 from siolib.families.gaussian.law import GaussianLaw
 from siolib.families.gaussian.parameters import MEAN_SCALE, Design, Space, natural_units
 from siolib.families.gaussian.walls import Walls, list_walls
-from siolib.families.linear import of_coefficients
-from siolib.families.predictors import Predictors
+from siolib.families.linear import Predictors, of_coefficients
 from siolib.programs.problems import group_names
 from siolib.sampling.hidden import NearObservations, Starter, noise_work
 

@@ -17,7 +17,7 @@ from scipy.sparse import csr_array
 
 from siolib.base.arrays import Bools, Floats, Ints, Rng
 from siolib.decisions.observations import Observations
-from siolib.families.predictors import FREEDOM, Predictors
+from siolib.families.linear import FREEDOM, Predictors
 
 PROGRAMS_AVERAGED, ENTRIES_AVERAGED = 2000, 10_000_000
 MEAN_SCALE = 2.0  # of the Student prior on each block of coefficients

@@ -11,8 +11,7 @@ from siolib.base.fits import Caveat, Finding, Limit
 from siolib.decisions.identification import are_alike, count_outcomes, has_one_program, seen_part
 from siolib.decisions.observations import Observations
 from siolib.families.family import Draws, Family, Law, Model, Sampler, pooled
-from siolib.families.linear import of_coefficients
-from siolib.families.predictors import Predictors
+from siolib.families.linear import Predictors, of_coefficients
 from siolib.families.vmf.chain import Chain, Direction, PlainChain, steps_of
 from siolib.families.vmf.law import VmfLaw, VmfRegressionLaw, restore
 from siolib.families.vmf.parameters import Prior

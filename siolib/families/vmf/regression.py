@@ -12,12 +12,13 @@ import numpy as np
 from siolib import vmf
 from siolib.base.arrays import Floats, Rng, unit
 from siolib.base.compute import compiled, compiled_in_place
-from siolib.families.predictors import FREEDOM, Predictors
+from siolib.families.linear import FREEDOM, Predictors
 from siolib.families.vmf.parameters import Prior
 
 ORBIT = (2.0, 2.9)  # radians
 CAUTIOUS_SHARE = 0.2  # of the steps are shorter, for where the metric is out of date
 KNOTS = 2048
+Now = tuple[float, Floats, Floats]  # at the state: Σ log C_n(κ_t), and each η_t and ρ_t
 
 
 class Conditional(NamedTuple):
@@ -59,9 +60,8 @@ class Regression:
         if self._sweeps >= (1.2 if self._sweeps < 200 else 2) * self._refreshed:
             self._root = self._inverse_root(self._total / (self._sweeps - self._refreshed))
             self._refreshed, self._total = self._sweeps, np.zeros_like(self.state)
-        self._normaliser = _move(
-            self.rng, self.target, self._root, c, self.state, self._normaliser, *self.law()
-        )
+        now = self._normaliser, self._etas, self._rhos
+        self._normaliser = _move(self.rng, self.target, self._root, c, self.state, now)
 
     def _inverse_root(self, theta: Floats) -> Floats:
         """Rows that span the free values of θ, and whiten its conditional law near `theta`."""
@@ -81,17 +81,9 @@ class Regression:
 
 
 @compiled
-def _move(
-    rng: Rng,
-    target: Conditional,
-    root: Floats,
-    c: Floats,
-    state: Floats,
-    normaliser: float,
-    etas: Floats,
-    rhos: Floats,
-) -> float:
-    """One step, in place. `normaliser` is Σ log C_n(κ_t) at `state`; the new one is returned."""
+def _move(rng: Rng, target: Conditional, root: Floats, c: Floats, state: Floats, now: Now) -> float:
+    """One step, in place. Returns the new Σ log C_n(κ_t)."""
+    normaliser, etas, rhos = now
     n, leapfrogs = c.shape[1], math.ceil(2.2 * len(root) ** 0.25)
     length = (ORBIT[0] + (ORBIT[1] - ORBIT[0]) * rng.random()) / leapfrogs
     if rng.random() < CAUTIOUS_SHARE:
