@@ -107,8 +107,9 @@ def expected_reward(link: Link, mean: Floats, sd: Floats) -> Floats:
     return rewards @ WEIGHTS
 
 
-def score_of(link: Link, reward: float) -> float:
-    """The score behind a finite reward."""
+def score_of(link: Link, reward: float, arm: int) -> float:
+    """The score behind a reward of this arm."""
+    reward = real_number(reward, f"The reward of arm {arm}")
     if link._recipe:
         score = link.inverse(reward)
     else:

@@ -13,16 +13,7 @@ from siolib.bandit.gibbs import State, advance
 from siolib.bandit.history import History
 from siolib.bandit.links import Link, as_link, expected_reward, is_affine, recipe_of, score_of
 from siolib.bandit.priors import Model, Priors, moderate
-from siolib.base.arrays import (
-    Floats,
-    Ints,
-    Rng,
-    Seed,
-    read_only,
-    real_number,
-    streams,
-    whole_number,
-)
+from siolib.base.arrays import Floats, Ints, Rng, Seed, read_only, streams, whole_number
 from siolib.base.errors import InputError, warn
 from siolib.base.names import counted
 from siolib.io.files import FilePath
@@ -131,7 +122,7 @@ class LatentBandit:
         """Record a reward of any arm, chosen or not, with the link that it came through."""
         arm = checked_arm(arm, len(self._centre))
         link = self._settings.link if link is None else as_link(link)
-        z = score_of(link, real_number(reward, f"The reward of arm {arm}"))
+        z = score_of(link, reward, arm)
         if not self._now.warned and (doubt := self._doubt(arm, z)):
             warn(  # first, since the user may have made warnings errors
                 f"{doubt} The policy will choose poorly. Give the rewards' centre and spread with "

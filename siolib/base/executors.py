@@ -7,7 +7,7 @@ import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from contextvars import ContextVar
 from functools import cache
 from queue import Empty, SimpleQueue
@@ -135,10 +135,9 @@ class Tasks(Generic[Key]):
         while self._pending:
             if _loop.get() in abandoned:  # Ctrl-C reaches only the main thread
                 raise CancelledError
-            future = None
-            with suppress(Empty):
+            try:
                 future = self._finished.get(timeout=0.1)
-            if future is None:
+            except Empty:
                 continue
             if future.cancelled():
                 raise CancelledError("The executor was shut down, or lost its cluster.")

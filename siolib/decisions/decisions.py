@@ -5,27 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from siolib.base.arrays import (
-    Bools,
-    Floats,
-    Rows,
-    as_floats,
-    first,
-    positive_number,
-    read_only,
-    row_numbers,
-)
+from siolib.base.arrays import Bools, Floats, Rows, as_floats, first, positive_number, row_numbers
 from siolib.base.errors import InputError, warn
 from siolib.base.names import as_names, counted, item_labels, numbered, require_one_order
 from siolib.cones.batch import Cones
 from siolib.decisions.noise import checked_noise
 from siolib.decisions.observations import Observations
-from siolib.programs.forward import ForwardProblem
 from siolib.programs.linear import LinearPrograms, Programs, as_programs, problems_of
-from siolib.programs.problems import Columns, Covariates, Problems, require_finite
+from siolib.programs.problems import Columns, Covariates, Problems, checked_groups, require_finite
 from siolib.solvers.matrices import Matrix, dense, once
 
 LOOKS_INTEGER = (
@@ -92,7 +81,7 @@ class Decisions:
             *(old if old.names and not new.names else new for new, old in pairs)
         )
         forward.require_room(T, n, len(covariates.features.names))
-        groups = problems.groups if groups is None else _checked_groups(groups, forward)
+        groups = problems.groups if groups is None else checked_groups(groups, forward)
         data = Observations.of(Problems.of(forward, covariates, groups), x, resolution, noise)
 
         is_excused = noise or (resolution and data.located.is_vertex.all())
@@ -121,7 +110,7 @@ class Decisions:
 
     @groups.setter
     def groups(self, groups: ArrayLike | None) -> None:
-        labels = None if groups is None else _checked_groups(groups, self._data.programs)
+        labels = None if groups is None else checked_groups(groups, self._data.programs)
         self._data = replace(self._data, problems=replace(self._data.problems, groups=labels))
 
     @property
@@ -187,15 +176,6 @@ class Decisions:
         if as_floats(margin, "margin").ndim or not np.isfinite(margin):
             raise InputError(f"margin must be a finite number, not {margin!r}.")
         return self._data.explained_by(gains, margin)
-
-
-def _checked_groups(groups: ArrayLike, programs: ForwardProblem) -> NDArray[Any]:
-    labels = np.array(groups)
-    if labels.shape != (len(programs),):
-        raise InputError(f"groups must be ({len(programs)},), not {labels.shape}.")
-    if (missing := pd.isna(np.array(groups, dtype=object))).any():
-        raise InputError(f"The group of {programs.names.place(*first(missing))} is missing.")
-    return read_only(labels)
 
 
 def observations(data: Decisions) -> Observations:

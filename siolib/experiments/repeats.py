@@ -133,15 +133,10 @@ def _trial(task: Task, loop: str) -> Any:
 @contextmanager
 def _on_kept_processes() -> Iterator[executors.Tasks[Any]]:
     """Tasks on a process for each core. These stay for the next caller, unless this one fails."""
-    pool = get_memmapping_executor(
-        joblib.effective_n_jobs(-1),
-        initializer=executors.ignore_interrupts,
-        env={"OMP_NUM_THREADS": "1"},
-    )
+    count, env = joblib.effective_n_jobs(-1), {"OMP_NUM_THREADS": "1"}
+    pool = get_memmapping_executor(count, initializer=executors.ignore_interrupts, env=env)
     try:
-        yield executors.Tasks(
-            pool
-        )  # not entered: loky fails to kill a pool that holds cancelled calls
+        yield executors.Tasks(pool)  # not entered: loky cannot kill a pool with cancelled calls
     except BaseException:
         pool.terminate(kill_workers=True)
         raise

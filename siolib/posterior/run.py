@@ -167,9 +167,8 @@ def distant_turn(state: bytes, *plan: int) -> tuple[bytes, Floats]:
     return pickle.dumps(chain, protocol=5), rows
 
 
-def _advance(chain: Sampler, seconds: float, *plan: int) -> Floats:
-    (left, per_call, thin), end = plan, time.monotonic() + seconds
-    blocks = []
+def _advance(chain: Sampler, seconds: float, left: int, per_call: int, thin: int) -> Floats:
+    blocks, end = [], time.monotonic() + seconds
     for done in range(0, left, per_call):
         blocks.append(chain.advance(min(per_call, left - done), thin))
         if time.monotonic() > end:

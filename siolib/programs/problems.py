@@ -137,3 +137,12 @@ def require_finite(values: Floats, what: str, places: Names) -> None:
 def warn_of_unused(labels: list[str]) -> None:
     if labels:
         warn(f"This fit has no use for {listed(labels)}, which changes nothing.")
+
+
+def checked_groups(groups: ArrayLike, programs: ForwardProblem) -> NDArray[Any]:
+    labels = np.array(groups)
+    if labels.shape != (len(programs),):
+        raise InputError(f"groups must be ({len(programs)},), not {labels.shape}.")
+    if (missing := pd.isna(np.array(groups, dtype=object))).any():
+        raise InputError(f"The group of {programs.names.place(*first(missing))} is missing.")
+    return read_only(labels)
