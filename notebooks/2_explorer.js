@@ -98,7 +98,7 @@ function objectives(cones, { angle, kappa }) {
   const tip = polar(centre, radius, angle);
   const parts = cones.flatMap((cone) => [
     wedge(cone, centre, () => radius, 0.25),
-    wedge(cone, centre, petal, 1),
+    wedge(cone, centre, petal, 0.7),
     text(polar(centre, radius + 12, (cone.from + cone.to) / 2), letter(cone)),
   ]);
   parts.push(
@@ -135,9 +135,9 @@ function verdict(cones, { angle }) {
 
 // Ink is `currentColor` and nothing has a background, so the figure follows the page's theme.
 const STYLE = `
-  form { max-width: 44em; font: 14px/1.4 system-ui, sans-serif; }
+  form { max-width: 50em; font: 14px/1.4 system-ui, sans-serif; }
   .columns { display: grid; gap: 0.4em 1.5em; align-items: start;
-             grid-template-columns: repeat(auto-fit, minmax(min(19em, 100%), 1fr)); }
+             grid-template-columns: repeat(auto-fit, minmax(min(22em, 100%), 1fr)); }
   .panels { display: grid; gap: 0.4em; grid-template-columns: 1fr 1fr; text-align: center; }
   figure { margin: 0 0 0.6em; min-width: 0; }
   svg { display: block; width: 100%; }
@@ -151,9 +151,9 @@ const STYLE = `
   label { display: grid; grid-template-columns: 8.2em 1fr 3em; align-items: center; }
   input { min-width: 0; height: 2em; margin: 0; accent-color: #0072B2; }
   button { font: inherit; color: inherit; background: none; border: 1px solid; border-radius: 4px;
-           padding: 0.3em 1em; cursor: pointer; }
+           margin-top: 0.4em; padding: 0.3em 1em; cursor: pointer; }
   table { width: 100%; border-collapse: collapse; white-space: nowrap; }
-  th, td { padding: 0.3em 0.4em 0.3em 0; text-align: left; }
+  th, td { padding: 0.3em 0.6em 0.3em 0; text-align: left; }
   tbody th { font-weight: normal; }
   i { display: inline-block; width: 0.8em; height: 0.8em; }
   .number { text-align: right; font-variant-numeric: tabular-nums; }
