@@ -1,4 +1,6 @@
-"""Build the README, the notebooks, the manual, figures/ and the API as HTML: `make site`.
+"""Build the README, the book, the manual, figures/ and the API as HTML: `make site`.
+
+The book's parts and their order are read from docs/reading.md.
 
 Sphinx sees only a copy of these pages and of the files that they link to. So the assignments,
 which hold solutions, cannot reach the site.
@@ -12,6 +14,7 @@ import re
 import shutil
 import sys
 import tempfile
+from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
 
@@ -22,33 +25,99 @@ import siolib
 
 DOCS = Path(__file__).resolve().parent
 LINK = re.compile(r"(?<=\]\()[^()#:\s]+(?=[#)])")  # to a file, and not to the web
+PART = re.compile(r"^### (.+)((?:\n(?!#).*)*)", re.MULTILINE)
+STATEMENT = re.compile(  # a blockquote that starts with a bold name, such as **Theorem 1
+    r"^> \*\*(?P<name>(?:Bandit )?"
+    r"(?P<kind>Assumption|Proposition|Theorem|Corollary|Lemma|Algorithm) \d+)\b.*\n?(?:>.*\n?)*",
+    re.MULTILINE,
+)
+FOLDED = {"solution": "the solution's code", "check": "the check", "drawing": "the drawing code"}
 INDEX = "index.md"
+GUIDE = Path("docs/reading.md")
+STATEMENTS = Path("docs/statements.md")
 
 
 def gather(root: Path, source: Path) -> None:
     """Fill `source` with the site's pages, laid out as in the repository."""
     shutil.copytree(root / "figures", source / "figures")
-    notebooks = sorted((root / "notebooks").glob("*.ipynb"))
-    for path in notebooks:
-        notebook = nbformat.read(path, as_version=4)
-        for cell in notebook.cells:
-            if cell.cell_type == "markdown":
-                cell.source = _relinked(cell.source, path, root, source)
-        _write(source / path.relative_to(root), nbformat.writes(notebook))
+    parts = parts_of(root)
+    book = {page: name for pages in parts.values() for page, name in pages.items()}
+    stated = {page: _chapter(root / page, root, source) for page in book if page.suffix == ".ipynb"}
+    _write(source / STATEMENTS, _statements(stated, book))
+    docs = [path.relative_to(root) for path in root.glob("docs/*.md")]
+    for page in docs:
+        _write(
+            source / page, _relinked((root / page).read_text("utf-8"), root / page, root, source)
+        )
     readme = (root / "README.md").read_text("utf-8")
     # In the order of the README's table of pages, which is its last link to each.
     order = {link: k for k, link in enumerate(re.findall(r"\(docs/([^#)]+)\)", readme))}
-    manual = sorted(root.glob("docs/*.md"), key=lambda p: (order.get(p.name, len(readme)), p.name))
-    for path in manual:
-        text = _relinked(path.read_text("utf-8"), path, root, source)
-        _write(source / path.relative_to(root), text)
+    manual = sorted({*docs} - {GUIDE, *book}, key=lambda p: (order.get(p.name, len(readme)), p))
     contents = {
-        "Notebooks": [path.relative_to(root) for path in notebooks],
-        "Manual": [*(path.relative_to(root) for path in manual), _figures(source)],
+        "The book": [GUIDE, STATEMENTS],
+        **{part: [f"{book[p]} <{p.as_posix()}>" for p in pages] for part, pages in parts.items()},
+        "Manual": [*manual, _figures(source)],
         "API reference": _reference(source),
     }
     trees = (_tree(pages, ":hidden:", f":caption: {name}") for name, pages in contents.items())
     _write(source / INDEX, "\n".join([_relinked(readme, root / "README.md", root, source), *trees]))
+
+
+def parts_of(root: Path) -> dict[str, dict[Path, str]]:
+    """Each part's pages and their short names, from the guide's tables under `###` headings."""
+    parts, listed = {}, Counter()
+    for part, table in PART.findall((root / GUIDE).read_text("utf-8")):
+        rows = re.findall(r"^\| \[(.+?)\]\((.+?)\)", table, re.MULTILINE)
+        pages = [(Path(os.path.normpath(GUIDE.parent / link)), name) for name, link in rows]
+        listed.update(page for page, _ in pages if page.suffix == ".ipynb")
+        parts[part] = dict(pages)
+    present = Counter(path.relative_to(root) for path in root.glob("notebooks/*.ipynb"))
+    if wrong := sorted(map(str, (listed - present) + (present - listed))):
+        sys.exit(f"{GUIDE} must list each notebook in one part, and no other: {', '.join(wrong)}")
+    return parts
+
+
+def _chapter(path: Path, root: Path, source: Path) -> list[tuple[str, str]]:
+    """Write a notebook's page, and return the names and subjects of its numbered statements."""
+    notebook, stated = nbformat.read(path, as_version=4), []
+
+    def box(found: re.Match[str]) -> str:
+        text = re.sub(r"^> ?", "", found[0], flags=re.MULTILINE)
+        stated.append((found["name"], " ".join(text.split("**")[1].split())))
+        options = f"statement {found['kind'].lower()}\n:name: {_anchor(found['name'])}"
+        return f"`````{{container}} {options}\n\n{text.rstrip()}\n`````\n"
+
+    for cell in notebook.cells:
+        tags = cell.metadata.get("tags", [])
+        if cell.cell_type == "markdown":
+            cell.source = STATEMENT.sub(box, _relinked(cell.source, path, root, source))
+        elif folded := [FOLDED[tag] for tag in tags if tag in FOLDED]:
+            tags.append("hide-input")
+            labels = {f"code_prompt_{do}": f"{do.title()} {folded[0]}" for do in ("show", "hide")}
+            cell.metadata["mystnb"] = labels
+    title = next(cell for cell in notebook.cells if cell.cell_type == "markdown")
+    link = f'<a class="notebook" href="{path.name}" download>Download this notebook</a>'
+    title.source = title.source.replace("\n", f"\n\n{link}\n\n", 1)
+    _write(source / path.relative_to(root), nbformat.writes(notebook))
+    return stated
+
+
+def _statements(stated: dict[Path, list[tuple[str, str]]], book: dict[Path, str]) -> str:
+    """The index of numbered statements, by kind and number."""
+    rows = sorted(
+        (name.rpartition(" ")[0], int(name.rpartition(" ")[2]), name, title.rstrip("."), page)
+        for page, statements in stated.items()
+        for name, title in statements
+    )
+    lines = ["# Index of statements", "", "The numbers are those of the two papers.", ""]
+    lines += ["| Statement | Chapter |", "|---|---|"]
+    for *_, name, title, page in rows:
+        lines.append(f"| [{title}](#{_anchor(name)}) | [{book[page]}](../{page.as_posix()}) |")
+    return "\n".join(lines)
+
+
+def _anchor(name: str) -> str:
+    return name.lower().replace(" ", "-")
 
 
 def _relinked(text: str, page: Path, root: Path, source: Path) -> str:
@@ -113,8 +182,9 @@ def _reference(source: Path) -> list[Path]:
     return pages
 
 
-def _tree(pages: Iterable[Path], *options: str) -> str:
-    return "\n".join(["\n```{toctree}", *options, "", *(page.as_posix() for page in pages), "```"])
+def _tree(pages: Iterable[Path | str], *options: str) -> str:
+    entries = (page if isinstance(page, str) else page.as_posix() for page in pages)
+    return "\n".join(["\n```{toctree}", *options, "", *entries, "```"])
 
 
 def _write(path: Path, text: str) -> None:
@@ -130,6 +200,8 @@ def build(root: Path, site: Path) -> bool:
         options = ["--quiet", "--fail-on-warning", "--conf-dir", DOCS, "--doctree-dir", cache]
         if build_main(list(map(str, [*options, source, pages]))):
             return False
+        for path in root.glob("notebooks/*.ipynb"):  # as they are, for the pages' download links
+            shutil.copy(path, pages / "notebooks")
         shutil.rmtree(site, ignore_errors=True)
         shutil.copytree(pages, site)
     return True

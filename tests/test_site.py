@@ -1,5 +1,7 @@
 """`make site`: every page is there and needs no network, and a mistake stops the build."""
 
+import html
+import itertools
 import re
 import sys
 from pathlib import Path
@@ -7,7 +9,6 @@ from urllib.parse import unquote, urlsplit
 
 import nbformat
 import pytest
-from bs4 import BeautifulSoup
 
 import siolib as sio
 import siolib.bandit
@@ -19,63 +20,129 @@ import build_site  # noqa: E402
 pytestmark = pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")  # within Sphinx
 
 
-def test_the_site_is_whole_and_offline_and_holds_no_solution(tmp_path):
-    site = tmp_path / "site"
-    assert build_site.build(ROOT, site)
-    pages = {
-        path.relative_to(site).as_posix(): BeautifulSoup(path.read_bytes(), "html.parser")
-        for path in site.rglob("*.html")
-    }
-    for name, page in pages.items():
-        for tag in page.select("[src], [href]"):
-            address = urlsplit(tag.get("src") or tag["href"])
-            if address.scheme or address.netloc:
-                assert tag.name == "a", f"{name} loads {address.geturl()}"
-            elif address.path:
-                assert (site / name).parent.joinpath(unquote(address.path)).is_file(), (name, tag)
+# Patterns, because parsing every page's HTML takes longer than building it.
+ADDRESS = re.compile(r'<(\w+)\b[^<>]*? (?:src|href)="([^"]*)"')
+CHAPTERS = sorted(ROOT.glob("notebooks/*.ipynb"))
+ROW = "| [First](../notebooks/first.ipynb) | Why? |\n"
+
+
+@pytest.fixture(scope="module")
+def site(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("built") / "site"
+    assert build_site.build(ROOT, folder)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def pages(site):
+    return {p.relative_to(site).as_posix(): p.read_text("utf-8") for p in site.rglob("*.html")}
+
+
+def page_of(path):
+    return (ROOT / path).relative_to(ROOT).with_suffix(".html").as_posix()
+
+
+def test_every_link_leads_somewhere_and_nothing_is_fetched(site, pages):
+    found = {((site / n).parent, *at) for n, page in pages.items() for at in ADDRESS.findall(page)}
+    for folder, tag, link in found:
+        address = urlsplit(html.unescape(link))
+        if address.scheme or address.netloc:
+            assert tag == "a", f"a page in {folder} loads {link}"
+        elif address.path:
+            assert (folder / unquote(address.path)).is_file(), (folder, link)
     for style in site.rglob("*.css"):
         assert not re.search(r"(url\(|@import )['\"]?(https?:)?//", style.read_text("utf-8"))
 
-    menu = {link["href"] for link in pages["index.html"].select(".sidebar-tree a")}
-    for path in *ROOT.glob("docs/*.md"), *ROOT.glob("notebooks/*.ipynb"):
-        name = path.relative_to(ROOT).with_suffix(".html").as_posix()
-        assert name in menu
-        if path.suffix == ".ipynb":
-            cells, article = nbformat.read(path, as_version=4).cells, pages[name].article
-            outputs = [out.get("data", {}) for cell in cells for out in cell.get("outputs", [])]
-            assert len(article.select(".cell_output img")) == sum("image/png" in o for o in outputs)
-            prose = "".join(cell.source for cell in cells if cell.cell_type == "markdown")
-            assert len(article.select(".equation math")) >= prose.count("$$") // 2, name
-    for path in ROOT.glob("figures/*/*.csv"):
-        assert pages[f"figures/{path.parent.name}/index.html"].select(f"a[href$='{path.name}']")
-    for module in sio, sio.online, sio.paper, sio.experiments, siolib.bandit:
-        page = pages[f"api/{module.__name__}.html"]
-        for name in filter(lambda name: callable(getattr(module, name)), module.__all__):
-            assert page.find(id=f"{module.__name__}.{name}"), name
 
-    everything = "".join(page.get_text() for page in pages.values())
-    everything += "".join(path.read_text("latin-1") for path in site.glob("_downloads/*/*"))
-    for path in ROOT.glob("notebooks/assignments/*.py"):
+def test_the_menu_has_every_page_and_next_follows_the_reading_guide(pages):
+    menu = re.findall(r'class="toctree-l1[^>]*><a [^>]*href="(.+?)"', pages["index.html"])
+    assert {page_of(path) for path in (*ROOT.glob("docs/*.md"), *CHAPTERS)} <= set(menu)
+    book = [page_of(path) for part in build_site.parts_of(ROOT).values() for path in part]
+    assert book[:2] == ["notebooks/0_quick_start.html", "notebooks/1_whole_idea.html"]
+    for first, second in itertools.pairwise(book):
+        assert re.search(rf'"next-page" href="(\S+/)?{Path(second).name}"', pages[first])
+        assert re.search(rf'"prev-page" href="(\S+/)?{Path(first).name}"', pages[second])
+
+
+def test_a_chapter_has_its_figures_maths_folds_statements_and_notebook(site, pages):
+    for path in CHAPTERS:
+        cells, page = nbformat.read(path, as_version=4).cells, pages[page_of(path)]
+        outputs = [out.get("data", {}) for cell in cells for out in cell.get("outputs", [])]
+        prose = "\n\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
+        pictures = sum("image/png" in output for output in outputs) + prose.count("![")
+        assert len(re.findall(r'<img [^>]*src="../_images/', page)) == pictures, path
+        assert page.count('<div class="equation"><math') >= prose.count("$$") // 2, path
+        tags = [t for c in cells if c.cell_type == "code" for t in c.metadata.get("tags", [])]
+        for tag, label in build_site.FOLDED.items():
+            assert html.unescape(page).count(f">Show {label}<") == tags.count(tag), (path, tag)
+        for name in re.findall(r"^> \*\*([A-Z][A-Za-z ]+ \d+)\b", prose, re.MULTILINE):
+            anchor = name.lower().replace(" ", "-")
+            assert re.search(rf'<div class="statement [^>]*id="{anchor}"', page), (path, name)
+            assert f'{path.stem}.html#{anchor}"' in pages["docs/statements.html"], name
+        assert f'href="{path.name}" download' in page
+        assert (site / "notebooks" / path.name).read_bytes() == path.read_bytes()
+    assert (ROOT / "notebooks/2_explorer.js").read_text("utf-8") in pages[
+        "notebooks/2_explorer.html"
+    ]
+
+
+def test_the_stored_tables_and_the_public_names_are_there(pages):
+    for path in ROOT.glob("figures/*/*.csv"):
+        assert f'/{path.name}"' in pages[f"figures/{path.parent.name}/index.html"]
+    for module in sio, sio.online, sio.paper, sio.experiments, siolib.bandit:
+        for name in filter(lambda name: callable(getattr(module, name)), module.__all__):
+            assert f'id="{module.__name__}.{name}"' in pages[f"api/{module.__name__}.html"], name
+
+
+def test_no_assignment_and_no_answer_for_teachers_is_there(site, pages):
+    def words(text):
+        return " ".join(re.findall(r"\w+", text))
+
+    files = [*site.glob("_downloads/*/*"), *site.glob("notebooks/*.ipynb")]
+    texts = [html.unescape(re.sub("<[^>]*>", " ", page)) for page in pages.values()]
+    everything = words(" ".join(texts + [path.read_text("utf-8", "replace") for path in files]))
+    folder = ROOT / "notebooks/assignments"
+    for path in folder.glob("*.py"):
         (title,) = re.findall(r"^# # (.+)", path.read_text("utf-8"), re.MULTILINE)
-        assert title not in everything
+        assert words(title) not in everything
+    answers = "".join(path.read_text("utf-8") for path in folder.glob("*.md"))
+    assert answers
+    assert not list(site.rglob("*assignments*"))
 
 
 @pytest.fixture
 def small(tmp_path, monkeypatch):
-    """A repository with one assignment and no API."""
+    """A repository with one chapter, one assignment, its answers and no API."""
     monkeypatch.setattr(build_site, "_reference", lambda source: [])
     for folder in "figures", "docs", "notebooks/assignments":
         (tmp_path / folder).mkdir(parents=True)
     (tmp_path / "notebooks/assignments/one.py").write_text("the_solution = 42")
+    (tmp_path / "notebooks/assignments/answers.md").write_text("# Answers\n\n`the_solution`")
     (tmp_path / "docs/teaching.md").write_text("# Teaching")
+    (tmp_path / "docs/reading.md").write_text(f"# Read\n\n## All\n\n### I\n\n{ROW}")
+    text = "# Why?\n\n> **Theorem 1 (of $c$,\n> in two lines).** So\n>\n> $$a\n> = b$$\n\nAfter."
+    chapter = nbformat.v4.new_notebook(cells=[nbformat.v4.new_markdown_cell(text)])
+    nbformat.write(chapter, tmp_path / "notebooks/first.ipynb")
     return tmp_path
 
 
-def test_a_link_to_an_assignment_does_not_publish_it(small):
-    (small / "README.md").write_text("# Home\n\n[One](notebooks/assignments/one.py)")
+def test_a_statement_is_boxed_and_a_link_to_an_assignment_does_not_publish_it(small):
+    links = "[One](notebooks/assignments/one.py) [Answers](notebooks/assignments/answers.md)"
+    (small / "README.md").write_text(f"# Home\n\n{links}")
     assert build_site.build(small, small / "site")
     files = [path for path in (small / "site").rglob("*") if path.is_file()]
     assert not any(b"the_solution" in path.read_bytes() for path in files)
+    page = (small / "site/notebooks/first.html").read_text("utf-8")
+    assert re.search(r"<mi>a</mi><mo>=</mo><mi>b</mi></math>(\s*</div>){3}\s*<p>After", page)
+
+
+@pytest.mark.parametrize("rows", ["", 2 * ROW, ROW + ROW.replace("first", "absent")])
+def test_a_notebook_that_is_not_in_exactly_one_part_stops_the_build(small, rows):
+    (small / "docs/reading.md").write_text(
+        f"# Read\n\n[First](../notebooks/first.ipynb)\n\n### I\n\n{rows}"
+    )
+    with pytest.raises(SystemExit, match=r"(first|absent)\.ipynb"):
+        build_site.build(small, small / "site")
 
 
 def test_a_broken_link_or_formula_stops_the_build_and_keeps_the_last_site(small, capsys):
