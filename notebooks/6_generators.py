@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   jupytext:
-#     cell_metadata_filter: tags,-all
+#     cell_metadata_filter: tags,jupyter,-all
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
@@ -13,28 +13,23 @@
 # %% [markdown]
 # # What does each generator cost to run?
 #
-# **The dispatch here is simulated, on a real network.** The grid is the IEEE 39-bus model of New
-# England, and demand follows Victoria's in 2014. The costs are ours, so we can check the answers.
-# [The manual](../docs/examples.md) has the sources and the design.
+# Each hour, the operator of a power grid decides how much each generator shall produce. That
+# decision is the *dispatch*, and it comes from a linear program that meets demand at least cost. An
+# analyst outside can see the network and the metered outputs, but the costs are secret. Can the
+# analyst recover them, and say what a stronger power line would change?
 #
-# Each hour, an operator meets the demand $d_t$ from ten generators at least cost:
-#
-# $$\min c_t \cdot x \quad \text{subject to} \quad \sum_i x_i = d_t, \quad
-# |H x - h\, d_t| \le \text{ratings}, \quad 0 \le x \le \text{capacity}_t ,$$
-#
-# where $H x - h\, d_t$ gives the flows on 46 lines. An analyst sees the model, and outputs metered
-# to 1 MW. Each generator's cost varies from hour to hour, and its mean is the secret.
+# This case study has dozens of constraints, where most of the book had one budget. It builds on
+# [what a decision says](2_model.ipynb) and on
+# [what decisions cannot identify](3_4_identification.ipynb). **The dispatch here is simulated, on a
+# real network.** The grid is the IEEE 39-bus model of New England, and demand follows Victoria's in
+# 2014. The costs are ours, so we can check the answers. [The manual](../docs/examples.md) has the
+# sources and the design.
 
 # %% tags=["parameters"]
 draws = 2000  # full: None
 simulations = 0  # full: 50
 seed = 0
 figures = ""
-
-# %% [markdown]
-# To be quick, this page runs short chains, and does not wait for their diagnostics to pass.
-# `make figures` runs them until they do, and repeats the whole experiment 50 times. The last
-# section reads those stored results.
 
 # %%
 import re
@@ -59,10 +54,26 @@ warnings.showwarning = lambda message, *_: print(message)
 quiet = {"seed": seed, "progress": False}
 
 # %% [markdown]
-# ## The analyst's two files
+# ## The program
 #
-# `grid.mps` holds the LP. `hours.csv` has a row for each of 500 hours: the outputs, and the bounds
-# and right-hand sides that held then.
+# Let $x$ hold the outputs of ten generators, G0 to G9, in megawatts (MW). In hour $t$ their costs
+# per MWh are $c_t$, and the demand is $d_t$. The operator solves
+#
+# $$\min c_t \cdot x \quad \text{subject to} \quad \sum_i x_i = d_t, \quad
+# |H x - h\, d_t| \le \text{ratings}, \quad 0 \le x \le \text{capacity}_t .$$
+#
+# The known matrix $H$ and vector $h$ turn outputs and demand into the flows on 46 lines, which join
+# the network's nodes, or *buses*. A line's *rating* is the most that it may carry. This program
+# minimises, where the book's [notation](../docs/notation.md) maximises, which only changes the sign
+# of $c_t$.
+#
+# If no line were full, the operator would run the cheapest generators flat out, and one more in
+# part. That one is *at the margin*. Costs vary from hour to hour, so generators near the margin
+# trade places, and how often they do shows how far apart their mean costs are.
+#
+# The analyst has two files. `grid.mps` holds the program, in MPS, a format that solvers share.
+# `hours.csv` has a row for each of 500 hours: the outputs, metered to 1 MW, and the bounds and
+# right-hand sides that held then. Here are some of its columns.
 
 # %%
 truth, folder = power.simulate(500, seed=0), tempfile.TemporaryDirectory()
@@ -70,42 +81,59 @@ log, model = power.write_files(truth, Path(folder.name))
 pd.read_csv(log).filter(regex=r"^G|upper_G0|demand|line_2_3$").head(4).round(2)
 
 # %% [markdown]
-# Rounded outputs hardly ever add up to the demand. Given `resolution=1`, the reader finds the
-# vertex behind each row, and with it the lines and generators that were at their limits.
+# Rounded outputs hardly ever add up to the demand, so they are not vertices, and have no normal
+# cone. Given `resolution=1`, the reader finds the vertex behind each row, and with it the lines and
+# generators that were at their limits.
 
 # %%
 data = sio.read_decisions(log, program=model, sense="min", resolution=1)
-assert np.allclose(data.x, truth.exact, atol=1e-6)
 print(*data.notes, sep="\n")
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Check: the sizes, and that the reader recovers every hour's exact dispatch.
+assert data.x.shape == (500, 10)
+assert len(power.network().rows) == 2 * 46  # each line has a limit in each direction
+assert np.allclose(data.x, truth.exact, atol=1e-6)
 
 # %% [markdown]
 # ## The fit, and what dispatch cannot reveal
+#
+# A dear generator's cost varies by more than a cheap one's. The von Mises-Fisher law (vMF) cannot
+# express that, since it scatters equally in every direction. So we fit siolib's *Gaussian family*,
+# in which $c_t$ is normal with an unknown mean and a full covariance.
+#
+# To be quick, this page runs a short chain, and does not wait for its diagnostics to pass. `make
+# figures` runs four until they do.
 
 # %% tags=["nbval-ignore-output"]
 post = sio.fit_posterior(data, family="gaussian", chains=1 if draws else 4, draws=draws, **quiet)
-assert draws or post.converged
 
 # %% [markdown]
 # G3 ran flat out whenever it was in service. That shows that it is cheap, but not how cheap: any
-# lower cost would give the same 500 hours. The report, which `siolib fit --out` also writes, says
-# so at its top.
+# lower cost would give the same 500 hours. siolib attaches a *caveat* to such a coefficient, a note
+# that the decisions leave it to the prior. The fit's report, which `siolib fit --out` also writes,
+# opens by naming G3's mean cost and its standard deviation (`sd`).
 
 # %%
 report = Path(folder.name, "report.html")
 sio.write_report(post, data, report, **quiet)
-(line,) = [
-    line
-    for line in report.read_text("utf-8").splitlines()
-    if "cannot reveal" in line and "G3" in line
-]
-assert np.allclose(data.x[:, 3], data.programs.upper[:, 3])
+lines = report.read_text("utf-8").splitlines()
+(line,) = [line for line in lines if "cannot reveal" in line and "G3" in line]
 print(re.sub("<a .*</a>|<.*?>", "", line))
+folder.cleanup()
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Check: G3 is always at its capacity, and full-length chains converge.
+assert np.allclose(data.x[:, 3], data.programs.upper[:, 3])
+assert draws or post.converged
 
 # %% [markdown]
 # ## Costs in money
 #
-# The costs $c$ and $3c + 40$ give the same dispatch, because the total output is fixed. So one
-# known cost is not enough.
+# The costs $c$ and $3c + 40$ give the same dispatch. Tripling never changes an optimum, and adding
+# 40 to every cost adds the same amount to every plan, because the total output is fixed. So
+# dispatch leaves a scale and a shift unknown. To get money we need *anchors*, costs that are known
+# from elsewhere. Two unknowns take two anchors, and siolib refuses one.
 
 # %%
 try:
@@ -116,18 +144,18 @@ else:
     raise AssertionError("one anchor was accepted")
 
 # %% [markdown]
-# Suppose that we know two, from fuel contracts, and that they lie well apart. The figure shows the
-# others, with 90 % intervals.
+# Suppose that we know the mean costs of G1 and G4, from fuel contracts. They lie well apart, as
+# good anchors should. Each posterior draw is shifted and scaled to match them, which puts the other
+# costs in money, with 90 % intervals.
 
 # %% tags=["nbval-ignore-output"]
 known = truth.costs[["G1", "G4"]]
 costs = post.coefficients(known=known).assign(truth=truth.costs)
-free = costs.drop(known.index).query("caveat == ''")
-assert np.all(np.abs(free["median"] - free["truth"]) < free["upper"] - free["lower"])
 save_table(costs, figures, "costs")
 costs[["truth", "median", "lower", "upper", "caveat"]].round(1)
 
-# %%
+# %% tags=["drawing"] jupyter={"source_hidden": true}
+# Drawing: each generator's interval, beside its true mean cost.
 figure, axes = plots.panels(height=3.8)
 ordered = costs.sort_values("truth").reset_index(names="generator")
 kinds = np.where(ordered["caveat"] != "", "Bounded on one side only", "Estimated")
@@ -141,12 +169,22 @@ axes.set(xlabel="Mean cost, in money per MWh")
 axes.legend(frameon=False, loc="lower left")
 plots.show(figure, figures, "costs")
 
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Check: each estimate is near the truth, and the widest interval is outside the anchors.
+free = costs.drop(known.index).query("caveat == ''")
+assert np.all(np.abs(free["median"] - free["truth"]) < free["upper"] - free["lower"])
+assert (free["upper"] - free["lower"]).idxmax() in ("G2", "G5", "G9")
+
 # %% [markdown]
+# The figure lists the generators from the cheapest down, with a cross at each true cost. Costs
+# between the two anchors are found closely, and those outside them less so.
+#
 # ## What if a line were stronger?
 #
 # G0 can make 1,040 MW, but its line from bus 30 to bus 2 carries only 900. We raise that rating by
-# 140 MW, over a sample of the hours. This needs no anchor. The last column solves the same hours
-# under the true law of the costs.
+# 140 MW, over a sample of the hours. `what_if` draws costs from the posterior, and solves each hour
+# with the old line and with the new. This needs no anchor, since shift and scale change no
+# dispatch.
 
 # %% tags=["nbval-ignore-output"]
 hours = data[::25]
@@ -154,28 +192,51 @@ upgrade = {"stronger": sio.Change("limit_line_30_2", plus=140)}
 answer = sio.what_if(post, hours, upgrade, simulations=20_000, **quiet)
 answer = answer.query("scenario == 'stronger'").set_index("item").filter(like="change")
 
+# %% [markdown]
+# Since the costs are ours, we can solve the same hours under their true law, which gives the last
+# column.
+
+# %% tags=["nbval-ignore-output"]
 old = truth.data.programs[::25][np.repeat(np.arange(len(hours)), 200)]
 b_ub = old.b_ub + 140 * (np.array(power.network().rows) == "line_30_2")
 new = sio.LinearPrograms(old.A_ub, b_ub, old.A_eq, old.b_eq, bounds=(0, old.upper), sense="min")
 c = truth.costs.to_numpy() * np.random.default_rng(seed).normal(1, power.VARIATION, old.upper.shape)
 answer["truth"] = (new.solve(c) - old.solve(c)).mean(axis=0)
-assert answer.loc["G0", "change_lower"] > 0
-assert np.abs(answer["change"] - answer["truth"]).max() < 0.3 * answer.loc["G0", "truth"]
 save_table(answer, figures, "stronger_line")
 answer.round(1)
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Check: the line holds G0 back, G0 gains, and every forecast change is near the true one.
+assert np.allclose([data.programs.upper[:, 0].max(), data.x[:, 0].max()], [1040, 900])
+assert answer.loc["G0", "change_lower"] > 0
+assert np.abs(answer["change"] - answer["truth"]).max() < 0.3 * answer.loc["G0", "truth"]
 
 # %% [markdown]
 # These are changes in mean output, in MW. G0 gains, and the generators that are usually at the
 # margin give way.
 #
-# ## Are the intervals honest?
+# ## The answer, and its limits
 #
-# Each simulation draws new costs, hours and outages, and is fitted by one chain of 6,000 draws. To
-# compare up to shift and scale, the truth and every draw are centred and scaled over the costs that
-# have no caveat. Standard errors are by simulation.
+# Metered dispatch and two known costs give the other costs in money, with intervals, except for
+# generators that are never near the margin. The report names those. Forecasts of dispatch need no
+# known cost at all.
+#
+# - The simulation matches the model: costs are linear, normal and independent between hours. Real
+#   plants have start-up costs, limits on how fast they can change, and costs that rise with output,
+#   and their offers drift together.
+# - In a market, dispatch reveals offers, which need not be costs.
+# - Dispatch shows the gap between two generators in units of their variation. Costs far from the
+#   anchors rest on a chain of such gaps, so their intervals are wide, and owe part to the prior.
+#
+# ## Audit: are the intervals honest?
+#
+# An interval's *coverage* is the share of repeated experiments in which it holds the truth, and for
+# a 90 % interval it should be 90 %. `make figures` repeats the whole experiment 50 times, and by
+# default this section reads those stored results. Each simulation draws new costs, hours and
+# outages, and is fitted by one chain of 6,000 draws.
 #
 # In our design a cost varies by 15 % of its mean. A second design gives all costs one variance. As
-# a control we fit the first with the vMF family, which assumes equal variances and mixes slowly.
+# a control we fit the first with the vMF, which assumes equal variances and mixes slowly.
 
 # %%
 if simulations:
@@ -191,6 +252,11 @@ else:
     trials = pd.read_csv("../figures/6_generators/trials.csv")
 save_table(trials.set_index("seed"), figures, "trials")
 
+# %% [markdown]
+# To compare up to shift and scale, the truth and every draw are centred and scaled over the costs
+# that have no caveat. The table gives the coverage of 90 % intervals, its standard error over
+# simulations, and the number of costs counted.
+
 # %%
 main = trials.query("family == 'gaussian' and not equal_variances")
 designs = {
@@ -202,16 +268,21 @@ table = {name: coverage(rows) for name, rows in designs.items()}
 table["In money, from two anchors"] = coverage(designs["Without a caveat"], "rank_in_money")
 table["With a caveat"] = coverage(main.query("flagged"))
 table = pd.DataFrame(table).T.astype({"costs": int})
-assert 0.85 <= table.loc["Without a caveat", "coverage"] <= 0.95
-assert table.loc["Control: vMF", "coverage"] < 0.7
 save_table(table, figures, "coverage")
 table.round(3)
 
-# %% [markdown]
-# The intervals hold the truth about as often as they say, and the control's do not. Other levels
-# keep near the diagonal too.
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Check: the Gaussian family's intervals cover, and the control's do not.
+assert power.VARIATION == 0.15
+assert 0.85 <= table.loc["Without a caveat", "coverage"] <= 0.95
+assert table.loc["Control: vMF", "coverage"] < 0.7
 
-# %%
+# %% [markdown]
+# The intervals hold the truth about as often as they say, and the control's do not. The figure
+# repeats this for intervals of other probabilities, where honest ones follow the diagonal.
+
+# %% tags=["drawing"] jupyter={"source_hidden": true}
+# Drawing: coverage against an interval's stated probability.
 figure, axes = plots.panels()
 levels = np.array([0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95])
 for name, rows in designs.items():
@@ -221,16 +292,3 @@ axes.plot([0, 1], [0, 1], color=plots.GREY, linewidth=0.8)
 axes.set(xlabel="An interval's stated probability", ylabel="Share that hold the true cost")
 axes.legend(frameon=False)
 plots.show(figure, figures, "coverage")
-folder.cleanup()
-
-# %% [markdown]
-# ## The answer, and its limits
-#
-# Metered dispatch and two known costs give the other costs in money, with intervals, except for
-# generators that are never near the margin. The report names those.
-#
-# - The simulation matches the model: costs are linear, normal and independent between hours. Real
-#   plants have start-up costs, ramp limits and rising heat rates, and their offers drift together.
-# - In a market, dispatch reveals offers, which need not be costs.
-# - Dispatch shows the gap between two generators in units of their variation. Costs far from the
-#   anchors rest on a chain of such gaps, so their intervals are wide, and owe part to the prior.
