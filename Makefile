@@ -13,10 +13,11 @@ SMALL := $(filter-out 0,$(QUICK))
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 12
 
-# $(call quick_start,NAME,PARAMETERS) runs the quick start, and writes build/NAME.html.
+# $(call quick_start,NAME,PARAMETERS) runs the quick start, and writes build/NAME.html, which needs
+# no network.
 define quick_start
 	$(RUN) notebooks/0_quick_start.ipynb --into build/$(1).ipynb --set $(2)
-	$(BIN)jupyter nbconvert --to html --log-level ERROR build/$(1).ipynb
+	$(BIN)python docs/build_page.py build/$(1).ipynb
 	@echo "Open build/$(1).html"
 endef
 

@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   jupytext:
-#     cell_metadata_filter: tags,-all
+#     cell_metadata_filter: tags,jupyter,-all
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
@@ -13,37 +13,27 @@
 # %% [markdown]
 # # What do these decisions say about what people want?
 #
-# Each decision in a file was made under constraints that we can see, such as prices and a budget,
-# to serve an objective that we cannot see and that differs from one decision to the next. This
-# notebook learns the distribution of that objective, and tests it on decisions it has not seen.
-#
-# Set `file` to use your own table, which `docs/tables.md` describes, or run
-# `make report FILE=mine.csv`. Without a file, `example` chooses one of two:
-#
-# - `"shoppers"`: simulated baskets of six goods.
-# - `"yogurt"`: real purchases of four brands, from Jain, Vilcassim and Chintagunta (1994), as
-#   distributed in the R package Ecdat (GPL). Each counts as one unit of money spent on one brand.
+# We can see what people chose, and the prices and limits that they faced. We cannot see how much
+# they valued each item, and that differs from one decision to the next. This page learns those
+# values from a table of decisions, and then tests them on decisions that it has not seen.
 
 # %% tags=["parameters"]
-file = ""
-example = "shoppers"
+file = ""  # your own table, or else an example:
+example = "shoppers"  # simulated baskets, or "yogurt" for real purchases
 columns = {}
 sense = "max"
 resolution = None
 noise = None
 seed = 0
 
-# %% [markdown]
-# ## The decisions
-#
-# The table has one row per decision and item. Its columns say which linear program was solved.
-
-# %%
+# %% tags=["nbval-ignore-output"]
+import re
 import warnings
 
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
+from IPython.display import Markdown
 
 import siolib as sio
 from siolib import plots
@@ -51,34 +41,156 @@ from siolib import plots
 warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}")
 table = file or sio.example(example)
 data = sio.read_decisions(table, columns=columns, sense=sense, resolution=resolution, noise=noise)
-print(file or example, data, sep="\n")
+post = sio.fit_posterior(data, seed=seed, progress=False)
+
+# %% tags=["drawing"] jupyter={"source_hidden": true}
+# Put a fit into words. Every name and number comes from the data or the fit.
+is_yogurt = not file and example == "yogurt"
+BRANDS = {"yoplait": "Yoplait", "dannon": "Dannon", "hiland": "Hiland", "weight": "Weight Watchers"}
+is_cost = post.sense == "min"
+caveats = post.summary()["caveat"].to_numpy()[: len(data.items)]
+known = [i for i in np.argsort(-post.direction) if not caveats[i]]  # the largest coefficient first
+
+
+def plain(text):
+    """Text that Markdown will leave as it is."""
+    return re.sub(r"[^\w ,.]|_", lambda found: f"&#{ord(found[0])};", str(text))
+
+
+def name(i):
+    return BRANDS[data.items[i]] if is_yogurt else plain(data.items[i])
+
+
+def listed(words, most=6):
+    words = list(words)
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), words[-1]]))
+
+
+def percent(share):
+    return "under 1&nbsp;%" if 0 < share < 0.01 else f"{100 * share:.0f}&nbsp;%"
+
+
+def source():
+    size = f"{len(data):,} decision{'s' * (len(data) > 1)} about {len(data.items)} items"
+    if is_yogurt:
+        size = f"{len(data):,} real purchases of yogurt, among {len(data.items)} brands"
+    elif file or example != "shoppers":
+        size += f", from {plain(file or example)}"
+    else:
+        size = f"{len(data)} simulated baskets of {len(data.items)} goods"
+    doubt = " **The fit has not converged, so treat all of this as rough.**" * (not post.converged)
+    return f"The table holds {size}.{doubt}"
+
+
+def ranking():
+    """Equalities that all decisions share hide ratios. Only a fixed total leaves the order."""
+    rows = data.programs.A_eq
+    has_ratios = any("only ratios" in note for note in post.notes)
+    has_total = rows.shape[1] == 1 and not np.ptp(rows, axis=2).any()
+    if len(known) < 2:
+        yield "**These decisions are not enough to compare the items.**"
+    elif not (has_ratios or has_total):
+        yield "**The items cannot simply be ranked:** shared equalities hide part of the objective."
+    else:
+        verb = "costs" if is_cost else "is valued"
+        among = " Of the items that can be measured," * (len(known) < len(data.items))
+        top, bottom = name(known[0]), name(known[-1])
+        yield f"{among} **{top} {verb} most per unit, and {bottom} least,** at our best estimate."
+        if has_ratios:
+            yield from rates()
+        else:
+            yield "The total is fixed, so only gaps between items mean anything, and not ratios."
+    if unknown := [name(i) for i in np.flatnonzero(caveats)]:
+        yield f"The decisions do not pin down {listed(unknown)}. The notes below say why."
+
+
+def rates():
+    try:
+        with warnings.catch_warnings(action="error", category=sio.SiolibWarning):
+            worth = 100 * post.coefficients(per=data.items[known[0]])[["median", "lower", "upper"]]
+    except (sio.InputError, sio.SiolibWarning):  # even the top item is not clearly above zero
+        return
+    middle, low, high = worth.to_numpy().T
+    if others := [i for i in known[1:] if high[i] > 0]:
+        amounts = (f"{name(i)} {middle[i]:.0f} ({low[i]:.0f} to {high[i]:.0f})" for i in others)
+        yield (
+            f"If {'an ounce' if is_yogurt else 'a unit'} of {name(known[0])} "
+            f"{'costs' if is_cost else 'is worth'} 100, then the same amount of the others comes "
+            f"to: {listed(amounts)}. The brackets are 90&nbsp;% intervals."
+        )
+    if below := [name(i) for i in known if high[i] <= 0]:
+        meaning = "cost, which makes it a gain" if is_cost else "value: unwanted even for free"
+        yield f"For {listed(below)}, the fit finds a typically negative {meaning}."
+
+
+def variety():
+    if "mu" not in post.draws:
+        yield "The objective shifts with the table's features or context. These are its averages."
+    elif not data.noise and known:
+        share = data.explained_by(post.direction).mean()
+        kind = "costs" if is_cost else "tastes"
+        rest = f" The rest are put down to differences in {kind}." * bool(share < 1)
+        yield f"The typical {kind} alone account for {percent(share)} of the decisions.{rest}"
+
+
+def yogurt_market():
+    sold, prices = (data.x > 0).mean(axis=0), data.programs.A_ub[:, 0].mean(axis=0)
+    seller, top = sold.argmax(), post.direction.argmax()
+    if seller != top and prices[top] > prices[seller]:
+        yield (
+            f"**Sales alone would mislead.** {name(seller)} is bought most often, in "
+            f"{percent(sold[seller])} of purchases against {percent(sold[top])} for "
+            f"{name(top)}. But it is cheaper, at {prices[seller]:.1f} cents an ounce on average "
+            f"against {prices[top]:.1f}."
+        )
+    level = sio.LinearPrograms.budget(np.ones(len(sold)), 1)
+    shares = post.predict(level, draws=20_000, seed=seed, progress=False).mean[0]
+    amounts = listed(f"{percent(shares[i])} for {name(i)}" for i in np.argsort(-shares))
+    yield f"If all brands cost the same, the fit forecasts shares of {amounts}."
+
+
+findings = [*ranking(), *(yogurt_market() if is_yogurt else []), *variety()]
 
 # %% [markdown]
-# ## The fit
-#
-# Only the direction of an objective $c$ affects a decision, so $c$ is a unit vector. Its density is
-# proportional to $\exp(\kappa\,\mu \cdot c)$: $\mu$ is the typical objective, and $\kappa$ says how
-# closely single objectives keep to it. The chains run until their diagnostics pass.
+# ## What was learned
 
 # %% tags=["nbval-ignore-output"]
-post = sio.fit_posterior(data, seed=seed, progress=False)
-print(post)
-
-# %% [markdown]
-# On the left is each item's coefficient in $\mu$. An item with twice the coefficient is worth twice
-# as much per unit, unless a note above says that only gaps between items can be compared, as in a
-# choice of $k$ items. On the right is the posterior of $\kappa$. If the table has features or
-# context, they shift $\kappa\mu$: the left then shows its intercepts, and the right their effects.
+Markdown("\n".join([source(), "", *(f"- {finding.strip()}" for finding in findings)]))
 
 # %%
 post.plot()
 plt.show()
 
 # %% [markdown]
+# On the left, each dot is an item's typical value (or cost) per unit, and its line shows how sure
+# we are. On the right is $\kappa$, which says how alike the decision makers are: near 0 they have
+# nothing in common, and in the hundreds they are almost identical. If the table has features or
+# context, the left shows the values when those are zero, and the right shows their effects.
+#
+# ## How it was learned
+#
+# Each decision $x$ is taken to be the best that its constraints allowed, under an *objective* $c$
+# that holds a value for each item. So it maximised $c \cdot x$, or minimised it if these are costs.
+# Doubling every value changes no decision, so $c$ is given length 1. Objectives scatter around a
+# typical one, $\mu$, with the density
+#
+# $$f(c) \propto \exp(\kappa\, \mu \cdot c).$$
+#
+# siolib draws many pairs of $\mu$ and $\kappa$, each in proportion to how well it accounts for the
+# decisions. The table sums up these draws, which are called the *posterior*. Its columns `r_hat`
+# and `ess` test whether there were enough of them, and its notes say what cannot be learned.
+
+# %% tags=["nbval-ignore-output"]
+print(post)
+
+# %% [markdown]
 # ## Does it predict?
 #
-# Hold out every fifth decision, fit the rest, and forecast the held-out programs. A forecast is a
-# distribution over decisions. Here are the likeliest ones for the first program.
+# Hold out every fifth decision, fit the rest, and forecast the held-out ones from their
+# constraints. A forecast gives a probability to each decision that might be made. Here are the
+# likeliest ones in the first case, as quantities of each item.
 
 # %% tags=["nbval-ignore-output"]
 held_out = np.arange(len(data)) % 5 == 4
@@ -92,8 +204,9 @@ print(f"Decision {test.labels[0]} was {test.x[0].round(3)}.")
 forecast.outcomes(0).head().round(3)
 
 # %% [markdown]
-# The *log score* is the log of the probability given to the decision that was really made. Zero is
-# perfect, and a blind guess among four options scores $-1.39$. With noise, it is a density.
+# The *log score* is the mean log of the probability given to the decision that was really made.
+# Zero is perfect, and a blind guess among four options scores $-1.39$. With noisy measurements, it
+# is the log of a density.
 
 # %% tags=["nbval-ignore-output"]
 scores = trained.log_score(test, progress=False)
@@ -102,27 +215,42 @@ print(f"Held-out log score: {scores.mean():.3f} ± {pd.Series(scores).sem():.3f}
 print(f"The likeliest decision was the real one in {right.sum()} of {len(test)} cases.")
 
 # %% [markdown]
-# If the model suits the data, about nine in ten observed means (crosses) fall in their intervals.
+# The last figure compares the forecast with what was really chosen, item by item. If the model
+# suits the data, about nine in ten crosses fall on their lines.
 
 # %%
 plots.totals(forecast, test.x)
 plt.show()
 
-# %% [markdown]
-# ## The answer, and its limits
-#
-# The table under "The fit" is the answer. For the simulated shoppers we know the truth, and can
-# check that it was found.
-
-# %%
+# %% tags=["check"] jupyter={"source_hidden": true}
+# For the simulated shoppers we know the truth. The fit finds it, and the words report it.
 if not file and example == "shoppers":
     tastes = np.array([3, 4, 5, 2, 3.5, -1])
     assert post.converged
     assert post.direction @ tastes / np.linalg.norm(tastes) > 0.995
     assert abs(post.draws["kappa"].mean() - 20) < 4
+    assert "coffee is valued most per unit, and liquorice least" in findings[0]
+    assert abs(int(re.search(r"milk (\d+)", findings[1])[1]) - 80) < 8
+    assert "For liquorice, the fit finds a typically negative value" in findings[2]
 
 # %% [markdown]
-# - The intervals assume the model: every decision is an optimum, and objectives scatter evenly
-#   around $\mu$, whatever the constraints and whoever decides.
+# ## The answer, and its limits
+#
+# The list at the top is the answer, so far as the model holds.
+#
+# - It assumes that every decision is an optimum, and that objectives scatter evenly around $\mu$,
+#   whatever the constraints and whoever decides. So it knows nothing of a customer's loyalty.
 # - Even scatter depends on units. Measure items so that one unit of each is of similar worth.
-# - The notes under the table say what these decisions cannot identify.
+# - A forecast under constraints far from those in the table leans on the model more than on data.
+#
+# ## Where next
+#
+# - To see how it works, read [the whole idea](1_whole_idea.ipynb), which does all this in plain
+#   NumPy.
+# - To use your own decisions, lay them out as a [decision table](../docs/tables.md), with one row
+#   for each decision and item. Then run `make report FILE=mine.csv`, or set `file` in the notebook.
+# - `make site` builds the whole book, as pages for a browser.
+#
+# The example `"shoppers"` is simulated. The example `"yogurt"` has real purchases from Jain,
+# Vilcassim and Chintagunta (1994), as distributed in the R package Ecdat (GPL). Each counts as one
+# unit of money spent on one brand, and `weight` is Weight Watchers.
