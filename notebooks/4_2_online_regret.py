@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   jupytext:
-#     cell_metadata_filter: tags,-all
+#     cell_metadata_filter: tags,jupyter,-all
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
@@ -13,19 +13,17 @@
 # %% [markdown]
 # # Can we learn the objective one decision at a time?
 #
-# Decisions now arrive in turn. Each follows the true objective $c^*$, or with probability $\delta$
-# a corrupted one. Before seeing decision $x_t$ we guess an objective $\hat c_t$, which would choose
-# $\hat x_t$. Section 4.2 of the paper charges us the *suboptimality loss*
+# A shop would like to predict each order before it comes, and to learn from it afterwards, without
+# searching through all the old orders again. This is *online* learning. In round $t$ we hold a
+# guess $\hat c_t$, see the program, predict a decision $\hat x_t$, and then see the real one,
+# $x_t$.
 #
-# $$\ell_t(\hat c_t) = \hat c_t \cdot \hat x_t - \hat c_t \cdot x_t,$$
-#
-# which is zero when our guess explains the decision, and is convex in the guess. Its *regret* is
-# the mean loss less the least expected loss of any $c \in \mathbb R^n$. Since $c = 0$ has no loss,
-# the regret is simply the mean loss.
-#
-# We check the paper's bounds on it, and then ask whether a low loss is what we want. Programs
-# follow design (i) with five rows, and objectives lie on the simplex: $c \ge 0$ and $\sum c = 1$.
-# Shaded bands are one standard error over trials.
+# The model is that of [the chapter on margins](4_1_margin_bounds.ipynb). A decision follows the
+# true objective $c^*$ or, with probability $\delta$, is *corrupted* and follows any other. There we
+# counted the decisions that a guess *explains*, meaning that they are optimal under it, and the
+# count was [hard to maximise](4_1_robust_search.ipynb). Here we trade it for a convex loss, which
+# is easy to minimise, and see what the trade costs. The symbols are on the
+# [page of notation](../docs/notation.md).
 
 # %% tags=["parameters"]
 n = 5
@@ -36,45 +34,156 @@ seed = 0
 figures = ""
 
 # %%
+from itertools import product
+
 import numpy as np
 import pandas as pd
+from scipy.linalg import block_diag
+from scipy.optimize import brentq, linprog
+from scipy.stats import binom
 
 import siolib as sio
 from siolib import plots
-from siolib.experiments.trials import play, same
 from siolib.online import FollowTheLeader, GradientDescent, RobustLeader
 
-rng = np.random.default_rng(seed)
-D = np.sqrt(n)  # no feasible x is longer, since 0 <= x <= 1
+rng = np.random.default_rng(seed)  # for the experiments
+toy = np.random.default_rng([seed, 1])  # for the small examples
+
+# %% [markdown]
+# ## The suboptimality loss
+#
+# Someone faces $x_1 + 2 x_2 \le 2.5$ and $0 \le x \le 1$, and chooses $x = (1, 0.75)$. We had
+# guessed $c = (0.2, 0.8)$, which values that decision at 0.8, and its own favourite at 0.9. If our
+# guess were right, the person would have thrown away 0.1. That amount is the *suboptimality loss*:
+#
+# $$\ell_t(c) = \max_{x \text{ feasible at } t} c \cdot x \;-\; c \cdot x_t
+#   = c \cdot (\hat x_t - x_t),$$
+#
+# where $\hat x_t$ is the decision that $c$ would make. It is zero when $c$ explains the decision,
+# and positive otherwise. It is *convex* in $c$, because it is a maximum of linear functions, and
+# its slope at $c$ is $\hat x_t - x_t$.
+#
+# Halving $c$ halves the loss, and $c = 0$ loses nothing, so we must fix the scale of our guesses.
+# We keep them on the *simplex*, where $c \ge 0$ and $\sum_i c_i = 1$. Unlike the sphere it is a
+# convex set, and its points have length at most 1.
 
 
-def sample(truth, delta, corruption="simplex", design="i"):
-    programs = sio.paper.design(design, n, T, m=5, seed=rng)
-    return sio.paper.corrupt(programs, truth, delta, corruption=corruption, seed=rng)[0]
-
-
+# %%
 def loss(data, c):
-    """In each round, for one guess or one guess a round, scaled as on the simplex."""
+    """The loss in each round, for one guess or one guess a round, scaled as on the simplex."""
     c = c / np.abs(c).sum(axis=-1, keepdims=True)
     return np.sum(c * (data.programs.solve(c) - data.x), axis=1)
 
 
+one = sio.Decisions(sio.LinearPrograms([[1, 2]], [2.5], bounds=(0, 1)), [[1, 0.75]])
+print(loss(one, np.array([0.2, 0.8])).round(3))
+
+# %% tags=["drawing"] jupyter={"source_hidden": true}
+# Draw the loss along the simplex, for one decision and for many, with the share unexplained.
+two = sio.paper.design("i", 2, 200, seed=toy)
+many, _ = sio.paper.corrupt(two, [0.6, 0.4], 0.3, corruption=[0.2, 0.8], seed=toy)
+first = np.linspace(0.005, 0.995, 100)
+line = np.column_stack([first, 1 - first])
+figure, panels = plots.panels(2)
+curves = {}
+for axes, name, data in zip(panels, ("One decision", "200 decisions"), (one, many), strict=True):
+    each = np.array([loss(data, c) for c in line])
+    curves[name] = each.mean(axis=1), (each > 1e-9).mean(axis=1)
+    axes.plot(first, curves[name][0] / curves[name][0].max(), label="Loss, over its largest value")
+    axes.plot(first, curves[name][1], label="Share not explained")
+    axes.set(title=name, xlabel="$c_1$, with $c_2 = 1 - c_1$")
+panels[1].axvline(0.6, color="black", linestyle=":", label="c*")
+figure.legend(*panels[1].get_legend_handles_labels(), loc="outside upper center", ncols=3)
+figure.legends[0].set_frame_on(False)
+plots.show(figure)
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# The example loses 0.1, both losses are convex, and only the count is best at c*.
+assert np.allclose(loss(one, np.array([0.2, 0.8])), 0.1)
+assert all(np.diff(mean, 2).min() > -1e-12 for mean, _ in curves.values())
+lowest, most_explained = first[np.argmin(curves["200 decisions"], axis=1)]
+assert lowest < 0.57 < most_explained < 0.63
+
 # %% [markdown]
-# ## Proposition 5: what the truth itself loses
+# On the left is our one decision. Being unexplained is a cliff, while the loss is a ramp that leads
+# down to the cone. On the right, about three decisions in ten follow a rival objective, with
+# $c_1 = 0.2$. The mean loss is a bowl, whose bottom is easy to find. But the bottom has moved from
+# $c^*$ towards the rival, and we shall come back to that.
 #
-# The truth loses nothing on a clean decision, and at most $2D$ on a corrupted one:
+# A learner is scored by its *regret*, which is its mean loss less the least expected loss of any
+# fixed $c \in \mathbb R^n$. That least loss is zero, at $c = 0$, so here the regret is simply
 #
-# $$\mathbb E\, \ell(c^*) \le 2 D \delta.$$
+# $$\mathrm{Reg}_T = \frac1T \sum_{t=1}^T \ell_t(\hat c_t).$$
 #
-# We measure it under mild corruption, and under the worst kind, which reverses the objective.
-# The bound is for objectives of length one or less, as those on the simplex are.
+# Each guess $\hat c_t$ may use only the decisions before round $t$.
+#
+# ## What the truth itself loses
+#
+# A decision had one vote in the count, but its loss grows with its size. So sizes must be limited.
+#
+# > **Assumption 5 (bounded decisions).** There is a constant $D$ such that, with probability one,
+# > every feasible $x$ has $|x| \le D$.
+#
+# **Without it, a few huge decisions make up the whole loss.** Let $x_1 + x_2 \le b$ and $x \ge 0$,
+# with $c^* = (0.6, 0.4)$. A clean decision spends all on the first item. A corrupted one spends all
+# on the second, and costs $c^*$ a loss of $0.2\,b$. We compare $b = 1$ with $b = 1 / u^2$ for a
+# uniform $u$, which has no upper limit and no finite mean. The table gives the mean loss of $c^*$,
+# in the median of 51 runs.
+
+# %% tags=["nbval-ignore-output"]
+corrupted = toy.random((51, 10_000)) < 0.1
+budgets = {"b = 1": 1, "b = 1/u²": 1 / (1 - toy.random(corrupted.shape)) ** 2}
+typical = {
+    name: {f"T = {t}": np.median((0.2 * b * corrupted)[:, :t].mean(axis=1)) for t in (100, 10_000)}
+    for name, b in budgets.items()
+}
+pd.DataFrame(typical).round(2)
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# The bounded loss settles at 0.02, and the unbounded one keeps growing.
+assert abs(typical["b = 1"]["T = 10000"] - 0.02) < 0.002
+assert typical["b = 1/u²"]["T = 10000"] > 10 * typical["b = 1/u²"]["T = 100"]
+
+# %% [markdown]
+# With a fixed budget the mean loss settles. With unbounded budgets it keeps growing, even for the
+# true objective, so no bound on the regret could hold. With Assumption 5 we have a benchmark. We
+# also keep [Assumption 1](2_model.ipynb), by which the rounds are independent draws from one law.
+#
+# > **Proposition 5 (the truth's loss).** Under Assumptions 1 and 5,
+# > $\mathbb E\, \ell_t(c^*) \le 2 D \delta$.
+#
+# ### Why it is true
+#
+# The idea is that only corrupted rounds cost anything. In a clean round $x_t$ is optimal under
+# $c^*$, and the loss is zero. In any round, the Cauchy-Schwarz inequality gives
+#
+# $$\ell_t(c^*) = c^* \cdot (\hat x_t - x_t) \le |c^*|\, |\hat x_t - x_t| \le 2D,$$
+#
+# since $|c^*| \le 1$ and both decisions lie within $D$ of the origin. A round is corrupted with
+# probability $\delta$, so the expected loss is at most $2D\delta$.
+#
+# **Where it loses sharpness.** The inequality is tight only if the two decisions are at opposite
+# ends of a ball of radius $D$, and exactly in line with $c^*$. Real decisions are much closer.
+#
+# We measure the loss under mild corruption, and under the worst kind, which reverses the objective.
+# The programs follow *design (i)* with five rows: entries of $A$ uniform on $[1, 2]$, entries of
+# $b$ uniform on $[1, n]$, and $0 \le x \le 1$. So $D = \sqrt n$ will do.
 
 # %%
+D = np.sqrt(n)
+
+
+def sample(truth, delta, corruption="simplex", design="i", T=T, rng=rng):
+    programs = sio.paper.design(design, n, T, m=5, seed=rng)
+    return sio.paper.corrupt(programs, truth, delta, corruption=corruption, seed=rng)[0]
+
+
 truths, deltas = rng.dirichlet(np.ones(n), trials), np.array([0.05, 0.1, 0.2, 0.4])
 mild = [[loss(sample(c, d), c).mean() for d in deltas] for c in truths]
 worst = [[loss(sample(c, d, -c), c).mean() for d in deltas] for c in truths]
-assert np.all(np.mean(mild, axis=0) < np.mean(worst, axis=0))
-assert np.all(worst < 2 * D * deltas / 3)
+
+# %% tags=["drawing"] jupyter={"source_hidden": true}
+# Draw the truth's loss and its bound.
 figure, axes = plots.panels()
 plots.band(axes, deltas, mild, "Corruption uniform on the simplex", marker="o")
 plots.band(axes, deltas, worst, "Corruption by −c*", marker="o")
@@ -83,22 +192,323 @@ axes.set(yscale="log", ylim=(1e-3, 3), xlabel="δ", ylabel="Mean loss of c*")
 axes.legend(frameon=False, loc="lower right")
 plots.show(figure, figures, "proposition_5")
 
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Reversal is worse than mild corruption, grows in step with delta, and is far below the bound.
+assert np.all(np.mean(mild, axis=0) < np.mean(worst, axis=0))
+assert np.ptp(np.log(np.mean(worst, axis=0) / deltas)) < np.log(2)
+assert np.all(worst < 2 * D * deltas / 3)
+
 # %% [markdown]
-# The bound has the right shape, linear in $\delta$, and is well above even the worst case.
+# The bound has the right shape, in proportion to $\delta$, and is well above even the worst case.
+# Shaded bands, here and below, are one standard error over trials. We now meet two learners that
+# aim to lose no more than this benchmark in the long run.
 #
-# ## Four learners
+# ## The first learner: follow the leader
 #
-# - **Algorithm 1**, follow the leader, guesses the objective with the least total loss so far. On
-#   the simplex that is one linear program.
-# - **Algorithm 2** takes a gradient step, and projects it on a convex set $\mathcal K$, here the
-#   simplex: $\hat c_{t+1} = \mathrm{Proj}_{\mathcal K}(\hat c_t - (\hat x_t - x_t) / (D \sqrt T))$.
-#   We also try the mean of its iterates.
-# - **RobustLeader**, siolib's, ignores the loss. It follows the objective under which the most
-#   decisions so far are the only optimum.
+# The obvious guess is the objective that would have lost the least so far, called the *leader*.
 #
-# `play` reads a learner's `direction`, calls its `update` with the next decision, and repeats.
+# > **Algorithm 1 (follow the leader).** Start with equal coefficients. In each later round $t$,
+# > guess
+# >
+# > $$\hat c_t = \arg\min_c \sum_{s < t} \ell_s(c),$$
+# >
+# > where $c$ runs over the unit sphere or, in our runs, over the simplex.
+#
+# This is a minimum of maxima, but duality turns it into one linear program. Give the rows
+# $A_s x \le b_s$ the multipliers $y_s$, and the bounds $x \le 1$ the multipliers $z_s$. The best
+# value in round $s$ is then the least $b_s \cdot y_s + 1 \cdot z_s$ that the dual allows, so the
+# leader on the simplex solves
+#
+# $$\min_{c,\, y,\, z \,\ge\, 0}\; \sum_{s < t} \big(b_s \cdot y_s + 1 \cdot z_s - c \cdot x_s\big)
+#   \quad \text{subject to} \quad c \le A_s^\top y_s + z_s, \quad \sum_i c_i = 1.$$
+
 
 # %%
+def algorithm_1(data):
+    """The guess before each round and after the last, of shape (T + 1, n)."""
+    A, b, x = data.programs.A_ub, data.programs.b_ub, data.x
+    T, n = x.shape
+    guesses = [np.full(n, 1 / n)]
+    for t in range(1, T + 1):  # the variables are c, and then y_s and z_s for each round seen
+        cost = np.concatenate([-x[:t].sum(axis=0), *(np.append(b_s, np.ones(n)) for b_s in b[:t])])
+        duals = block_diag(*(np.hstack([A_s.T, np.eye(n)]) for A_s in A[:t]))
+        rows = np.hstack([np.tile(np.eye(n), (t, 1)), -duals])
+        sum_of_c = [np.arange(len(cost)) < n]
+        guesses.append(linprog(cost, rows, np.zeros(t * n), sum_of_c, [1]).x[:n])
+    return np.array(guesses)
+
+
+# %% [markdown]
+# siolib's `FollowTheLeader` solves the same program, but restarts it from the last round's solution
+# to save time. `play` feeds a learner the decisions in turn, and collects its guesses. Several
+# objectives can share the lead, above all in early rounds, so we check that the two versions'
+# guesses have the same total loss on the rounds that they have seen.
+
+
+# %%
+def play(learner, data):
+    guesses = [learner.direction]
+    for t in range(len(data)):
+        learner.update(data[t : t + 1])
+        guesses.append(learner.direction)
+    return np.array(guesses)
+
+
+short = sample(truths[0], 0.4, T=25, rng=toy)
+plain, library = algorithm_1(short), play(FollowTheLeader(n, domain="simplex"), short)
+for t in range(1, len(short) + 1):
+    assert np.isclose(loss(short, plain[t])[:t].sum(), loss(short, library[t])[:t].sum(), atol=1e-6)
+
+# %% [markdown]
+# > **Theorem 3 (the leader's regret).** Under Assumptions 1 and 5, for $T \ge 3$, Algorithm 1 on
+# > the sphere has
+# >
+# > $$\mathbb E\, \mathrm{Reg}_T \le 2D\delta + \frac{12 D \log T}{\sqrt T} + \frac{3D}{T}.$$
+#
+# This is the paper's statement. One step of its proof does not hold, so we do not regard it as
+# proved. The argument is worth learning all the same, and so is the place where it breaks.
+#
+# ### Why it is true, but for one step
+#
+# The idea is that if past losses are a good guide to future losses for *every* $c$ at once, then
+# the leader cannot be much worse than the truth. Let $e_t$ be the largest gap, over all $c$,
+# between the mean loss in $t$ rounds and the expected loss.
+#
+# 1. The leader's expected loss in the next round is at most its mean loss so far, plus $e_t$.
+# 2. Its mean loss so far is at most that of $c^*$, because it is the leader.
+# 3. The mean loss of $c^*$ is at most $2D\delta + e_t$, by Proposition 5.
+# 4. If $e_t$ is of order $D \log T / \sqrt t$, averaging over the rounds gives the theorem's form.
+#
+# Everything rests on $e_t$, and the standard tool for it is the *Rademacher complexity*. Toss a
+# fair sign $\xi_s = \pm1$ for each round, and ask how well some objective's losses can line up with
+# this pure noise:
+#
+# $$R_t = \frac1t\, \mathbb E \max_{|c| = 1} \sum_{s=1}^t \xi_s\, \ell_s(c).$$
+#
+# If no objective can fit noise, none can be lucky on real data either. A standard result
+# ([Wainwright, 2019](../docs/bibliography.md)) says that $e_t$ is at most about $2 R_t$, plus a
+# sampling error of order $D / \sqrt t$. To bound $R_t$, the proof writes $\ell_s(c) = c \cdot g_s$,
+# with $g_s = \hat x_s - x_s$, and argues that
+#
+# $$t R_t \;\le\; \mathbb E \max_c \Big| \sum_s \xi_s g_s \Big|
+#   \;\overset{?}{\le}\; \sqrt{\mathbb E \sum_s |g_s|^2} \;\le\; 2D \sqrt t.$$
+#
+# The first inequality is Cauchy-Schwarz, and the last is Assumption 5. The middle one would be
+# right if the $g_s$ were fixed vectors. The maximum would then do nothing, and in the square of the
+# sum each cross term $\xi_r \xi_s\, g_r \cdot g_s$ would have mean zero. But $\hat x_s$ is the
+# decision that $c$ makes, so **$g_s$ depends on $c$, and $c$ is chosen after the signs are seen**.
+#
+# ### A counterexample to that step
+#
+# A shop has many items, and each day a random half of them are on the shelf. The customer may take
+# at most one unit in all, so $D = 1$. Her $c^*$ is negative in every item, so she takes nothing:
+# $x_s = 0$. Then $|g_s| \le 1$, and the middle inequality claims that $R_t \le 1 / \sqrt t$.
+#
+# Consider the guess that likes item $i$ and is indifferent to the rest. It loses 1 on the days when
+# $i$ is on the shelf, and 0 on the others. Each item thus has its own random pattern of losses, and
+# among many patterns, one will resemble the signs. We try 1,000 items and 25 days.
+
+# %% tags=["nbval-ignore-output"]
+items, days, repeats = 1000, 25, 200
+on_shelf = toy.random((repeats, days, items)) < 0.5  # also the loss of the guess "item i"
+signs = toy.choice([-1, 1], (repeats, days, 1))
+agreement = (signs * on_shelf).mean(axis=1)
+
+fixed_item, best_item = agreement[:, 0], agreement.max(axis=1)
+print(f"An item fixed in advance: {fixed_item.mean():.2f}")
+print(f"The best item, chosen after the signs: {best_item.mean():.2f}")
+print(f"The most that the step allows: {1 / np.sqrt(days):.2f}")
+assert best_item.mean() > 1 / np.sqrt(days) + 0.05
+
+# %% [markdown]
+# $R_t$ is at least the best item's mean, since it maximises over these guesses and more. So the
+# middle inequality fails. The looser final bound $2D / \sqrt t$ fails too, though it takes more
+# items, and we can compute how many without simulating.
+#
+# An item's sum is the number of days on which its presence matches the sign (there on a plus day,
+# absent on a minus day), less the number of minus days. The matches are binomial, and independent
+# from item to item. So with $M$ the largest of $n$ binomial counts,
+#
+# $$R_t \ge \frac{\mathbb E M}{t} - \frac12, \qquad
+#   \mathbb E M = \sum_{k=0}^{t-1} \big(1 - P(\mathrm{Binomial}(t, \tfrac12) \le k)^n\big).$$
+
+
+# %%
+def complexity_at_least(n, t):
+    return np.sum(1 - binom.cdf(np.arange(t), t, 0.5) ** n) / t - 0.5
+
+
+print(f"With a million items and 100 days, R is at least {complexity_at_least(1e6, 100):.3f}.")
+assert complexity_at_least(1e6, 100) > 2 / np.sqrt(100)
+
+# %% tags=["drawing"] jupyter={"source_hidden": true}
+# Draw the simulated agreements, and the exact lower bound against the number of items.
+figure, (left, right) = plots.panels(2)
+bins = (np.arange(-11, 18) + 0.5) / days
+left.hist(fixed_item, bins, alpha=0.7, label="Fixed item")
+left.hist(best_item, bins, alpha=0.7, label="Best item")
+left.axvline(1 / np.sqrt(days), color="black", linestyle=":", label="1 / √t")
+left.set(title="1,000 items, 25 days", xlabel="Mean of sign × loss", ylabel="Repeats")
+shop_sizes = np.geomspace(1, 1e8, 50)
+right.semilogx(shop_sizes, [complexity_at_least(k, 100) for k in shop_sizes], color=plots.ORANGE)
+right.axhline(0.2, color="black", linestyle="--", label="2D / √t, the proof's bound")
+right.axhline(0.1, color="black", linestyle=":", label="1 / √t, the middle step")
+right.set(title="100 days", xlabel="Items, n", ylabel="Lower bound on $R_t$")
+for axes in (left, right):
+    axes.legend(frameon=False, loc="upper left")
+plots.show(figure)
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# The solver confirms the shop's losses, and the formula agrees with the simulation.
+shelves = on_shelf[0, :, :6].astype(float)
+shop = sio.LinearPrograms.budget(np.ones((days, 6)), 1, upper=shelves)
+nothing = sio.Decisions(shop, shop.solve(-np.ones(6)))
+assert not nothing.x.any()
+assert np.allclose([loss(nothing, c) for c in np.eye(6)], shelves.T)
+assert abs(fixed_item.mean()) < 0.05
+assert abs(best_item.mean() - complexity_at_least(items, days)) < 0.04
+
+# %% [markdown]
+# On the left, an item fixed in advance agrees with the signs only by chance, around zero, while the
+# best item agrees well. On the right, the complexity grows with the number of items, and crosses
+# both of the proof's lines.
+#
+# **This refutes the step, and not the theorem.** The proof asks that no objective at all be lucky,
+# which is more than the theorem needs. In this shop $c^*$ is always among the leaders, and a
+# learner that followed it would lose nothing. For a fixed number of items the argument can also be
+# mended. Objectives that are close have close losses, so it is enough to control a fine grid on the
+# sphere. That keeps the rate in $T$, at the price of a factor of about $\sqrt n$.
+#
+# **Where it loses sharpness.** Apart from that step, it inherits the loose $2D\delta$ of
+# Proposition 5, and charges every round the worst gap $e_t$ over the whole sphere.
+#
+# ## The second learner: gradient descent
+#
+# The leader's linear program grows with every round. A cheaper learner keeps only its last guess,
+# and corrects it: raise the value of what was bought and not predicted, and lower the value of what
+# was predicted and not bought. That is a step down the slope $\hat x_t - x_t$ of the loss.
+#
+# > **Algorithm 2 (online gradient descent).** Start anywhere in a convex set $\mathcal K$. In round
+# > $t$, find the decision $\hat x_t$ that $\hat c_t$ makes, see $x_t$, and set
+# >
+# > $$\hat c_{t+1} = \mathrm{Proj}_{\mathcal K}\big(\hat c_t - \eta\, (\hat x_t - x_t)\big), \qquad
+# > \eta = \frac{1}{D \sqrt T}.$$
+#
+# Here $\eta$ is the size of a step, and has nothing to do with $\kappa\mu$. The *projection*
+# $\mathrm{Proj}_{\mathcal K}$ returns the nearest point of $\mathcal K$. On the simplex, it lowers
+# all coefficients by one amount and cuts them off at zero, so that they sum to 1.
+
+
+# %%
+def project(c):
+    level = brentq(lambda level: np.maximum(c - level, 0).sum() - 1, c.min() - 1, c.max())
+    return np.maximum(c - level, 0)
+
+
+def algorithm_2(data, D):
+    """The guess before each round and after the last, of shape (T + 1, n)."""
+    T, n = data.x.shape
+    eta, guesses = 1 / (D * np.sqrt(T)), [np.full(n, 1 / n)]
+    for t, x in enumerate(data.x):
+        x_hat = data.programs[t].solve(guesses[-1])[0]
+        guesses.append(project(guesses[-1] - eta * (x_hat - x)))
+    return np.array(guesses)
+
+
+# %% [markdown]
+# siolib's `GradientDescent` makes the same guesses, which it reports at unit length.
+
+# %%
+plain, library = algorithm_2(short, D), play(GradientDescent(n, horizon=len(short)), short)
+assert np.allclose(plain, library / library.sum(axis=1, keepdims=True))
+
+# %% [markdown]
+# > **Theorem 4 (the regret of gradient descent).** Let $\mathcal K$ be convex, contain $c^*$, and
+# > lie within the unit ball. Under Assumptions 1 and 5, for $T \ge 3$, Algorithm 2 has
+# >
+# > $$\mathbb E\, \mathrm{Reg}_T \le 2D\delta + \frac{10 D \log T}{\sqrt T} + \frac{2D}{T^2}.$$
+#
+# ### Why it is true
+#
+# The idea is that a loss in a clean round moves us towards the truth, and there is only so far to
+# go. Write $g_t = \hat x_t - x_t$. Our guess prefers $\hat x_t$, so $\hat c_t \cdot g_t \ge 0$. In
+# a clean round the truth prefers $x_t$, so $c^* \cdot g_t \le 0$. The plane $c \cdot g_t = 0$
+# therefore lies between the guess and the truth, and the step heads straight for it.
+
+# %% tags=["drawing"] jupyter={"source_hidden": true}
+# Draw one step for the decision of the first example, and check that it nears the truth.
+guess, c_star = np.array([0.1, 0.9]), np.array([0.7, 0.3])
+g = one.programs.solve(guess)[0] - one.x[0]
+stepped = guess - 0.4 * g
+distances = [np.linalg.norm(c - c_star) for c in (guess, stepped, project(stepped))]
+assert guess @ g > 0 > c_star @ g
+assert distances[0] > distances[1] > distances[2]
+figure, axes = plots.panels(height=3.8)
+axes.fill([0, 0.55, 1.1, 1.1], [0, 1.1, 1.1, 0], color="0.92", label="Prefers the real decision")
+axes.plot([0, 0.55], [0, 1.1], "--", color=plots.GREY, label=r"$c \cdot g_t = 0$")
+axes.plot([0, 1], [1, 0], color="black", linewidth=1, label="The simplex")
+moves = {"The step": (guess, stepped), "The projection": (stepped, project(stepped))}
+for (name, (start, end)), colour in zip(moves.items(), (plots.BLUE, plots.ORANGE), strict=True):
+    axes.arrow(*start, *(end - start), width=0.008, length_includes_head=True, color=colour, lw=0)
+    axes.plot([], [], color=colour, label=name)
+points = {r"$\hat c_t$": guess, r"$\hat c_{t+1}$": project(stepped), "$c^*$": c_star}
+for name, c in points.items():
+    axes.plot(*c, "o", color="black", markersize=3)
+    axes.annotate(name, c, xytext=(-14, -15), textcoords="offset points")
+axes.set(aspect="equal", xlim=(0, 1.05), ylim=(0, 1.05), xlabel="$c_1$", ylabel="$c_2$")
+figure.legend(loc="outside right center", frameon=False)
+plots.show(figure)
+
+# %% [markdown]
+# The figure shows one round. The step carries the guess towards the grey side, where the truth is,
+# and the projection puts it back on the simplex. Now follow the squared distance to the truth.
+#
+# 1. A projection onto a convex set never moves a point away from a member of that set. So,
+#    expanding the square,
+#
+#    $$|\hat c_{t+1} - c^*|^2 \le |\hat c_t - c^*|^2 - 2\eta\, (\hat c_t - c^*) \cdot g_t
+#    + \eta^2 |g_t|^2.$$
+#
+# 2. Sum over the rounds. The distances cancel in pairs, but for the first, which is at most 2, and
+#    the last, which is not negative. Also $|g_t| \le 2D$. That leaves
+#
+#    $$\sum_t (\hat c_t - c^*) \cdot g_t \le \frac{2}{\eta} + 2 \eta D^2 T = 4 D \sqrt T.$$
+#
+# 3. On the left, $\hat c_t \cdot g_t$ is our loss. The other term, $c^* \cdot g_t$, is at most 0 in
+#    a clean round and at most $2D$ in a corrupted one. Divide by $T$ and take expectations:
+#
+#    $$\mathbb E\, \mathrm{Reg}_T \le 2D\delta + \frac{4D}{\sqrt T}.$$
+#
+# This is within the theorem's bound. Nothing here asks that all objectives behave well at once, so
+# the trouble with Theorem 3 does not arise.
+#
+# **Where it loses sharpness.** Step 2 charges every round the longest possible $g_t$, although
+# $g_t = 0$ whenever we predict rightly. Step 3 repeats the worst case of Proposition 5.
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Steps 1 and 2 hold along the run of algorithm_2 above.
+g, eta = short.programs.solve(plain[:-1]) - short.x, 1 / (D * np.sqrt(len(short)))
+squared = np.sum((plain - truths[0]) ** 2, axis=1)
+gain = np.sum((plain[:-1] - truths[0]) * g, axis=1)
+assert np.all(np.diff(squared) <= -2 * eta * gain + eta**2 * np.sum(g**2, axis=1) + 1e-9)
+assert gain.sum() <= 4 * D * np.sqrt(len(short))
+
+# %% [markdown]
+# ## The learners at size
+#
+# siolib's versions now do the longer runs, with two more learners beside them. One is Algorithm 2
+# with the mean of its guesses so far as its prediction, which is steadier. The other,
+# `RobustLeader`, ignores the loss. It follows the objective that explains the most decisions so
+# far, by [the smoothed search](4_1_robust_search.ipynb). For each, we record the loss, and whether
+# it made the decision that $c^*$ would.
+
+
+# %%
+def same(data, c, truth):
+    """In each round, does the guess make the decision that the truth would?"""
+    return np.isclose(data.programs.solve(c), data.programs.solve(truth)).all(axis=1)
+
+
 learners = {
     "RobustLeader": lambda: RobustLeader(n),
     "Algorithm 1": lambda: FollowTheLeader(n, domain="simplex"),
@@ -111,20 +521,10 @@ losses, right = {}, {}
 for name in learners:
     runs = list(zip(samples, guesses[name], truths, strict=True))
     losses[name] = np.array([loss(data, c[:-1]) for data, c, _ in runs])
-    right[name] = np.array([same(*map(d.programs.solve, (c[:-1], truth))) for d, c, truth in runs])
+    right[name] = np.array([same(data, c[:-1], truth) for data, c, truth in runs])
 
-# %% [markdown]
-# ## Theorems 3 and 4: the regret
-#
-# For Algorithms 1 and 2 in turn, the expected regret after $T$ rounds is at most
-#
-# $$2D\delta + \frac{12 D \log T}{\sqrt T} + \frac{3D}{T}, \qquad
-#   2D\delta + \frac{10 D \log T}{\sqrt T} + \frac{2D}{T^2}.$$
-#
-# On the left are these bounds and each learner's mean loss so far. On the right is the share of
-# rounds so far in which the learner made the decision that $c^*$ would.
-
-# %%
+# %% tags=["drawing"] jupyter={"source_hidden": true}
+# Draw each learner's mean loss and share of right decisions, with the two theorems.
 t = np.arange(1, T + 1)
 theorem_3 = 2 * D * delta + 12 * D * np.log(t) / np.sqrt(t) + 3 * D / t
 theorem_4 = 2 * D * delta + 10 * D * np.log(t) / np.sqrt(t) + 2 * D / t**2
@@ -132,7 +532,6 @@ figure, (left, accuracy) = plots.panels(2, height=4.2)
 for name in learners:
     plots.band(left, t, losses[name].cumsum(axis=1) / t, name)
     plots.band(accuracy, t, right[name].cumsum(axis=1) / t, "")
-    assert np.all(losses[name].cumsum(axis=1) / t < theorem_4 / 20)
 left.plot(t, theorem_3, "--", color="black", label="Theorem 3")
 left.plot(t, theorem_4, ":", color="black", label="Theorem 4")
 left.axhline(2 * D, color=plots.GREY, linewidth=0.8, label="2D, the most that can be lost")
@@ -140,20 +539,30 @@ left.set(xscale="log", yscale="log", xlim=(3, T), xlabel="Round", ylabel="Mean l
 accuracy.set(xlabel="Round", ylabel="Share of c*'s decisions made", ylim=(0, 1))
 figure.legend(loc="outside upper center", ncols=4, frameon=False)
 plots.show(figure, figures, "regret_and_accuracy")
-assert theorem_4[2:1000].min() > 2 * D
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# The theorems exceed 2D here. The sketch's bound does not, and the losses are far below all three.
+assert all(np.all(losses[name].cumsum(axis=1) / t < theorem_4 / 20) for name in learners)
+assert min(theorem_3[2:1000].min(), theorem_4[2:1000].min()) > 2 * D
+assert 10 * losses["Algorithm 2"].mean() < 2 * D * delta + 4 * D / np.sqrt(T) < 2 * D
 
 # %% [markdown]
-# Neither theorem is contradicted: up to 1,000 rounds, they allow more than any guess could lose.
-# The mean loss does not fall to zero, because corrupted decisions cost something under every guess.
-# A fairer regret is the excess over the best fixed objective on the simplex, which is Algorithm 1's
-# last guess.
+# On the left, every learner's mean loss is far below the theorems' bounds, which at these sizes
+# allow more than any guess could lose. The loss does not fall to zero, because corrupted decisions
+# cost something under every guess. On the right, the learners differ much more in how often they
+# are right.
+#
+# The table adds two fixed guesses: the truth, and the best fixed objective in hindsight, which is
+# Algorithm 1's last guess. The *excess loss* is the loss above that best objective's, and is what
+# most books on online learning call regret. Each mean has its standard error, `sem`, beside it.
 
-# %% tags=["nbval-ignore-output"]
+# %% tags=["drawing", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# Tabulate each learner and each fixed guess.
 fixed = {"c*": truths, "Best fixed objective": [c[-1] for c in guesses["Algorithm 1"]]}
 for name, objectives in fixed.items():
     runs = list(zip(samples, objectives, truths, strict=True))
     losses[name] = np.array([loss(data, c) for data, c, _ in runs])
-    right[name] = np.array([same(*map(data.programs.solve, (c, truth))) for data, c, truth in runs])
+    right[name] = np.array([same(data, c, truth) for data, c, truth in runs])
 excess = {name: each - losses["Best fixed objective"] for name, each in losses.items()}
 measures = {"Mean loss": losses, "Excess loss": excess, "Same decision as c*": right}
 by_trial = {
@@ -164,51 +573,151 @@ by_trial = {
 table = pd.DataFrame(by_trial).agg(["mean", "sem"]).T.unstack(0).swaplevel(axis=1)[list(measures)]
 table.loc[list(losses)].round(4)
 
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Counting is right most often, while Algorithm 1 has a lower loss than it and than the truth.
+mean_loss, mean_right = table["Mean loss", "mean"], table["Same decision as c*", "mean"]
+assert mean_right[list(learners)].idxmax() == "RobustLeader"
+assert 0 < mean_loss["Algorithm 1"] < min(mean_loss["RobustLeader"], mean_loss["c*"])
+assert mean_right["Best fixed objective"] < 0.95
+
 # %% [markdown]
 # ## Why low loss is not high accuracy
 #
 # The learner that makes the most right decisions has a *higher* loss than Algorithm 1, and so does
-# the truth itself. The loss measures by how much a corrupted decision is missed, so its minimiser
-# leans towards the corrupted decisions, at the price of some clean ones.
+# the truth itself. We saw the reason in the first figure. The loss measures by how much a corrupted
+# decision is missed, so its minimiser leans towards the corrupted decisions, at the price of some
+# clean ones. More data do not cure this.
+#
+# It can be far worse, because an objective that is indifferent among decisions loses nothing. In
+# *design (iii)* all entries of $A$ are 1, so the constraints only limit the number of items. There,
+# equal coefficients have zero loss, however the decisions were corrupted on the simplex.
 
 # %%
-mean_loss, mean_right = table["Mean loss", "mean"], table["Same decision as c*", "mean"]
-assert mean_right[list(learners)].idxmax() == "RobustLeader"
-assert mean_loss["Algorithm 1"] < min(mean_loss["RobustLeader"], mean_loss["c*"])
-assert mean_right["Best fixed objective"] < 0.95
-
-# %% [markdown]
-# It can be far worse, because an objective that is indifferent among decisions loses nothing. Under
-# design (iii) the constraints only limit the number of items, and equal coefficients have zero loss
-# however corrupted the data are. On the sphere, where the paper states Algorithm 1, an axis can
-# lead: it dislikes one item that is seldom bought, and is indifferent to all the rest. Here two
-# items are wanted, and the others are not.
-
-# %% tags=["nbval-ignore-output"]
 assert np.allclose(loss(sample(truths[0], delta, design="iii"), np.ones(n)), 0)
 
+# %% [markdown]
+# On the sphere, the lead can go to an axis, which dislikes one item that is seldom bought and is
+# indifferent to all the rest. In this last run two items are wanted, and the others are not.
+
+# %% tags=["nbval-ignore-output"]
 truth = np.append([3, 2], -np.ones(n - 2))
 data = sample(truth, delta, corruption="sphere")
 found = {"c*": truth / np.linalg.norm(truth)}
 for learner in (FollowTheLeader(n, domain="sphere"), RobustLeader(n)):
     learner.update(data)
     found[type(learner).__name__] = learner.direction
-agree = {name: same(*map(data.programs.solve, (c, truth))).mean() for name, c in found.items()}
-assert agree["FollowTheLeader"] < 0.5 < 0.95 < agree["RobustLeader"]
+agree = {name: same(data, c, truth).mean() for name, c in found.items()}
 pd.DataFrame(found).T.assign(**{"Same decision as c*": pd.Series(agree)}).round(2)
 
+# %% tags=["check"] jupyter={"source_hidden": true}
+# The leader on the sphere is mostly wrong, and counting is nearly always right.
+assert agree["FollowTheLeader"] < 0.5 < 0.95 < agree["RobustLeader"]
+
 # %% [markdown]
+# The leader makes under half of the truth's decisions, and counting makes nearly all of them.
+#
 # ## The answer, and its limits
 #
-# Yes, but not by minimising the suboptimality loss. The paper's learners do keep that loss low,
-# far below their bounds. To predict decisions under corruption, count them instead.
+# Yes. One prediction and one gradient step a round keep the expected loss within $2D\delta$, plus a
+# term that falls as $1 / \sqrt T$, whatever the corruption. But a guess with a low loss can still
+# make many wrong decisions. To predict decisions under corruption, count them instead.
 #
 # - Counting has no regret guarantee here, and a round of it costs more than a gradient step.
-# - On the sphere Algorithm 1's problem is not convex, so siolib finds a local minimum from several
-#   starts. Algorithm 2 needs a convex set, and on the simplex cannot learn a negative coefficient.
-# - Theorem 3 is stated for the sphere, and the curves above are for the simplex. Its bound is above
-#   $2D$ at these sizes, so no experiment this small could contradict it on either.
-# - We do not regard Theorem 3 as proved. Its proof bounds a supremum over $c$ as though the optimal
-#   decision did not depend on $c$, so the true bound may grow with $n$.
-# - The proofs use a Rademacher bound (Lemma 8) and the regret of gradient descent (Lemma 9), which
-#   come from the literature, and which we have not checked.
+# - Algorithm 2 needs a convex set. On the simplex it cannot learn a negative coefficient.
+# - Theorem 4 is proved. Theorem 3 has a gap, and its true bound may grow with $n$.
+#
+# ## Exercises
+#
+# ### Exercise 1: sharpen Proposition 5
+#
+# Our decisions have $x \ge 0$. Show that $2D\delta$ can then be replaced by $\sqrt2 D\delta$. Find
+# a program with two items, a unit $c^*$ and a corruption that attain this.
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Solution</summary>
+#
+# Two non-negative vectors have $\hat x \cdot x \ge 0$, so
+# $|\hat x - x|^2 \le |\hat x|^2 + |x|^2 \le 2D^2$. For equality take $x_1 + x_2 \le 1$, where
+# $D = 1$, with $c^* = (1, -1) / \sqrt2$ and corruption by $-c^*$. The truth takes the first item,
+# a corrupted decision takes the second, and the loss in such a round is $\sqrt2$.
+#
+# </details>
+
+# %% tags=["solution"] jupyter={"source_hidden": true}
+either, c = sio.LinearPrograms.budget([1, 1], 1), np.array([1, -1]) / np.sqrt(2)
+assert np.allclose((either.solve(c) - either.solve(-c)) @ c, np.sqrt(2))
+
+# %% [markdown]
+# ### Exercise 2: a step of the wrong size
+#
+# Show that $\eta = 1 / (D \sqrt T)$ minimises the bound in step 2 of Theorem 4's proof. By what
+# factor does that bound grow if the step is 30 times too long? Try it: run `algorithm_2` on 100
+# clean decisions, with `D` and with `D / 30`, and compare the mean losses.
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Solution</summary>
+#
+# The product of the terms $2 / \eta$ and $2 \eta D^2 T$ does not depend on $\eta$, so their sum is
+# least when they are equal. A step 30 times longer multiplies it by $(30 + 1/30) / 2$, or about 15.
+# In the run the loss rises too, because each mistake throws the guess across the simplex.
+#
+# </details>
+
+# %% tags=["solution"] jupyter={"source_hidden": true}
+etas = np.array([1, 0.9, 1.1, 30]) / (D * np.sqrt(100))
+bounds = 2 / etas + 2 * etas * D**2 * 100
+assert (bounds.argmin(), round(bounds[-1] / bounds[0])) == (0, 15)
+clean = sample(np.arange(n, 2 * n), 0, T=100, rng=toy)
+usual, long = (loss(clean, algorithm_2(clean, radius)[:-1]).mean() for radius in (D, D / 30))
+assert long > 2 * usual
+
+# %% [markdown]
+# ### Exercise 3: a shop with every pattern
+#
+# Suppose that over $t$ days the shop has $2^t$ items, one for each pattern of days on and off the
+# shelf. Find the expected value of the best item's mean of sign times loss. From which $t$ on does
+# it exceed $2D / \sqrt t$?
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Solution</summary>
+#
+# Whatever the signs, one item is on the shelf on exactly the plus days. Its sum is the number of
+# plus days, which is $t/2$ on average. So the value is $1/2$, and it does not fall with $t$ at all.
+# With $D = 1$, it exceeds $2 / \sqrt t$ from $t = 17$ on.
+#
+# </details>
+
+# %% tags=["solution"] jupyter={"source_hidden": true}
+patterns = np.array(list(product([0, 1], repeat=6)))
+assert np.isclose(((2 * patterns - 1) @ patterns.T).max(axis=1).mean() / 6, 0.5)
+assert min(t for t in range(1, 100) if 2 / np.sqrt(t) < 0.5) == 17
+
+# %% [markdown]
+# ## Notes on the paper
+#
+# This chapter follows Section 4.2 and Appendices C.4 to C.6 of
+# [Birge, Li and Sun](../docs/bibliography.md), in our text copy of one version. For $\delta = 0$,
+# they credit the gradient method to [Bärmann and others (2018)](../docs/bibliography.md).
+#
+# - The paper states both theorems for the regret itself. Their proofs bound its expectation, and we
+#   state them so.
+# - Algorithm 1 is stated on the sphere, which is not convex although the loss is. There siolib
+#   finds a local minimum from several starts. Our curves are for the simplex, and Theorem 3's bound
+#   is above $2D$ at these sizes, so no run this small could contradict it on either set.
+# - Algorithm 1 does not say which leader to follow when there are several, and a bound free of $n$
+#   would have to. In our shop, the guess for an item that has never been on the shelf is a leader
+#   too, and loses $1/2$ on average. To keep finding such items until the bound falls below $1/2$, a
+#   perverse learner would need $T$ above 70,000, and about $2^T$ items.
+# - Averaging $12 D \log T / \sqrt t$ over the rounds gives about twice the constant in Theorem 3.
+# - The paper proves Theorem 4 from a bound of [Hazan (2016)](../docs/bibliography.md), its Lemma 9,
+#   for steps that shrink as $1 / \sqrt t$. It adds Hoeffding's inequality for the number of
+#   corrupted rounds, which brings in $\log T$. Our sketch is for the fixed step of Algorithm 2.
+# - The simplex as $\mathcal K$, its centre as the start, $D = \sqrt n$ and the law of the corrupted
+#   objectives are our choices.
+# - The Rademacher bound (Lemma 8) and Lemma 9 come from the literature, and we have not checked
+#   them.
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Where Theorem 3's bound falls below 1/2, and the factor of two from averaging over rounds.
+assert 70_000 < brentq(lambda T: 12 * np.log(T) / np.sqrt(T) + 3 / T - 0.5, 10, 1e9) < 75_000
+assert 1.9 < np.mean(np.sqrt(1000 / np.arange(1, 1001))) < 2
