@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   jupytext:
-#     cell_metadata_filter: tags,-all
+#     cell_metadata_filter: tags,jupyter,-all
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
@@ -11,19 +11,26 @@
 # ---
 
 # %% [markdown]
-# # Do the paper's tables reproduce, and can they be beaten?
+# # How well do the estimators work as the number of items grows?
 #
-# Section 5.1 tests the paper's algorithms on 1,000 simulated decisions over $n$ items, each solving
-# $\max c \cdot x$ subject to $Ax \le b$ and $0 \le x \le 1$, under three designs:
+# The theorems of the earlier chapters say little at a thousand decisions, so we must measure. In a
+# simulation we know the truth, and can hide it from an estimator and mark the answer. This chapter
+# shows how such an experiment is built and scored. It then compares three sets of results: those
+# printed by [Birge, Li and Sun](../docs/bibliography.md), their algorithms as we ran them, and
+# siolib's estimators on the same data as ours.
 #
-# | Design | Entries of $A$ | Entries of $b$ |
-# |---|---|---|
-# | (i) | uniform on $[1, 2]$ | uniform on $[1, n]$ |
-# | (ii) | 1 or 2 | a whole number from 1 to $n$ |
-# | (iii) | all 1 | a whole number from 1 to $n$ |
+# You need to know only what each estimator is for. The symbols are on the
+# [page of notation](../docs/notation.md).
 #
-# For each cell we show the printed number, the paper's algorithm as we ran it, and siolib's
-# estimator on the same data, with standard errors over trials.
+# - When each decision has its own random objective, the paper uses
+#   [Algorithm 3](3_2_posterior_sampling.ipynb), a random walk. siolib uses `fit_posterior`, a
+#   [Gibbs sampler](3_3_gibbs_sampler.ipynb).
+# - When decisions follow one objective $c^*$, but some are *corrupted* and follow another, the
+#   paper uses [Algorithm 4](4_1_robust_search.ipynb), which is annealing. siolib uses `fit_robust`,
+#   a smoothed search.
+# - When such decisions arrive *online*, one at a time, the paper uses
+#   [Algorithm 2](4_2_online_regret.ipynb), which is gradient descent. siolib uses `RobustLeader`,
+#   which repeats its search as the data grow.
 
 # %% tags=["parameters"]
 sizes = [3]  # full: [3, 5, 10, 25]
@@ -34,14 +41,8 @@ seed = 0
 figures = ""
 cache = ""
 
-# %% [markdown]
-# ## Running the experiments
-#
-# The defaults above are a small rehearsal. `make figures` runs this notebook at the paper's size,
-# given in the comments, and stores the results. Below that size, the rest of the notebook reads
-# those stored results, so it always discusses the full experiment.
-
 # %%
+import numpy as np
 import pandas as pd
 
 import siolib as sio
@@ -49,16 +50,149 @@ from siolib import plots
 from siolib.experiments import DESIGNS, ESTIMATORS, compare
 from siolib.experiments.layout import lay_out, write_tables
 
+rng = np.random.default_rng([seed, 1])
+
+# %% [markdown]
+# ## Designing an experiment
+#
+# Every program is $\max c \cdot x$ subject to $Ax \le b$ and $0 \le x \le 1$, over $n$ items. A
+# *design* is the law from which $A$ and $b$ are drawn. It matters because the programs are the
+# questions that we put to the decision maker.
+#
+# | Design | Entries of $A$ | Entries of $b$ | What one row asks of two wanted items |
+# |---|---|---|---|
+# | (i) | uniform on $[1, 2]$ | uniform on $[1, n]$ | Is $c_1 / c_2$ above $a_1 / a_2$? |
+# | (ii) | 1 or 2 | a whole number from 1 to $n$ | Is it above 1/2, 1 or 2? |
+# | (iii) | all 1 | a whole number from 1 to $n$ | Is it above 1? |
+#
+# With one row of prices $a$, the item with more value for its price is bought first, which gives
+# the last column. Design (i) tries every ratio of prices from 1/2 to 2, and design (ii) only three.
+# Design (iii) reveals only the signs and the order of the coefficients. So two objectives can be
+# far apart and yet never be told apart, like these two.
+
+# %% tags=["nbval-ignore-output"]
+c, other = np.array([1, 0.9, 0.8]), np.array([1, 0.1, 0.01])
+angle = np.degrees(np.arccos(c @ other / np.linalg.norm(c) / np.linalg.norm(other)))
+
+
+def same(x, y):
+    """The share of programs in which two sets of decisions agree."""
+    return np.isclose(x, y).all(axis=1).mean()
+
+
+alike = {}
+for name in DESIGNS:
+    programs = sio.paper.design(name, 3, 1000, seed=rng)
+    alike[name] = same(programs.solve(c), programs.solve(other))
+    print(f"Design ({name}): {angle:.0f} degrees apart, and alike in {alike[name]:.0%} of programs")
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Only design (iii) cannot tell the two objectives apart.
+assert angle > 45
+assert max(alike["i"], alike["ii"]) < 0.9 < alike["iii"] == 1
+
+# %% [markdown]
+# It would be unfair to mark an estimator down for what the data cannot reveal. So we score the
+# decisions that an estimate makes, and not its angle to the truth.
+#
+# ## One trial, step by step
+#
+# A *trial* draws a truth, draws programs, simulates decisions, and hands them to the estimator. It
+# then scores the estimate on *fresh* programs, which the estimator has not seen, because any fit
+# looks good on its own data. Here is a trial with one decision in ten corrupted. We give the
+# estimator only 30 decisions about ten items, so that it will make mistakes.
+
+# %%
+truth = rng.uniform(0.2, 1, 10)
+
+
+def observe(count):
+    programs = sio.paper.design("i", 10, count, seed=rng)
+    return sio.paper.corrupt(programs, truth, 0.1, seed=rng)[0]
+
+
+estimate = sio.paper.algorithm4(observe(30), seed=rng)
+fresh = observe(1000)
+x_hat, x_star = fresh.programs.solve(estimate), fresh.programs.solve(truth)
+
+# %% [markdown]
+# Each fresh program now has three decisions: the estimate's $\hat x$, the truth's $x^*$, and the
+# observed $x$, which may be corrupted. They give three measures, each of which is 1 for the truth.
+#
+# $$\text{same decision} = P(\hat x = x^*), \qquad
+#   \text{accuracy} = \frac{P(\hat x = x)}{P(x^* = x)}, \qquad
+#   \text{value} = \frac{\sum c^* \cdot \hat x}{\sum c^* \cdot x^*}.$$
+#
+# *Accuracy* divides by the truth's own rate, since even the truth cannot foresee a corrupted
+# decision. *Value* is the share of the best possible worth that we would get by acting on the
+# estimate. When objectives are random, their mean direction $\mu^*$ takes the place of $c^*$.
+
+# %% tags=["nbval-ignore-output"]
+scores = {
+    "same decision": same(x_hat, x_star),
+    "accuracy": same(x_hat, fresh.x) / same(x_star, fresh.x),
+    "value": np.sum(x_hat @ truth) / np.sum(x_star @ truth),
+}
+pd.Series(scores).round(3)
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# The first two measures nearly agree, and value is the most forgiving.
+assert abs(scores["same decision"] - scores["accuracy"]) < 0.05
+assert scores["same decision"] < scores["value"] < 1
+
+# %% [markdown]
+# The first two nearly agree. Value is more forgiving, because a decision that swaps two items of
+# nearly equal worth is wrong, but costs almost nothing. So a value must never be compared with an
+# accuracy.
+#
+# ## Many trials
+#
+# One trial may have drawn an easy truth, so we repeat it, and report a *standard error*: the
+# standard deviation that the pooled result would have if we ran the whole experiment again. Three
+# habits keep the comparison fair.
+#
+# - All estimators get the same data in each trial, so that none is luckier than another.
+# - Settings are tuned on other seeds than those that are reported.
+# - A ratio is pooled by summing its top and its bottom over the trials, and then dividing. A single
+#   trial in which no item is worth buying would give a value of 0/0.
+#
+# `compare` runs the trials of all three experiments in this way. Its name for random objectives is
+# `"gaussian"`, as in the paper, although they follow the von Mises-Fisher law on the sphere.
+
+# %%
 options = {"sizes": sizes, "T": T, "seed": seed, "cache": cache or None, "progress": bool(figures)}
 results = {
     "table_1_gaussian": compare("gaussian", trials=trials, **options),
     "table_1_corrupted": compare("corrupted", trials=trials, **options),
     "table_2": compare("online", trials=online_trials, fresh=200, **options),
 }
+
+# %% [markdown]
+# **This run.** With the parameters at the top of this page, that was a small rehearsal. Here is its
+# online table, as percentages with their standard errors. It shows the layout, and is too small to
+# conclude anything from.
+
+# %% tags=["nbval-ignore-output"]
+print(f"This run: n in {sizes}, {T} decisions, {online_trials} trials")
+results["table_2"].table()
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Every fit converged, and a pooled value is a ratio of sums.
+assert all(result.trials["converged"].all() for result in results.values())
+cell = "design == 'i' and estimator == 'siolib' and measure == 'value' and n == @sizes[0]"
+each, pooled = results["table_1_gaussian"].trials, results["table_1_gaussian"].summary()
+top, bottom = each.query(cell)[["score", "out_of"]].sum()
+assert np.allclose(pooled.query(cell)["mean"], top / bottom if bottom else np.nan, equal_nan=True)
+
+# %% [markdown]
+# **The stored runs.** The full experiment has 1,000 decisions in each trial, and up to 25 items.
+# `make figures` runs this page at that size, and stores the results. The next cell loads them, so
+# **the three experiments below are always the full-size ones**.
+
+# %%
 summaries = {name: result.summary() for name, result in results.items()}
-for name, summary in summaries.items():
-    assert results[name].trials["converged"].all()
-    if figures:
+if figures:
+    for name, summary in summaries.items():
         write_tables(summary, figures, name)
 if (sizes, T, trials, online_trials) != ([3, 5, 10, 25], 1000, 20, 100):
     summaries = {name: pd.read_csv(f"../figures/5_1_tables/{name}.csv") for name in results}
@@ -72,54 +206,56 @@ def cells(name, measure):
 
 
 # %% [markdown]
-# ## Table 1, Gaussian rows
+# In each table, the rows marked "printed" are the paper's numbers. All the other rows are our runs.
+# The designs, the sizes, the laws of the truth and the numbers of trials are the paper's. Before
+# each table we say what is ours, because those choices can move the numbers.
 #
-# There is one constraint row. Each of 20 trials draws $\mu^*$ uniformly on the sphere and
-# $\kappa^*$ on $[1, 10]$, and every decision has its own von Mises-Fisher objective. An estimate
-# makes decisions $\tilde x$ on fresh programs, where $\mu^*$ would make $x^*$. Their *value* is
+# ## Random objectives (stored, full size)
 #
-# $$\sum \mu^* \cdot \tilde x \;\Big/\; \sum \mu^* \cdot x^*.$$
+# This is the top half of the paper's Table 1. There is one constraint row. Each of 20 trials draws
+# the mean direction $\mu^*$ uniformly on the sphere, and the concentration $\kappa^*$ uniformly on
+# $[1, 10]$. Algorithm 3's estimate is its last draw after 1,000 iterations, as in the paper, and
+# siolib's is the mean direction of its posterior. The measure is value.
 #
-# The paper prints the formula for one minus this. We sum over trials before dividing, because a
-# trial in which no item is worth buying would give 0/0. Algorithm 3's estimate is its last draw
-# after 1,000 iterations, as printed, and siolib's is `fit_posterior(...).direction`.
+# **What is ours.** The paper's formula is the share of value lost, and we read its table as one
+# minus that. Pooling as a ratio of sums is our choice. So are the size of Algorithm 3's steps, and
+# the way in which it estimates the likelihood.
 
 # %%
 plots.show(plots.comparison(summaries["table_1_gaussian"], "value"), figures, "table_1_gaussian")
 lay_out(summaries["table_1_gaussian"], "value")
 
-# %% [markdown]
-# These rows broadly reproduce. Algorithm 3 does well up to 10 items, and at 25 it loses a quarter
-# or more of the value, as printed. Single cells differ from the printed ones by several points. The
-# collapse belongs to the sampler: on the same decisions, siolib keeps over 90 % of the value.
-
-# %%
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Algorithm 3 falls at 25 items, near the printed numbers, and siolib keeps over 90 %.
 value = cells("table_1_gaussian", "value")
 few = value.index.get_level_values("n") < 25
 assert value.loc[~few, "Algorithm 3"].max() < 0.75 < 0.9 < value.loc[few, "Algorithm 3"].min()
 assert (value["Algorithm 3"] - value["printed"]).abs().max() < 0.2
 assert value["siolib"].min() > 0.9
+assert cells("table_1_gaussian", "same decision").loc[~few, "siolib"].max() < 0.5
 
 # %% [markdown]
-# ## Table 1, corrupted rows
+# Each panel is a design, and the bars are one standard error. These results broadly reproduce the
+# printed ones. Algorithm 3 does well up to 10 items, and at 25 it loses a quarter or more of the
+# value. On the same decisions, siolib keeps over 90 %.
 #
-# Now nine decisions in ten follow one $c^*$, uniform on the sphere. The paper does not say what the
-# rest follow; ours are uniform on the sphere too. *Accuracy* is how often an estimate makes a fresh
-# observed decision, divided by how often $c^*$ does. Algorithm 4 anneals for 1,000 iterations, with
-# settings that we tuned on other seeds, and siolib's estimator is `fit_robust`.
+# ## Corrupted decisions (stored, full size)
+#
+# This is the bottom half of Table 1. In each of 20 trials, nine decisions in ten follow one $c^*$,
+# which is uniform on the sphere. Algorithm 4 anneals for 1,000 iterations. The measure is accuracy.
+#
+# **What is ours.** Corrupted objectives are uniform on the sphere, and we chose Algorithm 4's
+# margin, temperatures and steps. The paper's accuracy asks whether the observed decision is *an*
+# optimum of the estimate. Ours asks whether the estimate makes it, so that a tie earns nothing
+# unless it is broken the right way.
 
 # %%
 summary = summaries["table_1_corrupted"]
 plots.show(plots.comparison(summary, "accuracy"), figures, "table_1_corrupted")
 lay_out(summary, "accuracy")
 
-# %% [markdown]
-# These rows reproduce up to 5 items, and **not at 25**, where our Algorithm 4 reaches less than
-# half of the printed accuracy. At 10 items it is below the printed number on two designs. None of
-# the settings that we tried closed the gap, so the paper's may differ from ours in some other way.
-# `fit_robust` is above 99 % in every cell.
-
-# %%
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Our Algorithm 4 matches the printed rows up to 5 items and not at 25. fit_robust is above 99 %.
 accuracy = cells("table_1_corrupted", "accuracy")
 share = (accuracy["Algorithm 4"] / accuracy["printed"]).unstack()
 assert share[[3, 5]].min(axis=None) > 0.97
@@ -128,33 +264,49 @@ assert (share[10] < 1).sum() == 2
 assert accuracy["siolib"].min() > 0.99
 
 # %% [markdown]
-# ## Table 2, online
+# These results reproduce the printed ones up to 5 items. Our Algorithm 4 then falls sooner: it is
+# below the printed number on two designs at 10 items, and reaches less than half of it at 25. None
+# of the settings that we tried closed the gap, so the authors' may differ from ours in some other
+# way. `fit_robust` is above 99 % in every cell.
 #
-# There are five rows and 100 trials, and $c^*$ is uniform on the simplex. The paper leaves the rest
-# open. We draw corruptions on the simplex too, and run Algorithm 2 on it from its centre, with
-# $D = \sqrt n$. Accuracy is taken over all 1,000 rounds, each guess being made before its decision
-# is seen. siolib's learner is `RobustLeader`.
+# ## Why does the score fall at 25 items?
+#
+# There could be two reasons. The algorithm may fail to extract what the data hold, or the data may
+# not hold enough. The way to tell is to keep the data and change the algorithm, as we just did.
+#
+# The paper's Section 5.1 raises both. It first puts the fall down to the inaccuracy of approximate
+# sampling in Algorithms 3 and 4. **That holds**: a better sampler and a better search win back
+# nearly all of the loss. It then wonders whether the fall also points to a curse of dimensionality
+# that is intrinsic to the problem. **Our runs do not bear that out**, on these measures and up to
+# 25 items.
+#
+# More items do still make the problem harder. With random objectives and 25 items, siolib keeps
+# most of the value, but makes exactly the truth's decision in under half of the programs.
+#
+# ## Online learning (stored, full size)
+#
+# This is the paper's Table 2. There are five rows and 100 trials, and one decision in ten is
+# corrupted. The truth is uniform on the *simplex*, where $c \ge 0$ and $\sum_i c_i = 1$.
+#
+# **What is ours.** We draw the corrupted objectives on the simplex too, and run Algorithm 2 on it
+# from its centre, with $D = \sqrt n$ as the bound on $|x|$. The paper does not say which of the
+# 1,000 guesses it scores. Our *running accuracy* scores them all, each on the next decision, and
+# treats ties as above.
 
 # %%
 plots.show(plots.comparison(summaries["table_2"], "running accuracy"), figures, "table_2")
 lay_out(summaries["table_2"], "running accuracy")
 
 # %% [markdown]
-# The paper's other half is the regret, which is the mean suboptimality loss.
+# The other half of Table 2 is the regret. This is the mean
+# [suboptimality loss](4_2_online_regret.ipynb): the amount by which a guess values its own decision
+# above the observed one. Lower is better, and we scale every guess to the simplex.
 
 # %%
 lay_out(summaries["table_2"], "loss")
 
-# %% [markdown]
-# Table 2 **does not reproduce**. Our Algorithm 2 is more accurate than printed in every cell, and
-# where the paper prints a regret of 0.0002, ours is over ten times that. Its message does hold: the
-# loss stays low while the accuracy falls with $n$.
-#
-# `RobustLeader` is right in over 93 % of all rounds, the learning period included, and its last
-# estimate makes over 98 % of $c^*$'s decisions. **Algorithm 2 wins on loss**, because the loss is
-# not least at $c^*$ when some decisions are corrupted. The notebook on regret shows why.
-
-# %%
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Our Algorithm 2 differs from the printed one as described, and wins only on loss.
 running, loss = cells("table_2", "running accuracy"), cells("table_2", "loss")
 assert (running["Algorithm 2"] > running["printed"]).all()
 assert loss.loc[loss["printed"] == 2e-4, "Algorithm 2"].min() > 2e-3
@@ -162,13 +314,24 @@ assert (running["Algorithm 2"].unstack().diff(axis=1).iloc[:, 1:] < 0).all(axis=
 assert (loss["Algorithm 2"] < loss["siolib"]).all()
 assert running["siolib"].min() > 0.93
 assert cells("table_2", "same decision")["siolib"].min() > 0.98
+assert (cells("table_2", "accuracy") - running)["Algorithm 2"].abs().max() < 0.05
 
 # %% [markdown]
-# ## Add your own
+# With our settings, these numbers do not reproduce. Our Algorithm 2 is more accurate than printed
+# in every cell, and where the paper prints a regret of 0.0002, ours is over ten times that. Scoring
+# only the last guess would move our accuracies by under five points. The paper's conclusion does
+# hold: the loss stays low, while the accuracy falls as items are added.
+#
+# `RobustLeader` has a running accuracy above 93 %, its learning period included, and its last
+# estimate makes over 98 % of the truth's decisions. **Algorithm 2 wins on loss**, which is what it
+# sets out to minimise. The loss is not least at $c^*$ when some decisions are corrupted, so the
+# choice of measure decides the winner.
+#
+# ## An experiment of your own (small, run now)
 #
 # `compare` takes any design and any estimator. Here is a choice of two items out of $n$, and an
-# estimator that averages the decisions. That is enough when all programs are the same, and is not
-# when prices vary.
+# estimator that merely averages the decisions. Design (i) is there for contrast, and since it is
+# one of the paper's experiments, its printed number is shown too.
 
 
 # %% tags=["nbval-ignore-output"]
@@ -189,18 +352,108 @@ own = compare(
     seed=seed,
     progress=False,
 )
-scores = own.summary().query("measure == 'accuracy'").set_index(["design", "estimator"])["mean"]
-assert scores["i", "mean decision"] < 0.9 < scores["two of n", "mean decision"]
 own.table()
 
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Averaging is enough for a fixed program, and not when prices vary.
+scores = own.summary().query("measure == 'accuracy'").set_index(["design", "estimator"])["mean"]
+assert scores["i", "mean decision"] < 0.9 < scores["two of n", "mean decision"]
+
 # %% [markdown]
+# Averaging is enough when all programs are the same, and is not when prices vary. It is worth
+# including so simple a rival in any experiment, since it shows whether the design is too easy.
+#
 # ## The answer, and its limits
 #
-# The top half of Table 1 broadly reproduces, the bottom half only for few items, and Table 2 does
-# not. siolib's estimators lose little as $n$ grows, so the fall in the printed tables comes from
-# the algorithms and not from the problem.
+# With few items, Algorithms 3 and 4 do well, and with 25 all three of the paper's algorithms lose
+# much. siolib's estimators keep over 90 % on the same data and the same measures. So the fall comes
+# mostly from the computation, which is the paper's first explanation of it.
 #
-# - The paper leaves many settings open, and other choices would give its algorithms other numbers.
-#   `docs/experiments.md` lists ours.
-# - siolib's estimators do more work than 1,000 iterations. These tables compare answers, not time.
-# - The data follow the models exactly, which real data do not.
+# - Other settings would give the paper's algorithms other numbers.
+#   [The manual](../docs/experiments.md) lists ours.
+# - siolib's estimators are not held to 1,000 iterations. These tables compare answers, not time.
+# - The data follow the models exactly, which real data do not, and we did not go beyond 25 items.
+#
+# ## Exercises
+#
+# ### Exercise 1: why not average the ratios?
+#
+# The direction $\mu^*$ is uniform on the sphere, and $n = 3$. How likely is it that no item is
+# worth buying, so that a trial's value has a denominator of zero? How likely is that to happen in
+# at least one of 20 trials?
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Solution</summary>
+#
+# By symmetry, all $2^3$ patterns of signs are equally likely, so all three coefficients are
+# negative with probability $1/8$. Among 20 trials this happens with probability
+# $1 - (7/8)^{20} = 0.93$. A mean of the trials' ratios would nearly always be undefined.
+#
+# </details>
+
+# %% tags=["solution"] jupyter={"source_hidden": true}
+programs = sio.paper.design("i", 3, 20_000, seed=rng)
+buys_nothing = ~programs.solve(rng.standard_normal((20_000, 3))).any(axis=1)
+assert abs(buys_nothing.mean() - 1 / 8) < 0.015
+assert round(1 - (7 / 8) ** 20, 2) == 0.93
+
+# %% [markdown]
+# ### Exercise 2: is it a real difference?
+#
+# In the stored tables, take design (i) with 25 items. Our Algorithm 3 is below the printed value,
+# and our Algorithm 4 is below the printed accuracy. The paper gives no standard errors, so suppose
+# that they equal ours. Which of the two differences could be chance?
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Solution</summary>
+#
+# The two experiments are independent, so their variances add, and a difference has $\sqrt2$ times
+# our standard error. For Algorithm 3 the difference is under two such errors, which chance gives
+# quite often. For Algorithm 4 it is over twenty, so the two experiments must really differ.
+#
+# </details>
+
+# %% tags=["solution"] jupyter={"source_hidden": true}
+errors_apart = []
+for name, measure, ours in (("gaussian", "value", 3), ("corrupted", "accuracy", 4)):
+    rows = summaries[f"table_1_{name}"].set_index(["design", "n", "measure", "estimator"])
+    printed, run = (rows.loc[("i", 25, measure, k)] for k in ("printed", f"Algorithm {ours}"))
+    errors_apart.append((printed["mean"] - run["mean"]) / (np.sqrt(2) * run["se"]))
+assert 0 < errors_apart[0] < 2 < 20 < errors_apart[1]
+
+# %% [markdown]
+# ### Exercise 3: high value, and never right
+#
+# Use design (iii) with three items and a budget of 1, so that the best item is bought. Find a truth
+# and an estimate with a value of 99 % and no same decisions at all. Can the reverse happen, with
+# all decisions the same and a low value?
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Solution</summary>
+#
+# Let $c^*$ be proportional to $(1, 0.99, 0)$, and let the estimate swap the first two coefficients.
+# It always buys the second item, which is wrong, and is worth 99 % of the first. The reverse cannot
+# happen, because the same decisions have the same worth.
+#
+# </details>
+
+# %% tags=["solution"] jupyter={"source_hidden": true}
+best_item, c = sio.LinearPrograms.budget([1, 1, 1], 1, upper=1), np.array([1, 0.99, 0])
+x_star, x_hat = best_item.solve(c), best_item.solve(c[[1, 0, 2]])
+assert same(x_hat, x_star) == 0
+assert np.allclose(x_hat @ c / (x_star @ c), 0.99)
+
+# %% [markdown]
+# ## Notes on the paper
+#
+# The experiments are those of Section 5.1. We have a text copy of one version, and did not have the
+# authors' code.
+#
+# - The top half of Table 1 broadly reproduces, and the bottom half does for few items. Table 2's
+#   numbers do not under our settings, although its conclusion does. The paper leaves enough open
+#   that this does not show an error in its tables.
+# - Our copy defines the top half's measure as $(\mu^* \cdot x^* - \mu^* \cdot \hat x) /
+#   \mu^* \cdot x^*$, which is 0 for a perfect estimate. The printed numbers are near 100 %, so we
+#   take them to be one minus this.
+# - Algorithm 3 returns one draw from the posterior, and siolib a mean, which is less noisy. Some of
+#   the gap between them comes from that, and would remain with a perfect sampler.
