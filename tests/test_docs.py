@@ -140,9 +140,12 @@ def test_every_claim_of_the_paper_has_a_verdict_and_a_notebook():
     counts |= {"Figure": 3, "Table": 2}
     numbered = {f"{kind} {k}" for kind, count in counts.items() for k in range(1, count + 1)}
     assert numbered <= {claim.split(",")[0] for claim, _, _ in rows}
-    verdicts = "holds", "holds as corrected", "true but loose", "false", "cited and not checked"
+    key = text.partition("| Verdict | Meaning |")[2].partition("\n\n")[0]
+    verdicts = ", ".join(re.findall(r"^\| (.+?) \|", key, re.MULTILINE)).split(", ")
     for claim, verdict, link in rows:
-        assert verdict in (*verdicts, "reproduces in part", "does not reproduce"), claim
+        assert verdict in verdicts, claim
+        if claim.startswith("Bandit"):  # we have only their proofs, so we find no fault
+            assert verdict in ("holds as rebuilt", "holds under a condition"), claim
         prose = re.sub(
             r"\s*\n#\s*", " ", (ROOT / "docs" / link).with_suffix(".py").read_text("utf-8")
         )
