@@ -105,8 +105,11 @@ def test_no_assignment_and_no_answer_for_teachers_is_there(site, pages):
     for path in folder.glob("*.py"):
         (title,) = re.findall(r"^# # (.+)", path.read_text("utf-8"), re.MULTILINE)
         assert words(title) not in everything
-    answers = "".join(path.read_text("utf-8") for path in folder.glob("*.md"))
+    teachers = (folder / "teachers.md").read_text("utf-8")
+    rows = re.findall(r"^\| (?:Answer|Solution) \|.*", teachers, re.MULTILINE)
+    answers = [words(cell) for row in rows for cell in row.split("|")[2:-1]]
     assert answers
+    assert [answer for answer in answers if answer in everything] == []
     assert not list(site.rglob("*assignments*"))
 
 
