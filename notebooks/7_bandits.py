@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   jupytext:
-#     cell_metadata_filter: tags,-all
+#     cell_metadata_filter: tags,jupyter,-all
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
@@ -11,54 +11,187 @@
 # ---
 
 # %% [markdown]
-# # Does posterior sampling work when arms have hidden features?
+# # How should we choose among options whose features are partly hidden?
 #
-# Each round offers some of $K$ arms, and we play one. Arm $a$ has features $x_a$ that we see,
-# features $y_a$ that we do not, and noise of its own. It pays
+# A site recommends one film to each visitor, and then sees how that visitor rates it. It knows each
+# film's year and genre, but not whether the film is any good. It learns only about the films that
+# it recommends, so every choice both earns a rating and decides what will be known tomorrow.
 #
-# $$R_t = g_t(m_a + \sigma_a \varepsilon_t), \qquad m_a = x_a \cdot \theta + y_a \cdot \vartheta,$$
+# This is a *bandit problem*, named after a row of slot machines. The options are *arms*, to choose
+# one is to *play* it, what comes back is a *reward*, and a rule for choosing is a *policy*. This
+# chapter builds the policy of [Xu, Xie and Lui](../docs/bibliography.md), starting from two arms.
+# You need Bayes' rule for normal laws. It helps to have met
+# [a Gibbs sampler](3_3_gibbs_sampler.ipynb), but no linear program appears. So the letters $x$,
+# $\theta$, $a$, $m$ and $\sigma$ have new meanings here, apart from
+# [the book's notation](../docs/notation.md), and we define each as it comes.
 #
-# where the *link* $g_t$ is known and increasing. Xu, Xie and Lui's GCL-PS draws all unknowns from
-# their posterior, and plays the arm with the best expected reward under that draw. GCL-PSMC
-# replaces the draw with $N$ Gibbs sweeps. *Regret* is the expected reward lost beside the best arm
-# on offer.
-#
-# We have only the supplement to their *Generalized Contextual Bandits With Latent Features*, which
-# holds the proofs. **Every statement below is rebuilt from its proof.** The priors' values, the
-# warm start and the exact samplers are our choices.
+# We have only the supplement to their paper, which holds the proofs. **Every statement here is
+# rebuilt from its proof**, and the paper itself may put it differently.
 
 # %% tags=["parameters"]
-trials = 8  # full: 60
-replicas = 150  # full: 1000
+runs = 120
 seed = 0  # full: 2026
 figures = ""
 
 # %%
 import numpy as np
-import pandas as pd
 from scipy import special, stats
 
 from siolib import plots
-from siolib.bandit import LatentBandit, Link, Priors
-from siolib.bandit.exact import Exact
-from siolib.bandit.gibbs import State, advance
-from siolib.bandit.history import History
-from siolib.bandit.priors import Model
-from siolib.bandit.worlds import Truth, random_offers
-from siolib.experiments.bandits import bounds
-from siolib.experiments.bandits.contests import latent, regrets, standings
-from siolib.experiments.layout import save_table
-from siolib.io.inference_data import import_arviz
+from siolib.bandit import LatentBandit
+from siolib.bandit.worlds import Truth
 
-rng = np.random.default_rng(seed)
+rng, toy = np.random.default_rng(seed), np.random.default_rng([seed, 1])
 
 # %% [markdown]
-# ## Lemma 1: the posterior
+# ## Two arms
 #
-# With $z_s = g_s^{-1}(R_s)$, the posterior is the prior times
-# $\prod_s N(z_s;\, m_{a_s}, \sigma_{a_s}^2)$. The supplement leaves out the Jacobian of $g^{-1}$,
-# which is free of the unknowns and so does no harm. We check this without the formula: simulate the
-# whole model, and keep the runs whose rewards come close to two observed ones.
+# Arm $a$ pays its *mean* $m_a$ plus standard normal noise. We do not know the two means, and give
+# each the prior $N(0, 1)$. After $n_a$ plays of arm $a$, whose rewards add up to $S_a$, Bayes' rule
+# gives the posterior
+#
+# $$m_a \sim N\Big(\frac{S_a}{1 + n_a},\ \frac{1}{1 + n_a}\Big).$$
+#
+# The *greedy* policy plays the arm whose posterior mean is higher. *Posterior sampling*, which is
+# due to [Thompson (1933)](../docs/bibliography.md), draws one value from each posterior and plays
+# the arm whose draw is higher. The code plays many separate problems at once, one for each row of
+# `m`.
+
+
+# %%
+def two_arms(m, T, sampling):
+    """The arms played (T, problems), and the posteriors' means and sds before each round."""
+    n, S, rows = np.zeros(m.shape), np.zeros(m.shape), np.arange(len(m))
+    record = []
+    for _ in range(T):
+        mean, sd = S / (1 + n), 1 / np.sqrt(1 + n)
+        a = np.argmax(toy.normal(mean, sd) if sampling else mean, axis=1)
+        n[rows, a] += 1
+        S[rows, a] += toy.normal(m[rows, a])
+        record.append((a, mean, sd))
+    return map(np.array, zip(*record, strict=True))
+
+
+played, means, sds = two_arms(np.array([[0.0, 1.0]]), 201, sampling=True)
+
+# %% tags=["drawing"] jupyter={"source_hidden": true}
+# Draw both posteriors at three moments of that run.
+figure, axes = plots.panels(3, height=2.6)
+grid = np.linspace(-3, 3, 400)
+for panel, t in zip(axes, [0, 3, 200], strict=True):
+    for a, colour in enumerate([plots.BLUE, plots.ORANGE]):
+        density = stats.norm.pdf(grid, means[t, 0, a], sds[t, 0, a])
+        label = f"Arm {a}: {np.sum(played[:t] == a)} plays"
+        panel.plot(grid, density, ["-", "--"][a], color=colour, label=label)
+        panel.axvline(a, ymax=0.72, color=colour, ls=":")
+    panel.set(title=f"After {t} rounds", xlabel="Mean reward", ylim=(0, 1.4 * panel.get_ylim()[1]))
+    panel.legend(frameon=False, loc="upper left")
+axes[0].set_ylabel("Posterior density")
+plots.show(figure)
+
+# %% [markdown]
+# The figure follows one run of posterior sampling, and the dotted lines are the true means. While
+# the two curves overlap, either draw can be the higher, so both arms get played. As they part, the
+# worse arm is played less and less. Its curve stays the wider: the policy learns only enough about
+# it to know that it is worse.
+#
+# That is the whole idea. **Each arm is played with the posterior probability that it is the best.**
+#
+# To score a policy we use its *regret*: the expected reward of the best arm, less that of the arm
+# played, added up over the rounds. Averaged over problems drawn from the prior, it is called the
+# *Bayesian regret*.
+
+# %%
+m = toy.standard_normal((2000, 2))
+regret, (figure, axes) = {}, plots.panels()
+for name, sampling in ("Greedy", False), ("Posterior sampling", True):
+    played, *_ = two_arms(m, 500, sampling)
+    regret[name] = np.cumsum(m.max(axis=1) - m[np.arange(len(m)), played], axis=0).T
+    plots.band(axes, np.arange(1, 501), regret[name], name)
+axes.set(xlabel="Round", ylabel="Bayesian regret")
+axes.legend(frameon=False)
+plots.show(figure)
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Greedy play keeps losing at a steady rate, and posterior sampling does not.
+greedy, sampled = (np.diff(own.mean(axis=0)[[99, 299, 499]]) for own in regret.values())
+assert greedy[1] > 0.9 * greedy[0]
+assert sampled[1] < 0.7 * sampled[0]
+assert regret["Posterior sampling"][:, -1].mean() < 0.5 * regret["Greedy"][:, -1].mean()
+assert sds[-1, 0, 0] > sds[-1, 0, 1]
+
+# %% [markdown]
+# The greedy policy's regret grows along a straight line. In some of the problems it has settled on
+# the worse arm, and nothing that it sees can correct it. The regret of posterior sampling bends
+# over, because its mistakes teach it. The bands reach one standard error either way.
+#
+# ## Many arms, with features
+#
+# With thousands of films we cannot try each one many times. So let the arms inform each other. Each
+# of the $K$ arms has $d$ *observed features* $x_a$, such as its genre. It also has $l$ *latent
+# features* $y_a$, which we never see. All arms share the *weights* $\theta$ and $\vartheta$:
+#
+# $$m_a = x_a \cdot \theta + y_a \cdot \vartheta.$$
+#
+# A play of arm $a$ makes a *score* $z = m_a + \sigma_a \varepsilon$, where $\varepsilon$ is
+# standard normal and $\sigma_a$ is the arm's own noise level. We see the reward $R = g(z)$. The
+# *link* $g$ is a known increasing function, which says how a person turns a score into a rating.
+# The *logistic* link $g(z) = 1 / (1 + e^{-z})$ squeezes it between 0 and 1. The link may change
+# from round to round, as the raters do, but we keep it fixed. Here are five arms with $d = l = 1$.
+
+# %%
+features = np.array([[-1.5], [-0.7], [0.0], [0.8], [1.5]])
+latent_part = np.array([0.3, -0.6, 0.4, 1.0, -0.9])  # each arm's y·ϑ
+noise = np.array([0.5, 1.0, 0.7, 0.6, 1.2])
+five = Truth(features, np.array([0.8]), 0.8 * features[:, 0] + latent_part, noise)
+
+# %% tags=["drawing"] jupyter={"source_hidden": true}
+# Draw the five means, and the link.
+figure, (left, right) = plots.panels(2, height=3)
+line = features @ five.theta
+left.plot(features, line, color=plots.GREY, label="Observed part, x·θ")
+left.vlines(features, line, five.mean, color=plots.ORANGE, lw=3, label="Latent part, y·ϑ")
+left.plot(features, five.mean, "o", color=plots.BLUE, label="Mean, m")
+for a, point in enumerate(zip(features[:, 0], five.mean, strict=True)):
+    left.annotate(a, point, xytext=(7, -3), textcoords="offset points")
+left.set(xlabel="Observed feature, x", ylabel="Score")
+left.legend(frameon=False)
+right.plot(2 * grid, special.expit(2 * grid))
+right.set(xlabel="Score, z", ylabel="Reward, g(z)")
+plots.show(figure)
+assert (line.argmax(), five.mean.argmax()) == (4, 3)
+
+# %% [markdown]
+# On the left, the observed feature gives the grey line, and the latent features move each arm off
+# it. A policy that knows only the line would play arm 4 for ever, although arm 3 is better. A
+# policy that ignores the line must try every arm from scratch. The model does both: the line gives
+# a first guess for an arm, and the arm's own rewards correct it. On the right is the logistic link.
+#
+# The unknowns are $\Psi = (Y, w, \sigma)$, where $Y$ has the rows $y_a$ and
+# $w = (\theta, \vartheta)$. Their priors are independent. We take every entry of $Y$ and $w$ to be
+# standard normal. Each $\sigma_a^2$ has the *inverse gamma* law $IG(3, 2)$, where
+# $IG(\alpha, \beta)$ has a density proportional to $v^{-\alpha - 1} e^{-\beta / v}$. It is the law
+# of $\beta$ divided by a gamma variable of shape $\alpha$.
+#
+# ## The posterior
+#
+# Since the link is known and increasing, we can undo it and recover each score.
+#
+# > **Bandit Lemma 1 (the posterior).** Suppose that the noise is independent between rounds, and
+# > that the policy uses only the past and its own random numbers. If round $s$ played arm $a_s$ and
+# > had the score $z_s = g^{-1}(R_s)$, then
+# >
+# > $$p(\Psi \mid \text{history}) \propto p(\Psi) \prod_s N(z_s;\, m_{a_s}, \sigma_{a_s}^2),$$
+# >
+# > where $N(z; m, \sigma^2)$ is the normal density at $z$.
+#
+# This is Bayes' rule. It may seem that our own choices should appear, since they were far from
+# random. But the chance of each choice depended only on what we had already seen, and not on
+# $\Psi$, so it is a constant factor.
+#
+# We can test the lemma without its formula. Simulate the whole model for three arms, many times,
+# and keep the runs in which arms 0 and 1 paid nearly 0.8 and 0.35. The means in those runs are
+# draws from the posterior. siolib's `LatentBandit` computes the posterior from the lemma.
 
 # %%
 x, seen, count = np.array([[1.0], [-0.5], [0.8]]), np.array([0.8, 0.35]), 2_000_000
@@ -72,11 +205,9 @@ policy = LatentBandit(x, latent_dim=1, link="logistic")
 policy.update(0, seen[0])
 policy.update(1, seen[1])
 drawn = policy.sample(draws=5000, seed=rng)["mean"].reshape(-1, 3)
-for a in range(3):
-    assert stats.ks_2samp(kept[:, a], drawn[:, a]).statistic < 0.04
-    assert stats.ks_2samp(m[:20_000, a], drawn[:, a]).statistic > 0.1  # the prior would fail
 
-# %%
+# %% tags=["drawing"] jupyter={"source_hidden": true}
+# Draw each arm's mean under the prior, in the runs kept, and from the sampler.
 figure, axes = plots.panels(3, sharey=True, height=2.8)
 bins = np.linspace(-4, 4, 33)
 for a, panel in enumerate(axes):
@@ -88,25 +219,65 @@ axes[0].set_ylabel("Density")
 axes[0].legend(frameon=False, loc="upper left")
 plots.show(figure, figures, "lemma_1")
 
+# %% tags=["check"] jupyter={"source_hidden": true}
+# The sampler matches the runs kept, the prior does not, and the unplayed arm has moved up.
+for a in range(3):
+    assert stats.ks_2samp(kept[:, a], drawn[:, a]).statistic < 0.04
+    assert stats.ks_2samp(m[:20_000, a], drawn[:, a]).statistic > 0.1
+assert drawn[:, 2].mean() > 0.2
+
 # %% [markdown]
-# ## Lemma 2: the three conditionals
+# The sampler's outline matches the shaded runs. Look at arm 2, on the right. It was never played,
+# yet its posterior has moved up, because its observed feature is like that of arm 0, which paid
+# well.
 #
-# Arm $a$ has $n_a$ scores $z$, with sum $S_a$. Write $w = (\theta, \vartheta)$ and
-# $f_a = (x_a, y_a)$. Under standard normal priors, and $\sigma_a^2 \sim IG(3, 2)$,
+# ## Drawing from the posterior
 #
-# $$y_a \sim N(Ch, C), \quad C^{-1} = I + n_a \vartheta \vartheta' / \sigma_a^2, \quad
-#   h = \vartheta\, (S_a - n_a x_a \cdot \theta) / \sigma_a^2,$$
-# $$w \sim N(Ch, C), \quad C^{-1} = I + \textstyle\sum_a n_a f_a f_a' / \sigma_a^2, \quad
-#   h = \sum_a f_a S_a / \sigma_a^2,$$
-# $$\sigma_a^2 \sim IG\big(3 + n_a / 2,\ 2 + \textstyle\sum_s (z_s - m_a)^2 / 2\big).$$
+# The product $y_a \cdot \vartheta$ of two unknowns makes this posterior non-normal, and we cannot
+# draw from it directly. But hold $\vartheta$ fixed, and the scores are linear in $y_a$. Hold $Y$
+# fixed, and they are linear in $w$. Each is then a linear regression with a normal prior. A *Gibbs
+# sampler* uses this: it draws each group of unknowns in turn, given the newest values of the rest.
+# One pass through the groups is a *sweep*.
 #
-# The supplement does not write out the third. A conditional is right if its log density differs
-# from the joint one by a constant.
+# > **Bandit Lemma 2 (the three conditionals).** Let arm $a$ have $n_a$ scores, with sum $S_a$ and
+# > sum of squares $Q_a$, and write $f_a = (x_a, y_a)$. Under our priors, and given everything else,
+# >
+# > $$y_a \sim N(P^{-1} h, P^{-1}), \quad P = I + \frac{n_a}{\sigma_a^2} \vartheta \vartheta^\top,
+# >   \quad h = \frac{S_a - n_a\, x_a \cdot \theta}{\sigma_a^2}\, \vartheta,$$
+# >
+# > $$w \sim N(P^{-1} h, P^{-1}), \quad P = I + \sum_a \frac{n_a}{\sigma_a^2} f_a f_a^\top, \quad
+# >   h = \sum_a \frac{S_a}{\sigma_a^2} f_a,$$
+# >
+# > $$\sigma_a^2 \sim IG\Big(3 + \frac{n_a}{2},\ 2 + \frac{Q_a - 2 m_a S_a + n_a m_a^2}{2}\Big).$$
+#
+# To see the first two, take the logarithm of the posterior and keep the terms that hold the unknown
+# $u$. They have the form $h \cdot u - u^\top P u / 2$, which is the log density of
+# $N(P^{-1} h, P^{-1})$. The matrix $P$ is the *precision*: the prior gives $I$, and each score adds
+# to it. For the third, write $v = \sigma_a^2$. The scores multiply the prior by
+# $v^{-n_a / 2} \exp(-\sum_s (z_s - m_a)^2 / 2v)$, and the exponents add.
+
 
 # %%
+def law_of_y(x, w, v, n, S):
+    """P (K, l, l) and h (K, l), for all arms at once. v holds the variances σ²."""
+    theta, vartheta = w[: x.shape[1]], w[x.shape[1] :]
+    P = np.eye(len(vartheta)) + (n / v)[:, None, None] * np.outer(vartheta, vartheta)
+    return P, np.outer((S - n * (x @ theta)) / v, vartheta)
+
+
+def law_of_w(f, v, n, S):
+    return np.eye(f.shape[1]) + f.T * (n / v) @ f, f.T @ (S / v)
+
+
+def law_of_v(m, n, S, Q):
+    return 3 + n / 2, 2 + (Q - 2 * m * S + n * m**2) / 2
+
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Each conditional's log density differs from the joint one of Bandit Lemma 1 by a constant.
 x, y, w = rng.standard_normal((4, 2)), rng.standard_normal((4, 3)), rng.standard_normal(5)
 v, arms, z = rng.uniform(0.5, 2, 4), np.arange(12) % 4, rng.standard_normal(12)
-n, S, f = np.bincount(arms), np.bincount(arms, z), np.hstack([x, y])
+n, S, Q, f = np.bincount(arms), np.bincount(arms, z), np.bincount(arms, z**2), np.hstack([x, y])
 
 
 def log_joint(y=y, w=w, v=v):
@@ -114,299 +285,208 @@ def log_joint(y=y, w=w, v=v):
     return fit - ((y**2).sum() + w @ w) / 2 + stats.invgamma.logpdf(v, 3, scale=2).sum()
 
 
-def normal(precision, h):
-    return stats.multivariate_normal(np.linalg.solve(precision, h), np.linalg.inv(precision))
+def frozen(P, h):
+    return stats.multivariate_normal(np.linalg.solve(P, h), np.linalg.inv(P))
 
 
 def mismatch(law, joint):
     return np.ptp([law.logpdf(point) - joint(point) for point in law.rvs(20, random_state=rng)])
 
 
-# %%
-precision = np.eye(3) + n[0] * np.outer(w[2:], w[2:]) / v[0]
-of_y = normal(precision, w[2:] * (S[0] - n[0] * x[0] @ w[:2]) / v[0])
-of_w = normal(np.eye(5) + f.T * (n / v) @ f, f.T @ (S / v))
-of_v = stats.invgamma(3 + n[0] / 2, scale=2 + np.sum((z[arms == 0] - f[0] @ w) ** 2) / 2)
-assert mismatch(of_y, lambda own: log_joint(y=np.vstack([own, y[1:]]))) < 1e-9
-assert mismatch(of_w, lambda own: log_joint(w=own)) < 1e-9
+(P, h), (alpha, beta) = law_of_y(x, w, v, n, S), law_of_v(f @ w, n, S, Q)
+of_v = stats.invgamma(alpha[0], scale=beta[0])
+assert mismatch(frozen(P[0], h[0]), lambda own: log_joint(y=np.vstack([own, y[1:]]))) < 1e-9
+assert mismatch(frozen(*law_of_w(f, v, n, S)), lambda own: log_joint(w=own)) < 1e-9
 assert mismatch(of_v, lambda own: log_joint(v=np.append(own, v[1:]))) < 1e-9
 
 # %% [markdown]
-# One step of the proof has $g^{-1}(R - x \cdot \theta)$, where it needs
-# $g^{-1}(R) - x \cdot \theta$. Under a curved link these can differ even in sign.
-
-# %%
-printed, needed = special.logit(0.8 - 0.5), special.logit(0.8) - 0.5
-assert printed < 0 < needed
-print(f"Logistic link, R = 0.8, x·θ = 0.5: {printed:.2f} against {needed:.2f}")
-
-# %% [markdown]
-# ## The confidence bounds
-#
-# The proof of Theorem 1 treats the model as a regression on $\tilde x_a = (x_a, e_a)$, where $e_a$
-# marks the arm. It has $D = d + K$ weights $\tilde\theta = (\theta, Y\vartheta)$. With
-# $V = I + \sum_s \tilde x \tilde x'$, every $m_a$ should stay within
-# $b\, (\tilde x_a' V^{-1} \tilde x_a)^{1/2}$ of its ridge estimate, in all $T$ rounds, with
-# probability $1 - 1/T$. Here
-#
-# $$b = \xi \sqrt{D \log(T + T^2 (L + 1))} + |\tilde\theta|,$$
-#
-# and we take $L$ as the largest $|x_a|^2$. The supplement prints $V$ for $V^{-1}$, which would
-# widen the bounds with every reward. We let GCL-PSMC play, and find the least $b$ that would have
-# held.
-
-# %% tags=["nbval-ignore-output"]
-T, truths = 2000, [Truth.from_prior(rng) for _ in range(trials)]
-shares, curves = [], []
-for truth in truths:
-    world = truth.world(rng, rounds=T, link="logistic")
-    arms = world.play(LatentBandit(truth.features, link="logistic", seed=rng))
-    scores = special.logit(world.rewards[np.arange(T), arms])
-    shares.append(bounds.needed_radii(truth, arms, scores).max() / bounds.radius(truth, T))
-    curves.append(world.regret(arms))
-coverage = pd.Series({"covered": np.mean(np.less(shares, 1)), "largest share of b": max(shares)})
-assert max(shares) < 0.5
-save_table(coverage.to_frame("value"), figures, "coverage")
-coverage.round(2)
-
-# %% [markdown]
-# They always hold, with much to spare. But the supplement gives each arm its own noise scale
-# $\xi_a$. All arms share one estimate, so a noisy arm disturbs a quiet one, and $\xi$ must be the
-# largest. Here two arms have the same features, and only the noisy one is played.
-
-# %% tags=["nbval-ignore-output"]
-pair, short = Truth(np.ones((2, 1)), np.zeros(1), np.zeros(2), np.array([0.01, 10])), 100
-noisy = np.ones(short, dtype=int)
-needed = np.array([bounds.needed_radii(pair, noisy, rng.normal(0, 10, short)) for _ in range(1000)])
-missed = {
-    "each arm's own ξ": np.any(needed > bounds.radius(pair, short, pair.noise), axis=1).mean(),
-    "the largest ξ": np.any(needed > bounds.radius(pair, short), axis=1).mean(),
-}
-assert missed["the largest ξ"] <= 1 / short < missed["each arm's own ξ"] / 10
-pd.Series(missed, name="share of runs with a miss")
-
-# %% [markdown]
-# ## Theorems 1 and 2: regret from above and below
-#
-# If rewards span $\Delta$ and links are $\zeta$-Lipschitz, Theorem 1 bounds the regret, averaged
-# over the prior, by
-#
-# $$(2 \zeta\, E[b] + \Delta) \sqrt{2 T D \log(1 + T (L + 1) / D)} + \Delta.$$
-#
-# The supplement multiplies only the first term of $b$ by $2\zeta$, and drops the last $\Delta$. The
-# logistic link has $\Delta = 1$ and $\zeta = 1/4$.
-#
-# Theorem 2 says that some prior forces a regret of order $\sqrt{KT}$. Its proof puts all the prior
-# on one hard problem, but then the policy knows the answer. Spread over the $K$ problems in which
-# one arm leads by $(1 - 1/K) \sqrt{K / T}$, it forces $(1 - 1/K)^2 \sqrt{KT} / 2$ on any policy.
+# A sweep draws from the three laws in turn. If $P = L L^\top$ and $\varepsilon$ is standard normal,
+# then $P^{-1}(h + L \varepsilon)$ has the law $N(P^{-1} h, P^{-1})$.
 
 
 # %%
-def hard_regret(T, K=10, told=False):
-    mean = bounds.hard_gap(K, T) * (np.arange(K) == rng.integers(K))
-    truth = Truth(np.empty((K, 0)), np.empty(0), mean, np.ones(K))
-    spread = Priors(noise_sd=1, latent_cov=K / T)
-    point = Priors(noise_sd=1, latent_mean=mean[:, None], latent_cov=0, weight_mean=1, weight_cov=0)
-    policy = LatentBandit(truth.features, latent_dim=1, priors=point if told else spread, seed=rng)
-    world = truth.world(rng, rounds=T, offered=K)
-    return world.regret(world.play(policy))[-1]
+def normal(P, h, rng):
+    shock = np.linalg.cholesky(P) @ rng.standard_normal((*h.shape, 1))
+    return np.linalg.solve(P, h[..., None] + shock)[..., 0]
 
 
-horizons = np.array([30, 100, 300, 1000])
-hard = np.array([[hard_regret(T) for T in horizons] for _ in range(trials)])
-floor = np.array([bounds.lower_bound(10, T) for T in horizons])
-assert np.all(floor < hard.mean(axis=0))
-assert hard_regret(100, told=True) == 0
+def sweep(x, w, v, n, S, Q, rng):
+    """New weights w, variances v and means m."""
+    f = np.hstack([x, normal(*law_of_y(x, w, v, n, S), rng)])
+    w = normal(*law_of_w(f, v, n, S), rng)
+    alpha, beta = law_of_v(f @ w, n, S, Q)
+    return w, beta / rng.standard_gamma(alpha), f @ w
 
-# %%
-times = np.unique(np.geomspace(10, T, 30).round().astype(int))
-ceiling = [[bounds.upper_bound(own, t, zeta=0.25, reward_range=1) for t in times] for own in truths]
-figure, (left, right) = plots.panels(2)
-plots.band(left, times, np.array(curves)[:, times - 1], "GCL-PSMC")
-plots.band(left, times, ceiling, "Theorem 1")
-left.plot(times, times, ":", color=plots.GREY, label="The most possible, ΔT")
-plots.band(right, horizons, hard, "GCL-PSMC", marker="o")
-right.plot(horizons, floor, label="Theorem 2")
-right.plot(horizons, 2 * floor, ":", color=plots.GREY, label="Random play")
-left.set_ylim(1, 1e7)
-for panel, title in (left, "Truths from the prior"), (right, "The hard problems"):
-    panel.set(xscale="log", yscale="log", xlabel="Rounds, T", ylabel="Regret", title=title)
-    panel.legend(frameon=False, loc="upper left")
-plots.show(figure, figures, "theorems_1_and_2")
-assert np.all(np.mean(ceiling, axis=0) > times)
-assert np.mean(ceiling, axis=0)[-1] > 500 * np.mean(curves, axis=0)[-1]
 
 # %% [markdown]
-# Theorem 1's bound is above the worst regret possible at these sizes. On the hard problems the
-# floor is half of what random play loses, and GCL-PSMC does little better than that play: the lead
-# is too small to find in time.
+# ## Which arm is best under a draw?
 #
-# The proof of Theorem 1 also assumes that the arm with the higher $m$ has the higher expected
-# reward. Under a curved link with unequal noise that fails, so the policy ranks arms by quadrature.
-
-# %%
-pair = Truth(np.eye(2), np.array([2, 1.8]), np.array([2, 1.8]), np.array([3, 0.1]))
-expected = pair.world(0, link=Link.logistic()).expected
-assert expected[0] < expected[1]
-print(f"m = {pair.mean} and σ = {pair.noise} give expected rewards of {expected.round(2)}")
-
-# %% [markdown]
-# ## Theorem 3: the chain converges
+# We want the highest *expected reward*,
 #
-# The proof only cites a general result on Gibbs samplers, so we read the theorem as convergence in
-# total variation, with no rate. With $\sigma$ known, we can draw from the posterior exactly, and
-# compare. We measure the distance between the laws of the arm chosen, averaged over 20 offers. That
-# is what regret depends on, and it is at most the distance between the laws of all unknowns.
-
-# %%
-known = Priors(noise_sd=1)
-truth = Truth.from_prior(rng, arms=20, priors=known)
-model, offers = Model.of(truth.features, 3, known), random_offers(rng, 20, 20, 5)
-world = truth.world(rng, rounds=400, offered=5)
-arms = world.play(LatentBandit(truth.features, priors=known, seed=rng))
-log = list(zip(arms.tolist(), world.rewards[np.arange(400), arms].tolist(), strict=True))
-
-
-def exact_draws(rounds, count):
-    return Exact.of(model).draw(rng, history_of(log[:rounds]), count)[0]
-
-
-def history_of(rewards):
-    history = History.empty(20)
-    for arm, z in rewards:
-        history.add(arm, z)
-    return history
-
-
-def distance(ours, theirs):
-    laws = [np.eye(5)[m[:, offers].argmax(axis=2)].mean(axis=0) for m in (ours, theirs)]
-    return np.abs(laws[0] - laws[1]).sum(axis=1).mean() / 2
-
-
-# %% [markdown]
-# First the chains start cold, from the prior, on a frozen history. Many rewards pin each arm's
-# $x_a \cdot \theta + y_a \cdot \vartheta$, so in Lemma 2's steps $w$ and $y$ hold each other in
-# place. The default method, `"collapsed"`, adds moves of $w$ with $y$ integrated out.
-
-# %%
-sweeps, history, target = 2 ** np.arange(9), history_of(log), exact_draws(400, 10_000)
-cold = {}
-for method in "gibbs", "collapsed":
-    kept = np.empty((replicas, 2, sweeps[-1], 20))
-    for own in kept:
-        advance(rng, model, history, State.from_prior(rng, model), method != "gibbs", 0, 1, own)
-    cold[method] = [distance(kept[:, 0, N - 1], target) for N in sweeps]
-chance = np.mean([distance(exact_draws(400, replicas), target) for _ in range(10)])
-assert all(distances[-1] < 2 * chance for distances in cold.values())
-assert cold["gibbs"][0] > 2 * chance
-
-# %% [markdown]
-# ## Theorem 4: what an inexact draw costs
+# $$\bar R(a) = E\, g(m_a + \sigma_a \varepsilon),$$
 #
-# If the distance in round $t$ is at most $\eta / \sqrt t$, the regret exceeds Theorem 1's bound by
-# at most $4 \max|R|\, \eta \sqrt T$. The supplement has 2 for 4, since it bounds
-# $\sum_t 1 / \sqrt t$ by $\sqrt T$. A fixed $N$ does not guarantee the condition. But a policy's
-# chain starts each round where the last one ended, so we replay the history to many such chains.
+# which we compute as a weighted sum over a grid of values of $\varepsilon$. Under a curved link
+# this need not be the arm with the highest $m_a$. Near the top of the logistic curve, good luck
+# adds little and bad luck costs much, so a noisy arm is worth less than a quiet one.
 
 # %%
-assert np.sqrt(T) < np.sum(np.arange(1, T + 1) ** -0.5) < 2 * np.sqrt(T)
-checks, warm = np.array([5, 10, 20, 40, 80]), {}
-targets = [exact_draws(t, 10_000) for t in checks]
-for method, N in ("gibbs", 1), ("gibbs", 5), ("collapsed", 1):
-    states, history = [State.from_prior(rng, model) for _ in range(replicas)], History.empty(20)
-    kept = np.empty((checks[-1] + 1, replicas, 2, 1, 20))
-    for t, reward in enumerate(log[: checks[-1]], 1):
-        history.add(*reward)
-        for state, own in zip(states, kept[t], strict=True):
-            advance(rng, model, history, state, method != "gibbs", 0, N, own)
-    warm[f"{method}, N = {N}"] = list(map(distance, kept[checks, :, 0, 0], targets))
-floors = [
-    np.mean([distance(exact_draws(t, replicas), target) for _ in range(10)])
-    for t, target in zip(checks, targets, strict=True)
-]
-assert np.mean(warm["collapsed, N = 1"]) < 1.5 * np.mean(floors)
+epsilon = np.linspace(-8, 8, 65)
+chances = special.softmax(-(epsilon**2) / 2)
 
-# %%
-figure, (left, right) = plots.panels(2, sharey=True)
-colours = {"gibbs": plots.ORANGE, "collapsed": plots.BLUE}
-for name, distances in cold.items():
-    left.plot(sweeps, distances, "o-", color=colours[name], label=name)
-for name, distances in warm.items():
-    form = "s--" if name.endswith("5") else "o-"
-    right.plot(checks, distances, form, color=colours[name.split(",")[0]], label=name)
-left.axhline(chance, ls=":", color=plots.GREY, label="exact draws")
-right.plot(checks, floors, ":", color=plots.GREY, label="exact draws")
-left.set(xscale="log", ylim=0, xlabel="Sweeps, N", title="Cold, after 400 rounds")
-right.set(xscale="log", xlabel="Round, t", title="Warm, round by round")
-left.set_ylabel("Distance from the exact choice")
-for panel, ticks in (left, sweeps[::2]), (right, checks):
-    plots.label_sizes(panel, ticks)
-    panel.legend(frameon=False)
-plots.show(figure, figures, "theorems_3_and_4")
+
+def expected_reward(g, m, sigma):
+    return g(m[:, None] + sigma[:, None] * epsilon) @ chances
+
+
+noisy, quiet = expected_reward(special.expit, np.array([2, 1.8]), np.array([3, 0.1]))
+assert noisy < quiet
+print(f"m = 2 with σ = 3 is worth {noisy:.2f}, and m = 1.8 with σ = 0.1 is worth {quiet:.2f}")
 
 # %% [markdown]
-# The dotted lines are what chance alone gives with this many replicas. Does the rest show in the
-# regret? `ratio` is the regret of exact GCL-PS over each policy's, with its 95 % interval.
-
-# %% tags=["nbval-ignore-output"]
-players = {"exact": latent(priors=known, method="exact"), "collapsed": latent(priors=known)}
-players |= {f"gibbs, N = {N}": latent(priors=known, method="gibbs", sweeps=N) for N in (1, 5, 25)}
-small = (Truth.from_prior(rng, arms=20, priors=known) for _ in range(trials))
-table = standings(regrets(players, (t.world(rng, rounds=150, offered=5) for t in small)), "exact")
-assert np.all(np.abs(table["ratio"] - 1) < (0.15 if trials >= 50 else 0.5))
-save_table(table, figures, "sweeps")
-table.round(2)
-
-# %% [markdown]
-# ## Diagnostics, when the noise is unknown too
+# ## The policy
 #
-# No exact sampler is left, so we ask ArviZ about four chains. Only $m_a$ and $\sigma_a$ are
-# identified: for any invertible $M$, the pair $(M y_a, M^{-\top} \vartheta)$ gives the same
-# rewards, and a shift of $\theta$ can be undone by the latent part. So we diagnose those, and each
-# arm's gap to the best.
+# One more piece of realism: each round *offers* only some of the arms, such as the films that this
+# visitor has not seen. Regret is then measured against the best arm on offer.
+#
+# > **Bandit Algorithm 1 (GCL-PS).** In each round,
+# >
+# > 1. draw $\Psi$ from the posterior;
+# > 2. play the arm on offer with the highest $\bar R(a)$ under that draw;
+# > 3. see its reward, and add the score to the history.
+#
+# The name stands for posterior sampling in the *generalized contextual* bandit with *latent*
+# features. Step 1 can be done exactly only under special priors. *GCL-PSMC*, with MC for Markov
+# chain, does it by $N$ sweeps, and approaches GCL-PS as $N$ grows. One new score changes the
+# posterior little, so we start each round's sweeps where the last round's ended.
 
-# %% tags=["nbval-ignore-output"]
-arviz, rows, slowest = import_arviz(), {}, {}
-for method in "gibbs", "collapsed":
-    policy = LatentBandit(truth.features, method=method)
-    for reward in log:
-        policy.update(*reward)
-    found = policy.sample(draws=1000, seed=rng)
-    best = found["mean"].mean(axis=(0, 1)).argmax()
-    found["gap"] = np.delete(found["mean"][..., [best]] - found["mean"], best, axis=2)
-    for name, draws in found.items():
-        own = np.moveaxis(draws, 2, 0)
-        ess, r_hat = ([float(of(one)) for one in own] for of in (arviz.ess, arviz.rhat))
-        rows[method, name] = {"largest R-hat": max(r_hat), "smallest ESS": min(ess)}
-        slowest[method, name] = own[np.argmin(ess)]
-table = pd.DataFrame(rows).T
-assert table.loc["collapsed", "largest R-hat"].max() < 1.02
-assert table.loc["collapsed", "smallest ESS"].min() > 400
-save_table(table, figures, "diagnostics")
-table.round(3)
-
-# %% [markdown]
-# Chains that agree share the ranks of their pooled draws evenly. These are for the slowest $m_a$.
 
 # %%
-figure, axes = plots.panels(2, sharey=True, height=2.8)
-for panel, method in zip(axes, ["gibbs", "collapsed"], strict=True):
-    ranks = stats.rankdata(slowest[method, "mean"]).reshape(4, -1)
-    panel.hist(ranks.T, np.linspace(0.5, 4000.5, 11), label=[f"Chain {k}" for k in range(4)])
-    panel.axhline(100, ls=":", color=plots.GREY)
-    panel.set(xlabel="Rank among all draws", title=method)
-axes[0].set_ylabel("Draws")
-figure.legend(*panel.get_legend_handles_labels(), frameon=False, loc="outside right center")
-plots.show(figure, figures, "ranks")
+def gcl_ps(x, offers, pull, g, g_inverse, rng, latent_dim=1, N=1):
+    """The arms played. `pull(t, a)` gives the reward of arm a in round t."""
+    K, d = x.shape
+    n, S, Q = np.zeros((3, K))
+    w, v = rng.standard_normal(d + latent_dim), 2 / rng.standard_gamma(3, K)  # from the prior
+    played = []
+    for t, offer in enumerate(offers):
+        for _ in range(N):  # step 1
+            w, v, m = sweep(x, w, v, n, S, Q, rng)
+        a = offer[expected_reward(g, m[offer], np.sqrt(v[offer])).argmax()]  # step 2
+        z = g_inverse(pull(t, a))  # step 3
+        n[a], S[a], Q[a] = n[a] + 1, S[a] + z, Q[a] + z**2
+        played.append(a)
+    return np.array(played)
+
 
 # %% [markdown]
+# siolib's `LatentBandit` with `method="gibbs"` is the same policy, compiled. It spends its random
+# numbers differently, so single runs differ, but the two must have the same law. We let both play
+# our five arms many times, with three on offer, and compare how often each arm is played. A `world`
+# holds the offers, and the reward that each arm would pay in each round.
+
+
+# %%
+def plain(world, **options):
+    def pull(t, a):
+        return world.rewards[t, a]
+
+    return gcl_ps(world.features, world.offers, pull, special.expit, special.logit, toy, **options)
+
+
+def library(world, **options):
+    return world.play(LatentBandit(world.features, link="logistic", seed=toy, **options))
+
+
+worlds = [five.world(toy, rounds=40, offered=3, link="logistic") for _ in range(runs)]
+ours = np.array([np.bincount(plain(world), minlength=5) for world in worlds])
+same = {"latent_dim": 1, "method": "gibbs"}
+theirs = np.array([np.bincount(library(world, **same), minlength=5) for world in worlds])
+assert np.all(np.abs(np.mean(ours - theirs, axis=0)) < 4.5 * stats.sem(ours - theirs))
+
+# %% tags=["drawing"] jupyter={"source_hidden": true}
+# Draw the plays of each arm under both.
+figure, axes = plots.panels(height=2.8)
+for shift, name, own in (-0.2, "gcl_ps", ours), (0.2, "siolib", theirs):
+    axes.bar(np.arange(5) + shift, own.mean(axis=0), 0.4, yerr=stats.sem(own), label=name)
+axes.axhline(8, ls=":", color=plots.GREY, label="Random play")
+axes.set(xlabel="Arm", ylabel="Plays in 40 rounds")
+axes.legend(frameon=False)
+plots.show(figure)
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Arm 3 is played most. On one history, our sweeps and siolib's give the same means and noise.
+assert ours.mean(axis=0).argmax() == theirs.mean(axis=0).argmax() == 3
+arms, policy = np.arange(12) % 4, LatentBandit(features, latent_dim=1)
+z = toy.normal(five.mean[arms], five.noise[arms])
+for reward in zip(arms, z, strict=True):
+    policy.update(*reward)
+sums = [np.bincount(arms, z**power, minlength=5) for power in range(3)]
+w, v, chain = np.ones(2), np.ones(5), []
+for _ in range(4000):
+    w, v, m = sweep(features, w, v, *sums, toy)
+    chain.append(np.append(m, np.sqrt(v)))
+found = policy.sample(draws=2000, seed=toy)
+found = np.concatenate([found["mean"], found["noise"]], axis=2).reshape(-1, 10)
+assert stats.ks_2samp(chain[100:], found).statistic.max() < 0.08
+
+# %% [markdown]
+# The bars agree within their standard errors, and both policies favour arm 3, the one that the
+# observed feature alone would miss.
+#
+# ## At size
+#
+# Now take 50 arms with 5 observed and 3 latent features, drawn from the prior, and offer 10 in each
+# of 2,000 rounds. siolib plays them twice: with the latent features in its model, and without.
+
+# %%
+worlds = [Truth.from_prior(toy).world(toy, link="logistic") for _ in range(6)]
+curves, (figure, axes) = {}, plots.panels()
+for name, latent_dim in ("Observed features alone", 0), ("With latent features", 3):
+    curves[name] = np.array([own.regret(library(own, latent_dim=latent_dim)) for own in worlds])
+    plots.band(axes, np.arange(1, 2001), curves[name], name)
+axes.set(xlabel="Round", ylabel="Regret")
+axes.legend(frameon=False)
+plots.show(figure)
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Without latent features the late regret is far higher, and with them the curve bends over.
+without, within = (np.diff(own.mean(axis=0)[[0, 999, 1999]]) for own in curves.values())
+assert without[1] > 2 * within[1]
+assert within[1] < 0.5 * within[0]
+
+# %% [markdown]
+# Without latent features the policy grows sure of a ranking that is wrong, and keeps paying for it.
+# With them, its regret bends over as it did for two arms.
+#
 # ## The answer, and its limits
 #
-# Yes. Both lemmas hold once a bracket is moved, the chain converges, and one warm sweep a round has
-# about the regret of exact sampling. The bounds hold as corrected, but say nothing at these sizes.
+# Give each arm a latent part beside its observed one, draw all unknowns from their posterior, and
+# play the arm that is best under the draw. Two regressions and an inverse gamma draw make a sweep,
+# and a round needs only three running sums for each arm.
 #
-# - The main paper may state these results differently, or may have corrected them.
-# - The distances are for one history, and are lower bounds on those in the theorems. We cannot
-#   resolve them below chance, so we have not shown that they fall as $1 / \sqrt t$.
-# - Every truth here comes from the model. [The next notebook](7_bandits_compared.ipynb) compares
-#   other policies, and uses real ratings.
+# - The latent features cannot be read. Doubling every $y_a$ and halving $\vartheta$ changes no
+#   reward, and a change of $\theta$ can be undone by the latent parts. Rewards determine only $m_a$
+#   and $\sigma_a$, and $y_a \cdot \vartheta$ acts as an *intercept* of the arm's own.
+# - The link must be known and invertible. Clicks and rounded ratings do not come through one.
+# - Every problem here came from the model. [The comparison](7_bandits_compared.ipynb) brings in
+#   other policies and real ratings.
+#
+# [The chapter on regret](7_bandits_regret.ipynb) bounds the regret from above (Bandit Theorem 1)
+# and from below (Bandit Theorem 2). It also asks whether the sweeps reach the posterior (Bandit
+# Theorem 3), and what stopping them early costs (Bandit Theorem 4).
+#
+# ## Notes on the paper
+#
+# Both lemmas hold as we have rebuilt them. These notes say where we had to choose a reading of our
+# text copy of the supplement. They are not errors of the paper, which we have not seen.
+#
+# - The priors' values and the start of each round's sweeps are our choices. The supplement allows
+#   any normal priors for $Y$ and $w$, and so does [siolib](../docs/bandits.md).
+# - The density of a reward also holds the derivative of $g^{-1}$. It is free of $\Psi$, so Bandit
+#   Lemma 1 can leave it out.
+# - The supplement names the law of $\sigma_a^2$ without writing it out, so we derived it.
+# - One line of the proof of Bandit Lemma 2 reads $g^{-1}(R - x \cdot \theta)$ in our copy. We use
+#   $g^{-1}(R) - x \cdot \theta$, as its other lines do. The two can differ even in sign.
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Under the logistic link, at R = 0.8 and x·θ = 0.5, the two readings have opposite signs.
+assert special.logit(0.8 - 0.5) < 0 < special.logit(0.8) - 0.5

@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   jupytext:
-#     cell_metadata_filter: tags,-all
+#     cell_metadata_filter: tags,jupyter,-all
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
@@ -13,17 +13,32 @@
 # %% [markdown]
 # # Is GCL-PSMC better than the usual bandits?
 #
-# [The last notebook](7_bandits.ipynb) checked the theory. Here the policy plays 2,000 rounds among
-# 50 arms, with 10 on offer each round. Each arm has 5 observed and 3 latent features, and the truth
-# comes from the prior. All policies meet the same offers and the same noise.
+# [The chapter on bandits](7_bandits.ipynb) built GCL-PSMC, which draws the unknowns from their
+# posterior by Gibbs sweeps and plays the best arm under that draw. A
+# [bound on its regret](7_bandits_regret.ipynb), the expected reward lost beside the best arm on
+# offer, does not say whether a simpler policy would do as well. So here it meets the usual ones,
+# which we call its *peers*. We keep that chapter's symbols, which are apart from
+# [the book's notation](../docs/notation.md).
 #
-# | Peer | What it learns |
-# |---|---|
-# | Linear Thompson, LinUCB on $x$ | Weights of the observed features alone |
-# | UCB1 | Each arm's mean, without features |
-# | LinUCB on $[x; e]$ | Both: $e$ marks the arm, which gives it an intercept of its own |
+# Most peers are *optimists*. They put an interval around each arm's estimated reward, and play the
+# arm whose *upper confidence bound* (UCB) is highest. An arm is then tried either because it looks
+# good or because little is known about it. The interval's width, `alpha`, sets how much they
+# explore.
 #
-# Peers are tuned on *pilot* problems that the results do not use. GCL-PSMC keeps its defaults.
+# | Peer | What it learns | How it explores |
+# |---|---|---|
+# | UCB1 | Each arm's mean, without features | By optimism |
+# | LinUCB on $x$ | A linear regression on the observed features $x$ | By optimism |
+# | Linear Thompson on $x$ | The same regression | By drawing its weights |
+# | LinUCB on $[x; e]$ | The regression, and each arm's intercept, marked by $e$ | By optimism |
+#
+# A problem has 2,000 rounds and 50 arms, with 10 on offer each round. Each arm has 5 observed and 3
+# latent features, and the truth comes from the prior. All policies meet the same offers and the
+# same noise. The peers' settings are *tuned*: chosen for the least regret on *pilot* problems,
+# which the results do not use. GCL-PSMC keeps its defaults.
+#
+# This page shows a small run. "At full size" refers to the sizes in the comments below, whose
+# results are stored in `figures/7_bandits_compared`.
 
 # %% tags=["parameters"]
 trials = 10  # full: 200
@@ -64,6 +79,7 @@ def worlds(count, pilot=False, **options):
 
 # %%
 def contest(name, pilot_worlds, test_worlds, extra=None, **options):
+    """Tune the peers on the pilots, and let every policy play the test problems."""
     peers = tuned_peers(list(pilot_worlds)) | {"UCB1": Peer(ucb1, {"alpha": 1})}
     ours = {OURS: latent(**options), CALMER: latent(average=2, **options)}
     curves = regrets(ours | peers | (extra or {}), test_worlds)
@@ -72,6 +88,8 @@ def contest(name, pilot_worlds, test_worlds, extra=None, **options):
     return curves, table
 
 
+# %% tags=["drawing"] jupyter={"source_hidden": true}
+# Draw the regret of the main policies.
 def draw(axes, curves, title):
     for name in OURS, CALMER, RIVAL, "UCB1, tuned", "UCB1", "Linear Thompson on x":
         plots.band(axes, np.arange(1, 2001)[::10], curves[name][:, ::10], name)
@@ -82,29 +100,39 @@ def draw(axes, curves, title):
 # %% [markdown]
 # ## The identity link
 #
-# `ratio` is GCL-PSMC's regret over each policy's, so below 1 it wins. `lower` and `upper` are a 95
-# % interval. The method `"gibbs"` has Lemma 2's steps alone, and `average=2` ranks arms by the
-# average of two draws.
+# The *link* turns an arm's score into its reward, and here the reward is the score itself. In each
+# table, `regret` is the mean over problems and `se` its standard error. `ratio` is GCL-PSMC's
+# regret over each policy's, so below 1 GCL-PSMC wins, and `lower` and `upper` are a 95 % interval
+# for it. Two variants of GCL-PSMC also play. `"gibbs"` makes the three plain steps of a sweep,
+# without siolib's extra moves. `average=2` ranks arms by the average of two draws, and so explores
+# less.
 
 # %% tags=["nbval-ignore-output"]
 plain = {"GCL-PSMC, gibbs": latent(method="gibbs")}
 identity, table = contest("identity", worlds(pilots, True), worlds(trials), plain)
+table.round(2)
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# GCL-PSMC beats the linear policy and UCB1, and at full size loses to tuned LinUCB on [x; e].
 assert table.loc["Linear Thompson on x", "ratio"] < (0.25 if full else 0.5)
 assert table.loc["UCB1", "ratio"] < (0.8 if full else 1)
 assert table.loc[RIVAL, "ratio"] > (1 if full else 0.5)
-table.round(2)
 
 # %% [markdown]
 # ## The logistic link
 #
-# Rewards now lie between 0 and 1. The peers regress on them as they are.
+# The link now squeezes each score into a reward between 0 and 1. GCL-PSMC undoes it, and the peers
+# regress on the rewards as they are.
 
 # %% tags=["nbval-ignore-output"]
 link = {"link": "logistic"}
 logistic, table = contest("logistic", worlds(pilots, True, **link), worlds(trials, **link), **link)
+table.round(2)
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# GCL-PSMC beats the linear policy, and at full size loses to tuned LinUCB on [x; e].
 assert table.loc["Linear Thompson on x", "ratio"] < 0.5
 assert table.loc[RIVAL, "ratio"] > (1 if full else 0.5)
-table.round(2)
 
 # %%
 figure, axes = plots.panels(2, height=3.8)
@@ -114,8 +142,9 @@ figure.legend(*axes[0].get_legend_handles_labels(), frameon=False, loc="outside 
 plots.show(figure, figures, "regret")
 
 # %% [markdown]
-# Policies without a term for each arm never stop losing. But tuned LinUCB on $[x; e]$ beats
-# GCL-PSMC under both links.
+# The figure shows each policy's regret so far, with a band of one standard error. A curve that goes
+# flat has found the good arms. The linear policy has no term for each arm, so it never stops
+# losing. But at full size, tuned LinUCB on $[x; e]$ beats GCL-PSMC under both links.
 #
 # ## Why does tuned LinUCB win?
 #
@@ -125,6 +154,7 @@ plots.show(figure, figures, "regret")
 #
 # If that is the cause, the loss should come early, and should shrink when only the exploration is
 # cut, as `average=2` does. And LinUCB should pay for it now and then, by giving up on a good arm.
+# The table splits each policy's regret at round 500, and gives its median and its worst problem.
 
 # %% tags=["nbval-ignore-output"]
 rows = {}
@@ -135,21 +165,24 @@ for name, curves in ("identity", identity), ("logistic", logistic):
         rows[name, policy] = {**parts.mean(), **parts.sem().add_prefix("se, ")}
         rows[name, policy] |= {"median": np.median(final), "worst": final.max()}
 parts = pd.DataFrame(rows).T
+save_table(parts, figures, "where_it_loses")
+parts.round(1)
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# At full size, most of the gap opens early, and averaging two draws lowers the median regret.
 for name in ("identity", "logistic") if full else ():
     loss = parts.loc[name, OURS] - parts.loc[name, RIVAL]
     assert loss["to round 500"] > loss["later"]
     assert parts.loc[(name, CALMER), "median"] < parts.loc[(name, OURS), "median"]
-save_table(parts, figures, "where_it_loses")
-parts.round(1)
 
 # %% [markdown]
 # At full size, three quarters or more of the gap opens in the first 500 rounds, and `average=2`
 # closes more than half of it. LinUCB has the better median and the poorer worst run.
 #
-# A curved link holds a second trap. A policy that ranks arms by $m$ ignores that noise lowers the
-# expected reward where the link is concave, so it can settle on the wrong arm for good. That
-# matters most when all arms are on offer, as here. We add LinUCB at twice its tuned width, to see
-# whether it too loses by exploring more.
+# A curved link holds a second trap. A policy that ranks arms by their mean score $m$ ignores that
+# noise lowers the expected reward where the link is concave, so it can settle on the wrong arm for
+# good. That matters most when all arms are on offer, as they are in the next run. We add LinUCB at
+# twice its tuned width, to see whether it too loses by exploring more.
 
 
 # %% tags=["nbval-ignore-output"]
@@ -167,10 +200,13 @@ players["LinUCB, twice as wide"] = Peer(lin_ucb, wider, rival.centre)
 curves = regrets(players, worlds(fewer, **options))
 table = standings(curves, RIVAL)  # so `ratio` is LinUCB's regret over each policy's
 table["last 500 rounds"] = [np.mean(own[:, -1] - own[:, -501]) for own in curves.values()]
-if full:
-    assert table.loc["Ranked by m", "last 500 rounds"] > 1.5 * table.loc[OURS, "last 500 rounds"]
 save_table(table, figures, "ranking")
 table.round(2)
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# At full size, ranking by m raises the late regret.
+if full:
+    assert table.loc["Ranked by m", "last 500 rounds"] > 1.5 * table.loc[OURS, "last 500 rounds"]
 
 # %% [markdown]
 # At full size, ranking by $m$ nearly doubles the late regret, and widening LinUCB more than doubles
@@ -178,8 +214,9 @@ table.round(2)
 #
 # ## Real ratings
 #
-# The arms are now 50 films, and a reward is one of the film's real ratings in MovieLens (Harper and
-# Konstan 2015, from the R package dslabs). The observed features are its year and seven genres.
+# The arms are now 50 films, and a reward is one of the film's real ratings in MovieLens
+# ([Harper and Konstan, 2015](../docs/bibliography.md), from the R package dslabs). The observed
+# features are its year and seven genres.
 # **Ratings come in half stars, and we treat them as continuous**, with the identity link: rounding
 # cannot be inverted, so the model is only an approximation.
 #
@@ -193,10 +230,13 @@ test_worlds = (films.take(slice(0, None, 2)).world([seed, 3, k]) for k in range(
 at_random = {"At random": lambda world, seed: world.offers[:, 0]}
 priors = priors_like(pilot_worlds)
 curves, table = contest("ratings", pilot_worlds, test_worlds, at_random, priors=priors)
+table.round(2)
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# GCL-PSMC beats random play and UCB1, and at full size loses to tuned LinUCB on [x; e].
 assert table.loc["At random", "ratio"] < 0.5
 assert table.loc["UCB1", "ratio"] < 1
 assert table.loc[RIVAL, "ratio"] > (1 if full else 0.5)
-table.round(2)
 
 # %%
 figure, axes = plots.panels()
@@ -205,6 +245,8 @@ figure.legend(frameon=False, loc="outside right center")
 plots.show(figure, figures, "ratings")
 
 # %% [markdown]
+# The figure shows the regret in stars, added up over the rounds.
+#
 # ## The answer, and its limits
 #
 # With no tuning, GCL-PSMC is far better than policies that see only the observed features, and
@@ -218,3 +260,9 @@ plots.show(figure, figures, "ratings")
 # - `average=2` is not posterior sampling, and the theorems do not cover it.
 # - Viewers chose which films to rate, so a film's mean is not what a random viewer would give. The
 #   trials share films, so their intervals speak only of these 150.
+#
+# ## Notes on the paper
+#
+# We have only the proofs of [Xu, Xie and Lui](../docs/bibliography.md), and have not seen their
+# experiments. The peers, their tuning, the problems and the ratings are our choices, so these
+# results neither confirm nor contradict theirs.

@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   jupytext:
-#     cell_metadata_filter: tags,-all
+#     cell_metadata_filter: tags,jupyter,-all
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
@@ -13,17 +13,27 @@
 # %% [markdown]
 # # What does a seller gain by reading the basket?
 #
-# Each round a seller shows one of 50 price lists $p$. A customer with a random objective $c$ solves
+# A seller wants to find the prices that earn most, and can learn only by trying them. Each sale
+# shows a profit, but it also shows what the customer bought. This chapter joins the two halves of
+# the book, to see how much that second piece of news is worth.
 #
-# $$\max\ c \cdot x \quad \text{subject to} \quad p \cdot x \le 5, \quad 0 \le x \le 1,$$
+# Each round the seller shows one of 50 price lists $a$. A customer with a random objective $c$
+# chooses a *basket* $x$, by solving
 #
-# and the seller earns $(p - \text{cost}) \cdot x$. The two papers suggest two ways to learn.
+# $$\max\ c \cdot x \quad \text{subject to} \quad a \cdot x \le 5, \quad 0 \le x \le 1,$$
 #
-# - **Profit alone.** Price lists are arms, prices are their features, and GCL-PSMC's latent
-#   features take up what is not linear in price.
-# - **The whole basket.** A basket puts $c$ in a cone. Draw the law of $c$ from the
-#   inverse-optimization posterior, and show the list that earns most under it. This is Thompson
-#   sampling too, and every basket teaches it about every list.
+# and the seller earns $(a - \text{cost}) \cdot x$. The symbols are
+# [the book's](../docs/notation.md). There are two ways to learn.
+#
+# - **Profit alone.** Treat each price list as an arm of [a bandit](7_bandits.ipynb), with its
+#   prices as observed features. The policy GCL-PSMC draws every list's mean profit from its
+#   posterior, and shows the list with the best draw. Its latent features take up what is not linear
+#   in price.
+# - **The whole basket.** A basket puts $c$ in its [normal cone](2_model.ipynb), the set of
+#   objectives under which it is optimal. Draw the law of $c$ from
+#   [its posterior](3_3_gibbs_sampler.ipynb), and show the list that earns most under that law.
+#
+# Both are posterior sampling, also called *Thompson sampling*. They differ in what they learn from.
 
 # %% tags=["parameters"]
 T = 200  # full: 500
@@ -61,11 +71,17 @@ def setting(kind, number, pilot=False):
 # ## Three kinds of market
 #
 # There are four goods. *Spenders* have no other use for their budget. *Savers* value the money that
-# they keep, as a fifth item with price 1, so a high price loses the sale. In both, $c$ is von
-# Mises-Fisher with $\kappa = 100$, the family that the basket seller assumes. With *two camps* of
-# unrelated tastes, its model is wrong. Each dot below is a price list in one market.
+# they keep, as a fifth item with price 1, so a high price loses the sale. In both markets, $c$
+# scatters around one mean direction by the von Mises-Fisher law, with the concentration
+# $\kappa = 100$. That is the family that the basket seller assumes. With *two camps* of unrelated
+# tastes, its model is wrong.
+#
+# Each dot below is a price list in one market. It sets the list's expected profit against the best
+# linear fit in prices. Where dots leave the dotted line, prices alone do not predict profit, and a
+# bandit needs its latent features.
 
-# %%
+# %% tags=["drawing"] jupyter={"source_hidden": true}
+# Draw each list's expected profit against its linear fit.
 figure, axes = plots.panels(3, height=3)
 for panel, kind in zip(axes, KINDS, strict=True):
     *_, world = setting(kind, 0)
@@ -79,8 +95,10 @@ plots.show(figure, figures, "markets")
 # %% [markdown]
 # ## Is the seller's chain the posterior?
 #
-# It continues from round to round, and takes in one basket at a time. After the last, its draws
-# should match those of `fit_posterior` on the same baskets.
+# The basket seller cannot afford a fresh fit in every round. It keeps one Markov chain running, and
+# takes in one basket at a time. After the last, its draws should match those of `fit_posterior` on
+# the same baskets. The table has the mean and standard deviation of each entry of the mean
+# direction $\mu$, from both.
 
 # %% tags=["nbval-ignore-output"]
 market, customers, _ = setting("Savers", 0)
@@ -95,16 +113,21 @@ for _ in range(1000):
     ours.append(seller.mu.copy())
 table = post.summary().iloc[:5][["mean", "sd"]]
 table = table.assign(seller_mean=np.mean(ours, axis=0), seller_sd=np.std(ours, axis=0))
+table.round(3)
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# The seller's chain has the means and the spreads of a fresh fit.
 assert np.all(np.abs(table["seller_mean"] - table["mean"]) < 0.4 * table["sd"])
 assert np.allclose(table["seller_sd"], table["sd"], rtol=0.3)
-table.round(3)
 
 # %% [markdown]
 # ## The comparison
 #
-# Every policy meets the same customers. Those that see profit alone are helped by pilot markets of
-# the same kind, which tune the peers and set GCL-PSMC's priors. The basket seller keeps the default
-# prior of `fit_posterior`. Regret is the expected profit lost beside the best list.
+# We add the *peers* of [the comparison of bandits](7_bandits_compared.ipynb), which also see profit
+# alone. In their names, `x` stands for the prices and `e` for an intercept for each list. Every
+# policy meets the same customers. Those that see profit alone are helped by *pilot* markets of the
+# same kind, which tune the peers and set GCL-PSMC's priors. The basket seller keeps the default
+# prior of `fit_posterior`. *Regret* is the expected profit lost beside the best list.
 
 
 # %%
@@ -131,13 +154,17 @@ tables = {kind: standings(own, BASKET) for kind, own in curves.items()}
 for kind, own in curves.items():
     tables[kind]["at the end"] = [np.diff(c[:, -T // 5 - 1 :]).mean() for c in own.values()]
 table = pd.concat(tables)
-assert table.xs(PROFIT, level=1)["ratio"].max() < (0.25 if trials >= 30 else 0.7)
-if trials >= 30:
-    assert table.drop(BASKET, level=1)["upper"].max() < 1
 save_table(table, figures, "regret")
 table.round(3)
 
-# %%
+# %% tags=["check"] jupyter={"source_hidden": true}
+# The basket seller beats GCL-PSMC in every kind of market, and at full size every peer too.
+assert table.xs(PROFIT, level=1)["ratio"].max() < (0.25 if trials >= 30 else 0.7)
+if trials >= 30:
+    assert table.drop(BASKET, level=1)["upper"].max() < 1
+
+# %% tags=["drawing"] jupyter={"source_hidden": true}
+# Draw the regret of four policies in each kind of market.
 figure, axes = plots.panels(3, height=3.6)
 shown = [BASKET, PROFIT, "LinUCB on [x; e]", "LinUCB on x"]
 for panel, (kind, own) in zip(axes, curves.items(), strict=True):
@@ -149,11 +176,14 @@ figure.legend(*panel.get_legend_handles_labels(), frameon=False, loc="outside lo
 plots.show(figure, figures, "regret")
 
 # %% [markdown]
+# The figure shows the regret so far, with a band of one standard error. The flatter a curve, the
+# nearer that policy has come to the best list.
+#
 # ## The answer, and its limits
 #
-# Reading the basket removes about four fifths of the regret of GCL-PSMC on profit alone, and beats
-# every tuned peer, in all three kinds of market. A profit is one noisy number about one list, and a
-# basket bears on all of them.
+# At full size, which is stored in `figures/7_seller`, reading the basket removes over three
+# quarters of the regret of GCL-PSMC on profit alone. It also beats every tuned peer, in all three
+# kinds of market. A profit is one noisy number about one list, and a basket bears on all of them.
 #
 # Among the policies that see profit alone, GCL-PSMC is not the best. With spenders, profit is
 # nearly linear in prices, and linear policies do about as well. With savers, the noise is large
@@ -165,3 +195,8 @@ plots.show(figure, figures, "regret")
 # - Its rounds cost more, and their cost grows with a long history. Its chain is warm-started and
 #   short, so its draws are not exact.
 # - Customers do not react to past prices, and expected profits are averages over 20,000 of them.
+#
+# ## Notes on the paper
+#
+# This problem is our own. It joins the posterior of [Birge, Li and Sun](../docs/bibliography.md) to
+# the policy of [Xu, Xie and Lui](../docs/bibliography.md), and tests no claim of either.
