@@ -9,6 +9,7 @@ from copy import deepcopy
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
+from types import SimpleNamespace
 
 import matplotlib.pyplot as plt
 import nbformat
@@ -37,6 +38,8 @@ def handed_out(tmp_path_factory):
 
     folder = tmp_path_factory.mktemp("class")
     assert hand_out.main(["--seed", str(SEED), "--into", str(folder)]) == 0
+    written = {path.name for path in (folder / "assignments").iterdir()}
+    assert written == {f"{one.name}.ipynb" for one in ASSIGNMENTS}
     return lambda kind, one: nbformat.read(folder / kind / f"{one.name}.ipynb", as_version=4)
 
 
@@ -133,12 +136,97 @@ def test_checks_accept_other_right_answers_and_refuse_plausible_wrong_ones(name,
                 pytest.fail(f"{function} passes with {wrong!r} for {right!r}")
 
 
+def arcs_fill_the_circle(shown):
+    assert len(shown.curves) == 5
+    assert sum(len(x) for x, _ in shown.curves) == len(shown.circle)
+
+
+def only_one_objective_is_found(shown):
+    fixed, scattered = re.findall("All leave (.*)", shown.text)
+    found, truth = np.reshape(numbers(fixed), (2, 3))
+    assert found == pytest.approx(truth, rel=0.2)
+    assert scattered == "none."
+
+
+def a_false_peak_appears(shown):
+    at_pi = np.abs(shown.angles - np.pi).argmin()
+    assert [y[at_pi] > y[at_pi + 1] for _, y in shown.curves] == [False, True, True, True]
+    assert all(abs(x[y.argmax()]) < 1e-9 for x, y in shown.curves)
+
+
+def kappa_has_a_maximum_only_where_cones_part(shown):
+    (_, meet), (_, part) = shown.curves
+    assert np.all(np.diff(meet) > 0)
+    assert part.argmax() < len(part) - 1
+
+
+def the_sampler_agrees_with_siolib(shown):
+    ours, theirs, r_hat, ess, _ = numbers(shown.text)
+    assert abs(ours - theirs) < 5 * shown.kept.std() / ess**0.5
+    assert r_hat < 1.2
+
+
+def trapped_chains_agree(shown):
+    trapped, mixed = (numbers(line) for line in re.findall(r"by chain (.*\n.*)", shown.text))
+    assert max(trapped[:4]) < -0.9 < 0.9 < max(mixed[:4])
+    assert trapped[-1] < 1.2 < 3 < mixed[-1]
+
+
+def ties_flatter_an_empty_objective(shown):
+    optimal, repeated, empty_optimal, empty_repeated = numbers(shown.text)
+    assert empty_repeated < repeated == optimal < empty_optimal
+
+
+def the_rival_pulls_the_loss_and_not_the_count(shown):
+    (angles, count), _, (_, loss), _ = shown.curves
+    assert abs(angles[count.argmax()] - shown.truth) < 0.05
+    assert angles[loss.argmin()] > shown.truth + 0.05
+
+
+def the_fit_decides_well_and_a_wide_margin_loses_the_truth(shown):
+    mean, found, centred, *counts = numbers(shown.text)
+    assert mean < 95 < min(found, centred)
+    assert counts[-2] < counts[1] / 3
+
+
+def the_mean_guess_is_steadier(shown):
+    (_, last), (_, mean) = shown.curves
+    assert mean[-1] > last[-1]
+
+
+def denying_latent_features_keeps_costing(shown):
+    right, denied = (y[-1] - y[len(y) // 2] for _, y in shown.curves)
+    assert denied > 2 * right
+
+
+# What the text says of each example, in order.
+LESSONS = {
+    "1_cones": [arcs_fill_the_circle, only_one_objective_is_found],
+    "2_likelihood": [a_false_peak_appears, kappa_has_a_maximum_only_where_cones_part],
+    "3_sampler": [the_sampler_agrees_with_siolib, trapped_chains_agree],
+    "4_margins": [
+        ties_flatter_an_empty_objective,
+        the_rival_pulls_the_loss_and_not_the_count,
+        the_fit_decides_well_and_a_wide_margin_loses_the_truth,
+    ],
+    "5_online": [the_mean_guess_is_steadier, denying_latent_features_keeps_costing],
+}
+
+
+def numbers(text):
+    return [float(number) for number in re.findall(r"-?\d+\.?\d*", text)]
+
+
 @each_assignment
-def test_the_examples_run_on_the_solution(assignment, monkeypatch):
-    monkeypatch.setattr(plt, "show", plt.close)
+def test_the_examples_show_what_their_text_says(assignment, monkeypatch, capsys):
+    monkeypatch.setattr(plt, "show", lambda: None)
     scope = solved(assignment)
-    for cell in assignment.having("example"):
+    for cell, lesson in zip(assignment.having("example"), LESSONS[assignment.name], strict=True):
+        plt.close("all")
         exec(cell.source, scope)
+        curves = [line.get_xydata().T for axes in plt.gcf().axes for line in axes.lines]
+        plt.close("all")
+        lesson(SimpleNamespace(**scope, text=capsys.readouterr().out, curves=curves))
 
 
 @each_assignment
@@ -161,6 +249,18 @@ def test_nothing_leaks_into_a_student_version(assignment, handed_out):
     assert f"seed = {SEED} " in shown
     assert "**Learning goals.**" in shown
     assert shown.endswith(sources.UNANSWERED)
+
+
+def test_the_answers_in_class_are_for_teachers_only(handed_out):
+    root = Path(__file__).parents[1]
+    page = (sources.FOLDER / "teachers.md").read_text("utf-8")
+    rows = re.findall(r"^\| (?:Answer|Solution) \| (.*) \| (.*) \|$", page, re.MULTILINE)
+    answers = [answer for row in rows for answer in row]
+    assert len(answers) == 12
+    paths = root / "README.md", *root.glob("docs/*.md"), *root.glob("notebooks/*.py")
+    public = [path.read_text("utf-8") for path in paths]
+    public += [cell.source for one in ASSIGNMENTS for cell in handed_out("assignments", one).cells]
+    assert not [answer for answer in answers if any(answer in text for text in public)]
 
 
 @each_assignment

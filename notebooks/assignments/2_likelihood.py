@@ -15,10 +15,14 @@
 # When each decision has its own random objective, no single $c$ explains them all, and we learn the
 # *law* of $c$. A decision's probability is the mass of its cone. Why not just maximise the product?
 #
-# With two items, an objective is an angle $\psi$, a cone is an *arc* of angles, and the von
-# Mises-Fisher law with mean direction $\phi$ and concentration $\kappa$ has the density
+# With two items, an objective is an angle $\psi$, and a cone is an *arc* of angles. The book's
+# chapters give $\psi$ the von Mises-Fisher law. Here its top is flatter: with the mean direction
+# $\phi$ and the concentration $\kappa$, the density is
 #
-# $$f(\psi) = C_2(\kappa) \exp(\kappa \cos(\psi - \phi)).$$
+# $$f(\psi) = C(\kappa) \exp(\kappa\, h(\psi - \phi)), \qquad h(u) = \cos u - \tfrac18 \cos 2u.$$
+#
+# The ideas of the chapters on non-convexity and on posterior sampling carry over, and their
+# formulas do not.
 #
 # **Learning goals.** By the end you can
 #
@@ -43,6 +47,11 @@ from scipy import optimize, special
 NODES, WEIGHTS = special.roots_legendre(200)
 
 
+def h(u):
+    """The shape of the log density. It is even, and falls from u = 0 to u = π."""
+    return np.cos(u) - np.cos(2 * u) / 8
+
+
 def two_halves(alpha):
     """The arcs (2, 2) of two half circles, centred on alpha and on -alpha."""
     return np.array([[alpha], [-alpha]]) + np.array([-np.pi / 2, np.pi / 2])
@@ -51,40 +60,33 @@ def two_halves(alpha):
 # %% [markdown]
 # ## Step 1: the normaliser (15 minutes)
 #
-# On the sphere in $n$ dimensions the density is $C_n(\kappa) \exp(\kappa\, \mu \cdot c)$, with
-#
-# $$C_n(\kappa) = \frac{\kappa^{n/2 - 1}}{(2\pi)^{n/2}\, I_{n/2 - 1}(\kappa)}, \qquad
-#   C_n(0) = \frac{\Gamma(n/2)}{2 \pi^{n/2}}.$$
-#
-# The Bessel function $I_\nu$ overflows near $\kappa = 710$. Look up `special.ive`. Your function
-# must work for $n$ from 2 to 50, at $\kappa = 0$ and from $10^{-3}$ to $10^5$.
+# The constant $C(\kappa)$ makes $f$ integrate to one, and no Bessel function gives it. Integrate
+# numerically, to 0.0001 in the logarithm, for $\kappa$ from 0 to $10^5$. Two things go wrong as
+# $\kappa$ grows: the exponential overflows, and the peak slips between the points of a fixed grid.
+# How wide is the peak? Later steps call this function thousands of times, so keep it quick.
 
 
 # %% tags=["answer"]
-def log_normaliser(n, kappa):
-    """log C_n(kappa), for one n and one kappa."""
+def log_normaliser(kappa):
+    """log C(kappa), for one kappa."""
     # BEGIN SOLUTION
-    if kappa == 0:
-        return special.gammaln(n / 2) - np.log(2) - n / 2 * np.log(np.pi)
-    log_bessel = np.log(special.ive(n / 2 - 1, kappa)) + kappa
-    return (n / 2 - 1) * np.log(kappa) - n / 2 * np.log(2 * np.pi) - log_bessel
+    reach = min(np.pi, 12 / np.sqrt(kappa + 1))  # over eight standard deviations of the peak
+    relative = np.exp(kappa * (h(reach * NODES) - h(0)))
+    return -kappa * h(0) - np.log(reach * WEIGHTS @ relative)
     # END SOLUTION
 
 
 # %% tags=["visible"] points=1
-assert_allclose(log_normaliser(2, 0.0), -np.log(2 * np.pi))
-assert_allclose(log_normaliser(3, 2.0), np.log(2 / (4 * np.pi * np.sinh(2))))
-assert_allclose(log_normaliser(3, 1000.0), np.log(1000 / (2 * np.pi)) - 1000)
+assert abs(log_normaliser(0.0) + np.log(2 * np.pi)) < 2e-4
+assert abs(log_normaliser(2.0) + 2.59988) < 2e-4
+assert abs(log_normaliser(1000.0) + 872.81114) < 2e-4
 
 # %% tags=["hidden"] points=2
 rng = np.random.default_rng([seed, 1])
-polar = (np.arange(5000) + 0.5) * np.pi / 5000
-for n in 2, int(rng.integers(4, 20)), 50:
-    ring = np.log(2) + (n - 1) / 2 * np.log(np.pi) - special.gammaln((n - 1) / 2)
-    for kappa in 0.0, *(rng.uniform(1, 2, 3) * [1e-3, 5, 5e4]):
-        heights = kappa * np.cos(polar) + (n - 2) * np.log(np.sin(polar))
-        total = ring + special.logsumexp(heights) + np.log(np.pi / 5000)
-        assert abs(log_normaliser(n, kappa) + total) < 1e-4, f"n = {n}, kappa = {kappa:.3g}"
+heights = h(np.arange(20_000) * np.pi / 10_000)
+for kappa in rng.uniform(1, 2, 5) * [1e-3, 5, 50, 2e3, 5e4]:
+    total = special.logsumexp(kappa * heights) + np.log(np.pi / 10_000)
+    assert abs(log_normaliser(kappa) + total) < 2e-4, f"kappa = {kappa:.3g}"
 
 # %% [markdown]
 # ## Step 2: the mass of an arc (15 minutes)
@@ -100,16 +102,16 @@ def log_arc(low, high, phi, kappa):
     """The log probability of one arc."""
     # BEGIN SOLUTION
     half = (high - low) / 2
-    exponent = kappa * np.cos(low + half * (NODES + 1) - phi)
+    exponent = kappa * h(low + half * (NODES + 1) - phi)
     top = exponent.max()
-    return top + np.log(half * WEIGHTS @ np.exp(exponent - top)) + log_normaliser(2, kappa)
+    return top + np.log(half * WEIGHTS @ np.exp(exponent - top)) + log_normaliser(kappa)
     # END SOLUTION
 
 
 # %% tags=["visible"] points=1
 assert abs(log_arc(0.0, np.pi / 2, 1.0, 0.0) - np.log(1 / 4)) < 1e-3
 assert abs(log_arc(1.0, 1.0 + np.pi, 1.0, 5.0) - np.log(1 / 2)) < 1e-3
-assert abs(log_arc(2.0, 4.0, 0.0, 1000.0) + 1420.428) < 1e-2
+assert abs(log_arc(2.0, 4.0, 0.0, 1000.0) + 1214.254) < 1e-2
 
 # %% tags=["hidden"] points=2
 rng = np.random.default_rng([seed, 2])
@@ -117,8 +119,8 @@ for kappa, away in (0.5, 1), (5, -1), (60, 0.3), (900, -0.5), (900, 2.2):
     for low in rng.uniform(2.5, 3), rng.uniform(-9, -7):
         width, phi = rng.uniform(1, 1.8), (low - away + np.pi) % (2 * np.pi) - np.pi
         psi = low + width * (np.arange(40_000) + 0.5) / 40_000
-        total = special.logsumexp(kappa * (np.cos(psi - phi) - 1))
-        total += np.log(width / 40_000 / (2 * np.pi * special.i0e(kappa)))
+        total = special.logsumexp(kappa * h(psi - phi)) + np.log(width / 40_000)
+        total -= special.logsumexp(kappa * h(np.arange(2000) * np.pi / 1000), b=np.pi / 1000)
         assert abs(log_arc(low, low + width, phi, kappa) - total) < 2e-3, f"kappa = {kappa}"
 
 # %% [markdown]
@@ -137,24 +139,23 @@ for kappa, away in (0.5, 1), (5, -1), (60, 0.3), (900, -0.5), (900, 2.2):
 def simulate_log_arc(low, high, phi, kappa, draws, rng):
     """An estimate of log_arc from `draws` independent uniform angles, and its standard error."""
     # BEGIN SOLUTION
-    exponent = kappa * np.cos(rng.uniform(low, high, draws) - phi)
+    exponent = kappa * h(rng.uniform(low, high, draws) - phi)
     scaled = np.exp(exponent - exponent.max())
-    estimate = exponent.max() + np.log((high - low) * scaled.mean()) + log_normaliser(2, kappa)
+    estimate = exponent.max() + np.log((high - low) * scaled.mean()) + log_normaliser(kappa)
     return estimate, scaled.std(ddof=1) / scaled.mean() / np.sqrt(draws)
     # END SOLUTION
 
 
 # %% tags=["visible"] points=1
 estimate, error = simulate_log_arc(1.0, 1.0 + np.pi, 1.0, 5.0, 10_000, np.random.default_rng(seed))
-assert 0.015 < error < 0.02
+assert 0.013 < error < 0.018
 assert abs(estimate - np.log(1 / 2)) < 7 * error
 
 # %% tags=["hidden"] points=3
 rng = np.random.default_rng([seed, 3])
 for kappa, low, width in (4, rng.uniform(0.5, 1), 2), (600, rng.uniform(2.8, 2.9), 0.05):
-    weights = np.exp(kappa * (np.cos(low + width * (NODES + 1) / 2) - np.cos(low)))
-    total = np.log(width * WEIGHTS @ weights / (4 * np.pi * special.i0e(kappa)))
-    total += kappa * (np.cos(low) - 1)
+    total = special.logsumexp(kappa * h(low + width * (NODES + 1) / 2), b=width * WEIGHTS / 2)
+    total -= special.logsumexp(kappa * h(np.arange(2000) * np.pi / 1000), b=np.pi / 1000)
     runs = np.array([simulate_log_arc(low, low + width, 0.0, kappa, 1000, rng) for _ in range(300)])
     spread = runs[:, 0].std()
     assert abs(runs[:, 0].mean() - total) < 0.5 * spread, "the estimate is off"
@@ -205,7 +206,7 @@ plt.show()
 # derivative changes sign, to 1 %. For $\alpha$ from 0.4 to 1.2, it lies between 0.1 and 20.
 #
 # Differentiate by hand, or take finite differences. If by hand, check against differences anyway:
-# a factor $\kappa$ from the chain rule is easily lost, and then $\alpha = \pi/4$ gives 1.35.
+# a factor $\kappa$ from the chain rule is easily lost.
 
 
 # %% tags=["answer"]
@@ -214,7 +215,7 @@ def threshold(alpha):
 
     # BEGIN SOLUTION
     def bend(kappa):
-        near = [log_likelihood(two_halves(alpha), np.pi + h, kappa) for h in (-1e-3, 0, 1e-3)]
+        near = [log_likelihood(two_halves(alpha), np.pi + d, kappa) for d in (-1e-3, 0, 1e-3)]
         return near[0] - 2 * near[1] + near[2]
 
     return optimize.brentq(bend, 0.1, 20, xtol=1e-6)
@@ -222,15 +223,16 @@ def threshold(alpha):
 
 
 # %% tags=["visible"] points=1
-assert_allclose(threshold(np.pi / 4), 2.0562, rtol=0.01)
+assert_allclose(threshold(np.pi / 4), 1.4341, rtol=0.01)
 
 # %% tags=["hidden"] points=3
 rng = np.random.default_rng([seed, 5])
 for alpha in rng.uniform(0.4, 0.65), rng.uniform(0.95, 1.2):
     kappa = threshold(alpha) * np.array([0.985, 1.015])
-    mass = np.exp(np.outer(kappa, np.cos(np.pi / 2 * NODES + alpha - np.pi))) @ WEIGHTS * np.pi / 2
-    s = kappa * np.sin(alpha)
-    curvature = 2 * kappa * np.cos(alpha) * np.cosh(s) * mass - 4 * np.sinh(s) ** 2
+    mass = np.exp(np.outer(kappa, h(np.pi / 2 * NODES + alpha - np.pi))) @ WEIGHTS * np.pi / 2
+    ends = alpha - np.pi + np.array([-np.pi / 2, np.pi / 2])
+    edge, tilt = np.exp(np.outer(kappa, h(ends))), np.sin(2 * ends) / 4 - np.sin(ends)
+    curvature = kappa * ((edge * tilt) @ [-1, 1]) * mass - (edge @ [-1, 1]) ** 2
     assert curvature[0] > 0 > curvature[1], f"alpha = {alpha:.2f}"
 
 # %% [markdown]
@@ -269,7 +271,7 @@ for turn in np.pi + rng.uniform(-0.1, 0.1) + np.arange(6) * np.pi / 3:
     found = best_direction(np.tile(two_halves(alpha), (2, 1)) + turn, kappa)
     psi = alpha + np.pi / 2 * NODES
     off = np.array([found - turn, turn - found, 0])
-    heights = np.log(np.exp(kappa * np.cos(psi - off[:, None])) @ WEIGHTS)
+    heights = np.log(np.exp(kappa * h(psi - off[:, None])) @ WEIGHTS)
     assert 2 * (heights[0] + heights[1]) > 4 * heights[2] - 2e-3, "not the highest point"
 
 # %% [markdown]
@@ -293,17 +295,17 @@ def posterior_mean(arcs, kappa):
 
 # %% tags=["visible"] points=1
 assert_allclose(posterior_mean(np.array([[0, np.pi]]), 0.0), [0, 0], atol=1e-3)
-assert_allclose(posterior_mean(np.array([[0, np.pi]]), 2.0), [0, 0.4442], atol=1e-3)
+assert_allclose(posterior_mean(np.array([[0, np.pi]]), 2.0), [0, 0.4131], atol=1e-3)
 
 # %% tags=["hidden"] points=2
 rng = np.random.default_rng([seed, 7])
 grid = np.arange(360) * np.pi / 180
-opposed = np.tile([[-0.05, 0.05], [3.05, 3.15]], (9, 1))  # a likelihood below 1e-324
+opposed = np.tile([[-0.05, 0.05], [3.05, 3.15]], (11, 1))  # a likelihood below 1e-324
 for arcs, kappa in (two_halves(1.2) + np.pi, 3.0), (opposed, 50.0):
     arcs = arcs + rng.uniform(-0.3, 0.3)
     psi = arcs.mean(axis=1, keepdims=True) + np.diff(arcs) / 2 * NODES
     mass = special.softmax(
-        np.log(np.exp(kappa * np.cos(psi - grid[:, None, None])) @ WEIGHTS).sum(axis=1)
+        np.log(np.exp(kappa * h(psi - grid[:, None, None])) @ WEIGHTS).sum(axis=1)
     )
     expected = mass @ np.column_stack([np.cos(grid), np.sin(grid)])
     assert_allclose(posterior_mean(arcs, kappa), expected, atol=2e-3, err_msg=f"kappa = {kappa}")
@@ -328,8 +330,8 @@ plt.show()
 # ## Open question (10 minutes, 5 points)
 #
 # A colleague maximises over $\phi$ and $\kappa$ together, from one start, and reports the result
-# with standard errors from the curvature. From the last figure, when does that fail, and why? Can
-# the false peak of `two_halves(np.pi / 4)` still trap a climber that may change $\kappa$? Try it.
+# with standard errors from the curvature. From the last figure, when does that fail, and why? Then
+# run steps 6 and 7 on `two_halves(np.pi / 2)` at $\kappa = 10$. How can each answer mislead?
 # What would you report instead, and what would your answer then depend on?
 
 # %% [markdown] tags=["open"] points=5
@@ -339,9 +341,9 @@ plt.show()
 # - (2 points) When the cones share an interior direction, the likelihood rises towards 1 as κ
 #   grows. There is no maximum, and the surface becomes flat over their intersection, so the
 #   curvature means nothing. This is likeliest with few decisions or wide cones.
-# - (2 points) No: at φ = π the likelihood rises as κ falls, so the climber walks down the ridge,
-#   passes the threshold and turns round. A lower bound on κ above 2.06 restores the trap. One of
-#   the points is for numerical evidence.
+# - (2 points) The likelihood has two equal peaks, at 0 and π. The search returns one, and its
+#   curvature knows nothing of the other. The posterior mean is zero, as if all directions were
+#   alike, though those near ±π/2 are ruled out. One of the points is for numerical evidence.
 # - (1 point) A posterior, or a lower confidence bound on κ. Where cones meet, the upper end of κ
 #   comes from the prior alone, and the report must say so.
 # END SOLUTION

@@ -16,13 +16,19 @@
 # do without: it treats each hidden objective as one more unknown. You will write one for two items,
 # and then find out whether to trust it.
 #
-# Decision $t$ says that its angle $\psi_t$ lies in an arc, from `low` to `high`. The angles have
-# the von Mises density $f(\psi) = \exp(\kappa \cos(\psi - \phi)) / (2 \pi I_0(\kappa))$. The prior
-# is uniform, with $\phi$ on the circle and $\kappa$ on $[1, 10]$.
+# Decision $t$ says that its angle $\psi_t$ lies in an arc, from `low` to `high`. Some people choose
+# with more care than others, and we know each one's *care* $w_t$, between 0 and 1. So the angles
+# have von Mises densities with concentrations of their own, $\kappa_t = w_t \kappa$:
+#
+# $$f_t(\psi) = \frac{\exp(\kappa_t \cos(\psi - \phi))}{2 \pi I_0(\kappa_t)}.$$
+#
+# The prior is uniform, with $\phi$ on the circle and $\kappa$ on $[1, 10]$. Read the book's
+# chapters on posterior sampling and on the Gibbs sampler first. There everyone takes the same care,
+# so you will need to derive each step again.
 #
 # **Learning goals.** By the end you can
 #
-# - write a Metropolis step that stays exact at a boundary;
+# - write a Metropolis step that stays exact under a change of variables;
 # - derive the conditional laws of a Gibbs sampler with latent variables;
 # - test a sampler against a known law;
 # - compute R-hat and the effective sample size, and say what they cannot see.
@@ -50,39 +56,45 @@ def looks_uniform(u):
 
 
 # %% [markdown]
-# ## Step 1: a proposal that respects bounds (10 minutes)
+# ## Step 1: move the bounds to infinity (10 minutes)
 #
-# A random step can take $\kappa$ outside its bounds. Clipping it piles mass on the ends, and
-# drawing again until it lands inside starves them. Both make the proposal asymmetric. Reflecting it
-# in the bounds, as between two mirrors, keeps it symmetric. A long step may bounce many times.
+# A random step can take $\kappa$ outside its bounds. The book reflects it back. Another way is to
+# walk on the whole line, in a variable $u$ that stands for
+#
+# $$v = \text{low} + \frac{\text{high} - \text{low}}{1 + e^{-u}}.$$
+#
+# This stretches the ends of the interval, and $dv / du$ says by how much. Return its logarithm too,
+# which must stay accurate for $|u|$ up to 1,000.
 
 
 # %% tags=["answer"]
-def reflect(value, low, high):
-    """The number `value`, folded back into [low, high]."""
+def from_line(u, low, high):
+    """The two numbers v and log(dv/du), for one number u."""
     # BEGIN SOLUTION
-    width = high - low
-    return high - abs((value - low) % (2 * width) - width)
+    log_slope = np.log(high - low) - abs(u) - 2 * np.log1p(np.exp(-abs(u)))
+    return low + (high - low) * special.expit(u), log_slope
     # END SOLUTION
 
 
 # %% tags=["visible"] points=1
-assert_allclose([reflect(value, 1.0, 10.0) for value in (4.0, 0.5, 12.0)], [4, 1.5, 8])
+assert_allclose(from_line(0.0, 1.0, 10.0), [5.5, np.log(9 / 4)])
+assert_allclose(from_line(np.log(2), 1.0, 10.0), [7, np.log(2)])
 
 # %% tags=["hidden"] points=1
 rng = np.random.default_rng([seed, 1])
-low, width = rng.uniform(-3, 3), rng.uniform(0.5, 2)
-for turns in rng.uniform(-7, 7, 60):
-    folded = low + width * np.arccos(np.cos(np.pi * turns)) / np.pi
-    assert abs(reflect(low + width * turns, low, low + width) - folded) < 1e-6, "many bounces"
+low, width = rng.uniform(-3, 3), rng.uniform(1.5, 3)
+for u in *rng.uniform(-7, 7, 20), -900.0, 60.0, 900.0:
+    right = low + width * stats.logistic.cdf(u), np.log(width) + stats.logistic.logpdf(u)
+    assert_allclose(from_line(u, low, low + width), right, atol=1e-6, err_msg=f"u = {u:.3g}")
 
 # %% [markdown]
-# ## Step 2: Metropolis (20 minutes)
+# ## Step 2: Metropolis on the line (20 minutes)
 #
-# From $v$, propose $v' = \text{reflect}(v + \text{step} \cdot \varepsilon)$, with a standard normal
-# $\varepsilon$. Move there with probability $\min(1, p(v') / p(v))$, and otherwise stay. Record the
-# state after each proposal, moved or not. You are given $\log p$ up to a constant, which may be
-# huge.
+# We want draws of $v$ from a density $p$ between the bounds. You are given $\log p$ up to a
+# constant, which may be huge. Propose $u' = u + \text{step} \cdot \varepsilon$, with a standard
+# normal $\varepsilon$, and accept or refuse it by the Metropolis rule. Which density must $u$ have,
+# so that $v$ has the density $p$? The start is a value of $v$, strictly between the bounds. Record
+# $v$ after each proposal, moved or not.
 #
 # The visible check shows a way to test any sampler. If the start is an exact draw, then so is every
 # later state. So the ends of many short chains are *independent* exact draws, and the law's
@@ -93,12 +105,14 @@ for turns in rng.uniform(-7, 7, 60):
 def metropolis(log_p, start, step, low, high, draws, rng):
     """(draws,): the states after each of `draws` proposals. log_p takes one number."""
     # BEGIN SOLUTION
-    chain, state, height = np.empty(draws), start, log_p(start)
+    chain, u = np.empty(draws), np.log((start - low) / (high - start))
+    state, height = start, log_p(start) + from_line(u, low, high)[1]
     for k in range(draws):
-        proposal = reflect(state + step * rng.standard_normal(), low, high)
-        proposed_height = log_p(proposal)
+        new_u = u + step * rng.standard_normal()
+        proposal, log_slope = from_line(new_u, low, high)
+        proposed_height = log_p(proposal) + log_slope
         if -rng.standard_exponential() < proposed_height - height:
-            state, height = proposal, proposed_height
+            u, state, height = new_u, proposal, proposed_height
         chain[k] = state
     return chain
     # END SOLUTION
@@ -107,39 +121,41 @@ def metropolis(log_p, start, step, low, high, draws, rng):
 # %% tags=["visible"] points=1
 rng = np.random.default_rng(seed)
 starts = rng.random(1000) ** (1 / 3)  # exact draws from the density 3v² on [0, 1]
-ends = np.array([metropolis(lambda v: 2 * np.log(v), v, 0.3, 0, 1, 4, rng)[-1] for v in starts])
+ends = np.array([metropolis(lambda v: 2 * np.log(v), v, 1.5, 0, 1, 4, rng)[-1] for v in starts])
 assert looks_uniform(ends**3)
 assert np.mean(ends != starts) > 0.8, "the chains hardly move"
 
 # %% tags=["hidden"] points=3
 rng = np.random.default_rng([seed, 2])
 low, rate = rng.uniform(1, 2), rng.uniform(5, 7)
-starts = low + rng.random(8000)
-ends = np.array([metropolis(lambda v: 0.0, v, 0.25, low, low + 1, 3, rng)[-1] for v in starts])
+starts = low + rng.random(3000)
+ends = np.array([metropolis(lambda v: 0.0, v, 1.5, low, low + 1, 3, rng)[-1] for v in starts])
 assert looks_uniform(ends - low), "wrong at the bounds"
 law = stats.truncexpon(rate, loc=low, scale=1 / rate)
-starts = law.ppf(rng.random(3000))
-chains = [metropolis(lambda v: -5000 - rate * v, v, 0.3, low, low + 1, 6, rng) for v in starts]
+starts = law.ppf(rng.random(2000))
+chains = [metropolis(lambda v: -5000 - rate * v, v, 2.0, low, low + 1, 6, rng) for v in starts]
 chains = np.array(chains)
-assert chains.shape == (3000, 6), "one state for each proposal"
+assert chains.shape == (2000, 6), "one state for each proposal"
 assert looks_uniform(law.cdf(chains[:, -1])), "the wrong law"
 assert 0.2 < np.mean(chains[:, 1:] == chains[:, :-1]) < 0.8, "a rejection repeats the state"
+chain = metropolis(lambda v: -5000 - rate * v, low + 0.99, 2.0, low, low + 1, 2000, rng)
+assert abs(law.cdf(chain[100:]).mean() - 0.5) < 0.11, "does not forget a poor start"
 
 # %% [markdown]
 # ## Step 3: the hidden objectives, given the parameters (20 minutes)
 #
-# Given $\phi$ and $\kappa$, each $\psi_t$ follows $f$ cut down to its arc. Drawing from $f$ until
-# the arc is hit can take millions of tries. Instead propose uniformly *in* the arc, and accept with
-# probability $f(\psi) / \max f$, where the maximum is over the arc. It lies at $\phi$ if the arc
-# holds that direction, and otherwise at an end.
+# Given $\phi$ and $\kappa$, each $\psi_t$ follows $f_t$ cut down to its arc. Drawing from $f_t$
+# until the arc is hit can take millions of tries. Instead propose uniformly *in* the arc, and
+# accept with probability $f_t(\psi) / \max f_t$, where the maximum is over the arc. It lies at
+# $\phi$ if the arc holds that direction, and otherwise at an end.
 #
 # An arc may be written with any real numbers, such as $(3, 4)$, which holds $\phi = -3$. Work on
 # all arcs at once if you can, since this step will run thousands of times.
 
 
 # %% tags=["answer"]
-def sample_objectives(arcs, phi, kappa, rng):
-    """(T,): an independent angle in each of the arcs (T, 2), for a kappa of at most 10."""
+def sample_objectives(arcs, phi, kappas, rng):
+    """(T,): an independent angle in each of the arcs (T, 2), for kappas (T,) of at most 10."""
     # BEGIN SOLUTION
     low, high = arcs.T
     holds = (phi - low) % (2 * np.pi) <= high - low
@@ -147,79 +163,80 @@ def sample_objectives(arcs, phi, kappa, rng):
     psi, waiting = np.empty(len(arcs)), np.arange(len(arcs))
     while len(waiting):
         psi[waiting] = low[waiting] + (high - low)[waiting] * rng.random(len(waiting))
-        chance = np.exp(kappa * (np.cos(psi[waiting] - phi) - top[waiting]))
+        chance = np.exp(kappas[waiting] * (np.cos(psi[waiting] - phi) - top[waiting]))
         waiting = waiting[rng.random(len(waiting)) > chance]
     return psi
     # END SOLUTION
 
 
 # %% tags=["visible"] points=1
-psi = sample_objectives(np.tile([0.0, np.pi], (2000, 1)), 0.0, 2.0, np.random.default_rng(seed))
+rng = np.random.default_rng(seed)
+psi = sample_objectives(np.tile([0.0, np.pi], (2000, 1)), 0.0, np.full(2000, 2.0), rng)
 assert looks_uniform(2 * stats.vonmises.cdf(psi, 2.0) - 1)
 
 # %% tags=["hidden"] points=3
 rng = np.random.default_rng([seed, 3])
-phi, kappa = rng.uniform(-3, -2.8), rng.uniform(6, 10)
+phi, kappas = rng.uniform(-3, -2.8), rng.uniform(0.8, 1, 3) * [10, 6, 2]
 kinds = np.array([[2.2, 4.6], [-1.0, 0.8], [-2.5, -1.5]])  # around phi, opposite, and beside it
-psi = np.asarray(sample_objectives(np.tile(kinds, (2000, 1)), phi, kappa, rng))
+psi = np.asarray(sample_objectives(np.tile(kinds, (2000, 1)), phi, np.tile(kappas, 2000), rng))
 for k, (low, high) in enumerate(kinds):
     grid = np.linspace(0, high - low, 2001)
-    below = np.cumsum(np.exp(kappa * np.cos(low + grid - phi)))
+    below = np.cumsum(np.exp(kappas[k] * np.cos(low + grid - phi)))
     u = np.interp((psi[k::3] - low) % (2 * np.pi), grid, below / below[-1], right=2)
     assert looks_uniform(u), f"the arc from {low} to {high}"
 
 # %% [markdown]
 # ## Step 4: the direction, given the objectives (10 minutes)
 #
-# Given the angles, the arcs no longer matter. Write $\sum_t \cos(\psi_t - \phi)$ in terms of the
-# length and direction of $S = \sum_t (\cos\psi_t, \sin\psi_t)$. You will recognise the law of
-# $\phi$, and `rng` can draw from it.
+# Given the angles, the arcs no longer matter. Multiply the densities $f_t(\psi_t)$, and write the
+# exponent as the dot product of $(\cos\phi, \sin\phi)$ with one vector. You will recognise the law
+# of $\phi$, and `rng` can draw from it. A careless person's angle should count for less.
 
 
 # %% tags=["answer"]
-def sample_direction(psi, kappa, rng):
-    """One draw of phi, given the angles psi (T,) and kappa."""
+def sample_direction(psi, kappas, rng):
+    """One draw of phi, given the angles psi (T,) and their concentrations kappas (T,)."""
     # BEGIN SOLUTION
-    resultant = np.exp(1j * psi).sum()
-    return rng.vonmises(np.angle(resultant), kappa * abs(resultant))
+    resultant = kappas @ np.exp(1j * psi)
+    return rng.vonmises(np.angle(resultant), abs(resultant))
     # END SOLUTION
 
 
 # %% tags=["visible"] points=1
 rng = np.random.default_rng(seed)
-phi = np.array([sample_direction(np.array([1.0]), 2.0, rng) for _ in range(1000)])
+phi = np.array([sample_direction(np.ones(2), np.array([1.5, 0.5]), rng) for _ in range(1000)])
 assert looks_uniform(stats.vonmises.cdf(phi - 1, 2.0) % 1)
 
 # %% tags=["hidden"] points=2
 rng = np.random.default_rng([seed, 4])
-psi, kappa = np.array([1.6, 2.4, 3.0, -3.0, -2.2, -1.2]) + rng.uniform(-0.1, 0.1, 6), 1.5
-grid = np.linspace(0, 2 * np.pi, 4001)
-below = np.cumsum(np.exp(kappa * np.cos(psi - grid[:, None]).sum(axis=1)))
-phi = np.array([sample_direction(psi.copy(), kappa, rng) for _ in range(3000)])
+psi = np.array([1.6, 2.4, 3.0, -3.0, -2.2, -1.2]) + rng.uniform(-0.1, 0.1, 6)
+kappas, grid = np.array([3, 2, 1, 1, 0.5, 1.5]), np.linspace(0, 2 * np.pi, 4001)
+below = np.cumsum(np.exp(np.cos(psi - grid[:, None]) @ kappas))
+phi = np.array([sample_direction(psi.copy(), kappas.copy(), rng) for _ in range(3000)])
 assert looks_uniform(np.interp(phi % (2 * np.pi), grid, below / below[-1])), "the wrong law"
 
 # %% [markdown]
 # ## Step 5: the whole sampler (20 minutes)
 #
 # A *sweep* draws the angles, then $\phi$, and then makes one Metropolis proposal for $\kappa$, with
-# a step of 1.5. Each part uses the newest values of the others. Write down the log density of
-# $\kappa$ given $\phi$ and the angles, and take care over which factors are constant.
+# a step of 1.2. Each part uses the newest values of the others. Write down the log density of
+# $\kappa$ given $\phi$ and the angles, and check which of its factors are really constant.
 
 
 # %% tags=["answer"]
-def gibbs(arcs, phi, kappa, sweeps, rng):
-    """(sweeps, 2): phi and kappa after each sweep, from the given start."""
+def gibbs(arcs, care, phi, kappa, sweeps, rng):
+    """(sweeps, 2): phi and kappa after each sweep, from the given start. care is (T,)."""
     # BEGIN SOLUTION
     path = np.empty((sweeps, 2))
     for k in range(sweeps):
-        psi = sample_objectives(arcs, phi, kappa, rng)
-        phi = sample_direction(psi, kappa, rng)
-        agreement = np.cos(psi - phi).sum()
+        psi = sample_objectives(arcs, phi, kappa * care, rng)
+        phi = sample_direction(psi, kappa * care, rng)
+        agreement = care @ np.cos(psi - phi)
 
         def log_p(value, agreement=agreement):
-            return value * agreement - len(arcs) * np.log(special.i0(value))
+            return value * agreement - np.log(special.i0(value * care)).sum()
 
-        kappa = metropolis(log_p, kappa, 1.5, 1, 10, 1, rng)[-1]
+        kappa = metropolis(log_p, kappa, 1.2, 1, 10, 1, rng)[-1]
         path[k] = phi, kappa
     return path
     # END SOLUTION
@@ -229,23 +246,25 @@ def gibbs(arcs, phi, kappa, sweeps, rng):
 rng = np.random.default_rng(seed)
 starts = np.column_stack([rng.uniform(-np.pi, np.pi, 300), rng.uniform(1, 10, 300)])
 nothing = np.array([[-np.pi, np.pi]])  # this arc says nothing, so the posterior is the prior
-ends = np.array([gibbs(nothing, phi, kappa, 2, rng)[-1] for phi, kappa in starts])
+ends = np.array([gibbs(nothing, np.full(1, 0.5), phi, kappa, 2, rng)[-1] for phi, kappa in starts])
 assert looks_uniform(ends[:, 0] / (2 * np.pi) % 1)
 assert looks_uniform((ends[:, 1] - 1) / 9)
 
 # %% tags=["hidden"] points=4
 rng = np.random.default_rng([seed, 5])
 arcs = np.array([[0, 1.5], [0.3, 2], [0.5, 1.2], [1, 2.5], [-1, 0.4]]) + rng.uniform(1.5, 3)
+care = np.array([1, 0.9, 0.3, 1, 1])
 edges = np.linspace(0, 2 * np.pi, 181), np.linspace(1, 10, 91)
 phis, kappas = ((edge[1:] + edge[:-1]) / 2 for edge in edges)
 nodes, weights = special.roots_legendre(16)
 psi = arcs.mean(axis=1, keepdims=True) + np.diff(arcs) / 2 * nodes
-mass = np.exp(np.cos(psi - phis[:, None, None, None]) * kappas[:, None, None]) @ weights
-mass = np.prod(mass / special.i0(kappas)[:, None], axis=2)
+own = np.outer(kappas, care)
+mass = np.exp(np.cos(psi - phis[:, None, None, None]) * own[..., None]) @ weights
+mass = np.prod(mass / special.i0(own), axis=2)
 mass /= mass.sum()
 i, j = np.divmod(rng.choice(mass.size, 800, p=mass.ravel()), 90)
 starts = np.column_stack([(i + rng.random(800)) * np.pi / 90, 1 + (j + rng.random(800)) / 10])
-paths = np.array([gibbs(arcs.copy(), phi, kappa, 3, rng) for phi, kappa in starts])
+paths = np.array([gibbs(arcs.copy(), care, phi, kappa, 3, rng) for phi, kappa in starts])
 assert paths.shape == (800, 3, 2), "one row for each sweep"
 ends = paths[:, -1, 0] % (2 * np.pi), paths[:, -1, 1]
 for k, name in enumerate(["phi", "kappa"]):
@@ -253,7 +272,7 @@ for k, name in enumerate(["phi", "kappa"]):
     assert looks_uniform(np.interp(ends[k], edges[k], below)), f"{name} has the wrong law"
     assert np.mean(paths[:, -1, k] != paths[:, 0, k]) > 0.5, f"{name} hardly moves"
 # From the worst start, a chain must find the posterior.
-path = np.asarray(gibbs(arcs.copy(), arcs.mean() + np.pi, 10.0, 400, rng))[100:]
+path = np.asarray(gibbs(arcs.copy(), care, arcs.mean() + np.pi, 9.9, 400, rng))[100:]
 assert np.cos(path[:, 0] - arcs.mean()).mean() > 0.7, "does not reach the posterior"
 
 # %% [markdown]
@@ -323,15 +342,16 @@ for memory in 1, 5, 60:
 
 # %% [markdown]
 # Now use it all. Each of 40 people chooses an end of a random segment through the origin, so each
-# cone is the half circle around the end chosen. siolib's sampler makes other moves, which makes it
-# an independent check of yours. Its first call may take half a minute, to compile.
+# cone is the half circle around the end chosen. All take full care, so siolib's sampler applies. It
+# makes other moves, which makes it an independent check of yours. Its first call may take half a
+# minute, to compile.
 
 # %%
 rng = np.random.default_rng(seed)
 segments = sio.LinearPrograms(A_eq=rng.standard_normal((40, 1, 2)), b_eq=[0], bounds=(-1, 1))
 data, _ = sio.paper.simulate(segments, rng.standard_normal(2), 4, seed=seed)
 arcs = np.arctan2(data.x[:, [1]], data.x[:, [0]]) + np.array([-np.pi / 2, np.pi / 2])
-paths = np.array([gibbs(arcs, phi, 5.0, 600, rng) for phi in (-2.4, -0.8, 0.8, 2.4)])
+paths = np.array([gibbs(arcs, np.ones(40), phi, 5.0, 600, rng) for phi in (-2.4, -0.8, 0.8, 2.4)])
 kept = paths[:, 100:, 1]
 post = sio.fit_posterior(data, kappa_bounds=(1, 10), seed=seed, progress=False)
 print(f"Mean of κ: yours {kept.mean():.2f}, siolib's {post.draws['kappa'].mean():.2f}")
@@ -351,7 +371,7 @@ plt.show()
 rng = np.random.default_rng(seed)
 arcs = np.tile([[-0.2, 2.9], [-2.9, 0.2]], (100, 1))
 for starts in (3.0, 3.1, 3.2, 3.3), (0.0, 0.1, 3.1, 3.2):
-    phi = np.array([gibbs(arcs, start, 10.0, 120, rng)[20:, 0] for start in starts])
+    phi = np.array([gibbs(arcs, np.ones(200), start, 9.9, 120, rng)[20:, 0] for start in starts])
     print(f"From {starts}: mean cos φ by chain {np.cos(phi).mean(axis=1).round(2)}")
     print(f"  R-hat of φ {split_rhat(phi):.2f}, of cos φ {split_rhat(np.cos(phi)):.2f}")
 
@@ -369,7 +389,7 @@ for starts in (3.0, 3.1, 3.2, 3.3), (0.0, 0.1, 3.1, 3.2):
 # BEGIN SOLUTION
 # - (2 points) Chains that all start in one basin may agree while missing most of the posterior.
 #   Dispersed starts, or a grid, catch it. One of the points is for evidence.
-# - (2 points) A sampler with the wrong target, such as one that clips κ or drops the Bessel
+# - (2 points) A sampler with the wrong target, such as one that drops dv/du or the Bessel
 #   function, mixes well and passes both. Only a known law catches it: short chains from exact
 #   draws, a grid, or calibration on data simulated from the prior. One point is for evidence.
 # - (1 point) The angle jumps by 2π at the cut, which inflates the variance within chains, and so

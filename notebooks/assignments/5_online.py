@@ -13,15 +13,18 @@
 # # Assignment 5: online learning and bandits
 #
 # Data now come one round at a time, and we must act before we see them. In the first part we guess
-# a shopper's decision, and then see it. In the second we choose an arm, and see only what *that*
-# arm pays. What changes when our actions decide what we learn?
+# a shopper's decision, and then see it. In the second we fill a shop window with a few arms, and
+# see only what *those* arms pay. What changes when our actions decide what we learn?
+#
+# Read the book's chapters on online regret and on bandits first. Their code solves neighbouring
+# problems, so take its ideas and write your own.
 #
 # **Learning goals.** By the end you can
 #
-# - run projected gradient descent on the suboptimality loss;
+# - run projected gradient descent on another domain, with a step that sets itself;
 # - measure regret against the right benchmark;
 # - derive the posterior of arms that have both observed and latent features;
-# - write posterior sampling, for rewards that are seen through a link.
+# - write posterior sampling for a cautious seller who plays several arms at once.
 #
 # Allow two hours. Replace each `raise NotImplementedError()` with your code, and run the visible
 # checks under it. Hidden checks then try the same function on other inputs, within what its step
@@ -37,85 +40,105 @@ from numpy.testing import assert_allclose
 from scipy import special
 
 import siolib as sio
-from siolib.bandit import LatentBandit
 
 # For a standard normal ε, the mean of g(ε) is about g(NODES) @ WEIGHTS.
 NODES = np.linspace(-8, 8, 65)
 WEIGHTS = special.softmax(-(NODES**2) / 2)
 
 # %% [markdown]
-# ## Step 1: project onto the simplex (15 minutes)
+# ## Step 1: project onto what an expert allows (15 minutes)
 #
-# The objective $c = 0$ has no loss and says nothing, so we keep our guesses on the *simplex*:
-# $c \ge 0$ and $\sum_i c_i = 1$. The nearest such point to $y$ is $\max(y - \theta, 0)$, for the
-# one number $\theta$ that makes it sum to 1. Find $\theta$ by sorting or by bisection, to
-# $10^{-9}$. Cutting off the negatives and rescaling gives a different point.
+# The objective $c = 0$ has no loss and says nothing, so our guesses keep $\sum_i c_i = 1$. An
+# expert also gives each entry a range, $\text{low}_i \le c_i \le \text{high}_i$, which may include
+# negative numbers. Find the nearest such point to $y$, to $10^{-9}$.
+#
+# Give the sum a multiplier, and see what each $c_i$ must then be. One number is left to find.
+# Projecting onto the plane and then onto the ranges, or the other way round, gives another point.
 
 
 # %% tags=["answer"]
-def onto_simplex(y):
-    """(n,): the point of the simplex that is nearest to y (n,)."""
+def onto_ranges(y, low, high):
+    """(n,): the nearest allowed point to y. All are (n,), and low.sum() < 1 < high.sum()."""
     # BEGIN SOLUTION
-    levels = (np.sort(y)[::-1].cumsum() - 1) / np.arange(1, len(y) + 1)
-    return np.maximum(y - levels.max(), 0)
+    shifts = np.sort(np.concatenate([low - y, high - y]))  # between these, the sum is linear
+    sums = np.clip(y + shifts[:, None], low, high).sum(axis=1)
+    return np.clip(y + np.interp(1, sums, shifts), low, high)
     # END SOLUTION
 
 
 # %% tags=["visible"] points=1
-assert_allclose(onto_simplex(np.array([0.2, 0.8])), [0.2, 0.8], atol=1e-8)
-assert_allclose(onto_simplex(np.array([1.0, 0.6, -1.0])), [0.7, 0.3, 0], atol=1e-8)
+low, high = np.full(3, 0.1), np.full(3, 0.6)
+assert_allclose(onto_ranges(np.array([0.2, 0.3, 0.5]), low, high), [0.2, 0.3, 0.5], atol=1e-8)
+assert_allclose(onto_ranges(np.array([2.0, 0.6, -1.0]), low, high), [0.6, 0.3, 0.1], atol=1e-8)
 
 # %% tags=["hidden"] points=2
 rng = np.random.default_rng([seed, 1])
 for n, shift in (2, 0), (5, -4), (8, 0), (30, 3):
-    y = rng.normal(shift, 0.6, n)
-    c = np.asarray(onto_simplex(y.copy()))
-    assert c.min() >= -1e-8, "not on the simplex"
-    assert abs(c.sum() - 1) < 1e-6, "not on the simplex"
-    assert (y - c).max() <= (y - c) @ c + 1e-6, "some corner leads to a nearer point"
+    y, low, high = (
+        rng.normal(shift, 2 / n, n),
+        rng.uniform(-1, 0.5, n) / n,
+        rng.uniform(1.2, 2, n) / n,
+    )
+    c = np.asarray(onto_ranges(y.copy(), low.copy(), high.copy()))
+    assert np.all((low - 1e-8 <= c) & (c <= high + 1e-8)), "outside a range"
+    assert abs(c.sum() - 1) < 1e-6, "the sum is not 1"
+    gain, loss = (y - c)[c < high - 1e-7].max(), (y - c)[c > low + 1e-7].min()
+    assert gain <= loss + 1e-6, "a shift between two entries leads to a nearer point"
 
 # %% [markdown]
 # ## Step 2: learn an objective online (20 minutes)
 #
 # In round $t = 1, 2, \dots$ we hold a guess $c_t$, predict the decision $\hat x_t$ that it makes,
-# and then see the real $x_t$. The loss $c_t \cdot (\hat x_t - x_t)$ is convex in the guess, with
-# the subgradient $\hat x_t - x_t$. So start at the centre of the simplex, and step:
+# and then see the real $x_t$. The loss $c_t \cdot (\hat x_t - x_t)$ is convex in the guess. Take a
+# step against its subgradient $g_t$, and project. Start at the allowed point nearest to 0.
 #
-# $$c_{t+1} = \text{project}\Big(c_t - \frac{\hat x_t - x_t}{\sqrt{n t}}\Big).$$
+# A step size that falls with $t$ shrinks even while we are right, and it depends on the units of
+# $x$. Let the mistakes set it instead. In round $t$, multiply $g_t$ by
 #
-# `programs[k].solve(c)[0]` is the decision that `c` makes in the program with index `k`.
+# $$\frac{|\text{high} - \text{low}|}{\sqrt{2\, (|g_1|^2 + \dots + |g_t|^2)}}.$$
+#
+# Until the first mistake, stay where you are. `programs[k].solve(c)[0]` is the decision that `c`
+# makes in the program with index `k`.
 
 
 # %% tags=["answer"]
-def descend(programs, x):
+def descend(programs, x, low, high):
     """(T, n): the guess held before each of the decisions x (T, n) was seen."""
     # BEGIN SOLUTION
-    T, n = x.shape
-    guesses = np.full((T, n), 1 / n)
-    for t in range(1, T):
-        slope = programs[t - 1].solve(guesses[t - 1])[0] - x[t - 1]
-        guesses[t] = onto_simplex(guesses[t - 1] - slope / np.sqrt(n * t))
-    return guesses
+    guesses, squares = [onto_ranges(0 * low, low, high)], 0.0
+    for k in range(len(x) - 1):
+        slope = programs[k].solve(guesses[k])[0] - x[k]
+        squares += slope @ slope
+        rate = np.linalg.norm(high - low) / np.sqrt(2 * squares) if squares > 1e-18 else 0
+        guesses.append(onto_ranges(guesses[k] - rate * slope, low, high))
+    return np.array(guesses)
     # END SOLUTION
 
 
 # %% tags=["visible"] points=1
-programs = sio.LinearPrograms.budget([[2.0, 4.0]] * 2, [1.0, 1.0], upper=1)
-guesses = descend(programs, np.array([[0.0, 0.25], [0.0, 0.25]]))
-assert_allclose(guesses, [[0.5, 0.5], [0.2348, 0.7652]], atol=1e-4)
+programs = sio.LinearPrograms.budget([[2.0, 4.0]] * 3, np.ones(3), upper=1)
+guesses = descend(
+    programs, np.array([[0.5, 0], [0, 0.25], [0, 0.25]]), np.zeros(2), np.full(2, 0.7)
+)
+assert_allclose(guesses, [[0.5, 0.5], [0.5, 0.5], [0.3, 0.7]], atol=1e-4)
 
 # %% tags=["hidden"] points=3
 rng = np.random.default_rng([seed, 2])
 programs = sio.LinearPrograms.budget(rng.uniform(1, 2, (60, 4)), rng.uniform(0.5, 1, 60), upper=1)
-x = programs.solve(rng.uniform(0.5, 1.5, (60, 4)))
-guesses = np.asarray(descend(programs, x.copy()))
+low, high = np.array([0.31, 0, 0.05, 0.1]), rng.uniform(0.4, 0.6, 4)
+start, tastes = np.array([0.31, 0.23, 0.23, 0.23]), rng.uniform(0.5, 1.5, (60, 4))
+tastes[:2] = start
+x = programs.solve(tastes)
+guesses = np.asarray(descend(programs, x.copy(), low.copy(), high.copy()))
 assert guesses.shape == (60, 4), "one guess for each round"
-assert_allclose(guesses[0], 0.25, err_msg="the first guess has seen nothing")
-assert_allclose(guesses.sum(axis=1), 1, atol=1e-6, err_msg="not on the simplex")
-assert guesses.min() >= -1e-8, "not on the simplex"
-aims = guesses - (programs.solve(guesses) - x) / np.sqrt(4 * np.arange(1, 61))[:, None]
-left = aims[:-1] - guesses[1:]
-assert np.all(left.max(axis=1) <= np.sum(left * guesses[1:], axis=1) + 1e-6), "a wrong step"
+assert_allclose(guesses[:3], [start] * 3, atol=1e-6, err_msg="before the first mistake")
+assert_allclose(guesses.sum(axis=1), 1, atol=1e-6, err_msg="the sum is not 1")
+assert np.all((low - 1e-8 <= guesses) & (guesses <= high + 1e-8)), "outside a range"
+misses = programs.solve(guesses) - x
+rates = np.sqrt(np.sum((high - low) ** 2) / (2 * np.sum(misses**2, axis=1).cumsum() + 1e-12))
+for aim, c in zip(guesses - rates[:, None] * misses, guesses[1:], strict=False):
+    gain, loss = (aim - c)[c < high - 1e-7].max(), (aim - c)[c > low + 1e-7].min()
+    assert gain <= loss + 1e-6, "a wrong step"
 
 # %% [markdown]
 # A tenth of these decisions are corrupted, and each of them jolts the guess. The running mean of
@@ -125,7 +148,8 @@ assert np.all(left.max(axis=1) <= np.sum(left * guesses[1:], axis=1) + 1e-6), "a
 rng = np.random.default_rng(seed)
 truth, programs = rng.dirichlet(np.full(5, 8)), sio.paper.design("i", 5, 600, seed=seed)
 data, _ = sio.paper.corrupt(programs, truth, 0.1, seed=seed)
-guesses, rounds = descend(programs, data.x), np.arange(1, 601)
+low, high = truth - rng.uniform(0.05, 0.2, 5), truth + rng.uniform(0.05, 0.2, 5)
+guesses, rounds = descend(programs, data.x, low, high), np.arange(1, 601)
 for name, c in ("Last guess", guesses), ("Mean guess", guesses.cumsum(axis=0)):
     right = np.isclose(programs.solve(c), programs.solve(truth)).all(axis=1)
     plt.plot(rounds, right.cumsum() / rounds, label=name)
@@ -136,27 +160,30 @@ plt.show()
 # %% [markdown]
 # ## Step 3: regret (10 minutes)
 #
-# Now there are $K$ arms, and each round offers some of them. A round's *regret* is the expected
-# reward of the best arm on offer, less that of the arm played. Luck does not enter.
+# Now there are $K$ arms. Each round offers $k$ of them, and we put $j$ different ones in a shop
+# window. Each arm has a *worth*, and a window is worth the sum over its arms. A round's *regret* is
+# the worth of the best window that the offer allows, less that of ours. Luck does not enter.
 
 
 # %% tags=["answer"]
-def regret(expected, offers, arms):
-    """(T,): the regret so far, for expected rewards (K,), offers (T, k) and arms played (T,)."""
+def regret(worths, offers, windows):
+    """(T,): the regret so far, for worths (K,), offers (T, k) and the arms shown (T, j)."""
     # BEGIN SOLUTION
-    return np.cumsum(expected[offers].max(axis=1) - expected[arms])
+    best = np.sort(worths[offers], axis=1)[:, -windows.shape[1] :]
+    return np.cumsum(best.sum(axis=1) - worths[windows].sum(axis=1))
     # END SOLUTION
 
 
 # %% tags=["visible"] points=1
-offers = np.array([[0, 2], [1, 2], [0, 2]])
-assert_allclose(regret(np.array([1.0, 2.0, 4.0]), offers, np.array([0, 1, 2])), [3, 5, 5])
+offers, windows = np.array([[0, 1, 2], [1, 2, 3], [0, 1, 3]]), np.array([[0, 1], [3, 1], [1, 3]])
+assert_allclose(regret(np.array([1.0, 2.0, 4.0, 8.0]), offers, windows), [3, 5, 5])
 
 # %% tags=["hidden"] points=1
 rng = np.random.default_rng([seed, 3])
-expected, offers = rng.standard_normal(9), np.array([rng.permutation(9)[:3] for _ in range(50)])
-lost = [max(expected[arm] for arm in offer) - expected[offer[1]] for offer in offers]
-assert_allclose(regret(expected, offers, offers[:, 1]), np.tri(50) @ lost, atol=1e-9)
+worths, offers = rng.standard_normal(9), np.array([rng.permutation(9)[:5] for _ in range(50)])
+for j in 1, 3:
+    lost = [sum(sorted(own, reverse=True)[:j]) - sum(own[:j]) for own in worths[offers]]
+    assert_allclose(regret(worths, offers, offers[:, :j]), np.tri(50) @ lost, atol=1e-9)
 
 # %% [markdown]
 # ## Step 4: what the arms say about each other (20 minutes)
@@ -205,131 +232,143 @@ for count in 0, 25:
         assert_allclose(found, right, atol=1e-6, err_msg=f"after {count} scores")
 
 # %% [markdown]
-# ## Step 5: rewards through a link (10 minutes)
+# ## Step 5: what is a risky arm worth? (10 minutes)
 #
-# People do not report scores. They give a reward $g(z)$, where the *link* $g$ is known, smooth and
-# increasing. We want the expected reward $E\, g(m_a + \sigma_a \varepsilon)$, which is not
-# $g(m_a)$. Compute it to 0.1 %, for $\sigma_a \le 3$, with the given `NODES` and `WEIGHTS` or as
-# you like. In the visible check, the arm with the higher mean is the worse arm.
+# People do not report scores. They give a reward $R = g(z)$, where the *link* $g$ is known, smooth
+# and increasing. Our seller dislikes risk, and values an arm at the mean of $R$, less `caution`
+# times the standard deviation of $R$. Neither is found by passing $m_a$ or $\sigma_a$ through the
+# link. Be right to 0.001, for $\sigma_a \le 1.5$, with the given `NODES` and `WEIGHTS` or as you
+# like. In the visible check, the arm with the higher mean is the worse arm.
 
 
 # %% tags=["answer"]
-def expected_reward(link, m, sigma):
+def worth(link, m, sigma, caution):
     """(K,), for arrays m and sigma (K,). The link takes an array of any shape."""
     # BEGIN SOLUTION
-    return link(m[:, None] + sigma[:, None] * NODES) @ WEIGHTS
+    rewards = link(m + np.outer(NODES, sigma))
+    average = WEIGHTS @ rewards
+    return average - caution * np.sqrt(WEIGHTS @ (rewards - average) ** 2)
     # END SOLUTION
 
 
 # %% tags=["visible"] points=1
-worth = expected_reward(special.expit, np.array([2.0, 1.8]), np.array([3.0, 0.1]))
-assert_allclose(worth, [0.7174, 0.8577], rtol=2e-3)
+found = worth(lambda z: 3 + 2 * z, np.array([2.0, 1.8]), np.array([1.0, 0.1]), 0.5)
+assert_allclose(found, [6, 6.5], atol=2e-3)
 
 # %% tags=["hidden"] points=1
 rng = np.random.default_rng([seed, 5])
-m, sigma = rng.uniform(-0.5, 1.5, 6), rng.uniform(0.2, 1.5, 6)
-assert_allclose(expected_reward(np.exp, m, sigma), np.exp(m + sigma**2 / 2), rtol=2e-3)
-probit = special.ndtr(m / np.hypot(1, sigma))
-assert_allclose(expected_reward(special.ndtr, m, sigma), probit, rtol=2e-3)
+m, sigma, caution = rng.uniform(-0.5, 1, 6), rng.uniform(0.2, 1, 6), rng.uniform(0.3, 0.8)
+exact = np.exp(m + sigma**2 / 2) * (1 - caution * np.sqrt(np.expm1(sigma**2)))
+assert_allclose(worth(np.exp, m, sigma, caution), exact, atol=2e-3)
+assert_allclose(worth(special.ndtr, m, sigma, 0.0), special.ndtr(m / np.hypot(1, sigma)), atol=2e-3)
 
 # %% [markdown]
-# ## Step 6: posterior sampling (15 minutes)
+# ## Step 6: posterior sampling for a window (15 minutes)
 #
-# Draw *one* vector $m$ from the posterior, and play the arm on offer with the highest expected
-# reward under that draw. Each arm is then played with the probability that it is the best. Arms
-# that share features have correlated means, so draw them together.
+# Posterior sampling takes each action with the posterior probability that it is the best one. Here
+# an action is a whole window. So decide how many draws of the vector $m$ a window needs, and what
+# to do with them. Arms that share features have correlated means.
+#
+# `value(m)` turns all $K$ means into all $K$ worths, as step 5 does.
 
 
 # %% tags=["answer"]
-def choose(mean, covariance, sigma, link, offer, rng):
-    """The arm to play: one of the integers in the array `offer`."""
+def choose(mean, covariance, value, offer, j, rng):
+    """(j,): the window, as different integers from the array `offer`, in any order."""
     # BEGIN SOLUTION
-    drawn = mean + np.linalg.cholesky(covariance) @ rng.standard_normal(len(mean))
-    return offer[expected_reward(link, drawn[offer], sigma[offer]).argmax()]
+    drawn = value(mean + np.linalg.cholesky(covariance) @ rng.standard_normal(len(mean)))
+    return offer[np.argsort(drawn[offer])[-j:]]
     # END SOLUTION
 
 
 # %% tags=["visible"] points=1
 rng = np.random.default_rng(seed)
-sure = np.array([0.0, 1.0, 2.0]), 1e-8 * np.eye(3), np.ones(3), special.expit
-assert choose(*sure, np.array([0, 1, 2]), rng) == 2
-assert choose(*sure, np.array([1, 0]), rng) == 1
+sure = np.array([0.0, 1.0, 2.0, 3.0]), 1e-8 * np.eye(4), special.expit
+assert sorted(choose(*sure, np.array([0, 1, 2, 3]), 2, rng)) == [2, 3]
+assert sorted(choose(*sure, np.array([2, 0, 1]), 2, rng)) == [1, 2]
 
 # %% tags=["hidden"] points=3
 rng = np.random.default_rng([seed, 6])
-mean, sigma = np.array([9, 0, rng.uniform(0.1, 0.2)]), np.array([1, 1.2, 0.2])
-covariance = np.array([[1, 0, 0], [0, 4, 3.8], [0, 3.8, 4]])
-arms = np.array(
-    [choose(mean, covariance, sigma, np.exp, np.array([2, 1]), rng) for _ in range(2000)]
-)
-assert set(arms.tolist()) <= {1, 2}, "an arm that is not on offer"
-lead = mean[1] - mean[2] + (sigma[1] ** 2 - sigma[2] ** 2) / 2  # in the log of the expected reward
-assert abs(np.mean(arms == 1) - special.ndtr(lead / 0.4**0.5)) < 0.06, "the wrong probabilities"
+# Arms 1 and 2 are twins, on the same side of arm 3 in every draw. Arm 2 is worth a little more.
+mean, bonus = np.array([9, 0, 0, 0.0]), np.array([0, 0, 0.05, rng.uniform(0.6, 1)])
+covariance = 1e-6 * np.eye(4) + 4 * np.outer([0, 1, 1, 0], [0, 1, 1, 0])
+belief, offer = (mean, covariance, lambda m: m + bonus), np.array([3, 2, 1])
+windows = np.sort([choose(*belief, offer, 2, rng) for _ in range(2000)])
+assert {tuple(own) for own in windows.tolist()} <= {(1, 2), (2, 3)}, "a window that is never best"
+assert abs(np.mean(windows[:, 0] == 1) - special.ndtr(-bonus[3] / 2)) < 0.07, "wrong probabilities"
 
 # %% [markdown]
 # ## Step 7: play (20 minutes)
 #
-# Put the pieces together. In each round, choose from that round's offer and call `pull(arm)` once.
-# It returns a *reward*, and the posterior needs a *score*: `inverse` undoes the link.
+# Put the pieces together. In each round, choose a window from that round's offer, and call
+# `pull(window)` once. It returns a *reward* for each arm of the window, and the posterior needs
+# *scores*: `inverse` undoes the link. Every reward counts in the next round.
 
 
 # %% tags=["answer"]
-def play(features, tau, sigma, link, inverse, offers, pull, rng):
-    """(T,): the arms that posterior sampling plays, for offers (T, k)."""
+def play(features, tau, sigma, value, inverse, offers, j, pull, rng):
+    """(T, j): the windows that posterior sampling shows, for offers (T, k)."""
     # BEGIN SOLUTION
-    arms, scores = np.zeros(len(offers), dtype=int), np.zeros(len(offers))
+    arms, scores = np.zeros((len(offers), j), dtype=int), np.zeros((len(offers), j))
     for t, offer in enumerate(offers):
-        belief = posterior(features, tau, sigma, arms[:t], scores[:t])
-        arms[t] = choose(*belief, sigma, link, offer, rng)
+        belief = posterior(features, tau, sigma, arms[:t].ravel(), scores[:t].ravel())
+        arms[t] = choose(*belief, value, offer, j, rng)
         scores[t] = inverse(pull(arms[t]))
     return arms
     # END SOLUTION
 
 
 # %% tags=["visible"] points=1
-rng, m = np.random.default_rng(seed), np.array([-1.0, 3.0, 0.0])
-model = np.zeros((3, 1)), 5.0, np.full(3, 0.1), np.sinh, np.arcsinh
-arms = play(*model, np.tile([0, 1, 2], (100, 1)), lambda arm: np.sinh(m[arm]), rng)
-assert len(arms) == 100
-assert np.mean(np.asarray(arms)[50:] == 1) > 0.9
+rng, m = np.random.default_rng(seed), np.array([-1.0, 3.0, 0.0, 2.0])
+model = np.zeros((4, 1)), 5.0, np.full(4, 0.1), np.sinh, np.arcsinh
+windows = play(*model, np.tile([0, 1, 2, 3], (100, 1)), 2, lambda window: np.sinh(m[window]), rng)
+assert np.shape(windows) == (100, 2)
+assert np.mean(np.sort(windows)[50:] == [1, 3]) > 0.9
 
 # %% tags=["hidden"] points=3
 rng = np.random.default_rng([seed, 7])
 score, pulled = rng.uniform(0.9, 1.1), []
 
 
-def pull(arm):
-    pulled.append(arm)
-    return 50 + 10 * score
+def pull(window):
+    pulled.append(sorted(window))
+    return 50 + 10 * score * np.where(np.asarray(window) == 0, 3.0, -1.0)
 
 
-# Arm 0 is played twice. That is news about arm 1, which has its features, and not about arm 2.
-model = np.array([[1.0], [1.0], [0.0]]), 0.5, np.ones(3), lambda z: 50 + 10 * z
-offers = np.array([[0, 0], [0, 0], [2, 1]])
-runs = np.array([play(*model, lambda r: (r - 50) / 10, offers, pull, rng) for _ in range(1000)])
-assert pulled == runs.ravel().tolist(), "one pull a round, of the arm that is returned"
-assert set(runs[:, 2].tolist()) <= {1, 2}, "an arm that is not on offer"
-chance = special.ndtr(score / 1.75 / (1.5 - 1 / 1.75) ** 0.5)
-assert abs(np.mean(runs[:, 2] == 1) - chance) < 0.095, "the wrong probabilities"
+# Arms 0, 1 and 4 are worth so much that they always take a place. The first round is news about
+# arm 2, which has the features of arms 0 and 1, and not about arm 3.
+features, bonus = np.array([[1.0], [1.0], [1.0], [0.0], [0.0]]), np.array([99, 99, 0, 0, 99])
+model = features, 0.5, np.full(5, 0.75**0.5), lambda m: m + bonus, lambda r: (r - 50) / 10
+offers = np.array([[1, 0, 3], [3, 4, 2]])
+runs = np.sort([play(*model, offers, 2, pull, rng) for _ in range(1000)])
+assert pulled == runs.reshape(-1, 2).tolist(), "one pull a round, of the window that is returned"
+assert np.all(runs[:, 0] == [0, 1]), "not the best window"
+assert set(runs[:, 1, 0].tolist()) <= {2, 3}, "an arm that is not on offer"
+chance = special.ndtr(score * 2 / 3 / (1 / 3 + 0.5) ** 0.5)
+assert abs(np.mean(runs[:, 1, 0] == 2) - chance) < 0.09, "the wrong probabilities"
 
 # %% [markdown]
-# Here is your policy in a world where latent features matter, beside one that all but denies them,
-# and siolib's, which must also learn each arm's noise. This is one world: change the seed before
-# you rank them. siolib's first call may take half a minute, to compile.
+# Here is your policy in a world where latent features matter, beside one that all but denies them.
+# This is one world: change the seed before you rank them.
 
 # %%
 rng = np.random.default_rng(seed)
-features, sigma = rng.standard_normal((20, 2)), np.ones(20)
+features, sigma = rng.standard_normal((20, 2)), rng.uniform(0.5, 1.5, 20)
 m = features @ rng.standard_normal(2) + rng.standard_normal(20)
-offers = np.array([rng.permutation(20)[:5] for _ in range(600)])
-world = np.positive, np.positive, offers, lambda arm: rng.normal(m[arm])  # the identity link
-played = {f"Yours, τ = {tau}": play(features, tau, sigma, *world, rng) for tau in (1.0, 0.01)}
-policy, played["siolib"] = LatentBandit(features, seed=seed), np.zeros(600, dtype=int)
-for t, offer in enumerate(offers):
-    played["siolib"][t] = arm = policy.choose(offer)
-    policy.update(arm, rng.normal(m[arm]))
-for name, arms in played.items():
-    plt.plot(regret(m, offers, np.asarray(arms)), label=name)
+offers = np.array([rng.permutation(20)[:6] for _ in range(400)])
+
+
+def value(m):
+    return worth(special.expit, m, sigma, 1.0)
+
+
+def pull(window):
+    return special.expit(rng.normal(m[window], sigma[window]))
+
+
+for tau in 1.0, 0.01:
+    windows = play(features, tau, sigma, value, special.logit, offers, 2, pull, rng)
+    plt.plot(regret(value(m), offers, np.asarray(windows)), label=f"τ = {tau}")
 plt.gca().set(xlabel="Round", ylabel="Regret so far")
 plt.legend()
 plt.show()
