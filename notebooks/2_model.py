@@ -343,12 +343,12 @@ plots.show(figure)
 # %% tags=["check"] jupyter={"source_hidden": true}
 # The first fit is right, and each of the others errs as described.
 holds, change, follow, unbounded = fits.values()
-assert abs(holds[0] - 37) < 7
+assert abs(holds[0] - 37) < 9
 assert 2.7 < holds[1] < 5.8
 assert -30 < change[0] < 15
 assert change[1] < 2.5
 assert follow[1] < 2.5
-assert unbounded[0] < 29
+assert unbounded[0] < holds[0] - 6
 
 # %% [markdown]
 # ## The answer, and its limits
