@@ -14,6 +14,7 @@ import re
 import shutil
 import sys
 import tempfile
+from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterable
 from pathlib import Path
@@ -96,7 +97,7 @@ def _chapter(path: Path, root: Path, source: Path) -> list[tuple[str, str]]:
             labels = {f"code_prompt_{do}": f"{do.title()} {folded[0]}" for do in ("show", "hide")}
             cell.metadata["mystnb"] = labels
     title = next(cell for cell in notebook.cells if cell.cell_type == "markdown")
-    link = f'<a class="notebook" href="{path.name}" download>Download this notebook</a>'
+    link = f'<a class="notebook" download="{path.name}">Download this notebook</a>'
     title.source = title.source.replace("\n", f"\n\n{link}\n\n", 1)
     _write(source / path.relative_to(root), nbformat.writes(notebook))
     return stated
@@ -192,6 +193,13 @@ def _write(path: Path, text: str) -> None:
     path.write_text(text, encoding="utf-8")
 
 
+def _attach(notebook: Path, page: Path) -> None:
+    """Put the notebook inside its link: under file://, a browser shows a linked one as text."""
+    link = f'download="{notebook.name}"'
+    data = f"data:application/x-ipynb+json;base64,{b64encode(notebook.read_bytes()).decode()}"
+    _write(page, page.read_text("utf-8").replace(link, f'{link} href="{data}"'))
+
+
 def build(root: Path, site: Path) -> bool:
     """Replace the site, unless there is a warning."""
     with tempfile.TemporaryDirectory() as scratch:
@@ -200,8 +208,8 @@ def build(root: Path, site: Path) -> bool:
         options = ["--quiet", "--fail-on-warning", "--conf-dir", DOCS, "--doctree-dir", cache]
         if build_main(list(map(str, [*options, source, pages]))):
             return False
-        for path in root.glob("notebooks/*.ipynb"):  # as they are, for the pages' download links
-            shutil.copy(path, pages / "notebooks")
+        for path in root.glob("notebooks/*.ipynb"):
+            _attach(path, pages / f"notebooks/{path.stem}.html")
         shutil.rmtree(site, ignore_errors=True)
         shutil.copytree(pages, site)
     return True

@@ -4,6 +4,7 @@ import html
 import itertools
 import re
 import sys
+from base64 import b64decode
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
@@ -64,7 +65,7 @@ def test_the_menu_has_every_page_and_next_follows_the_reading_guide(pages):
         assert re.search(rf'"prev-page" href="(\S+/)?{Path(first).name}"', pages[second])
 
 
-def test_a_chapter_has_its_figures_maths_folds_statements_and_notebook(site, pages):
+def test_a_chapter_has_its_figures_maths_folds_statements_and_notebook(pages):
     for path in CHAPTERS:
         cells, page = nbformat.read(path, as_version=4).cells, pages[page_of(path)]
         outputs = [out.get("data", {}) for cell in cells for out in cell.get("outputs", [])]
@@ -79,8 +80,8 @@ def test_a_chapter_has_its_figures_maths_folds_statements_and_notebook(site, pag
             anchor = name.lower().replace(" ", "-")
             assert re.search(rf'<div class="statement [^>]*id="{anchor}"', page), (path, name)
             assert f'{path.stem}.html#{anchor}"' in pages["docs/statements.html"], name
-        assert f'href="{path.name}" download' in page
-        assert (site / "notebooks" / path.name).read_bytes() == path.read_bytes()
+        download = re.search(rf'download="{path.name}" href="data:[^,]*,([^"]*)"', page)
+        assert b64decode(download[1]) == path.read_bytes()
     assert (ROOT / "notebooks/2_explorer.js").read_text("utf-8") in pages[
         "notebooks/2_explorer.html"
     ]
@@ -98,7 +99,7 @@ def test_no_assignment_and_no_answer_for_teachers_is_there(site, pages):
     def words(text):
         return " ".join(re.findall(r"\w+", text))
 
-    files = [*site.glob("_downloads/*/*"), *site.glob("notebooks/*.ipynb")]
+    files = site.glob("_downloads/*/*")
     texts = [html.unescape(re.sub("<[^>]*>", " ", page)) for page in pages.values()]
     everything = words(" ".join(texts + [path.read_text("utf-8", "replace") for path in files]))
     folder = ROOT / "notebooks/assignments"
