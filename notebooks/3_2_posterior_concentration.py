@@ -1,7 +1,7 @@
 # ---
 # jupyter:
 #   jupytext:
-#     cell_metadata_filter: tags,-all
+#     cell_metadata_filter: tags,jupyter,-all
 #     formats: ipynb,py:percent
 #     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
 #   kernelspec:
@@ -13,31 +13,23 @@
 # %% [markdown]
 # # How fast does the posterior find the truth?
 #
-# Someone solves $T$ linear programs over $n$ items, $\max c \cdot x$, each with known constraints
-# and a new hidden objective $c$. Objectives are unit vectors with the von Mises-Fisher density
-# $C_n(\kappa) \exp(\kappa\, \mu \cdot c)$, where $\mu$ is the mean direction, $\kappa$ is the
-# concentration, and $C_n$ makes the total one. We write both parameters as one vector,
-# $\eta = \kappa \mu$, and the truth as $\eta^*$.
+# We can now [draw from the posterior](3_3_gibbs_sampler.ipynb). But is it worth drawing from? We
+# never see an objective, only the cone that held it, and the likelihood
+# [can have false peaks](3_1_non_convexity.ipynb). Theorem 1 of
+# [Birge, Li and Sun](../docs/bibliography.md) says that the posterior gathers round the truth all
+# the same. This chapter explains what that means, shows why it is so, and measures how fast.
 #
-# The prior is flat in $\mu$ and in $1 < \kappa < \bar\kappa = 10$, and the *posterior* is that
-# prior reweighted by the probability of the decisions $x$ that we saw. Section 3.2 of the paper
-# bounds how fast it gathers round $\eta^*$. We measure what each bound is about, and compare.
-#
-# Programs have one budget, $a \cdot x \le b$, and $0 \le x \le 1$. They come from three *designs*:
-#
-# | Design | Each price in $a$ | The budget $b$ |
-# |---|---|---|
-# | (i) | uniform on $[1, 2]$ | uniform on $[1, n]$ |
-# | (ii) | 1 or 2 | one of $1, \dots, n$ |
-# | (iii) | 1 | one of $1, \dots, n$ |
-#
-# A figure after ± is one standard error, and so is a shaded band unless we say otherwise.
+# As before, there are $T$ decisions over $n$ items. Each objective $c$ is a unit vector with the
+# von Mises-Fisher density $f(c) = C_n(\kappa) \exp(\eta \cdot c)$. The one vector
+# $\eta = \kappa \mu$ holds both the mean direction $\mu$ and the concentration $\kappa$, and the
+# truth is $\eta^*$. The [prior](3_2_posterior_sampling.ipynb) $P_0$ is flat in $\mu$ and in
+# $1 < \kappa < \bar\kappa = 10$, and the posterior is $P_T$. Our programs follow the paper's design
+# (i): one budget row, with prices uniform on $[1, 2]$ and a budget uniform on $[1, n]$. See also
+# the [page of notation](../docs/notation.md).
 
 # %% tags=["parameters"]
-points = 10  # full: 80
-fresh = 200  # full: 1500
 lengths = [100, 300, 1000]  # full: [100, 300, 1000, 3000]
-trials = 4  # full: 30
+trials = 3  # full: 30
 sizes = [3, 5, 10]  # full: [3, 5, 10, 20]
 repeats = 3  # full: 12
 seed = 0  # full: 2026
@@ -49,242 +41,204 @@ import warnings
 import numpy as np
 import pandas as pd
 from scipy.optimize import brentq
-from scipy.special import ive
+from scipy.special import bdtr, ive, logsumexp
 
 import siolib as sio
-from siolib import plots, vmf
+from siolib import plots
 from siolib.arrays import unit
 from siolib.experiments.layout import save_table
 from siolib.experiments.repeats import repeat
-from siolib.paper.distances import kl_divergence, total_variation
+from siolib.paper import total_variation
+from siolib.paper.distances import kl_divergence
 
 warnings.simplefilter("ignore", sio.SiolibWarning)  # we read the diagnostics ourselves
 rng, norm, kappa_bar = np.random.default_rng(seed), np.linalg.norm, 10
 settings = {"kappa_bounds": (1, kappa_bar), "progress": False}
-truth = 5 * unit(np.array([5, 4, 3, 3.6, -2]))
-
-
-def from_prior(count, n=5):
-    return rng.uniform(1, kappa_bar, (count, 1)) * unit(rng.standard_normal((count, n)))
-
 
 # %% [markdown]
 # ## A distance that decisions can see
 #
-# In one program, $\eta$ gives each vertex $x$ a probability $P_\eta(x)$ of being the decision. The
-# *total variation distance* is the share of that probability which must move to turn one law into
-# the other, averaged over the design's programs:
+# What should "near the truth" mean? If two values of $\eta$ led to the same decisions equally
+# often, no method could tell them apart, however far apart they were as vectors. So we measure
+# distance by what we observe.
 #
-# $$\mathrm{TV}(\eta, \eta') = \mathrm E\; \tfrac12 \sum_x |P_\eta(x) - P_{\eta'}(x)|.$$
-#
-# It is 0 when no number of decisions could tell them apart, and never exceeds 1. With two items, we
-# can add up each vertex's probability on the circle of objectives.
+# In one program, $\eta$ gives each vertex $x$ a probability $P_\eta(x)$ of being the decision,
+# which is the mass of its cone. With two items we can add that up on the circle of objectives. Here
+# are two values of $\eta$, in the program with the row $x_1 + 2 x_2 \le 2.5$.
 
 # %%
 angles = np.radians(np.arange(0.25, 360, 0.5))
 circle = np.column_stack([np.cos(angles), np.sin(angles)])
-small = sio.paper.design("i", 2, 10, seed=0)
-solved = [small[t].solve(circle).round(9) for t in range(len(small))]
-owners = [np.unique(x, axis=0, return_inverse=True) for x in solved]
-leads_to = np.hstack([np.eye(len(vertices))[owner.ravel()] for vertices, owner in owners])
 
 
-def law(eta):
-    """The probability of each program in `small` with each of its vertices."""
+def law(eta, programs):
+    """The probability of each outcome: one of these programs at random, and one of its vertices."""
+    solved = [programs[t].solve(circle).round(9) for t in range(len(programs))]
+    owners = [np.unique(x, axis=0, return_inverse=True)[1].ravel() for x in solved]
+    leads_to = np.hstack([np.eye(owner.max() + 1)[owner] for owner in owners])
     density = np.exp(eta @ circle.T)
-    return density @ leads_to / density.sum(axis=-1, keepdims=True) / len(small)
+    return density @ leads_to / density.sum(axis=-1, keepdims=True) / len(programs)
 
 
-# %% [markdown]
-# With more items we must simulate. Comparing the frequencies in two samples would mistake their
-# noise for distance, which matters most for the close laws that we care about. `total_variation`
-# weights one sample by the ratio of the two densities. It gives a `lower` estimate, too low on
-# average, an `upper` one, and their midpoint.
+program = sio.LinearPrograms([[1, 2]], [2.5], bounds=(0, 1))
+star, rival = np.array([4, 3]), np.array([1, 3])
+p, q = law(star, program), law(rival, program)
 
-# %% tags=["nbval-ignore-output"]
-first, second = np.array([4, 3]), np.array([4, 3.05])
-exact = np.abs(law(first) - law(second)).sum() / 2
-found = total_variation(small, first, second, draws=5000, seed=rng)
-counts = rng.multinomial(5000 * len(small), [law(first), law(second)], (100, 2))
-naive = np.abs(counts[:, 0] - counts[:, 1]).sum(axis=1).mean() / 2 / (5000 * len(small))
-assert abs(found.value / exact - 1) < 0.05
-assert naive > 1.3 * exact
-print(f"On the circle {exact:.4f}; total_variation {found.value:.4f}; frequencies {naive:.4f}.")
-
-# %% [markdown]
-# ## Lemmas 7 and 11: close parameters make close decisions
-#
-# $C_n$ is built from the Bessel function $I_\nu$, with $\nu = n/2 - 1$. Lemma 7 says that, for
-# any numbers $0 < x < y$ and $\nu > 0$,
-#
-# $$x - y \;\le\; \log \frac{I_\nu(x) / x^\nu}{I_\nu(y) / y^\nu} \;\le\; y - x.$$
-#
-# It holds, also at the $\nu = 0$ that two items need, and the upper bound could be 0.
-
-# %%
-x, y = np.sort(10 ** rng.uniform(-2, 3, (2, 10_000)), axis=0)
-nu = np.array([0, 0.5, 1.5, 4, 11.5])[:, None]
-log_ratio = np.log(ive(nu, x) / ive(nu, y)) + x - y - nu * np.log(x / y)  # ive is I / exp
-assert np.all((x - y < log_ratio) & (log_ratio < 1e-12))
+# %% tags=["drawing"] jupyter={"source_hidden": true}
+# The two laws of the decision, side by side.
+vertices = np.unique(program.solve(circle).round(9), axis=0) + 0
+figure, axes = plots.panels(height=3)
+for shift, height, name in ((-0.2, p, "η = (4, 3)"), (0.2, q, "η = (1, 3)")):
+    axes.bar(np.arange(len(p)) + shift, height, 0.4, label=name)
+axes.set_xticks(range(len(p)), [f"({x:g}, {y:g})" for x, y in vertices])
+axes.set(xlabel="Decision", ylabel="Probability")
+axes.legend(frameon=False)
+plots.show(figure)
 
 # %% [markdown]
-# The *Kullback-Leibler divergence*, KL, is the mean log ratio of two densities. Decisions cannot
-# diverge more than the objectives behind them, and Pinsker's inequality says that
-# $\mathrm{TV} \le \sqrt{\mathrm{KL} / 2}$. With $d = |\eta - \eta'|$, Lemma 11 uses Lemma 7 to show
-# $\mathrm{KL} \le 2d$, and so $\mathrm{TV} \le \sqrt d$.
+# To turn the blue bars into the orange ones, some probability must move. The share that must move
+# is the *total variation distance*, TV for short. When the programs are random, we average it over
+# them:
 #
-# More is true. The curvature of KL in $\eta$ is the covariance of $c$, which is at most $1/n$ in
-# every direction. So $\mathrm{KL} \le d^2 / 2n$, and $\mathrm{TV} \le d / (2 \sqrt n)$.
-
-# %% tags=["nbval-ignore-output"]
-largest = {}
-for n in (2, 5, 25):
-    one, other = from_prior(20_000, n), from_prior(20_000, n)
-    kl, d = kl_divergence(one, other), norm(one - other, axis=1)
-    largest[f"n = {n}"] = {"KL / 2d": max(kl / (2 * d)), "KL / (d² / 2n)": max(kl / d**2 * 2 * n)}
-largest = pd.DataFrame(largest)
-assert np.all(largest < 1)
-assert np.all(largest.iloc[1] > 0.8)
-largest.round(3)
-
-# %% [markdown]
-# The table has the largest ratios over random pairs. The distance must be the one between vectors
-# $\kappa \mu$. The proof goes on to write it between pairs $(\mu, \kappa)$, for which the bound
-# fails: at a large $\kappa$, a small turn across a tie changes most decisions.
-
-# %%
-either = sio.LinearPrograms(A_eq=[[1, 1]], b_eq=[1])
-one, other = unit(np.array([[1.1, 1], [1, 1.1]]))
-found = total_variation(either, 1000 * one, 1000 * other, seed=rng)
-assert found.lower > 2 * np.sqrt(norm(one - other))
-
-# %% [markdown]
-# Read with $\kappa \mu$, the argument stands. It then bounds the *packing number*,
-# the most laws that can lie more than $\epsilon$ from each other in TV, by
-# $(1 + 2 \bar\kappa / \epsilon^2)^n$. For two items we pack greedily. Each law of an
-# $\epsilon$-packing is within $\epsilon / 2$ of a different member of a greedy
-# $\epsilon / 2$-packing, so the two counts enclose the packing number of our 5,000 candidates.
-
-
-# %% tags=["nbval-ignore-output"]
-def packed(laws, epsilon):
-    count = 0
-    while len(laws):
-        laws, count = laws[np.abs(laws - laws[0]).sum(axis=1) / 2 > epsilon], count + 1
-    return count
-
-
-laws, epsilons = law(from_prior(5000, 2)), pd.Index([0.4, 0.2, 0.1], name="ε")
-packing = pd.DataFrame({"At least": [packed(laws, e) for e in epsilons]}, index=epsilons)
-packing["At most"] = [packed(laws, e / 2) for e in epsilons]
-packing["Lemma 11"] = np.round((1 + 2 * kappa_bar / epsilons**2) ** 2)
-assert np.all(100 * packing["At most"] < packing["Lemma 11"])
-packing.astype(int)
-
-# %% [markdown]
-# ## Lemma 12: the prior gives the truth a chance
+# $$d_{TV}(\eta, \eta') = \mathrm E\; \tfrac12 \sum_x |P_\eta(x) - P_{\eta'}(x)|.$$
 #
-# Equation (17) says that, for every $\epsilon$, the prior probability that decisions are within a
-# KL of $\epsilon^2$ of the truth's is at least $(2 \epsilon^2 / \bar\kappa)^n$. The KL between
-# objectives is larger, so using it gives a floor under that probability.
-
-# %% tags=["nbval-ignore-output"]
-kl = kl_divergence(truth, from_prior(200_000))
-in_proof = 4 * kappa_bar * 5**0.5 * np.log(1000) / 1000**0.5  # Theorem 1's ε at T = 1000
-epsilons = pd.Index([0.3, 0.5, 1, 2, 3, in_proof], name="ε")
-mass = pd.DataFrame({"Floor": [np.mean(kl <= e**2) for e in epsilons]}, index=epsilons)
-mass["Equation (17)"] = (2 * epsilons**2 / kappa_bar) ** 5
-assert np.all(mass.loc[:2, "Floor"] > mass.loc[:2, "Equation (17)"])
-assert np.all(mass.loc[3:, "Equation (17)"] > 1)
-mass.rename("{:.3g}".format).map("{:.2g}".format)
-
-# %% [markdown]
-# The bound cannot hold for every $\epsilon$: beyond $\sqrt{\bar\kappa / 2}$ it asks for a
-# probability above 1, as in the last row, which is the proof's $\epsilon$ at $T = 1000$. For a
-# small $\epsilon$ it holds here with room to spare. That is the case that matters, since Theorem 1
-# says something only when its $\epsilon$ is below $1/2$.
-#
-# ## Figure 3: do different parameters make different decisions?
-#
-# Lemma 11 has no converse in general, so the paper assumes one. Condition (3) is that some $M > 0$
-# has, for every $\eta$ that the prior allows,
-#
-# $$\mathrm{TV}(\eta, \eta^*) \ge M\, |\eta - \eta^*|.$$
-#
-# Its Figure 3 plots one side against the other for $n = 5$. Random points would overstate $M$, so
-# we walk downhill from the lowest ratio. The lowest of many noisy ratios is lucky, so we measure
-# the end point again, on fresh programs.
+# It is 0 when no number of decisions could tell the two apart, and 1 when a single decision always
+# does. It has a second meaning, which the proof will use. Collect in a set $B$ the outcomes that
+# one law favours over the other. Their probabilities for $B$ then differ by exactly $d_{TV}$, and
+# no other set does better.
 
 
 # %%
-def allowed(eta):
-    return unit(eta) * np.clip(norm(eta, axis=-1, keepdims=True), 1, kappa_bar)
+def tv(p, q):
+    return np.abs(p - q).sum(axis=-1) / 2
 
 
-def ratio(programs, eta, rng):
-    return total_variation(programs, eta, truth, draws=800, seed=rng).value / norm(eta - truth)
-
-
-def downhill(programs, eta, rng):
-    lowest = ratio(programs, eta, rng)
-    for step in np.geomspace(3, 0.5, points):
-        tried = allowed(eta + step * unit(rng.standard_normal(len(eta))))
-        if (found := ratio(programs, tried, rng)) < lowest:
-            eta, lowest = tried, found
-    return eta
-
-
-# %%
-others = allowed(truth + np.linspace(0.05, 1, points)[:, None] * (from_prior(points) - truth))
-others[0] = allowed(truth * 2)  # more of the same, which is a likely weak direction
-distances = norm(others - truth, axis=1)
-
-
-def survey(design):
-    rng = np.random.default_rng([seed, len(design)])
-    programs, check = (sio.paper.design(design, 5, size, seed=rng) for size in (60, fresh))
-    ratios = np.array([ratio(programs, eta, rng) for eta in others])
-    worst = downhill(programs, others[ratios.argmin()], rng)
-    found, d = total_variation(check, worst, truth, seed=rng), norm(worst - truth)
-    summary = {"M": found.value / d, "s.e.": found.se / d, "distance": d, "κ": norm(worst)}
-    return summary | {"TV": ratios * distances}
-
-
-surveys = repeat(survey, design=["i", "ii", "iii"]).set_index("design")
-
-# %% tags=["nbval-ignore-output"]
-figure, panels = plots.panels(3, sharey=True)
-d = np.linspace(0, 15, 301)
-for axes, (design, row) in zip(panels, surveys.iterrows(), strict=True):
-    axes.plot(distances, row["TV"], "o", markersize=3, label="Measured")
-    axes.plot(d, row["M"] * d, "-", label="M d")
-    axes.plot(row["distance"], row["M"] * row["distance"], "D", color=plots.ORANGE)
-    axes.plot(d, np.sqrt(d), "--", label="Lemma 11, √d")
-    axes.plot(d, d / (2 * 5**0.5), ":", label="d / (2√n)")
-    axes.set(title=f"Design ({design})", xlabel="d = |κμ − κ*μ*|", ylim=(0, 1.05))
-    assert np.all(row["TV"] < np.sqrt(kl_divergence(others, truth) / 2))
-    assert 0.01 < row["M"] < 0.05
-    assert row["κ"] > norm(truth)
-panels[0].set_ylabel("TV between laws of the decision")
-entries = panels[0].get_legend_handles_labels()
-figure.legend(*entries, loc="outside lower center", ncols=4, frameon=False)
-plots.show(figure, figures, "figure_3")
-save_table(surveys.drop(columns="TV"), figures, "constant_m")
-surveys.drop(columns="TV").round(4)
+B = q > p
+assert np.isclose(q[B].sum() - p[B].sum(), tv(p, q))
+print(f"{tv(p, q):.2f}")
 
 # %% [markdown]
-# TV vanishes only at the truth, so the figure supports condition (3) for all three designs, as the
-# paper says. The diamond is the worst point that we found, and sets the line's slope. The table
-# gives its $\kappa$: a law that is too concentrated is the hardest to rule out. A search can miss a
-# worse point, so these values of $M$ are estimates from above, and their standard errors cover
-# only the measurement at that point.
+# ## The theorem
 #
-# ## Theorem 1 and Corollary 1: the rate in T and in n
+# The theorem rests on two assumptions. [Assumption 1](2_model.ipynb) says that the programs are
+# drawn independently of the objectives, and have finite optima. The $T$ observations are
+# independent draws of that kind. [Assumption 2](3_2_posterior_sampling.ipynb) says that the prior
+# is flat, with known bounds on $\kappa$ that hold the truth.
 #
-# Let $r = \bar\kappa \sqrt n\, \log T / \sqrt T$. Theorem 1 says that a draw $\eta$ from the
-# posterior has $\mathrm{TV}(\eta, \eta^*) \le 8r$, with probability at least $1 - 3/T$. Corollary 1
-# adds that, under condition (3), its mean distance from $\eta^*$ is very likely at most $9r / M$.
-# No TV exceeds 1, so the theorem is silent until $8r$ falls below that.
+# > **Theorem 1 (the posterior concentrates).** Let the objectives be von Mises-Fisher, and let
+# > Assumptions 1 and 2 hold. Put
+# > $r = \max(1, \bar\kappa)\, \sqrt n\, \log T / \sqrt T$, and let $\Theta_T$ be the set of
+# > parameters with $d_{TV}(\eta, \eta^*) \le 8r$. Then, on average over the data,
+# > $\mathrm E\, [P_T(\Theta_T)] \ge 1 - 3/T$. In particular, the posterior's mass outside
+# > $\Theta_T$ tends to 0 in probability.
+#
+# In words, a draw from the posterior almost always makes nearly the same decisions as the truth,
+# and "nearly" shrinks about as $1 / \sqrt T$. Nothing is asked of how varied the programs are. In
+# return, nothing is promised about $|\eta - \eta^*|$, which is the
+# [next chapter's](3_4_identification.ipynb) subject.
+#
+# ### Why it is true
+#
+# The idea is a race between the top and the bottom of a fraction. Fix a small $\epsilon$, and call
+# $\eta$ *far* if $d_{TV}(\eta, \eta^*) > 2\epsilon$. Let $R(\eta) = L(\eta) / L(\eta^*)$ be its
+# likelihood, relative to the truth's. By Bayes' rule,
+#
+# $$P_T(\text{far}) = \frac{\int_\text{far} R(\eta)\, dP_0}{\int_\text{all} R(\eta)\, dP_0}.$$
+#
+# The top falls exponentially in $T$, because the data can refute every far $\eta$. The bottom falls
+# much more slowly, because the prior has some mass so near the truth that it is never refuted. With
+# two items we can compute both on a grid. We use ten programs, and $\epsilon = 0.15$.
+
+# %%
+small, epsilon = sio.paper.design("i", 2, 10, seed=0), 0.15
+grid = np.arange(1.125, kappa_bar, 0.25)[:, None, None] * circle[::4]  # even under the prior
+laws, true_law = law(grid.reshape(-1, 2), small), law(star, small)
+far = tv(laws, true_law) > 2 * epsilon
+
+seen = rng.multinomial(1, true_law, 300).cumsum(axis=0)  # each outcome's count, as T grows
+log_R = seen @ np.log(laws / true_law).T
+log_top = logsumexp(log_R[:, far], axis=1) - np.log(len(laws))
+log_bottom = logsumexp(log_R, axis=1) - np.log(len(laws))
+
+
+# %% tags=["drawing"] jupyter={"source_hidden": true}
+# The far parameters with a packing of them, and the race.
+def packing(laws, epsilon):
+    """Keep the first law, drop all within ε of it, and repeat. Gives each law's keeper."""
+    keeper, left = np.zeros(len(laws), int), np.arange(len(laws))
+    while len(left):
+        near = tv(laws[left], laws[left[0]]) <= epsilon
+        keeper[left[near]], left = left[0], left[~near]
+    return keeper
+
+
+outside = np.random.default_rng(0).permutation(np.flatnonzero(far))
+keeper = outside[packing(laws[outside], epsilon / 2)]
+centres, closed = np.unique(keeper), np.arange(grid.shape[1] + 1) % grid.shape[1]
+distance = tv(laws, true_law).reshape(grid.shape[:2])[:, closed]
+figure, (left, right) = plots.panels(2, height=4.2)
+left.contourf(*grid[:, closed].T, distance.T, [0, 2 * epsilon, 1], colors=["#C6E2F3", "#FBE8C4"])
+left.plot(*grid.reshape(-1, 2)[centres].T, ".", color="black", markersize=3)
+left.plot(*star, "*", color=plots.BLUE, markersize=12)
+left.set(aspect="equal", xlabel="$η_1$", ylabel="$η_2$", title="Far, and not far")
+right.plot(np.arange(1, 301), log_bottom, label="The bottom: all η")
+right.plot(np.arange(1, 301), log_top, label="The top: far η")
+right.set(xlabel="Decisions, T", ylabel="Log of the integral of R", title="The race")
+right.legend(frameon=False)
+plots.show(figure)
+
+# %% [markdown]
+# On the left is every $\eta$ that the prior allows. The star is the truth, the orange part is far,
+# and the dots belong to step 3 below. On the right, the top of the fraction falls steadily on a
+# logarithmic scale, and the bottom hardly moves. The gap between them is $\log P_T(\text{far})$.
+# The proof bounds each curve, in five steps.
+#
+# **1. Close parameters make close decisions.** Let $d = |\eta - \eta'|$. Since $|c| = 1$, changing
+# $\eta$ to $\eta'$ multiplies $\exp(\eta \cdot c)$ by at most $e^d$ either way. The same then goes
+# for its integral, $1 / C_n$. So the density changes by a factor of at most $e^{2d}$, and so does
+# the mass of any cone. It follows that $d_{TV} \le 2d$. This is the only step that has to deal with
+# the objectives being hidden.
+#
+# **2. One far rival can be refuted.** There is a set $B$ of outcomes to which it gives over
+# $2\epsilon$ more probability than the truth does. So count how often the data fall in $B$, and
+# sound an alarm if that share exceeds the truth's probability by $3\epsilon / 4$. Such a rule is a
+# *test*. *Hoeffding's inequality* says that a share of $T$ independent trials overshoots its mean
+# by $u$ with probability at most $e^{-2Tu^2}$, and likewise undershoots. So under the truth a false
+# alarm has probability below $e^{-T\epsilon^2}$. Under the rival, or any law within $\epsilon / 2$
+# of it, a missed alarm is as rare, since the share would have to fall $3\epsilon / 4$ short.
+#
+# **3. Finitely many tests refute them all.** Place dots in the far set, more than $\epsilon / 2$
+# apart in TV, until no more fit. This is a *packing*, and every far $\eta$ is then within
+# $\epsilon / 2$ of a dot. By step 1, the dots are at least $\epsilon / 4$ apart as vectors. They
+# lie in a ball of radius $\bar\kappa$, so comparing volumes shows that there are at most
+# $N = (1 + 8 \bar\kappa / \epsilon)^n$. Run all their tests. Under the truth, the chance of any
+# alarm is at most $N e^{-T\epsilon^2}$.
+#
+# **4. Without an alarm, the top is small.** Weighting the truth's data by $R(\eta)$ turns them into
+# $\eta$'s data. So the mean of $R(\eta)\, \mathbf 1[\text{no alarm}]$ under the truth is the chance
+# of no alarm under $\eta$. That is below $e^{-T\epsilon^2}$ for every far $\eta$, and hence for
+# their integral.
+#
+# **5. The bottom is not small.** Take the $\eta$ within $d = \epsilon^2 / 4$ of $\eta^*$. By step
+# 1, each decision costs them a factor of at most $e^{2d}$, so they have
+# $R \ge e^{-T\epsilon^2 / 2}$. Their *prior mass* $p$ is at least about $(d / \bar\kappa)^n / n$,
+# by Assumption 2. So the bottom is at least $p\, e^{-T\epsilon^2 / 2}$.
+#
+# Either there is an alarm, and we bound the fraction by 1, or there is none, and we divide step 4
+# by step 5:
+#
+# $$\mathrm E\, [P_T(\text{far})] \;\le\; N e^{-T\epsilon^2} + \frac1p\, e^{-T\epsilon^2 / 2}.$$
+#
+# Both $\log N$ and $\log (1/p)$ are about $n \log (1 / \epsilon)$. The exponentials win as soon as
+# $T\epsilon^2$ is a few times $n \log T$, which is where $\sqrt{n / T}$ comes from. The theorem
+# takes $\epsilon = 4r$, which is ample.
+#
+# **Where it loses sharpness.** Step 3 adds up the false alarms of $N$ tests as though they never
+# coincided, although neighbouring tests are nearly the same. Step 5 counts only a tiny ball, and
+# charges it the worst case at every decision. These two cost a factor $\sqrt{\log T}$. The largest
+# loss is in the last line: the choice $\epsilon = 4r$ carries a factor $4 \bar\kappa$ and another
+# $\sqrt{\log T}$ on top of $\sqrt{n \log T / T}$. No TV exceeds 1, so the theorem is silent until
+# $8r$ falls below that.
 
 
 # %%
@@ -292,17 +246,61 @@ def r(n, T):
     return kappa_bar * np.sqrt(n) * np.log(T) / np.sqrt(T)
 
 
+def needed(n, radius):
+    return int(np.ceil(brentq(lambda T: 8 * r(n, T) - radius, 10, 1e12)))
+
+
 for n in (3, 5, 25):
-    T = int(np.ceil(brentq(lambda T, n=n: 8 * r(n, T) - 1, 10, 1e12)))
-    assert T > 1e6
-    print(f"n = {n}: the radius is {8 * r(n, 1000):.0f} at T = 1,000, and below 1 from T = {T:,}.")
+    print(f"n = {n}: 8r is {8 * r(n, 1000):.0f} at T = 1,000; below 1 from T = {needed(n, 1):,}.")
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# The race, the five steps on our grid, and the theorem's silence below millions of decisions.
+assert log_top[-1] < log_bottom[-1] - 20
+assert log_bottom[-1] > -10
+d = norm(grid.reshape(-1, 2) - star, axis=1)
+assert np.all(np.abs(np.log(laws / true_law)).max(axis=1) <= 2 * d)  # steps 1 and 5
+assert np.all(tv(laws, true_law) <= 2 * d)
+sets = laws[keeper] > true_law  # step 2, for each far law, with its dot's test
+alarm = np.floor(300 * (sets @ true_law + 3 * epsilon / 4)).astype(int)
+assert np.all(1 - bdtr(alarm, 300, sets @ true_law) < np.exp(-300 * epsilon**2))
+under_rival = np.minimum(np.sum(sets * laws[outside], axis=1), 1)
+assert np.all(bdtr(alarm, 300, under_rival) < np.exp(-300 * epsilon**2))
+assert len(centres) < (1 + 8 * kappa_bar / epsilon) ** 2  # step 3
+assert log_top[-1] < -300 * epsilon**2  # step 4
+assert np.mean(d < 1) > (1 / kappa_bar) ** 2 / 2  # the prior mass, for a ball that the grid sees
+assert min(needed(n, 1) for n in (3, 5, 25)) > 1e6
 
 # %% [markdown]
-# What happens at usable sizes? A trial simulates decisions under design (i), and samples the
-# posterior until its checks pass. We record, for one draw, its TV from the truth, and for all
-# draws, their mean distance. The *error* is the distance of the posterior's mean from $\eta^*$. A
-# 90 % interval for a coordinate of $\eta$ *covers* if it holds the true value. The last two
-# measures are for Corollary 2, below.
+# ## The rate at usable sizes
+#
+# The theorem starts at millions of decisions. Does the posterior really need so many? To find out,
+# we must measure TV beyond two items, and that takes simulation. Comparing the frequencies in two
+# samples would mistake their noise for distance, which matters most for the close laws that we care
+# about. `sio.paper.total_variation` weights one sample by the ratio of the two densities instead.
+# It gives a `lower` estimate, too low on average, an `upper` one, and their midpoint, `value`.
+
+# %% tags=["check", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# For two close laws, total_variation agrees with the circle, and comparing frequencies does not.
+first, second = np.array([4, 3]), np.array([4, 3.05])
+pair = law(np.array([first, second]), small)
+found = total_variation(small, first, second, draws=5000, seed=rng)
+counts = rng.multinomial(5000 * len(small), pair, (100, 2))
+naive = tv(counts[:, 0], counts[:, 1]).mean() / (5000 * len(small))
+assert abs(found.value / tv(*pair) - 1) < 0.05
+assert naive > 1.3 * tv(*pair)
+print(f"On the circle {tv(*pair):.4f}; total_variation {found.value:.4f}; frequencies {naive:.4f}.")
+
+# %% [markdown]
+# A *trial* simulates decisions, samples the posterior, and records these measures.
+#
+# | Measure | What it is |
+# |---|---|
+# | TV | $d_{TV}$ between one draw and the truth, which Theorem 1 bounds |
+# | distance | The mean of $\lvert \eta - \eta^* \rvert$ over the draws |
+# | error | The distance from the draws' mean to $\eta^*$ |
+# | covered | The share of $\eta^*$'s coordinates that lie in their 90 % intervals |
+# | predictive TV | $d_{TV}$ between the truth and our forecast, the draws' average law |
+# | plan error | The distance between the optimal $x$ under a draw's $\mu$ and under $\mu^*$ |
 
 
 # %%
@@ -314,17 +312,18 @@ def fit(programs, eta, rng):
     return rng.permutation(draws.reshape(-1, len(eta))), post.converged
 
 
+# %%
 def trial(n, T, number, eta=None):
     rng = np.random.default_rng([seed, n, T, number, eta is None])
     eta = 5 * unit(rng.standard_normal(n)) if eta is None else eta
     draws, converged = fit(sio.paper.design("i", n, T, seed=rng), eta, rng)
     new, (low, high) = sio.paper.design("i", n, 200, seed=rng), np.quantile(draws, [0.05, 0.95], 0)
-    tv = total_variation(new[:20], draws[0], eta, seed=rng)
+    found = total_variation(new[:20], draws[0], eta, seed=rng)
     return {
         "converged": converged,
-        "TV": tv.value,
-        "TV, lower": tv.lower,
-        "TV, upper": tv.upper,
+        "TV": found.value,
+        "TV, lower": found.lower,
+        "TV, upper": found.upper,
         "distance": norm(draws - eta, axis=1).mean(),
         "error": norm(draws.mean(axis=0) - eta),
         "covered": np.mean((low < eta) & (eta < high)),
@@ -334,44 +333,17 @@ def trial(n, T, number, eta=None):
 
 
 # %% [markdown]
-# We vary $T$ with the five items of Figure 3, and then $n$ with 300 decisions and a new $\mu^*$ in
-# each trial. Throughout, $\kappa^* = 5$. A *rate* is the slope of a measure's root mean square
-# (RMS) on logarithmic axes, and its standard error comes from resampling the trials.
+# We vary $T$ with five items and one truth. Then we vary $n$, with 300 decisions and a new $\mu^*$
+# in each trial. Throughout, $\kappa^* = 5$.
 
 # %%
-options = {"progress": bool(figures)}
+truth, options = 5 * unit(np.array([5, 4, 3, 3.6, -2])), {"progress": bool(figures)}
 by_T = repeat(trial, n=[5], T=lengths, number=range(trials), eta=[truth], **options)
 by_n = repeat(trial, n=sizes, T=[300], number=range(repeats), **options)
-assert by_T["converged"].all()
-assert by_n["converged"].all()
 
 
-def rate(results, along, measure):
-    table = results.pivot(index="number", columns=along, values=measure)
-    squares = table.to_numpy() ** 2
-    resampled = np.array([rng.choice(column, (2000, len(column))) for column in squares.T])
-    means = np.column_stack([squares.mean(axis=0), resampled.mean(axis=2)])
-    slopes = np.polyfit(np.log(table.columns), np.log(means) / 2, 1)[0]
-    return {"rate": slopes[0], "s.e.": slopes[1:].std()}
-
-
-# %% tags=["nbval-ignore-output"]
-wanted = [("T", measure) for measure in ("error", "distance", "TV", "predictive TV", "plan error")]
-wanted += [("n", measure) for measure in ("error", "distance", "TV, upper")]
-rates = pd.DataFrame({key: rate({"T": by_T, "n": by_n}[key[0]], *key) for key in wanted}).T
-rates = rates.rename_axis(["in", "measure"])
-in_T, in_n = rates.loc["T", "rate"], rates.loc["n", "rate"]
-assert abs(in_T["distance"] + 0.5) < 0.25
-assert in_n["distance"] < 1
-if enough := trials >= 30:  # with fewer, the other rates are too noisy to judge
-    assert abs(in_T["error"] + 0.5) <= 0.1
-    assert np.all(np.abs(in_T + 0.5) < 0.2)
-    assert in_n["distance"] > 0.2
-save_table(rates, figures, "rates")
-rates.round(3)
-
-
-# %%
+# %% tags=["drawing"] jupyter={"source_hidden": true}
+# The measures and their bounds, against T and against n.
 def draw_rates(results, along, name, M):
     figure, (left, right) = plots.panels(2, height=4)
     table = results.select_dtypes("number").pivot(index="number", columns=along)
@@ -391,195 +363,244 @@ def draw_rates(results, along, name, M):
     plots.show(figure, figures, f"against_{name.lower()}")
 
 
-# %%
-draw_rates(by_T, "T", "Decisions", M=surveys.loc["i", "M"])
+draw_rates(by_T, "T", "Decisions", M=0.024)
 draw_rates(by_n, "n", "Items", M=1 / 15)
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Every fit converged. Both bounds are over 100 times the measures, and 10 times their ceilings.
 both = pd.concat([by_T, by_n])
+assert both["converged"].all()
 assert np.all(8 * r(both["n"], both["T"]) > np.maximum(100 * both["TV, upper"], 10))
 assert np.all(9 * r(both["n"], both["T"]) * 15 > np.maximum(100 * both["distance"], 150))
 
 # %% [markdown]
-# The thin grey lines are the largest possible values: 1, and $\bar\kappa + \kappa^* = 15$. So $M$
-# is at most $1/15$, which we use against $n$, where we have not measured it. Both bounds lie far
-# above those lines. Their shape in $T$ is right, though: each curve falls as about $1 / \sqrt T$.
-# In $n$, the distance grows more like a modest power than a curse. With many items, vertices
-# outnumber our simulated objectives, and TV is known only to lie in the grey region.
+# The left panels show TV, with the theorem's radius dashed. The right panels show the distance
+# between vectors, with the bound of the [next chapter's](3_4_identification.ipynb) Corollary 1.
+# That bound has a constant $M$, for which we use that chapter's estimate against $T$, and its most
+# favourable possible value against $n$. Coloured bands are one standard error. With many items,
+# vertices outnumber our simulated objectives, and TV is known only to lie in the grey region.
+#
+# The thin grey lines are the largest possible values: 1, and $\bar\kappa + \kappa^* = 15$. Both
+# bounds lie far above even those. But against $T$, the measured curves run nearly parallel to them.
+# A *rate* makes that precise. It is the slope of a measure's root mean square on these logarithmic
+# axes, so that $-0.5$ means $1 / \sqrt T$. Its standard error comes from resampling the trials.
+
+# %%
+resampler = np.random.Generator(np.random.PCG64(seed).advance(2_701_720))  # its own stretch
+
+
+def rate(results, along, measure):
+    table = results.pivot(index="number", columns=along, values=measure)
+    squares = table.to_numpy() ** 2
+    resampled = np.array([resampler.choice(column, (2000, len(column))) for column in squares.T])
+    means = np.column_stack([squares.mean(axis=0), resampled.mean(axis=2)])
+    slopes = np.polyfit(np.log(table.columns), np.log(means) / 2, 1)[0]
+    return {"rate": slopes[0], "s.e.": slopes[1:].std()}
+
+
+# %% tags=["nbval-ignore-output"]
+wanted = [("T", measure) for measure in ("error", "distance", "TV", "predictive TV", "plan error")]
+wanted += [("n", measure) for measure in ("error", "distance", "TV, upper")]
+rates = pd.DataFrame({key: rate({"T": by_T, "n": by_n}[key[0]], *key) for key in wanted}).T
+rates = rates.rename_axis(["in", "measure"])
+save_table(rates, figures, "rates")
+rates.round(3)
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# The rates in T are near -1/2, and the distance grows more slowly than n.
+in_T, in_n = rates.loc["T", "rate"], rates.loc["n", "rate"]
+assert abs(in_T["distance"] + 0.5) < 0.25
+assert in_n["distance"] < 1
+if enough := trials >= 30:  # with fewer, the other rates are too noisy to judge
+    assert abs(in_T["error"] + 0.5) <= 0.1
+    assert np.all(np.abs(in_T + 0.5) < 0.2)
+    assert in_n["distance"] > 0.2
+
+# %% [markdown]
+# The measures fall about as $1 / \sqrt T$, so four times the decisions halve the error. In $n$, the
+# distance grows like a modest power, and not exponentially.
 #
 # ## Are the intervals honest?
 #
-# The paper does not promise this, but a user needs it. Coordinates in one trial are dependent, so
-# the standard errors treat each trial as one observation.
+# The theorem does not promise that a 90 % interval holds the truth nine times in ten, but a user
+# needs that. The table gives the share that did, with its standard error over trials.
 
 # %% tags=["nbval-ignore-output"]
 groups = {f"n = 5, T = {T}": rows for T, rows in by_T.groupby("T")} | {"n = 5, every T": by_T}
 groups |= {f"n = {n}, T = 300, random μ*": rows for n, rows in by_n.groupby("n")}
 measures = ["covered", "error", "distance", "TV", "predictive TV", "plan error"]
 summary = pd.concat({name: rows[measures].agg(["mean", "sem"]) for name, rows in groups.items()})
-assert abs(by_T["covered"].mean() - 0.9) <= (0.05 if enough else 0.2)
 save_table(summary.rename_axis(["trials", "statistic"]), figures, "recovery")
 summary["covered"].unstack().loc[list(groups)].round(3)
 
-# %% [markdown]
-# ## Corollary 2: a counterexample
-#
-# Call the solution of a program under the objective $\mu$ itself its *plan*. Corollary 2 says that
-# a posterior draw's plan is, on average, within $16r$ of the truth's, with probability at least
-# $1 - 5 / \sqrt T$, and that this needs no condition (3). Under design (i) that "plan error" does
-# fall, as the table of rates shows.
-#
-# But the proof's equation (31) passes from the law of the decision, under a random $c$, to the
-# plan, and the first does not fix the second. Let every program be $x_1 + x_2 + 10 x_3 = 1$ with
-# $x \ge 0$. Its three vertices give two free probabilities, for three unknowns.
-#
-# Split $\eta$ into a part $s$ along the prices and a part $u$ in the plane across them. The
-# decision depends only on the bearing of $c$ in that plane, so each vertex owns a wedge of the
-# sphere, between two bearings at which vertices tie. We integrate over each by Gauss's rule.
-
-# %%
-prices = np.array([1.0, 1, 10])
-program, corners = sio.LinearPrograms(A_eq=[prices], b_eq=[1]), np.diag(1 / prices)
-frame = np.linalg.svd(prices[None])[2]  # η = (s, u) @ frame
-edges = (corners - np.roll(corners, 1, axis=0)) @ frame[1:].T @ [1, 1j]
-ties = np.sort(np.angle(edges / 1j * np.sign((edges[1] / edges[0]).imag)))
-widths = np.diff(ties, append=ties[0] + 2 * np.pi)[:, None, None]
-nodes, weights = np.polynomial.legendre.leggauss(20)
-bearing, tilt = np.broadcast_arrays(
-    ties[:, None, None] + widths * (nodes[:, None] + 1) / 2, np.pi * (nodes + 1) / 2
-)
-area = (widths * np.outer(weights, weights) * np.sin(tilt)).ravel()
-across = np.sin(tilt) * [np.cos(bearing), np.sin(bearing)]
-sphere = np.vstack([np.cos(tilt).ravel(), across.reshape(2, -1)]).T
-chosen = program.solve(sphere @ frame) > 0
-assert np.array_equal(chosen.sum(axis=0), [len(nodes) ** 2] * 3)
+# %% tags=["check"] jupyter={"source_hidden": true}
+# About nine intervals in ten cover the truth.
+assert abs(by_T["covered"].mean() - 0.9) <= (0.05 if enough else 0.2)
 
 # %% [markdown]
-# For any $s$, Newton's method finds the $u$ that gives the vertices stated probabilities $p$. The
-# Jacobian $J$, the derivative of two of those probabilities in $u$, is a covariance.
-
-
-# %%
-def probabilities(su):
-    """For rows (s, u): the vertices' probabilities, and the Jacobian."""
-    mass = area * np.exp(su @ sphere.T)
-    mass /= mass.sum(axis=1, keepdims=True)
-    p, mean = mass @ chosen, mass @ sphere[:, 1:]
-    joint = mass @ (chosen[:, :2, None] * sphere[:, None, 1:]).reshape(-1, 4)
-    return p, joint.reshape(-1, 2, 2) - p[:, :2, None] * mean[:, None]
-
-
-def matching(s, p):
-    """The η with each s that has probabilities p, and its Jacobian."""
-    su = np.column_stack([s, np.zeros((len(s), 2))])
-    for _ in range(8):
-        found, J = probabilities(su)
-        su[:, 1:] += np.linalg.solve(J, (p - found)[:, :2, None])[..., 0]
-    assert np.abs(found - p).max() < 1e-9
-    return su @ frame, J
-
-
-# %%
-star = np.array([0.01, -1.1, 0.11])
-p_star = probabilities(star[None] @ frame.T)[0][0]
-twin = matching([-9.5 * np.sign(frame[0, 2])], p_star)[0][0]
-for name, eta in (("The truth", star), ("Its twin", twin)):
-    simulated = program.solve(vmf.sample(rng, unit(eta), norm(eta), 400_000))
-    assert np.allclose(np.mean(simulated > 0, axis=0), p_star, rtol=0, atol=0.004)
-    assert 1 < norm(eta) < kappa_bar
-    print(f"{name}: η = {eta.round(4)}, with the plan {program.solve(eta)[0]}.")
-(difference,) = program.solve(star) - program.solve(twin)
-assert norm(difference) > 1
-assert 0 < difference @ unit(star) < 0.01
-print(f"Both choose the vertices with probabilities {p_star.round(4)}.")
-
-# %% [markdown]
-# No data can part these two, and their plans differ. To refute the corollary, though, we need the
-# posterior to give such twins real weight, at a $T$ so large that $16r$ is small. No Markov chain
-# could read that many decisions, but here only their three counts matter.
-#
-# Change variables from $\eta$ to $(s, p)$. The likelihood is then a Dirichlet density in $p$, and
-# the prior's density is $1 / (\kappa^2 |\det J|)$. So we draw $p$ from the Dirichlet law and $s$
-# evenly, and weight by the prior. With 60 decisions we can check this against siolib's sampler.
-
-
-# %%
-def weighted_posterior(counts, size=200):
-    p = rng.dirichlet(counts + 1, size)
-    eta, J = matching(kappa_bar * (2 * (np.arange(size) + rng.random()) / size - 1), p)
-    kappa = norm(eta, axis=1)
-    weight = ((kappa > 1) & (kappa < kappa_bar)) / kappa**2 / np.abs(np.linalg.det(J))
-    return eta, p, weight / weight.sum()
-
-
-# %% tags=["nbval-ignore-output"]
-counts = np.round(60 * p_star).astype(int)
-data = sio.Decisions(program, np.repeat(corners, counts, axis=0))
-post = sio.fit_posterior(data, draws=15_000, seed=rng, **settings)
-eta, _, weight = weighted_posterior(counts, 2000)
-mu, kappa = post.draws["mu"].reshape(-1, 3), post.draws["kappa"]
-check = {
-    "Sampler": [*np.mean(program.solve(mu) > 0, axis=0), kappa.mean()],
-    "Weights": [*weight @ (program.solve(eta) > 0), weight @ norm(eta, axis=1)],
-}
-assert np.allclose(*check.values(), rtol=0.15, atol=0.04)
-pd.DataFrame(check, index=["P(plan 1)", "P(plan 2)", "P(plan 3)", "Mean κ"]).round(2)
-
-# %% [markdown]
-# What Theorem 1 does give is a statement about the *predictive law*: draw $\eta$ from the
-# posterior, draw $c$ from $\eta$, and solve. That law is an average of the $P_\eta$, and TV is
-# convex, so it is no further from the truth's than the draws are on average. We follow both the
-# plan and the predictive law as $T$ grows.
-
-
-# %%
-def one_sample(T):
-    eta, p, weight = weighted_posterior(rng.multinomial(T, p_star))
-    miss = norm(program.solve(eta) - program.solve(star), axis=1)
-    return weight @ miss, np.abs(weight @ p - p_star).sum() / 2
-
-
-huge = 10 ** np.arange(3, 14, 2)
-samples = [[one_sample(T) for T in huge] for _ in range(repeats)]
-plan, predictive = np.transpose(samples, (2, 0, 1))
-slopes = np.polyfit(np.log(huge), np.log(predictive).T, 1)[0]
-assert np.all(plan[:, -1] > 50 * 16 * r(3, huge[-1]))
-assert abs(slopes.mean() + 0.5) < 0.15
-
-# %% tags=["nbval-ignore-output"]
-figure, (left, right) = plots.panels(2)
-plots.band(left, huge, plan, "Measured", marker="o")
-left.plot(huge, 16 * r(3, huge), "--", label="Corollary 2")
-plots.band(right, huge, predictive, "Measured", marker="o")
-right.plot(huge, 8 * r(3, huge), "--", label="Theorem 1's radius")
-for axes, name in ((left, "Error of the plan"), (right, "TV of the predictive law")):
-    axes.set(xscale="log", yscale="log", xlabel="Decisions, T", ylabel=name)
-    axes.legend(frameon=False)
-plots.show(figure, figures, "corollary_2")
-ends = pd.DataFrame({"plan error": plan[:, -1], "its bound": 16 * r(3, huge[-1])})
-ends = ends.assign(**{"predictive TV": predictive[:, -1], "its rate": slopes}).agg(["mean", "sem"])
-save_table(ends, figures, "counterexample")
-ends.map("{:.3g}".format)
-
-# %% [markdown]
-# The table is for the last $T$. The plan's error stalls, and the corollary's bound passes below it
-# in every sample. The predictive law converges as $1 / \sqrt T$, although $\eta^*$ is never found.
-#
 # ## The answer, and its limits
 #
-# As $1 / \sqrt T$, which is the paper's rate up to its logarithm, and far sooner than its constants
-# promise. Under design (i), 90 % intervals cover the truth about as often as they should.
+# About as $1 / \sqrt T$, which is the theorem's rate up to its logarithm, and far sooner than its
+# constants promise. Far parameters are refuted exponentially fast, while those next to the truth
+# survive. Under design (i), 90 % intervals cover the truth about as often as they should.
 #
-# - Theorem 1 and Corollary 1 are not contradicted, but say nothing below millions of decisions.
-#   Lemmas 7 and 11 hold. Equation (17) of Lemma 12 needs a small $\epsilon$; we did not test the
-#   rest of that lemma.
-# - Corollary 2 is false as stated. The law of the next decision is learned without condition (3),
-#   and the plan need not be. Our example is close to a tie between two plans, so the wrong one
-#   loses little value.
-# - $M$ was estimated at one truth, by a search that proves nothing about the points it missed.
+# - The theorem is about the law of the decisions. Whether $\eta^*$ itself is learned depends on the
+#   programs, as the chapter on [identification](3_4_identification.ipynb) shows.
 # - The rates are for $\kappa^* = 5$ and a correct model. With many items and few decisions, the
 #   prior's bounds on $\kappa$ limit the error, and so flatter the rate in $n$.
-# - The proofs also use results from the literature, which we have not checked: Pinsker's and the
-#   data processing inequalities (Lemmas 1 and 2), the packing of a ball (Lemma 3), Doob's
-#   consistency theorem (Lemma 5), and the tests of Ghosal, Ghosh and van der Vaart (Lemma 10).
 # - The default sizes are small. The full-size results are in this notebook's folder of `figures/`.
-# - We rely on a text copy of one version of the paper, so a slip may be the copy's. It has no
-#   pictures, so our Figure 3 follows the text.
+#
+# ## Exercises
+#
+# ### Exercise 1: a test by hand
+#
+# A program has three vertices. The truth chooses them with the probabilities $(0.5, 0.3, 0.2)$, and
+# a rival with $(0.3, 0.3, 0.4)$. Find $d_{TV}$ and the set $B$. Design a test whose threshold lies
+# halfway. By Hoeffding's inequality, how many decisions bring both of its errors below 1 %?
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Solution</summary>
+#
+# $d_{TV} = (0.2 + 0 + 0.2) / 2 = 0.2$, and $B$ holds the third vertex. Sound the alarm if more than
+# 30 % of the decisions are that vertex. Either error needs a share to stray by $u = 0.1$, so we
+# want $e^{-0.02\, T} \le 0.01$, which holds from $T = 231$. The true errors are then smaller still.
+#
+# </details>
+
+# %% tags=["solution"] jupyter={"source_hidden": true}
+assert np.isclose(tv(np.array([0.5, 0.3, 0.2]), np.array([0.3, 0.3, 0.4])), 0.2)
+assert np.ceil(np.log(100) / 0.02) == 231
+assert max(1 - bdtr(69, 231, 0.2), bdtr(69, 231, 0.4)) < 0.002
+
+# %% [markdown]
+# ### Exercise 2: which step needs the prior?
+#
+# Suppose that the truth is $\eta^* = (24, 18)$, so that $\kappa^* = 30$, while the prior still ends
+# at 10. Which of the five steps fails? Use `laws` to find the least TV from this truth that the
+# prior allows in the programs `small`. What does that mean for the theorem?
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Solution</summary>
+#
+# Step 5 fails, since the ball round the truth has the prior mass $p = 0$. The tests still work, so
+# the top of the fraction falls exponentially, but now the bottom does too. Every allowed $\eta$ is
+# more than 0.05 from the truth in TV. Once $8r$ is below that, $\Theta_T$ is empty, and its
+# posterior probability is 0.
+#
+# </details>
+
+# %% tags=["solution"] jupyter={"source_hidden": true}
+assert tv(laws, law(np.array([24, 18]), small)).min() > 0.05
+
+# %% [markdown]
+# ### Exercise 3: promised and needed
+#
+# With five items, how many decisions does the theorem need before it promises a TV of at most 0.1?
+# Look in `by_T` for a number that is enough in practice.
+
+# %% [markdown] tags=["solution"]
+# <details><summary>Solution</summary>
+#
+# `needed(5, 0.1)` is about 1.4 billion. In the trials, the mean TV is below 0.1 by $T = 1{,}000$,
+# which is over a million times sooner. Read the theorem for its shape, and plan a study by
+# simulation.
+#
+# </details>
+
+# %% tags=["solution"] jupyter={"source_hidden": true}
+assert round(needed(5, 0.1) / 1e9, 1) == 1.4
+assert by_T.loc[by_T["T"] == 1000, "TV"].mean() < 0.1
+
+# %% [markdown]
+# ## Notes on the paper
+#
+# Theorem 1 is in Section 3.2, and is proved in Appendix B, after the method of
+# [Ghosal, Ghosh and van der Vaart (2000)](../docs/bibliography.md). Our sketch follows that plan,
+# with constants of its own. The paper's Lemma 10 supplies the tests, Lemma 11 the packing, and
+# Lemma 12 the bottom of the fraction. Where we use the factor $e^{2d}$, it uses the
+# *Kullback-Leibler divergence*, KL, which is the mean log ratio of two densities. Our runs do not
+# contradict the theorem. The folded cells check the following remarks on its lemmas.
+#
+# **Lemma 7** bounds the Bessel function in $C_n$. For $0 < x < y$ and $\nu > 0$,
+#
+# $$x - y \;\le\; \log \frac{I_\nu(x) / x^\nu}{I_\nu(y) / y^\nu} \;\le\; y - x.$$
+#
+# It holds, also at the $\nu = 0$ that two items need, and the upper bound could be 0.
+
+# %% tags=["check"] jupyter={"source_hidden": true}
+# Lemma 7, with 0 as its upper bound.
+x, y = np.sort(10 ** rng.uniform(-2, 3, (2, 10_000)), axis=0)
+nu = np.array([0, 0.5, 1.5, 4, 11.5])[:, None]
+log_ratio = np.log(ive(nu, x) / ive(nu, y)) + x - y - nu * np.log(x / y)  # ive is I / exp
+assert np.all((x - y < log_ratio) & (log_ratio < 1e-12))
+
+# %% [markdown]
+# **Lemma 11** uses that to show $\mathrm{KL} \le 2d$. Decisions cannot diverge more than the
+# objectives behind them, and Pinsker's inequality says that $d_{TV} \le \sqrt{\mathrm{KL} / 2}$, so
+# $d_{TV} \le \sqrt d$. More is true. The curvature of KL in $\eta$ is the covariance of $c$, which
+# is at most $1/n$ in every direction. So $\mathrm{KL} \le d^2 / 2n$, and
+# $d_{TV} \le d / (2 \sqrt n)$. The table has the largest ratios over random pairs.
+
+
+# %% tags=["check", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# Both bounds on KL hold, and the quadratic one is nearly reached.
+def from_prior(count, n=5):
+    return rng.uniform(1, kappa_bar, (count, 1)) * unit(rng.standard_normal((count, n)))
+
+
+largest = {}
+for n in (2, 5, 25):
+    one, other = from_prior(20_000, n), from_prior(20_000, n)
+    kl, d = kl_divergence(one, other), norm(one - other, axis=1)
+    largest[f"n = {n}"] = {"KL / 2d": max(kl / (2 * d)), "KL / (d² / 2n)": max(kl / d**2 * 2 * n)}
+largest = pd.DataFrame(largest)
+assert np.all(largest < 1)
+assert np.all(largest.iloc[1] > 0.8)
+largest.round(3)
+
+# %% [markdown]
+# The distance $d$ must be the one between vectors $\kappa \mu$. The proof goes on to write it
+# between pairs $(\mu, \kappa)$, for which the bound fails: at a large $\kappa$, a small turn across
+# a tie changes most decisions. Read with $\kappa \mu$, the argument stands. It then bounds the size
+# of any $\epsilon$-packing by $(1 + 2 \bar\kappa / \epsilon^2)^n$, which is generous. Two greedy
+# packings, at $\epsilon$ and at $\epsilon / 2$, enclose the largest one among 5,000 laws for two
+# items.
+
+# %% tags=["check", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# The bound fails between pairs (μ, κ), and the packing number is under a hundredth of its bound.
+either = sio.LinearPrograms(A_eq=[[1, 1]], b_eq=[1])
+one, other = unit(np.array([[1.1, 1], [1, 1.1]]))
+found = total_variation(either, 1000 * one, 1000 * other, seed=rng)
+assert found.lower > 2 * np.sqrt(norm(one - other))
+
+candidates, epsilons = law(from_prior(5000, 2), small), pd.Index([0.4, 0.2, 0.1], name="ε")
+dots = {e: len(np.unique(packing(candidates, e))) for e in (0.4, 0.2, 0.1, 0.05)}
+packed = pd.DataFrame({"At least": [dots[e] for e in epsilons]}, index=epsilons)
+packed["At most"] = [dots[e / 2] for e in epsilons]
+packed["Lemma 11"] = np.round((1 + 2 * kappa_bar / epsilons**2) ** 2)
+assert np.all(100 * packed["At most"] < packed["Lemma 11"])
+packed.astype(int)
+
+# %% [markdown]
+# **Lemma 12**, in its equation (17), says that the prior gives at least
+# $(2 \epsilon^2 / \bar\kappa)^n$ to the laws within a KL of $\epsilon^2$ of the truth's. That
+# cannot hold for every $\epsilon$, since beyond $\sqrt{\bar\kappa / 2}$ it asks for a probability
+# above 1. The table's last row is the proof's $\epsilon$ at $T = 1000$. For a small $\epsilon$ it
+# holds here with room to spare, and that is the case that matters: the theorem says something only
+# when $\epsilon < 1/2$. Our "floor" uses the KL between objectives, which is the larger one.
+
+# %% tags=["check", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# Equation (17) holds for a small ε, and exceeds 1 for a large one.
+kl = kl_divergence(truth, from_prior(200_000))
+in_proof = 4 * kappa_bar * 5**0.5 * np.log(1000) / 1000**0.5  # Theorem 1's ε at T = 1000
+epsilons = pd.Index([0.3, 0.5, 1, 2, 3, in_proof], name="ε")
+mass = pd.DataFrame({"Floor": [np.mean(kl <= e**2) for e in epsilons]}, index=epsilons)
+mass["Equation (17)"] = (2 * epsilons**2 / kappa_bar) ** 5
+assert np.all(mass.loc[:2, "Floor"] > mass.loc[:2, "Equation (17)"])
+assert np.all(mass.loc[3:, "Equation (17)"] > 1)
+mass.rename("{:.3g}".format).map("{:.2g}".format)
+
+# %% [markdown]
+# We did not test the rest of Lemma 12, nor the results that the proof takes from the literature:
+# Pinsker's and the data processing inequalities (Lemmas 1 and 2), the packing of a ball (Lemma 3),
+# and Lemma 10. We rely on a text copy of one version of the paper, so a slip may be the copy's.
