@@ -52,6 +52,7 @@ function explore({ a1, a2, b, angle, kappa }) {
 // The drawing. Both panels are 300 units square, and y points down.
 
 const letter = (cone) => "ABCDE"[cone.arc];
+const middle = ({ from, to }) => (to - from < 360 ? (from + to) / 2 : -135);
 const short = (value) => String(+value.toFixed(2)).replace("-", "−");
 const degrees = (value) => `${short(Math.round(value))}°`;
 const place = ([x1, x2]) => [62 + 176 * x1, 238 - 176 * x2];
@@ -85,7 +86,7 @@ function feasibleSet(cones, { a1, a2, b }) {
     parts.push(
       wedge(cone, tip, () => 34, 0.85),
       `<circle cx="${tip[0]}" cy="${tip[1]}" r="3" fill="currentColor"/>`,
-      text(polar(tip, 45, (cone.from + cone.to) / 2), letter(cone)),
+      text(polar(tip, 45, middle(cone)), letter(cone)),
     );
   }
   return parts.join("");
@@ -99,7 +100,7 @@ function objectives(cones, { angle, kappa }) {
   const parts = cones.flatMap((cone) => [
     wedge(cone, centre, () => radius, 0.25),
     wedge(cone, centre, petal, 0.7),
-    text(polar(centre, radius + 12, (cone.from + cone.to) / 2), letter(cone)),
+    text(polar(centre, radius + 12, middle(cone)), letter(cone)),
   ]);
   parts.push(
     line([[26, 150], [274, 150]], "faint"),
