@@ -317,7 +317,7 @@ def test_a_crash_or_an_exit_loses_only_its_own_points(handed_out, tmp_path):
     notebook = edited(
         handed_out("solutions", CONES),
         stack="def stack(*_):\n    raise SystemExit(0)",
-        facets="import os\ndef facets(N):\n    os._exit(0)",
+        facets="import os\ndef facets(*_):\n    os._exit(0)",
     )
     notebook.cells[:0] = map(nbformat.v4.new_code_cell, ["import os\nos._exit(1)", "exit()"])
     hand_in(tmp_path, "ada/1_cones.ipynb", notebook)

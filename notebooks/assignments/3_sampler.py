@@ -139,7 +139,8 @@ assert chains.shape == (2000, 6), "one state for each proposal"
 assert looks_uniform(law.cdf(chains[:, -1])), "the wrong law"
 assert 0.2 < np.mean(chains[:, 1:] == chains[:, :-1]) < 0.8, "a rejection repeats the state"
 chain = metropolis(lambda v: -5000 - rate * v, low + 0.99, 2.0, low, low + 1, 2000, rng)
-assert abs(law.cdf(chain[100:]).mean() - 0.5) < 0.11, "does not forget a poor start"
+in_middle_half = np.abs(law.cdf(chain[100:]) - 0.5) < 0.25
+assert abs(in_middle_half.mean() - 0.5) < 0.16, "does not forget a poor start"
 
 # %% [markdown]
 # ## Step 3: the hidden objectives, given the parameters (20 minutes)
