@@ -81,8 +81,8 @@ mount(document.currentScript.previousElementSibling, {json.dumps(start)});
 # 3. **Lower the budget slowly.** Down to 2.6 the vertices slide, but no cone and no probability
 #    changes. At 2.5 the budget line passes through the corner $(0, 1)$. Three constraints meet
 #    there, which makes the vertex *degenerate*, and D and E merge into one that owns both cones.
-# 4. **Raise the budget to 3.5.** Now she can afford everything, and C and D merge. Her decision tells
-#    us whether she likes each item, but no longer which is the better value for money.
+# 4. **Raise the budget to 3.5.** Now she can afford everything, and C and D merge. Her decision
+#    tells us whether she likes each item, but no longer which is the better value for money.
 # 5. **Move $a_1$ between 0.6 and 2.9.** Only the edge between C and D turns. It always points along
 #    the prices $(a_1, a_2)$, so each new ratio of prices cuts the law of $c$ at a new place. That
 #    is why varied prices teach us more than fixed ones.
