@@ -118,7 +118,7 @@ def _statements(stated: dict[Path, list[tuple[str, str]]], book: dict[Path, str]
 
 
 def _anchor(name: str) -> str:
-    return name.lower().replace(" ", "-")
+    return "stated-" + name.lower().replace(" ", "-")  # a heading may have the bare name
 
 
 def _relinked(text: str, page: Path, root: Path, source: Path) -> str:

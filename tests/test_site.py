@@ -77,7 +77,7 @@ def test_a_chapter_has_its_figures_maths_folds_statements_and_notebook(pages):
         for tag, label in build_site.FOLDED.items():
             assert html.unescape(page).count(f">Show {label}<") == tags.count(tag), (path, tag)
         for name in re.findall(r"^> \*\*([A-Z][A-Za-z ]+ \d+)\b", prose, re.MULTILINE):
-            anchor = name.lower().replace(" ", "-")
+            anchor = "stated-" + name.lower().replace(" ", "-")
             assert re.search(rf'<div class="statement [^>]*id="{anchor}"', page), (path, name)
             assert f'{path.stem}.html#{anchor}"' in pages["docs/statements.html"], name
         download = re.search(rf'download="{path.name}" href="data:[^,]*,([^"]*)"', page)
