@@ -114,8 +114,9 @@ for k in np.flatnonzero(np.isin(degrees, [0, 90])):
     assert share[0][k] > max(share[0][k - 1], share[0][k + 1])
 
 # %% [markdown]
-# The plain count, with $\gamma = 0$, peaks at $c^*$, however wild the corrupted decisions are: each
-# of them has only one vote. A margin lowers the peak, and a wide one moves it away from $c^*$.
+# The plain count, with $\gamma = 0$, peaks at $c^*$. A corrupted decision has only one vote,
+# however wild it is, so it cannot pull hard on the peak. A margin lowers the peak, and a wide one
+# moves it away from $c^*$.
 #
 # ## Ties, and why we want a margin
 #
@@ -158,8 +159,9 @@ assert counts[1, 0] > counts[0, 0] == counts[0, 1] > counts[1, 1]
 # ### Why it is true
 #
 # The idea is that a corrupted decision can move any count by one vote at most. The figure shows our
-# two-item count beside the count that clean decisions would have given. It cannot leave the grey
-# band, which reaches above and below by the share of decisions that corruption changed.
+# two-item count beside the count that clean decisions would have given. The observed count cannot
+# leave the grey band, which reaches above and below by the share of decisions that corruption
+# changed.
 
 # %% tags=["drawing"] jupyter={"source_hidden": true}
 # Draw the observed count inside a band around the clean count.
@@ -224,9 +226,10 @@ assert abs(measured[:, -1].mean() - delta) < 0.04
 # ## Two assumptions that make a margin meaningful
 #
 # The first is about the programs. It is stated for the *standard form* $Ax = b$, $x \ge 0$, with
-# $m$ rows, into which slack variables put any program. The positive entries of an optimum are its
-# *basis* $B$, and $A_B$ holds their columns. Each item $i$ outside the basis then gives one wall,
-# which says that its *reduced cost* $c_i - (A_B^{-1} A_i) \cdot c_B$ is not positive.
+# $m$ rows, into which slack variables put any program. Each bound $x_i \le 1$ then becomes a row,
+# and counts in $m$. The positive entries of an optimum are its *basis* $B$, and $A_B$ holds their
+# columns. Each variable $i$ outside the basis, with its column $A_i$, gives one wall, which says
+# that its *reduced cost* $c_i - (A_B^{-1} A_i) \cdot c_B$ is not positive.
 #
 # > **Assumption 3 (nondegeneracy).** With probability one, (a) the optimum is unique, (b) it has
 # > exactly $m$ positive entries, and (c) $\|A_B^{-1}\| \le \sigma_B$ for a constant $\sigma_B$.
@@ -246,8 +249,9 @@ print("Votes for c* at γ = 0 and at γ = 0.000001:", margin_objective(tied, equ
 # %% [markdown]
 # **Without (b), one basis gives only part of the cone.** Let every price be 1 and the budget a
 # whole number, which is *design (iii)*. The budget then runs out exactly at a corner of the box,
-# where more constraints are active than there are items. If we fill the basis with the budget's
-# slack variable, the walls say that every item left behind is disliked. The truth fails that test
+# where more constraints are active than there are items. The optimum has too few positive entries
+# for a basis, so we must add a variable that is zero. If we add the budget's slack, money counts as
+# left over, and the walls say that every item left behind is disliked. The truth fails that test
 # whenever it leaves a wanted item for lack of money.
 
 # %% tags=["nbval-ignore-output"]
@@ -278,10 +282,10 @@ assert crossed[1] < 0.01 < 0.25 < crossed[0.1] < crossed[0.01]
 
 # %% [markdown]
 # The same margin protects less and less as the basis nears singularity. Part (c) stops this. If the
-# entries of $A$ are at most 1 in size, it limits the squared length of a row of $V_t$ to
-# $1 + m\sigma_B^2$, a factor that will appear in the bounds. siolib avoids the last two accidents
-# in another way. It lists all the walls of a degenerate cone, and scales every wall to unit length,
-# so that for our runs this factor is 1.
+# entries of $A$ are at most 1 in size, then $|A_B^{-1} A_i|^2 \le m\sigma_B^2$. So the squared
+# length of a row of $V_t$ is at most $1 + m\sigma_B^2$, a factor that will appear in the bounds.
+# siolib avoids the last two accidents in another way. It lists all the walls of a degenerate cone,
+# and scales every wall to unit length, so that for our runs this factor is 1.
 #
 # The second assumption is about the truth. A margin costs $c^*$ the votes of those clean decisions
 # that were nearly ties, and these must be rare.
@@ -325,8 +329,9 @@ assert explained[8] < 0.8 < 0.9 < explained[1]
 # price to an interval whose length is of order $\gamma$, and there are fewer than $n^2$ pairs.
 #
 # > **Lemma 13 (one budget row is stable).** Let the prices lie in $(0, 1]^n$, with a density of at
-# > most $\bar p$, and measure margins as gaps in value for money. Then Assumption 4 holds with
-# > $L = 4 n^2 \bar p / c_{\min}$ for $\gamma \le c_{\min}$, the least $|c^*_i|$ that is not zero.
+# > most $\bar p$, and let no $c^*_i$ be zero. Measure margins as gaps in value for money. Then
+# > Assumption 4 holds with $L = 4 n^2 \bar p / c_{\min}$ for $\gamma \le c_{\min}$, the least
+# > $|c^*_i|$.
 #
 # We measure $L$ for design (i), whose prices the lemma does not cover. We also try the lemma on two
 # items of equal value, with prices that are spread out and with prices that are nearly equal.
@@ -364,9 +369,9 @@ assert failing[0.99][0] > 5 * lemma * gammas[0]
 
 # %% [markdown]
 # On the left, the share of votes lost grows in proportion to $\gamma$, so design (i) is stable,
-# with an $L$ of about 20. On the right, spread prices have $\bar p = 1$ and stay under the dashed
-# line. Nearly equal prices have $\bar p = 10{,}000$, and rise above it. The more the prices crowd,
-# the larger $L$ must be.
+# with an $L$ of about 20. On the right, the dashed line is the lemma's bound for $\bar p = 1$.
+# Spread prices have that density, and stay under it. Nearly equal prices have $\bar p = 10{,}000$,
+# and rise above it. The more the prices crowd, the larger $L$ must be.
 #
 # ## Firm votes carry over to new decisions
 #
@@ -385,7 +390,7 @@ assert failing[0.99][0] > 5 * lemma * gammas[0]
 # > 4 \sqrt{\frac{(1 + m\sigma_B^2) \log T}{\gamma^2 T}} + 4 \sqrt{\frac{\log(T / \epsilon)}{T}}.$$
 #
 # The sample is scored with the margin, and the new decision without it. Notice that the number of
-# items does not appear.
+# items does not appear, except through $m$ when the items have upper bounds.
 #
 # ### Why it is true
 #
@@ -425,10 +430,12 @@ plots.show(figure)
 #    From the cloud centred at 0 it is $|c|^2 / 2\tau^2 = 1 / 2\tau^2$, in any dimension.
 # 3. The blur moves a reduced cost by a normal amount, whose variance is at most
 #    $\tau^2 (1 + m\sigma_B^2)$ by Assumption 3. Choose
-#    $\tau^2 = \gamma^2 / (8 (1 + m\sigma_B^2) \log T)$. Then a move of $\gamma / 2$ has probability
-#    at most $1/T$.
-# 4. So, up to terms of order $1/T$, the share of firm votes is at most the cloud's mean score, and
-#    the cloud's expected score is at most $\mathrm{Acc}(c)$. Step 2 joins the two, with
+#    $\tau^2 = \gamma^2 / (8 (1 + m\sigma_B^2) \log T)$. A normal amount of variance $v$ exceeds $s$
+#    with probability at most $e^{-s^2 / 2v}$, so a move of $\gamma / 2$ has probability at most
+#    $1/T$.
+# 4. So a decision scores nearly 1 if $c$ has the full margin, and nearly 0 if $c$ is outside its
+#    cone. Up to terms of order $1/T$, the share of firm votes is therefore at most the cloud's mean
+#    score, and the cloud's expected score is at most $\mathrm{Acc}(c)$. Step 2 joins the two, with
 #    $\mathrm{KL} = 4 (1 + m\sigma_B^2) \log T / \gamma^2$.
 #
 # **Where it loses sharpness.** Step 2 pays about $1/\gamma^2$ for the choice of $c$, as though we
@@ -549,6 +556,7 @@ assert first > 1e10
 # No share can exceed the grey line at 1, and both bounds lie above it. So they hold, but tell us
 # nothing at these sizes. The measured overfit is small even at a tiny margin. On the right, a tiny
 # margin errs about as often as decisions are corrupted, and the theorem's wide margin errs more.
+# Those two curves also come from different searches, and the next chapter varies the margin alone.
 #
 # ## The answer, and its limits
 #
@@ -636,7 +644,9 @@ assert abs(slope - 2) < 0.6
 # - Our copy of Proposition 3 gives the probability as at most $1/T$. That is the probability of
 #   failure.
 # - Our copy of Lemma 13 leaves the factor $\bar p$ out of $L$, although its proof carries it. The
-#   nearly equal prices above show that it is needed.
+#   nearly equal prices above show that it is needed. The paper also allows $c^*_i = 0$, by
+#   supposing that such an item is never bought. For us that is a tie, with a margin of zero, so we
+#   rule it out.
 # - The paper writes $\sigma$ for our $\sigma_B$. Its margins are in reduced costs, and ours are
 #   distances to the walls. Longer rows would make the same $\gamma$ smaller in effect.
 # - Step 3 of Proposition 4's proof needs the entries of $A$ to be at most 1 in size. It also treats

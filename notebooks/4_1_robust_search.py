@@ -223,8 +223,10 @@ assert np.allclose(np.subtract(up, down) / 2e-6, smoothed(V, truth, 0.1, 0.01)[1
 
 # %% [markdown]
 # The figure shows our small case again. A wide $w$ gives a smooth hill, which is easy to climb but
-# whose top is only near the right place. A narrow $w$ gives back the staircase. So we climb the
-# wide hill, halve $w$, and climb again from where we stand, until the hill has become the count.
+# whose top is only near the right place. A narrow $w$ gives back the staircase, because each term
+# of $F$ is then $\log(1 + \varepsilon)$ for an explained decision and $\log \varepsilon$ for any
+# other. (The figure shifts and scales those to 1 and 0.) So we climb the wide hill, halve $w$, and
+# climb again from where we stand, until the hill has become the count.
 #
 # We start from the mean of all the walls' inward normals. The climbing is left to SciPy, which
 # minimises and knows nothing of the sphere. So we hand it $-F(y / |y|)$ for a free vector $y$,
@@ -360,8 +362,8 @@ assert count(V, truth, 0.178) < 0.25 * count(V, truth)
 # %% [markdown]
 # The bands are one standard error over trials. Small margins do better than wide ones. The truth
 # itself seldom has a margin of 0.178, so at that margin the search is looking for something else.
-# Even $\gamma = 0$ does better. The objectives that win by ties have no volume, so random steps
-# never land on them, although an exact search would.
+# Even $\gamma = 0$, which lets ties count, beats that margin. The objectives that win by ties have
+# no volume, so random steps never land on them, although an exact search would.
 #
 # ## The answer, and its limits
 #

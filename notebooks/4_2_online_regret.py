@@ -65,7 +65,8 @@ toy = np.random.default_rng([seed, 1])  # for the small examples
 #
 # Halving $c$ halves the loss, and $c = 0$ loses nothing, so we must fix the scale of our guesses.
 # We keep them on the *simplex*, where $c \ge 0$ and $\sum_i c_i = 1$. Unlike the sphere it is a
-# convex set, and its points have length at most 1.
+# convex set, and its points have length at most 1. This supposes that no item is disliked, and we
+# scale $c^*$ to lie on the simplex too.
 
 
 # %%
@@ -105,10 +106,11 @@ lowest, most_explained = first[np.argmin(curves["200 decisions"], axis=1)]
 assert lowest < 0.57 < most_explained < 0.63
 
 # %% [markdown]
-# On the left is our one decision. Being unexplained is a cliff, while the loss is a ramp that leads
-# down to the cone. On the right, about three decisions in ten follow a rival objective, with
-# $c_1 = 0.2$. The mean loss is a bowl, whose bottom is easy to find. But the bottom has moved from
-# $c^*$ towards the rival, and we shall come back to that.
+# With two items a guess is $(c_1, 1 - c_1)$, so we can draw the loss of every guess. On the left is
+# our one decision. Being unexplained is a cliff, while the loss is a ramp that leads down to the
+# cone. On the right, about three decisions in ten follow a rival objective, with $c_1 = 0.2$. The
+# mean loss is a bowl, whose bottom is easy to find. But the bottom has moved from $c^*$ towards the
+# rival, and we shall come back to that.
 #
 # A learner is scored by its *regret*, which is its mean loss less the least expected loss of any
 # fixed $c \in \mathbb R^n$. That least loss is zero, at $c = 0$, so here the regret is simply
@@ -165,9 +167,10 @@ assert typical["b = 1/u²"]["T = 10000"] > 10 * typical["b = 1/u²"]["T = 100"]
 # **Where it loses sharpness.** The inequality is tight only if the two decisions are at opposite
 # ends of a ball of radius $D$, and exactly in line with $c^*$. Real decisions are much closer.
 #
-# We measure the loss under mild corruption, and under the worst kind, which reverses the objective.
-# The programs follow *design (i)* with five rows: entries of $A$ uniform on $[1, 2]$, entries of
-# $b$ uniform on $[1, n]$, and $0 \le x \le 1$. So $D = \sqrt n$ will do.
+# We measure the loss under mild corruption, which is uniform on the simplex, and under the worst
+# kind, which reverses the objective. The programs follow *design (i)* with five rows: entries of
+# $A$ uniform on $[1, 2]$, entries of $b$ uniform on $[1, n]$, and $0 \le x \le 1$. So $D = \sqrt n$
+# will do.
 
 # %%
 D = np.sqrt(n)
@@ -469,13 +472,15 @@ plots.show(figure)
 #    $$|\hat c_{t+1} - c^*|^2 \le |\hat c_t - c^*|^2 - 2\eta\, (\hat c_t - c^*) \cdot g_t
 #    + \eta^2 |g_t|^2.$$
 #
-# 2. Sum over the rounds. The distances cancel in pairs, but for the first, which is at most 2, and
-#    the last, which is not negative. Also $|g_t| \le 2D$. That leaves
+# 2. Sum over the rounds. The squared distances cancel in pairs, but for the first, which is at most
+#    4 in the unit ball, and the last, which is not negative. Also $|g_t| \le 2D$. Dividing by
+#    $2\eta$ leaves
 #
 #    $$\sum_t (\hat c_t - c^*) \cdot g_t \le \frac{2}{\eta} + 2 \eta D^2 T = 4 D \sqrt T.$$
 #
-# 3. On the left, $\hat c_t \cdot g_t$ is our loss. The other term, $c^* \cdot g_t$, is at most 0 in
-#    a clean round and at most $2D$ in a corrupted one. Divide by $T$ and take expectations:
+# 3. On the left, $\hat c_t \cdot g_t$ is our loss. Move the other term, $c^* \cdot g_t$, to the
+#    right. It is at most 0 in a clean round and at most $2D$ in a corrupted one. Divide by $T$ and
+#    take expectations:
 #
 #    $$\mathbb E\, \mathrm{Reg}_T \le 2D\delta + \frac{4D}{\sqrt T}.$$
 #
@@ -590,7 +595,8 @@ assert mean_right["Best fixed objective"] < 0.95
 #
 # It can be far worse, because an objective that is indifferent among decisions loses nothing. In
 # *design (iii)* all entries of $A$ are 1, so the constraints only limit the number of items. There,
-# equal coefficients have zero loss, however the decisions were corrupted on the simplex.
+# every objective on the simplex takes as many items as it may. Equal coefficients value all such
+# decisions alike, and so have zero loss under any corruption on the simplex.
 
 # %%
 assert np.allclose(loss(sample(truths[0], delta, design="iii"), np.ones(n)), 0)
@@ -706,8 +712,9 @@ assert min(t for t in range(1, 100) if 2 / np.sqrt(t) < 0.5) == 17
 #   is above $2D$ at these sizes, so no run this small could contradict it on either set.
 # - Algorithm 1 does not say which leader to follow when there are several, and a bound free of $n$
 #   would have to. In our shop, the guess for an item that has never been on the shelf is a leader
-#   too, and loses $1/2$ on average. To keep finding such items until the bound falls below $1/2$, a
-#   perverse learner would need $T$ above 70,000, and about $2^T$ items.
+#   too, and loses $1/2$ on average. A perverse learner that always chose such a leader would break
+#   the bound once that falls below $1/2$. This takes $T$ above 70,000, and about $2^T$ items. It
+#   says nothing against a sensible choice of leader.
 # - Averaging $12 D \log T / \sqrt t$ over the rounds gives about twice the constant in Theorem 3.
 # - The paper proves Theorem 4 from a bound of [Hazan (2016)](../docs/bibliography.md), its Lemma 9,
 #   for steps that shrink as $1 / \sqrt t$. It adds Hoeffding's inequality for the number of

@@ -124,8 +124,10 @@ x_hat, x_star = fresh.programs.solve(estimate), fresh.programs.solve(truth)
 #   \text{value} = \frac{\sum c^* \cdot \hat x}{\sum c^* \cdot x^*}.$$
 #
 # *Accuracy* divides by the truth's own rate, since even the truth cannot foresee a corrupted
-# decision. *Value* is the share of the best possible worth that we would get by acting on the
-# estimate. When objectives are random, their mean direction $\mu^*$ takes the place of $c^*$.
+# decision. In this it differs from the $\mathrm{Acc}$ of
+# [the chapter on margins](4_1_margin_bounds.ipynb). *Value* is the share of the best possible worth
+# that we would get by acting on the estimate. When objectives are random, their mean direction
+# $\mu^*$ takes the place of $c^*$.
 
 # %% tags=["nbval-ignore-output"]
 scores = {

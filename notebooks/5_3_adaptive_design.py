@@ -152,8 +152,9 @@ assert np.all(np.diff([share.max() / share.mean() for share in kept.values()]) >
 # ## Ask, update, and ask again
 #
 # We do not know $\phi$, so we cannot put the wall through it. But we have a posterior, and can ask
-# the question whose information is largest on average over it. Each answer then multiplies the
-# posterior by its probability, as Bayes' rule says:
+# the question whose information is largest on average over it. Write $I_w$ and $P_w$ for the
+# information and the probabilities of the wall $w$, and $p_t$ for the posterior after $t$ answers.
+# Each answer then multiplies the posterior by its probability, as Bayes' rule says:
 #
 # $$w_t = \arg\max_w\; E\big[I_w(\phi)\big], \qquad
 #   p_{t}(\phi) \propto p_{t-1}(\phi)\; P_{w_t}(v_t \mid \phi).$$
@@ -237,8 +238,11 @@ print(f"Our next wall is at {ours:.0f} degrees, and siolib's at {theirs:.0f}.")
 # ## Ten items, with κ unknown
 #
 # With more items the unknown is the whole vector $\eta$, and the information is a matrix. It has a
-# simple form. The slope of $\log P(x \mid \eta)$ in $\eta$ is $E[c \mid x] - E[c]$, the amount by
-# which the decision moves our guess of $c$. So
+# simple form. The probability $P(x \mid \eta)$ is the integral of $e^{\eta \cdot c}$ over the
+# decision's cone, divided by its integral over the sphere. The slope of the logarithm of each
+# integral is the mean of $c$ there. So the slope of $\log P(x \mid \eta)$ in $\eta$ is
+# $E[c \mid x] - E[c]$, the amount by which the decision moves our guess of $c$. As with one
+# parameter, the information is the mean square of that slope, which is now a covariance:
 #
 # $$I(\eta) = \mathrm{Cov}\big(E[c \mid x]\big),$$
 #
@@ -307,8 +311,9 @@ panels[0].legend(frameon=False)
 plots.show(figure, figures, "adaptive")
 
 # %% [markdown]
-# Lower is better, and a gap of 0.3 is a factor of two. By default each line has only two trials,
-# too few to rank designs that are close.
+# The figure shows the logarithm, to base 10, of the squared error in $\eta$. Lower is better, and a
+# gap of 0.3 is a factor of two. By default each line has only two trials, too few to rank designs
+# that are close.
 #
 # For a summary, we ask how many decisions each design needs to reach the error that design (i) has
 # after 1,000. We divide its last squared error by design (i)'s. At $\kappa = 20$ design (i)
@@ -331,6 +336,7 @@ save_table(table, figures, "adaptive")
 # %% [markdown]
 # Here are the decisions needed, with their standard errors. Beside this run are the stored results
 # of the full size, which has 200 trials of budget rows and 20 of boxes. Those are the ones to read.
+# Beside design (i)'s 1,000 decisions, budget rows save a little, and boxes need under half as many.
 
 # %% tags=["nbval-ignore-output"]
 if budget_trials < 200 or box_trials < 20:
@@ -348,11 +354,11 @@ assert 400 < needed[5, "Seeing c"] < 600 < needed[5, "Adaptive"] <= 900
 # %% [markdown]
 # ## The answer, and its limits
 #
-# Yes. Ask the questions whose answers are most in doubt, which put the cones' walls through the
-# likely objectives. When objectives scatter widely, random budgets already do that, and there is
-# little to win: even seeing $c$ would only halve the decisions needed. When they keep close to
-# $\mu$, most random programs get the same answer from everyone, and chosen constraints need a
-# fraction of the decisions.
+# Yes. Ask the questions whose answers depend most on what we do not know, which put the cones'
+# walls through the likely objectives. When objectives scatter widely, random budgets already do
+# that, and there is little to win: even seeing $c$ would only halve the decisions needed. When they
+# keep close to $\mu$, most random programs get the same answer from everyone, and chosen
+# constraints need a fraction of the decisions.
 #
 # - `propose` picks the best of a few dozen candidates. Other constraints could do better, and a
 #   feasible set with very many faces would come as close as we like to showing $c$.

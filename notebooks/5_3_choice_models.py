@@ -22,8 +22,9 @@
 # whose solution takes the item with the largest $c_i$. So this book's method applies, and we can
 # test it against the standard one on real purchases. You need [normal cones](2_model.ipynb), and
 # for the last part [features](5_2_context.ipynb). As before, $c$ is a unit vector with the von
-# Mises-Fisher density $f(c) \propto \exp(\eta \cdot c)$, and $\kappa = |\eta|$. The symbols are on
-# the [notation page](../docs/notation.md).
+# Mises-Fisher density $f(c) \propto \exp(\eta \cdot c)$, where $\eta = \kappa\mu$ is the
+# concentration times the mean direction. The symbols are on the
+# [notation page](../docs/notation.md).
 
 # %% tags=["parameters"]
 purchases = 800  # full: 2412
@@ -153,7 +154,8 @@ assert ratio[-1] > 1.5 * ratio[0]
 #
 # Adding one number to every $c_i$ changes no choice. So we cannot see the part of $\eta$ along
 # $(1, 1, 1)$, which the picture left out. That part still changes how widely $c$ scatters, and so
-# it trades off against the rest. These two laws choose alike, with very different $\kappa$.
+# it trades off against the rest. Three items give only two free shares, from which to find three
+# entries of $\eta$. These two laws choose alike, with very different $\kappa$.
 
 # %% tags=["nbval-ignore-output"]
 seen = np.array([1.0, 0, -1])

@@ -102,7 +102,7 @@ plots.show(figure)
 # $\mu_i$ matters. Next tilt $\mu$ towards that axis, to $\mu'$, and take the mirror that swaps the
 # two. It pairs each objective with its image, and going from $\mu$ to $\mu'$ swaps their densities.
 # In each pair, the one that gains density is the one on the side of $\mu'$, which also has the
-# larger $c_i$. So $p$ rises.
+# larger $c_i$, because the two differ by a positive multiple of $\mu' - \mu$. So $p$ rises.
 #
 # To compute $p$, slice the sphere into rings at an angle $\psi$ from the axis, and add up the rings
 # with $\psi$ below 90 degrees. Write $\mu_i = \cos\phi$. The integral round each ring gives a
@@ -156,8 +156,8 @@ pd.DataFrame(rows, index=pd.RangeIndex(1, 6, name="Item")).T.round(2)
 #
 # A share of 90 % could come from a large $\mu_i$ with a wide scatter, or from a small one with a
 # narrow scatter. One item cannot tell which. But $\mu$ has length one, and we have not yet used
-# that equation. If we assume too small a $\kappa$, every coordinate comes out too large, and the
-# vector is too long. So we choose the $\kappa$ at which
+# that equation. If we assume too small a $\kappa$, every coordinate comes out too far from zero,
+# and the vector is too long. So we choose the $\kappa$ at which
 #
 # $$|\hat\mu(\kappa)| = 1 .$$
 
@@ -258,10 +258,10 @@ assert np.allclose(means.loc[5, "First case"], means.loc[5, "First case, κ unkn
 assert means.loc[(100, 4000), "First case"] > 3 * means.loc[(5, 4000), "First case"]
 
 # %% [markdown]
-# At $\kappa = 5$ all three errors fall, as the error of a share does, like $1/\sqrt T$. The second
-# case lags, since each item is on offer in only some of the visits. Not knowing $\kappa$ costs so
-# little that two curves coincide. At $\kappa = 100$ most items are always bought or never, and the
-# method stalls. `match_signs` warns when that happens.
+# At $\kappa = 5$ all three errors fall. They come from the errors of shares, which shrink like
+# $1/\sqrt T$. The second case lags, since each item is on offer in only some of the visits. Not
+# knowing $\kappa$ costs so little that two curves coincide. At $\kappa = 100$ most items are always
+# bought or never, and the method stalls. `match_signs` warns when that happens.
 #
 # ## Many items, a few at a time
 #
@@ -273,7 +273,8 @@ assert means.loc[(100, 4000), "First case"] > 3 * means.loc[(5, 4000), "First ca
 # block's fit gives a direction within the block, but not how large its items are beside another
 # block's. `fit_in_blocks` recovers that from the scatter: $c$ scatters about equally in every
 # coordinate, so a block's mean, in units of its scatter, is on a scale that all blocks share.
-# Within a block $\kappa$ is smaller, so Algorithm 3 gets a lower bound on it, and longer steps.
+# Within a block $\kappa$ is smaller, so we let Algorithm 3's prior reach lower, and give it longer
+# steps.
 #
 # Each fit has 1,000 decisions in all, under *design (i)*: prices uniform on $[1, 2]$, and a budget
 # uniform between 1 and the number of items on offer. We measure the *value* of deciding by the
@@ -372,15 +373,15 @@ for budget, k in ((3.2, 4), (3, 3)):
 #
 # With five items, one has $\mu_i = 0.4$. Use `p` to find how many visits pass, on average, for each
 # one that does not buy it, at $\kappa = 5$ and at $\kappa = 100$. What can 4,000 visits say about
-# $\mu_i$ in the second case?
+# $\mu_i$ at $\kappa = 100$?
 
 # %% [markdown] tags=["solution"]
 # <details><summary>Solution</summary>
 #
 # The wait is $1 / (1 - p)$. It is between four and five visits at $\kappa = 5$, and nearly 40,000
-# at $\kappa = 100$. So in the second case, 4,000 visits will most likely all buy the item. They
-# would also do so if $\mu_i$ were 0.6 or 0.9. They show that $\mu_i$ is not small, and cannot show
-# how large it is.
+# at $\kappa = 100$. With so long a wait, 4,000 visits will most likely all buy the item. They would
+# also do so if $\mu_i$ were 0.6 or 0.9. They show that $\mu_i$ is not small, and cannot show how
+# large it is.
 #
 # </details>
 

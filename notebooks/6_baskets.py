@@ -165,8 +165,9 @@ scores = sio.compare_fits(each, test, **quiet)
 scores.round(3)
 
 # %% [markdown]
-# The covariance closes most of the gap, but the pairwise logit wins. Where? For each basket, we sum
-# what the pairwise logit gains over the Gaussian fit, and show the largest gains.
+# The covariance closes most of the gap between the vMF and the best model, but the pairwise logit
+# wins. Where? For each basket, we sum what the pairwise logit gains over the Gaussian fit, and show
+# the largest gains.
 
 # %% tags=["nbval-ignore-output"]
 rows = pd.DataFrame(each).assign(basket=in_words(test.x), size=test.x.sum(axis=1))
@@ -180,10 +181,10 @@ where.round(3)
 
 # %% [markdown]
 # The last three columns are shares among baskets of the same size. No single law of $c$ could match
-# them all. A customer's best policy is also among their best two, so a policy's share can only rise
-# with $k$, if $k$ is unrelated to taste. That proviso is the independence of objective and
-# constraints in [Assumption 1](2_model.ipynb). Here are the real shares at each $k$. From one
-# policy to two, those of cars and mopeds fall.
+# the observed shares at every size. A customer's best policy is also among their best two, so a
+# policy's share can only rise with $k$, if $k$ is unrelated to taste. That proviso is the
+# independence of objective and constraints in [Assumption 1](2_model.ipynb). Here are the real
+# shares at each $k$. From one policy to two, those of cars and mopeds fall.
 
 # %%
 shares = pd.DataFrame(data.x, columns=data.items).groupby(data.x.sum(axis=1).astype(int)).mean()

@@ -68,8 +68,9 @@ quiet = {"seed": seed, "progress": False}
 # of $c_t$.
 #
 # If no line were full, the operator would run the cheapest generators flat out, and one more in
-# part. That one is *at the margin*. Costs vary from hour to hour, so generators near the margin
-# trade places, and how often they do shows how far apart their mean costs are.
+# part. That one is *at the margin*, in the economist's sense, which has nothing to do with the
+# margin $\gamma$. Costs vary from hour to hour, so generators near the margin trade places, and how
+# often they do shows how far apart their mean costs are.
 #
 # The analyst has two files. `grid.mps` holds the program, in MPS, a format that solvers share.
 # `hours.csv` has a row for each of 500 hours: the outputs, metered to 1 MW, and the bounds and
@@ -82,8 +83,8 @@ pd.read_csv(log).filter(regex=r"^G|upper_G0|demand|line_2_3$").head(4).round(2)
 
 # %% [markdown]
 # Rounded outputs hardly ever add up to the demand, so they are not vertices, and have no normal
-# cone. Given `resolution=1`, the reader finds the vertex behind each row, and with it the lines and
-# generators that were at their limits.
+# cone. Given `resolution=1`, `read_decisions` finds the vertex behind each row, and with it the
+# lines and generators that were at their limits.
 
 # %%
 data = sio.read_decisions(log, program=model, sense="min", resolution=1)

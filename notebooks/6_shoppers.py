@@ -226,9 +226,10 @@ axes.legend(frameon=False)
 plots.show(figure, figures, "profit")
 
 # %% [markdown]
-# The bands are 90 % intervals. The pooled fit, which failed its check, says to leave the price
-# alone. The fit that passed says to raise it. Here are its numbers: `plus` is the change of price,
-# and `mean` the profit.
+# The figure shows the change in profit at each change of price, with 90 % intervals. The pooled
+# fit, which has the features alone and failed its check, says to leave the price alone. The fit
+# that passed says to raise it. Here are its numbers: `plus` is the change of price, and `mean` the
+# profit.
 
 # %% tags=["nbval-ignore-output"]
 save_table(pd.concat(curves, names=["fit"]), figures, "profit")

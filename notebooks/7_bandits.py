@@ -99,7 +99,8 @@ plots.show(figure)
 #
 # To score a policy we use its *regret*: the expected reward of the best arm, less that of the arm
 # played, added up over the rounds. Averaged over problems drawn from the prior, it is called the
-# *Bayesian regret*.
+# *Bayesian regret*. It is a sum, where the regret of [online learning](4_2_online_regret.ipynb) was
+# a mean.
 
 # %%
 m = toy.standard_normal((2000, 2))
@@ -137,7 +138,8 @@ assert sds[-1, 0, 0] > sds[-1, 0, 1]
 # standard normal and $\sigma_a$ is the arm's own noise level. We see the reward $R = g(z)$. The
 # *link* $g$ is a known increasing function, which says how a person turns a score into a rating.
 # The *logistic* link $g(z) = 1 / (1 + e^{-z})$ squeezes it between 0 and 1. The link may change
-# from round to round, as the raters do, but we keep it fixed. Here are five arms with $d = l = 1$.
+# from round to round, as the raters do, but we keep it fixed. Here are five arms, numbered from 0,
+# with $d = l = 1$.
 
 # %%
 features = np.array([[-1.5], [-0.7], [0.0], [0.8], [1.5]])

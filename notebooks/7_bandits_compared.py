@@ -23,7 +23,7 @@
 # Most peers are *optimists*. They put an interval around each arm's estimated reward, and play the
 # arm whose *upper confidence bound* (UCB) is highest. An arm is then tried either because it looks
 # good or because little is known about it. The interval's width, `alpha`, sets how much they
-# explore.
+# explore. *Thompson* is another name for posterior sampling.
 #
 # | Peer | What it learns | How it explores |
 # |---|---|---|
@@ -182,7 +182,8 @@ for name in ("identity", "logistic") if full else ():
 # A curved link holds a second trap. A policy that ranks arms by their mean score $m$ ignores that
 # noise lowers the expected reward where the link is concave, so it can settle on the wrong arm for
 # good. That matters most when all arms are on offer, as they are in the next run. We add LinUCB at
-# twice its tuned width, to see whether it too loses by exploring more.
+# twice its tuned width, to see whether it too loses by exploring more. In this table alone, `ratio`
+# is tuned LinUCB's regret over each policy's.
 
 
 # %% tags=["nbval-ignore-output"]
@@ -210,7 +211,8 @@ if full:
 
 # %% [markdown]
 # At full size, ranking by $m$ nearly doubles the late regret, and widening LinUCB more than doubles
-# its total. With all arms on offer, the interval cannot part GCL-PSMC from tuned LinUCB.
+# its total. With all arms on offer, GCL-PSMC and tuned LinUCB are too close to rank: the interval
+# for their ratio holds 1.
 #
 # ## Real ratings
 #

@@ -100,8 +100,9 @@ assert np.sum(m.max() - m[played]) < width.sum() <= 4 * 3 * np.sqrt(3 * 300)
 # The two left panels show that an interval shrinks when its arm is played. On the right, the width
 # of the interval played lies above that round's regret. These widths cannot stay large: an arm's
 # successive plays have $s_a = 1, 1/\sqrt 2, 1/\sqrt 3, \dots$, and $n$ of those add up to at most
-# $2 \sqrt n$. Over $K$ arms and $T$ rounds the sum is at most $2 \sqrt{KT}$, whatever is played.
-# So if regret is at most width, regret grows at most as $\sqrt T$. The theorem makes this exact.
+# $2 \sqrt n$. Over $K$ arms and $T$ rounds the sum is largest when the plays are shared equally, so
+# it is at most $2 \sqrt{KT}$, whatever is played. So if regret is at most width, regret grows at
+# most as $\sqrt T$. The theorem makes this exact.
 #
 # ## Intervals for arms with features
 #
@@ -177,15 +178,17 @@ assert np.allclose(found, s)
 #
 # 2. *Use the intervals.* While they hold, no mean is above its top, so the first term is at most 0.
 #    The second is at most the full width, $2 b\, s_t(a_t)$. The best arm, which we do not know, has
-#    gone from the bound. The runs in which an interval fails are so rare that they add only the
-#    last $\Delta$.
+#    gone from the bound. An interval fails in at most $1/T$ of the runs. We may cut the intervals
+#    off at the range of the rewards, so over $T$ rounds those runs add only a term of the size of
+#    $\Delta$.
 # 3. *Pass through the link.* By the fourth assumption, an arm's expected reward is a known
 #    increasing function of its mean, so an interval for the one gives an interval for the other.
 #    Its width is at most $2 \zeta b\, s_t(a_t)$, and at most $\Delta$. Both cases are covered by
 #    $(2 \zeta b + \Delta) \min(1, s_t(a_t))$.
 # 4. *Add up the widths.* Playing $a_t$ multiplies $\det V_t$ by $1 + s_t(a_t)^2$. But the trace of
-#    $V$ grows by at most $L + 1$ a round, so its determinant never passes $(1 + T (L + 1) / D)^D$.
-#    Take logarithms, and use $\min(1, u) \le 2 \log(1 + u)$:
+#    $V$ grows by at most $L + 1$ a round. For a given trace the determinant is largest when the $D$
+#    eigenvalues are equal, so it never passes $(1 + T (L + 1) / D)^D$. Take logarithms, and use
+#    $\min(1, u) \le 2 \log(1 + u)$:
 #
 #    $$\sum_t \min\big(1, s_t(a_t)^2\big) \le 2 D \log(1 + T (L + 1) / D).$$
 #
@@ -234,8 +237,8 @@ save_table(coverage.to_frame("value"), figures, "coverage")
 coverage.round(2)
 
 # %% [markdown]
-# The intervals always hold, and less than half of $b$ would have done. For the last of these runs,
-# here is each stage of the proof's chain of inequalities, from the regret up to the theorem.
+# The intervals hold in every run, and less than half of $b$ would have done. For the last of these
+# runs, here is each stage of the proof's chain of inequalities, from the regret up to the theorem.
 
 # %% tags=["nbval-ignore-output"]
 estimate, s = ridge(truth.features, arms, scores)
@@ -260,7 +263,8 @@ assert losses.argmin() == 2
 # %% [markdown]
 # Could a quiet arm use its own small $\sigma_a$ in place of $\xi$? No. All arms share one estimate,
 # so a noisy arm disturbs a quiet one. Here two arms have the same features, and only the noisy one
-# is played, for 100 rounds. The intervals should fail in at most 1 % of the runs.
+# is played, for 100 rounds. The intervals should fail in at most 1 % of the runs. With the largest
+# $\sigma$ they keep to that, and with each arm's own they do not.
 
 # %% tags=["nbval-ignore-output"]
 pair, short = Truth(np.ones((2, 1)), np.zeros(1), np.zeros(2), np.array([0.01, 10])), 100
@@ -286,7 +290,8 @@ pd.Series(missed, name="share of runs with a miss")
 # The idea is to hide the lead in the noise. A typical arm gets $T / K$ plays, which measure its
 # mean to about $\sqrt{K / T}$. A lead of that size cannot be found in time, so a fixed share of the
 # $T$ rounds each lose $\epsilon$. A larger lead would be found, and a smaller one would cost less.
-# The two theorems agree on $\sqrt T$, and leave a gap between $\sqrt K$ and $K$.
+# The two theorems agree on $\sqrt T$, and leave a gap between $\sqrt K$ and $K$. Notice that the
+# hard prior depends on $T$: one fixed problem gets easier as the rounds go by.
 
 
 # %%
@@ -331,10 +336,11 @@ assert np.mean(hard / (2 * floor)) > 0.75
 assert hard_regret(100, told=True) == 0
 
 # %% [markdown]
-# On the left, the upper bound lies above the worst regret possible, and ends over 500 times above
-# the real one. At these sizes it tells us the shape of the curve, and nothing about its height. On
-# the right, the lower bound is half of what random play loses on the hard problems. GCL-PSMC does
-# little better than random play, since the lead is too small to find in time.
+# The figure sets each of the two bandit theorems beside its runs. On the left, on the problems
+# drawn from the prior earlier, the upper bound lies above the worst regret possible, and ends over
+# 500 times above the real one. At these sizes it tells us the shape of the curve, and nothing about
+# its height. On the right, the lower bound is half of what random play loses on the hard problems.
+# GCL-PSMC does little better than random play, since the lead is too small to find in time.
 #
 # ## Do the sweeps reach the posterior?
 #
@@ -384,8 +390,8 @@ def distance(ours, theirs):
 # First many chains start *cold*, from the prior, on the whole log of 400 rounds. `advance` makes
 # the sweeps, and records the means after each. The method `"gibbs"` has the three steps of Bandit
 # Lemma 2. Many rewards pin each arm's $x_a \cdot \theta + y_a \cdot \vartheta$, so in those steps
-# $w$ and $y$ hold each other in place. siolib's default, `"collapsed"`, frees them by also moving
-# $w$ with $y$ integrated out.
+# the weights $w = (\theta, \vartheta)$ and the latent features $y$ hold each other in place.
+# siolib's default, `"collapsed"`, frees them by also moving $w$ with $y$ integrated out.
 
 # %%
 sweeps, history, target = 2 ** np.arange(9), history_of(log), exact_draws(400, 10_000)
@@ -458,7 +464,8 @@ assert np.mean(warm["collapsed, N = 1"]) < 1.5 * np.mean(floors)
 # most $R_{\max}$ differ by at most $2 R_{\max} d_{TV}$. So each round's swap costs that much, and
 # $\sum_t 1 / \sqrt t \le 2 \sqrt T$. A fixed $N$ does not guarantee the theorem's condition, so we
 # try it. In the table, `ratio` is the regret of exact GCL-PS over each policy's, and `lower` and
-# `upper` are its 95 % interval. A ratio near 1 means that the inexact draws cost nothing.
+# `upper` are its 95 % interval. A ratio near 1 means that the inexact draws cost nothing, and every
+# sampler here has about the regret of exact draws.
 
 # %% tags=["nbval-ignore-output"]
 players = {"exact": latent(priors=known, method="exact"), "collapsed": latent(priors=known)}
@@ -505,8 +512,9 @@ assert table.loc["collapsed", "largest R-hat"].max() < 1.02
 assert table.loc["collapsed", "smallest ESS"].min() > 400
 
 # %% [markdown]
-# For a picture, pool the four chains' draws of the slowest $m_a$ and rank them. Chains that agree
-# share each range of ranks evenly, so their bars stay near the dotted line.
+# The collapsed chains agree, and are worth hundreds of independent draws. For a picture, pool the
+# four chains' draws of the slowest $m_a$ and rank them. Chains that agree share each range of ranks
+# evenly, so their bars stay near the dotted line.
 
 # %% tags=["drawing"] jupyter={"source_hidden": true}
 # Draw each chain's ranks.

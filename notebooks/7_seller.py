@@ -98,7 +98,7 @@ plots.show(figure, figures, "markets")
 # The basket seller cannot afford a fresh fit in every round. It keeps one Markov chain running, and
 # takes in one basket at a time. After the last, its draws should match those of `fit_posterior` on
 # the same baskets. The table has the mean and standard deviation of each entry of the mean
-# direction $\mu$, from both.
+# direction $\mu$, from both. They agree.
 
 # %% tags=["nbval-ignore-output"]
 market, customers, _ = setting("Savers", 0)
@@ -124,10 +124,11 @@ assert np.allclose(table["seller_sd"], table["sd"], rtol=0.3)
 # ## The comparison
 #
 # We add the *peers* of [the comparison of bandits](7_bandits_compared.ipynb), which also see profit
-# alone. In their names, `x` stands for the prices and `e` for an intercept for each list. Every
-# policy meets the same customers. Those that see profit alone are helped by *pilot* markets of the
-# same kind, which tune the peers and set GCL-PSMC's priors. The basket seller keeps the default
-# prior of `fit_posterior`. *Regret* is the expected profit lost beside the best list.
+# alone. In their names, `x` stands for the prices and `e` for an intercept for each list. With
+# `average=2`, GCL-PSMC averages two draws, and so explores less. Every policy meets the same
+# customers. Those that see profit alone are helped by *pilot* markets of the same kind, which tune
+# the peers and set GCL-PSMC's priors. The basket seller keeps the default prior of `fit_posterior`.
+# *Regret* is the expected profit lost beside the best list.
 
 
 # %%
