@@ -166,8 +166,9 @@ plt.show()
 # %% [markdown]
 # On the left, each dot is an item's typical value (or cost) per unit, and its line shows how sure
 # we are. On the right is $\kappa$, which says how alike the decision makers are: near 0 they have
-# nothing in common, and in the hundreds they are almost identical. If the table has features or
-# context, the left shows the values when those are zero, and the right shows their effects.
+# nothing in common, and in the hundreds they are almost identical. A table may also have *features*
+# (facts about an item, such as an advert) or *context* (facts about the occasion, such as the
+# weather). Then the left shows the values when those are zero, and the right shows their effects.
 #
 # ## How it was learned
 #
@@ -215,8 +216,9 @@ print(f"Held-out log score: {scores.mean():.3f} ± {pd.Series(scores).sem():.3f}
 print(f"The likeliest decision was the real one in {right.sum()} of {len(test)} cases.")
 
 # %% [markdown]
-# The last figure compares the forecast with what was really chosen, item by item. If the model
-# suits the data, about nine in ten crosses fall on their lines.
+# The last figure compares the forecast with what was really chosen, item by item. Each line is a
+# 90 % interval for the mean quantity in the held-out decisions, and each cross is the real mean. If
+# the model suits the data, about nine in ten crosses fall on their lines.
 
 # %%
 plots.totals(forecast, test.x)

@@ -266,9 +266,9 @@ while (outside := ~in_cone(first_guesses, a, b, x)).any():
 # $$p(\mu, \kappa \mid c_1, \dots, c_T) \propto C_3(\kappa)^T \exp(\kappa\, \mu \cdot S), \qquad
 #   S = \sum_t c_t.$$
 #
-# As a function of $\mu$ this is another von Mises-Fisher density, with the mean direction $S / |S|$
-# and the concentration $\kappa |S|$. So its integral over $\mu$ is $1 / C_3(\kappa |S|)$, which
-# leaves
+# Write $|S|$ for the length of $S$. As a function of $\mu$ this is another von Mises-Fisher
+# density, with the mean direction $S / |S|$ and the concentration $\kappa |S|$. So its integral
+# over $\mu$ is $1 / C_3(\kappa |S|)$, which leaves
 #
 # $$p(\kappa \mid c_1, \dots, c_T) \propto \frac{C_3(\kappa)^T}{C_3(\kappa |S|)}.$$
 #
@@ -457,16 +457,17 @@ assert np.abs(ours - true).max() < 0.13
 # ### Exercise 1: what would Ann notice?
 #
 # Which of these changes can alter a shopper's basket? (a) All prices and her budget double. (b) All
-# her values double. (c) All her values rise by the same amount. Answer with a pencil, and where the
-# basket can change, find an amount that changes Ann's.
+# her values double. (c) All her values rise, or all fall, by the same amount. Answer with a pencil,
+# and where the basket can change, find an amount that changes Ann's.
 
 # %% [markdown] tags=["solution"]
 # <details><summary>Solution</summary>
 #
 # Only (c). In (a) the same baskets are affordable, and in (b) every basket's value doubles, so the
 # best stays the best. In (c), a fall of $s$ takes $s / a_i$ from an item's value for money, which
-# hurts cheap items most. Ann's tea and coffee tie when $2 - s = (3 - s) / 2$, at $s = 1$. With
-# $s = 1.5$ her values are $(0.5, 1.5, -0.5)$, coffee comes first, and she buys $(0.5, 1, 0)$.
+# hurts cheap items most. A rise only widens the lead of Ann's tea, so we need a fall. Her tea and
+# coffee tie when $2 - s = (3 - s) / 2$, at $s = 1$. With $s = 1.5$ her values are
+# $(0.5, 1.5, -0.5)$, coffee comes first, and she buys $(0.5, 1, 0)$.
 #
 # </details>
 

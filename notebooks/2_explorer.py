@@ -83,18 +83,18 @@ mount(document.currentScript.previousElementSibling, {json.dumps(start)});
 #    there, which makes the vertex *degenerate*, and D and E merge into one that owns both cones.
 # 4. **Raise the budget to 3.5.** Now she can afford everything, and C and D merge. Her decision
 #    tells us whether she likes each item, but no longer which is the better value for money.
-# 5. **Move $a_1$ between 0.6 and 2.9.** Only the edge between C and D turns. It always points along
-#    the prices $(a_1, a_2)$, so each new ratio of prices cuts the law of $c$ at a new place. That
-#    is why varied prices teach us more than fixed ones.
+# 5. **Move $a_1$ between 0.6 and 2.9.** Only the border between cones C and D turns. It always
+#    points along the prices $(a_1, a_2)$, so each new ratio of prices cuts the law of $c$ at a new
+#    place. That is why varied prices teach us more than fixed ones.
 #
 # ## The same calculation in Python
 #
 # The shopper buys the items that she likes ($c_i > 0$), the better value $c_i / a_i$ first, until
-# the money runs out. Write $c = (\cos\phi, \sin\phi)$. The two items are equally good value when
+# the money runs out. Write $c = (\cos\psi, \sin\psi)$. The two items are equally good value when
 # $c$ points along the prices, at the angle $\beta = \arctan(a_2 / a_1)$. So the circle falls into
 # five arcs:
 #
-# | Arc | Angles $\phi$ | She buys |
+# | Arc | Angles $\psi$ | She buys |
 # |---|---|---|
 # | A | −180° to −90° | nothing |
 # | B | −90° to 0° | item 1 only |
@@ -118,19 +118,19 @@ def cones_of(a1, a2, b):
 
 
 # %% [markdown]
-# Let $\mu$ point at the angle $\phi_\mu$, so that $\mu \cdot c = \cos(\phi - \phi_\mu)$. A vertex
-# $x$ whose cone runs from $\phi_1$ to $\phi_2$, in radians, then has the probability
+# Let $\mu$ point at the angle $\phi$, so that $\mu \cdot c = \cos(\psi - \phi)$. A vertex $x$ whose
+# cone runs from $\psi_1$ to $\psi_2$, in radians, then has the probability
 #
-# $$P(x \mid \mu, \kappa) = \int_{\phi_1}^{\phi_2}
-# \frac{e^{\kappa \cos(\phi - \phi_\mu)}}{2 \pi I_0(\kappa)} \, d\phi.$$
+# $$P(x \mid \mu, \kappa) = \int_{\psi_1}^{\psi_2}
+# \frac{e^{\kappa \cos(\psi - \phi)}}{2 \pi I_0(\kappa)} \, d\psi.$$
 #
 # The denominator makes the whole circle's mass 1. In it, $I_0$ is a Bessel function that SciPy has.
 
 
 # %%
 def explore(a1, a2, b, angle, kappa):
-    def f(phi):
-        return np.exp(kappa * np.cos(phi - np.radians(angle))) / (2 * np.pi * i0(kappa))
+    def f(psi):
+        return np.exp(kappa * np.cos(psi - np.radians(angle))) / (2 * np.pi * i0(kappa))
 
     cones = cones_of(a1, a2, b)
     cones["probability"] = [quad(f, *arc)[0] for arc in np.radians(cones[["from", "to"]].values)]
@@ -150,8 +150,8 @@ left.fill(cones["x1"], cones["x2"], color=plots.GREY, alpha=0.15)
 mu = np.array([np.cos(np.radians(start["angle"])), np.sin(np.radians(start["angle"]))])
 colours = ["#999999", "#E69F00", "#0072B2", "#009E73", "#CC79A7"]
 for name, colour, (*x, first, last, p) in zip("ABCDE", colours, cones.values, strict=True):
-    phi = np.radians(np.linspace(first, last, 91))
-    wedge = np.vstack([[0, 0], np.column_stack([np.cos(phi), np.sin(phi)])])
+    psi = np.radians(np.linspace(first, last, 91))
+    wedge = np.vstack([[0, 0], np.column_stack([np.cos(psi), np.sin(psi)])])
     petal = wedge * np.exp(start["kappa"] * (wedge @ mu - 1) / 2)[:, None]
     left.fill(*(x + 0.2 * wedge).T, color=colour)
     left.text(*(x + [0.52, 0.3] * wedge[46]), f"{name}: {p:.1%}", ha="center", va="center")

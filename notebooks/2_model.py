@@ -62,8 +62,9 @@ print(corners.x)
 # %% [markdown]
 # Only the five vertices of the feasible set occur. On the left below, each vertex carries the wedge
 # of objectives that lead to it, which is its *normal cone*, or just its *cone*. On the right the
-# same wedges fill the circle without overlapping. To see a decision is to learn which wedge holds
-# the objective. In the [explorer](2_explorer.ipynb) you can move the prices and watch the wedges.
+# same wedges fill the circle, and share only their borders, where two vertices tie. To see a
+# decision is to learn which wedge holds the objective. In the [explorer](2_explorer.ipynb) you can
+# move the prices and watch the wedges.
 
 # %%
 plots.show(plots.polygon(corners), figures, "cones_in_2d")
@@ -222,8 +223,9 @@ plots.show(figure, figures, "figure_1")
 #
 # ## From cones to a likelihood
 #
-# So we ask for the *law* of $c$ instead. A decision is made exactly when the objective falls in its
-# cone, so its probability is the cone's mass:
+# So we ask for the *law* of $c$ instead. A tie has probability zero, since the borders of the cones
+# have no area. Ties apart, a decision is made exactly when the objective falls in its cone, so its
+# probability is the cone's mass:
 #
 # $$P(x_t \mid \mu, \kappa) = \int_{\mathcal C_t} f(c;\, \mu, \kappa)\, dc.$$
 #
@@ -308,8 +310,9 @@ fits["2. Prices follow tastes"] = best_law(1 + 3 * c.clip(0), b, c)
 
 # %% [markdown]
 # **Without part 3: some programs have no optimum.** On two days in three, item 2 is free and
-# unlimited. A shopper who likes it then has no best decision, and leaves no record. We see the
-# others, who take none of it, so that for them a tiny price and a bound of 1 make no difference.
+# unlimited. A shopper who likes it then has no best decision, and leaves no record. On those days
+# we see only the shoppers who dislike it. They take none of it, so the code can give them a tiny
+# price and the usual bound of 1 without changing their decisions.
 
 # %%
 free = (np.arange(600) % 3 > 0)[:, None] & np.array([False, True])
@@ -357,8 +360,9 @@ assert unbounded[0] < holds[0] - 6
 # objectives vary, the cones need not meet. Under Assumption 1, their masses give a likelihood for
 # the law of $c$.
 #
-# - The length of $c$ can never be learned. Nor can a part of $c$ along an equality that all
-#   decisions share: under $\sum_i x_i = 1$, adding one number to every $c_i$ changes no decision.
+# - The length of $c$ can never be learned. Nor can the part of $c$ along the normal of an equality
+#   that all programs share: under $\sum_i x_i = 1$, adding one number to every $c_i$ changes no
+#   decision.
 # - The likelihood may be hard to climb, as the [next chapter](3_1_non_convexity.ipynb) shows.
 # - A grid is hopeless beyond three or four items, which the chapter on
 #   [posterior sampling](3_2_posterior_sampling.ipynb) takes up.

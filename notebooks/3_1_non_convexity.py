@@ -67,7 +67,8 @@ circle = np.column_stack([np.cos(angles), np.sin(angles)])
 inside = np.array([data.explained_by(c) for c in circle])
 
 # %% [markdown]
-# The second cone mirrors the first, so one integral $J$ gives the mass of both:
+# The second cone mirrors the first, so one integral $J$ gives the mass of both. Up to the density's
+# constant, the first has $J(-\phi)$ and the second has $J(\phi)$:
 #
 # $$L(\phi, \kappa) = \frac{J(\phi)\, J(-\phi)}{4 \pi^2 I_0(\kappa)^2}, \qquad
 #   J(\phi) = \int_{-\pi/4}^{3\pi/4} \exp(\kappa \cos(\psi + \phi))\, d\psi.$$
@@ -188,7 +189,10 @@ assert errors[2] < 0.04
 # ## When does the false peak appear?
 #
 # By symmetry the slope at $\phi = \pi$ is zero, so that point is a peak when its curvature is
-# negative. Differentiate $J(\phi) J(-\phi)$ twice, and write $s = \kappa / \sqrt2$:
+# negative. The second derivative of $J(\phi) J(-\phi)$ there is $2 J J'' - 2 J'^2$. Changing $\phi$
+# only slides the two ends of the integral, so $J'$ is the integrand at the upper end less that at
+# the lower. With $s = \kappa / \sqrt2$, this gives $J'(\pi) = 2 \sinh s$ and
+# $J''(\pi) = 2 s \cosh s$, and so
 #
 # $$\frac{\partial^2 L}{\partial \phi^2}(\pi, \kappa) =
 #   \frac{2 \sqrt2\, \kappa \cosh(s)\, J(\pi) - 8 \sinh^2(s)}{4 \pi^2 I_0(\kappa)^2}.$$

@@ -103,9 +103,10 @@ plots.show(figure)
 # $$d_{TV}(\eta, \eta') = \mathrm E\; \tfrac12 \sum_x |P_\eta(x) - P_{\eta'}(x)|.$$
 #
 # It is 0 when no number of decisions could tell the two apart, and 1 when a single decision always
-# does. It has a second meaning, which the proof will use. Collect in a set $B$ the outcomes that
-# one law favours over the other. Their probabilities for $B$ then differ by exactly $d_{TV}$, and
-# no other set does better.
+# does. It has a second meaning, which the proof will use. An *outcome* is a program together with
+# its decision. Collect in a set $B$ the outcomes that are likelier under the second law than under
+# the first. The two laws' probabilities for $B$ then differ by exactly $d_{TV}$, and no other set
+# does better.
 
 
 # %%
@@ -196,8 +197,9 @@ plots.show(figure)
 # **1. Close parameters make close decisions.** Let $d = |\eta - \eta'|$. Since $|c| = 1$, changing
 # $\eta$ to $\eta'$ multiplies $\exp(\eta \cdot c)$ by at most $e^d$ either way. The same then goes
 # for its integral, $1 / C_n$. So the density changes by a factor of at most $e^{2d}$, and so does
-# the mass of any cone. It follows that $d_{TV} \le 2d$. This is the only step that has to deal with
-# the objectives being hidden.
+# the mass of any cone. Every outcome thus keeps at least the share $e^{-2d}$ of its probability,
+# and $d_{TV} \le 1 - e^{-2d} \le 2d$. This is the only step that has to deal with the objectives
+# being hidden.
 #
 # **2. One far rival can be refuted.** There is a set $B$ of outcomes to which it gives over
 # $2\epsilon$ more probability than the truth does. So count how often the data fall in $B$, and
@@ -209,20 +211,22 @@ plots.show(figure)
 #
 # **3. Finitely many tests refute them all.** Place dots in the far set, more than $\epsilon / 2$
 # apart in TV, until no more fit. This is a *packing*, and every far $\eta$ is then within
-# $\epsilon / 2$ of a dot. By step 1, the dots are at least $\epsilon / 4$ apart as vectors. They
-# lie in a ball of radius $\bar\kappa$, so comparing volumes shows that there are at most
+# $\epsilon / 2$ of a dot. By step 1, the dots are at least $\epsilon / 4$ apart as vectors. So
+# balls of radius $\epsilon / 8$ round them do not overlap, and all fit in one of radius
+# $\bar\kappa + \epsilon / 8$. Comparing volumes shows that there are at most
 # $N = (1 + 8 \bar\kappa / \epsilon)^n$. Run all their tests. Under the truth, the chance of any
 # alarm is at most $N e^{-T\epsilon^2}$.
 #
-# **4. Without an alarm, the top is small.** Weighting the truth's data by $R(\eta)$ turns them into
-# $\eta$'s data. So the mean of $R(\eta)\, \mathbf 1[\text{no alarm}]$ under the truth is the chance
-# of no alarm under $\eta$. That is below $e^{-T\epsilon^2}$ for every far $\eta$, and hence for
-# their integral.
+# **4. Without an alarm, the top is small.** A data set's probability under the truth, times
+# $R(\eta)$, is its probability under $\eta$. So the mean of $R(\eta)\, \mathbf 1[\text{no alarm}]$
+# under the truth is the chance of no alarm under $\eta$. That is below $e^{-T\epsilon^2}$ for every
+# far $\eta$, and hence for their integral.
 #
 # **5. The bottom is not small.** Take the $\eta$ within $d = \epsilon^2 / 4$ of $\eta^*$. By step
 # 1, each decision costs them a factor of at most $e^{2d}$, so they have
-# $R \ge e^{-T\epsilon^2 / 2}$. Their *prior mass* $p$ is at least about $(d / \bar\kappa)^n / n$,
-# by Assumption 2. So the bottom is at least $p\, e^{-T\epsilon^2 / 2}$.
+# $R \ge e^{-T\epsilon^2 / 2}$. By Assumption 2, the prior is thinnest at the length $\bar\kappa$.
+# Its density there, times the volume of our ball, shows that their *prior mass* $p$ is at least
+# about $(d / \bar\kappa)^n / n$. So the bottom is at least $p\, e^{-T\epsilon^2 / 2}$.
 #
 # Either there is an alarm, and we bound the fraction by 1, or there is none, and we divide step 4
 # by step 5:
@@ -231,7 +235,8 @@ plots.show(figure)
 #
 # Both $\log N$ and $\log (1/p)$ are about $n \log (1 / \epsilon)$. The exponentials win as soon as
 # $T\epsilon^2$ is a few times $n \log T$, which is where $\sqrt{n / T}$ comes from. The theorem
-# takes $\epsilon = 4r$, which is ample.
+# takes $\epsilon = 4r$, so that far means beyond $8r$. Then $T\epsilon^2 \ge 16\, n \log^2 T$,
+# which is ample to bring each term below $1/T$, and their sum below the theorem's $3/T$.
 #
 # **Where it loses sharpness.** Step 3 adds up the false alarms of $N$ tests as though they never
 # coincided, although neighbouring tests are nearly the same. Step 5 counts only a tiny ball, and
@@ -374,16 +379,18 @@ assert np.all(8 * r(both["n"], both["T"]) > np.maximum(100 * both["TV, upper"], 
 assert np.all(9 * r(both["n"], both["T"]) * 15 > np.maximum(100 * both["distance"], 150))
 
 # %% [markdown]
-# The left panels show TV, with the theorem's radius dashed. The right panels show the distance
-# between vectors, with the bound of the [next chapter's](3_4_identification.ipynb) Corollary 1.
-# That bound has a constant $M$, for which we use that chapter's estimate against $T$, and its most
-# favourable possible value against $n$. Coloured bands are one standard error. With many items,
-# vertices outnumber our simulated objectives, and TV is known only to lie in the grey region.
+# The first figure varies $T$, and the second $n$. The left panels show TV, with the theorem's
+# radius dashed. The right panels show the distance between vectors, with the bound of the
+# [next chapter's](3_4_identification.ipynb) Corollary 1. That bound has a constant $M$, for which
+# we use that chapter's estimate against $T$, and against $n$ the largest that it could be,
+# $1 / (\bar\kappa + \kappa^*)$. Coloured bands are one standard error. With many items, vertices
+# outnumber our simulated objectives, and TV is known only to lie in the grey region.
 #
 # The thin grey lines are the largest possible values: 1, and $\bar\kappa + \kappa^* = 15$. Both
-# bounds lie far above even those. But against $T$, the measured curves run nearly parallel to them.
-# A *rate* makes that precise. It is the slope of a measure's root mean square on these logarithmic
-# axes, so that $-0.5$ means $1 / \sqrt T$. Its standard error comes from resampling the trials.
+# bounds lie far above even those. But against $T$, the measured curves run nearly parallel to the
+# bounds. A *rate* makes that precise. It is the slope of a measure's root mean square on these
+# logarithmic axes, so that $-0.5$ means $1 / \sqrt T$. Its standard error comes from resampling the
+# trials.
 
 # %%
 resampler = np.random.Generator(np.random.PCG64(seed).advance(2_701_720))  # its own stretch

@@ -153,8 +153,9 @@ assert np.sqrt(np.cov(kappas, aweights=exact.sum(axis=1))) > 0.4
 # Two things can go wrong without it. First, the posterior is zero wherever the prior is, so no
 # amount of data can find a truth that the prior left out. We try 200 decisions with
 # $\kappa^* = 30$, and keep $\bar\kappa = 10$. Second, we cannot escape by having no upper bound. If
-# one objective happens to explain every decision, the likelihood tends to 1 as $\kappa$ grows. A
-# flat prior on all $\kappa$ then has an infinite total, and there is no posterior at all.
+# one objective happens to explain every decision, the likelihood at that $\mu$ tends to 1 as
+# $\kappa$ grows. Under a flat prior on all $\kappa$, the product $P_0 L$ then has an infinite
+# total, and there is no posterior at all. We try five such decisions.
 
 # %%
 programs = sio.paper.design("i", 2, 200, seed=rng)
@@ -234,7 +235,8 @@ print(shares.round(3))
 #
 # ## Algorithm 3
 #
-# Now let the islands be the values of $\theta$, and the weights be the posterior.
+# Now let the islands be the values of $\theta$, and the weights be the posterior. We choose a
+# number of steps $K$, and a symmetric proposal $Q$.
 #
 # > **Algorithm 3 (posterior sampling).** Draw $\theta^{(0)}$ from the prior. For
 # > $k = 1, \dots, K$, draw a proposal $\theta'$ from $Q(\,\cdot \mid \theta^{(k-1)})$, and compute
@@ -266,8 +268,8 @@ def monte_carlo_log_L(data, N, rng):
 
 
 # %% [markdown]
-# **The proposal.** We nudge both parameters with standard normal noise $\varepsilon$ and
-# $\varepsilon'$, times step sizes $h_\mu$ and $h_\kappa$:
+# **The proposal.** We nudge both parameters with standard normal noise, a vector $\varepsilon$ and
+# a number $\varepsilon'$, times step sizes $h_\mu$ and $h_\kappa$:
 #
 # $$\mu' = \frac{\mu + h_\mu\, \varepsilon}{|\mu + h_\mu\, \varepsilon|}, \qquad
 #   \kappa' = \kappa + h_\kappa\, \varepsilon'.$$

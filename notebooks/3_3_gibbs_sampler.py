@@ -85,8 +85,9 @@ settings = {"kappa_bounds": (1, 10), "chains": 4, "seed": seed}
 #
 # $$p(\mu, \kappa \mid S) \;\propto\; C_n(\kappa)^T \exp(\kappa\, \mu \cdot S).$$
 #
-# As a function of $\mu$, this is itself a von Mises-Fisher density, with the direction $S / |S|$
-# and the concentration $\kappa |S|$. So its integral over $\mu$ is $1 / C_n(\kappa |S|)$, and
+# As a function of $\mu$, this is itself a von Mises-Fisher (vMF) density, with the direction
+# $S / |S|$ and the concentration $\kappa |S|$. So its integral over $\mu$ is $1 / C_n(\kappa |S|)$,
+# and
 #
 # $$p(\kappa \mid S) \propto \frac{C_n(\kappa)^T}{C_n(\kappa |S|)}, \qquad
 #   \mu \mid \kappa, S \;\sim\; \mathrm{vMF}\big(S / |S|,\; \kappa |S|\big).$$
@@ -125,7 +126,8 @@ def draw_parameters(c, rng):
 #
 # Take one budget row, $a \cdot x \le b$ with $0 \le x \le 1$. A decision's cone is made of the
 # non-negative mixes of the outward normals of its active constraints. We put those normals in the
-# rows $g_1, \dots, g_n$ of a matrix $G$, and call them the cone's *edges*:
+# rows $g_1, \dots, g_n$ of a matrix $G$, and call them the cone's *edges*. (They are not the edges
+# of the feasible set, which were the rows of $V$ in the chapter on the model.) So
 #
 # $$\mathcal C = \{\lambda_1 g_1 + \dots + \lambda_n g_n : \lambda \ge 0\}.$$
 #
@@ -157,17 +159,19 @@ edges(a=[1, 2], x=np.array([1, 0.75]))
 # where $\rho = \kappa\, I_{n/2}(\kappa) / I_{n/2-1}(\kappa)$ is the mean of $\eta \cdot c$ under
 # $f$. This $s$ puts the peak of $q$ at $r = 1$, so $z$ stays near the sphere.
 #
-# Here is the reason for that choice. The sphere of radius $r$ has $r^{n-1}$ times the area of the
-# unit sphere, so the density of $z$ is $f(c)\, q(r) / r^{n-1}$, and the powers of $r$ cancel. What
-# is left, up to a constant, can be split in two by using $\eta \cdot z = r\, \eta \cdot c$:
+# Any $\rho$ and any positive $s$ would give a correct sampler, and we shall see that these keep its
+# correction small. The sphere of radius $r$ has $r^{n-1}$ times the area of the unit sphere, so the
+# density of $z$ is $f(c)\, q(r) / r^{n-1}$, and the powers of $r$ cancel. What is left, up to a
+# constant, can be split in two by using $\eta \cdot z = r\, \eta \cdot c$:
 #
 # $$\log p(z) = \eta \cdot c + \rho r - \frac{s r^2}{2}
 #   = \underbrace{\eta \cdot z - \frac{s |z|^2}{2}}_{\text{normal}}
 #   + \underbrace{(\eta \cdot c - \rho)(1 - r)}_{\log w(z)} + \rho.$$
 #
 # The first part is the log density of a normal vector, with the mean $\eta / s$ and the variance
-# $1 / s$ in each coordinate. The second is a product of two numbers that both hover round zero. So
-# $z$ is *a normal vector held in the cone, times a weight $w$ that is near 1*.
+# $1 / s$ in each coordinate. The second is a product of two numbers that both hover round zero,
+# since $\rho$ is the mean of $\eta \cdot c$ and $r$ is near 1. So $z$ is *a normal vector held in
+# the cone, times a weight $w$ that is near 1*.
 
 
 # %%
@@ -449,9 +453,9 @@ assert accuracy["siolib"] > accuracy["Mean of the hidden c"] - 50 / T
 assert accuracy["siolib"] > accuracy["Algorithm 3"] + 0.1
 
 # %% [markdown]
-# Now Algorithm 3 is well short, and its message says why: it could not find most of the cones. The
-# Gibbs sampler never has to look for a cone, since it is already inside. It comes close to the
-# observer who sees every $c_t$.
+# The panels are laid out as before. Now Algorithm 3's directions are well short of the truth, and
+# its message says why: it could not find most of the cones. The Gibbs sampler never has to look for
+# a cone, since it is already inside. It comes close to the observer who sees every $c_t$.
 #
 # ## The answer, and its limits
 #

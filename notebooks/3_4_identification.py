@@ -119,7 +119,7 @@ assert away[posteriors["Two price lists"] > 0.02].max() < 2
 # a ridge that runs right across it. Every point on its crest gives tea the same share, so more
 # decisions would make the ridge thinner, but never shorter. Theorem 1 is content with that, since
 # the whole crest has $d_{TV} = 0$. With two price lists, two such ridges cross, and the posterior
-# is a spot.
+# is a spot, which the star nearly hides.
 #
 # We call two parameters *twins* if they give the same law of the decision. The truth is
 # *identified* if it has no twin. The remedy for twins is more varied programs, and not more
@@ -151,8 +151,10 @@ assert away[posteriors["Two price lists"] > 0.02].max() < 2
 # 1. The draws that Theorem 1 puts within $8r$ in TV are within $8r / M$ as vectors.
 # 2. The other draws are at most $2 \bar\kappa$ away, since no $\eta$ is longer than $\bar\kappa$.
 # 3. Their posterior mass is at most $3/T$ on average. *Markov's inequality* says that a positive
-#    quantity exceeds $k$ times its mean with probability at most $1/k$. So their mass is rarely
-#    above $r / (2 \bar\kappa M)$, and they add at most $r / M$ to the mean. That makes $9r / M$.
+#    quantity exceeds $k$ times its mean with probability at most $1/k$. So their mass exceeds
+#    $r / (2 \bar\kappa M)$ with probability at most $6 \bar\kappa M / (r T)$, which is below
+#    $4M / \sqrt T$ once $T \ge 3$. Otherwise they add at most $r / M$ to the mean. That makes
+#    $9r / M$.
 #
 # Without $M$, the idea still gives convergence. Outside any small ball round the truth, $d_{TV}$ is
 # continuous and positive on a closed and bounded set, so it has a positive minimum. Sooner or later
@@ -274,7 +276,8 @@ assert abs(surveys.loc["i", "M"] - 0.024) < slack  # the value in the last chapt
 # > **Corollary 2 (the plan, as the paper states it).** Let Assumptions 1 and 2 hold. In a new
 # > program, let $\tilde x$ be the plan of a draw from the posterior, and $x^*$ the plan of the
 # > truth. With probability at least $1 - 5 / \sqrt T$ over the data, the mean of
-# > $|\tilde x - x^*|$ is at most $16r$. Condition (3) is not needed.
+# > $|\tilde x - x^*|$, over the draw and the program, is at most $16r$. Condition (3) is not
+# > needed.
 #
 # The argument is that two laws which are close in TV seldom give different decisions. That is right
 # for the *random* decisions, in the sense that they can be paired up so as to differ with
@@ -288,10 +291,11 @@ assert abs(surveys.loc["i", "M"] - 0.024) < slack  # the value in the last chapt
 # probabilities, for three unknowns, so we expect a curve of twins, like the café's ridge.
 #
 # To trace it, split $\eta$ into a part $s$ along the prices and a part $u$ in the plane across
-# them. The decision depends only on the bearing of $c$ in that plane, so each vertex owns a wedge
-# of the sphere, like a segment of an orange. The folded cell integrates over the wedges. For any
-# $s$, its function `matching` finds the $u$ that gives the vertices stated probabilities $p$, by
-# Newton's method. It also returns the Jacobian $J$, the derivative of two of them in $u$.
+# them. The part of $c$ along the prices adds the same value to every feasible $x$. So the decision
+# depends only on the bearing of $c$ in that plane, and each vertex owns a wedge of the sphere, like
+# a segment of an orange. The folded cell integrates over the wedges. For any $s$, its function
+# `matching` finds the $u$ that gives the vertices stated probabilities $p$, by Newton's method. It
+# also returns the Jacobian $J$, the derivative of two of them in $u$.
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Gauss's rule on each wedge, whose points must all lead to one vertex, and Newton's method.
@@ -357,9 +361,11 @@ assert 0 < difference @ unit(star) < 0.01
 # One twin is not quite a counterexample. The posterior must give such twins real weight, at a $T$
 # so large that $16r$ is small. No Markov chain could read that many decisions, but here only their
 # three counts $T_1$, $T_2$ and $T_3$ matter. Change variables from $\eta$ to $(s, p)$. The
-# likelihood is then $p_1^{T_1} p_2^{T_2} p_3^{T_3}$, which is a *Dirichlet* density in $p$, and the
-# prior's density becomes $1 / (\kappa^2 |\det J|)$. So we draw $p$ from the Dirichlet law and $s$
-# evenly, and weight each draw by the prior.
+# likelihood is then $p_1^{T_1} p_2^{T_2} p_3^{T_3}$, which is a *Dirichlet* density in $p$, the
+# many-sided form of the beta density. The prior spreads each $\kappa$ over a sphere whose area
+# grows as $\kappa^2$, so its density in $\eta$ is proportional to $1 / \kappa^2$, and in $(s, p)$
+# to $1 / (\kappa^2 |\det J|)$. So we draw $p$ from the Dirichlet law and $s$ evenly, and weight
+# each draw by the prior.
 
 
 # %%
@@ -483,7 +489,7 @@ assert np.abs(two[0] - two[1]).sum() / 2 > 0.1
 # the half that holds $\mu$ has more than half of the mass. The plan is therefore the more popular
 # drink, on which all twins agree. With three items the cones differ in size, so the one that holds
 # $\mu$ need not be the most popular. In our counterexample the truth's plan is the third item,
-# while most people take the first.
+# while the most popular is the first.
 #
 # </details>
 

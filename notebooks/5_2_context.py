@@ -54,8 +54,9 @@ rng, small_rng = np.random.default_rng(seed), np.random.default_rng([seed, 0, 1]
 #
 # $$\eta_t = \alpha + \Gamma z_t, \qquad \alpha = (-2, 6), \quad \Gamma = (0.3, -0.25).$$
 #
-# So $\alpha$ is $\eta$ at zero degrees, and each degree adds $\Gamma$. We move $\eta$ and not $\mu$
-# because any vector is a valid $\eta$, while $\mu$ would have to stay on the sphere.
+# So $\alpha$ is $\eta$ at zero degrees, and each degree adds $\Gamma$. Here $\Gamma$ is one column,
+# and with more facts in $z_t$ it has a column for each. We move $\eta$ and not $\mu$ because any
+# vector is a valid $\eta$, while $\mu$ would have to stay on the sphere.
 
 
 # %%
@@ -124,7 +125,9 @@ likeliest = minimize(lambda coefficients: -log_L(coefficients) / len(z), np.zero
 # A grid will not do for many items, but the Gibbs sampler carries over. It alternates two steps.
 # Each hidden $c_t$ moves within its cone, now under its own $\eta_t$. Then the coefficients move
 # given all the $c_t$, which is a regression of the objectives on the context. `fit_posterior` does
-# this when the decisions carry a `context`. Its posterior is centred close to our maximum.
+# this when the decisions carry a `context`. In place of the flat prior on $\mu$ and $\kappa$, it
+# gives the coefficients a [heavy-tailed prior](../docs/families.md#priors) centred on zero. The
+# posterior lies close to our maximum.
 
 # %% tags=["nbval-ignore-output"]
 days = sio.Decisions(program, x, items=["ice cream", "soup"], context=z, context_names=["heat"])

@@ -294,7 +294,8 @@ assert distances[0.1] > distances[0.4] > distances[0.8]
 # 1. **Close parameters make close records.** Moving $\eta$ by a distance $d$ changes the density of
 #    $c$, and so each $P(v \mid \eta)$, by a factor of at most $e^{2d}$. The density of a record is
 #    a sum of those probabilities, with weights $g(\tilde x - v)$ that do not depend on $\eta$. So
-#    it changes by at most the same factor.
+#    it changes by at most the same factor. This is the one idea again, for ratios in place of
+#    distances.
 # 2. **The top is tiny.** For one far parameter, some set of records has a clearly different
 #    probability under it than under the truth. Counting how many of $T$ independent records fall in
 #    that set tells the two apart, with an error that falls exponentially in $T$. By step 1, a
@@ -307,10 +308,10 @@ assert distances[0.1] > distances[0.4] > distances[0.8]
 # decisions. So the rest of the proof, and its result, carry over unchanged.
 #
 # **Where it loses sharpness.** It keeps all the slack of Theorem 1, and step 1 adds more, by
-# treating a noisy record as if it told as much as $c$ itself. That is why $\sigma$ is missing from
-# the bound. Noise is not free, though. It pulls all the laws of records together, so the same
-# radius takes in more values of $\theta$. Under enormous noise the theorem holds because every
-# $\theta$ predicts the same records, and nothing has been learned about $\theta$.
+# treating a noisy record as if it told as much as an exact decision. That is why $\sigma$ is
+# missing from the bound. Noise is not free, though. It pulls all the laws of records together, so
+# the same radius takes in more values of $\theta$. Under enormous noise the theorem holds because
+# every $\theta$ predicts the same records, and nothing has been learned about $\theta$.
 #
 # ## At size: honest intervals and falling errors
 #
@@ -361,9 +362,9 @@ assert fitted["Snapped"] < 4 < fitted["Noise modelled"]
 # too low, and intervals that mostly miss.
 #
 # Next we let $T$ grow, with five items. The distance in the theorem is hard to compute, but it has
-# a ceiling. Two laws of $c$ are at most $|\eta - \eta^*| / (2 \sqrt n)$ apart, as the chapter on
-# [concentration](3_2_posterior_concentration.ipynb) explains, and the laws of their records are no
-# further.
+# a ceiling. Two laws of $c$ are at most $|\eta - \eta^*| / (2 \sqrt n)$ apart, as the notes on
+# Lemma 11 in the chapter on [concentration](3_2_posterior_concentration.ipynb) explain, and the
+# laws of their records are no further.
 
 # %% tags=["nbval-ignore-output"]
 lengths = np.array([100, 400, 1600])
@@ -434,8 +435,8 @@ assert table.loc[0.4, ("Noise modelled", "mean")] > table.loc[0.4, ("Snapped", "
 
 # %% [markdown]
 # Snapping does far less harm here. It distorts how often each vertex occurs, and those shares are
-# what a fit of $\kappa$ rests on. A fit of one objective needs only that the right vertex stay the
-# commonest.
+# what a fit of $\kappa$ rests on. A fit of one objective asks only which objective explains the
+# most decisions, and scattered mistakes seldom change that.
 #
 # ## The answer, and its limits
 #
@@ -456,7 +457,8 @@ assert table.loc[0.4, ("Noise modelled", "mean")] > table.loc[0.4, ("Snapped", "
 #
 # One item is bought ($x = 1$) with probability $p = 0.9$, and otherwise is not ($x = 0$). Records
 # have $\sigma = 0.4$. What share of them snap to 1? Find a formula that recovers $p$ from that
-# share. You will need the normal law's $\Phi(-1.25) = 0.106$.
+# share. You will need the standard normal distribution function $\Phi$, which has
+# $\Phi(-1.25) = 0.106$.
 
 # %% [markdown] tags=["solution"]
 # <details><summary>Solution</summary>

@@ -182,8 +182,9 @@ plots.show(figure)
 #
 # With more items there is no grid, but a mean can be replaced by a draw. As in the opening chapter,
 # we draw fresh objectives from the current law, and keep each one that leads to the observed
-# decision. The estimates then jitter around the maximum, so we average the later ones. This is
-# *stochastic EM*, and it works for any $n$ at which a fresh objective has a fair chance of a hit.
+# decision. A decision with no such *hit* keeps its old guess. The estimates then jitter around the
+# maximum, so we average the later ones. This is *stochastic EM*, and it works for any $n$ at which
+# a fresh objective has a fair chance of a hit.
 
 
 # %%
@@ -205,8 +206,8 @@ def stochastic_em(data, rng, steps=400, tries=4):
 # needs no lucky hits. After 20 steps of EM it changes to Newton's method, which does not slow down
 # near the top, and whose gradient comes from the same E-step.
 #
-# It also gives standard errors. The *information* is the curvature of $-\log L$ at the top, and
-# its inverse estimates the covariance of $\hat\eta$. By the identity of
+# It also gives standard errors. The *information* is the curvature of $-\log L$ at the top, and its
+# inverse approximates the covariance of the estimate $\hat\eta$. By the identity of
 # [Louis (1982)](../docs/bibliography.md), the information in the decisions is that in the
 # objectives, less what stays unknown about them:
 #
