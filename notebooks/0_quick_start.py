@@ -253,6 +253,6 @@ if not file and example == "shoppers":
 #   for each decision and item. Then run `make report FILE=mine.csv`, or set `file` in the notebook.
 # - `make site` builds the whole book, as pages for a browser.
 #
-# The example `"shoppers"` is simulated. The example `"yogurt"` has real purchases from Jain,
-# Vilcassim and Chintagunta (1994), as distributed in the R package Ecdat (GPL). Each counts as one
-# unit of money spent on one brand, and `weight` is Weight Watchers.
+# The example `"shoppers"` is simulated. The example `"yogurt"` has real purchases from
+# [Jain, Vilcassim and Chintagunta (1994)](../docs/bibliography.md), as distributed in the R package
+# Ecdat (GPL). Each counts as one unit of money spent on one brand, and `weight` is Weight Watchers.

@@ -70,7 +70,8 @@ mount(document.currentScript.previousElementSibling, {json.dumps(start)});
 #
 # ## Five things to try
 #
-# Press Reset before each, and guess before you move anything.
+# The letters A to E name the cones, anticlockwise from the one in which she buys nothing. Press
+# Reset before each trial, and guess before you move anything.
 #
 # 1. **Take $\kappa$ down to 0, and then up to 30.** At 0 every direction is equally likely, so a
 #    probability is just the cone's share of the circle. At 30 nearly all the mass is in C, the cone

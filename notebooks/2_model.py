@@ -18,10 +18,11 @@
 # $$\max_x\; c \cdot x \quad \text{subject to} \quad A x \le b,\;\; 0 \le x \le 1,$$
 #
 # and shows us the constraints $A$ and $b$ and the *decision* $x$, but not the *objective* $c$.
-# There are $n$ items, and $A$ has $m$ rows. In the [opening chapter](1_whole_idea.ipynb) the one
-# row was a shopper's budget, and we tested an objective by solving the program with it. Here we
-# find out exactly which objectives a decision allows, in any linear program. Everything else in
-# the book is built on that set, and on the one assumption that ends this chapter.
+# There are $n$ items, and $A$ has $m$ rows. (An equality counts as two opposite rows.) In the
+# [opening chapter](1_whole_idea.ipynb) the one row was a shopper's budget, and we tested an
+# objective by solving the program with it. Here we find out exactly which objectives a decision
+# allows, in any linear program. Everything else in the book is built on that set, and on the one
+# assumption that ends this chapter.
 #
 # You need to know what a vertex is, and a little duality. The symbols are listed on the page of
 # [notation](../docs/notation.md).
@@ -125,8 +126,9 @@ plots.show(figure)
 # makes an angle of at least 90 degrees with each orange edge. Here is why they agree.
 #
 # 1. Write the objective as a mix of the active normals, $c = G^\top \lambda$. Since $G$ is
-#    invertible there is just one way, $\lambda = G^{-\top} c$. The weights $\lambda$ are the
-#    *multipliers*, or dual variables, of the active constraints.
+#    invertible there is just one way, $\lambda = G^{-\top} c$, where $G^{-\top}$ is the inverse of
+#    $G^\top$. The weights $\lambda$ are the *multipliers*, or dual variables, of the active
+#    constraints.
 # 2. Any feasible point $y$ leaves some slack $s = G x - G y \ge 0$ in those constraints. Moving
 #    from $x$ to $y$ gains $c \cdot (y - x) = -\lambda \cdot s$.
 # 3. If $\lambda \ge 0$, that gain is never positive, so $x$ is optimal.

@@ -412,7 +412,8 @@ assert twenty[np.cos(angles) < np.cos(once)].sum() / twenty.sum() < 1e-20
 #
 # Now the first decision is seen twice, and the second once. Use the fines to predict whether a
 # false peak survives at a large $\kappa$, and where. Check your prediction on a grid at
-# $\kappa = 300$.
+# $\kappa = 300$. Keep to the half circle round 180 degrees: near 0, $L$ is so flat that rounding
+# makes peaks of its own.
 
 # %% [markdown] tags=["solution"]
 # <details><summary>Solution</summary>

@@ -205,9 +205,10 @@ plots.show(figure)
 # $2\epsilon$ more probability than the truth does. So count how often the data fall in $B$, and
 # sound an alarm if that share exceeds the truth's probability by $3\epsilon / 4$. Such a rule is a
 # *test*. *Hoeffding's inequality* says that a share of $T$ independent trials overshoots its mean
-# by $u$ with probability at most $e^{-2Tu^2}$, and likewise undershoots. So under the truth a false
-# alarm has probability below $e^{-T\epsilon^2}$. Under the rival, or any law within $\epsilon / 2$
-# of it, a missed alarm is as rare, since the share would have to fall $3\epsilon / 4$ short.
+# by $u$ with probability at most $e^{-2Tu^2}$, and likewise undershoots. Put $u = 3\epsilon / 4$.
+# Then under the truth a false alarm has probability below $e^{-T\epsilon^2}$. Under the rival, or
+# any law within $\epsilon / 2$ of it, a missed alarm is as rare, since the share would have to fall
+# $3\epsilon / 4$ short.
 #
 # **3. Finitely many tests refute them all.** Place dots in the far set, more than $\epsilon / 2$
 # apart in TV, until no more fit. This is a *packing*, and every far $\eta$ is then within
@@ -219,14 +220,17 @@ plots.show(figure)
 #
 # **4. Without an alarm, the top is small.** A data set's probability under the truth, times
 # $R(\eta)$, is its probability under $\eta$. So the mean of $R(\eta)\, \mathbf 1[\text{no alarm}]$
-# under the truth is the chance of no alarm under $\eta$. That is below $e^{-T\epsilon^2}$ for every
-# far $\eta$, and hence for their integral.
+# under the truth is the chance of no alarm under $\eta$. For a far $\eta$ that is below
+# $e^{-T\epsilon^2}$, by the test of its nearest dot. The prior's total is 1, so the same bound
+# holds for the mean of the top, counted only when there is no alarm.
 #
 # **5. The bottom is not small.** Take the $\eta$ within $d = \epsilon^2 / 4$ of $\eta^*$. By step
 # 1, each decision costs them a factor of at most $e^{2d}$, so they have
-# $R \ge e^{-T\epsilon^2 / 2}$. By Assumption 2, the prior is thinnest at the length $\bar\kappa$.
-# Its density there, times the volume of our ball, shows that their *prior mass* $p$ is at least
-# about $(d / \bar\kappa)^n / n$. So the bottom is at least $p\, e^{-T\epsilon^2 / 2}$.
+# $R \ge e^{-T\epsilon^2 / 2}$. The prior of Assumption 2 is not flat in $\eta$: it spreads each
+# $\kappa$ over a sphere of area $\omega \kappa^{n-1}$, where $\omega$ is the unit sphere's. So its
+# density is at least $1 / (\omega \bar\kappa^n)$. Our ball has the volume $\omega d^n / n$, and
+# lies within the prior's bounds once $d$ is small. Its *prior mass* $p$ is then at least
+# $(d / \bar\kappa)^n / n$. So the bottom is at least $p\, e^{-T\epsilon^2 / 2}$.
 #
 # Either there is an alarm, and we bound the fraction by 1, or there is none, and we divide step 4
 # by step 5:
@@ -381,10 +385,11 @@ assert np.all(9 * r(both["n"], both["T"]) * 15 > np.maximum(100 * both["distance
 # %% [markdown]
 # The first figure varies $T$, and the second $n$. The left panels show TV, with the theorem's
 # radius dashed. The right panels show the distance between vectors, with the bound of the
-# [next chapter's](3_4_identification.ipynb) Corollary 1. That bound has a constant $M$, for which
-# we use that chapter's estimate against $T$, and against $n$ the largest that it could be,
-# $1 / (\bar\kappa + \kappa^*)$. Coloured bands are one standard error. With many items, vertices
-# outnumber our simulated objectives, and TV is known only to lie in the grey region.
+# [next chapter's](3_4_identification.ipynb) Corollary 1. That bound is $9r / M$, where $M$ is the
+# least TV per unit of distance from the truth. The first figure uses that chapter's estimate of
+# $M$, and the second the largest that it could be, $1 / (\bar\kappa + \kappa^*)$. Coloured bands
+# are one standard error. With many items, vertices outnumber our simulated objectives, and TV is
+# known only to lie in the grey region.
 #
 # The thin grey lines are the largest possible values: 1, and $\bar\kappa + \kappa^* = 15$. Both
 # bounds lie far above even those. But against $T$, the measured curves run nearly parallel to the
@@ -491,8 +496,8 @@ assert max(1 - bdtr(69, 231, 0.2), bdtr(69, 231, 0.4)) < 0.002
 #
 # Step 5 fails, since the ball round the truth has the prior mass $p = 0$. The tests still work, so
 # the top of the fraction falls exponentially, but now the bottom does too. Every allowed $\eta$ is
-# more than 0.05 from the truth in TV. Once $8r$ is below that, $\Theta_T$ is empty, and its
-# posterior probability is 0.
+# more than 0.05 from the truth in TV. Once $8r$ is below that, $\Theta_T$ holds nothing that the
+# prior allows, and its posterior probability is 0.
 #
 # </details>
 

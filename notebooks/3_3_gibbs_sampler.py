@@ -216,10 +216,10 @@ def normal_above(low, mean, sd, rng):
 #
 # $$\min\{1,\; w(z') / w(z)\}.$$
 #
-# Detailed balance shows that this is exact. Write $\phi$ for the truncated normal density on the
-# line, so that our target there is $\phi\, w$. The flow from $z$ to $z'$ is the target at $z$,
-# times the proposal $\phi(z')$, times the chance of accepting. That is
-# $\phi(z)\, \phi(z') \min\{w(z), w(z')\}$, which is the same in both directions.
+# Detailed balance shows that this is exact. Write $Q$ for the truncated normal density on the line,
+# so that our target there is $Q\, w$. The proposal $z'$ is a draw from $Q$, wherever on the line we
+# stand. The flow from $z$ to $z'$ is the target at $z$, times $Q(z')$, times the chance of
+# accepting. That is $Q(z)\, Q(z') \min\{w(z), w(z')\}$, which is the same in both directions.
 #
 # The code moves all $T$ objectives at once, along each one's first edge, then its second, and so
 # on. `G` has the shape $(T, n, n)$, and `c` has the shape $(T, n)$.
@@ -380,9 +380,11 @@ assert 80 < verdicts["ESS"].iloc[1] < 400
 # siolib. The default sizes are small. At full size, whose figures are in this notebook's folder of
 # `figures/`, we use the paper's 1,000 decisions and 1,000 iterations of Algorithm 3.
 #
-# We also score each estimate of the direction by its *accuracy*. On fresh programs, decide as the
-# estimate would, and take the value of those decisions under the true $\mu$, as a share of the best
-# possible. For a yardstick we add an observer who sees the hidden objectives, and averages them.
+# We also score each estimate of the direction by its *value*, as the chapter of
+# [tables](5_1_tables.ipynb) does. On fresh programs, decide as the estimate would, and take the
+# worth of those decisions under the true $\mu$, as a share of the best possible. It is the last
+# column of each table below. For a yardstick we add an observer who sees the hidden objectives, and
+# averages them.
 
 # %%
 market = np.random.default_rng(seed)
@@ -558,12 +560,12 @@ assert np.mean((wrong - hidden) @ mu) < -4 * error
 #
 # - This sampler is siolib's, and is not in [Birge, Li and Sun](../docs/bibliography.md). It draws
 #   from the same posterior as their Algorithm 3.
-# - Their Table 1 shows accuracy falling at $n = 25$. Section 5.1 first puts the fall down to
+# - Their Table 1 shows the value falling at $n = 25$. Section 5.1 first puts the fall down to
 #   approximate sampling, and that holds: an exact sampler removes most of it. Only then do the
 #   authors wonder whether it also points to a difficulty that is intrinsic to the problem. Our runs
 #   do not bear that out at this size.
 # - The paper prints its measure as a relative gap, for which 0 is perfect, and tabulates numbers
-#   near 100 %. Our accuracy is one minus that gap, with the values summed over programs before they
+#   near 100 %. Our value is one minus that gap, with the worths summed over programs before they
 #   are divided. We score the posterior's mean direction, where the paper scores one draw.
 # - Algorithm 3's step sizes, and its way of estimating the integrals, are our choices. A better
 #   estimate would take it further than ours does.

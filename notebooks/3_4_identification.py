@@ -19,9 +19,9 @@
 # needs the parameters themselves, and whether the decisions hold them depends on the programs.
 #
 # From that chapter we need three things. The law of the objective is von Mises-Fisher, and is given
-# by one vector $\eta = \kappa \mu$, with the truth at $\eta^*$ and a flat prior on
-# $1 < \kappa < \bar\kappa = 10$. The *total variation distance* $d_{TV}(\eta, \eta')$ is the share
-# of probability that must move to turn one law of the decision into the other. And with $T$
+# by one vector $\eta = \kappa \mu$, with the truth at $\eta^*$ and a prior that is flat in $\mu$
+# and in $1 < \kappa < \bar\kappa = 10$. The *total variation distance* $d_{TV}(\eta, \eta')$ is the
+# share of probability that must move to turn one law of the decision into the other. And with $T$
 # decisions over $n$ items, Theorem 1 puts nearly all of the posterior within $8r$ of the truth in
 # that distance, where $r = \bar\kappa \sqrt n\, \log T / \sqrt T$. See also the
 # [page of notation](../docs/notation.md).
@@ -65,8 +65,8 @@ def stream(start):
 # they like it much more on average, and vary a lot?
 #
 # Now let the café change its prices on some days, to $x_1 + 3 x_2 = 1$. Those decisions say whether
-# $3 c_1 > c_2$, which is a second number. As in the last chapter, we get each outcome's probability
-# by adding up the density on the circle, and the posterior from a grid.
+# $3 c_1 > c_2$, which is a second number. As in the previous chapter, we get each outcome's
+# probability by adding up the density on the circle, and the posterior from a grid.
 
 # %%
 angles = np.radians(np.arange(0.25, 360, 0.5))
@@ -136,10 +136,11 @@ assert away[posteriors["Two price lists"] > 0.02].max() < 2
 # Think of $M$ as a rate of exchange, from errors in the parameter to errors that can be seen. It
 # belongs to the programs and to the truth. The café with one price list has no such $M$.
 #
-# > **Corollary 1 (the parameters are learned).** Let Assumptions 1 and 2 hold. If the truth has no
-# > twin, the posterior converges, with probability one, to a point mass at the truth. If condition
-# > (3) holds too, then with probability at least $1 - (1 + 4M) / \sqrt T$ over the data, the mean
-# > of $|\eta - \eta^*|$ under the posterior is at most $9r / M$.
+# > **Corollary 1 (the parameters are learned).** Let the objectives be von Mises-Fisher, and let
+# > Assumptions 1 and 2 hold. If the truth has no twin, the posterior converges, with probability
+# > one, to a point mass at the truth. If condition (3) holds too, then with probability at least
+# > $1 - (1 + 4M) / \sqrt T$ over the data, the mean of $|\eta - \eta^*|$ under the posterior is at
+# > most $9r / M$.
 #
 # The assumptions are Theorem 1's: [programs that are independent of the objectives](2_model.ipynb),
 # and [a flat prior that covers the truth](3_2_posterior_sampling.ipynb).
@@ -154,7 +155,7 @@ assert away[posteriors["Two price lists"] > 0.02].max() < 2
 #    quantity exceeds $k$ times its mean with probability at most $1/k$. So their mass exceeds
 #    $r / (2 \bar\kappa M)$ with probability at most $6 \bar\kappa M / (r T)$, which is below
 #    $4M / \sqrt T$ once $T \ge 3$. Otherwise they add at most $r / M$ to the mean. That makes
-#    $9r / M$.
+#    $9r / M$, with $1 / \sqrt T$ of the corollary's probability to spare.
 #
 # Without $M$, the idea still gives convergence. Outside any small ball round the truth, $d_{TV}$ is
 # continuous and positive on a closed and bounded set, so it has a positive minimum. Sooner or later
@@ -162,7 +163,8 @@ assert away[posteriors["Two price lists"] > 0.02].max() < 2
 #
 # **Where it loses sharpness.** It inherits all of Theorem 1's slack. And in step 1, $M$ is set by
 # the one worst point of the whole prior, although the posterior soon lives close to the truth. The
-# last chapter [plots this bound](3_2_posterior_concentration.ipynb), far above the measured errors.
+# previous chapter [plots this bound](3_2_posterior_concentration.ipynb), far above the measured
+# errors.
 #
 # ## Do the paper's programs have an M?
 #
@@ -254,7 +256,8 @@ assert abs(surveys.loc["i", "M"] - 0.024) < slack  # the value in the last chapt
 # %% [markdown]
 # Each dot is one $\eta$, and condition (3) asks for a line through the origin that passes under
 # them all. There is one for each design. The diamond is the worst point that we found, and sets the
-# line's slope. The two broken curves are upper bounds on $d_{TV}$, from the last chapter's notes.
+# line's slope. The two broken curves are upper bounds on $d_{TV}$, from the previous chapter's
+# notes.
 #
 # The table gives the worst point's $\kappa$: a law that is too concentrated is the hardest to rule
 # out. Notice that design (iii) does well although its prices never change. Its budget varies, and
@@ -271,13 +274,14 @@ assert abs(surveys.loc["i", "M"] - 0.024) < slack  # the value in the last chapt
 #
 # The predictive law is always learned. It is an average of the draws' laws, and an average is no
 # further from the truth's law, in TV, than the draws are on average. So Theorem 1 applies to it,
-# twins or no twins. The paper makes the same claim for the plan.
+# twins or no twins. The paper makes the same claim for the plan, and we shall see that there it
+# fails.
 #
-# > **Corollary 2 (the plan, as the paper states it).** Let Assumptions 1 and 2 hold. In a new
-# > program, let $\tilde x$ be the plan of a draw from the posterior, and $x^*$ the plan of the
-# > truth. With probability at least $1 - 5 / \sqrt T$ over the data, the mean of
-# > $|\tilde x - x^*|$, over the draw and the program, is at most $16r$. Condition (3) is not
-# > needed.
+# > **Corollary 2 (the plan, as the paper states it).** Let the objectives be von Mises-Fisher, and
+# > let Assumptions 1 and 2 hold. In a new program, let $\tilde x$ be the plan of a draw from the
+# > posterior, and $x^*$ the plan of the truth. With probability at least $1 - 5 / \sqrt T$ over the
+# > data, the mean of $|\tilde x - x^*|$, over the draw and the program, is at most $16r$. Condition
+# > (3) is not needed.
 #
 # The argument is that two laws which are close in TV seldom give different decisions. That is right
 # for the *random* decisions, in the sense that they can be paired up so as to differ with
@@ -467,7 +471,8 @@ assert abs(slopes.mean() + 0.5) < 0.15
 #
 # The map $(c_1, c_2) \to (-c_2, -c_1)$ is a reflection that keeps $c_1 - c_2$, and so keeps every
 # decision. It gives the twin $(-0.8, -1.6)$, whose customers dislike both drinks, and take the
-# lesser evil. The map does not keep $3 c_1 - c_2$, so the second price list parts them.
+# lesser evil. The second price list parts them: $3 \eta_1 - \eta_2$ is positive for the truth and
+# negative for the twin, so most customers take tea under one and coffee under the other.
 #
 # </details>
 

@@ -320,8 +320,9 @@ assert abs(ratio - 1) < 0.15
 #
 # - The likelihood can have false peaks. EM starts from $\kappa = 0$, which favours no direction,
 #   but nothing guarantees the highest peak.
-# - There is no maximum when one objective explains every decision, and an item that is never
-#   chosen may have no finite coefficient. The fit warns, and the posterior is then the better tool.
+# - There is no maximum when one objective explains every decision, and if an item is never chosen,
+#   its coordinate of $\hat\eta$ may run off to $-\infty$. The fit warns, and the posterior is then
+#   the better tool.
 # - Standard errors rest on a normal approximation, so they need many decisions.
 #
 # ## Exercises
