@@ -45,7 +45,7 @@ from scipy.special import bdtr, ive, logsumexp
 
 import siolib as sio
 from siolib import plots
-from siolib.arrays import unit
+from siolib.base.arrays import unit
 from siolib.experiments.layout import save_table
 from siolib.experiments.repeats import repeat
 from siolib.paper import total_variation

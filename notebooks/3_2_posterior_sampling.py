@@ -38,7 +38,7 @@ from scipy.special import ive
 
 import siolib as sio
 from siolib import plots
-from siolib.arrays import streams, unit  # independent generators, and v / |v|
+from siolib.base.arrays import streams, unit
 
 warnings.simplefilter("ignore", sio.SiolibWarning)  # we judge the samplers ourselves
 rng = np.random.default_rng(seed)

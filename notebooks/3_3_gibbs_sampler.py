@@ -42,7 +42,7 @@ from scipy.special import ive, ndtr, ndtri
 
 import siolib as sio
 from siolib import plots, vmf
-from siolib.arrays import unit  # v / |v|
+from siolib.base.arrays import unit
 
 warnings.simplefilter("ignore", FutureWarning)  # ArviZ 0.23 announces 1.0
 warnings.simplefilter("ignore", sio.SiolibWarning)  # we read the diagnostics ourselves

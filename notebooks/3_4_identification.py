@@ -41,7 +41,7 @@ import pandas as pd
 
 import siolib as sio
 from siolib import plots, vmf
-from siolib.arrays import unit
+from siolib.base.arrays import unit
 from siolib.experiments.layout import save_table
 from siolib.experiments.repeats import repeat
 from siolib.paper import total_variation

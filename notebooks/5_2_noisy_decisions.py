@@ -51,7 +51,7 @@ from scipy.stats import norm as normal
 
 import siolib as sio
 from siolib import plots
-from siolib.arrays import unit
+from siolib.base.arrays import unit
 from siolib.experiments.layout import save_table
 from siolib.experiments.repeats import repeat
 from siolib.experiments.trials import same

@@ -40,7 +40,7 @@ from scipy.special import softmax
 
 import siolib as sio
 from siolib import plots, vmf
-from siolib.arrays import unit
+from siolib.base.arrays import unit
 from siolib.experiments.layout import save_table
 from siolib.experiments.repeats import ratio_of_means, repeat
 from siolib.paper import design, simulate

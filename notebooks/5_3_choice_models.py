@@ -39,7 +39,7 @@ from scipy.special import log_softmax, softmax
 
 import siolib as sio
 from siolib import plots, vmf
-from siolib.arrays import unit
+from siolib.base.arrays import unit
 from siolib.experiments.layout import save_table
 
 rng, small_rng = np.random.default_rng(seed), np.random.default_rng([seed, 1])

@@ -43,7 +43,7 @@ from scipy.special import iv
 
 import siolib as sio
 from siolib import plots, vmf
-from siolib.arrays import unit
+from siolib.base.arrays import unit
 from siolib.experiments.layout import save_table
 from siolib.experiments.repeats import ratio_of_means, repeat
 from siolib.paper import design, in_blocks, match_signs, simulate

@@ -43,7 +43,7 @@ from scipy.special import ive
 
 import siolib as sio
 from siolib import plots, vmf
-from siolib.arrays import unit
+from siolib.base.arrays import unit
 from siolib.experiments.layout import save_table
 from siolib.experiments.repeats import repeat
 

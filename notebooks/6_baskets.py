@@ -38,8 +38,8 @@ import pandas as pd
 import siolib as sio
 from siolib import plots
 from siolib.experiments.layout import save_table
-from siolib.experiments.logits import basket_logit
 from siolib.plots.style import matrix
+from siolib.studies.logits import basket_logit
 
 warnings.filterwarnings("ignore", "The chains have not converged")
 warnings.showwarning = lambda message, *_: print(message)

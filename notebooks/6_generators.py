@@ -43,11 +43,11 @@ import pandas as pd
 
 import siolib as sio
 from siolib import plots
-from siolib.experiments.dispatch import coverage, trial
 from siolib.experiments.layout import save_table
 from siolib.experiments.repeats import repeat
-from siolib.io import power
 from siolib.plots.style import label_rows
+from siolib.studies import power
+from siolib.studies.power import coverage, trial
 
 warnings.filterwarnings("ignore", "The chains have not converged")
 warnings.showwarning = lambda message, *_: print(message)

@@ -40,7 +40,7 @@ import pandas as pd
 import siolib as sio
 from siolib import plots
 from siolib.experiments.layout import save_table
-from siolib.experiments.logits import choice_logit, mixed_logit
+from siolib.studies.logits import choice_logit, mixed_logit
 
 warnings.filterwarnings("ignore", "The chains have not converged")
 warnings.showwarning = lambda message, *_: print(message)

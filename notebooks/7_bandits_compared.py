@@ -54,8 +54,9 @@ import pandas as pd
 from siolib import plots
 from siolib.bandit import LatentBandit
 from siolib.bandit.worlds import Truth
-from siolib.experiments.bandits.baselines import lin_ucb, ucb1
-from siolib.experiments.bandits.contests import (
+from siolib.experiments.layout import save_table
+from siolib.studies.bandits.baselines import lin_ucb, ucb1
+from siolib.studies.bandits.contests import (
     Peer,
     latent,
     priors_like,
@@ -64,8 +65,7 @@ from siolib.experiments.bandits.contests import (
     tuned,
     tuned_peers,
 )
-from siolib.experiments.bandits.ratings import Films
-from siolib.experiments.layout import save_table
+from siolib.studies.bandits.ratings import Films
 
 OURS, CALMER, RIVAL = "GCL-PSMC", "GCL-PSMC, average=2", "LinUCB on [x; e]"
 full = trials >= 200

@@ -51,10 +51,10 @@ from siolib.bandit.gibbs import State, advance
 from siolib.bandit.history import History
 from siolib.bandit.priors import Model
 from siolib.bandit.worlds import Truth, random_offers
-from siolib.experiments.bandits import bounds
-from siolib.experiments.bandits.contests import latent, regrets, standings
 from siolib.experiments.layout import save_table
 from siolib.io.inference_data import import_arviz
+from siolib.studies.bandits import bounds
+from siolib.studies.bandits.contests import latent, regrets, standings
 
 rng, toy = np.random.default_rng(seed), np.random.default_rng([seed, 1])
 _ = rng.bit_generator.advance(skip)  # where in the stream the experiments start

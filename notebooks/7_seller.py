@@ -47,10 +47,10 @@ import pandas as pd
 
 import siolib as sio
 from siolib import plots
-from siolib.experiments.bandits.contests import latent, priors_like, regrets, standings, tuned_peers
-from siolib.experiments.bandits.market import Market
-from siolib.experiments.bandits.seller import BasketSeller
 from siolib.experiments.layout import save_table
+from siolib.studies.bandits.contests import latent, priors_like, regrets, standings, tuned_peers
+from siolib.studies.bandits.market import Market
+from siolib.studies.bandits.seller import BasketSeller
 
 BASKET, PROFIT = "Thompson on baskets", "GCL-PSMC on profit"
 KINDS = {

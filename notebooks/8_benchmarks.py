@@ -41,7 +41,7 @@ import pandas as pd
 from IPython.display import Image, display
 
 import siolib as sio
-from siolib.errors import silenced
+from siolib.base.errors import silenced
 
 mu = np.random.default_rng(seed).standard_normal(n)
 data, _ = sio.paper.simulate(sio.paper.design("i", n, T, seed=seed), mu, 5, seed=seed)
