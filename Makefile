@@ -56,6 +56,7 @@ notebooks: $(READY) ## Bring each notebook and its script into step, and run it 
 
 lab: $(READY) ## Open the notebooks in JupyterLab
 	$(if $(VENV),$(BIN)python -m pip install --quiet --editable '.[lab]')
+	$(BIN)jupyter trust notebooks/2_explorer.ipynb
 	$(BIN)jupyter lab notebooks
 
 assignments: $(READY) ## Write the students' notebooks to build/assignments. SEED=7 sets the class's seed

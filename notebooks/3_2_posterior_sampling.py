@@ -306,6 +306,7 @@ def algorithm_3(log_L, n, K, h_mu, h_kappa, rng, low=1, high=10):
 for_points, for_walk = streams(seed, 2)
 log_L = monte_carlo_log_L(data, 5000, for_points)
 walk_mu, walk_kappa = algorithm_3(log_L, 2, 4000, h_mu=0.2, h_kappa=2.5, rng=for_walk)
+walk_angle = np.degrees(np.arctan2(walk_mu[:, 1], walk_mu[:, 0]))
 
 steps = {"mu_step": 0.2, "kappa_step": 2.5, "points": 5000}
 library = sio.paper.algorithm3(data, iterations=4000, seed=seed, **steps)
@@ -314,7 +315,6 @@ assert np.allclose(walk_kappa[2000:], library.draws["kappa"][0])
 
 # %% tags=["drawing"] jupyter={"source_hidden": true}
 # The walk, over the contours of the grid's posterior.
-walk_angle = np.degrees(np.arctan2(walk_mu[:, 1], walk_mu[:, 0]))
 figure, (left, right) = plots.panels(2, sharex=True, sharey=True)
 left.plot(walk_angle[:100], walk_kappa[:100], ".-", linewidth=0.7)
 left.annotate("Start", (walk_angle[0], walk_kappa[0]), (0, 7), textcoords="offset points")

@@ -414,7 +414,7 @@ def experiment(n):
     estimates["Mean of the hidden c"] = hidden.mean(axis=0)
     value = pd.Series({name: np.sum(fresh.solve(c) @ mu) for name, c in estimates.items()})
     table = pd.DataFrame({name: diagnostics(post) for name, post in posts.items()}).T
-    return posts, table.reindex(value.index).assign(accuracy=value / np.sum(fresh.solve(mu) @ mu))
+    return posts, table.reindex(value.index).assign(value=value / np.sum(fresh.solve(mu) @ mu))
 
 
 # %% [markdown]
@@ -428,7 +428,7 @@ table.round(3)
 # Both samplers are accurate, but only the Gibbs chains pass.
 assert table.loc["siolib", "largest R-hat"] <= 1.01 < table.loc["Algorithm 3", "largest R-hat"]
 assert table.loc["siolib", "smallest ESS"] >= 400 > table.loc["Algorithm 3", "smallest ESS"]
-assert table["accuracy"].min() > 0.95
+assert table["value"].min() > 0.95
 
 # %% [markdown]
 # Each colour is a chain. The upper panels follow $\kappa$, with the truth dashed, and the lower
@@ -449,10 +449,10 @@ table.round(3)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # siolib's chains pass, come close to the observer, and leave Algorithm 3 well behind.
-accuracy = table["accuracy"]
+value = table["value"]
 assert table.loc["siolib", "largest R-hat"] <= 1.01
-assert accuracy["siolib"] > accuracy["Mean of the hidden c"] - 50 / T
-assert accuracy["siolib"] > accuracy["Algorithm 3"] + 0.1
+assert value["siolib"] > value["Mean of the hidden c"] - 50 / T
+assert value["siolib"] > value["Algorithm 3"] + 0.1
 
 # %% [markdown]
 # The panels are laid out as before. Now Algorithm 3's directions are well short of the truth, and

@@ -316,10 +316,10 @@ times = np.unique(np.geomspace(10, T, 30).round().astype(int))
 ceiling = [[bounds.upper_bound(own, t, zeta=0.25, reward_range=1) for t in times] for own in truths]
 figure, (left, right) = plots.panels(2)
 plots.band(left, times, np.array(curves)[:, times - 1], "GCL-PSMC")
-plots.band(left, times, ceiling, "Theorem 1")
+plots.band(left, times, ceiling, "Bandit Theorem 1")
 left.plot(times, times, ":", color=plots.GREY, label="The most possible, ΔT")
 plots.band(right, horizons, hard, "GCL-PSMC", marker="o")
-right.plot(horizons, floor, label="Theorem 2")
+right.plot(horizons, floor, label="Bandit Theorem 2")
 right.plot(horizons, 2 * floor, ":", color=plots.GREY, label="Random play")
 left.set_ylim(1, 1e7)
 for panel, title in (left, "Truths from the prior"), (right, "The hard problems"):

@@ -179,10 +179,10 @@ def test_the_public_names():
 
 
 def test_each_statement_of_the_supplement_has_a_verdict():
-    page, notebook = (
-        (ROOT / name).read_text("utf-8") for name in ("docs/claims.md", "notebooks/7_bandits.py")
-    )
+    page = (ROOT / "docs/claims.md").read_text("utf-8")
+    chapters = {"Lemma": "7_bandits", "Theorem": "7_bandits_regret"}
     for kind, count in ("Lemma", 2), ("Theorem", 4):
+        notebook = (ROOT / f"notebooks/{chapters[kind]}.py").read_text("utf-8")
         for number in range(1, count + 1):
             assert f"\n| Bandit {kind} {number} |" in page
             assert f"{kind} {number}" in notebook
