@@ -389,8 +389,9 @@ assert failing[0.99][0] > 5 * lemma * gammas[0]
 # > $$\frac1T \sum_t I_{\mathcal C_t(\gamma)}(c) - \mathrm{Acc}(c) \le
 # > 4 \sqrt{\frac{(1 + m\sigma_B^2) \log T}{\gamma^2 T}} + 4 \sqrt{\frac{\log(T / \epsilon)}{T}}.$$
 #
-# The sample is scored with the margin, and the new decision without it. Notice that the number of
-# items does not appear, except through $m$ when the items have upper bounds.
+# The sample is scored with the margin, and the new decision without it. Here and in Theorem 2,
+# margins are in reduced costs, and we take the entries of $A$ to be at most 1 in size. Notice that
+# the number of items does not appear, except through $m$ when the items have upper bounds.
 #
 # ### Why it is true
 #
@@ -432,7 +433,8 @@ plots.show(figure)
 #    $\tau^2 (1 + m\sigma_B^2)$ by Assumption 3. Choose
 #    $\tau^2 = \gamma^2 / (8 (1 + m\sigma_B^2) \log T)$. A normal amount of variance $v$ exceeds $s$
 #    with probability at most $e^{-s^2 / 2v}$, so a move of $\gamma / 2$ has probability at most
-#    $1/T$.
+#    $1/T$. That is for one wall. To cover all of a cone's walls at once, multiply $T$ by their
+#    number inside this logarithm, a small change that the stated bound leaves out.
 # 4. So a decision scores nearly 1 if $c$ has the full margin, and nearly 0 if $c$ is outside its
 #    cone. Up to terms of order $1/T$, the share of firm votes is therefore at most the cloud's mean
 #    score, and the cloud's expected score is at most $\mathrm{Acc}(c)$. Step 2 joins the two, with

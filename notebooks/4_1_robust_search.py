@@ -282,7 +282,8 @@ assert abs(fit.delta - delta) < 0.06
 # Annealing may stop well short of the top. The smoothed searches explain about as many decisions as
 # the truth does, and get the ratios of the four wanted items right. Do not read much into the fifth
 # coefficient. That item is never bought, however much or little it is disliked, so clean decisions
-# reveal only its sign. The share of decisions left unexplained, `fit.delta`, estimates $\delta$.
+# reveal only its sign. The share of decisions left unexplained, `fit.delta`, estimates $\delta$. It
+# misses the corrupted objectives that happen to make the clean decision.
 #
 # `fit_robust` adds four things to our few lines, which [the manual](../docs/method.md) describes.
 #
@@ -323,8 +324,10 @@ assert shares.loc[["robust_search", "fit_robust"]].min(axis=None) > 0.95
 # the answer, and what annealing lacked was a way to find it.
 #
 # Annealing also needs a margin. We try a range of them, again on 1,000 decisions, with a new $c^*$
-# in each trial. Among them is $0.178 = (m/T)^{1/4}$ for our $m = 1$ row, a simple choice that falls
-# with $T$ as the margin of [Theorem 2](4_1_margin_bounds.ipynb) does. `compare` runs the trials.
+# in each trial. Among them is $0.178 = (m/T)^{1/4}$, a simple choice that falls with $T$ as the
+# margin of [Theorem 2](4_1_margin_bounds.ipynb) does. We take $m = 1$, for the budget row. Counting
+# the upper bounds as rows, as the theorem does, would make it wider still. `compare` runs the
+# trials.
 
 # %%
 estimators = {f"{gamma:g}": partial(sio.paper.algorithm4, gamma=gamma) for gamma in margins}

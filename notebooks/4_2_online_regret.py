@@ -269,13 +269,15 @@ for t in range(1, len(short) + 1):
 # > $$\mathbb E\, \mathrm{Reg}_T \le 2D\delta + \frac{12 D \log T}{\sqrt T} + \frac{3D}{T}.$$
 #
 # This is the paper's statement. One step of its proof does not hold, so we do not regard it as
-# proved. The argument is worth learning all the same, and so is the place where it breaks.
+# proved, and it needs at least a rule for choosing among tied leaders. The argument is worth
+# learning all the same, and so is the place where it breaks.
 #
 # ### Why it is true, but for one step
 #
 # The idea is that if past losses are a good guide to future losses for *every* $c$ at once, then
-# the leader cannot be much worse than the truth. Let $e_t$ be the largest gap, over all $c$,
-# between the mean loss in $t$ rounds and the expected loss.
+# the leader cannot be much worse than the truth. For this proof $c^*$ has unit length again. Let
+# $e_t$ be the largest gap, over all unit $c$, between the mean loss in $t$ rounds and the expected
+# loss.
 #
 # 1. The leader's expected loss in the next round is at most its mean loss so far, plus $e_t$.
 # 2. Its mean loss so far is at most that of $c^*$, because it is the leader.
@@ -376,11 +378,18 @@ assert abs(best_item.mean() - complexity_at_least(items, days)) < 0.04
 # best item agrees well. On the right, the complexity grows with the number of items, and crosses
 # both of the proof's lines.
 #
-# **This refutes the step, and not the theorem.** The proof asks that no objective at all be lucky,
-# which is more than the theorem needs. In this shop $c^*$ is always among the leaders, and a
-# learner that followed it would lose nothing. For a fixed number of items the argument can also be
-# mended. Objectives that are close have close losses, so it is enough to control a fine grid on the
-# sphere. That keeps the rate in $T$, at the price of a factor of about $\sqrt n$.
+# **This refutes the step, and the theorem only for the worst choice among tied leaders.** The proof
+# asks that no objective at all be lucky, which is more than a learner needs. In this shop $c^*$ is
+# always among the leaders, and a learner that followed it would lose nothing. But the guess for an
+# item that has never been on the shelf is a leader too, and loses $1/2$ on average. With about
+# $2^T$ items there is nearly always such an item, so a perverse learner can have a regret of $1/2$.
+# Here $\delta = 0$ and $D = 1$, and the theorem's bound falls below $1/2$ at a $T$ just above
+# 70,000. So the bound cannot hold for *every* choice of leader. We have no counterexample for a
+# sensible one.
+#
+# For a fixed number of items the argument can be mended, whichever leader is chosen. Objectives
+# that are close have close losses, so it is enough to control a fine grid on the sphere. That keeps
+# the rate in $T$, at the price of a factor of about $\sqrt n$.
 #
 # **Where it loses sharpness.** Apart from that step, it inherits the loose $2D\delta$ of
 # Proposition 5, and charges every round the worst gap $e_t$ over the whole sphere.
@@ -630,7 +639,8 @@ assert agree["FollowTheLeader"] < 0.5 < 0.95 < agree["RobustLeader"]
 #
 # - Counting has no regret guarantee here, and a round of it costs more than a gradient step.
 # - Algorithm 2 needs a convex set. On the simplex it cannot learn a negative coefficient.
-# - Theorem 4 is proved. Theorem 3 has a gap, and its true bound may grow with $n$.
+# - Theorem 4 is proved. Theorem 3 has a gap in its proof. It fails for the worst choice among tied
+#   leaders, and we do not know whether a sensible choice has a bound free of $n$.
 #
 # ## Exercises
 #
@@ -710,11 +720,10 @@ assert min(t for t in range(1, 100) if 2 / np.sqrt(t) < 0.5) == 17
 # - Algorithm 1 is stated on the sphere, which is not convex although the loss is. There siolib
 #   finds a local minimum from several starts. Our curves are for the simplex, and Theorem 3's bound
 #   is above $2D$ at these sizes, so no run this small could contradict it on either set.
-# - Algorithm 1 does not say which leader to follow when there are several, and a bound free of $n$
-#   would have to. In our shop, the guess for an item that has never been on the shelf is a leader
-#   too, and loses $1/2$ on average. A perverse learner that always chose such a leader would break
-#   the bound once that falls below $1/2$. This takes $T$ above 70,000, and about $2^T$ items. It
-#   says nothing against a sensible choice of leader.
+# - Algorithm 1 does not say which leader to follow when there are several. Read as a claim about
+#   every choice, Theorem 3 is false, by our shop with $T$ above 70,000 and about $2^T$ items. That
+#   case is far from any use of the algorithm, and says nothing against a sensible choice. So we
+#   call the theorem not settled.
 # - Averaging $12 D \log T / \sqrt t$ over the rounds gives about twice the constant in Theorem 3.
 # - The paper proves Theorem 4 from a bound of [Hazan (2016)](../docs/bibliography.md), its Lemma 9,
 #   for steps that shrink as $1 / \sqrt t$. It adds Hoeffding's inequality for the number of

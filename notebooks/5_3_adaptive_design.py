@@ -154,7 +154,8 @@ assert np.all(np.diff([share.max() / share.mean() for share in kept.values()]) >
 # We do not know $\phi$, so we cannot put the wall through it. But we have a posterior, and can ask
 # the question whose information is largest on average over it. Write $I_w$ and $P_w$ for the
 # information and the probabilities of the wall $w$, and $p_t$ for the posterior after $t$ answers.
-# Each answer then multiplies the posterior by its probability, as Bayes' rule says:
+# We choose $w_t$ by averaging over $p_{t-1}$. Its answer then multiplies the posterior by its
+# probability, as Bayes' rule says:
 #
 # $$w_t = \arg\max_w\; E\big[I_w(\phi)\big], \qquad
 #   p_{t}(\phi) \propto p_{t-1}(\phi)\; P_{w_t}(v_t \mid \phi).$$
@@ -357,8 +358,8 @@ assert 400 < needed[5, "Seeing c"] < 600 < needed[5, "Adaptive"] <= 900
 # Yes. Ask the questions whose answers depend most on what we do not know, which put the cones'
 # walls through the likely objectives. When objectives scatter widely, random budgets already do
 # that, and there is little to win: even seeing $c$ would only halve the decisions needed. When they
-# keep close to $\mu$, most random programs get the same answer from everyone, and chosen
-# constraints need a fraction of the decisions.
+# keep close to $\mu$, most random programs get the same answer from everyone, and chosen boxes need
+# a fraction of the decisions.
 #
 # - `propose` picks the best of a few dozen candidates. Other constraints could do better, and a
 #   feasible set with very many faces would come as close as we like to showing $c$.

@@ -168,10 +168,10 @@ table.set_axis(["Item 1", "Item 2", "Item 3"], axis=1).rename_axis("κ").round(2
 assert np.ptp(table, axis=0).max() < 0.02
 
 # %% [markdown]
-# This is a failure of [identification](3_4_identification.ipynb): no number of choices would tell
-# the two apart. siolib therefore reports only differences between items, and with features it fixes
-# $\sum_i \eta_i = 0$. The logit has the same blind spot, and one usually sets the first item's
-# constant to 0.
+# This is a failure of [identification](3_4_identification.ipynb): our pair is rounded, but no
+# number of choices would tell exact twins apart. siolib therefore reports only differences between
+# items, and with features it fixes $\sum_i \eta_i = 0$. The logit has the same blind spot, and one
+# usually sets the first item's constant to 0.
 #
 # ## Real purchases
 #

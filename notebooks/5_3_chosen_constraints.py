@@ -261,7 +261,8 @@ assert means.loc[(100, 4000), "First case"] > 3 * means.loc[(5, 4000), "First ca
 # At $\kappa = 5$ all three errors fall. They come from the errors of shares, which shrink like
 # $1/\sqrt T$. The second case lags, since each item is on offer in only some of the visits. Not
 # knowing $\kappa$ costs so little that two curves coincide. At $\kappa = 100$ most items are always
-# bought or never, and the method stalls. `match_signs` warns when that happens.
+# bought or never, and the method stalls, for $\kappa$ as well as for $\mu$. `match_signs` warns
+# when that happens.
 #
 # ## Many items, a few at a time
 #
@@ -273,8 +274,8 @@ assert means.loc[(100, 4000), "First case"] > 3 * means.loc[(5, 4000), "First ca
 # block's fit gives a direction within the block, but not how large its items are beside another
 # block's. `fit_in_blocks` recovers that from the scatter: $c$ scatters about equally in every
 # coordinate, so a block's mean, in units of its scatter, is on a scale that all blocks share.
-# Within a block $\kappa$ is smaller, so we let Algorithm 3's prior reach lower, and give it longer
-# steps.
+# A block holds only a part of the vector $\kappa\mu$, so its own $\kappa$ is smaller. We therefore
+# let Algorithm 3's prior reach lower, and give it longer steps.
 #
 # Each fit has 1,000 decisions in all, under *design (i)*: prices uniform on $[1, 2]$, and a budget
 # uniform between 1 and the number of items on offer. We measure the *value* of deciding by the
@@ -328,7 +329,8 @@ assert our_blocks < our_whole
 #
 # To learn by counting, ask whether each item is worth having. An ample budget asks that of all the
 # items at once, and a small one can ask it of a few at a time. The shares give $\mu$ and, in our
-# runs, $\kappa$ too. To help a sampler that struggles with many items, offer them in blocks.
+# runs with a wide scatter, $\kappa$ too. To help a sampler that struggles with many items, offer
+# them in blocks.
 #
 # - Signs say little when objectives keep close to $\mu$, because everyone gives the same answer.
 #   The [next chapter](5_3_adaptive_design.ipynb) looks for questions whose answers are in doubt.
@@ -426,8 +428,9 @@ assert 0.5 < bought[1] < 0.6
 #   withhold an item by giving it an infinite price, where we set its upper bound to 0. The argument
 #   by mirrors is ours.
 # - The appendix takes $\kappa$ as known, and doubts that the method extends to an unknown one,
-#   since the shares might not determine the parameters. That doubt is answered in our runs, by the
-#   unit length of $\mu$. We have no proof that it always is.
+#   since the shares might not determine the parameters. That doubt is answered in our runs at
+#   $\kappa = 5$, by the unit length of $\mu$. We have no proof that it always is, and at
+#   $\kappa = 100$ the method stalls whether $\kappa$ is known or not.
 # - Section 5.3 suggests splitting a large problem into small ones, and leaves the details open. The
 #   size of the blocks and the rule for joining them are ours.
 # - The integral for $p$ is the paper's equation (45). Our text copy ends it with a factor $\psi$ in

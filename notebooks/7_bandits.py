@@ -22,8 +22,8 @@
 # chapter builds the policy of [Xu, Xie and Lui](../docs/bibliography.md), starting from two arms.
 # You need Bayes' rule for normal laws. It helps to have met
 # [a Gibbs sampler](3_3_gibbs_sampler.ipynb), but no linear program appears. So the letters $x$,
-# $\theta$, $a$, $m$ and $\sigma$ have new meanings here, apart from
-# [the book's notation](../docs/notation.md), and we define each as it comes.
+# $\theta$, $a$, $m$ and $\sigma$ do not follow [the book's notation](../docs/notation.md) here, and
+# we define each as it comes.
 #
 # We have only the supplement to their paper, which holds the proofs. **Every statement here is
 # rebuilt from its proof**, and the paper itself may put it differently.

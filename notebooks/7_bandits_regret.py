@@ -18,8 +18,8 @@
 # chapter shows that over $T$ rounds the regret grows at most about as $\sqrt T$, and that no policy
 # can promise less. It then turns to GCL-PSMC, which replaces the exact draw by a few Gibbs sweeps.
 #
-# We keep that chapter's symbols, which are apart from [the book's notation](../docs/notation.md).
-# Arm $a$ of $K$ has $d$ observed features $x_a$ and the mean
+# We keep that chapter's symbols, which differ from [the book's notation](../docs/notation.md). Arm
+# $a$ of $K$ has $d$ observed features $x_a$ and the mean
 # $m_a = x_a \cdot \theta + y_a \cdot \vartheta$. A play gives the score
 # $z = m_a + \sigma_a \varepsilon$ and the reward $g(z)$, whose expectation is $\bar R(a)$. In round
 # $t$ the policy plays $a_t$, and the best arm on offer is $a_t^*$. The *Bayesian regret* is
@@ -142,7 +142,7 @@ assert np.allclose(found, s)
 # We borrow one fact about ridge regression, from
 # [Lattimore and Szepesvári (2020)](../docs/bibliography.md). Suppose that $\sigma_a \le \xi$,
 # $|x_a|^2 \le L$ and $|\tilde\theta| \le B$. Then, however the arms are chosen, with probability at
-# least $1 - 1/T$ *every* mean lies in its *confidence interval* in *every* round:
+# least $1 - 1/(2T)$ *every* mean lies in its *confidence interval* in *every* round:
 #
 # $$|m_a - \hat m_t(a)| \le b\, s_t(a), \qquad b = \xi \sqrt{D \log(T + T^2 (L + 1))} + B.$$
 #
@@ -150,7 +150,8 @@ assert np.allclose(found, s)
 #
 # > **Bandit Theorem 1 (the regret of GCL-PS).** Suppose that
 # >
-# > 1. the truth is drawn from the policy's prior, and the policy's draws are exact;
+# > 1. the truth is drawn from the policy's prior, the offers are independent of it, and the
+# >    policy's draws are exact;
 # > 2. the noise is normal, and $\sigma_a \le \xi$, $|x_a|^2 \le L$ and $|\tilde\theta| \le B$;
 # > 3. expected rewards lie in a range of length $\Delta$, and the link is increasing with a slope
 # >    of at most $\zeta$;
@@ -178,9 +179,10 @@ assert np.allclose(found, s)
 #
 # 2. *Use the intervals.* While they hold, no mean is above its top, so the first term is at most 0.
 #    The second is at most the full width, $2 b\, s_t(a_t)$. The best arm, which we do not know, has
-#    gone from the bound. An interval fails in at most $1/T$ of the runs. We may cut the intervals
-#    off at the range of the rewards, so over $T$ rounds those runs add only a term of the size of
-#    $\Delta$.
+#    gone from the bound. Some interval fails in at most $1/(2T)$ of the runs. We may cut the
+#    intervals off at the range of the expected rewards, so that even then each of the two terms is
+#    at most $\Delta$. Over $T$ rounds those runs add at most $2 \Delta T / (2T) = \Delta$, the
+#    theorem's last term.
 # 3. *Pass through the link.* By the fourth assumption, an arm's expected reward is a known
 #    increasing function of its mean, so an interval for the one gives an interval for the other.
 #    Its width is at most $2 \zeta b\, s_t(a_t)$, and at most $\Delta$. Both cases are covered by
@@ -263,7 +265,7 @@ assert losses.argmin() == 2
 # %% [markdown]
 # Could a quiet arm use its own small $\sigma_a$ in place of $\xi$? No. All arms share one estimate,
 # so a noisy arm disturbs a quiet one. Here two arms have the same features, and only the noisy one
-# is played, for 100 rounds. The intervals should fail in at most 1 % of the runs. With the largest
+# is played, for 100 rounds. The intervals should fail in under 1 % of the runs. With the largest
 # $\sigma$ they keep to that, and with each arm's own they do not.
 
 # %% tags=["nbval-ignore-output"]
@@ -555,6 +557,10 @@ plots.show(figure, figures, "ranks")
 # - **The radius.** The supplement puts the truth's own $|\tilde\theta|$ in $b$, and averages over
 #   the prior. Our runs do the same. Our statement takes a fixed $B$, since the swap needs intervals
 #   that depend on the history alone. A normal prior meets such a bound only with high probability.
+# - **The chance of failure.** The supplement allows $1/T$, with which our step 2 would give
+#   $2 \Delta$. But the same $b$ is enough for $1/(2T)$. The borrowed bound then asks for the radius
+#   $\xi \sqrt{2 \log(2T) + \log \det V_T} + B$. By step 4's argument,
+#   $\det V_T \le (1 + (T - 1)(L + 1) / D)^D$, so that radius is at most $b$ when $D \ge 2$.
 # - **Bandit Theorem 1.** In our copy $2 \zeta$ multiplies only the first term of $b$, and the last
 #   $\Delta$ is absent. The fourth assumption is ours. The supplement bounds a gap in expected
 #   reward by $\zeta$ times the gap in $m$, which needs an assumption of some such kind: under a
@@ -563,8 +569,10 @@ plots.show(figure, figures, "ranks")
 #   problem. A policy that knows such a prior knows the leader, so we spread it over $K$ problems.
 #   The constant is ours.
 # - **Bandit Theorem 3.** Its proof only cites a general result, so this reading is ours.
-# - **Bandit Theorem 4.** Our copy has 2 where we have 4, as it takes $\sqrt T$ for
-#   $\sum_t 1 / \sqrt t$. Its constant stands if its distance is the $L^1$ one, which is twice ours.
+# - **Bandit Theorem 4.** Our copy has 2 where we have 4, and the 2 is right if its norm is the
+#   $L^1$ distance, which is twice our $d_{TV}$. A round then costs at most
+#   $R_{\max}\, \eta / \sqrt t$, and these add up to at most $2 R_{\max}\, \eta \sqrt T$. With our
+#   $d_{TV}$ it needs the 4.
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Under the logistic link, m = 2 with σ = 3 is worth less than m = 1.8 with σ = 0.1.
