@@ -27,8 +27,8 @@ abandoned: set[str] = set()  # loops of trials that were stopped
 
 @contextmanager
 def trial_of(loop: str) -> Iterator[None]:
-    """Mark what this thread does as one trial of the named loop, unless it is in one already."""
-    token = _loop.set(_loop.get() or loop)
+    """Mark what this thread does as one trial of the named loop."""
+    token = _loop.set(loop)
     try:
         yield
     finally:
@@ -79,14 +79,14 @@ def own_processes(most: int) -> Iterator[Executor]:
     """A pool that leaves Ctrl-C to the caller, and is killed on the way out."""
     from joblib.externals import loky  # its workers do not run the caller's script again
 
-    pool = loky.ProcessPoolExecutor(min(most, core_count()), initializer=ignore_interrupts)
+    pool = loky.ProcessPoolExecutor(min(most, core_count()), initializer=_ignore_interrupts)
     try:
         yield pool
     finally:
         pool.shutdown(kill_workers=True)
 
 
-def ignore_interrupts() -> None:
+def _ignore_interrupts() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 

@@ -2,16 +2,15 @@
 
 import pickle
 import uuid
-from collections.abc import Callable, Generator, Iterable, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterable, Mapping
 from concurrent.futures import Executor
-from contextlib import closing, contextmanager
+from contextlib import closing
 from functools import partial
 from itertools import product
 from typing import Any, TypeVar
 
 import joblib
 import pandas as pd
-from joblib.executor import get_memmapping_executor  # the pool that `joblib.Parallel` uses
 
 from siolib.base import executors
 from siolib.base.compute import Held, one_blas_thread, progress_bar
@@ -70,8 +69,8 @@ def run_trials(
     With `same_code`, and on the default cluster, a worker with other code than ours is an error.
     """
     chosen, loop = executors.checked(executor), uuid.uuid4().hex
-    is_checked = chosen is not None and (same_code or chosen is not executor)
-    results = _results(tasks, loop, chosen, key_of() if is_checked else None)
+    code = key_of() if same_code or chosen is not executor else None
+    results = _results(tasks, loop, chosen, code)
     try:
         with closing(results), progress_bar(title, len(tasks), " trials", progress) as bar:
             for key, result in results:
@@ -93,19 +92,20 @@ def require_same_code(code: str) -> None:
 def _results(
     tasks: Mapping[Key, Task], loop: str, executor: Executor | None, code: str | None
 ) -> Generator[tuple[Key, Any], None, None]:
-    # Within a trial, the outer loop already fills the cores.
-    if executors.in_trial() or (executor is None and joblib.effective_n_jobs(-1) == 1):
-        yield from ((key, _trial(task, loop)) for key, task in tasks.items())
-        return
-    pool = _on_kept_processes() if executor is None else executors.Tasks[Key](executor)
-    # threadpoolctl may let only the thread that set a limit lift it, so this one goes first.
-    with one_blas_thread, pool as running:
-        for key, task in tasks.items():
-            if executor is not None and executors.shares_memory(executor):
-                running.submit(key, _trial, task, loop)
-            else:
-                running.submit(key, distant_trial, _packed(task), loop, code)
-        yield from running
+    if executors.in_trial():  # the outer loop already fills the cores
+        yield from ((key, task()) for key, task in tasks.items())
+    elif executor is None:  # joblib keeps its workers, and ends them on Ctrl-C
+        calls = (joblib.delayed(_trial)(key, task, loop) for key, task in tasks.items())
+        yield from joblib.Parallel(n_jobs=-1, return_as="generator_unordered")(calls)
+    else:
+        # threadpoolctl may let only the thread that set a limit lift it, so this one goes first.
+        with one_blas_thread, executors.Tasks[Key](executor) as running:
+            for key, task in tasks.items():
+                if executors.shares_memory(executor):
+                    running.submit(key, _trial, key, task, loop)
+                else:
+                    running.submit(key, distant_trial, key, _packed(task), loop, code)
+            yield from (done for _, done in running)
 
 
 def _packed(task: Task) -> bytes:
@@ -119,24 +119,12 @@ def _packed(task: Task) -> bytes:
         ) from error
 
 
-def distant_trial(packed: bytes, loop: str, code: str | None) -> Any:
+def distant_trial(key: Key, packed: bytes, loop: str, code: str | None) -> tuple[Key, Any]:
     if code:
         require_same_code(code)
-    return _trial(pickle.loads(packed), loop)
+    return _trial(key, pickle.loads(packed), loop)
 
 
-def _trial(task: Task, loop: str) -> Any:
+def _trial(key: Key, task: Task, loop: str) -> tuple[Key, Any]:
     with executors.trial_of(loop), one_blas_thread, _quiet:
-        return task()
-
-
-@contextmanager
-def _on_kept_processes() -> Iterator[executors.Tasks[Any]]:
-    """Tasks on a process for each core. These stay for the next caller, unless this one fails."""
-    count, env = joblib.effective_n_jobs(-1), {"OMP_NUM_THREADS": "1"}
-    pool = get_memmapping_executor(count, initializer=executors.ignore_interrupts, env=env)
-    try:
-        yield executors.Tasks(pool)  # not entered: loky cannot kill a pool with cancelled calls
-    except BaseException:
-        pool.terminate(kill_workers=True)
-        raise
+        return key, task()

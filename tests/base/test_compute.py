@@ -11,13 +11,14 @@ import pytest
 import siolib as sio
 
 SCRIPT = """
-import joblib, siolib.bandit.gibbs
+import siolib.bandit.gibbs
 from siolib import vmf
+from siolib.base.executors import own_processes
 from siolib.experiments.repeats import repeat
 
-joblib.effective_n_jobs = lambda _: 2
-there = repeat(lambda k: {"length": vmf.mean_length(3, 2.0)}, k=[0])["length"][0]
-print(there == vmf.mean_length(3, 2.0), vmf.mean_length.signatures != [])
+with own_processes(1) as pool:
+    there = repeat(lambda k: {"length": vmf.mean_length(3, 2.0)}, k=[0], executor=pool)
+print(there["length"][0] == vmf.mean_length(3, 2.0), vmf.mean_length.signatures != [])
 """
 
 

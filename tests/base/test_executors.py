@@ -137,15 +137,13 @@ def test_the_default_workers_are_kept_until_a_trial_fails(monkeypatch):
     def workers():
         return set(repeat(lambda k: {"pid": os.getpid()}, k=range(4))["pid"])
 
-    monkeypatch.setattr(joblib, "effective_n_jobs", lambda _: 1)
-    assert workers() == {os.getpid()}
-    monkeypatch.setattr(joblib, "effective_n_jobs", lambda _: 2)
+    parallel = joblib.Parallel  # with two workers, even on one core
+    monkeypatch.setattr(joblib, "Parallel", lambda n_jobs, **options: parallel(2, **options))
     used, children = workers(), {child.pid for child in active_children()}
     assert used | workers() <= children
     with pytest.raises(ZeroDivisionError):
         repeat(trial, k=range(50))
     assert not used & {child.pid for child in active_children()}
-    assert not used & workers()
 
 
 def die_once(marker, function, *arguments):

@@ -12,7 +12,8 @@ import pytest
 import siolib as sio
 from siolib.base.moved import MOVED
 
-STORED = Path(__file__).parents[1] / "stored/b277211"
+ROOT = Path(__file__).parents[2]
+STORED = ROOT / "tests/stored/b277211"
 # Every import of siolib in its notebooks, course and manual, and then the names read from them.
 LINES = (STORED / "names.txt").read_text("utf-8").splitlines()
 
@@ -25,9 +26,12 @@ def run(*arguments, folder):
     assert done.returncode == 0, done.stderr
 
 
-@pytest.mark.parametrize("script", sorted(path.name for path in STORED.glob("*.py")))
-def test_a_released_script_runs_unchanged(script, tmp_path):
-    run(STORED / script, folder=tmp_path)
+def test_released_scripts_run_unchanged():
+    """They write nothing, and one reads ../figures."""
+    scripts = sorted(STORED.glob("*.py"))
+    assert len(scripts) == 3
+    code = "import runpy, sys\nfor path in sys.argv[1:]: runpy.run_path(path, run_name='__main__')"
+    run("-c", code, *scripts, folder=ROOT / "notebooks")
 
 
 def test_every_released_import_and_name_resolves(tmp_path):

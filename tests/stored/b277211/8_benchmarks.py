@@ -1,0 +1,191 @@
+# ---
+# jupyter:
+#   jupytext:
+#     cell_metadata_filter: tags,-all
+#     formats: ipynb,py:percent
+#     notebook_metadata_filter: kernelspec,jupytext,-jupytext.text_representation
+#   kernelspec:
+#     display_name: Python 3
+#     language: python
+#     name: python3
+# ---
+
+# %% [markdown]
+# # How fast is siolib, and how does it grow?
+#
+# The paper stops at 25 items. Here siolib runs beside the paper's Algorithms 3 and 4 and three
+# libraries: NumPyro's NUTS, InvOpt and MABWiser. A quick wrong answer is worth nothing, so each
+# time comes with an accuracy. Then the problem grows.
+#
+# `make bench` takes the measurements, all on one machine, and this notebook reads what it stored.
+# [The manual](../docs/performance.md) describes each part.
+
+# %% tags=["parameters"]
+n = 5
+T = 200
+seed = 0
+stored = "../figures/8_benchmarks"
+
+# %% [markdown]
+# ## One measurement, live
+#
+# A sampler's draws are correlated, so its output is counted as an *effective sample size* (ESS):
+# the number of independent draws that would be as precise. We take the smallest over $\mu$ and
+# $\kappa$, and divide by CPU seconds, which count every core.
+
+# %% tags=["nbval-ignore-output"]
+import time
+
+import numpy as np
+import pandas as pd
+from IPython.display import Image, display
+
+import siolib as sio
+from siolib.errors import silenced
+
+mu = np.random.default_rng(seed).standard_normal(n)
+data, _ = sio.paper.simulate(sio.paper.design("i", n, T, seed=seed), mu, 5, seed=seed)
+with silenced():
+    sio.fit_posterior(data[:20], draws=1, seed=seed, progress=False)  # to compile
+
+# %% tags=["nbval-ignore-output"]
+start = time.process_time()
+post = sio.fit_posterior(data, seed=seed, progress=False)
+seconds, ess = time.process_time() - start, post.summary()["ess"].min()
+cosine = post.direction @ mu / np.linalg.norm(mu)
+assert post.converged
+assert cosine > 0.95
+print(f"{ess:.0f} effective draws in {seconds:.2f} CPU s; cosine to the truth {cosine:.3f}")
+
+# %% [markdown]
+# ## The stored run
+#
+# Its `size` is "full" for the real benchmark, and "quick" for a rehearsal, which says nothing
+# about the targets.
+
+
+# %% tags=["nbval-ignore-output"]
+def read(name):
+    return pd.read_csv(f"{stored}/{name}.csv")
+
+
+def rounded(table, digits):
+    return table.map(lambda value: f"{float(f'{value:.{digits}g}'):g}")
+
+
+def means(name, by):
+    """Each measure's mean over data sets, with its standard error where there are several."""
+    rows = read(name).drop(columns=["seed", "round"], errors="ignore").groupby(by, sort=False)
+    error = rows.sem()
+    return rounded(rows.mean(), 4) + (" ± " + rounded(error, 2)).where(error > 0, "")
+
+
+read("about")
+
+# %% [markdown]
+# ## Beside the peers
+#
+# Each point is one data set. Further left is quicker. Higher is better in the first panel, and
+# lower in the other two.
+
+# %% tags=["nbval-ignore-output"]
+Image(f"{stored}/peers.png")
+
+# %% [markdown]
+# The three samplers aim at one posterior. The gap is the largest distance between a sampler's
+# posterior mean and NUTS's, in posterior standard deviations. Ours agrees with NUTS, which shares
+# no code with it. The cosine is between the mean of $\mu$ and the truth.
+
+# %% tags=["nbval-ignore-output"]
+samplers = read("nuts").set_index("method")
+assert samplers.loc[["siolib"], "gap to NUTS, sd"].max() < 0.5
+means("nuts", "method")
+
+# %% [markdown]
+# When a tenth of the decisions are corrupted, an estimate is judged by the fresh programs on which
+# it decides otherwise than the truth. `fit_robust` makes the fewest such errors.
+
+# %% tags=["nbval-ignore-output"]
+assert read("corrupted").groupby("method")["errors, %"].mean().idxmin() == "siolib"
+means("corrupted", "method")
+
+# %% [markdown]
+# The bandits play the same worlds. Regret is the expected reward lost beside the best arm on
+# offer. It flatters siolib, since the worlds are drawn from its prior and MABWiser is not tuned to
+# them. MABWiser's one regression cannot learn what an arm's features leave out.
+
+# %% tags=["nbval-ignore-output"]
+means("bandit", "method")
+
+# %% [markdown]
+# ## Hard data
+#
+# Chains mix slowly when the objective varies little beside the width of its cones, or when prices
+# are very unequal. Each default fit stands beside one with $\kappa = 5$ on design (i), at the same
+# size. `converged` is the share of fits that did.
+
+# %% tags=["nbval-ignore-output"]
+means("hard", "case")
+
+# %% [markdown]
+# A degenerate vertex has more active constraints than items, so a move within its cone may need a
+# few steps of the simplex method. Design (i) has no such vertex.
+
+# %% tags=["nbval-ignore-output"]
+means("degenerate", "design")
+
+# %% [markdown]
+# ## Growth
+#
+# From $T = 1000$, $n = 25$ and $m = 1$, each size changes in turn. A line parallel to the dotted
+# one is a cost in proportion to the size. First the posterior's time, then its memory where
+# that is 1 MB or more.
+
+# %% tags=["nbval-ignore-output"]
+Image(f"{stored}/growth_sweep.png")
+
+# %% tags=["nbval-ignore-output"]
+Image(f"{stored}/growth_memory.png")
+
+# %% [markdown]
+# Next `fit_robust`'s time, and its accuracy, which rises with the number of decisions.
+
+# %% tags=["nbval-ignore-output"]
+Image(f"{stored}/growth_robust_time.png")
+
+# %% tags=["nbval-ignore-output"]
+matched = read("growth").query("estimator == 'robust' and varied == 'T'")["matched, %"]
+assert matched.iloc[0] < matched.iloc[-1]
+Image(f"{stored}/growth_robust_accuracy.png")
+
+# %% [markdown]
+# The largest cases have many items, or are shortest paths in a grid. On a thousand items
+# the posterior runs for only a few sweeps, to measure its memory.
+
+# %% tags=["nbval-ignore-output"]
+read("large").set_index(["case", "estimator"]).round(3).astype(object).fillna("")
+
+# %% [markdown]
+# ## Cores and clusters
+#
+# These are mean wall seconds for one fit. Wherever it runs, it makes the same draws, bit for bit.
+
+# %% tags=["nbval-ignore-output"]
+cores = read("cores")
+assert (cores.groupby("fit")["draws"].nunique() == 1).all()
+cores.pivot_table("wall s", "fit", "where", "mean", sort=False).round(2)
+
+# %% [markdown]
+# ## The answer, and its limits
+#
+# Each of siolib's targets for speed and size, and whether this run met it:
+
+# %% tags=["nbval-ignore-output"]
+with pd.option_context("display.max_colwidth", None):
+    display(read("targets").set_index(["target", "measure"]).round(3))
+
+# %% [markdown]
+# - Times belong to one machine, and vary from run to run. Ratios within a run travel better.
+# - The comparisons rest on a few data sets, and the curves on one. NUTS's ESS varies most.
+# - NUTS is a general sampler, and MABWiser does much else. Only their use for this job is measured.
+# - Growth is measured for one sweep. A larger problem may also need more sweeps.
