@@ -19,7 +19,7 @@ dependencies:
   - sympy
   - threadpoolctl>=3.5
   - tqdm>=4.66
-  - xarray>=2024.11
+  - xarray>=2025.8
   # Notebooks
   - ipykernel
   - jupyterlab

@@ -108,7 +108,8 @@ def _sparse_lines(cone: Cone) -> Floats:
 def _of_bases(batch: Bases) -> PackedCones:
     """The generators are the active bounds, the active rows, and the fixed items as lines."""
     count, f, n = batch.rows.shape
-    values = np.concatenate([batch.side[:, None], batch.rows, batch.fixed[:, None]], axis=1)
+    parts = [batch.side[:, None], batch.rows, batch.fixed[:, None].astype(float)]
+    values = np.concatenate(parts, axis=1)
     stored = np.abs(values) > NEGLIGIBLE
     sizes = np.hstack([stored[:, 0], stored[:, 1:-1].sum(axis=2), stored[:, -1]])
     shift = np.concatenate([batch.reduced(), batch.inverse, np.zeros((count, f, n))], axis=2)
