@@ -382,8 +382,8 @@ assert 80 < verdicts["ESS"].iloc[1] < 400
 #
 # We also score each estimate of the direction by its *value*, as the chapter of
 # [tables](5_1_tables.ipynb) does. On fresh programs, decide as the estimate would, and take the
-# worth of those decisions under the true $\mu$, as a share of the best possible. It is the last
-# column of each table below. For a yardstick we add an observer who sees the hidden objectives, and
+# worth of those decisions under the true $\mu$, as a share of the best possible. It is the column
+# `value` below. For a yardstick we add an observer who sees the hidden objectives, and
 # averages them.
 
 # %%
