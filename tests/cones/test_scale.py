@@ -92,10 +92,9 @@ def test_packing_from_a_basis_is_that_of_the_dense_cone():
 def test_one_sided_items_are_those_of_the_dense_cones():
     data, ways, found = varied()[0], np.vstack([-np.eye(7), np.eye(7)]), 0
     for t in range(0, 60, 2):
-        expected = np.all([cone.contains(ways) for cone, _ in data[t : t + 2]._cones()], axis=0)
-        assert (
-            np.concatenate(_one_sided(observations(data[t : t + 2]))).tolist() == expected.tolist()
-        )
+        pair = observations(data[t : t + 2])
+        expected = np.all([cone.contains(ways) for cone, _ in pair.cones()], axis=0)
+        assert np.concatenate(_one_sided(pair)).tolist() == expected.tolist()
         found += expected.sum()
     assert found > 10
 
@@ -193,7 +192,7 @@ def test_the_essential_rows_bound_the_same_set(monkeypatch):
     monkeypatch.setattr(facets, "ROWS_AT_ONCE", 100)
     programs, c = sio.paper.design("i", 6, 150, m=2, seed=0), np.array([3, 2, 2.6, -1, 1.7, 2.2])
     evidence = Evidence(6)
-    evidence.add(sio.Decisions(programs, programs.solve(c)))
+    evidence.add(observations(sio.Decisions(programs, programs.solve(c))))
     every = evidence.facets()
     kept = every.essential_rows(every.weight > 0).toarray()
     assert len(kept) < every.normals.shape[0] / 3

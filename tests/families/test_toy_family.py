@@ -152,12 +152,13 @@ def test_format_2_opens():
 
 
 def test_it_gets_a_report_with_a_figure_and_a_check(fit, data, tmp_path):
+    figures = plt.get_fignums()
     sio.write_report(fit, data, tmp_path / "report.html", seed=0)
     page = (tmp_path / "report.html").read_text("utf-8")
     assert ASSUMPTION in page
     assert "The predictive check flags nothing" in page
     assert page.count("<img") == 2
-    assert not plt.get_fignums()
+    assert plt.get_fignums() == figures
 
 
 def test_the_command_line_offers_it(tmp_path, capsys):

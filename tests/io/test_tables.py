@@ -196,7 +196,7 @@ def test_problems_to_predict_need_no_quantity():
 
 def test_groups_go_with_the_programs():
     programs = sio.read_programs(frame(TRIPS))
-    assert programs[::-1]._groups.tolist() == ["bo", "ann"]
+    assert problems_of(programs[::-1]).groups.tolist() == ["bo", "ann"]
     x = programs.solve([1, 2, 3])
     assert sio.Decisions(programs, x).groups.tolist() == ["ann", "bo"]
     assert sio.Decisions(programs, x, groups=[1, 2]).groups.tolist() == [1, 2]

@@ -118,9 +118,8 @@ def test_doubtful_anchors_warn_at_the_callers_line():
     warns_here(post, "No one scale", known={"a": 2, "b": 30})
     unsure = replace(post, draws={"intercept": (SCALES - 0.7) * VALUES})
     warns_here(unsure, "hardly fix", per="a")
-    low = replace(post, _caveats=["not identified: bounded only from above", "", "", ""])
+    low = replace(post, _caveats=[Caveat.ONLY_FROM_ABOVE] + [Caveat.NONE] * 3)
     assert all(warns_here(low, "one side only", per="a").caveat)
-    tied = replace(
-        fitted(covariates=True), _caveats=[Caveat.NONE] * 4 + ["not identified"] + [""] * 4
-    )
+    caveats = [Caveat.NONE] * 4 + [Caveat.UNIDENTIFIED] + [Caveat.NONE] * 4
+    tied = replace(fitted(covariates=True), _caveats=caveats)
     assert all(warns_here(tied, "do not identify", per="price").caveat)

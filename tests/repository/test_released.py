@@ -43,7 +43,8 @@ def test_every_released_import_and_name_resolves(tmp_path):
 def test_an_old_path_gives_the_module_that_does_its_job(old, new):
     found, module = import_module(old), import_module(new)
     if new.startswith(f"{old}."):  # a folder has taken the module's name
-        names = [name for name in vars(module) if not name.startswith("_")]
+        inner = {inner.name for inner in pkgutil.iter_modules(found.__path__)}
+        names = [name for name in vars(module) if not name.startswith("_") and name not in inner]
         own = [n for n in names if getattr(vars(module)[n], "__module__", "") == module.__name__]
         assert own
         assert all(getattr(found, name) is getattr(module, name) for name in own)
