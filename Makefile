@@ -10,6 +10,9 @@ SMALL := $(filter-out 0,$(QUICK))
 FLOORS := build/floors
 LIBRARY_TESTS := tests $(addprefix --ignore=tests/,experiments studies repository)
 
+# Some Docker images set this. Every notebook would then compile all of its libraries again.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: help demo report test floors verify figures bench notebooks lab assignments grade site
 
 help: ## List these targets
