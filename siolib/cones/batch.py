@@ -157,7 +157,7 @@ class Cones:
         return self.each(np.ones(len(self.active), dtype=bool))
 
     def each(self, among: Bools) -> Iterator[tuple[Cone, Ints]]:
-        return ((self._cone(rows[0]), rows) for rows in self.groups(among))
+        return ((self.cone(rows[0]), rows) for rows in self.groups(among))
 
     def groups(self, among: Bools) -> list[Ints]:
         """These decisions, grouped by their cones."""
@@ -235,10 +235,10 @@ class Cones:
             if margin == 0 and is_wide:
                 held[rows] = self._no_way_up(highs := highs or Highs(), rows[0], own)
             elif margin == 0:
-                held[rows] = self._cone(rows[0]).contains(own)
+                held[rows] = self.cone(rows[0]).contains(own)
             else:
                 try:
-                    held[rows] = reaches(self._cone(rows[0]).margins(own), margin)
+                    held[rows] = reaches(self.cone(rows[0]).margins(own), margin)
                 except InputError as error:
                     place = self.names.place(rows[0])
                     raise InputError(f"No margin for {place}. {error}") from None
@@ -256,5 +256,11 @@ class Cones:
             (way := highs.solve(c)) is not None and c @ unit(way) <= TIE_TOLERANCE for c in points
         ]
 
-    def _cone(self, t: int) -> Cone:
+    def generators(self, t: int) -> tuple[Bools, Floats, Floats]:
+        """What settles decision t's cone: its active bounds, active rows and equalities."""
+        A_ub, _, A_eq, *_ = self.constraints.take(t)
+        rows, bounds = self.active[t, : -2 * self.n], self.active[t, -2 * self.n :]
+        return bounds, dense(A_ub)[rows], dense(A_eq)
+
+    def cone(self, t: int) -> Cone:
         return Cone.at(self.constraints.take(t).densified(), self.active[t], self.stated_lines(t))

@@ -6,6 +6,7 @@ import numpy as np
 import scipy.linalg
 
 from siolib.base.arrays import Bools, Floats, Ints, unit
+from siolib.base.compute import compiled
 from siolib.base.errors import InputError
 from siolib.solvers.matrices import Constraints
 from siolib.solvers.multipliers import reachable, two_sided
@@ -50,9 +51,9 @@ class Cone:
         sides = -_axes(lower & ~upper), _axes(upper & ~lower)
         # Alternating the two sides steadies the log score, which takes the rays in order.
         turn = np.concatenate([(np.arange(len(side)) + 0.5) / max(len(side), 1) for side in sides])
-        rays = [np.vstack(sides)[np.argsort(turn, kind="stable")], constraints.A_ub[rows]]
+        rays = [np.concatenate(sides)[np.argsort(turn, kind="stable")], constraints.A_ub[rows]]
         lines = line_basis(constraints.A_eq, lower & upper) if lines is None else lines
-        return cls(np.vstack(rays), lines, np.flatnonzero(~(lower | upper)), orthonormal=True)
+        return cls(np.concatenate(rays), lines, np.flatnonzero(~(lower | upper)), orthonormal=True)
 
     def _factorise(self, normals: Floats) -> None:
         rays = normals
@@ -110,15 +111,13 @@ class Cone:
         normals = unit(self.inverse)
         for j in range(self.rank, len(self.rays)):
             side = normals @ self.rays[j]
-            keep = side >= -RANK_TOLERANCE
             touches = np.abs(normals @ self.rays[:j].T) <= RANK_TOLERANCE
-            found = [normals[keep]]
-            for cut in np.flatnonzero(~keep).tolist():
-                kept = _neighbours(touches, cut, np.flatnonzero(side > RANK_TOLERANCE), self.rank)
-                found.append(unit(side[kept, None] * normals[cut] - side[cut] * normals[kept]))
-                if sum(map(len, found)) > most:
-                    return None
-            normals = np.vstack(found)
+            cut, kept = _ridges(touches, side, self.rank, most)
+            keep = side >= -RANK_TOLERANCE
+            if not keep.all() and len(cut) + keep.sum() > most:
+                return None
+            new = side[kept, None] * normals[cut] - side[cut, None] * normals[kept]
+            normals = np.concatenate([normals[keep], unit(new)])
         return normals
 
     def within(self, n: int, columns: Ints) -> "Cone":
@@ -158,11 +157,33 @@ def independent(vectors: Floats) -> tuple[Floats, Ints]:
     return np.ascontiguousarray((q * np.sign(diagonal))[:, :rank].T), order
 
 
-def _neighbours(touches: Bools, facet: int, candidates: Ints, rank: int) -> Ints:
-    """The candidates that share a ridge with `facet`: no third facet holds their common rays."""
-    on_facet = touches[:, touches[facet]].astype(np.float32)
-    shared = on_facet.sum(axis=1)
-    close = shared >= rank - 2
-    candidates = candidates[close[candidates]]
-    holders = on_facet[candidates] @ on_facet[close].T == shared[candidates, None]
-    return candidates[holders.sum(axis=1) == 2]
+@compiled
+def _ridges(touches: Bools, side: Floats, rank: int, most: int) -> Ints:
+    """(2, ·) Facets on opposite sides that share a ridge: no third holds their common rays.
+
+    It stops once there are over `most`.
+    """
+    count, rays = touches.shape
+    pairs, found, shared = np.empty((2, most + 1), np.int64), 0, np.empty(count, np.int64)
+    close = np.empty(count, np.int64)
+    for cut in range(count):
+        if side[cut] >= -RANK_TOLERANCE:
+            continue
+        near = 0
+        for k in range(count):
+            total = 0
+            for ray in range(rays):
+                total += touches[cut, ray] & touches[k, ray]
+            if total >= rank - 2:
+                close[near], shared[k], near = k, total, near + 1
+        for kept in close[:near]:
+            if side[kept] > RANK_TOLERANCE and found <= most:
+                holders = 0
+                for k in close[:near]:
+                    total = 0
+                    for ray in range(rays):
+                        total += touches[cut, ray] & touches[kept, ray] & touches[k, ray]
+                    holders += total == shared[kept]
+                if holders == 2:
+                    pairs[0, found], pairs[1, found], found = cut, kept, found + 1
+    return pairs[:, :found]

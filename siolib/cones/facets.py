@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 from scipy.sparse import csr_array
 
 from siolib.base.arrays import Bools, Floats, Ints, unit
@@ -73,6 +74,12 @@ class Facets:
         units, natural = self.natural
         return natural.explained(unit(c / units))
 
+    def holding(self, k: int, points: Floats) -> Ints:
+        """Which of the unit points (n, S) lie in the closed cone k?"""
+        left = np.arange(points.shape[1], dtype=np.uint32)
+        count = _sift(self.rows, self.start[k], self.start[k + 1], points, left)
+        return left[:count].astype(np.int64)
+
     def count(self, c: Floats) -> int:
         return int(self.weight @ self.explained(c))
 
@@ -124,6 +131,19 @@ class Facets:
             if len(kept):
                 kept = kept[_essential(self.normals[kept])]
         return self.normals[kept]
+
+
+@compiled_in_place
+def _sift(rows: SparseRows, first: int, stop: int, points: Floats, left: NDArray[np.uint32]) -> int:
+    """Move the points that pass these rows to the front, and count them. A row drops about half."""
+    count = len(left)
+    for row in range(first, stop):
+        passed = 0
+        for point in left[:count]:
+            left[passed] = point
+            passed += row_times(rows, row, points[:, point]) >= -TIE_TOLERANCE
+        count = passed
+    return count
 
 
 def _essential(rows: csr_array) -> Ints:

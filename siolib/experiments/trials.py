@@ -140,6 +140,9 @@ def _call(function: Callable[..., Any], *arguments: Any, **offered: Any) -> Any:
 
 def play(learner: Any, data: Decisions) -> Floats:
     """(T + 1, n): the learner's direction before each decision, and after the last."""
+    # Not their subclasses, whose own `update` or `direction` must be called in every round.
+    if type(learner) in (online.GradientDescent, online.RobustLeader):
+        return learner.replay(data)
     n = len(data.items)
     estimates = [direction_of(learner, n)]
     for t in range(len(data)):

@@ -1,6 +1,8 @@
 """What the online learners share."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 
@@ -27,6 +29,24 @@ class Learner(ABC):
 
     def update(self, data: Decisions) -> None:
         """Learn from these decisions, in order. An error leaves the learner as it was."""
+        with self._taking(data) as seen:
+            self._learn(seen)
+
+    def replay(self, data: Decisions) -> Floats:
+        """(T + 1, n) The direction before each decision, and after the last.
+
+        It gives what updates with one decision each would, and is often much quicker.
+        """
+        directions, count = [self.direction], len(observations(data))
+        while (t := len(directions) - 1) < count:
+            rounds = min(self._rounds_to_a_change(), count - t)
+            self.update(data[t : t + rounds])
+            directions += [directions[-1]] * (rounds - 1) + [self.direction]
+        return np.array(directions)
+
+    @contextmanager
+    def _taking(self, data: Decisions) -> Iterator[Observations]:
+        """Check the decisions, and count them once they have been learnt."""
         seen = observations(data)
         seen.require_no_covariates()
         if (len(data.items), data.programs.sense) != (self._n, self._sense):
@@ -40,12 +60,16 @@ class Learner(ABC):
                 f"The items were {listed(self._items)}, and now are {listed(items)}. "
                 "Keep the same items in the same order."
             )
-        self._learn(seen)
+        yield seen
         self._items = self._items or items
         self._seen += len(data)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__}: {self._n} items, {counted(self._seen, 'decision')} seen>"
+
+    def _rounds_to_a_change(self) -> int:
+        """How many more decisions it takes before the estimate can move."""
+        return 1
 
     def _start(self) -> Floats:
         return np.ones(self._n)

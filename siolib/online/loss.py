@@ -13,6 +13,7 @@ import scipy.sparse
 
 from siolib.base.arrays import Floats, as_floats, positive_number, unit, whole_number
 from siolib.base.errors import InputError
+from siolib.decisions.decisions import Decisions
 from siolib.decisions.observations import Observations
 from siolib.online.learner import Learner
 from siolib.programs.polyhedra import linear
@@ -114,7 +115,7 @@ class FollowTheLeader(Learner):
 
 def onto_simplex(c: Floats) -> Floats:
     """The nearest point with c >= 0 and sum c = 1: c less a threshold, cut off at zero."""
-    thresholds = (np.cumsum(np.sort(c)[::-1]) - 1) / np.arange(1, len(c) + 1)
+    thresholds = (np.sort(c)[::-1].cumsum() - 1) / np.arange(1, len(c) + 1)
     return np.maximum(c - thresholds.max(), 0.0)
 
 
@@ -158,14 +159,26 @@ class GradientDescent(Learner):
         self._averaged = averaged
         self._c = self._total = self._project(np.full(n, n**-0.5))
 
+    def replay(self, data: Decisions) -> Floats:
+        start = self.direction
+        with self._taking(data) as seen:
+            estimates = np.array(self._descend(seen))
+        estimates[~estimates.any(axis=1)] = super()._start()
+        return np.vstack([start, unit(estimates) + 0.0])
+
     def _learn(self, data: Observations) -> None:
-        c, total = self._c, self._total
+        self._descend(data)
+
+    def _descend(self, data: Observations) -> list[Floats]:
+        """Take a step for each decision, and return the estimate after each."""
+        c, total, solve, estimates = self._c, self._total, data.programs.solver(), []
         for t, x in enumerate(data.x):
             step = 1 / (self._radius * (self._horizon or self._seen + t + 1) ** 0.5)
-            programs = data.programs if len(data) == 1 else data.programs.take(np.array([t]))
-            c = self._project(c - step * self._sign * (programs.solve(c)[0] - x))
+            c = self._project(c - step * self._sign * (solve(t, c) - x))
             total = total + c
+            estimates.append(total if self._averaged else c)
         self._c, self._total = c, total
+        return estimates
 
     def _estimate(self) -> Floats:
         c = self._total if self._averaged else self._c
@@ -175,6 +188,8 @@ class GradientDescent(Learner):
         return self._estimate()
 
     def _project(self, c: Floats) -> Floats:
+        if self._projection in DOMAINS.values():  # checking ours would cost more than a round
+            return self._projection(c)
         projected = as_floats(self._projection(c), "The projection")
         if projected.shape != c.shape or not np.isfinite(projected).all():
             raise InputError(f"The projection must return {len(c)} finite numbers: {projected}.")

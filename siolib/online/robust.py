@@ -1,5 +1,7 @@
 """Follow the objective that strictly explains the most decisions so far."""
 
+import math
+
 import numpy as np
 
 from siolib.base.arrays import Floats, Seed, generator, unit
@@ -45,6 +47,11 @@ class RobustLeader(Learner):
         self._searched = seen
         if fully:
             self._searched_fully = seen
+
+    def _rounds_to_a_change(self) -> int:
+        if len(self._unseen):  # any decision may show one of these directions
+            return 1
+        return max(math.ceil(NEAR_GROWTH * self._searched) - self._seen, 1)
 
     def _estimate(self) -> Floats:
         seen = seen_part(self._gain, self._unseen)

@@ -1,10 +1,12 @@
 """The paper's Algorithm 3: random-walk Metropolis on a Monte Carlo likelihood."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import scipy.sparse
 
 from siolib import vmf
-from siolib.base.arrays import Floats, Rng, Seed, positive_number, streams, unit, whole_number
+from siolib.base.arrays import Floats, Ints, Rng, Seed, positive_number, streams, unit, whole_number
 from siolib.base.errors import warn
 from siolib.decisions.decisions import Decisions, plain_observations
 from siolib.decisions.identification import findings, unseen_directions
@@ -13,6 +15,7 @@ from siolib.families.vmf.law import VmfLaw
 from siolib.families.vmf.model import of_one_direction
 from siolib.families.vmf.parameters import Prior
 from siolib.posterior.result import Posterior, assemble
+from siolib.robust.evidence import FORCED, Evidence
 
 Steps = tuple[float, float]  # of μ and of κ
 
@@ -78,20 +81,33 @@ class MonteCarloLikelihood:
     """The log-likelihood up to a constant, from the uniform points that fall in each cone."""
 
     def __init__(self, data: Observations, rng: Rng, points: int) -> None:
-        self.points = unit(rng.standard_normal((points, len(data.items))))
-        found = [(np.flatnonzero(cone.contains(self.points)), rows) for cone, rows in data.cones()]
-        self.missed = sum(len(rows) for hits, rows in found if not len(hits))
-        self.repeats = np.array([len(rows) if len(hits) else 0 for hits, rows in found])
-        columns = np.concatenate([hits for hits, _ in found])
-        starts = np.cumsum([0, *(len(hits) for hits, _ in found)])
-        self.hits = scipy.sparse.csr_array(
+        sphere = unit(rng.standard_normal((points, len(data.items))))
+        found = list(_points_in_cones(data, sphere))
+        self.missed = sum(count for hits, count in found if not len(hits))
+        self.repeats = np.array([count if len(hits) else 0 for hits, count in found])
+        columns = np.concatenate([hits for hits, _ in found]).astype(np.int32)
+        starts = np.cumsum([0, *(len(hits) for hits, _ in found)], dtype=np.int32)
+        table = scipy.sparse.csr_array(
             (np.ones(len(columns)), columns, starts), shape=(len(found), points)
         )
+        used = np.bincount(columns, minlength=points) > 0  # few are, when the items are many
+        self.points, self.hits = sphere[used], table[:, used]
 
     def __call__(self, mu: Floats, kappa: float) -> float:
         sums = self.hits @ np.exp(kappa * (self.points @ mu - 1))
         log_masses = vmf.log_peak(len(mu), kappa) + np.log(np.maximum(sums, np.finfo(float).tiny))
         return float(self.repeats @ log_masses)
+
+
+def _points_in_cones(data: Observations, points: Floats) -> Iterator[tuple[Ints, int]]:
+    """For each distinct cone: the points in it, and how many decisions have it."""
+    evidence, by_item = Evidence(len(data.items)), points.T.copy()
+    evidence.add(data)
+    for k, count in enumerate(evidence.facets().weight if len(evidence) else []):
+        if k not in evidence.unlisted:
+            yield evidence.facets().holding(k, by_item), count
+    for cone, rows in data.cones().each(np.isin(evidence.cone_of, [FORCED, *evidence.unlisted])):
+        yield np.flatnonzero(cone.contains(points)), len(rows)
 
 
 def _walk(

@@ -1,6 +1,7 @@
 """What a forward problem supplies: it solves many objectives, and gives the cones at x."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple, Self
 
@@ -135,6 +136,10 @@ class ForwardProblem(ABC):
                 "objective: it improves without limit. Add a bound or a constraint."
             )
         return x
+
+    def solver(self) -> Callable[[int, Floats], Floats]:
+        """`solve` as a function of t and one c, for objectives that are known only in turn."""
+        return lambda t, c: (self if len(self) == 1 else self.take(np.array([t]))).solve(c)[0]
 
 
 def sign_of(sense: str) -> float:

@@ -17,7 +17,7 @@ from siolib.programs.forward import ForwardProblem, Located
 from siolib.programs.vertices import locate, numerical_error, within_reach
 from siolib.solvers.highs import FEASIBILITY_TOLERANCE, Highs, infeasible
 from siolib.solvers.matrices import Constraints, blocks, dense, is_shared
-from siolib.solvers.simplex import Boxed, solve_from_the_floor
+from siolib.solvers.simplex import Boxed, floor_of, optima, solve_from_the_floor
 
 MOST_ROWS_DESCRIBED = 6
 
@@ -32,6 +32,19 @@ class Polyhedra(ForwardProblem):
         if t is None:
             return solve_many(self.compact, gains, self.names.place)
         return solve_many(self.one(t), gains, lambda _: self.names.place(t))
+
+    def solver(self) -> Callable[[int, Floats], Floats]:
+        constraints = self.compact
+        if is_knapsack(constraints) or (floor := floor_of(constraints)) is None:
+            return super().solver()
+        (rows, low, high), n, sign = Boxed.of(constraints), self.n, self.sign
+
+        def solve(t: int, c: Floats) -> Floats:
+            one = Boxed(rows[t, None] if len(rows) > 1 else rows, low[t, None], high[t, None])
+            x = optima(one, floor[None].copy(), unit(sign * c)[None])[0]
+            return np.minimum(np.maximum(x, low[t, :n]), high[t, :n])
+
+        return solve
 
     def locate(self, x: Floats, resolution: float | None) -> Located:
         return locate(self.compact, self.names, x, resolution)

@@ -80,8 +80,11 @@ class Evidence:
         for batch in cones.bases(leaders):
             cone_of[batch.decisions] = self._store(*batch.facets())
         cone_of[simple] = cone_of[cones.leader[simple]]
-        for cone, rows in cones.each(on_vertex & ~simple):
-            cone_of[rows] = self._number(cone)
+        for rows in cones.groups(on_vertex & ~simple):
+            # Building a cone is slow, and a learner meets the same ones again and again.
+            if (key := _digest(*cones.generators(rows[0]))) not in self._numbers:
+                self._numbers[key] = self._number(cones.cone(rows[0]))
+            cone_of[rows] = self._numbers[key]
         self.cone_of += np.where(on_vertex, cone_of, OFF_VERTEX).tolist()
         self._facets = None
 

@@ -30,14 +30,14 @@ def centre(rows: csr_array, c: Floats) -> Floats:
     Newton's method maximises Σ w log(v·c) - |c|²/2, whose last term settles what no row bounds.
     """
     n, count = len(c), rows.shape[0]
-    arrays = SparseRows.of(rows)
+    arrays, columns = SparseRows.of(rows), rows.T
     c, weight = c * np.sqrt(n), np.full(count, n / count)
     for _ in range(MOST_STEPS):
         slack, hessian = rows @ c, np.eye(n)
         _add_squares(*arrays, weight / slack**2, hessian)
         hessian += 1e-13 * np.diag(hessian.diagonal())  # a start at the very edge is near singular
         inverse = np.linalg.inv(hessian).astype(float)
-        step = inverse @ (rows.T @ (weight / slack) - c)
+        step = inverse @ (columns @ (weight / slack) - c)
         change = rows @ step / slack
         c = c + step / max(-2 * change.min(), 1)  # no row loses more than half its slack
         if np.abs(change).max() < 0.02:

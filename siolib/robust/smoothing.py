@@ -14,7 +14,7 @@ from siolib.cones.cone import TIE_TOLERANCE
 from siolib.cones.facets import Facets, SparseRows, row_times
 
 FINEST = 1e-8
-NEWTON_STEPS = 8
+NEWTON_STEPS, LENGTHS = 8, 0.3 ** np.arange(6)
 FAR = 18.0  # in units of τ: a sigmoid beyond this is 0 or 1
 LARGE = 500_000  # matrix entries
 
@@ -65,24 +65,24 @@ def _climb(
 
     No coefficient moves by more than `reach` times τ.
     """
-    n, origin = len(c), c
-    value = facets.weight @ np.logaddexp(logs, floor)
+    n, low, high = len(c), c - reach * tau, c + reach * tau
+    scores = np.logaddexp(logs, floor)
     for _ in range(NEWTON_STEPS):
         gradient, curvature = np.zeros(n), np.zeros((n, n))
-        pull: Floats = np.exp(logs - np.logaddexp(logs, floor)) * facets.weight
+        pull: Floats = np.exp(logs - scores) * facets.weight
         _derivatives(facets.rows, facets.start, c / tau, pull, gradient, curvature)
         curvature.flat[:: n + 1] += abs(gradient @ c) * tau + 1e-9 * curvature.trace() / n + 1e-300
-        free, radial = np.linalg.solve(curvature, np.column_stack([gradient, c])).T
+        free, radial = np.linalg.solve(curvature, np.array([gradient, c]).T).T
         radial = unit(radial)
         step = free - radial * (c @ free) / (c @ radial)
         if gradient @ step < 0.02:
             break
-        for length in 0.3 ** np.arange(6):
+        for length in LENGTHS:
             trial = c + length * tau * step
-            trial = unit(np.clip(trial, origin - reach * tau, origin + reach * tau))
+            trial = unit(np.minimum(np.maximum(trial, low), high))
             logs, _ = _measured(facets, trial, tau)
-            if (new_value := facets.weight @ np.logaddexp(logs, floor)) > value:
-                c, value = trial, new_value
+            if facets.weight @ (new := np.logaddexp(logs, floor)) > facets.weight @ scores:
+                c, scores = trial, new
                 break
         else:
             break

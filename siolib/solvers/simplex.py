@@ -160,7 +160,15 @@ def optima(boxed: Boxed, side: Ints, c: Floats) -> Floats:
 
 
 def solve_from_the_floor(constraints: Constraints, c: Floats) -> Floats | None:
-    """Optima for unit objectives (T, n), if the programs are easy, and otherwise None.
+    """Optima for unit objectives (T, n), if the programs are easy, and otherwise None."""
+    if (floor := floor_of(constraints)) is None:
+        return None
+    x = optima(Boxed.of(constraints), np.tile(floor, (len(c), 1)), np.array(c))
+    return np.clip(x, constraints.lower, constraints.upper) + 0.0
+
+
+def floor_of(constraints: Constraints) -> Ints | None:
+    """(n + m,) The vertex from which easy programs are solved; None if they are not all easy.
 
     They are easy when small, bounded, well scaled, and feasible with every item at its lower bound.
     """
@@ -179,8 +187,7 @@ def solve_from_the_floor(constraints: Constraints, c: Floats) -> Floats | None:
         return None
     if np.any(np.einsum("tmn,tn->tm", A, lower) > b):
         return None
-    side = np.tile(np.repeat([-1, 0], A.shape[:0:-1]), (len(c), 1))
-    return np.clip(optima(Boxed.of(constraints), side, np.array(c)), lower, upper) + 0.0
+    return np.repeat([-1, 0], A.shape[:0:-1])
 
 
 def _alike(sizes: Floats) -> bool:

@@ -1,4 +1,5 @@
 import pickle
+from functools import partial
 
 import numpy as np
 import pytest
@@ -9,6 +10,7 @@ import siolib as sio
 from siolib.experiments.trials import play, same
 from siolib.online import FollowTheLeader, GradientDescent, RobustLeader
 from siolib.online.loss import onto_simplex
+from siolib.programs.linear import problems_of
 
 LEARNERS = [FollowTheLeader, GradientDescent, RobustLeader]
 
@@ -125,6 +127,36 @@ def test_a_pickled_learner_goes_on_alike(kind):
     for each in (learner, copy):
         each.update(data[30:])
     assert copy.direction == pytest.approx(learner.direction)
+
+
+@pytest.mark.parametrize(
+    "kind", [RobustLeader, GradientDescent, partial(GradientDescent, averaged=True)]
+)
+@pytest.mark.parametrize(("design", "m", "sense"), [("i", 1, "max"), ("ii", 3, "min")])
+def test_a_replay_gives_what_single_updates_do(kind, design, m, sense):
+    drawn, c = sio.paper.design(design, 4, 60, m=m, seed=7), np.array([3, 2, 2.5, 1.7])
+    programs = sio.LinearPrograms(drawn.A_ub, drawn.b_ub, bounds=(0, 1), sense=sense)
+    data, _ = quietly(sio.paper.corrupt, programs, c if sense == "max" else -c, 0.3, seed=7)
+    quick, slow = kind(4, sense=sense), kind(4, sense=sense)
+
+    class Own:
+        update = slow.update
+        direction = property(lambda _: slow.direction)
+
+    expected = play(Own(), data)
+    assert quick.replay(data[:25]) == pytest.approx(expected[:26], abs=1e-6)
+    assert quick.replay(data[25:]) == pytest.approx(expected[25:], abs=1e-6)
+    assert repr(quick) == repr(slow)
+
+
+@pytest.mark.parametrize("design", ["i", "iii"])
+def test_solving_in_turn_gives_what_solving_at_once_does(design):
+    programs = sio.paper.design(design, 4, 20, m=3, seed=8)
+    objectives = np.random.default_rng(8).normal(size=(20, 4))
+    solve = problems_of(programs).programs.solver()
+    assert np.array_equal(
+        [solve(*each) for each in enumerate(objectives)], programs.solve(objectives)
+    )
 
 
 def test_the_robust_leader_warns_once_about_decisions_off_a_vertex():
