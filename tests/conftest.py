@@ -12,6 +12,29 @@ import pytest
 import siolib as sio
 
 matplotlib.use("agg")  # not through the environment, which the notebooks would inherit
+pytest_plugins = ["results"]
+
+# While one worker compiles the samplers, the other has tests that need few of their kernels. The
+# slow tests follow, so that the workers end on quick ones, and together.
+FIRST = (
+    "tests/base/test_executors.py",
+    "tests/repository/test_site.py",
+    "tests/repository/test_course.py",
+    "tests/bandit/",
+    "notebooks/",
+    "tests/families/",
+    "tests/sampling/",
+    "tests/repository/",
+    "tests/studies/",
+    "tests/questions/",
+)
+
+
+def pytest_collection_modifyitems(items):
+    def place(item):
+        return next((k for k, at in enumerate(FIRST) if item.nodeid.startswith(at)), len(FIRST))
+
+    items.sort(key=place)
 
 
 @pytest.fixture(scope="session")

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from oracles import SIZES
+from oracles import SIZES, sized
 from scipy import stats
 
 from siolib.bandit import LatentBandit, Priors
@@ -86,8 +86,10 @@ def sampled(policy, draws):
     return estimate(moments(found["mean"][0], found["noise"][0]))
 
 
-@pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("case", CASES)
+QUICK = ["known weights", "conjugate", "standard", "general"]
+
+
+@pytest.mark.parametrize(("case", "size"), sized(QUICK, [c for c in CASES if c not in QUICK]))
 def test_every_sampler_matches_the_prior_weighted_by_the_likelihood(case, size):
     rng, count = np.random.default_rng(0), 200_000 if size == "small" else 2_000_000
     m, sd = prior_draws(rng, count, *CASES[case])
@@ -112,7 +114,6 @@ def test_the_chains_match_the_exact_posterior_of_a_long_history(method, size):
     own, draws = {"noise_sd": 1}, 10_000 if size == "small" else 100_000
     exact = sampled(fitted(x, arms, z, 3, own, method="exact"), draws)
     ours = sampled(fitted(x, arms, z, 3, own, method=method, sweeps=5), draws)
-    print(f"\n{method} beside exact: largest gap {largest_gap(ours, exact):.1f} standard errors")
     assert largest_gap(ours, exact) < 4.5
     assert largest_gap(sampled(fitted(x, arms, z, 1, own | {"latent_cov": 0.1}), draws), exact) > 8
 
@@ -148,24 +149,22 @@ def joint_gap(case, collapse, steps, spoil=lambda history: history):
     return largest_gap(estimate(moments(kept[:, 0, 0], kept[:, 1, 0])), prior)
 
 
-@pytest.mark.parametrize("size", SIZES)
+@pytest.mark.parametrize(("case", "size"), sized(["general"], ["default", "conjugate and latent"]))
 @pytest.mark.parametrize("collapse", [False, True])
-@pytest.mark.parametrize("case", INEXACT)
 def test_a_sweep_keeps_the_joint_distribution(case, collapse, size):
-    gap = joint_gap(case, collapse, 20_000 if size == "small" else 200_000)
-    print(f"\n{case}, collapse={collapse}: largest gap {gap:.1f} standard errors")
-    assert gap < 4.5
+    assert joint_gap(case, collapse, 20_000 if size == "small" else 200_000) < 4.5
 
 
-@pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("wrong", [{"squares": 0.7}, {"pulls": 1.3}, {"average": 0.9}], ids=str)
+@pytest.mark.parametrize(
+    ("wrong", "size"), sized([("squares", 0.7)], [("pulls", 1.3), ("average", 0.9)])
+)
 def test_the_joint_test_rejects_a_wrong_conditional(wrong, size):
-    def spoil(history):
-        return history._replace(**{part: getattr(history, part) * by for part, by in wrong.items()})
+    part, by = wrong
 
-    gap = joint_gap("general", True, 20_000 if size == "small" else 200_000, spoil)
-    print(f"\ncontrol {wrong}: largest gap {gap:.1f} standard errors")
-    assert gap > 6
+    def spoil(history):
+        return history._replace(**{part: getattr(history, part) * by})
+
+    assert joint_gap("general", True, 20_000 if size == "small" else 200_000, spoil) > 6
 
 
 @pytest.mark.parametrize("case", CASES)

@@ -12,7 +12,7 @@ def decided(programs, x, **options):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.parametrize("count", [50, pytest.param(1000, marks=pytest.mark.full)])
-def test_explained_by_agrees_with_the_optimal_value(kind, count):
+def test_explained_by_agrees_with_the_optimal_value(kind, count, record):
     rng, answers, degenerate = np.random.default_rng([count, KINDS.index(kind)]), [], 0
     for _ in range(count):
         n = int(rng.integers(2, 9))
@@ -27,6 +27,7 @@ def test_explained_by_agrees_with_the_optimal_value(kind, count):
             optimal = gain(programs, c, x[0]) >= highs_gain(programs, c) - 1e-8
             assert data.explained_by(c)[0] == optimal
             answers.append(optimal)
+    record("explained_by", kind, programs=count, objectives=len(answers) / count)
     assert 0.3 < np.mean(answers) < 0.9
     assert kind == "generic" or degenerate > count / 20
 

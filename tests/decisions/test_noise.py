@@ -82,6 +82,7 @@ def test_the_score_is_the_density_of_quadrature(sd):
     assert np.mean(post.log_score(data[:12])) == pytest.approx(np.mean(expected), abs=0.06)
 
 
+@pytest.mark.full
 def test_a_little_noise_gives_the_exact_posterior(clean):
     sd = 2e-6  # one of these decisions is only 6e-5 from another vertex
     exact, noisy = (sio.fit_posterior(d, seed=0).summary() for d in (clean, blurred(clean, sd)))

@@ -66,15 +66,15 @@ def test_noise_is_simulated_too(shoppers, post):
 
 
 @pytest.mark.full
-def test_false_alarms_are_rare():
-    rng, alarms = np.random.default_rng(5), 0
-    for seed in range(200):
-        programs = sio.LinearPrograms.budget(rng.uniform(1, 3, (150, 5)), 4, upper=1)
-        tastes = vmf.sample(rng, np.array([0.6, 0.5, 0.5, 0.3, 0.2236]), 8.0, 150)
+def test_false_alarms_are_rare(record):
+    rng, fits, T, n, alarms = np.random.default_rng(5), 200, 150, 5, 0
+    for seed in range(fits):
+        programs = sio.LinearPrograms.budget(rng.uniform(1, 3, (T, n)), 4, upper=1)
+        tastes = vmf.sample(rng, np.array([0.6, 0.5, 0.5, 0.3, 0.2236]), 8.0, T)
         data = sio.Decisions(programs, programs.solve(tastes))
         post = sio.fit_posterior(data, seed=seed, progress=False)
         alarms += sio.check_fit(post, data, seed=seed, progress=False)["flagged"].any()
-    print(f"{alarms} false alarms in 200")
+    record("check_fit", "right model", fits=fits, decisions=T, items=n, flagged=alarms)
     assert alarms <= 6
 
 

@@ -63,6 +63,7 @@ def test_quantities_and_paired_changes_have_the_exact_posterior(pair, monkeypatc
     assert not table["caveat"].any()
 
 
+@pytest.mark.full
 def test_a_small_change_is_not_lost_in_the_simulation_s_error(pair):
     change = Change("price", "tea", times=1.02)
     table = sio.what_if(pair, budgets(FEW), change, simulations=1_000_000, **QUIET)

@@ -38,8 +38,8 @@ def most_explained(data, margin=1e-4):
 
 @pytest.mark.parametrize("kind", ["i", "ii", "iii", *KINDS])
 @pytest.mark.parametrize("count", [2, pytest.param(40, marks=pytest.mark.full)])
-def test_it_explains_as_many_as_an_exact_milp(kind, count):
-    rng = np.random.default_rng([count, len(kind)])
+def test_it_explains_as_many_as_an_exact_milp(kind, count, record):
+    rng, compared = np.random.default_rng([count, len(kind)]), 0
     for _ in range(count):
         n, T, delta = int(rng.integers(2, 6)), int(rng.integers(8, 31)), rng.choice([0.2, 0.5, 1])
         if kind in KINDS:
@@ -53,6 +53,8 @@ def test_it_explains_as_many_as_an_exact_milp(kind, count):
         fit = quietly(sio.fit_robust, data, seed=rng)
         assert fit.explained.tolist() == [bool(np.all(r @ fit.direction > 1e-10)) for r in rows]
         assert fit.explained.sum() >= most_explained(data)
+        compared += 1
+    record("milp", kind, cases=compared)
 
 
 @pytest.mark.parametrize(("name", "m"), [("i", 1), ("ii", 1), ("iii", 1), ("i", 5)])

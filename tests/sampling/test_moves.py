@@ -2,8 +2,8 @@
 
 import numpy as np
 import pytest
-from exactness import calibration, exact, worst_moment
-from oracles import SIZES, quietly, unit, vertices
+from exactness import REPLICATIONS, calibration, exact, label, worst_moment
+from oracles import quietly, sized, unit, vertices
 from scipy import stats
 
 import siolib as sio
@@ -84,14 +84,13 @@ def in_halves(monkeypatch):
     monkeypatch.setattr(chain, "WORK_TO_HALVE", 0)
 
 
-@pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize(("name", "m"), [("i", 1), ("ii", 5), ("choice", 0)])
-def test_mirrored_half_sweeps_match_quadrature(name, m, size, in_halves):
-    assert worst_moment(exact, name, m, 3, size) < 1
+@pytest.mark.parametrize(("kind", "size"), sized([("i", 1), ("ii", 5)], [("choice", 0)]))
+def test_mirrored_half_sweeps_match_quadrature(kind, size, in_halves):
+    assert worst_moment(exact, *kind, 3, size) < 1
 
 
-@pytest.mark.parametrize("size", SIZES)
-def test_half_sweeps_between_leaps_match_quadrature(size, in_halves, monkeypatch):
+@pytest.mark.full
+def test_half_sweeps_between_leaps_match_quadrature(in_halves, monkeypatch):
     def leap_at_once(self, rows):
         if self._steps == self._reviews[0]:
             self.hmc = hmc.Hmc(self.hidden.cones, self.parameters.prior, self.hidden.rng)
@@ -100,13 +99,15 @@ def test_half_sweeps_between_leaps_match_quadrature(size, in_halves, monkeypatch
     monkeypatch.setattr(chain, "WORK_BETWEEN_HMC", 0)
     monkeypatch.setattr(chain, "REVIEWS", (100,))
     monkeypatch.setattr(chain.PlainChain, "_review", leap_at_once)
-    assert worst_moment(exact, "i", 1, 2, size) < 1
+    assert worst_moment(exact, "i", 1, 2, "full") < 1
 
 
 @pytest.mark.full
 @pytest.mark.parametrize(("name", "m"), [("i", 1), ("ii", 5)])
-def test_mirrored_half_sweeps_are_calibrated(name, m, in_halves):
-    assert calibration(exact, name, m, "full") > 1e-3
+def test_mirrored_half_sweeps_are_calibrated(name, m, in_halves, record):
+    p_value = calibration(exact, name, m, "full")
+    record("calibration halves", label(name, m), p=p_value, replications=REPLICATIONS["full"])
+    assert p_value > 1e-3
 
 
 def test_the_tables_of_the_normal_tail():
@@ -131,18 +132,12 @@ def by_leaps_alone(data, kappa_bounds, chains, draws, seed):
     return sign_of(data.programs.sense) * rows[..., :n], rows[..., n]
 
 
-@pytest.mark.parametrize("size", SIZES)
 @pytest.mark.parametrize(
-    ("name", "m", "n", "bounds"),
-    [
-        ("i", 1, 2, None),
-        ("ii", 1, 3, (1, 10)),
-        ("equality", 0, 3, (1, 10)),
-        ("choice", 0, 3, (1, 10)),
-    ],
+    ("case", "size"), sized([("i", 1, 2), ("ii", 1, 3)], [("equality", 0, 3), ("choice", 0, 3)])
 )
-def test_leaps_match_quadrature(name, m, n, bounds, size):
-    assert worst_moment(by_leaps_alone, name, m, n, size, bounds) < 1
+def test_leaps_match_quadrature(case, size):
+    bounds = None if case == ("i", 1, 2) else (1, 10)
+    assert worst_moment(by_leaps_alone, *case, size, bounds) < 1
 
 
 def test_quadrature_catches_leaps_under_another_prior():
@@ -152,6 +147,7 @@ def test_quadrature_catches_leaps_under_another_prior():
     assert worst_moment(wrong, "i", 1, 3, "small") > 1
 
 
+@pytest.mark.full
 def test_a_sharp_objective_converges_in_few_sweeps():
     programs = sio.paper.design("i", 5, 200, seed=0)
     data, _ = sio.paper.simulate(programs, [3, 2.5, 2, 2.2, -1], 500, seed=0)

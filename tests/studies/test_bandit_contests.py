@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-from oracles import SIZES
 from samples import ROOT
 from scipy import optimize
 
@@ -109,15 +108,13 @@ def test_priors_are_recovered_from_pilots():
         assert getattr(found, name) == pytest.approx(getattr(own, name), rel=0.2), name
 
 
-@pytest.mark.parametrize("size", SIZES)
-def test_regret_is_well_below_that_of_the_usual_policies(size):
-    count, most = (20, (0.35, 0.95)) if size == "small" else (200, (0.25, 0.8))
-    linear = tuned(lin_thompson, list(worlds(3, count // 4)), alpha=1, ridge=1)
+def test_regret_is_well_below_that_of_the_usual_policies():
+    """The notebook 7_bandits_compared asserts this at full size."""
+    linear = tuned(lin_thompson, list(worlds(3, 5)), alpha=1, ridge=1)
     players = {"ours": latent(), "linear": linear, "UCB1": Peer(ucb1, {"alpha": 1})}
-    table = standings(regrets(players, worlds(4, count)), "ours")
-    print(f"\n{table.round(3)}")
-    assert table.loc["linear", "ratio"] <= most[0]
-    assert table.loc["UCB1", "ratio"] <= most[1]
+    table = standings(regrets(players, worlds(4, 20)), "ours")
+    assert table.loc["linear", "ratio"] <= 0.35
+    assert table.loc["UCB1", "ratio"] <= 0.95
 
 
 def test_a_films_rewards_are_its_own_ratings():

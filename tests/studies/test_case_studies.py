@@ -1,23 +1,24 @@
-"""The case studies' data, their baselines, and what siolib achieves on them."""
+"""The case studies' data, their baselines, and what siolib achieves on them.
+
+The fits here are short. `make figures` makes them at full size, and its notebooks assert on them.
+"""
 
 import re
 import sys
 import warnings
-from functools import partial
 from itertools import combinations
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 from oracles import SIZES
 from pypower.api import case39, ppoption, rundcopf, rundcpf
+from samples import ROOT
 from scipy.special import softmax
 
 import siolib as sio
 from siolib.base.errors import silenced
 from siolib.decisions.decisions import observations
-from siolib.experiments.repeats import repeat
 from siolib.studies import power
 from siolib.studies.examples import CREDITS
 from siolib.studies.logits import basket_logit, choice_logit, mixed_logit
@@ -128,7 +129,6 @@ def test_dispatch_rounded_to_1_mw_keeps_its_active_constraints(size):
         assert data.explained_by(costs).all()
         hours, ambiguous = hours + len(data), ambiguous + found.ambiguous.sum()
         unbalanced += np.sum(exact.round().sum(axis=1) != data.programs.b_eq[:, 0])
-    print(f"{hours} hours: {unbalanced} do not balance, and {ambiguous} fit several vertices")
     assert 0 < ambiguous < 0.01 * hours < 0.9 * hours < unbalanced
 
 
@@ -152,49 +152,43 @@ def test_examples_refuse_clearly(monkeypatch):
         sio.example("grid")
 
 
-def held_out_score(data, size, draws):
-    """At full size the fit has default settings, and warns, which fails, unless it converges."""
+def held_out_score(data, draws):
     train, test = split(data)
-    options = {"chains": 1, "draws": draws} if size == "small" else {}
+    options = {"family": "gaussian", "chains": 1, "draws": draws, "seed": 0, "progress": False}
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The log score of .* is rough")
-        if options:
-            warnings.filterwarnings("ignore", "The chains have not converged")
-            # A short chain on a fifth of Caravan may put this caveat on the rarer policies.
-            warnings.filterwarnings("ignore", "The decisions leave these to the prior")
-        post = sio.fit_posterior(train, family="gaussian", seed=0, progress=False, **options)
-        scores = post.log_score(test, progress=False)
-    print(f"{scores.mean():.4f} ± {pd.Series(scores).sem():.4f}\n{post}")
-    assert options or post.converged
-    return scores.mean()
+        warnings.filterwarnings("ignore", "The chains have not converged")
+        # A short chain on a fifth of Caravan may put this caveat on the rarer policies.
+        warnings.filterwarnings("ignore", "The decisions leave these to the prior")
+        return sio.fit_posterior(train, **options).log_score(test, progress=False).mean()
 
 
-@pytest.mark.parametrize("size", SIZES)
-def test_yogurt_with_features_scores_as_well_as_the_logit(size):
+def stored_scores(notebook):
+    return pd.read_csv(ROOT / "figures" / notebook / "scores.csv", index_col=0)["score"]
+
+
+def test_yogurt_with_features_scores_as_well_as_the_logit():
     data = sio.read_decisions(sio.example("yogurt-choices"), columns={"group": None})
-    assert held_out_score(data, size, 300) >= {"small": -1.105, "full": -1.10}[size]
+    assert held_out_score(data, 300) >= -1.105
+    assert stored_scores("6_shoppers")["siolib, features"] >= -1.10
 
 
-@pytest.mark.parametrize("size", SIZES)
-def test_yogurt_with_households_scores_near_the_mixed_logit(yogurt, size):
-    assert held_out_score(yogurt, size, 300) >= -0.47
+def test_yogurt_with_households_scores_near_the_mixed_logit(yogurt):
+    assert held_out_score(yogurt, 300) >= -0.47
 
 
-@pytest.mark.full
 def test_caravan_scores_far_above_the_logit(caravan):
     # Without a context it stays short of -1.42: shares fall with a basket's size. See 6_baskets.
-    logit = basket_logit(*split(caravan)).scores.mean()
+    logit, stored = basket_logit(*split(caravan)).scores.mean(), stored_scores("6_baskets")
     assert logit == pytest.approx(-1.68, abs=0.005)
-    assert held_out_score(caravan, "full", None) > logit + 0.24
+    assert stored["Gaussian"] > logit + 0.24
+    assert stored["Gaussian, with context"] >= -1.42
 
 
-@pytest.mark.parametrize("size", SIZES)
-def test_caravan_scores_near_the_pairwise_logit_when_size_shifts_taste(caravan, size):
-    data = caravan if size == "full" else caravan[:1000]
+def test_caravan_scores_near_the_pairwise_logit_when_size_shifts_taste(caravan):
+    data = caravan[:1000]
     several = pd.DataFrame({"several": data.x.sum(axis=1) > 1})
-    score = held_out_score(sio.Decisions(data.programs, data.x, context=several), size, 200)
-    if size == "full":
-        assert score >= -1.42
+    score = held_out_score(sio.Decisions(data.programs, data.x, context=several), 200)
     assert score > basket_logit(*split(data), pair_sd=1).scores.mean() - 0.1
 
 
@@ -208,20 +202,6 @@ def test_a_short_fit_covers_most_of_the_generators_costs():
     with silenced():
         rows = [{"seed": 0} | row for row in trial(0, 150, chains=1, draws=2000)]
     assert coverage(pd.DataFrame(rows).query("not flagged"))["coverage"] >= 0.7
-
-
-@pytest.mark.full
-def test_intervals_cover_the_generators_costs():
-    fit = partial(trial, chains=1, draws=6000)
-    rows = repeat(fit, seed=range(50))
-    clear = rows.query("not flagged")
-    found = coverage(clear)
-    print(found, coverage(clear, "rank_in_money"), coverage(rows.query("flagged")), sep="\n")
-    assert 0.85 <= found["coverage"] <= 0.95
-    # The control gives every generator the same variance, where the truth's differ fivefold.
-    control = coverage(repeat(fit, seed=range(5), family=["vmf"]).query("not flagged"))
-    print(control)
-    assert control["coverage"] + 2 * control["se"] < 0.85
 
 
 def test_the_report_names_the_costs_that_dispatch_cannot_reveal(tmp_path):
@@ -251,6 +231,6 @@ def test_the_report_names_the_costs_that_dispatch_cannot_reveal(tmp_path):
 
 
 def test_the_manual_describes_every_example():
-    page = (Path(__file__).parents[2] / "docs/examples.md").read_text("utf-8")
+    page = (ROOT / "docs/examples.md").read_text("utf-8")
     assert all(f"`{name}`" in page for name in CREDITS)
     assert " | ".join(map(str, power.simulate(1, seed=0).costs)) in page

@@ -1,5 +1,7 @@
 """Any sampler of the vMF posterior beside quadrature, and under simulation-based calibration."""
 
+from functools import cache
+
 import numpy as np
 from oracles import quadrature, quietly, rank_of_first, uniformity, unit
 
@@ -8,6 +10,7 @@ from siolib.sampling.diagnostics import diagnose
 
 BOUNDS = (1, 10)
 DESIGNS = [(name, m) for name in ("i", "ii", "iii") for m in (1, 5)]
+REPLICATIONS = {"small": 60, "full": 500}
 
 
 def exact(data, **options):
@@ -26,25 +29,35 @@ def other_programs(name, n, T):
     return sio.LinearPrograms(A, np.ones(2 + 2 * n), bounds=(None, None))
 
 
-def worst_moment(sampler, name, m, n, size, kappa_bounds=BOUNDS):
-    """The largest gap to quadrature among first and second moments, in units of its allowance."""
+def label(name, m):
+    return f"{name} m={m}" if m else name
+
+
+def moments(mu, kappa):
+    first = np.concatenate([mu, np.log(kappa)[..., None]], axis=-1)
+    i, j = np.triu_indices(first.shape[-1])
+    return np.concatenate([first, first[..., i] * first[..., j]], axis=-1)
+
+
+@cache
+def by_quadrature(name, m, n, fine, kappa_bounds):
+    """Some decisions, and the posterior mean and sd of each moment."""
     programs = sio.paper.design(name, n, 15, m=m, seed=n) if m else other_programs(name, n, 15)
     data, _ = quietly(sio.paper.simulate, programs, [3, 1, -1][:n], 4, seed=n)
-    fine, draws = (1, 4000) if size == "small" else (3, 100_000)
-    draws *= 10 if name == "choice" else 1  # the part of mu that no decision shows mixes slowly
     steps = (np.arange(18 * fine) + 0.5) / (18 * fine)
     kappas = 1 + 9 * steps if kappa_bounds else 0.1 * (1e4 * n) ** steps
     grid = (90 * fine, 7200 * fine) if n == 2 else (500 * fine, 10_000 * fine)
     mu, kappa, weight, _ = quadrature(data, kappas, *grid)
-
-    def moments(mu, kappa):
-        first = np.concatenate([mu, np.log(kappa)[..., None]], axis=-1)
-        i, j = np.triu_indices(n + 1)
-        return np.concatenate([first, first[..., i] * first[..., j]], axis=-1)
-
     values = moments(mu, kappa)
     mean = weight @ values
-    sd = np.sqrt(weight @ (values - mean) ** 2)
+    return data, mean, np.sqrt(weight @ (values - mean) ** 2)
+
+
+def worst_moment(sampler, name, m, n, size, kappa_bounds=BOUNDS):
+    """The largest gap to quadrature among first and second moments, in units of its allowance."""
+    fine, draws = (1, 4000) if size == "small" else (3, 100_000)
+    draws *= 10 if name == "choice" else 1  # the part of mu that no decision shows mixes slowly
+    data, mean, sd = by_quadrature(name, m, n, fine, kappa_bounds)
     sampled = moments(*sampler(data, kappa_bounds=kappa_bounds, chains=4, draws=draws, seed=1))
     # Four Monte Carlo errors, and a little for the grid.
     allowance = sd * (4 / np.sqrt(diagnose(sampled).ess) + 0.02 / fine)
@@ -58,7 +71,9 @@ def calibration(sampler, name, m, size):
     The prior itself gives uniform ranks to any function of the parameters alone, so two of the
     statistics also depend on the data.
     """
-    n, T, replications, thin = (4, 30, 60, 10) if size == "small" else (6, 60, 500, 30)
+    n, T = (4, 30) if size == "small" else (6, 60)
+    # With one row, a chain makes an effective draw in under ten sweeps. Five rows can take more.
+    replications, thin = REPLICATIONS[size], 30 if size == "full" and m > 1 else 10
     rng, ranks = np.random.default_rng([DESIGNS.index((name, m)), replications]), []
     for _ in range(replications):
         mu, kappa = unit(rng.standard_normal(n)), rng.uniform(*BOUNDS)

@@ -16,8 +16,24 @@ SIZES = ["small", pytest.param("full", marks=pytest.mark.full)]
 
 def sized(small, others):
     """Pairs of a case and a size. `make verify` runs all cases, and `make test` the small ones."""
-    full = [pytest.param(case, "full", marks=pytest.mark.full) for case in (*small, *others)]
-    return [(case, "small") for case in small] + full
+
+    def param(case, size, *marks):
+        parts = case if isinstance(case, tuple) else (case,)
+        return pytest.param(case, size, marks=marks, id="-".join(map(str, (*parts, size))))
+
+    full = [param(case, "full", pytest.mark.full) for case in (*small, *others)]
+    return [param(case, "small") for case in small] + full
+
+
+def slow(*case):
+    """A case that has one size, and is left to `make verify`."""
+    return pytest.param(*case, marks=pytest.mark.full)
+
+
+def blocks(count, width):
+    """Slices of `count` rows of this width, each small enough to stay in the processor's cache."""
+    step = max(16, 100_000 // width)
+    return [slice(start, start + step) for start in range(0, count, step)]
 
 
 def unit(vectors):
@@ -109,12 +125,15 @@ def quadrature(data, kappas, directions, points):
     """
     n = len(data.items)
     mu, c = even_points(n, directions), even_points(n, points)
-    inside, cosines = leads_to(data, c).astype(np.float32), (mu @ c.T - 1).astype(np.float32)
-    masses = []
-    for kappa in kappas:
-        density = np.exp(np.float32(kappa) * cosines)
-        masses.append(density @ inside.T / density.sum(axis=1, keepdims=True))
-    masses = np.vstack(masses).astype(float)
+    inside = np.vstack([leads_to(data, c), np.ones(points)]).T.astype(np.float32, order="C")
+    sums = np.empty((len(kappas), directions, len(data) + 1))  # the last is over the whole sphere
+    for part in blocks(directions, points):
+        cosines = (mu[part] @ c.T - 1).astype(np.float32)
+        density = np.empty_like(cosines)
+        for k, kappa in enumerate(np.float32(kappas)):
+            np.multiply(kappa, cosines, out=density)
+            sums[k, part] = np.exp(density, out=density) @ inside
+    masses = (sums[..., :-1] / sums[..., -1:]).reshape(-1, len(data))
     weight = masses.prod(axis=1) / masses.prod(axis=1).sum()
     return np.tile(mu, (len(kappas), 1)), np.repeat(kappas, directions), weight, weight @ masses
 

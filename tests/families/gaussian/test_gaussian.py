@@ -278,7 +278,8 @@ def test_too_many_items_are_refused():
         fit(shoppers(2, 201))
 
 
-@pytest.mark.parametrize("name", [pytest.param("never chosen", marks=pytest.mark.full), "repeated"])
+@pytest.mark.full
+@pytest.mark.parametrize("name", ["never chosen", "repeated"])
 def test_an_unidentified_coefficient_lets_the_chains_stop(name):
     options = {"family": "gaussian", "seed": 0, "max_sweeps": 30_000}
     assert quietly(sio.fit_posterior, odd_data(name), **options).converged

@@ -135,11 +135,11 @@ CASES = sized(
 
 
 @pytest.mark.parametrize(("name", "size"), CASES)
-def test_the_posterior_equals_the_prior_weighted_by_brute_force(name, size, monkeypatch):
+def test_the_posterior_equals_the_prior_weighted_by_brute_force(name, size, monkeypatch, record):
     if "unlisted" in name:
         monkeypatch.setattr(walls, "FACETS_PER_ITEM", 0)
     gap = worst_gap(name, *{"small": (2500, 120_000), "full": (30_000, 800_000)}[size])
-    print(f"\n{name}: the largest gap is {gap:.1f} standard errors")
+    record("gaussian brute force", name, gap=gap)
     assert gap < 4.2
 
 
@@ -149,7 +149,7 @@ def test_that_comparison_notices_two_decisions_missing():
 
 @pytest.mark.full
 @pytest.mark.parametrize("name", ["budget covariates groups", "top covariates groups", "diet"])
-def test_simulation_based_calibration(name):
+def test_simulation_based_calibration(name, record):
     rng = np.random.default_rng(len(name))
     case, ranks = Case(rng, name, 60), []
     means, roots, truths = case.prior(rng, 150)
@@ -158,5 +158,5 @@ def test_simulation_based_calibration(name):
         post = quietly(sio.fit_posterior, case.data(rng, means[s], roots[s]), **options)
         both = np.vstack([truth, statistics(post.draws)[0, ::20]])
         ranks.append(rank_of_first(rng, both[:, : len(truth) // 2].T))
-    print(f"\n{name}: p = {uniformity(ranks):.2f}")
+    record("gaussian calibration", name, p=uniformity(ranks), replications=len(ranks))
     assert uniformity(ranks) > 0.005

@@ -2,14 +2,15 @@
 
 import numpy as np
 import pytest
-from oracles import SIZES, even_points, quietly, rank_of_first, sized, uniformity, unit, vertices
+from exactness import label
+from oracles import blocks, even_points, quietly, rank_of_first, sized, uniformity, unit, vertices
 
 import siolib as sio
 from siolib import vmf
-from siolib.experiments.repeats import repeat
 from siolib.sampling.diagnostics import diagnose
 
 BOUNDS = (1, 10)
+REPLICATIONS = {"small": 60, "full": 200}
 
 
 def fitted(data, **options):
@@ -41,16 +42,17 @@ def noisy_gap(name, m, n, noise, size, assumed=None):
     count, c = 12 * draws, even_points(n, 1500 if n == 2 else 3000)
     mu, kappa = unit(rng.standard_normal((count, n))), rng.uniform(*BOUNDS, count)
     sd = np.exp(rng.uniform(np.log(0.1), np.log(0.8), count)) if noise == "estimate" else noise
-    logs = np.zeros(count)
     options = [vertices(data.programs, t) for t in range(len(x))]
-    best = [np.eye(len(v))[np.argmax(c @ v.T, axis=1)] for v in options]
-    for part in np.array_split(np.arange(count), count // 2000):
-        density = np.exp(kappa[part, None] * (mu[part] @ c.T - 1))
-        density /= density.sum(axis=1, keepdims=True)
-        s = np.broadcast_to(sd, count)[part, None]
-        for seen, corners, picks in zip(data.x, options, best, strict=True):
-            normal = np.exp(-np.sum((seen - corners) ** 2, axis=1) / (2 * s**2)) / s**n
-            logs[part] += np.log(np.sum(density @ picks * normal, axis=1))
+    picks = np.hstack([np.eye(len(v), dtype=np.float32)[np.argmax(c @ v.T, 1)] for v in options])
+    chances = np.empty((count, picks.shape[1]))  # of each vertex of each program
+    for part in blocks(count, len(c)):
+        density = np.exp(np.float32(kappa[part, None] * mu[part]) @ np.float32(c.T))
+        chances[part] = density @ picks / density.sum(axis=1, keepdims=True)
+    logs, s = np.zeros(count), np.broadcast_to(sd, count)[:, None]
+    by_program = np.split(chances, np.cumsum([len(v) for v in options])[:-1], axis=1)
+    for seen, corners, chance in zip(data.x, options, by_program, strict=True):
+        normal = np.exp(-np.sum((seen - corners) ** 2, axis=1) / (2 * s**2)) / s**n
+        logs += np.log(np.sum(chance * normal, axis=1))
     found = fitted(data, kappa_bounds=BOUNDS, draws=draws, seed=0)
     values = np.column_stack([mu, kappa, *([sd] if noise == "estimate" else [])])
     return gap(np.dstack(list(found.values())), values, logs)
@@ -60,8 +62,11 @@ def noisy_gap(name, m, n, noise, size, assumed=None):
     ("case", "size"),
     sized([("i", 1, 2, "estimate"), ("ii", 5, 3, 0.3)], [("i", 1, 3, 0.3), ("iii", 1, 3, 0.3)]),
 )
-def test_the_noisy_posterior_matches_quadrature(case, size):
-    assert noisy_gap(*case, size) < 1
+def test_the_noisy_posterior_matches_quadrature(case, size, record):
+    name, m, n, noise = case
+    found = noisy_gap(name, m, n, noise, size)
+    record("quadrature noise", f"{label(name, m)} n={n}", gap=found)
+    assert found < 1
 
 
 def test_quadrature_catches_a_wrong_noise():
@@ -106,9 +111,9 @@ def side_by_side(draws):
     return np.concatenate(parts, axis=-1)
 
 
-@pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("bounds", [None, (1, 3)])
-def test_the_contextual_posterior_matches_quadrature(bounds, size):
+@pytest.mark.parametrize(("prior", "size"), sized(["default"], ["bounded"]))
+def test_the_contextual_posterior_matches_quadrature(prior, size, record):
+    bounds = (1, 3) if prior == "bounded" else None
     rng, count = np.random.default_rng(1), 60_000 if size == "small" else 240_000
     data = contextual(rng, sio.paper.design("i", 2, 10, seed=0), np.array([2, 1, 1, -1, 0.5]))
     theta, c = from_the_prior(rng, count, 2, bounds), even_points(2, 180)
@@ -118,11 +123,13 @@ def test_the_contextual_posterior_matches_quadrature(bounds, size):
         inside = np.abs(corners[np.argmax(fine @ corners.T, axis=1)] - x).max(axis=1) < 1e-6
         eta = natural(theta, data.features[t : t + 1, :, 0], data.context[t])[:, 0]
         shares = inside.reshape(180, -1).mean(axis=1)
-        for part in np.array_split(np.arange(count), count // 20_000):
+        for part in blocks(count, len(c)):
             density = np.exp(eta[part] @ c.T - np.linalg.norm(eta[part], axis=1, keepdims=True))
             logs[part] += np.log(density @ shares / density.sum(axis=1) + 1e-300)
     found = side_by_side(fitted(data, kappa_bounds=bounds, draws=count // 15, seed=0))
-    assert gap(np.arcsinh(found), np.arcsinh(theta), logs) < 1  # the tails are heavy
+    largest = gap(np.arcsinh(found), np.arcsinh(theta), logs)  # the tails are heavy
+    record("quadrature covariates", prior, gap=largest)
+    assert largest < 1
 
 
 def ranks_of_a_trial(model, name, m, size, spoilt, trial):
@@ -149,20 +156,12 @@ def ranks_of_a_trial(model, name, m, size, spoilt, trial):
     # The last statistic depends on the data, so that the prior itself would fail.
     agreement = np.sum(unit(eta) * (data.x - 0.3), axis=(1, 2))
     statistics = np.array([*theta.T, np.linalg.norm(theta, axis=1), agreement])
-    return dict(enumerate(rank_of_first(rng, statistics)))
+    return rank_of_first(rng, statistics)
 
 
 def calibration(model, name, m, size, spoilt=False):
-    def trial(trial):
-        return ranks_of_a_trial(model, name, m, size, spoilt, trial)
-
-    if size == "small":
-        ranks = [list(trial(k).values()) for k in range(60)]
-    else:
-        ranks = repeat(trial, trial=range(200)).drop(columns="trial").to_numpy()
-    p_value = uniformity(ranks)
-    print(f"\ncalibration{' control' * spoilt}, {model}, ({name}), m = {m}: p = {p_value:.2g}")
-    return p_value
+    trials = range(REPLICATIONS[size])
+    return uniformity([ranks_of_a_trial(model, name, m, size, spoilt, k) for k in trials])
 
 
 @pytest.mark.parametrize(
@@ -172,10 +171,17 @@ def calibration(model, name, m, size, spoilt=False):
         [("noise", "i", 1), ("noise", "ii", 5), ("context", "i", 1), ("context", "ii", 5)],
     ),
 )
-def test_calibration(case, size):
-    assert calibration(*case, size) > 1e-3
+def test_calibration(case, size, record):
+    model, name, m = case
+    p_value = calibration(model, name, m, size)
+    title = f"{model} {label(name, m)}"
+    record("calibration extended", title, p=p_value, replications=REPLICATIONS[size])
+    assert p_value > 1e-3
 
 
 @pytest.mark.parametrize(("model", "size"), sized(["noise"], ["context"]))
-def test_calibration_catches_snapping_and_a_shuffled_context(model, size):
-    assert calibration(model, "i", 1, size, spoilt=True) < 1e-3
+def test_calibration_catches_snapping_and_a_shuffled_context(model, size, record):
+    p_value = calibration(model, "i", 1, size, spoilt=True)
+    fault = {"noise": "snapping", "context": "shuffled context"}[model]
+    record("control", fault, p=p_value, replications=REPLICATIONS[size])
+    assert p_value < 1e-3

@@ -4,8 +4,8 @@ from unittest import mock
 
 import numpy as np
 import pytest
-from exactness import DESIGNS, calibration, exact, worst_moment
-from oracles import SIZES, quietly, sized, unit
+from exactness import DESIGNS, REPLICATIONS, calibration, exact, label, worst_moment
+from oracles import SIZES, quietly, sized, slow, unit
 
 import siolib as sio
 from siolib.cones.cone import Cone
@@ -33,11 +33,17 @@ def ignoring_the_data(data, kappa_bounds, chains, draws, seed):
     return mu, rng.uniform(*kappa_bounds, (chains, draws))
 
 
-@pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize("n", [2, 3])
-@pytest.mark.parametrize(("name", "m"), [*DESIGNS, ("equality", 0), ("choice", 0), ("free", 0)])
-def test_the_posterior_matches_quadrature(name, m, n, size):
-    assert worst_moment(exact, name, m, n, size) < 1
+KINDS = [*DESIGNS, ("equality", 0), ("choice", 0), ("free", 0)]
+QUICK = [(*kind, n) for kind in KINDS for n in (2, 3) if kind != ("choice", 0)]
+CALIBRATED = sized([("iii", 1)], [design for design in DESIGNS if design != ("iii", 1)])
+
+
+@pytest.mark.parametrize(("case", "size"), sized(QUICK, [("choice", 0, 2), ("choice", 0, 3)]))
+def test_the_posterior_matches_quadrature(case, size, record):
+    name, m, n = case
+    gap = worst_moment(exact, name, m, n, size)
+    record("quadrature", label(name, m), **{f"gap n={n}": gap})
+    assert gap < 1
 
 
 @pytest.mark.parametrize("size", SIZES)
@@ -45,8 +51,7 @@ def test_the_default_prior_matches_quadrature(size):
     assert worst_moment(exact, "i", 1, 2, size, kappa_bounds=None) < 1
 
 
-@pytest.mark.parametrize("n", [2, 3])
-@pytest.mark.parametrize("name", ["i", "iii"])
+@pytest.mark.parametrize(("name", "n"), [("i", 2), slow("i", 3), slow("iii", 2), ("iii", 3)])
 @pytest.mark.parametrize("sampler", [with_wrong_cones, ignoring_the_data])
 def test_quadrature_catches_a_wrong_sampler(sampler, name, n):
     def for_longer(data, draws, **options):  # cones that have lost a facet mix slowly
@@ -65,18 +70,20 @@ def test_algorithm_3_matches_quadrature():
     assert worst_moment(algorithm3, "ii", 1, 2, "small") < 1
 
 
-@pytest.mark.parametrize("size", SIZES)
-@pytest.mark.parametrize(("name", "m"), DESIGNS)
-def test_calibration(name, m, size):
-    p_value = calibration(exact, name, m, size)
-    print(f"\ncalibration, design ({name}), m = {m}: p = {p_value:.2g}")
+@pytest.mark.parametrize(("design", "size"), CALIBRATED)
+def test_calibration(design, size, record):
+    p_value = calibration(exact, *design, size)
+    record("calibration", label(*design), p=p_value, replications=REPLICATIONS[size])
     assert p_value > 1e-3
 
 
-@pytest.mark.parametrize(("design", "size"), sized(DESIGNS[4:5], [*DESIGNS[:4], DESIGNS[5]]))
-@pytest.mark.parametrize("sampler", [with_wrong_cones, ignoring_the_data])
-def test_calibration_catches_a_wrong_sampler(sampler, design, size):
-    name, m = design
-    p_value = calibration(sampler, name, m, size)
-    print(f"\n{sampler.__name__}, design ({name}), m = {m}: p = {p_value:.2g}")
+@pytest.mark.parametrize(("design", "size"), CALIBRATED)
+@pytest.mark.parametrize(
+    ("fault", "sampler"),
+    [("wrong cone", with_wrong_cones), ("no data", ignoring_the_data)],
+    ids=["wrong cone", "no data"],
+)
+def test_calibration_catches_a_wrong_sampler(fault, sampler, design, size, record):
+    p_value = calibration(sampler, *design, size)
+    record("control", f"{fault} {label(*design)}", p=p_value, replications=REPLICATIONS[size])
     assert p_value < 1e-3
