@@ -27,6 +27,7 @@ dependencies:
   - nbconvert
   - nbval
   - papermill
+  - psutil
   # Checks
   - make
   - mpmath
@@ -37,5 +38,6 @@ dependencies:
   - pip
   - pip:
       - chardet>=7.8 # conda-forge's is older
-      # This also brings highspy, and the tools for the course and the site.
+      - highspy>=1.16.1
+      # This also brings the tools for the course and the site.
       - --editable .[dev]
