@@ -5,15 +5,18 @@ VENV ?= .venv
 BIN := $(if $(VENV),$(VENV)/bin/)
 READY := $(if $(VENV),$(VENV)/installed) build/kernels
 NOTEBOOKS := $(wildcard notebooks/*.ipynb)
-RUN := $(BIN)python -m siolib.experiments.notebooks
 SMALL := $(filter-out 0,$(QUICK))
+FORCED := $(filter-out 0,$(FORCE))
+INSTALL := $(BIN)python -m pip install --quiet --constraint constraints.txt
+RERUN := $(BIN)python -m tools.figures $(NOTEBOOKS) --only $(ONLY) $(if $(FORCED),--force) \
+	$(if $(SCHEDULER),--scheduler '$(SCHEDULER)')
 FLOORS := build/floors
-LIBRARY_TESTS := tests $(addprefix --ignore=tests/,experiments studies repository)
+LIBRARY_TESTS := tests $(addprefix --ignore=tests/,experiments studies repository tools)
 
 # Some Docker images set this. Every notebook would then compile all of its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: help demo report test floors verify figures bench notebooks lab assignments grade site
+.PHONY: help demo report test floors lock verify stale figures reproduce bench numbers notebooks lab assignments grade site
 
 help: ## List these targets
 	@sed -n 's/^\([a-z]*\):.*## /\1\t/p' Makefile | expand -t 12
@@ -21,7 +24,8 @@ help: ## List these targets
 # $(call quick_start,NAME,PARAMETERS) runs the quick start, and writes build/NAME.html, which needs
 # no network.
 define quick_start
-	$(RUN) notebooks/0_quick_start.ipynb --into build/$(1).ipynb --set $(2)
+	$(BIN)python -m siolib.experiments.notebooks notebooks/0_quick_start.ipynb \
+		--into build/$(1).ipynb --set $(2)
 	$(BIN)python docs/build_page.py build/$(1).ipynb
 	@echo "Open build/$(1).html"
 endef
@@ -53,17 +57,35 @@ floors: ## Run the library's tests at the lowest versions that pyproject.toml al
 	NUMBA_CACHE_DIR=$(abspath $(FLOORS))/kernels \
 		$(FLOORS)/bin/pytest -n 2 --dist loadscope $(LIBRARY_TESTS)
 
-verify: $(READY) ## Run the statistical checks at full size
-	$(BIN)pytest -m full --capture=no
+lock: ## Refresh constraints.txt with the latest versions. KEEP=1 changes only what it must
+	$(PYTHON) -m venv build/lock
+	build/lock/bin/python -m pip install --quiet uv
+	build/lock/bin/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
+		$(if $(KEEP),,--upgrade) --no-header --no-annotate --quiet --output-file constraints.txt
+
+verify: $(READY) ## Run the statistical checks at full size, and store their numbers in figures/verify
+	$(BIN)pytest -m full -n 2 --dist worksteal --results figures/verify
+
+# This needs nothing installed.
+stale: ## Name each folder of figures/ that today's code, data or lock did not make
+	@$(PYTHON) -m tools.stale
 
 # Only a run at full size with no parameter changed writes to figures/.
 # SCHEDULER=tcp://host:8786 runs the trials and the chains on a dask cluster.
-figures: $(READY) ## Regenerate figures/. QUICK=1 or SET="trials=5" writes to build/figures instead
-	$(RUN) $(NOTEBOOKS) --into $(if $(SMALL)$(SET),build/figures,figures) \
-		$(if $(SMALL),--quick) $(if $(SCHEDULER),--scheduler '$(SCHEDULER)') --set $(SET)
+figures: $(READY) ## Regenerate what is stale in figures/. It takes ONLY=name, FORCE=1, QUICK=1 and SET="trials=5"
+	@$(RERUN) --into $(if $(SMALL)$(SET),build/figures,figures) $(if $(SMALL),--quick) --set $(SET)
+
+# It has trials of its own, so nothing that `make figures` computed can vouch for itself.
+reproduce: $(READY) ## Run the experiments again into build/reproduce, and compare them with figures/
+	@$(RERUN) --into build/reproduce --scratch build/runs/reproduce
+	@$(BIN)python -m tools.reproduce build/reproduce --only $(ONLY)
+
+numbers: $(READY) ## Fill in the README's and the manual's numbers from figures/
+	$(BIN)python -m tools.numbers
 
 bench: $(READY) ## Measure speed, memory and accuracy beside the peers. PARTS=nuts runs one part
-	$(if $(VENV),$(BIN)python -m pip install --quiet --editable '.[benchmarks]')
+	$(if $(VENV),$(INSTALL) --editable '.[benchmarks]')
+	$(if $(FORCED),rm -rf build/runs/benchmarks)
 	$(BIN)python tests/benchmarks $(PARTS) $(if $(SMALL),--quick,--into figures/8_benchmarks)
 	$(if $(SMALL),,$(BIN)jupyter nbconvert --to notebook --execute --inplace \
 		--ExecutePreprocessor.record_timing=False notebooks/8_benchmarks.ipynb)
@@ -74,7 +96,7 @@ notebooks: $(READY) ## Bring each notebook and its script into step, and run it 
 		--ExecutePreprocessor.record_timing=False notebooks/*.ipynb
 
 lab: $(READY) ## Open the notebooks in JupyterLab
-	$(if $(VENV),$(BIN)python -m pip install --quiet --editable '.[lab]')
+	$(if $(VENV),$(INSTALL) --editable '.[lab]')
 	$(BIN)jupyter trust notebooks/2_explorer.ipynb
 	$(BIN)jupyter lab notebooks
 
@@ -89,11 +111,11 @@ grade: $(READY) ## Run and score the notebooks in SUBMISSIONS=folder, into build
 site: $(READY) ## Build the notebooks, the manual and the API reference into build/site
 	$(BIN)python docs/build_site.py
 
-$(VENV)/installed: pyproject.toml
+$(VENV)/installed: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and \
 		"siolib needs Python 3.11 or later. Name one, as in: make PYTHON=python3.12")'
 	test -x $(BIN)pip || $(PYTHON) -m venv $(VENV)
-	$(BIN)python -m pip install --quiet --no-compile --editable '.[dev]'
+	$(INSTALL) --no-compile --editable '.[dev]'
 	@touch $@
 
 # numba's cache does not notice when a kernel that is called from another file changes.

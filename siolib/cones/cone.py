@@ -183,7 +183,8 @@ def _ridges(touches: Bools, side: Floats, rank: int, most: int) -> Ints:
                     total = 0
                     for ray in range(rays):
                         total += touches[cut, ray] & touches[kept, ray] & touches[k, ray]
-                    holders += total == shared[kept]
+                    if (holders := holders + (total == shared[kept])) > 2:
+                        break
                 if holders == 2:
                     pairs[0, found], pairs[1, found], found = cut, kept, found + 1
     return pairs[:, :found]

@@ -1,6 +1,5 @@
 """Results on disk, under keys that change whenever anything that made them does."""
 
-import hashlib
 import json
 import platform
 import sys
@@ -9,22 +8,25 @@ from importlib import metadata
 from pathlib import Path
 from typing import Any
 
+from siolib.experiments.fingerprints import dependencies, digest, fingerprint
 from siolib.io.files import replacing
 
-PACKAGE = Path(__file__).parents[1]
-LIBRARIES = ("highspy", "matplotlib", "numba", "numpy", "pandas", "scipy")
-
-
-def key_of(*parts: Any) -> str:
-    """A key for these parts under the present code of siolib and versions of its libraries."""
-    return hashlib.sha256(repr((_code(), parts)).encode()).hexdigest()[:32]
+LIBRARIES = ("highspy", "numba", "numpy", "pandas", "scipy")
 
 
 @cache
-def _code() -> str:
+def code_key(module: str = "siolib") -> str:
+    """A key for a module's code, with all that it depends on and the libraries' versions."""
     versions = [platform.python_version(), *map(metadata.version, LIBRARIES)]
-    sources = [path.read_bytes() for path in sorted(PACKAGE.rglob("*.py"))]
-    return hashlib.sha256(repr((versions, sources)).encode()).hexdigest()
+    sources = dependencies([f"import {module} as module"]).values()
+    return digest(repr((versions, [fingerprint(source) for source in sources])).encode())
+
+
+def path_of(folder: Path | None, *parts: Any) -> Path | None:
+    """Where a result of these parts is kept, if they can be pinned down."""
+    if folder and (known := identity(parts)):
+        return folder / f"{digest(known.encode())}.json"
+    return None
 
 
 def identity(value: Any) -> str | None:
@@ -42,7 +44,7 @@ def identity(value: Any) -> str | None:
     module, name = getattr(value, "__module__", ""), getattr(value, "__qualname__", "")
     # A wrapper copies the name of what it wraps, so ask whether this is the thing itself.
     is_ours = str(module).startswith("siolib.") and getattr(sys.modules[module], name, 0) is value
-    return f"{module}.{name}" if is_ours else None
+    return f"{module}.{name} {code_key(module)}" if is_ours else None
 
 
 def stored(path: Path | None) -> Any:

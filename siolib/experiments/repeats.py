@@ -15,7 +15,7 @@ import pandas as pd
 from siolib.base import executors
 from siolib.base.compute import Held, one_blas_thread, progress_bar
 from siolib.base.errors import InputError, silenced
-from siolib.experiments.cache import key_of
+from siolib.experiments.cache import code_key
 
 Key = TypeVar("Key")
 Task = Callable[[], Any]
@@ -69,7 +69,7 @@ def run_trials(
     With `same_code`, and on the default cluster, a worker with other code than ours is an error.
     """
     chosen, loop = executors.checked(executor), uuid.uuid4().hex
-    code = key_of() if same_code or chosen is not executor else None
+    code = code_key() if same_code or chosen is not executor else None
     results = _results(tasks, loop, chosen, code)
     try:
         with closing(results), progress_bar(title, len(tasks), " trials", progress) as bar:
@@ -82,7 +82,7 @@ def run_trials(
 
 
 def require_same_code(code: str) -> None:
-    if code != key_of():
+    if code != code_key():
         raise InputError(
             "A worker has another version of siolib, of Python or of a numerical library, so its "
             "results cannot be stored as ours. Install the same ones there, and restart it."

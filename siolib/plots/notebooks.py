@@ -5,11 +5,9 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.colors import to_rgba_array
 from matplotlib.figure import Figure
 from mpl_toolkits.mplot3d.art3d import Poly3DCollection  # type: ignore[import-untyped]
-from numpy.typing import ArrayLike
 from scipy.spatial import ConvexHull
 
 from siolib.base.arrays import Bools, Floats, interval_ends, unit
@@ -105,14 +103,6 @@ def _frame(axes: Any, symbol: str, title: str) -> None:
     axes.set_box_aspect((1, 1, 1), zoom=0.85)
     axes.view_init(elev=22, azim=32)
     axes.locator_params(nbins=3)
-
-
-def band(axes: Axes, x: ArrayLike, trials: ArrayLike, label: str, **style: Any) -> None:
-    """The mean of `trials` (trial, x), shaded one standard error either way."""
-    table = pd.DataFrame(np.asarray(trials, dtype=float))
-    mean, error = table.mean().to_numpy(), table.sem().to_numpy()
-    (line,) = axes.plot(x, mean, label=label, **style)
-    axes.fill_between(x, mean - error, mean + error, color=line.get_color(), alpha=0.25, lw=0)
 
 
 def comparison(summary: pd.DataFrame, measure: str) -> Figure:

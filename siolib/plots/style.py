@@ -1,4 +1,4 @@
-"""Colours, panels and labels.
+"""Colours, panels, bands and labels.
 
 The palette is Okabe and Ito's, which colour-blind readers can tell apart. Users' names are never
 drawn as mathematics or as empty boxes, and are short enough to fit.
@@ -21,6 +21,7 @@ from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from matplotlib.rcsetup import cycler  # type: ignore[attr-defined]
+from numpy.typing import ArrayLike
 
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555")
 BLUE, ORANGE, RED, GREY = COLOURS[0], COLOURS[1], COLOURS[5], COLOURS[-1]
@@ -73,6 +74,14 @@ def matrix(axes: Axes, table: pd.DataFrame, limit: float, label: str) -> None:
             ink = "white" if abs(values[i, j]) > 0.6 * limit else "black"
             text = f"{round(values[i, j], 2) + 0.0:.2f}"
             axes.text(j, i, text, ha="center", va="center", color=ink, fontsize=8)
+
+
+def band(axes: Axes, x: ArrayLike, trials: ArrayLike, label: str, **style: Any) -> None:
+    """The mean of `trials` (trial, x), shaded one standard error either way."""
+    table = pd.DataFrame(np.asarray(trials, dtype=float))
+    mean, error = table.mean().to_numpy(), table.sem().to_numpy()
+    (line,) = axes.plot(x, mean, label=label, **style)
+    axes.fill_between(x, mean - error, mean + error, color=line.get_color(), alpha=0.25, lw=0)
 
 
 def label_sizes(axes: Axes, sizes: Iterable[int]) -> None:

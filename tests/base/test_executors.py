@@ -202,7 +202,7 @@ def test_workers_never_see_the_cache_and_must_have_our_code(client, tmp_path, mo
     compare("corrupted", **SMALL, executor=twice, cache=tmp_path)
     assert len(list(tmp_path.iterdir())) == 6
     assert tmp_path.name.encode() not in pickle.dumps(twice.calls)
-    monkeypatch.setattr(repeats, "key_of", lambda: "edited")
+    monkeypatch.setattr(repeats, "code_key", lambda: "edited")
     with pytest.raises(sio.InputError, match="worker has another version"):
         compare("corrupted", **SMALL, seed=1, executor=client.get_executor(), cache=tmp_path)
     assert len(list(tmp_path.iterdir())) == 6

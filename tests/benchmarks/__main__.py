@@ -2,6 +2,8 @@
 
 import argparse
 import importlib
+import io
+import os
 import platform
 import sys
 import time
@@ -15,8 +17,13 @@ import pandas as pd
 import targets
 from measuring import CORES
 
-from siolib.experiments.cache import key_of
-from siolib.io.files import make_folder, replacing
+from siolib.experiments.cache import store, stored
+from siolib.experiments.fingerprints import digest
+from siolib.io.files import make_folder
+
+sys.path.append(str(Path(__file__).resolve().parents[2]))
+from tools.manifests import installed, write_manifest
+from tools.recipes import Recipe
 
 PARTS = ["degenerate", "corrupted", "bandit", "cores", "growth", "hard", "large", "nuts"]
 SHARED = ["grids", "measuring", "size"]
@@ -25,8 +32,9 @@ PEERS = ["invopt", "jax", "mabwiser", "numpyro"]
 
 def kept_at(part, quick, scratch):
     """A file whose name changes with the code, the peers, the size and the machine."""
-    code = [Path(__file__).with_name(f"{name}.py").read_bytes() for name in (part, *SHARED)]
-    return scratch / f"{part}-{key_of(code, about(quick))}.csv"
+    recipe = Recipe.of_scripts(*(f"tests/benchmarks/{name}.py" for name in (part, *SHARED)))
+    key = recipe.code, recipe.data, installed(recipe.libraries), about(quick)
+    return scratch / f"{part}-{digest(repr(key).encode())}.json"
 
 
 def about(quick):
@@ -39,15 +47,20 @@ def about(quick):
 
 def measure(part, quick, path):
     """A part that fails is reported, and does not cost the others their turn."""
-    start = time.monotonic()
+    start, used = time.monotonic(), cpu_seconds()
     try:
         table = importlib.import_module(part).measure(quick)
     except Exception:
         traceback.print_exc()
         return
-    with replacing(path) as scratch:
-        table.to_csv(scratch, index=False, float_format="%.5g")
+    text = table.to_csv(index=False, float_format="%.5g")
+    store(path, {"table": text, "cpu_seconds": cpu_seconds() - used})
     print(f"{part} took {time.monotonic() - start:.0f} s", file=sys.stderr)
+
+
+def cpu_seconds():
+    """Of this process, and of those that it has waited for."""
+    return sum(os.times()[:4])
 
 
 def write(tables, verdicts, quick, folder):
@@ -73,6 +86,7 @@ def main():
         paths = {part: kept_at(part, options.quick, make_folder(options.scratch)) for part in PARTS}
     except metadata.PackageNotFoundError as error:
         parser.error(f"{error.name} is missing: pip install 'siolib[benchmarks]'.")
+    recipe = Recipe.of_scripts("tests/benchmarks/*.py")
     wanted = options.parts or PARTS
     for k, part in enumerate(wanted, 1):
         done = paths[part].exists()
@@ -80,7 +94,8 @@ def main():
         if not done:
             measure(part, options.quick, paths[part])
 
-    tables = {part: pd.read_csv(path) for part, path in paths.items() if path.exists()}
+    kept = {part: stored(path) for part, path in paths.items() if path.exists()}
+    tables = {part: pd.read_csv(io.StringIO(each["table"])) for part, each in kept.items()}
     verdicts = targets.judge(tables)
     for table in (*(tables[part] for part in wanted if part in tables), verdicts):
         print(table.to_string(index=False, na_rep="", float_format="{:.4g}".format), end="\n\n")
@@ -90,6 +105,8 @@ def main():
         print(f"Nothing is written until these are measured too: {', '.join(missing)}.")
     else:
         write(tables, verdicts, options.quick, options.into)
+        seconds = round(sum(each["cpu_seconds"] for each in kept.values()))
+        write_manifest(options.into, recipe, cpu_seconds=seconds)
         print(f"Wrote {options.into}.")
     return int(any(part in missing for part in wanted))
 

@@ -1,4 +1,4 @@
-"""Comparisons, their cache, and the runner behind `make figures`."""
+"""Comparisons, their cache, and the runner of notebooks."""
 
 import functools
 
@@ -83,7 +83,7 @@ def test_the_cache_resumes_and_is_never_stale(tmp_path, monkeypatch):
     assert cached.equals(computed)
     assert len(files_after(delta=0.2)) == 10
     assert len(files_after(estimators={"own": lambda data: data.x.sum(axis=0)})) == 10
-    monkeypatch.setattr(cache, "_code", lambda: "edited")
+    monkeypatch.setattr(cache, "code_key", lambda module: "edited")
     assert len(files_after()) == 14
 
 
@@ -101,8 +101,8 @@ def test_bad_entries_are_named():
         compare("table 1")
 
 
-def test_figures_resume_and_follow_their_parameters_and_code(tmp_path, capsys):
-    path, log = tmp_path / "toy.ipynb", tmp_path / "runs.txt"
+def test_a_notebook_runs_at_the_size_asked_and_a_failure_keeps_the_last_results(tmp_path, capsys):
+    path = tmp_path / "toy.ipynb"
 
     def write(expression):
         script = f"""# %% tags=["parameters"]
@@ -110,7 +110,6 @@ size = 1  # full: 20
 figures = ""
 
 # %%
-print(size, file=open("runs.txt", "a"), flush=True)
 print(size, file=open(f"{{figures}}/{{{expression}}}.txt", "w"), flush=True)
 """
         notebook = jupytext.reads(script, "py:percent")
@@ -123,8 +122,7 @@ print(size, file=open(f"{{figures}}/{{{expression}}}.txt", "w"), flush=True)
         return [file.stem for file in (tmp_path / "out/toy").iterdir()]
 
     write("size")
-    assert [run(), run("--quick"), run(), run("--set", "size=3")] == [["20"], ["1"], ["20"], ["3"]]
-    assert log.read_text().split() == ["20", "1", "3"]
+    assert [run("--quick"), run("--set", "size=3")] == [["1"], ["3"]]
     write("size / 0")
     with pytest.raises(papermill.PapermillExecutionError):
         run()

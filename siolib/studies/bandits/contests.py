@@ -112,4 +112,5 @@ def standings(curves: Mapping[str, Floats], ours: str) -> pd.DataFrame:
     ratio, error = np.transpose([ratio_of_means(final[ours], final[name]) for name in final])
     reach = np.exp(stats.t.ppf(0.975, len(final) - 1) * error / ratio)  # normal in the logarithm
     table = {"regret": final.mean(), "se": final.sem(), "ratio": ratio}
-    return pd.DataFrame(table | {"lower": ratio / reach, "upper": ratio * reach})
+    table |= {"lower": ratio / reach, "upper": ratio * reach}
+    return pd.DataFrame(table).rename_axis("policy")

@@ -1,0 +1,76 @@
+"""A folder's manifest.json keeps its recipe, with the versions and the files that came out."""
+
+import json
+import platform
+import re
+from collections.abc import Iterable, Iterator, Mapping
+from importlib import metadata
+from pathlib import Path
+from typing import Any
+
+from tools import ROOT
+from tools.fingerprints import digest
+from tools.recipes import Recipe
+
+LOCK = ROOT / "constraints.txt"
+MANIFEST = "manifest.json"
+
+
+def locked() -> dict[str, list[str]]:
+    """Each library's versions in the lock. It has more than one where Pythons need that."""
+    pins: dict[str, list[str]] = {}
+    for name, version in re.findall(r"^([\w.-]+)==([^\s;]+)", LOCK.read_text("utf-8"), re.M):
+        pins.setdefault(name, []).append(version)
+    return pins
+
+
+def installed(libraries: Iterable[str]) -> dict[str, str]:
+    """The versions here of those that the lock has."""
+    found = {each.name.lower(): each.version for each in metadata.distributions()}
+    return {name: found[name] for name in sorted(found.keys() & locked().keys() & set(libraries))}
+
+
+def write_manifest(folder: Path, recipe: Recipe, **about_the_run: Any) -> None:
+    manifest = recipe.made_by | {"parameters": recipe.parameters} | about_the_run
+    manifest |= {"python": platform.python_version(), "versions": installed(recipe.libraries)}
+    manifest |= {"data": recipe.data, "code": recipe.code, "files": _files(folder)}
+    (folder / MANIFEST).write_text(json.dumps(manifest, indent=1) + "\n", "utf-8")
+
+
+def read_manifest(folder: Path) -> dict[str, Any]:
+    """Empty, when there is none that can be read."""
+    try:
+        return json.loads((folder / MANIFEST).read_text("utf-8"))
+    except (OSError, ValueError):
+        return {}
+
+
+def why_stale(folder: Path, recipe: Recipe) -> list[str]:
+    """The ways in which the folder was not made by this recipe, with the lock's versions."""
+    if not (manifest := read_manifest(folder)):
+        return [f"it has no {MANIFEST} that can be read"]
+    before, now, pins = manifest["parameters"], recipe.parameters, locked()
+    causes = [
+        f"the parameter {name} is {now.get(name, 'gone')}, and was {before.get(name, 'absent')}"
+        for name in _differing(before, now)
+    ]
+    causes += [f"{name} changed" for name in _differing(manifest["code"], recipe.code)]
+    causes += [f"the data {name} changed" for name in _differing(manifest["data"], recipe.data)]
+    for name, version in manifest["versions"].items():
+        if version not in (allowed := pins.get(name, ["none"])):
+            causes.append(
+                f"it was made with {name} {version}, not the lock's {' or '.join(allowed)}"
+            )
+    edited = _differing(manifest["files"], _files(folder))
+    return causes + [f"{name} is not as the run left it" for name in edited]
+
+
+def _differing(before: Mapping[str, Any], now: Mapping[str, Any]) -> Iterator[str]:
+    """Changed values come first, since they cause the additions and the removals."""
+    yield from (name for name in now if name in before and before[name] != now[name])
+    yield from sorted(before.keys() ^ now.keys())
+
+
+def _files(folder: Path) -> dict[str, str]:
+    paths = (path for path in sorted(folder.glob("[!.]*")) if path.name != MANIFEST)
+    return {path.name: digest(path.read_bytes()) for path in paths if path.is_file()}

@@ -1,0 +1,73 @@
+"""A recipe lists all that a folder of results depends on: parameters, code and data."""
+
+import json
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from tools import ROOT
+from tools.fingerprints import dependencies, digest, fingerprint, names_in
+from tools.parameters import Notebook
+
+CHECKSUMS = ROOT / "siolib/studies/checksums.json"  # of data that the repository does not hold
+
+
+class Recipe(NamedTuple):
+    made_by: dict[str, Any]  # the "notebook", or patterns that match the "scripts"
+    parameters: dict[str, Any]
+    code: dict[str, str]  # hashes, by path
+    data: dict[str, str]  # hashes, by path or by the data set's name
+    libraries: set[str]  # all that could be one, since some are imported by a string
+
+    @classmethod
+    def of_notebook(cls, path: Path, quick: bool, given: Mapping[str, Any]) -> "Recipe":
+        script = path.with_suffix(".py")
+        notebook = Notebook.read(script if script.exists() else path)
+        parameters = json.loads(json.dumps(notebook.parameters(quick, given)))  # as stored
+        return cls._of({"notebook": _name(path)}, parameters, {path: notebook.code})
+
+    @classmethod
+    def of_scripts(cls, *patterns: str) -> "Recipe":
+        paths = sorted(path for pattern in patterns for path in ROOT.glob(pattern))
+        sources = {path: path.read_text("utf-8") for path in paths}
+        return cls._of({"scripts": list(patterns)}, {}, sources)
+
+    @classmethod
+    def _of(
+        cls, made_by: dict[str, Any], parameters: dict[str, Any], own: Mapping[Path, str]
+    ) -> "Recipe":
+        sources = {**own, **dependencies(list(own.values()))}
+        recorded = json.loads(CHECKSUMS.read_text("utf-8"))
+        data, libraries = {}, set()
+        for path, source in sources.items():
+            names = names_in(source)
+            libraries |= {name.split(".")[0] for name in (*names.aliases.values(), *names.strings)}
+            for text in names.strings | {str(value) for value in parameters.values()}:
+                if text in recorded:
+                    data[text] = recorded[text]
+                elif _is_data(text, path):
+                    data[_name(path.parent / text)] = digest((path.parent / text).read_bytes())
+        code = {_name(path): fingerprint(source) for path, source in sources.items()}
+        return cls(made_by, parameters, code, dict(sorted(data.items())), libraries)
+
+
+def is_out_of_step(path: Path) -> bool:
+    """Do a notebook and its script differ in more than their comments and prose?"""
+    if not path.with_suffix(".py").exists():
+        return False
+    stored, script = Notebook.read(path), Notebook.read(path.with_suffix(".py"))
+    return (fingerprint(stored.code), stored[1:]) != (fingerprint(script.code), script[1:])
+
+
+def _is_data(text: str, reader: Path) -> bool:
+    """Does this string of the reader's code name a file, by its path from there?"""
+    file = reader.parent / text
+    if os.path.isabs(text) or not os.path.isfile(file):
+        return False
+    is_its_own_result = file.parent.name == reader.stem  # which a notebook may show
+    return not (file.suffix == ".py" or file == CHECKSUMS or is_its_own_result)
+
+
+def _name(path: Path) -> str:
+    return Path(os.path.relpath(path.resolve(), ROOT)).as_posix()
