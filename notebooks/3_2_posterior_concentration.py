@@ -53,7 +53,7 @@ from siolib.paper.distances import kl_divergence
 
 warnings.simplefilter("ignore", sio.SiolibWarning)  # we read the diagnostics ourselves
 rng, norm, kappa_bar = np.random.default_rng(seed), np.linalg.norm, 10
-settings = {"kappa_bounds": (1, kappa_bar), "progress": False}
+settings = {"kappa_bounds": (1, kappa_bar), "chains": 2, "progress": False}
 
 # %% [markdown]
 # ## A distance that decisions can see
@@ -441,9 +441,10 @@ if enough := trials >= 30:  # with fewer, the other rates are too noisy to judge
 groups = {f"n = 5, T = {T}": rows for T, rows in by_T.groupby("T")} | {"n = 5, every T": by_T}
 groups |= {f"n = {n}, T = 300, random μ*": rows for n, rows in by_n.groupby("n")}
 measures = ["covered", "error", "distance", "TV", "predictive TV", "plan error"]
-summary = pd.concat({name: rows[measures].agg(["mean", "sem"]) for name, rows in groups.items()})
-save_table(summary.rename_axis(["trials", "statistic"]), figures, "recovery")
-summary["covered"].unstack().loc[list(groups)].round(3)
+summary = pd.concat({name: rows[measures].agg(["mean", "sem"]).T for name, rows in groups.items()})
+summary = summary.rename(columns={"sem": "se"}).rename_axis(["trials", "measure"])
+save_table(summary, figures, "recovery")
+summary.xs("covered", level="measure").round(3)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # About nine intervals in ten cover the truth.

@@ -378,7 +378,7 @@ assert 80 < verdicts["ESS"].iloc[1] < 400
 #
 # Now we give the same $T$ decisions to Algorithm 3 and to the Gibbs sampler, which the figures call
 # siolib. The default sizes are small. At full size, whose figures are in this notebook's folder of
-# `figures/`, we use the paper's 1,000 decisions and 1,000 iterations of Algorithm 3.
+# `figures/`, we use as many decisions and iterations of Algorithm 3 as the paper does.
 #
 # We also score each estimate of the direction by its *value*, as the chapter of
 # [tables](5_1_tables.ipynb) does. On fresh programs, decide as the estimate would, and take the

@@ -241,7 +241,7 @@ panels[0].set_ylabel("TV between laws of the decision")
 entries = panels[0].get_legend_handles_labels()
 figure.legend(*entries, loc="outside lower center", ncols=4, frameon=False)
 plots.show(figure, figures, "figure_3")
-save_table(surveys.drop(columns="TV"), figures, "constant_m")
+save_table(surveys[["M", "s.e."]], figures, "constant_m")
 surveys.drop(columns="TV").round(4)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
@@ -425,8 +425,9 @@ for axes, name in ((left, "Error of the plan"), (right, "TV of the predictive la
     axes.set(xscale="log", yscale="log", xlabel="Decisions, T", ylabel=name)
     axes.legend(frameon=False)
 plots.show(figure, figures, "corollary_2")
-ends = pd.DataFrame({"plan error": plan[:, -1], "its bound": 16 * r[-1]})
-ends = ends.assign(**{"predictive TV": predictive[:, -1], "its rate": slopes}).agg(["mean", "sem"])
+ends = {"plan error": plan[:, -1], "over its bound": plan[:, -1] / (16 * r[-1])}
+ends = pd.DataFrame(ends | {"predictive TV": predictive[:, -1], "its rate": slopes})
+ends = pd.DataFrame({"mean": ends.mean(), "se": ends.sem()}).rename_axis("measure")
 save_table(ends, figures, "counterexample")
 ends.map("{:.3g}".format)
 

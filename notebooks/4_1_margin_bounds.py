@@ -38,6 +38,7 @@ from scipy.optimize import brentq, minimize_scalar
 
 import siolib as sio
 from siolib import plots
+from siolib.experiments.layout import save_table
 from siolib.paper.annealing import margin_objective
 
 rng = np.random.default_rng(seed)  # for the experiments
@@ -513,6 +514,15 @@ tried = np.vstack([annealed, robust, nearby])
 accuracy = margin_objective(test, tried) / fresh
 overfit = [np.max(margin_objective(d, tried, small_margin) / len(d) - accuracy) for d in samples]
 errors = 1 - accuracy[: 2 * len(samples)].reshape(2, trials, -1)
+
+table = pd.DataFrame(index=pd.Index(T, name="T"))
+measures = {"overfit": overfit, "Algorithm 4 error": errors[0], "fit_robust error": errors[1]}
+for name, each in measures.items():
+    by_trial = pd.DataFrame(np.reshape(each, (trials, -1)), columns=T)
+    # All trials share the fresh decisions, which add a variance of at most 0.25 / fresh.
+    variance = by_trial.sem() ** 2 + 0.25 / fresh
+    table[name], table[f"{name} se"] = by_trial.mean(), np.sqrt(variance)
+save_table(table, figures, "overfit_and_errors")
 
 # %% [markdown]
 # These are the two bounds, on the overfit and on $1 - \mathrm{Acc}(\hat c)$, for walls of unit

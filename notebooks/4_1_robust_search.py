@@ -44,6 +44,7 @@ from scipy.special import expit
 import siolib as sio
 from siolib import plots
 from siolib.experiments import DESIGNS, compare
+from siolib.experiments.layout import save_table
 
 rng = np.random.default_rng([seed, 1])
 
@@ -342,6 +343,8 @@ sweep = compare(
     **options,
 ).trials.query("measure == 'same decision'")
 scores = sweep.pivot(index=["n", "trial"], columns="estimator", values="score")
+pooled = sweep.groupby(["n", "estimator"], sort=False)["score"].agg(mean="mean", se="sem")
+save_table(pooled.rename_axis(["n", "margin or search"]), figures, "sweep_of_gamma")
 
 # %% tags=["drawing"] jupyter={"source_hidden": true}
 # Draw each margin's score, beside that of fit_robust, which has no margin to set.

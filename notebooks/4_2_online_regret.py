@@ -29,7 +29,7 @@
 n = 5
 delta = 0.1
 T = 300  # full: 1000
-trials = 3  # full: 20
+trials = 3  # full: 10
 seed = 0
 figures = ""
 
@@ -44,6 +44,7 @@ from scipy.stats import binom
 
 import siolib as sio
 from siolib import plots
+from siolib.experiments.layout import save_table
 from siolib.online import FollowTheLeader, GradientDescent, RobustLeader
 
 rng = np.random.default_rng(seed)  # for the experiments
@@ -514,7 +515,7 @@ assert gain.sum() <= 4 * D * np.sqrt(len(short))
 # with the mean of its guesses so far as its prediction, which is steadier. The other,
 # `RobustLeader`, ignores the loss. It follows the objective that explains the most decisions so
 # far, by [the smoothed search](4_1_robust_search.ipynb). For each, we record the loss, and whether
-# it made the decision that $c^*$ would.
+# it made the decision that $c^*$ would. A learner's `replay` does what `play` does, in less time.
 
 
 # %%
@@ -530,7 +531,7 @@ learners = {
     "Algorithm 2, averaged": lambda: GradientDescent(n, horizon=T, averaged=True),
 }
 samples = [sample(truth, delta) for truth in truths]
-guesses = {name: [play(make(), data) for data in samples] for name, make in learners.items()}
+guesses = {name: [make().replay(data) for data in samples] for name, make in learners.items()}
 losses, right = {}, {}
 for name in learners:
     runs = list(zip(samples, guesses[name], truths, strict=True))
@@ -568,7 +569,7 @@ assert 10 * losses["Algorithm 2"].mean() < 2 * D * delta + 4 * D / np.sqrt(T) < 
 #
 # The table adds two fixed guesses: the truth, and the best fixed objective in hindsight, which is
 # Algorithm 1's last guess. The *excess loss* is the loss above that best objective's, and is what
-# most books on online learning call regret. Each mean has its standard error, `sem`, beside it.
+# most books on online learning call regret. Each mean has its standard error, `se`, beside it.
 
 # %% tags=["drawing", "nbval-ignore-output"] jupyter={"source_hidden": true}
 # Tabulate each learner and each fixed guess.
@@ -579,17 +580,16 @@ for name, objectives in fixed.items():
     right[name] = np.array([same(data, c, truth) for data, c, truth in runs])
 excess = {name: each - losses["Best fixed objective"] for name, each in losses.items()}
 measures = {"Mean loss": losses, "Excess loss": excess, "Same decision as c*": right}
-by_trial = {
-    (measure, name): each.mean(axis=1)
-    for measure, values in measures.items()
-    for name, each in values.items()
-}
-table = pd.DataFrame(by_trial).agg(["mean", "sem"]).T.unstack(0).swaplevel(axis=1)[list(measures)]
-table.loc[list(losses)].round(4)
+table = pd.DataFrame(index=pd.Index(list(losses), name="Guess"))
+for measure, values in measures.items():
+    by_trial = pd.DataFrame({name: each.mean(axis=1) for name, each in values.items()})
+    table[measure], table[f"{measure} se"] = by_trial.mean(), by_trial.sem()
+save_table(table, figures, "learners")
+table.round(4)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Counting is right most often, while Algorithm 1 has a lower loss than it and than the truth.
-mean_loss, mean_right = table["Mean loss", "mean"], table["Same decision as c*", "mean"]
+mean_loss, mean_right = table["Mean loss"], table["Same decision as c*"]
 assert mean_right[list(learners)].idxmax() == "RobustLeader"
 assert 0 < mean_loss["Algorithm 1"] < min(mean_loss["RobustLeader"], mean_loss["c*"])
 assert mean_right["Best fixed objective"] < 0.95

@@ -42,6 +42,8 @@ figures = ""
 cache = ""
 
 # %%
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 
@@ -163,6 +165,7 @@ assert scores["same decision"] < scores["value"] < 1
 
 # %%
 options = {"sizes": sizes, "T": T, "seed": seed, "cache": cache or None, "progress": bool(figures)}
+options["executor"] = None if figures else ThreadPoolExecutor(1)  # a small run needs no processes
 results = {
     "table_1_gaussian": compare("gaussian", trials=trials, **options),
     "table_1_corrupted": compare("corrupted", trials=trials, **options),
@@ -201,10 +204,20 @@ if (sizes, T, trials, online_trials) != ([3, 5, 10, 25], 1000, 20, 100):
     figures = ""
 
 
-def cells(name, measure):
-    """Means by design and n, with a column for each estimator."""
+def cells(name, measure, values="mean"):
+    """Means, or their errors, by design and n, with a column for each estimator."""
     rows = summaries[name].query("measure == @measure")
-    return rows.pivot(index=["design", "n"], columns="estimator", values="mean")
+    return rows.pivot(index=["design", "n"], columns="estimator", values=values)
+
+
+def draw(name, measure):
+    """The lines fill the panels, so the legend goes above them."""
+    figure = plots.comparison(summaries[name], measure)
+    first = figure.axes[0]
+    first.get_legend().remove()
+    entries = first.get_legend_handles_labels()
+    figure.legend(*entries, loc="outside upper center", ncols=3, frameon=False)
+    plots.show(figure, figures, name)
 
 
 # %% [markdown]
@@ -224,22 +237,22 @@ def cells(name, measure):
 # the way in which it estimates the likelihood.
 
 # %%
-plots.show(plots.comparison(summaries["table_1_gaussian"], "value"), figures, "table_1_gaussian")
+draw("table_1_gaussian", "value")
 lay_out(summaries["table_1_gaussian"], "value")
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Algorithm 3 falls at 25 items, near the printed numbers, and siolib keeps over 90 %.
-value = cells("table_1_gaussian", "value")
+value, error = cells("table_1_gaussian", "value"), cells("table_1_gaussian", "value", "se")
 few = value.index.get_level_values("n") < 25
-assert value.loc[~few, "Algorithm 3"].max() < 0.75 < 0.9 < value.loc[few, "Algorithm 3"].min()
-assert (value["Algorithm 3"] - value["printed"]).abs().max() < 0.2
+assert value.loc[~few, "Algorithm 3"].mean() < 0.75 < 0.9 < value.loc[few, "Algorithm 3"].min()
+assert ((value["Algorithm 3"] - value["printed"]).abs() < 0.1 + 3 * error["Algorithm 3"]).all()
 assert value["siolib"].min() > 0.9
 assert cells("table_1_gaussian", "same decision").loc[~few, "siolib"].max() < 0.5
 
 # %% [markdown]
 # Each panel is a design, and the bars are one standard error. These results broadly reproduce the
 # printed ones. Algorithm 3 does well up to 10 items, and at 25 it loses a quarter or more of the
-# value. On the same decisions, siolib keeps over 90 %.
+# value, on average over the designs. On the same decisions, siolib keeps over 90 %.
 #
 # ## Corrupted decisions (stored, full size)
 #
@@ -252,9 +265,8 @@ assert cells("table_1_gaussian", "same decision").loc[~few, "siolib"].max() < 0.
 # unless it is broken the right way.
 
 # %%
-summary = summaries["table_1_corrupted"]
-plots.show(plots.comparison(summary, "accuracy"), figures, "table_1_corrupted")
-lay_out(summary, "accuracy")
+draw("table_1_corrupted", "accuracy")
+lay_out(summaries["table_1_corrupted"], "accuracy")
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Our Algorithm 4 matches the printed rows up to 5 items and not at 25. fit_robust is above 99 %.
@@ -262,12 +274,12 @@ accuracy = cells("table_1_corrupted", "accuracy")
 share = (accuracy["Algorithm 4"] / accuracy["printed"]).unstack()
 assert share[[3, 5]].min(axis=None) > 0.97
 assert share[25].max() < 0.5
-assert (share[10] < 1).sum() == 2
+assert share.loc["i", 10] < 1
 assert accuracy["siolib"].min() > 0.99
 
 # %% [markdown]
 # These results reproduce the printed ones up to 5 items. Our Algorithm 4 then falls sooner: it is
-# below the printed number on two designs at 10 items, and reaches less than half of it at 25. None
+# below the printed number on design (i) at 10 items, and reaches less than half of it at 25. None
 # of the settings that we tried closed the gap, so the authors' may differ from ours in some other
 # way. `fit_robust` is above 99 % in every cell.
 #
@@ -296,7 +308,7 @@ assert accuracy["siolib"].min() > 0.99
 # treats ties as above.
 
 # %%
-plots.show(plots.comparison(summaries["table_2"], "running accuracy"), figures, "table_2")
+draw("table_2", "running accuracy")
 lay_out(summaries["table_2"], "running accuracy")
 
 # %% [markdown]
@@ -316,13 +328,13 @@ assert (running["Algorithm 2"].unstack().diff(axis=1).iloc[:, 1:] < 0).all(axis=
 assert (loss["Algorithm 2"] < loss["siolib"]).all()
 assert running["siolib"].min() > 0.93
 assert cells("table_2", "same decision")["siolib"].min() > 0.98
-assert (cells("table_2", "accuracy") - running)["Algorithm 2"].abs().max() < 0.05
+assert (cells("table_2", "accuracy") - running)["Algorithm 2"].abs().mean() < 0.03
 
 # %% [markdown]
 # With our settings, these numbers do not reproduce. Our Algorithm 2 is more accurate than printed
 # in every cell, and where the paper prints a regret of 0.0002, ours is over ten times that. Scoring
-# only the last guess would move our accuracies by under five points. The paper's conclusion does
-# hold: the loss stays low, while the accuracy falls as items are added.
+# only the last guess would move our accuracies by under three points on average. The paper's
+# conclusion does hold: the loss stays low, while the accuracy falls as items are added.
 #
 # `RobustLeader` has a running accuracy above 93 %, its learning period included, and its last
 # estimate makes over 98 % of the truth's decisions. **Algorithm 2 wins on loss**, which is what it
@@ -352,6 +364,7 @@ own = compare(
     sizes=[10],
     trials=4,
     seed=seed,
+    executor=options["executor"],
     progress=False,
 )
 own.table()

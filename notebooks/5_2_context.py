@@ -27,7 +27,7 @@
 
 # %% tags=["parameters"]
 T = 800
-trials = 4  # full: 60
+trials = 2  # full: 50
 seed = 0  # full: 2026
 figures = ""
 
@@ -233,11 +233,12 @@ scores = {
     "Without": blind.log_score(sio.Decisions(fresh.programs, fresh.x), progress=False),
 }
 scores = pd.DataFrame(scores).assign(Gain=lambda s: s["With covariates"] - s["Without"])
-save_table(scores.agg(["mean", "sem"]), figures, "scores")
-scores.agg(["mean", "sem"]).round(3)
+table = pd.DataFrame({"mean": scores.mean(), "se": scores.sem()}).rename_axis("score")
+save_table(table, figures, "scores")
+table.round(3)
 
 # %% [markdown]
-# The gain is many times its standard error (`sem`). A gain of $g$ means that the decision made
+# The gain is many times its standard error (`se`). A gain of $g$ means that the decision made
 # typically gets $e^g$ times the probability.
 #
 # ## Are the intervals honest?
@@ -255,8 +256,9 @@ def trial(number):
 
 
 covered = repeat(trial, number=range(trials), progress=bool(figures))[["covered"]]
-save_table(covered.agg(["mean", "sem"]), figures, "coverage")
-covered.agg(["mean", "sem"]).round(3)
+table = pd.DataFrame({"mean": covered.mean(), "se": covered.sem()}).rename_axis("measure")
+save_table(table, figures, "coverage")
+table.round(3)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Check: the covariates improve the score, and the intervals cover.

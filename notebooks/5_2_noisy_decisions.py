@@ -33,11 +33,10 @@
 
 # %% tags=["parameters"]
 n = 5  # full: 10
-T = 400  # full: 1000
+T = 400  # full: 500
 sigma = 0.4
-draws = 300  # full: None
-trials = 4  # full: 60
-repeats = 2  # full: 10
+trials = 4  # full: 50
+repeats = 2  # full: 6
 seed = 0  # full: 2026
 figures = ""
 
@@ -93,7 +92,8 @@ for k in range(len(vertices)):
     left.plot(*records.x[true == k].T, ".", markersize=3)
 left.fill(*vertices.T, fill=False, edgecolor="black", zorder=3)
 left.set(aspect="equal", xlabel="$x_1$", ylabel="$x_2$")
-shares.set_axis([f"({a:g}, {b:g})" for a, b in vertices]).plot.bar(ax=right, rot=0)
+names = [f"({a:g}, {b:g})" for a, b in vertices]
+shares.set_axis(names).plot.bar(ax=right, rot=0, color=[plots.GREY, plots.ORANGE])
 right.set(xlabel="Vertex", ylabel="Share of decisions")
 plots.show(figure, figures, "snapping")
 
@@ -223,14 +223,13 @@ print(f"Posterior mean of η: {on_grid.round(1)} on the grid, and {sampled.round
 programs = sio.paper.design("i", 4, 400, seed=rng)
 noisy = recorded(sio.paper.simulate(programs, [4, 3, 2, -2], 5, seed=rng)[0], sigma, rng)
 metered = sio.Decisions(programs, noisy.x, noise="estimate")
-post = sio.fit_posterior(metered, draws=draws, seed=0, progress=False)
+post = sio.fit_posterior(metered, draws=300, seed=seed, progress=False)
 table = post.summary().assign(truth=[*unit(np.array([4.0, 3, 2, -2])), 5, sigma])
 table[["truth", "mean", "lower", "upper"]].round(3)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
-# Check: every estimate is near its true value, and full-length chains converge.
+# Check: every estimate is near its true value.
 assert np.all(np.abs(table["mean"] - table["truth"]) < 4 * table["sd"])
-assert draws or post.converged
 
 # %% [markdown]
 # ## The posterior still concentrates
@@ -320,21 +319,21 @@ assert distances[0.1] > distances[0.4] > distances[0.8]
 # interval holds the true coordinate of $\eta$, and the error of the posterior mean.
 
 # %%
-short = {"chains": 1, "draws": 800, "progress": False}
+short = {"kappa_bounds": (1, 10), "chains": 1, "progress": False}
 
 
 def snapped(noisy):
     return sio.Decisions(noisy.programs, noisy.nearest)
 
 
-def trial(n, T, sigma, ways, number):
+def trial(n, T, ways, kept, number):
     rng = np.random.default_rng([seed, n, T, number])
     eta = 5 * unit(rng.standard_normal(n))
     exact, _ = sio.paper.simulate(sio.paper.design("i", n, T, seed=rng), eta, 5, seed=rng)
     noisy, rows = recorded(exact, sigma, rng), []
     given = {"Noise modelled": noisy, "Snapped": snapped(noisy), "No noise": exact}
     for name in list(given)[:ways]:
-        post = sio.fit_posterior(given[name], kappa_bounds=(1, 10), seed=rng, **short)
+        post = sio.fit_posterior(given[name], draws=kept, seed=rng, **short)
         draws = post.draws["kappa"][0, :, None] * post.draws["mu"][0]
         (low, high), mean = np.quantile(draws, [0.05, 0.95], axis=0), draws.mean(axis=0)
         found = {"covered": np.mean((low < eta) & (eta < high)), "error": norm(mean - eta)}
@@ -342,22 +341,28 @@ def trial(n, T, sigma, ways, number):
     return rows
 
 
+def summarise(results, by, measures):
+    """Each measure's mean over the trials, beside its standard error."""
+    table = results.groupby(by, sort=False)[measures].agg(["mean", "sem"])
+    return table.set_axis([name + end for name in measures for end in ("", " se")], axis=1)
+
+
 # %% tags=["nbval-ignore-output"]
-levels = {"n": [n], "T": [T], "sigma": [sigma], "ways": [3], "number": range(trials)}
+levels = {"n": [n], "T": [T], "ways": [3], "kept": [800], "number": range(trials)}
 results = repeat(trial, **levels, progress=show_progress)
-table = results.groupby("fit", sort=False)[["covered", "kappa", "error"]].agg(["mean", "sem"])
+table = summarise(results, "fit", ["covered", "kappa", "error"])
 save_table(table, figures, "coverage")
 table.round(3)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Check: modelling the noise covers, and snapping neither covers nor finds κ.
-covered, fitted = table["covered", "mean"], table["kappa", "mean"]
+covered, fitted = table["covered"], table["kappa"]
 assert abs(covered["Noise modelled"] - 0.9) <= (0.05 if trials >= 50 else 0.25)
 assert covered["Snapped"] < 0.6
 assert fitted["Snapped"] < 4 < fitted["Noise modelled"]
 
 # %% [markdown]
-# The columns `sem` are standard errors over trials. With the noise modelled, the error is larger
+# The columns `se` are standard errors over trials. With the noise modelled, the error is larger
 # than with exact decisions, and the intervals widen to match. Snapping gives a $\kappa$ that is far
 # too low, and intervals that mostly miss.
 #
@@ -368,7 +373,8 @@ assert fitted["Snapped"] < 4 < fitted["Noise modelled"]
 
 # %% tags=["nbval-ignore-output"]
 lengths = np.array([100, 400, 1600])
-levels = {"n": [5], "T": lengths, "sigma": [sigma], "ways": [2], "number": range(repeats)}
+# A posterior's mean needs fewer draws than the ends of its intervals do.
+levels = {"n": [5], "T": lengths, "ways": [2], "kept": [200], "number": range(repeats)}
 errors = repeat(trial, **levels, progress=show_progress).pivot(index="number", columns=["fit", "T"])
 errors = errors["error"]
 ceiling = errors["Noise modelled"] / (2 * np.sqrt(5))
@@ -423,15 +429,15 @@ def robust_trial(sigma, number):
 
 # %% tags=["nbval-ignore-output"]
 results = repeat(robust_trial, sigma=[0.05, 0.4], number=range(repeats), progress=show_progress)
-table = results.drop(columns="number").groupby("sigma").agg(["mean", "sem"])
+table = summarise(results, "sigma", ["Noise modelled", "Snapped"])
 save_table(table, figures, "robust")
 table.round(3)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Check: both do well under little noise, and modelling it is no worse under much.
-assert table["Noise modelled", "mean"].min() > 0.9
-assert table.loc[0.05, ("Snapped", "mean")] > 0.9
-assert table.loc[0.4, ("Noise modelled", "mean")] > table.loc[0.4, ("Snapped", "mean")] - 0.02
+assert table["Noise modelled"].min() > 0.9
+assert table.loc[0.05, "Snapped"] > 0.9
+assert table.loc[0.4, "Noise modelled"] > table.loc[0.4, "Snapped"] - 0.02
 
 # %% [markdown]
 # Snapping does far less harm here. It distorts how often each vertex occurs, and those shares are

@@ -211,20 +211,22 @@ fitted = minimize(lambda coefficients: -log_P(coefficients)[~held_out].mean(), n
 scores = pd.DataFrame({"siolib": post.log_score(data[held_out], progress=False)})
 scores["Logit"] = log_P(fitted)[held_out]
 scores["Difference"] = scores["siolib"] - scores["Logit"]
-save_table(scores.agg(["mean", "sem"]), figures, "scores")
-scores.agg(["mean", "sem"]).round(4)
+table = pd.DataFrame({"mean": scores.mean(), "se": scores.sem()}).rename_axis("score")
+save_table(table, figures, "scores")
+table.round(4)
 
 # %% [markdown]
 # The scores are nearly equal. Do the models also agree about the brands? Their coefficients have
 # different scales, but a ratio has units. The ratio $(\alpha_i - \alpha_1) / \beta$ is the
 # discount, in cents an ounce, at which brand $i$ is as attractive as the first brand, Yoplait.
+# `lower` and `upper` bound siolib's 90 % interval.
 
 # %% tags=["nbval-ignore-output"]
 constants, slope = post.draws["intercept"], post.draws["feature_coef"]
 discounts = ((constants - constants[..., :1]) / slope).reshape(-1, 4)[:, 1:]
 table = pd.DataFrame(np.quantile(discounts, [0.5, 0.05, 0.95], axis=0).T, index=data.items[1:])
-table = table.set_axis(["siolib", "5 %", "95 %"], axis=1).assign(Logit=fitted[:3] / fitted[3])
-save_table(table, figures, "discounts")
+table = table.set_axis(["siolib", "lower", "upper"], axis=1).assign(Logit=fitted[:3] / fitted[3])
+save_table(table.rename_axis("brand"), figures, "discounts")
 table.round(2)
 
 # %% tags=["check"] jupyter={"source_hidden": true}

@@ -26,7 +26,7 @@
 # [lets the answers so far choose them](5_3_adaptive_design.ipynb).
 
 # %% tags=["parameters"]
-repeats = 4  # full: 30
+repeats = 4  # full: 15
 block_trials = 1  # full: 8
 many = 15  # full: 25
 seed = 0  # full: 2026
@@ -233,9 +233,10 @@ def sign_trial(T, kappa, number):
 # %% tags=["nbval-ignore-output"]
 sizes = [250, 1000, 4000]
 results = repeat(sign_trial, T=sizes, kappa=[5, 100], number=range(repeats), progress=show_progress)
-table = results.drop(columns="number").groupby(["kappa", "T"]).agg(["mean", "sem"])
-save_table(table, figures, "sign_queries")
-means = table.xs("mean", axis=1, level=1)
+groups = results.drop(columns="number").groupby(["kappa", "T"])
+means = groups.mean()
+table = pd.DataFrame({"mean": means.stack(), "se": groups.sem().stack()})
+save_table(table.rename_axis(["kappa", "T", "measure"]), figures, "sign_queries")
 means.round(3)
 
 # %% tags=["drawing"] jupyter={"source_hidden": true}
@@ -303,13 +304,13 @@ def block_trial(number):
 
 # %% [markdown]
 # By default this page runs one trial with 15 items. Beside it are the stored results of the full
-# size, eight trials with 25 items, with their standard errors.
+# size, which has more trials and more items, with their standard errors.
 
 # %% tags=["nbval-ignore-output"]
 results = repeat(block_trial, number=range(block_trials), progress=show_progress)
 values = {name: ratio_of_means(results[name], results["Best"]) for name in results.columns[1:-1]}
 table = full = pd.DataFrame(values, index=["value", "s.e."]).T
-save_table(table, figures, "blocks")
+save_table(table.rename_axis("estimator"), figures, "blocks")
 if many != 25 or block_trials < 8:
     full = pd.read_csv("../figures/5_3_chosen_constraints/blocks.csv", index_col=0)
 pd.concat({"This run": table[["value"]], "Full size": full}, axis=1).round(3)
@@ -322,7 +323,7 @@ assert paper_whole + 0.1 < paper_blocks < our_whole
 assert our_blocks < our_whole
 
 # %% [markdown]
-# At 25 items, splitting rescues Algorithm 3. It has a price, since each decision now speaks of five
+# At full size, splitting rescues Algorithm 3. It has a price, since each decision speaks of five
 # items only. A sampler that copes with all the items does better by offering them all.
 #
 # ## The answer, and its limits

@@ -32,6 +32,7 @@
 n = 5  # full: 10
 T = 500  # full: 1000
 trials = 6  # full: 100
+compared = 3  # full: 20
 seed = 0  # full: 2026
 figures = ""
 
@@ -272,8 +273,8 @@ assert np.all(np.diff(np.linalg.norm(np.diff(path[1:20], axis=0), axis=1)) < 0)
 # ## Are the standard errors honest?
 #
 # Now we go to $n$ items. Each trial draws a new $\mu$ and $T$ new decisions. We count how often the
-# estimate is within 1.645 standard errors of the truth, which should be 90 % of the time, and
-# compare it with the posterior mean.
+# estimate is within 1.645 standard errors of the truth, which should be 90 % of the time. The
+# first few trials also compare it with the posterior mean, which takes longer to find.
 
 
 # %%
@@ -281,21 +282,20 @@ def trial(number):
     rng = np.random.default_rng([seed, number])
     data = sample(mu := unit(rng.standard_normal(n)), T, rng)
     fit = sio.paper.maximum_likelihood(data, seed=rng)
-    post = sio.fit_posterior(data, chains=1, draws=500, seed=rng, progress=False)
-    ours, theirs = fit.summary(), post.summary()
-    return {
-        "converged": fit.converged,
-        "covered": np.mean(np.abs(ours["estimate"] - [*mu, 5]) < 1.645 * ours["se"]),
-        "distance from the posterior mean, in s.e.": np.mean(
-            np.abs(ours["estimate"] - theirs["mean"]) / ours["se"]
-        ),
-        "s.e. over the posterior's sd": np.mean(ours["se"] / theirs["sd"]),
-    }
+    estimate, se = fit.summary()["estimate"], fit.summary()["se"]
+    found = {"converged": fit.converged, "covered": np.mean(abs(estimate - [*mu, 5]) < 1.645 * se)}
+    if number < compared:
+        post = sio.fit_posterior(data, chains=1, draws=500, seed=rng, progress=False).summary()
+        gaps = abs(estimate - post["mean"]) / se
+        found["distance from the posterior mean, in s.e."] = gaps.mean()
+        found["s.e. over the posterior's sd"] = np.mean(se / post["sd"])
+    return found
 
 
 # %% tags=["nbval-ignore-output"]
 results = repeat(trial, number=range(trials), progress=bool(figures))
-table = results.drop(columns="number").astype(float).agg(["mean", "sem"]).T
+measures = results.drop(columns=["number", "converged"])
+table = pd.DataFrame({"mean": measures.mean(), "se": measures.sem()}).rename_axis("measure")
 save_table(table, figures, "coverage")
 table.round(3)
 
@@ -306,8 +306,8 @@ table.round(3)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Every fit converged, the coverage is near 90 %, and the posterior agrees.
-converged, covered, distance, ratio = table["mean"]
-assert converged == 1
+covered, distance, ratio = table["mean"]
+assert results["converged"].all()
 assert abs(covered - 0.9) < (0.05 if trials >= 50 else 0.25)
 assert distance < 0.3
 assert abs(ratio - 1) < 0.15

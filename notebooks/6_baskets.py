@@ -176,7 +176,6 @@ rows["observed"] = 1 / rows.groupby("size")["size"].transform("size")
 baskets = rows.groupby("basket")
 chances = np.exp(baskets[["Gaussian", "Pairwise logit"]].mean())
 where = baskets[["gain", "observed"]].sum().join(chances).nlargest(4, "gain")
-save_table(where, figures, "where_the_logit_wins")
 where.round(3)
 
 # %% [markdown]

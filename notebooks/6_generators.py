@@ -27,7 +27,8 @@
 
 # %% tags=["parameters"]
 draws = 2000  # full: None
-simulations = 0  # full: 50
+simulations = 0  # full: 25
+audit_draws = 2000
 seed = 0
 figures = ""
 
@@ -152,8 +153,9 @@ else:
 # %% tags=["nbval-ignore-output"]
 known = truth.costs[["G1", "G4"]]
 costs = post.coefficients(known=known).assign(truth=truth.costs)
-save_table(costs, figures, "costs")
-costs[["truth", "median", "lower", "upper", "caveat"]].round(1)
+shown = costs[["truth", "median", "lower", "upper", "caveat"]].rename_axis("generator")
+save_table(shown.drop(columns="caveat"), figures, "costs")
+shown.round(1)
 
 # %% tags=["drawing"] jupyter={"source_hidden": true}
 # Drawing: each generator's interval, beside its true mean cost.
@@ -194,16 +196,18 @@ answer = sio.what_if(post, hours, upgrade, simulations=20_000, **quiet)
 answer = answer.query("scenario == 'stronger'").set_index("item").filter(like="change")
 
 # %% [markdown]
-# Since the costs are ours, we can solve the same hours under their true law, which gives the last
-# column.
+# Since the costs are ours, we can solve the same hours under their true law, which gives the column
+# `truth`, with its standard error.
 
 # %% tags=["nbval-ignore-output"]
-old = truth.data.programs[::25][np.repeat(np.arange(len(hours)), 200)]
+old = truth.data.programs[::25]
 b_ub = old.b_ub + 140 * (np.array(power.network().rows) == "line_30_2")
 new = sio.LinearPrograms(old.A_ub, b_ub, old.A_eq, old.b_eq, bounds=(0, old.upper), sense="min")
-c = truth.costs.to_numpy() * np.random.default_rng(seed).normal(1, power.VARIATION, old.upper.shape)
-answer["truth"] = (new.solve(c) - old.solve(c)).mean(axis=0)
-save_table(answer, figures, "stronger_line")
+shocks = np.random.default_rng(seed).normal(1, power.VARIATION, (len(hours), 200, 10))
+each = [new[[t]].solve(c) - old[[t]].solve(c) for t, c in enumerate(shocks * truth.costs.values)]
+changes = pd.DataFrame(np.mean(each, axis=0), columns=data.items)
+answer["truth"], answer["truth_se"] = changes.mean(), changes.sem()
+save_table(answer.round(6) + 0.0, figures, "stronger_line")  # without the solver's rounding errors
 answer.round(1)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
@@ -232,21 +236,21 @@ assert np.abs(answer["change"] - answer["truth"]).max() < 0.3 * answer.loc["G0",
 # ## Audit: are the intervals honest?
 #
 # An interval's *coverage* is the share of repeated experiments in which it holds the truth, and for
-# a 90 % interval it should be 90 %. `make figures` repeats the whole experiment 50 times, and by
+# a 90 % interval it should be 90 %. `make figures` repeats the whole experiment many times, and by
 # default this section reads those stored results. Each simulation draws new costs, hours and
-# outages, and is fitted by one chain of 6,000 draws.
+# outages, and is fitted by one short chain.
 #
 # In our design a cost varies by 15 % of its mean. A second design gives all costs one variance. As
 # a control we fit the first with the vMF, which assumes equal variances and mixes slowly.
 
 # %%
 if simulations:
-    run = partial(repeat, partial(trial, chains=1, draws=6000), progress=True)
-    second = range(simulations, simulations * 7 // 5)
+    run = partial(repeat, partial(trial, chains=1), progress=True, draws=[audit_draws])
+    seeds = 1000 * seed + np.arange(simulations * 7 // 5)
     parts = [
-        run(seed=range(simulations), family=["gaussian"], equal_variances=[False]),
-        run(seed=second, family=["gaussian"], equal_variances=[True]),
-        run(seed=range(max(simulations // 10, 2)), family=["vmf"], equal_variances=[False]),
+        run(seed=seeds[:simulations], family=["gaussian"], equal_variances=[False]),
+        run(seed=seeds[simulations:], family=["gaussian"], equal_variances=[True]),
+        run(seed=seeds[: max(simulations // 5, 2)], family=["vmf"], equal_variances=[False]),
     ]
     trials = pd.concat(parts)
 else:
@@ -256,7 +260,7 @@ save_table(trials.set_index("seed"), figures, "trials")
 # %% [markdown]
 # To compare up to shift and scale, the truth and every draw are centred and scaled over the costs
 # that have no caveat. The table gives the coverage of 90 % intervals, its standard error over
-# simulations, and the number of costs counted.
+# simulations, and the numbers of costs counted, of simulations, and of draws in each chain.
 
 # %%
 main = trials.query("family == 'gaussian' and not equal_variances")
@@ -268,8 +272,10 @@ designs = {
 table = {name: coverage(rows) for name, rows in designs.items()}
 table["In money, from two anchors"] = coverage(designs["Without a caveat"], "rank_in_money")
 table["With a caveat"] = coverage(main.query("flagged"))
-table = pd.DataFrame(table).T.astype({"costs": int})
-save_table(table, figures, "coverage")
+table = pd.DataFrame(table).T.astype({"costs": int}).rename_axis("case")
+table["simulations"] = [rows["seed"].nunique() for rows in (*designs.values(), main, main)]
+table["draws"] = trials["draws"].max()
+save_table(table.drop(columns="costs"), figures, "coverage")  # caveats can differ between chains
 table.round(3)
 
 # %% tags=["check"] jupyter={"source_hidden": true}

@@ -136,6 +136,7 @@ assert not checks["flagged"].any()
 # %% tags=["nbval-ignore-output"]
 worth = households.coefficients(per="price", known={"dannon": 0})
 worth = worth.loc[["yoplait", "weight", "hiland", "feature_feat"], ["median", "lower", "upper"]]
+save_table(worth.rename_axis("coefficient"), figures, "willingness_to_pay")
 worth.round(1)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
@@ -168,7 +169,7 @@ plots.show(plots.elasticities(responses), figures, "elasticities")
 naive = sio.elasticities(alike, pooled[held_out], "price", "yoplait", **size)
 both = pd.concat({"features": naive, "households": responses}).droplevel(1)
 both = both.query("changed == item == 'yoplait'")[["mean", "lower", "upper"]]
-save_table(both, figures, "own_elasticity")
+save_table(both.rename_axis("fit"), figures, "own_elasticity")
 both.round(2)
 
 # %% [markdown]
@@ -211,7 +212,7 @@ curves = {}
 for name, post, drop in ("households", households, {}), ("features", alike, {"group": None}):
     trips = sio.read_decisions(margins, columns=drop)[held_out]
     curve = sio.demand_curve(post, trips, "price", "yoplait", **ask).query("item == 'yoplait'")
-    curves[name] = curve.set_index("plus").filter(regex="mean|change")
+    curves[name] = curve.set_index("plus").filter(regex="mean|lower|upper|change")
 
 # %% tags=["drawing"] jupyter={"source_hidden": true}
 # Drawing: the change in profit under each fit.
@@ -229,7 +230,7 @@ plots.show(figure, figures, "profit")
 # The figure shows the change in profit at each change of price, with 90 % intervals. The pooled
 # fit, which has the features alone and failed its check, says to leave the price alone. The fit
 # that passed says to raise it. Here are its numbers: `plus` is the change of price, and `mean` the
-# profit.
+# profit, between `lower` and `upper`.
 
 # %% tags=["nbval-ignore-output"]
 save_table(pd.concat(curves, names=["fit"]), figures, "profit")
@@ -292,7 +293,7 @@ mixed = {
 without = {"siolib, features": alike.log_score(pooled[held_out], **quiet), "Logit": logit.scores}
 within = {"siolib, households": households} | {name: fit.scores for name, fit in mixed.items()}
 scores = pd.concat([sio.compare_fits(fits, test, **quiet) for fits in (without, within)])
-save_table(scores, figures, "scores")
+save_table(scores.loc[[*without, *within]], figures, "scores")  # ranks can swap between runs
 scores.round(3)
 
 # %% [markdown]
@@ -305,7 +306,6 @@ scores.round(3)
 theirs = mixed["Mixed logit, constants"].coefficients
 theirs = pd.concat([theirs[data.items] - theirs["dannon"], theirs[["price", "feat"]]])
 worth["mixed logit"] = (theirs / -theirs["price"]).rename({"feat": "feature_feat"})
-save_table(worth, figures, "willingness_to_pay")
 worth.round(1)
 
 # %% tags=["check"] jupyter={"source_hidden": true}

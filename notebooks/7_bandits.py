@@ -30,16 +30,19 @@
 
 # %% tags=["parameters"]
 runs = 120
+problems = 6  # full: 20
 seed = 0  # full: 2026
 figures = ""
 
 # %%
 import numpy as np
+import pandas as pd
 from scipy import special, stats
 
 from siolib import plots
 from siolib.bandit import LatentBandit
 from siolib.bandit.worlds import Truth
+from siolib.experiments.layout import save_table
 
 rng, toy = np.random.default_rng(seed), np.random.default_rng([seed, 1])
 
@@ -440,14 +443,17 @@ assert stats.ks_2samp(chain[100:], found).statistic.max() < 0.08
 # of 2,000 rounds. siolib plays them twice: with the latent features in its model, and without.
 
 # %%
-worlds = [Truth.from_prior(toy).world(toy, link="logistic") for _ in range(6)]
+worlds = [Truth.from_prior(toy).world(toy, link="logistic") for _ in range(problems)]
 curves, (figure, axes) = {}, plots.panels()
 for name, latent_dim in ("Observed features alone", 0), ("With latent features", 3):
     curves[name] = np.array([own.regret(library(own, latent_dim=latent_dim)) for own in worlds])
     plots.band(axes, np.arange(1, 2001), curves[name], name)
 axes.set(xlabel="Round", ylabel="Regret")
 axes.legend(frameon=False)
-plots.show(figure)
+plots.show(figure, figures, "regret")
+final = pd.DataFrame({name: own[:, -1] for name, own in curves.items()})
+table = pd.DataFrame({"regret": final.mean(), "se": final.sem()})
+save_table(table.rename_axis("model"), figures, "regret")
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Without latent features the late regret is far higher, and with them the curve bends over.

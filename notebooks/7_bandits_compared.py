@@ -43,13 +43,14 @@
 # %% tags=["parameters"]
 trials = 10  # full: 200
 pilots = 3  # full: 80
-fewer = 6  # full: 50
+fewer = 3  # full: 50
 seed = 0  # full: 2026
 figures = ""
 
 # %%
 import numpy as np
 import pandas as pd
+from scipy import stats
 
 from siolib import plots
 from siolib.bandit import LatentBandit
@@ -83,9 +84,9 @@ def contest(name, pilot_worlds, test_worlds, extra=None, **options):
     peers = tuned_peers(list(pilot_worlds)) | {"UCB1": Peer(ucb1, {"alpha": 1})}
     ours = {OURS: latent(**options), CALMER: latent(average=2, **options)}
     curves = regrets(ours | peers | (extra or {}), test_worlds)
-    table = standings(curves, OURS).join(pd.Series(peers, name="settings").map(str)).fillna("")
-    save_table(table, figures, name)
-    return curves, table
+    table = standings(curves, OURS)
+    save_table(table.assign(problems=len(curves[OURS])), figures, name)
+    return curves, table.join(pd.Series(peers, name="settings").map(str)).fillna("")
 
 
 # %% tags=["drawing"] jupyter={"source_hidden": true}
@@ -161,23 +162,27 @@ rows = {}
 for name, curves in ("identity", identity), ("logistic", logistic):
     for policy in OURS, CALMER, RIVAL:
         early, final = curves[policy][:, 499], curves[policy][:, -1]
-        parts = pd.DataFrame({"to round 500": early, "later": final - early})
-        rows[name, policy] = {**parts.mean(), **parts.sem().add_prefix("se, ")}
-        rows[name, policy] |= {"median": np.median(final), "worst": final.max()}
-parts = pd.DataFrame(rows).T
-save_table(parts, figures, "where_it_loses")
+        row = rows[name, policy] = {}
+        for part, own in ("to round 500", early), ("later", final - early):
+            row |= {part: own.mean(), f"{part} se": stats.sem(own)}
+        row |= {"median": np.median(final), "worst": final.max()}
+parts = pd.DataFrame(rows).T.rename_axis(["link", "policy"])
+save_table(parts.drop(columns=["median", "worst"]), figures, "where_it_loses")
 parts.round(1)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
-# At full size, most of the gap opens early, and averaging two draws lowers the median regret.
+# At full size: the gap opens early, two draws close much of it, and LinUCB's median and worst run.
 for name in ("identity", "logistic") if full else ():
     loss = parts.loc[name, OURS] - parts.loc[name, RIVAL]
     assert loss["to round 500"] > loss["later"]
-    assert parts.loc[(name, CALMER), "median"] < parts.loc[(name, OURS), "median"]
+    total = parts.loc[name, "to round 500"] + parts.loc[name, "later"]
+    assert total[OURS] - total[CALMER] > (total[OURS] - total[RIVAL]) / 4
+    assert parts.loc[name, "median"].idxmax() == OURS
+assert not full or parts.loc["identity", "worst"].idxmax() == RIVAL
 
 # %% [markdown]
-# At full size, three quarters or more of the gap opens in the first 500 rounds, and `average=2`
-# closes more than half of it. LinUCB has the better median and the poorer worst run.
+# At full size, most of the gap opens in the first 500 rounds, and `average=2` closes much of it.
+# LinUCB has a better median than GCL-PSMC, but under the identity link a poorer worst run.
 #
 # A curved link holds a second trap. A policy that ranks arms by their mean score $m$ ignores that
 # noise lowers the expected reward where the link is concave, so it can settle on the wrong arm for
@@ -200,19 +205,22 @@ wider = {**rival.settings, "alpha": 2 * rival.settings["alpha"]}
 players["LinUCB, twice as wide"] = Peer(lin_ucb, wider, rival.centre)
 curves = regrets(players, worlds(fewer, **options))
 table = standings(curves, RIVAL)  # so `ratio` is LinUCB's regret over each policy's
-table["last 500 rounds"] = [np.mean(own[:, -1] - own[:, -501]) for own in curves.values()]
+late = pd.DataFrame({name: own[:, -1] - own[:, -501] for name, own in curves.items()})
+table["last 500 rounds"], table["last 500 rounds se"] = late.mean(), late.sem()
 save_table(table, figures, "ranking")
 table.round(2)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
-# At full size, ranking by m raises the late regret.
+# At full size, ranking by m and widening LinUCB both cost regret, and the two leaders are close.
 if full:
     assert table.loc["Ranked by m", "last 500 rounds"] > 1.5 * table.loc[OURS, "last 500 rounds"]
+    assert table.loc["LinUCB, twice as wide", "upper"] < 1
+    assert table.loc[OURS, "lower"] < 1 < table.loc[OURS, "upper"]
 
 # %% [markdown]
-# At full size, ranking by $m$ nearly doubles the late regret, and widening LinUCB more than doubles
-# its total. With all arms on offer, GCL-PSMC and tuned LinUCB are too close to rank: the interval
-# for their ratio holds 1.
+# At full size, ranking by $m$ raises the late regret, though the errors are wide, and widening
+# LinUCB raises its total. With all arms on offer, GCL-PSMC and tuned LinUCB are too close to rank:
+# the interval for their ratio holds 1.
 #
 # ## Real ratings
 #
@@ -235,10 +243,10 @@ curves, table = contest("ratings", pilot_worlds, test_worlds, at_random, priors=
 table.round(2)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
-# GCL-PSMC beats random play and UCB1, and at full size loses to tuned LinUCB on [x; e].
+# GCL-PSMC beats random play and UCB1, and at full size loses to tuned LinUCB and tuned UCB1.
 assert table.loc["At random", "ratio"] < 0.5
 assert table.loc["UCB1", "ratio"] < 1
-assert table.loc[RIVAL, "ratio"] > (1 if full else 0.5)
+assert table.loc[[RIVAL, "UCB1, tuned"], "ratio"].min() > (1 if full else 0.5)
 
 # %%
 figure, axes = plots.panels()

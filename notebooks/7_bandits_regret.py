@@ -34,9 +34,9 @@
 
 # %% tags=["parameters"]
 trials = 6  # full: 60
+problems = 6  # full: 150
 replicas = 150  # full: 1000
 seed = 0  # full: 2026
-skip = 0  # full: 22487102
 figures = ""
 
 # %%
@@ -57,7 +57,6 @@ from siolib.studies.bandits import bounds
 from siolib.studies.bandits.contests import latent, regrets, standings
 
 rng, toy = np.random.default_rng(seed), np.random.default_rng([seed, 1])
-_ = rng.bit_generator.advance(skip)  # where in the stream the experiments start
 
 # %% [markdown]
 # ## A small case: intervals that shrink
@@ -234,9 +233,9 @@ for truth in truths:
     scores = special.logit(world.rewards[np.arange(T), arms])
     shares.append(bounds.needed_radii(truth, arms, scores).max() / bounds.radius(truth, T))
     curves.append(world.regret(arms))
-coverage = pd.Series({"covered": np.mean(np.less(shares, 1)), "largest share of b": max(shares)})
-save_table(coverage.to_frame("value"), figures, "coverage")
-coverage.round(2)
+found = pd.DataFrame({"mean": np.mean(shares), "se": stats.sem(shares)}, ["share of b needed"])
+save_table(found.rename_axis("measure"), figures, "radius")
+found.assign(largest=max(shares)).round(3)
 
 # %% [markdown]
 # The intervals hold in every run, and less than half of $b$ would have done. For the last of these
@@ -472,14 +471,14 @@ assert np.mean(warm["collapsed, N = 1"]) < 1.5 * np.mean(floors)
 # %% tags=["nbval-ignore-output"]
 players = {"exact": latent(priors=known, method="exact"), "collapsed": latent(priors=known)}
 players |= {f"gibbs, N = {N}": latent(priors=known, method="gibbs", sweeps=N) for N in (1, 5, 25)}
-small = (Truth.from_prior(rng, arms=20, priors=known) for _ in range(trials))
+small = (Truth.from_prior(rng, arms=20, priors=known) for _ in range(problems))
 table = standings(regrets(players, (t.world(rng, rounds=150, offered=5) for t in small)), "exact")
 save_table(table, figures, "sweeps")
 table.round(2)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Every sampler has about the regret of exact draws, and the sum of 1/√t lies between √T and 2√T.
-assert np.all(np.abs(table["ratio"] - 1) < (0.15 if trials >= 50 else 0.5))
+assert np.all(np.abs(table["ratio"] - 1) < (0.15 if problems >= 50 else 0.5))
 assert np.sqrt(T) < np.sum(np.arange(1, T + 1) ** -0.5) < 2 * np.sqrt(T)
 
 # %% [markdown]
@@ -505,7 +504,6 @@ for method in "gibbs", "collapsed":
         rows[method, name] = {"largest R-hat": max(r_hat), "smallest ESS": min(ess)}
         slowest[method, name] = own[np.argmin(ess)]
 table = pd.DataFrame(rows).T
-save_table(table, figures, "diagnostics")
 table.round(3)
 
 # %% tags=["check"] jupyter={"source_hidden": true}

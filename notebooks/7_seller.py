@@ -148,21 +148,23 @@ curves = {kind: contest(kind) for kind in KINDS}
 
 # %% [markdown]
 # `ratio` is the basket seller's regret over each policy's, so below 1 it wins. `lower` and `upper`
-# are a 95 % interval over markets. The last column is the regret per round in the last fifth.
+# are a 95 % interval over markets. `at the end` is the regret per round in the last fifth.
 
 # %% tags=["nbval-ignore-output"]
 tables = {kind: standings(own, BASKET) for kind, own in curves.items()}
 for kind, own in curves.items():
-    tables[kind]["at the end"] = [np.diff(c[:, -T // 5 - 1 :]).mean() for c in own.values()]
-table = pd.concat(tables)
-save_table(table, figures, "regret")
+    late = pd.DataFrame({name: np.diff(c)[:, -T // 5 :].mean(axis=1) for name, c in own.items()})
+    tables[kind]["at the end"], tables[kind]["at the end se"] = late.mean(), late.sem()
+table = pd.concat(tables, names=["customers"])
+save_table(table.assign(markets=trials, rounds=T), figures, "regret")
 table.round(3)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
-# The basket seller beats GCL-PSMC in every kind of market, and at full size every peer too.
+# The basket seller beats GCL-PSMC. At full size it beats every peer, and GCL-PSMC is never second.
 assert table.xs(PROFIT, level=1)["ratio"].max() < (0.25 if trials >= 30 else 0.7)
 if trials >= 30:
     assert table.drop(BASKET, level=1)["upper"].max() < 1
+    assert all(own["regret"].drop(BASKET).idxmin() != PROFIT for own in tables.values())
 
 # %% tags=["drawing"] jupyter={"source_hidden": true}
 # Draw the regret of four policies in each kind of market.

@@ -186,6 +186,6 @@ with pd.option_context("display.max_colwidth", None):
 
 # %% [markdown]
 # - Times belong to one machine, and vary from run to run. Ratios within a run travel better.
-# - The comparisons rest on a few data sets, and the curves on one. NUTS's ESS varies most.
+# - The comparisons rest on a few data sets, and the curves on one.
 # - NUTS is a general sampler, and MABWiser does much else. Only their use for this job is measured.
 # - Growth is measured for one sweep. A larger problem may also need more sweeps.
