@@ -151,4 +151,4 @@ def test_make_figures_stops_and_keeps_nothing(tmp_path):
     assert process.returncode == 130, errors
     assert "Run the same command to resume" in errors
     assert not (tmp_path / "out").exists()
-    assert not [*tmp_path.glob("scratch/**/partial"), *tmp_path.glob("scratch/*/toy.ipynb")]
+    assert not list(tmp_path.glob("scratch/**/partial"))

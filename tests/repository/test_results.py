@@ -7,6 +7,8 @@ import sys
 import pytest
 from samples import ROOT
 
+from tools.manifests import read_manifest
+
 SUITE = """
 import pytest
 
@@ -30,7 +32,8 @@ toy,b,trials,30000,
 def run(folder, last_line, *options):
     (folder / "pytest.ini").write_text("[pytest]\nmarkers = full")
     (folder / "test_toy.py").write_text(SUITE.format(last_line=last_line))
-    own = {"PYTHONPATH": str(ROOT / "tests/support"), "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
+    path = os.pathsep.join(map(str, [ROOT, ROOT / "tests/support"]))
+    own = {"PYTHONPATH": path, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
     command = [sys.executable, "-m", "pytest", "-p", "results", "--results=out", *options]
     done = subprocess.run(command, cwd=folder, env=os.environ | own, capture_output=True, text=True)
     return done.stdout
@@ -39,6 +42,8 @@ def run(folder, last_line, *options):
 def test_the_full_size_numbers_of_all_workers_are_stored_in_order(tmp_path):
     run(tmp_path, "pass", "-p", "xdist.plugin", "-n", "2")
     assert (tmp_path / "out/results.csv").read_text() == TABLE
+    manifest = read_manifest(tmp_path / "out")
+    assert (manifest["scripts"][0], list(manifest["files"])) == ("test_toy.py", ["results.csv"])
 
 
 @pytest.mark.parametrize("last_line", ["assert False", "pytest.skip()"])

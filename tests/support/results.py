@@ -6,6 +6,10 @@ from pathlib import Path
 
 import pytest
 
+from tools.manifests import write_manifest
+from tools.recipes import Recipe
+
+SUPPORT = [f"tests/support/{name}.py" for name in ("exactness", "oracles", "samples")]
 COLUMNS = ("check", "case", "measure", "value", "se")
 PROPERTY = "result"
 
@@ -41,6 +45,7 @@ def pytest_configure(config):
 class Results:
     def __init__(self, folder):
         self.folder, self.rows, self.passed, self.written = folder, [], 0, False
+        self.scripts, self.seconds = set(), 0.0
 
     def table(self):
         text = io.StringIO()
@@ -48,9 +53,12 @@ class Results:
         return text.getvalue()
 
     def pytest_runtest_logreport(self, report):
+        self.seconds += report.duration  # each worker has a core to itself
         if report.when == "call":
             self.passed += report.passed
-            self.rows += [tuple(row) for name, row in report.user_properties if name == PROPERTY]
+            rows = [tuple(row) for name, row in report.user_properties if name == PROPERTY]
+            self.rows += rows
+            self.scripts |= {report.fspath} if rows else set()
 
     def pytest_sessionfinish(self, session, exitstatus):
         # A skipped test leaves the exit status at 0, and the table without its rows.
@@ -58,6 +66,8 @@ class Results:
         if self.folder and complete:
             self.folder.mkdir(parents=True, exist_ok=True)
             (self.folder / "results.csv").write_text(self.table(), "utf-8", newline="\n")
+            recipe = Recipe.of_scripts(*sorted(self.scripts), *SUPPORT)
+            write_manifest(self.folder, recipe, cpu_seconds=round(self.seconds))
             self.written = True
 
     def pytest_terminal_summary(self, terminalreporter):
