@@ -10,6 +10,7 @@ FORCED := $(filter-out 0,$(FORCE))
 INSTALL := $(BIN)python -m pip install --quiet --constraint constraints.txt
 RERUN := $(BIN)python -m tools.figures $(NOTEBOOKS) --only $(ONLY) $(if $(FORCED),--force) \
 	$(if $(SCHEDULER),--scheduler '$(SCHEDULER)')
+NUMBERS := $(BIN)python -m tools.numbers
 FLOORS := build/floors
 LIBRARY_TESTS := tests $(addprefix --ignore=tests/,experiments studies repository tools)
 
@@ -65,6 +66,7 @@ lock: ## Refresh constraints.txt with the latest versions. KEEP=1 changes only w
 
 verify: $(READY) ## Run the statistical checks at full size, and store their numbers in figures/verify
 	$(BIN)pytest -m full -n 2 --dist worksteal --results figures/verify
+	@$(NUMBERS)
 
 # This needs nothing installed.
 stale: ## Name each folder of figures/ that today's code, data or lock did not make
@@ -74,6 +76,7 @@ stale: ## Name each folder of figures/ that today's code, data or lock did not m
 # SCHEDULER=tcp://host:8786 runs the trials and the chains on a dask cluster.
 figures: $(READY) ## Regenerate what is stale in figures/. It takes ONLY=name, FORCE=1, QUICK=1 and SET="trials=5"
 	@$(RERUN) --into $(if $(SMALL)$(SET),build/figures,figures) $(if $(SMALL),--quick) --set $(SET)
+	@$(if $(SMALL)$(SET),,$(NUMBERS))
 
 # It has trials of its own, so nothing that `make figures` computed can vouch for itself.
 reproduce: $(READY) ## Run the experiments again into build/reproduce, and compare them with figures/
@@ -81,7 +84,7 @@ reproduce: $(READY) ## Run the experiments again into build/reproduce, and compa
 	@$(BIN)python -m tools.reproduce build/reproduce --only $(ONLY)
 
 numbers: $(READY) ## Fill in the README's and the manual's numbers from figures/
-	$(BIN)python -m tools.numbers
+	@$(NUMBERS)
 
 bench: $(READY) ## Measure speed, memory and accuracy beside the peers. PARTS=nuts runs one part
 	$(if $(VENV),$(INSTALL) --editable '.[benchmarks]')
@@ -89,6 +92,7 @@ bench: $(READY) ## Measure speed, memory and accuracy beside the peers. PARTS=nu
 	$(BIN)python tests/benchmarks $(PARTS) $(if $(SMALL),--quick,--into figures/8_benchmarks)
 	$(if $(SMALL),,$(BIN)jupyter nbconvert --to notebook --execute --inplace \
 		--ExecutePreprocessor.record_timing=False notebooks/8_benchmarks.ipynb)
+	@$(if $(SMALL),,$(NUMBERS))
 
 notebooks: $(READY) ## Bring each notebook and its script into step, and run it in place
 	$(BIN)jupytext --sync notebooks/*.py

@@ -92,6 +92,7 @@ def _chapter(path: Path, root: Path, source: Path) -> list[tuple[str, str]]:
         tags = cell.metadata.get("tags", [])
         if cell.cell_type == "markdown":
             cell.source = STATEMENT.sub(box, _relinked(cell.source, path, root, source))
+            cell.source += _full_size(cell.source)
         elif folded := [FOLDED[tag] for tag in tags if tag in FOLDED]:
             tags.append("hide-input")
             labels = {f"code_prompt_{do}": f"{do.title()} {folded[0]}" for do in ("show", "hide")}
@@ -101,6 +102,12 @@ def _chapter(path: Path, root: Path, source: Path) -> list[tuple[str, str]]:
     title.source = title.source.replace("\n", f"\n\n{link}\n\n", 1)
     _write(source / path.relative_to(root), nbformat.writes(notebook))
     return stated
+
+
+def _full_size(caption: str) -> str:
+    """The figures that a rehearsal's caption links to, to be shown below it."""
+    links = LINK.findall(caption) if caption.startswith("*Rehearsal") else []
+    return "".join(f"\n\n![At full size]({link})\n\n*The full experiment.*" for link in links)
 
 
 def _statements(stated: dict[Path, list[tuple[str, str]]], book: dict[Path, str]) -> str:

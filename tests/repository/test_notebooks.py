@@ -58,6 +58,16 @@ def test_solutions_checks_and_drawing_code_are_folded_in_jupyter(name):
             assert cell.metadata.get("jupyter", {}).get("source_hidden"), cell.source
 
 
+@pytest.mark.parametrize("name", [name for name in NAMES if name != "8_benchmarks"])
+def test_a_caption_under_each_saved_figure_says_its_size(name):
+    linked = []
+    for cell, caption in itertools.pairwise(cells_of(name)):
+        if cell.cell_type == "code" and re.search(r"plots\.show\(.*, figures, ", cell.source):
+            assert caption.source.startswith(("*Rehearsal", "*Full size")), cell.source
+            linked += re.findall(rf"\]\(\.\./figures/{name}/(.+?)\)", caption.source)
+    assert sorted(linked) == sorted(p.name for p in FOLDER.parent.glob(f"figures/{name}/*.png"))
+
+
 @pytest.mark.parametrize("name", WITH_EXERCISES)
 def test_a_chapter_has_two_or_three_exercises_with_folded_solutions_that_assert(name):
     assert EXERCISE.findall(text_of("markdown", [name])) in (["1", "2"], ["1", "2", "3"])

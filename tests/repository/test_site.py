@@ -65,12 +65,28 @@ def test_the_menu_has_every_page_and_next_follows_the_reading_guide(pages):
         assert re.search(rf'"prev-page" href="(\S+/)?{Path(first).name}"', pages[second])
 
 
+def rehearsed(cells):
+    captions = [cell.source for cell in cells if cell.source.startswith("*Rehearsal")]
+    return re.findall(r"\]\((.+?)\)", " ".join(captions))
+
+
+def test_a_rehearsal_is_followed_by_the_full_figure(site, pages):
+    for path in CHAPTERS:
+        shown = re.findall(r'<img alt="At full size" src="../(.+?)"', pages[page_of(path)])
+        full = rehearsed(nbformat.read(path, as_version=4).cells)
+        assert [(site / name).read_bytes() for name in shown] == [
+            (path.parent / link).read_bytes() for link in full
+        ]
+    assert "At full size" in pages["notebooks/7_seller.html"]
+
+
 def test_a_chapter_has_its_figures_maths_folds_statements_and_notebook(pages):
     for path in CHAPTERS:
         cells, page = nbformat.read(path, as_version=4).cells, pages[page_of(path)]
         outputs = [out.get("data", {}) for cell in cells for out in cell.get("outputs", [])]
         prose = "\n\n".join(cell.source for cell in cells if cell.cell_type == "markdown")
         pictures = sum("image/png" in output for output in outputs) + prose.count("![")
+        pictures += len(rehearsed(cells))
         assert len(re.findall(r'<img [^>]*src="../_images/', page)) == pictures, path
         assert page.count('<div class="equation"><math') >= prose.count("$$") // 2, path
         tags = [t for c in cells if c.cell_type == "code" for t in c.metadata.get("tags", [])]

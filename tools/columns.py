@@ -1,0 +1,65 @@
+"""A column of a stored table, narrowed by labels until one number is left."""
+
+import csv
+import math
+import statistics
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import NamedTuple
+
+from tools import FIGURES
+from tools.reproduce import ERROR
+
+
+class Number(NamedTuple):
+    value: float
+    se: float | None = None
+
+
+@dataclass(frozen=True)
+class Column:
+    """`Column("5_1_tables/table_2", "mean")("i", 25)` keeps the rows with the cells i and 25."""
+
+    table: str
+    name: str
+    times: float = 1
+    labels: tuple[str, ...] = ()
+
+    def __call__(self, *labels: object) -> "Column":
+        return replace(self, labels=(*self.labels, *map(str, labels)))
+
+    @property
+    def percent(self) -> "Column":
+        return replace(self, times=100)
+
+    @property
+    def numbers(self) -> list[Number]:
+        with (FIGURES / f"{self.table}.csv").open(encoding="utf-8", newline="") as file:
+            header, *rows = csv.reader(file)
+        if self.name not in header:
+            raise LookupError(f"{self.table}.csv has no column {self.name!r}")
+        if not (rows := [row for row in rows if set(self.labels) <= set(row)]):
+            raise LookupError(f"{self.table}.csv has no row with {', '.join(self.labels)}")
+        k = header.index(self.name)
+        width = 2 if ERROR.fullmatch([*header, ""][k + 1]) else 1
+        return [
+            Number(*(self.times * float(cell) for cell in row[k : k + width] if cell))
+            for row in rows
+        ]
+
+    @property
+    def only(self) -> Number:
+        first, *others = self.numbers
+        if others:
+            raise LookupError(f"{self.table}.csv has several rows with {', '.join(self.labels)}")
+        return first
+
+    @property
+    def mean(self) -> Number:
+        """Of rows that are independent repeats."""
+        values = list(self)
+        return Number(statistics.fmean(values), statistics.stdev(values) / math.sqrt(len(values)))
+
+    def __iter__(self) -> Iterator[float]:
+        """So that `min`, `max` and `sum` take a column."""
+        return (number.value for number in self.numbers)
