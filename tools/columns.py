@@ -32,6 +32,9 @@ class Column:
     def percent(self) -> "Column":
         return replace(self, times=100)
 
+    def __neg__(self) -> "Column":
+        return replace(self, times=-self.times)
+
     @property
     def numbers(self) -> list[Number]:
         with (FIGURES / f"{self.table}.csv").open(encoding="utf-8", newline="") as file:
@@ -42,10 +45,10 @@ class Column:
             raise LookupError(f"{self.table}.csv has no row with {', '.join(self.labels)}")
         k = header.index(self.name)
         width = 2 if ERROR.fullmatch([*header, ""][k + 1]) else 1
-        return [
-            Number(*(self.times * float(cell) for cell in row[k : k + width] if cell))
-            for row in rows
-        ]
+        return [self._number(*row[k : k + width]) for row in rows]
+
+    def _number(self, value: str, se: str = "") -> Number:
+        return Number(self.times * float(value), abs(self.times) * float(se) if se else None)
 
     @property
     def only(self) -> Number:
@@ -63,3 +66,6 @@ class Column:
     def __iter__(self) -> Iterator[float]:
         """So that `min`, `max` and `sum` take a column."""
         return (number.value for number in self.numbers)
+
+    def __len__(self) -> int:
+        return len(self.numbers)

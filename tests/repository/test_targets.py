@@ -30,8 +30,8 @@ def test_table_1_is_close_to_seeing_the_objectives(name, record):
         values.append([np.sum(fresh.solve(c) @ mu) for c in (mu, post.direction, hidden.mean(0))])
     best, ours, observer = np.transpose(values)
     gap, error = pooled(observer - ours, best)
-    record("observer", name, siolib=pooled(ours, best), observer=pooled(observer, best))
-    record("observer", name, gap=(gap, error), trials=TRIALS)
+    record("limit", name, siolib=pooled(ours, best), observer=pooled(observer, best))
+    record("limit", name, gap=(gap, error), trials=TRIALS)
     assert gap <= 4
 
 
