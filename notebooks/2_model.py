@@ -71,6 +71,9 @@ print(corners.x)
 plots.show(plots.polygon(corners), figures, "cones_in_2d")
 
 # %% [markdown]
+# *Full size.* It is [stored](../figures/2_model/cones_in_2d.png).
+
+# %% [markdown]
 # ## The cone is cut out by linear inequalities
 #
 # Stand at the vertex $x = (1, 0.75)$. Two edges leave it. Going down the first gives up some of
@@ -176,6 +179,9 @@ c = rng.standard_normal((trials, 3))
 plots.show(plots.polytope(corners_of(program, c)), figures, "cones_in_3d")
 
 # %% [markdown]
+# *Full size.* It is [stored](../figures/2_model/cones_in_3d.png).
+
+# %% [markdown]
 # At $(1, 1, 0)$ four constraints are active in three dimensions. Such a vertex is *degenerate*, and
 # it is common when prices and budgets are whole numbers. It is tempting to drop one normal and
 # invert the rest, but any three of the four give only part of the cone. So siolib keeps them all.
@@ -216,6 +222,9 @@ fixed = sio.Decisions(programs, programs.solve(mu))
 varying, hidden = sio.paper.simulate(programs, mu, kappa, seed=seed)
 figure = plots.arcs({"One objective": fixed, "A random objective": varying})
 plots.show(figure, figures, "figure_1")
+
+# %% [markdown]
+# *Full size.* It is [stored](../figures/2_model/figure_1.png).
 
 # %% [markdown]
 # The circle of objectives is unrolled here, so each cone is a bar. The lower panels count the bars

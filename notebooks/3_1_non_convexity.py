@@ -113,6 +113,9 @@ right.legend(frameon=False)
 plots.show(figure, figures, "figure_2")
 
 # %% [markdown]
+# *Full size.* It is [stored](../figures/3_1_non_convexity/figure_2.png).
+
+# %% [markdown]
 # On the left are the two cones, and on the right is $\log L$ as $\mu$ goes round the circle. The
 # direction $\mu = (1, 0)$, at 0 degrees, lies in both cones and is the best. Its opposite lies in
 # neither, and yet for a large $\kappa$ it is a peak too. Turning from there towards one cone gains
@@ -246,6 +249,9 @@ right.legend(frameon=False)
 plots.show(figure, figures, "the_gap")
 
 # %% [markdown]
+# *Full size.* It is [stored](../figures/3_1_non_convexity/the_gap.png).
+
+# %% [markdown]
 # On the left the gap in $L$ rises to 1. On the right the gap in $\log L$ becomes parallel to the
 # dashed line. It lies above the line because the fine leaves out a factor that changes more slowly.
 
@@ -294,6 +300,9 @@ axes.axhline(threshold, color="black", linestyle=":", label="Threshold")
 axes.set(xlabel="Direction of μ, in degrees", ylabel="κ", xticks=range(0, 271, 90))
 axes.legend(loc="upper left")
 plots.show(figure, figures, "two_ascents")
+
+# %% [markdown]
+# *Full size.* It is [stored](../figures/3_1_non_convexity/two_ascents.png).
 
 # %% [markdown]
 # Lighter shades are higher. Both paths start at 150 degrees, and stop at their dots. Only the one
@@ -351,6 +360,10 @@ right.legend(frameon=False)
 for axes in (left, right):
     axes.axvspan(np.degrees(valley), 360 - np.degrees(valley), color=plots.GREY, alpha=0.12, lw=0)
 plots.show(figure, figures, "climbing_against_sampling")
+
+# %% [markdown]
+# *Rehearsal.* See
+# [the full experiment](../figures/3_1_non_convexity/climbing_against_sampling.png).
 
 # %% [markdown]
 # The basin is shaded. On the left, every climber that starts in it ends on the false peak. On the

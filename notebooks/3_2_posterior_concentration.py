@@ -375,6 +375,11 @@ def draw_rates(results, along, name, M):
 draw_rates(by_T, "T", "Decisions", M=0.024)
 draw_rates(by_n, "n", "Items", M=1 / 15)
 
+# %% [markdown]
+# *Rehearsal.* See the full experiment, by
+# [decisions](../figures/3_2_posterior_concentration/against_decisions.png) and by
+# [items](../figures/3_2_posterior_concentration/against_items.png).
+
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Every fit converged. Both bounds are over 100 times the measures, and 10 times their ceilings.
 both = pd.concat([by_T, by_n])

@@ -360,6 +360,9 @@ right.set(xlabel="κ")
 left.legend(frameon=False)
 plots.show(figure, figures, "against_the_grid")
 
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/3_2_posterior_sampling/against_the_grid.png).
+
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Both samplers have the grid's means.
 for name, post in posts.items():

@@ -424,6 +424,9 @@ def experiment(n):
 posts, table = experiment(few)
 table.round(3)
 
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/3_3_gibbs_sampler/chains_for_5_items.png).
+
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Both samplers are accurate, but only the Gibbs chains pass.
 assert table.loc["siolib", "largest R-hat"] <= 1.01 < table.loc["Algorithm 3", "largest R-hat"]
@@ -446,6 +449,9 @@ az.summary(posts["siolib"].to_arviz(), round_to=3)
 posts, table = experiment(many)
 print(next(note for note in posts["Algorithm 3"].notes if "Monte Carlo points" in note))
 table.round(3)
+
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/3_3_gibbs_sampler/chains_for_25_items.png).
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # siolib's chains pass, come close to the observer, and leave Algorithm 3 well behind.

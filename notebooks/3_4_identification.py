@@ -244,6 +244,9 @@ plots.show(figure, figures, "figure_3")
 save_table(surveys[["M", "s.e."]], figures, "constant_m")
 surveys.drop(columns="TV").round(4)
 
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/3_4_identification/figure_3.png).
+
 # %% tags=["check"] jupyter={"source_hidden": true}
 # TV is under its upper bound, M is small but positive, and the worst point has too large a κ.
 for _, row in surveys.iterrows():
@@ -430,6 +433,9 @@ ends = pd.DataFrame(ends | {"predictive TV": predictive[:, -1], "its rate": slop
 ends = pd.DataFrame({"mean": ends.mean(), "se": ends.sem()}).rename_axis("measure")
 save_table(ends, figures, "counterexample")
 ends.map("{:.3g}".format)
+
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/3_4_identification/corollary_2.png).
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # In every sample the plan's error ends far above its bound. The predictive law has the rate -1/2.

@@ -106,6 +106,9 @@ axes.set(xlabel="Direction of c, in degrees", ylabel="Share of decisions explain
 axes.legend(frameon=False)
 plots.show(figure, figures, "count_on_the_circle")
 
+# %% [markdown]
+# *Full size.* It is [stored](../figures/4_1_margin_bounds/count_on_the_circle.png).
+
 # %% tags=["check"] jupyter={"source_hidden": true}
 # The peak is at c*, a margin lowers it, and the plain count has a spike on each axis.
 assert abs(degrees[share[0].argmax()] - true_angle) < 3
@@ -214,6 +217,9 @@ axes.plot(T, bound, "--", label="Proposition 3")
 axes.set(xscale="log", xlabel="Decisions, T", ylabel="Largest change in the share", ylim=0)
 axes.legend(frameon=False)
 plots.show(figure, figures, "proposition_3")
+
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/4_1_margin_bounds/proposition_3.png).
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # The bound holds in every trial, and the measured change is near delta.
@@ -361,6 +367,9 @@ right.set(title="Two items of equal value", xlabel="γ")
 for axes in (left, right):
     axes.legend(frameon=False, loc="lower right")
 plots.show(figure, figures, "lemma_13")
+
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/4_1_margin_bounds/lemma_13.png).
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # L is about 20. The lemma holds for spread prices, and needs the density for crowded ones.
@@ -556,6 +565,10 @@ for axes, name, top in ((left, "Overfit", 1e8), (right, "1 − Acc", 1e3)):
     axes.set_ylim(top=top)
     axes.legend(frameon=False, loc="upper right")
 plots.show(figure, figures, "proposition_4_and_theorem_2")
+
+# %% [markdown]
+# *Rehearsal.* See
+# [the full experiment](../figures/4_1_margin_bounds/proposition_4_and_theorem_2.png).
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Both bounds exceed 1, the overfit is small, and the tiny margin beats the theorem's.

@@ -357,6 +357,9 @@ panels[0].set_ylabel("Share of the same decisions")
 panels[0].legend(frameon=False)
 plots.show(figure, figures, "sweep_of_gamma")
 
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/4_1_robust_search/sweep_of_gamma.png).
+
 # %% tags=["check"] jupyter={"source_hidden": true}
 # fit_robust is above 99 %, a small margin beats the wide one, and c* seldom has the wide one.
 means = scores.groupby("n").mean()

@@ -196,6 +196,9 @@ axes.set(yscale="log", ylim=(1e-3, 3), xlabel="δ", ylabel="Mean loss of c*")
 axes.legend(frameon=False, loc="lower right")
 plots.show(figure, figures, "proposition_5")
 
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/4_2_online_regret/proposition_5.png).
+
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Reversal is worse than mild corruption, grows in step with delta, and is far below the bound.
 assert np.all(np.mean(mild, axis=0) < np.mean(worst, axis=0))
@@ -554,6 +557,9 @@ left.set(xscale="log", yscale="log", xlim=(3, T), xlabel="Round", ylabel="Mean l
 accuracy.set(xlabel="Round", ylabel="Share of c*'s decisions made", ylim=(0, 1))
 figure.legend(loc="outside upper center", ncols=4, frameon=False)
 plots.show(figure, figures, "regret_and_accuracy")
+
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/4_2_online_regret/regret_and_accuracy.png).
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # The theorems exceed 2D here. The sketch's bound does not, and the losses are far below all three.

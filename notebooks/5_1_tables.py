@@ -240,6 +240,9 @@ def draw(name, measure):
 draw("table_1_gaussian", "value")
 lay_out(summaries["table_1_gaussian"], "value")
 
+# %% [markdown]
+# *Full size.* It is [stored](../figures/5_1_tables/table_1_gaussian.png).
+
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Algorithm 3 falls at 25 items, near the printed numbers, and siolib keeps over 90 %.
 value, error = cells("table_1_gaussian", "value"), cells("table_1_gaussian", "value", "se")
@@ -267,6 +270,9 @@ assert cells("table_1_gaussian", "same decision").loc[~few, "siolib"].max() < 0.
 # %%
 draw("table_1_corrupted", "accuracy")
 lay_out(summaries["table_1_corrupted"], "accuracy")
+
+# %% [markdown]
+# *Full size.* It is [stored](../figures/5_1_tables/table_1_corrupted.png).
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Our Algorithm 4 matches the printed rows up to 5 items and not at 25. fit_robust is above 99 %.
@@ -310,6 +316,9 @@ assert accuracy["siolib"].min() > 0.99
 # %%
 draw("table_2", "running accuracy")
 lay_out(summaries["table_2"], "running accuracy")
+
+# %% [markdown]
+# *Full size.* It is [stored](../figures/5_1_tables/table_2.png).
 
 # %% [markdown]
 # The other half of Table 2 is the regret. This is the mean

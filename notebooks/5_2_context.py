@@ -187,6 +187,9 @@ assert np.all(np.abs(small["mean"] - true_line) < 4 * small["sd"])
 plots.show(post.plot(), figures, "coefficients")
 
 # %% [markdown]
+# *Full size.* [The stored one](../figures/5_2_context/coefficients.png) has another seed.
+
+# %% [markdown]
 # ## Forecasts for new days
 #
 # To forecast, we take coefficients from the posterior, form $\eta$ for the new day, draw an
@@ -208,6 +211,9 @@ for i, item in enumerate(items):
 axes.set(xlabel="Heat, in degrees", ylabel="Mean quantity bought")
 axes.legend(frameon=False)
 plots.show(figure, figures, "forecast")
+
+# %% [markdown]
+# *Full size.* [The stored one](../figures/5_2_context/forecast.png) has another seed.
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Check: the forecasts are near the truth, and tea sells best on mild days.

@@ -97,6 +97,9 @@ shares.set_axis(names).plot.bar(ax=right, rot=0, color=[plots.GREY, plots.ORANGE
 right.set(xlabel="Vertex", ylabel="Share of decisions")
 plots.show(figure, figures, "snapping")
 
+# %% [markdown]
+# *Full size.* [The stored one](../figures/5_2_noisy_decisions/snapping.png) has another seed.
+
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Check: siolib snaps as we do, and snapping drains the commonest vertex.
 assert np.mean(nearest(records.nearest) == near) > 0.99
@@ -392,6 +395,9 @@ for axes, name in ((left, "Error in η"), (right, "Total variation distance")):
     plots.label_sizes(axes, lengths)
     axes.legend(frameon=False)
 plots.show(figure, figures, "theorem_5")
+
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/5_2_noisy_decisions/theorem_5.png).
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Check: the error falls only when the noise is modelled, and the radius is above 1.

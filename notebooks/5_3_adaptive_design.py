@@ -313,6 +313,9 @@ panels[0].legend(frameon=False)
 plots.show(figure, figures, "adaptive")
 
 # %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/5_3_adaptive_design/adaptive.png).
+
+# %% [markdown]
 # The figure shows the logarithm, to base 10, of the squared error in $\eta$. Lower is better, and a
 # gap of 0.3 is a factor of two. By default each line has only two trials, too few to rank designs
 # that are close.

@@ -137,6 +137,9 @@ right.set(xlabel="Lead of the first item", ylabel="Second's share over third's",
 left.legend(frameon=False)
 plots.show(figure, figures, "against_the_logit")
 
+# %% [markdown]
+# *Full size.* It is [stored](../figures/5_3_choice_models/against_the_logit.png).
+
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Check: the shares are close, and our ratio moves with the first item.
 ratio = ours[:, 1] / ours[:, 2]

@@ -181,6 +181,9 @@ right.plot([1, 5, 5], [1, 1, 0], ":", color="black")
 right.set(xscale="log", xlabel="Assumed κ", ylabel="Length of the estimate of μ", ylim=0)
 plots.show(figure, figures, "equation_45")
 
+# %% [markdown]
+# *Full size.* [The stored one](../figures/5_3_chosen_constraints/equation_45.png) has another seed.
+
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Check: the estimates are near the truth, p rises, and the length falls, so it is 1 only once.
 assert norm(estimate - truth) < 0.07
@@ -250,6 +253,9 @@ for axes, (kappa, rows) in zip(panels, results.groupby("kappa"), strict=True):
 panels[0].set_ylabel("Error in μ")
 panels[0].legend(frameon=False)
 plots.show(figure, figures, "sign_queries")
+
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/5_3_chosen_constraints/sign_queries.png).
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Check: at κ = 5 the errors fall and κ is found at no cost; at κ = 100 the method stalls.

@@ -260,6 +260,9 @@ axes.legend(loc="upper left", framealpha=1)
 plots.show(figure, figures, "path")
 
 # %% [markdown]
+# *Full size.* [The stored one](../figures/5_3_maximum_likelihood/path.png) has another seed.
+
+# %% [markdown]
 # The grey lines are contours of the log-likelihood. Both paths find the direction at once, and then
 # climb the ridge along $\kappa$, in ever shorter steps of EM.
 

@@ -100,11 +100,17 @@ checks = {"vMF": sio.check_fit(even, test, **quiet), "Gaussian": sio.check_fit(f
 plots.show(plots.checks(checks["vMF"]), figures, "checks_vmf")
 
 # %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/6_baskets/checks_vmf.png).
+
+# %% [markdown]
 # The covariance removes much of that misfit. The check still flags the gap that is left in fire
 # with private liability, whose cause we find below.
 
 # %%
 plots.show(plots.checks(checks["Gaussian"]), figures, "checks_gaussian")
+
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/6_baskets/checks_gaussian.png).
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Check: the data's size, what each fit is flagged for, and that the covariance halves the misfit.
@@ -130,6 +136,9 @@ figure, axes = plots.panels(height=5.5)
 figure.set_figwidth(7.5)
 matrix(axes, mean, 1, "Correlation of tastes")
 plots.show(figure, figures, "correlations")
+
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/6_baskets/correlations.png).
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Check: the household group, the farm group, and the moped, whose taste varies most.
@@ -262,6 +271,9 @@ axes.plot([3e-4, 1], [3e-4, 1], color=plots.GREY, linewidth=0.8)
 axes.set(xlabel="A basket's probability, by log_score", ylabel="Share of simulated baskets")
 axes.legend(frameon=False)
 plots.show(figure, figures, "rare_baskets")
+
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/6_baskets/rare_baskets.png).
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Check: some baskets have no hit, every score is finite, and the counts match the scores.

@@ -172,6 +172,9 @@ axes.set(xlabel="Mean cost, in money per MWh")
 axes.legend(frameon=False, loc="lower left")
 plots.show(figure, figures, "costs")
 
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/6_generators/costs.png).
+
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Check: each estimate is near the truth, and the widest interval is outside the anchors.
 free = costs.drop(known.index).query("caveat == ''")
@@ -299,3 +302,6 @@ axes.plot([0, 1], [0, 1], color=plots.GREY, linewidth=0.8)
 axes.set(xlabel="An interval's stated probability", ylabel="Share that hold the true cost")
 axes.legend(frameon=False)
 plots.show(figure, figures, "coverage")
+
+# %% [markdown]
+# *Full size.* It is [stored](../figures/6_generators/coverage.png).

@@ -114,11 +114,17 @@ with warnings.catch_warnings(action="ignore", category=sio.SiolibWarning):  # it
 plots.show(plots.checks(pooled_checks), figures, "checks_without_households")
 
 # %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/6_shoppers/checks_without_households.png).
+
+# %% [markdown]
 # With $u_h$, nothing is flagged. This is the fit that we shall trust.
 
 # %%
 checks = sio.check_fit(households, test, **quiet)
 plots.show(plots.checks(checks), figures, "checks_with_households")
+
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/6_shoppers/checks_with_households.png).
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Check: only the pooled fit is flagged, and only for the differences between households.
@@ -160,6 +166,9 @@ assert 1.5 < worth.loc["feature_feat", "median"] < 2.5
 size = {"simulations": simulations, **quiet}
 responses = sio.elasticities(households, test, "price", **size)
 plots.show(plots.elasticities(responses), figures, "elasticities")
+
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/6_shoppers/elasticities.png).
 
 # %% [markdown]
 # Yoplait's own elasticity is about −1.1. The pooled fit, which has the features alone, makes it
@@ -225,6 +234,9 @@ axes.set(xlabel="Change in Yoplait's price, in cents an ounce")
 axes.set(ylabel="Change in profit, in cents for\neach ounce of yogurt sold")
 axes.legend(frameon=False)
 plots.show(figure, figures, "profit")
+
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/6_shoppers/profit.png).
 
 # %% [markdown]
 # The figure shows the change in profit at each change of price, with 90 % intervals. The pooled

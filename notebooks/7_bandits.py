@@ -224,6 +224,9 @@ axes[0].set_ylabel("Density")
 axes[0].legend(frameon=False, loc="upper left")
 plots.show(figure, figures, "lemma_1")
 
+# %% [markdown]
+# *Full size.* [The stored one](../figures/7_bandits/lemma_1.png) has another seed.
+
 # %% tags=["check"] jupyter={"source_hidden": true}
 # The sampler matches the runs kept, the prior does not, and the unplayed arm has moved up.
 for a in range(3):
@@ -454,6 +457,9 @@ plots.show(figure, figures, "regret")
 final = pd.DataFrame({name: own[:, -1] for name, own in curves.items()})
 table = pd.DataFrame({"regret": final.mean(), "se": final.sem()})
 save_table(table.rename_axis("model"), figures, "regret")
+
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/7_bandits/regret.png).
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Without latent features the late regret is far higher, and with them the curve bends over.

@@ -143,6 +143,9 @@ figure.legend(*axes[0].get_legend_handles_labels(), frameon=False, loc="outside 
 plots.show(figure, figures, "regret")
 
 # %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/7_bandits_compared/regret.png).
+
+# %% [markdown]
 # The figure shows each policy's regret so far, with a band of one standard error. A curve that goes
 # flat has found the good arms. The linear policy has no term for each arm, so it never stops
 # losing. But at full size, tuned LinUCB on $[x; e]$ beats GCL-PSMC under both links.
@@ -253,6 +256,9 @@ figure, axes = plots.panels()
 draw(axes, curves, "MovieLens, in stars")
 figure.legend(frameon=False, loc="outside right center")
 plots.show(figure, figures, "ratings")
+
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/7_bandits_compared/ratings.png).
 
 # %% [markdown]
 # The figure shows the regret in stars, added up over the rounds.

@@ -328,6 +328,9 @@ for panel, title in (left, "Truths from the prior"), (right, "The hard problems"
     panel.legend(frameon=False, loc="upper left")
 plots.show(figure, figures, "theorems_1_and_2")
 
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/7_bandits_regret/theorems_1_and_2.png).
+
 # %% tags=["check"] jupyter={"source_hidden": true}
 # The upper bound exceeds ΔT, the lower one holds, and a prior that knows the leader has no regret.
 assert np.all(np.mean(ceiling, axis=0) > times)
@@ -443,6 +446,9 @@ for panel, ticks in (left, sweeps[::2]), (right, checks):
     panel.legend(frameon=False)
 plots.show(figure, figures, "theorems_3_and_4")
 
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/7_bandits_regret/theorems_3_and_4.png).
+
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Cold chains start above chance and come near it, and one warm collapsed sweep stays near it.
 assert all(distances[-1] < 2 * chance for distances in cold.values())
@@ -527,6 +533,9 @@ for panel, method in zip(axes, ["gibbs", "collapsed"], strict=True):
 axes[0].set_ylabel("Draws")
 figure.legend(*panel.get_legend_handles_labels(), frameon=False, loc="outside right center")
 plots.show(figure, figures, "ranks")
+
+# %% [markdown]
+# *Full size.* [The stored one](../figures/7_bandits_regret/ranks.png) has another seed.
 
 # %% [markdown]
 # ## The answer, and its limits

@@ -93,6 +93,9 @@ axes[0].set_ylabel("Expected profit")
 plots.show(figure, figures, "markets")
 
 # %% [markdown]
+# *Full size.* [The stored one](../figures/7_seller/markets.png) has another seed.
+
+# %% [markdown]
 # ## Is the seller's chain the posterior?
 #
 # The basket seller cannot afford a fresh fit in every round. It keeps one Markov chain running, and
@@ -177,6 +180,9 @@ for panel, (kind, own) in zip(axes, curves.items(), strict=True):
 axes[0].set_ylabel("Regret")
 figure.legend(*panel.get_legend_handles_labels(), frameon=False, loc="outside lower center", ncol=4)
 plots.show(figure, figures, "regret")
+
+# %% [markdown]
+# *Rehearsal.* See [the full experiment](../figures/7_seller/regret.png).
 
 # %% [markdown]
 # The figure shows the regret so far, with a band of one standard error. The flatter a curve, the

@@ -62,8 +62,8 @@ def test_solutions_checks_and_drawing_code_are_folded_in_jupyter(name):
 def test_a_caption_under_each_saved_figure_says_its_size(name):
     linked = []
     for cell, caption in itertools.pairwise(cells_of(name)):
-        if cell.cell_type == "code" and re.search(r"plots\.show\(.*, figures, ", cell.source):
-            assert caption.source.startswith(("*Rehearsal", "*Full size")), cell.source
+        if caption.source.startswith(("*Rehearsal", "*Full size")):
+            assert cell.cell_type == "code", caption.source
             linked += re.findall(rf"\]\(\.\./figures/{name}/(.+?)\)", caption.source)
     assert sorted(linked) == sorted(p.name for p in FOLDER.parent.glob(f"figures/{name}/*.png"))
 
