@@ -213,8 +213,8 @@ assert np.all(shares.loc[2, ["car", "moped"]] < shares.loc[1, ["car", "moped"]] 
 # pairwise logit. The table above suggested the column, and it is the only one that we tried.
 #
 # Few customers hold a rare policy alone, so those coefficients mix slowly, and the diagnostics
-# take several times as long to pass as before. We want only the score, and so fix the chains' length
-# at full size too.
+# take several times as long to pass as before. We want only the score, and so fix the chains'
+# length at full size too.
 
 # %% tags=["nbval-ignore-output"]
 several = pd.DataFrame({"several": data.x.sum(axis=1) > 1})

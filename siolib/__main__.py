@@ -1,5 +1,5 @@
 """`python -m siolib`."""
 
-from siolib.cli import main
+from siolib.cli import console
 
-raise SystemExit(main())
+raise SystemExit(console())

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import pandas as pd
 
 from siolib.base.arrays import Bools, Floats
+from siolib.base.errors import warn
 from siolib.base.names import bulleted
 
 
@@ -51,6 +52,12 @@ class Finding(NamedTuple):
     rows: Bools | None = None
     caveat: Caveat = Caveat.NONE
     from_data: bool = True  # other decisions could lift it, so it deserves a warning
+
+
+def warn_of(findings: list[Finding]) -> None:
+    for finding in findings:
+        if finding.from_data:
+            warn(finding.note)
 
 
 def caveats(findings: list[Finding], rows: int) -> list[Caveat]:

@@ -5,6 +5,7 @@ from functools import partial
 from importlib import import_module
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
+from importlib.util import find_spec
 from typing import Any
 
 # Each module, and the paths that it has taken over. A folder's entry covers the modules in it.
@@ -22,9 +23,10 @@ OLD_PATHS = {
     "cones.facets": ["robust.facets"],
     "cones.packing": ["posterior.packing"],
     "decisions.decisions": ["decisions", "integers"],
-    "decisions.identification": ["posterior.identification", "unseen"],
+    "decisions.identification": ["posterior.identification"],
     "decisions.joining": ["joining"],
     "decisions.noise": ["noise"],
+    "decisions.unseen": ["unseen"],
     "experiments.repeats": ["experiments.running"],
     "experiments.trials": ["experiments.entries"],
     "families.gaussian": ["posterior.gaussian"],
@@ -78,8 +80,14 @@ class Forwarder(MetaPathFinder, Loader):
 
 
 def serve_old_paths() -> None:
-    """For when the core has loaded. A folder of it that took a module's name serves its names."""
+    """A folder that took a module's name serves that module's names."""
     for old, new in MOVED.items():
         if new.startswith(f"{old}."):
-            vars(sys.modules[old])["__getattr__"] = partial(getattr, sys.modules[new])
+            vars(import_module(old))["__getattr__"] = partial(_served, old, new)
     sys.meta_path.insert(0, Forwarder())
+
+
+def _served(folder: str, module: str, name: str) -> Any:
+    if name.startswith("__") or find_spec(f"{folder}.{name}"):  # the import system's own questions
+        raise AttributeError(name)
+    return getattr(import_module(module), name)

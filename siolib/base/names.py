@@ -2,19 +2,22 @@
 
 import re
 import textwrap
-from collections import Counter
-from collections.abc import Iterable
+import unicodedata
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from itertools import combinations
+from itertools import combinations, product, takewhile
 from typing import Any, Literal, SupportsIndex
 
+import numpy as np
 import pandas as pd
 
 from siolib.base.arrays import Ints
-from siolib.base.errors import InputError
+from siolib.base.errors import InputError, warn
 
 RowKind = Literal["budget", "count", "limit", "atleast", "equal"]
 NO_LINE = -1
+SEPARATORS = re.compile(r"""(?:[\s_,;:/'"()\[\]{}]|(?<!\d)\.|\.(?!\d)|(?<=[\w\s])-(?=[\w\s]))+""")
 RELATIONS = {
     "limit": ("<=", "the limit on"),
     "atleast": (">=", "the floor on"),
@@ -58,6 +61,7 @@ class Names:
     equalities: tuple[Row, ...] | None = None
     lines: Ints | None = None  # (T, n) where each item stands in its table, or NO_LINE
     line_word: str = "line"
+    index: Any = None  # of pandas input with a row for each decision
 
     def decision(self, t: int) -> str:
         return repr(self.decisions[t]) if self.decisions else str(t)
@@ -86,6 +90,7 @@ class Names:
         return replace(
             self,
             decisions=tuple(self.decisions[t] for t in rows) if self.decisions else None,
+            index=None,
             lines=None if self.lines is None else self.lines[rows],
         )
 
@@ -110,18 +115,111 @@ def item_labels(value: Any) -> tuple[str, ...] | None:
     return labels if named else None
 
 
-def require_one_order(labelled: dict[str, tuple[str, ...] | None]) -> None:
-    """Arrays are matched by position, so refuse the same labels in two orders."""
+def name_key(name: str) -> str:
+    """The one rule for names: two spellings with the same key are the same name.
+
+    Letter case, width, spacing and punctuation make no difference, and 7.0 is 7. A sign at either
+    end does, as in 'A-' and 'C#', and so do a decimal point and leading zeros.
+    """
+    text = unicodedata.normalize("NFKC", name).casefold().strip().rstrip(".")
+    text = re.sub(r"^([0-9]+)\.0+$", r"\1", text)
+    return SEPARATORS.sub("_", text).strip("_") or text
+
+
+def matches(written: Iterable[str], among: Iterable[str]) -> list[int | None]:
+    """Where each name stands: at its exact spelling, or else at the only one with its key."""
+    exact, alike = {name: k for k, name in enumerate(among)}, defaultdict(list)
+    for name, k in exact.items():
+        alike[name_key(name)].append(k)
+    only = {key: places[0] for key, places in alike.items() if len(places) == 1}
+    return [exact[name] if name in exact else only.get(name_key(name)) for name in written]
+
+
+def require_matches(written: Sequence[str], items: Sequence[str]) -> Ints:
+    """Where each of these items stands among a fit's."""
+    found = matches(written, items)
+    if unknown := [name for name, k in zip(written, found, strict=True) if k is None]:
+        raise InputError(f"The fit has not seen {listed(unknown)}; it has {listed(items)}.")
+    if twice := [name for name, k in zip(written, found, strict=True) if found.count(k) > 1]:
+        raise InputError(f"{listed(twice)} are spellings of one item. Keep one of them.")
+    return np.array(found)
+
+
+def label_order(labels: Sequence[str], items: Sequence[str], warns: bool = True) -> Sequence[str]:
+    """The items that pandas labels name, as 'tea' or as 'price_tea'. Empty if they name none."""
+    for names in (labels, _without_stem(labels)):
+        if any(k is not None for k in matches(names, items)):
+            return names
+    if warns:
+        warn(f"The columns {listed(labels)} were matched to the items {listed(items)} by position.")
+    return ()
+
+
+def _without_stem(labels: Sequence[str]) -> list[str]:
+    """Less the words that all of them start or end with."""
+    words = [name_key(label).split("_") for label in labels]
+    ends = (zip(*(own[::way] for own in words), strict=False) for way in (1, -1))
+    head, tail = (len(list(takewhile(lambda x: len(set(x)) == 1, end))) for end in ends)
+    return ["_".join(own[head : len(own) - tail]) for own in words]
+
+
+def require_one_order(labelled: dict[str, tuple[str, ...] | None], warns: bool = False) -> None:
+    """Arrays are matched by position, so refuse a name that stands in two places."""
     for (name, ours), (other, theirs) in combinations(labelled.items(), 2):
-        if ours and theirs and ours != theirs and set(ours) == set(theirs):
-            raise InputError(
-                f"The items are in different orders: {name} has {listed(ours)}, and {other} has "
-                f"{listed(theirs)}. Put them in one order."
+        if not ours or not theirs or ours == theirs:
+            continue
+        spellings = product(*((own, _without_stem(own)) for own in (ours, theirs)))
+        places = min((matches(*pair) for pair in spellings), key=lambda found: found.count(None))
+        both = f"{name} has {listed(ours)}, and {other} has {listed(theirs)}"
+        if any(k not in (None, j) for j, k in enumerate(places)):
+            raise InputError(f"The items are in different orders: {both}. Put them in one order.")
+        if warns and None in places:
+            warn(f"The items were matched by position: {both}.")
+
+
+def row_labels(**parts: Any) -> pd.Index | None:
+    """The first pandas index among these. Rows are matched by position, which is worth a warning
+    when two have the same labels in different orders."""
+    kinds = pd.DataFrame | pd.Series | pd.Index
+    found = {k: getattr(x, "index", x) for k, x in parts.items() if isinstance(x, kinds)}
+    for (name, ours), (other, theirs) in combinations(found.items(), 2):
+        if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():
+            warn(
+                f"{name} and {other} have the same index in different orders, and their rows were "
+                "matched by position. Align them with .loc or .reindex."
             )
+    return next(iter(found.values()), None)
+
+
+def number_names(
+    labels: Iterable[Any], others: Any = None, key: Callable[[str], str] = name_key
+) -> tuple[Ints, tuple[str, ...], list[str]]:
+    """Each label's number, the commonest spelling of each name, and a note on the other spellings.
+
+    They stay apart if that would give one of `others` the same name twice.
+    """
+    codes, distinct = pd.factorize(np.asarray(labels, dtype=object))
+    merged, keys = pd.factorize(np.array([key(label) for label in distinct], object))
+    if len(keys) == len(distinct):
+        return codes, tuple(distinct), []
+    if others is not None:
+        pairs = pd.DataFrame({"as written": codes, "merged": merged[codes], "other": others})
+        if pairs.drop_duplicates().duplicated(["merged", "other"]).any():
+            return codes, tuple(distinct), []
+    commonest = pd.Series(np.bincount(codes)).groupby(merged).idxmax().to_numpy()
+    note = (
+        f"Read as other spellings of names in the table: {listed(np.delete(distinct, commonest))}."
+    )
+    return merged[codes], tuple(distinct[commonest]), [note]
+
+
+def own_row_name(name: str) -> str:
+    """Pyomo writes the row cap[labour] as c_u_cap(labour)_."""
+    return re.sub(r"^[cr]_[lue]_(.+)_$", r"\1", name)
 
 
 def folded(name: str) -> str:
-    """A column's name as tables are read: letter case, and space, hyphen or underscore, are one."""
+    """How a column's name is spelled once it is read: in lower case, with underscores."""
     return re.sub(r"[\s_-]+", "_", name.strip().casefold())
 
 

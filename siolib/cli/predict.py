@@ -3,7 +3,6 @@
 import argparse
 import json
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -13,7 +12,7 @@ import siolib
 from siolib.base.arrays import Floats, generator, whole_number
 from siolib.base.compute import progress_bar
 from siolib.base.errors import InputError, recorded, warn
-from siolib.base.names import bulleted, listed, numbered
+from siolib.base.names import bulleted, numbered, require_matches
 from siolib.cli.shared import FIT_FILE, declare_shared, reading, records
 from siolib.io.files import replacing, require_spared
 from siolib.io.spreadsheets import WRITERS
@@ -50,7 +49,7 @@ def run(options: argparse.Namespace) -> None:
             columns = {"mean": _optima(fit, problems)}
         else:
             columns = _forecast(fit, problems, whole_number(options.draws, "--draws"), options.seed)
-    programs = problems.programs
+    programs, notes = problems.programs, list(dict.fromkeys([*problems.notes, *notes]))
     ids = programs.names.decisions or numbered("", len(programs))
     index = pd.MultiIndex.from_product([ids, programs.items], names=["decision", "item"])
     table = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
@@ -77,6 +76,7 @@ def _forecast(
         warn("The fit's chains had not converged, so these predictions may be wrong.")
     step, rng = max(1, NUMBERS_AT_ONCE // (draws * problems.programs.n)), generator(seed)
     fit, parts = fitted(post), []
+    fit.leaning({"": fit.match(problems)})
     with progress_bar("Predicting", len(problems), " programs", True) as bar:
         for start in range(0, len(problems), step):
             some = problems.take(np.arange(len(problems))[start : start + step])
@@ -99,8 +99,7 @@ def _forecast(
 def _optima(fit: RobustFit, problems: Problems) -> Floats:
     programs = problems.programs
     warn_of_unused(problems.covariates.labels)
-    if unknown := [item for item in programs.items if item not in fit.items]:
-        if tuple(fit.items) != numbered("x", len(programs.items)):
-            raise InputError(f"The fit has not seen {listed(unknown)}; it has {listed(fit.items)}.")
-        fit = replace(fit, items=programs.items)  # a fit without names aligns by position
-    return programs.solve(fit.direction[[fit.items.index(item) for item in programs.items]])
+    if tuple(fit.items) == numbered("x", programs.n) and not set(programs.items) & set(fit.items):
+        warn("The fit's items have no names, so the table's were matched to them by position.")
+        return programs.solve(fit.direction)
+    return programs.solve(fit.direction[require_matches(programs.items, fit.items)])

@@ -16,14 +16,14 @@ from siolib.base.errors import InputError
 from siolib.base.names import Names
 from siolib.cones.cone import TIE_TOLERANCE, Cone, line_basis, reaches
 from siolib.solvers import matrices
-from siolib.solvers.highs import Highs
-from siolib.solvers.matrices import Constraints, dense, is_shared
+from siolib.solvers.highs import ORDINARY, Highs
+from siolib.solvers.matrices import Constraints, dense, is_shared, once
 
 NOISE = 1e-13  # what rounding leaves of an exact zero in a unit normal
 FEW_COLUMNS = 100
 WELL_POSED = 1e-8  # the least singular value of a basis that is inverted as it stands
 WIDE, TOO_WIDE = 100, 1000  # items, from which an LP beats a dense cone: for a few points, for any
-FEW_POINTS = 10
+FEW_POINTS, FEW_PROGRAMS = 10, 100
 
 
 class Bases(NamedTuple):
@@ -220,9 +220,27 @@ class Cones:
             self._lines[key] = line_basis(dense(self.constraints.take(t).A_eq), fixed)
         return self._lines[key]
 
+    @cached_property
+    def units(self) -> Floats:
+        """(n,) A size for each item's quantity at which the rows' entries are alike."""
+        some = self.constraints.take(slice(None, None, -(-len(self.active) // FEW_PROGRAMS)))
+        parts = (abs(once(A)) for A in (some.A_ub, some.A_eq))
+        return matrices.even_columns(
+            matrices.stacked(*(A.max(0) if A.ndim == 3 else A for A in parts))
+        )
+
+    def hold_in_any_units(self, points: Floats) -> Bools:
+        """`hold`, where a coefficient that is tiny only through its unit is not a tie."""
+        if (units := self.units).max() < ORDINARY * units.min():
+            return self.hold(unit(points))
+        A_ub, b_ub, A_eq, b_eq, lower, upper = self.constraints
+        A_ub, A_eq = (A.multiply(units).tocsr() if issparse(A) else A * units for A in (A_ub, A_eq))
+        even = Constraints(A_ub, b_ub, A_eq, b_eq, lower / units, upper / units)
+        return Cones(even, self.active, self.names).hold(unit(points * units))
+
     def hold(self, points: Floats, margin: float = 0.0) -> Bools:
         """(T,) Is each unit point (T, n) in its decision's closed cone, and by this margin?"""
-        held, highs = np.ones(len(points), dtype=bool), None
+        held = np.ones(len(points), dtype=bool)
         for batch in self.bases(self.simple):
             normals, sizes = batch.facets()
             owner = batch.decisions.repeat(sizes)
@@ -233,7 +251,7 @@ class Cones:
             own = own[:1] if np.all(own == own[0]) else own
             is_wide = self.n > (WIDE if len(own) <= FEW_POINTS else TOO_WIDE)
             if margin == 0 and is_wide:
-                held[rows] = self._no_way_up(highs := highs or Highs(), rows[0], own)
+                held[rows] = ~self.ways_up(rows[0], own).any(axis=1)
             elif margin == 0:
                 held[rows] = self.cone(rows[0]).contains(own)
             else:
@@ -244,17 +262,19 @@ class Cones:
                     raise InputError(f"No margin for {place}. {error}") from None
         return held
 
-    def _no_way_up(self, highs: Highs, t: int, points: Floats) -> list[bool]:
-        """By Farkas' lemma, a point is in the cone when no feasible direction gains under it."""
+    def ways_up(self, t: int, points: Floats) -> Floats:
+        """For unit points: a feasible direction that gains under each, or zero if it has none.
+
+        By Farkas' lemma, it has none exactly when it is in the cone.
+        """
         A_ub, _, A_eq, b_eq, _, _ = self.constraints.take(t)
         rows, lower, upper = np.split(self.active[t], [-2 * self.n, -self.n])
         ways = Constraints(
             A_ub, np.where(rows, 0, np.inf), A_eq, 0 * b_eq, lower - 1.0, 1.0 - upper
         )
-        highs.load(ways, self.names.place(t))
-        return [
-            (way := highs.solve(c)) is not None and c @ unit(way) <= TIE_TOLERANCE for c in points
-        ]
+        (highs := Highs()).load(ways, self.names.place(t))
+        found = unit(np.array([highs.solve(c) for c in points]))
+        return found * (np.sum(found * points, axis=1, keepdims=True) > TIE_TOLERANCE)
 
     def generators(self, t: int) -> tuple[Bools, Floats, Floats]:
         """What settles decision t's cone: its active bounds, active rows and equalities."""

@@ -9,7 +9,14 @@ from numpy.typing import ArrayLike, NDArray
 
 from siolib.base.arrays import Bools, Floats, Rows, as_floats, first, positive_number, row_numbers
 from siolib.base.errors import InputError, warn
-from siolib.base.names import as_names, counted, item_labels, numbered, require_one_order
+from siolib.base.names import (
+    as_names,
+    counted,
+    item_labels,
+    numbered,
+    require_one_order,
+    row_labels,
+)
 from siolib.cones.batch import Cones
 from siolib.decisions.noise import checked_noise
 from siolib.decisions.observations import Observations
@@ -57,6 +64,8 @@ class Decisions:
         resolution = None if resolution is None else positive_number(resolution, "resolution")
         if (noise := checked_noise(noise)) and resolution:
             raise InputError("Give resolution or noise, not both: noise allows for rounding too.")
+        theirs = problems.programs.names.index
+        row_labels(x=x, programs=theirs, features=features, context=context, groups=groups)
         labels, x = item_labels(x), np.atleast_2d(as_floats(x, "x"))
         if x.size == 0:
             raise InputError("There are no decisions: x has no rows.")
@@ -65,6 +74,7 @@ class Decisions:
         (T, n), own = x.shape, problems.programs.names
         forward = problems.programs.sized(T, n, "x")
         items = (own.items or labels) if items is None else as_names(items, n, "items")
+        require_one_order({"x": labels, "programs": own.items or own.labels}, warns=True)
         require_one_order({"x": labels, "items": items, "programs": own.items or own.labels})
         forward = forward.with_names(items=items)
         require_finite(x, "The quantity", forward.names)

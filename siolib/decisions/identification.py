@@ -1,144 +1,237 @@
-"""What a set of decisions cannot tell about the objective, under any family of laws.
+"""The account of what a set of decisions identifies, from their cones and covariates alone.
 
-The `unseen` part of an objective changes no decision, because equalities hold it constant.
+Every family and every answer draws on it. docs/identification.md explains it.
 """
 
-from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
-import scipy.linalg
-from scipy.sparse import issparse
+from scipy.optimize import linprog
+from scipy.sparse import csr_array, issparse
+from scipy.sparse.csgraph import connected_components
 
-from siolib.base.arrays import Bools, Floats, Ints
-from siolib.base.errors import InputError
+from siolib.base.arrays import Bools, Floats, Ints, unit
 from siolib.base.fits import Caveat, Finding, Limit
 from siolib.base.names import listed
-from siolib.cones.batch import Cones
 from siolib.cones.cone import TIE_TOLERANCE, Cone
 from siolib.decisions.observations import Observations
-from siolib.programs.polyhedra import Polyhedra, any_vertices, is_knapsack
-from siolib.programs.problems import Problems
-from siolib.solvers.matrices import Matrix, blocks, is_shared
-from siolib.solvers.simplex import Boxed
+from siolib.decisions.recession import Recession, null_part, recession, shifts
+from siolib.decisions.unseen import PROGRAMS_TRIED, fixed_items, how_to_read
+from siolib.programs.polyhedra import is_knapsack
+from siolib.solvers.matrices import Matrix
 
-PROGRAMS_TRIED = 50
+MOVES = 1e-6  # the least part of a direction that counts, as a share of its largest
+MOST_CONTRASTS = 500
+TIED = (
+    "Not identified apart from each other: {}. They can change together and leave every decision "
+    "as it is, as when a covariate is constant or repeats others, or some items never meet the "
+    "rest. Forecasts hold only where that stays so."
+)
+AS_A_SET = (
+    "Bounded on one side only, as a set: {}. These could move together, with any other one-sided "
+    "items, and change no decision, so the prior settles how far."
+)
+APART = (
+    "Never on offer together with the rest: {}. Their level beside the others is not identified, "
+    "so compare coefficients only among items that were offered together."
+)
+IDLE = (
+    "Not identified, and held at 0: {}. A feature that is equal across a decision's items changes "
+    "no choice among them. If it describes the decision, name it context_NAME (or give context=)."
+)
 
 
-def unseen_directions(data: Observations, among: Floats | None = None) -> Floats:
-    """An orthonormal basis of what all decisions' equalities share, with those `among` earlier."""
-    if among is not None and not len(among):
-        return among
-    cones, shared = data.cones(), among
-    has_one = is_shared(cones.constraints.A_eq)
-    # What is plainly common to all decisions, and so ends the search when nothing else is left.
-    fixed = np.asarray(cones.fixed.all(axis=0))
-    least = cones.stated_lines(0, fixed) if has_one else np.empty((0, cones.n))
-    for lines in _lines(cones):
-        if shared is None:
-            shared = lines
+class Leeway(NamedTuple):
+    """What a fit keeps of the account: directions of its coefficients, as in `Recession`.
+
+    They are zero where nothing is open, and raise the objective to be maximised.
+    """
+
+    free: Floats
+    open: Floats
+    way: Floats  # at the size where it adds at most 1 to a fitted objective
+    decisions: int
+
+
+class Cause(NamedTuple):
+    note: str
+    caveat: Caveat
+    coefficients: Bools
+    is_of_items: bool = True  # then it holds for all of an item's rows, such as its spread
+
+    def rows(self, item_of: Ints) -> Bools:
+        own = np.pad(self.coefficients, (0, len(item_of) - len(self.coefficients)))
+        if not self.is_of_items:
+            return own
+        return own | (own[item_of] & (item_of >= 0)) | self.coefficients.all()
+
+
+@dataclass(frozen=True, eq=False)
+class Identification:
+    """For exact decisions. Noisy ones are taken to be at their nearest vertices."""
+
+    data: Observations
+    unseen: Floats
+
+    def findings(self, item_of: Ints) -> list[Finding]:
+        """For a summary whose rows start with the coefficients, and are about these items."""
+        found = [Finding(how_to_read(self.unseen), from_data=False)]
+        found += [Finding(Limit(x.note), x.rows(item_of), x.caveat) for x in self._causes]
+        if _has_unbounded_program(self.data):
+            note = (
+                "Some feasible sets are unbounded, so some objectives lead to no decision. The "
+                "fit acts as if a distant bound existed, and forecasts report the share that is "
+                "unbounded."
+            )
+            found.append(Finding(note, from_data=False))
+        return found
+
+    def identified(self, item_of: Ints) -> Bools:
+        """The rows of such a summary that have no caveat."""
+        rows = [cause.rows(item_of) for cause in self._causes]
+        return ~np.any([np.zeros(len(item_of), dtype=bool), *rows], axis=0)
+
+    @cached_property
+    def leeway(self) -> Leeway:
+        free, open_, way, _, scales, _ = self._recession
+        way = self._sparsest(way) * scales
+        size = np.abs(self._shifts(way)).max() or 1.0
+        free, open_ = (self._sparsest(direction) * scales for direction in (free, open_))
+        return Leeway(free, open_, way / size, len(self.data))
+
+    @cached_property
+    def contrasts(self) -> Floats | None:
+        """(k, ·) Identified combinations of the coefficients, on which chains are judged.
+
+        It is None when all are identified, and when none is.
+        """
+        _, open_, _, binding, scales, is_separated = self._recession
+        if is_separated or not open_.any():
+            return None
+        k = len(scales)
+        axes = 1.0 * (np.arange(k)[:, None] == np.arange(0, k, -(-k // MOST_CONTRASTS)))
+        parts = axes - null_part(binding, axes)
+        return parts[:, np.linalg.norm(parts, axis=0) > 0.01] / scales[:, None]
+
+    @property
+    def units(self) -> Floats:
+        """(n,) The sizes of the items' coefficients at which their trade-offs are even."""
+        return self._recession.scales[: len(self.data.items)]
+
+    @property
+    def idle(self) -> Bools:
+        """(p,) The features that change no decision's probability."""
+        n, p = len(self.data.items), len(self.data.covariates.features.names)
+        return np.logical_and(*self._alone)[n : n + p]
+
+    @cached_property
+    def _recession(self) -> Recession:
+        return recession(self.data, self.unseen)
+
+    def _shifts(self, theta: Floats) -> Floats:
+        (_, features, _), (_, context, _) = self.data.covariates
+        return shifts(theta, features, context, slice(None)) * self.data.programs.varies
+
+    @cached_property
+    def _alone(self) -> tuple[Bools, Bools]:
+        """The items and features whose gain could fall by itself, and those whose could rise."""
+        open_, n = self._recession.open, len(self.data.items)
+        can = np.zeros((2, len(open_)), dtype=bool)
+        if open_.any():
+            can[:, :n], cones = _one_sided(self.data), self.data.cones()
+            for j in range(n, n + len(self.data.covariates.features.names)):
+                own = self._shifts(np.eye(1, len(open_), j)[0])
+                can[:, j] = [cones.hold_in_any_units(way * own).all() for way in (-1, 1)]
+        return can[0], can[1]
+
+    def _sparsest(self, direction: Floats) -> Floats:
+        """The same direction but for its unseen part, chosen to move the fewest items."""
+        n, p = len(self.data.items), len(self.data.covariates.features.names)
+        found, hidden = direction.copy(), unit(self.unseen / self.units)
+        weights = np.where(np.logical_xor(*self._alone)[:n], 1e-6, 1.0)
+        for start in (0, *range(n + p, len(found), n)) if len(hidden) and found.any() else ():
+            own = found[start : start + n]  # a least-absolute-deviations fit, by its dual
+            bounds = np.column_stack([-weights, weights])
+            best = linprog(-own, A_eq=hidden, b_eq=np.zeros(len(hidden)), bounds=bounds)
+            own += best.eqlin.marginals @ hidden
+        return np.where(np.abs(found) > MOVES * np.abs(direction).max(), found, 0.0)
+
+    def _moved(self, direction: Floats, left: Bools) -> Bools:
+        """Across an equality either side of a gap may be the one to move, unless it is smaller."""
+        moved, n = (direction != 0) & left, len(self.data.items)
+        if len(self.unseen) and 2 * moved[:n].sum() >= left[:n].sum():
+            moved[:n] = left[:n]
+        return moved
+
+    @cached_property
+    def _causes(self) -> list[Cause]:
+        data, (can_fall, can_rise) = self.data, self._alone
+        n, (_, _, features), (_, _, context) = len(data.items), *data.covariates
+        labels = np.array(coefficient_names(data.items, features, context))
+        at_lower, at_upper = data.cones().always_at_bounds
+        sides = Caveat.ONLY_FROM_ABOVE, Caveat.ONLY_FROM_BELOW
+        low, high = sides if data.programs.sense == "max" else sides[::-1]
+        has_floor = data.programs.bounds[0][:, at_lower].any()
+        causes, left = [], np.ones(len(labels), dtype=bool)
+
+        def add(note: str, caveat: Caveat, mask: Bools) -> None:
+            if (mask := np.pad(mask, (0, len(left) - len(mask))) & left).any():
+                names = [*labels[n:][mask[n:]], *labels[:n][mask[:n]]]  # covariates come first
+                causes.append(Cause(note.format(listed(names)), caveat, mask, note != TIED))
+                left[mask] = False
+
+        for fact, caveat, mask in (
+            ("Never free to vary", Caveat.UNIDENTIFIED, fixed_items(self.unseen)),
+            ("Always at the lower bound" if has_floor else "Never chosen", low, at_lower),
+            ("Always at the upper bound", high, at_upper),
+            ("Never traded against the others", Caveat.UNIDENTIFIED, (can_fall & can_rise)[:n]),
+            ("Always as low as the constraints allow", low, can_fall[:n]),
+            ("Always as high as the constraints allow", high, can_rise[:n]),
+            ("No decision could have had less of it", low, can_fall & ~can_rise),
+            ("No decision could have had more of it", high, can_rise & ~can_fall),
+        ):
+            add(f"{fact}: {{}}. Such a coefficient is {caveat}.", caveat, mask)
+        add(APART, Caveat.UNIDENTIFIED, _apart(data, self.unseen))
+        add(IDLE, Caveat.UNIDENTIFIED, can_fall & can_rise)
+        left[n + len(features) :] &= np.tile(left[:n], len(context))
+        add(TIED, Caveat.UNIDENTIFIED, self._moved(self.leeway.free, left))
+        if are_alike(data):
+            fact = "There is only one decision" if len(data) == 1 else "All decisions are alike"
+            note = f"{fact}, so the objective is not identified beyond a region that explains it."
+            causes.append(Cause(note, Caveat.UNIDENTIFIED, np.ones_like(left)))
+        elif self._recession.is_separated:
+            fact = (
+                "The covariates alone explain" if len(left) > n else "One fixed objective explains"
+            )
+            note = (
+                f"{fact} the decisions, so the coefficients are not identified beyond a region, "
+                "nor their common size from above. The objective may vary less than shown, or not "
+                "at all."
+            )
+            causes.append(Cause(note, Caveat.LEFT_TO_THE_PRIOR, np.ones_like(left)))
         else:
-            mix, size, _ = np.linalg.svd(shared - shared @ lines.T @ lines, full_matrices=False)
-            shared = mix.T[size < 1e-8] @ shared
-        if np.abs(shared - shared @ least.T @ least).max(initial=0.0) < 1e-10:
-            break
-    return np.eye(cones.n) if shared is None else shared
+            add(AS_A_SET, Caveat.ONE_OF_A_SET, self._moved(self.leeway.open, left))
+        return causes
 
 
-def _lines(cones: Cones) -> Iterator[Floats]:
-    yield from map(cones.stated_lines, np.flatnonzero(cones.simple).tolist())
-    yield from (cone.lines for cone, _ in cones.each(~cones.simple))
+def coefficient_names(
+    items: list[str], features: tuple[str, ...], context: tuple[str, ...]
+) -> list[str]:
+    by_context = [f"context_{name}: {item}" for name in context for item in items]
+    return [*items, *(f"feature_{name}" for name in features), *by_context]
 
 
-def opens(problems: Problems, unseen: Floats) -> bool:
-    """Could any of these directions change a decision in these programs?"""
-    programs, directions = problems.programs, unseen[:, problems.columns]
-    if not len(unseen) or not isinstance(programs, Polyhedra):
-        return False
-    varies, A, kinds = programs.varies, programs.dense.A_eq, np.arange(len(programs))
-    if is_shared(A):  # then only the items on offer differ
-        varies, kinds = np.unique(varies, axis=0, return_inverse=True)
-    is_open = np.empty(len(varies), dtype=bool)
-    for part in blocks(len(varies), A[0].size + directions.size):
-        own = varies[part, None]
-        rows, left = A[: len(varies)][part] * own, directions * own
-        is_open[part] = np.abs(left - left @ np.linalg.pinv(rows) @ rows).max(axis=(1, 2)) > 1e-6
-    # Opposed inequalities may yet close what the equalities leave open.
-    suspects = np.flatnonzero(is_open[kinds.ravel()])[:PROGRAMS_TRIED]
-    if not len(suspects):
-        return False
-    few = programs.take(suspects)
-    data = Observations.of(Problems.of(few), any_vertices(few, Boxed.of(few.dense)))
-    return bool(np.abs(seen_part(directions, unseen_directions(data))).max() > 1e-6)
-
-
-def seen_basis(unseen: Floats) -> Floats:
-    """(n, k) An orthonormal basis, in columns, of what decisions can show."""
-    basis = scipy.linalg.null_space(unseen) if len(unseen) else np.eye(unseen.shape[1])
-    return np.ascontiguousarray(basis)
-
-
-def seen_part(vectors: Floats, unseen: Floats) -> Floats:
-    """`vectors` projected off the unseen directions, with rounding error cleared."""
-    return np.round(vectors - vectors @ unseen.T @ unseen, 14) if len(unseen) else vectors
-
-
-def fixed_items(unseen: Floats) -> Bools:
-    """(n,) The items that were never free to vary."""
-    return np.sum(unseen**2, axis=0) > 1 - 1e-8
-
-
-def how_to_read(unseen: Floats) -> Limit:
-    if fixed_items(unseen).sum() == len(unseen):
-        return Limit(
-            "The scale of the objective is not identified: only ratios of coefficients matter."
-        )
-    return Limit(
-        "The scale of the objective is not identified, nor is its part along the equalities that "
-        "all decisions share. Coefficients are shown with that part removed. Under sum x = k they "
-        "are differences from their average, so compare gaps between items, not their ratios."
-    )
-
-
-def findings(data: Observations, unseen: Floats, item_of: Ints) -> list[Finding]:
-    """What these decisions leave open under any family, in a summary with these `item_of` rows."""
-    items, found = np.array(data.items), [Finding(how_to_read(unseen), from_data=False)]
-    can_fall, can_rise = _one_sided(data)
-    at_lower, at_upper = data.cones().always_at_bounds
-    sides = Caveat.ONLY_FROM_ABOVE, Caveat.ONLY_FROM_BELOW
-    low, high = sides if data.programs.sense == "max" else sides[::-1]
-    has_floor = data.programs.bounds[0][:, at_lower].any()
-    left = np.ones(len(items), dtype=bool)
-    for mask, fact, caveat in (
-        (fixed_items(unseen), "Never free to vary", Caveat.UNIDENTIFIED),
-        (at_lower, "Always at the lower bound" if has_floor else "Never chosen", low),
-        (at_upper, "Always at the upper bound", high),
-        (can_fall, "Always as low as the constraints allow", low),
-        (can_rise, "Always as high as the constraints allow", high),
-    ):
-        if (mask := mask & left).any():
-            note = f"{fact}: {listed(items[mask])}. Such a coefficient is {caveat}."
-            found.append(Finding(Limit(note), np.append(mask, False)[item_of], caveat))
-            left &= ~mask
-
-    if are_alike(data):
-        fact = "There is only one decision" if len(data) == 1 else "All decisions are alike"
-        note = f"{fact}, so the objective is not identified beyond a region that explains it."
-        found.append(Finding(Limit(note), np.ones(len(item_of), dtype=bool), Caveat.UNIDENTIFIED))
-    if _has_unbounded_program(data):
-        note = (
-            "Some feasible sets are unbounded, so some objectives lead to no decision. The fit "
-            "acts as if a distant bound existed, and forecasts report the share that is unbounded."
-        )
-        found.append(Finding(note, from_data=False))
-    return found
-
-
-def require_trade_offs(data: Observations) -> Floats:
-    """The directions that no decision shows, which must not be all of them."""
-    unseen = unseen_directions(data)
-    if len(unseen) == len(data.items):
-        raise InputError("Each program has one feasible point, so the decisions reveal nothing.")
-    return unseen
+def _apart(data: Observations, unseen: Floats) -> Bools:
+    """Items in markets of their own, where each market's equality hides its level."""
+    is_tied = np.abs(unseen).max(axis=0, initial=0.0) > MOVES
+    if len(unseen) < 2 or not (is_tied := is_tied & ~fixed_items(unseen)).any():
+        return np.zeros_like(is_tied)
+    varies = csr_array(data.programs.varies)
+    _, market = connected_components(varies.T @ varies)
+    sizes = np.bincount(market, is_tied)
+    return is_tied & (2 * sizes[market] <= sizes.sum())
 
 
 def count_outcomes(data: Observations) -> int:

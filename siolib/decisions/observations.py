@@ -12,7 +12,8 @@ from siolib.decisions.noise import ESTIMATE, Measured, Noise, measure
 from siolib.programs.forward import ForwardProblem, Located
 from siolib.programs.polyhedra import linear
 from siolib.programs.problems import Covariates, Problems
-from siolib.programs.vertices import BUDGET_HINT, ROUNDING_HINT
+from siolib.programs.vertices import BUDGET_HINT, DIMINISHING_HINT, ROUNDING_HINT
+from siolib.solvers.highs import RESCALE_HINT
 from siolib.solvers.matrices import is_shared
 from siolib.solvers.simplex import Boxed, optima
 
@@ -49,6 +50,12 @@ class Observations:
         located = Located(*(read_only(part[rows]) for part in self.located))
         measured = None if self.measured is None else self.measured.take(rows)
         return replace(self, problems=self.problems.take(rows), located=located, measured=measured)
+
+    def without_features(self, which: Bools) -> "Observations":
+        """With these features at zero."""
+        features, context = self.covariates
+        covariates = Covariates(features._replace(values=features.values * ~which), context)
+        return replace(self, problems=replace(self.problems, covariates=covariates))
 
     def with_notes(self, *notes: str) -> "Observations":
         return replace(self, assumed=(*self.assumed, *notes))
@@ -91,7 +98,8 @@ class Observations:
     def explained_by(self, gains: Floats, margin: float = 0.0) -> Bools:
         """See `Decisions.explained_by`. There is a row of gains for each decision."""
         if (measured := self.measured) is None:
-            return self.cones().hold(unit(gains), margin)
+            cones = self.cones()
+            return cones.hold(unit(gains), margin) if margin else cones.hold_in_any_units(gains)
         best = optima(Boxed.of(linear(self.programs).dense), measured.side.copy(), unit(gains))
         best = np.where(np.isfinite(best), best, measured.vertex)
         found = [
@@ -114,8 +122,21 @@ class Observations:
                 "Decisions(data.programs, data.x)."
             )
 
+    def require_matched_units(self) -> None:
+        """Past this ratio, rounding error blurs the cones. One row's are exact for longer."""
+        units, is_single = (cones := self.cones()).units, cones.constraints.row_count == 1
+        if units.max() > (1e10 if is_single else 1e7) * units.min():
+            small, large = (
+                self.programs.names.item(int(i)) for i in (units.argmin(), units.argmax())
+            )
+            raise InputError(
+                f"The constraints' coefficients of {small} are {units.max() / units.min():.0e} "
+                f"times those of {large}, which is too far apart for a reliable fit. {RESCALE_HINT}"
+            )
+
     def require_vertices(self) -> None:
         """Refuse what a random objective cannot produce: a decision off a vertex."""
+        self.require_matched_units()
         if not (off := ~self.located.is_vertex).any():
             return
         rounded = f", even allowing for rounding to {self.resolution:g}" if self.resolution else ""
@@ -128,4 +149,6 @@ class Observations:
             f"objective picks only vertices. {ROUNDING_HINT} Otherwise a constraint or a bound "
             "may be missing."
         )
+        if off.mean() > 0.5:
+            hints = *hints, DIMINISHING_HINT
         raise InputError(" ".join([problem, *hints]))

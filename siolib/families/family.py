@@ -16,8 +16,9 @@ from siolib.base.arrays import Floats, Ints, Rng, unit
 from siolib.base.errors import InputError
 from siolib.base.fits import Finding
 from siolib.cones.cone import Cone
-from siolib.decisions.identification import seen_part
+from siolib.decisions.identification import Identification
 from siolib.decisions.observations import Observations
+from siolib.decisions.unseen import seen_part
 from siolib.programs.problems import Problems
 from siolib.sampling.diagnostics import Verdict, diagnose
 from siolib.sampling.elliptical_slice import Walker
@@ -100,12 +101,25 @@ class Law(ABC):
         """The item that each row is about, or -1."""
         return np.arange(self.unseen.shape[1])
 
+    def shifts(self, theta: Floats, problems: Problems | None = None) -> Floats:
+        """What coefficients θ add to each problem's objective, or at the average covariates."""
+        return theta[None] if problems is None else theta[None, problems.columns]
+
     def monitored(self, draws: Draws) -> Floats:
-        """The identified quantities, on which chains are diagnosed and stopped."""
+        """The quantities on which chains are diagnosed and stopped, when all are identified."""
         return varying(self.rows(draws))
 
-    def verdict(self, draws: Draws) -> Verdict:
-        return Verdict(diagnose(with_noise(self.monitored(draws), draws)))
+    def signal(self, draws: Draws) -> Floats:
+        """The coefficients in units of the objective's spread, which decisions identify."""
+        return self.coefficients(draws)
+
+    def verdict(self, draws: Draws, account: Identification) -> Verdict:
+        if (contrasts := account.contrasts) is None:
+            return Verdict(diagnose(with_noise(self.monitored(draws), draws)))
+        is_judged = account.identified(self.item_of()) & (self.item_of() >= 0)
+        is_judged[: len(contrasts)] = False  # the contrasts stand for the coefficients
+        rows = np.dstack([self.signal(draws) @ contrasts, self.rows(draws)[..., is_judged]])
+        return Verdict(diagnose(with_noise(varying(rows), draws)))
 
     def with_groups(self, rng: Rng, draws: Draws, groups: list[str]) -> tuple["Law", Draws]:
         """The law and one chain's draws, with an effect drawn for those groups that are new."""
@@ -184,12 +198,16 @@ class Model(ABC):
     def draws(self, rows: Floats) -> Draws:
         """The parameters (chain, draw, ...) by name, and in the problem's own sense."""
 
+    def doubts(self, account: Identification) -> list[str]:
+        """Why this family may not suit the decisions, and what to do about it."""
+        return []
+
     def fitted_law(self, draws: Draws) -> Law:
         """The law, with the mean objective over these decisions where it depends on them."""
         return self.law
 
-    def findings(self, data: Observations, rows: Floats, draws: Draws) -> list[Finding]:
-        """What these exact decisions leave open, beyond what they would under any family."""
+    def findings(self, account: Identification, draws: Draws) -> list[Finding]:
+        """What the decisions leave open in this family's own parameters, such as a covariance."""
         return []
 
 

@@ -6,17 +6,19 @@ The vector θ holds G, (1 + q, n), row by row, and then β.
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import scipy.linalg
 
 from siolib.base.arrays import Bools, Floats, Ints
-from siolib.base.errors import InputError, warn
-from siolib.base.fits import Caveat, Finding, Limit
-from siolib.base.names import counted, folded, listed
-from siolib.decisions.identification import opens, seen_basis, seen_part
+from siolib.base.errors import InputError
+from siolib.base.fits import Finding
+from siolib.base.names import counted, listed, matches
+from siolib.decisions.identification import coefficient_names
 from siolib.decisions.observations import Observations
+from siolib.decisions.recession import shifts
+from siolib.decisions.unseen import seen_basis, seen_part
 from siolib.families.family import Draws, Law, Stored, pooled, varying
 from siolib.programs.problems import Columns, Problems, warn_of_unused
 
@@ -24,7 +26,6 @@ MOST_COEFFICIENTS = 3000
 FREEDOM = 3.0  # of the Student prior on each block of θ, whose scale is the family's
 MOST_DRAWS = 2000  # used for each program, when each has a law of its own
 LARGEST_MEAN = 1e15
-NEARLY_ALL = 0.98
 FAR = 5  # standard deviations
 
 
@@ -97,31 +98,6 @@ class Predictors:
         found["intercept"][..., self._fixed] = shifts[..., self._fixed, :] = 0.0
         return {name: values for name, values in found.items() if values.shape[-1]}
 
-    def led_by_the_prior(self, draws: dict[str, Floats], prior_scale: float) -> dict[str, Any]:
-        """Masks of the coefficients whose posterior is over half as wide as their prior."""
-        scales, found = (np.ones(1), self.feature_scales, self.context_scales), {}
-        typical = linear_part(draws, self.feature_means, self.context_means)
-        given = draws | {"intercept": typical @ self.seen @ self.seen.T}
-        for name, scale in zip(("intercept", "feature_coef", "context_coef"), scales, strict=True):
-            if name in given:
-                block = given[name] * scale
-                # The Student prior is a normal one whose variance follows the block's size.
-                squares = np.mean(block**2, axis=(0, 1))
-                variance = (FREEDOM * prior_scale**2 + squares.sum()) / (FREEDOM + squares.size)
-                found[name] = block.var(axis=(0, 1)) > variance / 4
-        return found
-
-    def confounded(self) -> dict[str, Any]:
-        """Masks of the coefficients that can change together while every η_t stays as it is."""
-        free = self.free
-        sizes, axes = np.linalg.eigh(free.T @ self.gram(np.ones(len(self.constants))) @ free)
-        idle = (free @ axes[:, sizes < 1e-10 * sizes[-1]]).T
-        changes, usual = self.in_own_units(idle), self.in_own_units(free.T)
-        return {
-            name: np.linalg.norm(change, axis=0) > 1e-6 * np.linalg.norm(usual[name], axis=0)
-            for name, change in changes.items()
-        }
-
     @property
     def _fixed(self) -> Bools:
         return np.linalg.norm(self.seen, axis=1) < 1e-6
@@ -136,10 +112,13 @@ def linear_part(draws: dict[str, Floats], features: Floats, context: Floats) -> 
 
 
 def _scaled(centred: Floats, raw: Floats) -> tuple[Floats, Floats]:
-    """Columns along axis 1 at root mean square one, and their scales. Constants become zero."""
+    """Columns along axis 1 at root mean square one, and their scales.
+
+    Constants become zero. A column of zeros has an infinite scale, and so the coefficient 0.
+    """
     spread, size = (np.sqrt(np.mean(part**2, axis=(0, 2))) for part in (centred, raw))
     is_constant = spread <= 1e-12 * size
-    scales = np.where(is_constant, np.where(size > 0, size, 1.0), spread)
+    scales = np.where(is_constant, np.where(size > 0, size, np.inf), spread)
     return np.ascontiguousarray(centred * (~is_constant / scales)[:, None]), scales
 
 
@@ -167,8 +146,7 @@ class LinearLaw(Law):
         return self.mean_direction.copy()
 
     def labels(self, items: list[str]) -> list[str]:
-        shifts = [f"context_{name}: {item}" for name in self.context_names for item in items]
-        return [*items, *(f"feature_{name}" for name in self.feature_names), *shifts]
+        return coefficient_names(items, self.feature_names, self.context_names)
 
     def item_of(self) -> Ints:
         items, shared = np.arange(self.unseen.shape[1]), np.full(len(self.feature_names), -1)
@@ -182,6 +160,11 @@ class LinearLaw(Law):
     def typical(self, draws: Draws) -> Floats:
         features = seen_part(self.feature_means.T, self.unseen).T
         return linear_part(draws, features, self.context_means)
+
+    def shifts(self, theta: Floats, problems: Problems | None = None) -> Floats:
+        if problems is None:
+            return shifts(theta, self.feature_means[None], self.context_means[None], slice(None))
+        return shifts(theta, *self._covariates(problems), problems.columns)
 
     def monitored(self, draws: Draws) -> Floats:
         # An intercept far from the data follows the slopes, and would hide the slow length.
@@ -206,14 +189,13 @@ class LinearLaw(Law):
 
     def centres(self, draws: Draws, problems: Problems) -> Callable[[int], Floats]:
         """For pooled draws: (S, n) the centres for program t, as objectives to maximise."""
-        programs, columns, covariates = problems.programs, problems.columns, problems.covariates
-        features = _in_order(covariates.features, self.feature_names)
-        context = _in_order(covariates.context, self.context_names)
+        programs, columns = problems.programs, problems.columns
+        features, context = self._covariates(problems)
         varies = programs.varies
 
         def centre(t: int) -> Floats:
             own = self.feature_means.copy()
-            own[columns[varies[t]]] = features[t, varies[t], : len(self.feature_names)]
+            own[columns[varies[t]]] = features[t, varies[t]]
             with np.errstate(over="ignore", invalid="ignore"):
                 found = linear_part(draws, seen_part(own.T, self.unseen).T, context[t])
             if not np.abs(found).max() < LARGEST_MEAN:
@@ -223,13 +205,12 @@ class LinearLaw(Law):
 
         return centre
 
-    def _for_forecasts(self, draws: Draws, problems: Problems) -> Draws:
+    def _covariates(self, problems: Problems) -> tuple[Floats, Floats]:
+        features, context = problems.covariates
+        return _in_order(features, self.feature_names), _in_order(context, self.context_names)
+
+    def _for_forecasts(self, draws: Draws) -> Draws:
         """As many pooled draws as a forecast needs."""
-        if opens(problems, self.unseen):
-            warn(
-                "These programs open a trade-off that the fitted decisions never had, such as an "
-                "item that was not on offer. The fit takes it to be even, whatever the covariates."
-            )
         every = -(-draws["intercept"][..., 0].size // MOST_DRAWS)
         return {name: pooled(values)[::every] for name, values in draws.items()}
 
@@ -239,16 +220,14 @@ def _in_order(given: Columns, names: tuple[str, ...]) -> Floats:
     kind, values, theirs = given
     argument = {"feature": "features=", "context": "context="}[kind]
     if given.is_named and (not names or given._replace(names=names).is_named):
-        places = {folded(name): k for k, name in enumerate(theirs)}
-        places |= {name: k for k, name in enumerate(theirs)}
-        found = [places.get(n, places.get(folded(n))) for n in names]
+        found = matches(names, theirs)
         if not (missing := [name for name, k in zip(names, found, strict=True) if k is None]):
             warn_of_unused([f"{kind}_{n}" for k, n in enumerate(theirs) if k not in found])
             return values[..., np.array(found, dtype=int)]
         problem = f"{listed(missing)} is not among {listed(theirs)}"
     elif len(theirs) == len(names) or not names:
         warn_of_unused([f"{kind}_{name}" for name in theirs[len(names) :]])
-        return values
+        return values[..., : len(names)]
     else:
         problem = f"got {counted(len(theirs), 'column') if theirs else 'no columns'}"
     raise InputError(
@@ -257,47 +236,11 @@ def _in_order(given: Columns, names: tuple[str, ...]) -> Floats:
     )
 
 
-def of_coefficients(
-    data: Observations, law: LinearLaw, draws: Draws, predictors: Predictors, prior_led: Draws
-) -> list[Finding]:
-    """For a law that is linear in covariates. `prior_led` masks its coefficients."""
-    labels, found = np.array(law.labels(data.items)), []
-
-    def marked(masks: Draws) -> Bools:
-        rows = law.coefficients(masks) > 0
-        return np.pad(rows, (0, len(labels) - len(rows)))
-
-    if (tied := marked(predictors.confounded())).any():
-        note = (
-            "Not identified apart from each other, as a covariate is constant or repeats others: "
-            f"{listed(labels[tied])}. Forecasts hold only where the covariates keep that relation."
-        )
-        found.append(Finding(Limit(note), tied, Caveat.UNIDENTIFIED))
-
-    names = law.axes.keys() & {"feature", "context"}
-    mean = {
-        name: pooled(draws[name]).mean(axis=0, keepdims=True)
-        for name in ("intercept", *(f"{kind}_coef" for kind in names))
-    }
-    centre = law.centres(mean, data.problems)
-    centres = np.vstack([centre(t) for t in range(len(data))])
-    if centres.any(axis=1).all() and data.explained_by(centres).mean() > NEARLY_ALL:
-        cause = "The covariates alone explain" if names else "One fixed objective explains"
-        note = (
-            f"{cause} the decisions, so the coefficients' common size is not identified from "
-            "above. The objective may vary less than shown, or not at all."
-        )
-        found.append(Finding(Limit(note), np.ones(len(labels), bool), Caveat.LEFT_TO_THE_PRIOR))
-    elif (weak := marked(prior_led) & ~tied).any():
-        note = (
-            f"The decisions leave these to the prior, on one side or both: {listed(labels[weak])}."
-        )
-        found.append(Finding(Limit(note), weak, Caveat.LEFT_TO_THE_PRIOR))
-
-    if np.any(np.abs(predictors.context_means) > FAR * predictors.context_scales):
-        note = (
-            "The intercepts are for a context of 0, which is far from the data. Centre the context "
-            "to make them readable; `direction` and forecasts are not affected."
-        )
-        found.append(Finding(note, from_data=False))
-    return found
+def far_context(predictors: Predictors) -> list[Finding]:
+    if not np.any(np.abs(predictors.context_means) > FAR * predictors.context_scales):
+        return []
+    note = (
+        "The intercepts are for a context of 0, which is far from the data. Centre the context "
+        "to make them readable; `direction` and forecasts are not affected."
+    )
+    return [Finding(note, from_data=False)]

@@ -74,7 +74,7 @@ def write_together(writers: Mapping[Path, Callable[[Path], object]]) -> None:
 
 
 def _target(path: FilePath) -> Path:
-    target = Path(os.path.realpath(path))
+    target = Path(os.path.realpath(os.path.expanduser(path)))
     if target.exists() and not target.is_file():
         raise OSError(errno.EINVAL, "it is a folder or a device, not a file")
     return target

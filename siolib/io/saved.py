@@ -11,6 +11,7 @@ import xarray as xr
 from siolib.base.arrays import Floats, read_only
 from siolib.base.errors import InputError
 from siolib.base.fits import Alarm, Caveat, Limit
+from siolib.decisions.identification import Leeway
 from siolib.families.family import Stored, family_named, family_names
 from siolib.io.files import FilePath, replacing
 from siolib.io.inference_data import coordinates
@@ -18,6 +19,7 @@ from siolib.posterior.result import Posterior, fitted
 from siolib.robust.fit import RobustFit
 
 FORMAT_VERSION = 2  # the latest
+ALARMS = "No majority", "A rival objective comes", "The quantities are not", "The items are in very"
 
 
 def save_posterior(post: Posterior, path: FilePath, heading: str, caveats: list[Caveat]) -> None:
@@ -26,6 +28,8 @@ def save_posterior(post: Posterior, path: FilePath, heading: str, caveats: list[
     about: dict[str, Any] = {"sense": post.sense, "notes": post.notes, "heading": heading}
     about |= {"family": post.family, "converged": post.converged, "named": fit.named}
     about |= {"caveats": caveats, "interrupted": post.interrupted}
+    if fit.leeway.open.any():
+        about["leeway"] = {k: np.asarray(x).tolist() for k, x in fit.leeway._asdict().items()}
     variables = {
         name: (("chain", "draw", *axes), fit.draws[name]) for name, axes in fit.dimensions.items()
     }
@@ -61,7 +65,7 @@ def _write(groups: dict[str, Any], version: int, about: dict[str, Any], path: Fi
 
 def load(path: FilePath) -> Posterior | RobustFit:
     """Read a fit that `save` wrote, in this version of siolib or an earlier one."""
-    if not Path(path).is_file():
+    if not (path := Path(path).expanduser()).is_file():
         raise InputError(f"Cannot read {path}: there is no such file.")
     try:
         own = xr.load_dataset(path, group="siolib", engine="h5netcdf")
@@ -89,8 +93,10 @@ def _posterior(path: FilePath, own: Any, about: dict[str, Any]) -> Posterior:
     axes = {str(axis): _names(draws, axis) for axis in draws.coords}
     law = family_named(about["family"]).restore(Stored(about, arrays, axes))
     names = [name for name in (*law.dimensions, "noise") if name in draws]
+    found = {name: read_only(draws[name].to_numpy()) for name in names}
+    caveats = list(map(Caveat, about["caveats"]))
     return Posterior(
-        draws={name: read_only(draws[name].to_numpy()) for name in names},
+        draws=found,
         items=axes["item"],
         sense=about["sense"],
         converged=about["converged"],
@@ -99,8 +105,19 @@ def _posterior(path: FilePath, own: Any, about: dict[str, Any]) -> Posterior:
         _heading=about["heading"],
         _named=about["named"],
         _law=law,
-        _caveats=list(map(Caveat, about["caveats"])),
+        _leeway=_leeway(about, caveats[: law.coefficients(found).shape[-1]]),
+        _caveats=caveats,
     )
+
+
+def _leeway(about: dict[str, Any], caveats: list[Caveat]) -> Leeway:
+    """Where a file has none, the caveats say which coefficients are unfit to be anchors."""
+    if own := about.get("leeway"):
+        free, open_, way = (np.array(own[name]) for name in ("free", "open", "way"))
+        return Leeway(free, open_, way, own["decisions"])
+    is_open = [caveat.is_one_sided or caveat is Caveat.UNIDENTIFIED for caveat in caveats]
+    zero = np.zeros(len(caveats))
+    return Leeway(zero, np.random.default_rng(0).uniform(1, 2, len(zero)) * is_open, zero, 1)
 
 
 def _robust(own: Any, about: dict[str, Any]) -> RobustFit:
@@ -120,7 +137,7 @@ def _robust(own: Any, about: dict[str, Any]) -> RobustFit:
 
 def _note(text: str) -> str:
     """A file has only a note's words, so its kind is read back from them."""
-    if text.startswith(("No majority", "A rival objective comes close")):
+    if text.startswith(ALARMS):
         return Alarm(text)
     return Limit(text) if "identified" in text or "prior" in text else text
 

@@ -6,8 +6,8 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Seed, generator, unit
 from siolib.base.errors import warn
-from siolib.decisions.identification import seen_part, unseen_directions
 from siolib.decisions.observations import Observations
+from siolib.decisions.unseen import seen_part, unseen_directions
 from siolib.online.learner import Learner
 from siolib.robust.evidence import Evidence, off_vertex_notes
 from siolib.robust.search import best_objective

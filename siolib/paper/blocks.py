@@ -9,8 +9,8 @@ from siolib.base.arrays import Floats, Ints, unit, whole_number
 from siolib.base.errors import InputError
 from siolib.base.names import listed
 from siolib.decisions.decisions import Decisions, as_decisions, plain_observations
-from siolib.decisions.identification import unseen_directions
 from siolib.decisions.observations import Observations
+from siolib.decisions.unseen import unseen_directions
 from siolib.families.vmf.law import is_plain
 from siolib.posterior.result import Posterior, fitted
 from siolib.programs.linear import LinearPrograms, problems_of

@@ -18,7 +18,8 @@ from siolib.base.errors import warn
 from siolib.base.fits import Account, Fit, caveats
 from siolib.base.names import counted
 from siolib.decisions.decisions import Decisions, plain_observations
-from siolib.decisions.identification import findings, require_trade_offs, seen_basis
+from siolib.decisions.identification import Identification
+from siolib.decisions.unseen import require_trade_offs, seen_basis
 from siolib.families.vmf.law import VmfLaw
 from siolib.families.vmf.model import of_one_direction
 from siolib.sampling.hidden import Hidden, Starter
@@ -118,9 +119,8 @@ def maximum_likelihood(
         problems.append(
             "The likelihood is flat in some direction, so there are no standard errors."
         )
-    limits = findings(observed, unseen, VmfLaw(unseen).item_of()) + of_one_direction(
-        observed, unseen
-    )
+    account = Identification(observed, unseen)
+    limits = account.findings(VmfLaw(unseen).item_of()) + of_one_direction(account)
     for problem in problems + [limit.note for limit in limits if limit.from_data]:
         warn(problem)
     return MaximumLikelihood(

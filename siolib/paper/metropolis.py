@@ -8,9 +8,11 @@ import scipy.sparse
 from siolib import vmf
 from siolib.base.arrays import Floats, Ints, Rng, Seed, positive_number, streams, unit, whole_number
 from siolib.base.errors import warn
+from siolib.base.fits import warn_of
 from siolib.decisions.decisions import Decisions, plain_observations
-from siolib.decisions.identification import findings, unseen_directions
+from siolib.decisions.identification import Identification
 from siolib.decisions.observations import Observations
+from siolib.decisions.unseen import unseen_directions
 from siolib.families.vmf.law import VmfLaw
 from siolib.families.vmf.model import of_one_direction
 from siolib.families.vmf.parameters import Prior
@@ -63,15 +65,19 @@ def algorithm3(
     kept = kept[:, iterations // 2 :]
     draws = {"mu": seen.programs.sign * kept[..., :n], "kappa": kept[..., n]}
     law = VmfLaw(unseen := unseen_directions(seen))
-    limits = findings(seen, unseen, law.item_of())
+    account = Identification(seen, unseen)
+    warn_of(
+        limits := account.findings(law.item_of()) + of_one_direction(account, draws["kappa"], prior)
+    )
     return assemble(
         seen,
         law,
         draws,
         about=prior.about,
-        findings=limits + of_one_direction(seen, unseen, draws["kappa"], prior),
+        findings=limits,
         notes=notes,
-        verdict=law.verdict(draws),
+        verdict=law.verdict(draws, account),
+        leeway=account.leeway,
         sweeps=iterations,
         advice="Raise iterations, or use fit_posterior.",
     )

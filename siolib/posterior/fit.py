@@ -8,14 +8,16 @@ from tqdm import tqdm
 
 from siolib.base.arrays import Floats, Seed, streams, whole_number
 from siolib.base.compute import one_blas_thread, progress_bar
-from siolib.base.errors import InputError, warn
+from siolib.base.errors import InputError
 from siolib.base.executors import checked, needs_whole_fits
-from siolib.base.fits import Finding
+from siolib.base.fits import Alarm, Caveat, Finding, Limit, warn_of
 from siolib.base.limits import MOST_DRAW_BYTES
 from siolib.decisions.decisions import Decisions, observations
-from siolib.decisions.identification import findings, require_trade_offs
+from siolib.decisions.identification import Identification
 from siolib.decisions.noise import ESTIMATE, misfits
 from siolib.decisions.observations import Observations
+from siolib.decisions.suitability import off_the_vertices, revealing_nothing
+from siolib.decisions.unseen import require_trade_offs
 from siolib.families.family import Draws, Family, Model, Sampler, family_named
 from siolib.posterior.result import Posterior, assemble
 from siolib.posterior.run import Run
@@ -83,13 +85,19 @@ def fit_posterior(
         if max_sweeps is not None:
             raise InputError("Give draws or max_sweeps, not both: draws fixes the length.")
     ignored = _beyond(chosen, seen)
-    model = chosen.model(seen, require_trade_offs(seen), **options)
-    draw_bytes = 8.0 * chains * model.width
-    stored = int(np.clip(USUAL_BYTES // draw_bytes, LEAST_STORED, MOST_STORED))
-    if (size := draw_bytes * (draws or stored)) > MOST_DRAW_BYTES:
-        raise InputError(f"The draws would take {size / 1e9:.0f} GB. Lower draws= or chains=.")
-    for note in (ignored := [*ignored, *model.ignored]):
-        warn(note)
+    with one_blas_thread:
+        account = Identification(seen, require_trade_offs(seen))
+        model = chosen.model(seen.without_features(account.idle), account.unseen, **options)
+        draw_bytes = 8.0 * chains * model.width
+        stored = int(np.clip(USUAL_BYTES // draw_bytes, LEAST_STORED, MOST_STORED))
+        if (size := draw_bytes * (draws or stored)) > MOST_DRAW_BYTES:
+            raise InputError(f"The draws would take {size / 1e9:.0f} GB. Lower draws= or chains=.")
+        doubts = [*off_the_vertices(seen), *model.doubts(account)]
+        notes = [*map(Alarm, doubts), *ignored, *model.ignored]
+        forced = [finding for finding in revealing_nothing(seen) if finding.note not in seen.notes]
+        # Nobody should wait for the chains to hear these.
+        early = [] if seen.noise else account.findings(model.law.item_of())
+    warn_of([*map(Finding, notes), *forced, *early])
 
     if max_sweeps is None:
         usual = MOVES_PER_CHAIN // model.work
@@ -105,24 +113,30 @@ def fit_posterior(
         try:
             with run.started(), progress_bar("Sampling", 0, " sweeps", progress) as bar:
                 if draws is None:
-                    found, verdict = _until_converged(run, model, cap, stored, bar)
+                    found, verdict = _until_converged(run, model, account, cap, stored, bar)
                 else:
                     run.thin_by(model.steps)
                     run.lengthen(draws + max(200, draws // 4), bar)
-                    found, verdict = _diagnosed(model, _kept(run, draws))
+                    found, verdict = _diagnosed(model, account, _kept(run, draws))
             interrupted = False
         except KeyboardInterrupt:
             if needs_whole_fits() or _kept(run, draws).shape[1] < LEAST_KEPT:
                 raise
-            found, verdict = _diagnosed(model, _kept(run, draws))
+            found, verdict = _diagnosed(model, account, _kept(run, draws))
             interrupted, advice = True, "Fit again, and let them finish."
+        late: list[Finding] = []
+        if seen.noise:
+            account, late = _at_true_decisions(account, model, run.first_chain())
+        late += model.findings(account, found)
+        warn_of(late)
         return assemble(
             seen,
             model.fitted_law(found),
             found,
             about=model.about,
-            findings=_findings(model, _kept(run, draws), found, run.first_chain()),
-            notes=ignored,
+            findings=forced + early + late,
+            leeway=account.leeway,
+            notes=notes,
             verdict=verdict,
             sweeps=run.sweeps,
             advice=advice,
@@ -143,20 +157,26 @@ def _beyond(family: Family, data: Observations) -> list[str]:
     return [f"Groups are not fitted by the {family.title} family. {advice}"]
 
 
-def _findings(model: Model, rows: Floats, draws: Draws, chain: Sampler) -> list[Finding]:
-    """Everything that a reader of this fit should know is not identified, or does not fit."""
-    data, notes = model.data, []
-    if data.measured is not None:
-        assert isinstance(chain.hidden, NearObservations)
-        walker = chain.hidden.walker
-        notes = misfits(data.measured, data.programs.names, walker.vertex, walker.sd)
-        data = Observations.of(data.problems, walker.vertex)  # one draw of the true decisions
-    scale, *rest = findings(data, model.law.unseen, model.law.item_of())
-    return [scale, *map(Finding, notes), *rest, *model.findings(data, rows, draws)]
+def _at_true_decisions(
+    account: Identification, model: Model, chain: Sampler
+) -> tuple[Identification, list[Finding]]:
+    """Noise hides the cones, so the account is that of one draw of the true decisions."""
+    data, item_of = account.data, model.law.item_of()
+    assert isinstance(chain.hidden, NearObservations)
+    assert data.measured is not None
+    if off_the_vertices(data):  # then the vertices say nothing about what was chosen
+        everything = np.ones(len(item_of), dtype=bool)
+        note = Limit("So far from the vertices, no coefficient is identified.")
+        return account, [Finding(note, everything, Caveat.UNIDENTIFIED, from_data=False)]
+    walker = chain.hidden.walker
+    account = Identification(Observations.of(data.problems, walker.vertex), account.unseen)
+    scale, *rest = account.findings(item_of)
+    notes = misfits(data.measured, data.programs.names, walker.vertex, walker.sd)
+    return account, [scale, *map(Finding, notes), *rest]
 
 
 def _until_converged(
-    run: Run, model: Model, cap: int, most: int, bar: "tqdm[Any]"
+    run: Run, model: Model, account: Identification, cap: int, most: int, bar: "tqdm[Any]"
 ) -> tuple[Draws, Verdict]:
     """Lengthen the chains until they pass or reach the cap, and give the last check's findings.
 
@@ -166,7 +186,7 @@ def _until_converged(
     run.thin_by(-(-first // most))
     run.lengthen(first // run.thin, bar)
     while True:
-        found, verdict = _diagnosed(model, _kept(run, None))
+        found, verdict = _diagnosed(model, account, _kept(run, None))
         bar.set_postfix_str(str(verdict.main), refresh=False)
         # An even total lets thinning keep the spacing regular.
         total = min(2 * int(GROWTH * run.length / 2), cap // run.thin)
@@ -184,9 +204,9 @@ def _kept(run: Run, draws: int | None) -> Floats:
     return rows if draws is None else rows[:, -draws:]
 
 
-def _diagnosed(model: Model, kept: Floats) -> tuple[Draws, Verdict]:
+def _diagnosed(model: Model, account: Identification, kept: Floats) -> tuple[Draws, Verdict]:
     if model.data.noise == ESTIMATE:
         found = model.draws(kept[..., :-1]) | {"noise": kept[..., -1]}
     else:
         found = model.draws(kept)
-    return found, model.law.verdict(found)
+    return found, model.law.verdict(found, account)

@@ -1,5 +1,6 @@
 """A fitted law applied to new programs: match them to its items and covariates, then simulate."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,15 +10,21 @@ from numpy.typing import ArrayLike, NDArray
 
 from siolib.base.arrays import Ints, Seed, as_floats, read_only, streams, unit, whole_number
 from siolib.base.compute import progress_bar
-from siolib.base.errors import InputError, warn
+from siolib.base.errors import InputError, silenced, warn
+from siolib.base.fits import Limit
 from siolib.base.limits import MOST_DRAW_BYTES
-from siolib.base.names import item_labels, listed
+from siolib.base.names import item_labels, label_order, listed, require_matches
+from siolib.decisions.identification import Leeway
 from siolib.decisions.noise import ESTIMATE
 from siolib.decisions.observations import Observations
+from siolib.decisions.unseen import opens
 from siolib.families.family import Draws, Family, Law, family_named
 from siolib.posterior.forecast import Forecast
 from siolib.programs.forward import ForwardProblem
 from siolib.programs.problems import Columns, Covariates, Problems, group_names
+
+LEANS = "not identified: leans on the prior"
+TRIES, FAR = 2000, 1000.0  # simulated decisions, and how far a unit objective is pushed
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,6 +36,7 @@ class Fitted:
     items: list[str]
     sense: str
     named: bool  # did the user name the items? If not, they match by position
+    leeway: Leeway
 
     @property
     def family(self) -> Family:
@@ -78,6 +86,45 @@ class Fitted:
                 bar.update()
         return Forecast(draws=read_only(x), items=programs.items)
 
+    def leaning(self, settings: Mapping[str, Problems]) -> list[str]:
+        """The names of those whose decisions depend on what is not identified, with a warning."""
+        with silenced():  # the forecast itself speaks of covariates that are not used
+            found = [name for name, problems in settings.items() if self._leans(problems)]
+        if found:
+            which = f"Under {listed(found)}, the" if any(found) else "These"
+            note = (
+                f"{which} programs open a trade-off that the fitted decisions did not identify, "
+                "such as an item that was not on offer or a covariate that never varied. The prior "
+                "settles it, so the answer may be far off. The fit's notes say what is open."
+            )
+            warn(Limit(note))
+        return found
+
+    def _leans(self, problems: Problems) -> bool:
+        (free, open_, way, decisions), rng = self.leeway, np.random.default_rng(0)
+        unseen = rng.standard_normal(len(self.law.unseen)) @ self.law.unseen
+        if opens(problems.programs, unseen[None, problems.columns]):
+            return True
+        if free.any():
+            # Its terms cancel where covariates keep their old relation, and leave rounding error.
+            net, uneven = (self.law.shifts(free * x, problems) for x in (1, rng.random(len(free))))
+            if opens(problems.programs, net * (np.abs(net) > 1e-5 * np.abs(uneven).max())):
+                return True
+        if not way.any():
+            return False
+        # Going far along a one-sided direction changes about one fitted decision for each
+        # coefficient that moves. New programs lean on it when it changes many more of theirs.
+        tries = TRIES if problems.programs.is_quick else TRIES // 10
+        some = problems.take(rng.permutation(len(problems))[: tries // 10])
+        law_of, changed = self.law.predictive(self.draws, some), []
+        pushes = np.broadcast_to(self.law.shifts(way, some), (len(some), some.programs.n))
+        for t, push in enumerate(pushes):
+            chosen = np.resize(rng.permutation((law := law_of(t)).count), tries // len(some))
+            c = unit(law.sample(rng, chosen, 0))[:, some.columns]
+            here, there = (some.programs.optima(unit(c + far * push), t) for far in (0, FAR))
+            changed.append(~np.isclose(here, there, equal_nan=True).all(axis=1))
+        return bool(np.mean(changed) > 0.02 + 2 * np.count_nonzero(open_) / decisions)
+
     def noise_sd(self, data: Observations) -> float:
         """Of these decisions: as given, or as this fit estimated it."""
         is_estimated = data.noise == ESTIMATE and "noise" in self.draws
@@ -91,19 +138,15 @@ class Fitted:
             )
         if not len(programs):
             raise InputError("There are no programs: the selection is empty.")
-        if not programs.names.items and set(programs.names.labels or ()) == set(self.items):
-            programs = programs.with_names(items=programs.names.labels)
-        if not (self.named and programs.names.items):
-            n = len(self.items)
+        names, n = programs.names, len(self.items)
+        if names.items and self.named:
+            columns = require_matches(names.items, self.items)
+        elif names.labels and (order := label_order(names.labels, self.items, self.named)):
+            columns = require_matches(order, self.items)
+        else:
             programs = programs.sized(len(programs), n, "The fit")
-            return programs.with_names(items=programs.names.items or tuple(self.items)), np.arange(
-                n
-            )
-        if unknown := [item for item in programs.items if item not in self.items]:
-            raise InputError(
-                f"The fit has not seen {listed(unknown)}; it has {listed(self.items)}."
-            )
-        return programs, np.array([self.items.index(item) for item in programs.items])
+            return programs.with_names(items=names.items or tuple(self.items)), np.arange(n)
+        return programs.with_names(items=tuple(self.items[i] for i in columns)), columns
 
 
 def _with_groups(

@@ -18,12 +18,14 @@ class Forecast:
     Attributes:
         draws: (draws, T, n) simulated decisions; NaN where the program was unbounded.
         items: The n names.
+        caveat: Empty, unless the forecast leans on what the fit could not identify.
 
     `mean`, `mode` and `interval` describe the draws that had a decision.
     """
 
     draws: Floats
     items: list[str]
+    caveat: str = ""
 
     @cached_property
     def unbounded(self) -> Floats:

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -14,9 +14,10 @@ from siolib.base.errors import InputError, warn
 from siolib.base.fits import Account, Caveat, Finding, Fit, caveats
 from siolib.base.names import counted
 from siolib.decisions.decisions import Decisions, observations, problems_in
+from siolib.decisions.identification import Leeway
 from siolib.decisions.observations import Observations
 from siolib.families.family import Draws, Law, family_named, with_noise
-from siolib.posterior.fitted import Fitted
+from siolib.posterior.fitted import LEANS, Fitted
 from siolib.posterior.forecast import Forecast
 from siolib.posterior.score import log_scores
 from siolib.programs.linear import LinearPrograms
@@ -52,6 +53,7 @@ class Posterior(Fit):
     _heading: str
     _named: bool
     _law: Law
+    _leeway: Leeway
     _caveats: list[Caveat]
 
     @property
@@ -103,9 +105,12 @@ class Posterior(Fit):
         gets a draw from the population, which all programs with its label share.
 
         Two forecasts with one seed use the same random numbers, so their difference is paired.
+        One that leans on what the fit could not identify warns, and has a `caveat`.
         """
         problems = self._fitted.match(problems_in(programs), features, context, groups)
         forecast = self._fitted.forecast(problems, draws, seed, progress)
+        if self._fitted.leaning({"": problems}):
+            forecast = replace(forecast, caveat=LEANS)
         if forecast.unbounded.any():
             t = int(forecast.unbounded.argmax())
             warn(
@@ -166,7 +171,7 @@ class Posterior(Fit):
 
     @property
     def _fitted(self) -> Fitted:
-        return Fitted(self._law, self.draws, self.items, self.sense, self._named)
+        return Fitted(self._law, self.draws, self.items, self.sense, self._named, self._leeway)
 
     def _account(self) -> Account:
         table = self.summary().rename(columns={"lower": "5%", "upper": "95%"})
@@ -194,6 +199,7 @@ def assemble(
     *,
     about: str,
     findings: list[Finding],
+    leeway: Leeway,
     notes: Iterable[str],
     verdict: Verdict,
     sweeps: int,
@@ -212,7 +218,7 @@ def assemble(
             f"The chains have not converged ({verdict}; {verdict.targets}), so the intervals may "
             f"be wrong. {advice}"
         )
-    for problem in problems + [finding.note for finding in findings if finding.from_data]:
+    for problem in problems:
         warn(problem)
 
     state, chains = "Converged" if verdict.passed else "NOT CONVERGED", len(law.typical(draws))
@@ -235,5 +241,6 @@ def assemble(
         _heading=heading,
         _named=data.programs.names.items is not None,
         _law=law,
+        _leeway=leeway,
         _caveats=[*marks, Caveat.NONE] if "noise" in draws else marks,
     )

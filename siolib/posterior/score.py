@@ -9,12 +9,12 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Ints, Rng, Seed, streams
 from siolib.base.compute import all_cores, progress_bar
-from siolib.base.errors import InputError, warn
+from siolib.base.errors import InputError, silenced, warn
 from siolib.base.names import counted
 from siolib.cones.cone import Cone
 from siolib.decisions.noise import ESTIMATE
 from siolib.decisions.observations import Observations
-from siolib.families.family import Predictive
+from siolib.families.family import Predictive, pooled
 from siolib.posterior.fitted import Fitted
 from siolib.posterior.forecast import tally
 from siolib.programs.polyhedra import linear
@@ -28,6 +28,7 @@ WARNING_ERROR = 0.2
 CONES_AT_ONCE = 64
 BATCH, MOST_BATCHES, PARTS = 1000, 10, 20  # of a noisy decision's chain
 WARM_UP = 100
+RARE, RECHECKED = -8.0, 5  # a log score, and how many of the lowest get a second look
 
 
 def log_scores(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> Floats:
@@ -35,6 +36,7 @@ def log_scores(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> F
     data.require_vertices()
     problems = fit.match(data.problems)
     law_of, columns = fit.law.predictive(fit.draws, problems), problems.columns
+    fit.leaning({"": problems})
     if data.noise == ESTIMATE and "noise" not in fit.draws:
         raise InputError("This fit did not estimate the noise, so give it as a number.")
     common, sd = None if fit.law.axes else law_of(0), fit.noise_sd(data)
@@ -66,13 +68,34 @@ def log_scores(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> F
         waiting = jobs()
         while batch := list(islice(waiting, CONES_AT_ONCE)):
             bar.update(sum(pool.map(score, batch)))
+    if not data.noise:
+        rarest = np.argsort(scores)[:RECHECKED]
+        for t in rarest[scores[rarest] < RARE]:
+            errors[t] = max(errors[t], _error_from_the_draws(rngs[t], fit, data, problems, t))
     if rough := np.count_nonzero(errors > WARNING_ERROR):
         worst = int(errors.argmax())
         warn(
             f"The log score of {counted(rough, 'decision')} is rough: its standard error reaches "
-            f"{errors[worst]:.1f}, for {data.programs.names.place(worst)}."
+            f"{errors[worst]:.1f}, for {data.programs.names.place(worst)}. Fit with more draws, "
+            "and do not compare fits by such decisions."
         )
     return scores
+
+
+def _error_from_the_draws(
+    rng: Rng, fit: Fitted, data: Observations, problems: Problems, t: int
+) -> float:
+    """A rare decision's probability can rest on a few posterior draws, which sampling hides."""
+    one, found = problems.take(np.array([t])), []
+    cone = data.cones().cone(t).within(len(fit.items), problems.columns)
+    count = len(pooled(next(iter(fit.draws.values()))))
+    for quarter in np.array_split(np.arange(max(count, 4)) % count, 4):
+        draws = {name: pooled(values)[None, quarter] for name, values in fit.draws.items()}
+        with silenced():
+            found.append(
+                fit.law.predictive(draws, one)(0).estimate(rng, cone, WARNING_ERROR / 2)[0]
+            )
+    return float(np.std(found, ddof=1)) / 2
 
 
 def _alike(problems: Problems, rows: Ints) -> list[Ints]:

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from siolib.base import limits
 from siolib.base.arrays import Bools, Floats, Ints, as_floats, first
 from siolib.base.errors import InputError
-from siolib.base.names import Names, counted, item_labels, numbered
+from siolib.base.names import Names, counted, item_labels, label_order, listed, matches, numbered
 from siolib.cones.batch import Cones
 
 
@@ -115,8 +115,10 @@ class ForwardProblem(ABC):
         """These problems sized to a user's c, and one gain for each."""
         labels, ours = item_labels(c), self.names.items or self.names.labels
         c = as_floats(c, "c")
-        if labels and ours and set(labels) == set(ours):
-            c = c[..., [labels.index(item) for item in ours]]
+        if labels and ours and (order := label_order(labels, ours)):
+            if None in (places := matches(ours, order)) or len(order) != len(ours):
+                raise InputError(f"c has {listed(labels)}, but the items are {listed(ours)}.")
+            c = c[..., np.array(places)]
         if c.ndim not in (1, 2):
             raise InputError(f"c must be (n,) or (T, n), not {c.shape}.")
         c = np.atleast_2d(c)

@@ -3,12 +3,13 @@
 from typing import Any, Self, TypeVar
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
 from siolib.base.arrays import Floats, Rows, as_floats, first, read_only, row_numbers
 from siolib.base.errors import InputError
-from siolib.base.names import Names, Row, counted, item_labels, require_one_order
+from siolib.base.names import Names, Row, counted, item_labels, require_one_order, row_labels
 from siolib.programs.forward import sign_of
 from siolib.programs.polyhedra import Polyhedra, linear
 from siolib.programs.problems import Problems
@@ -39,6 +40,11 @@ class Programs:
     def sense(self) -> str:
         """Either "max" or "min"."""
         return self._problems.programs.sense
+
+    @property
+    def notes(self) -> list[str]:
+        """What `read_programs` assumed or ignored."""
+        return list(self._problems.notes)
 
     @property
     def items(self) -> list[str]:
@@ -97,6 +103,9 @@ class LinearPrograms(Programs):
         `prices` is (T, n) or (n,), and `budgets` is (T,) or a scalar.
         """
         labels = common_labels(prices=prices, upper=upper)
+        index = row_labels(
+            prices=None if isinstance(prices, pd.Series) else prices, budgets=budgets
+        )
         prices, budgets = as_floats(prices, "prices"), as_floats(budgets, "budgets")
         if prices.ndim not in (1, 2) or budgets.ndim > 1:
             raise InputError(
@@ -106,7 +115,9 @@ class LinearPrograms(Programs):
         prices, budgets = np.atleast_2d(prices), np.atleast_1d(budgets)
         common_size({"prices": len(prices), "budgets": len(budgets)}, "decisions")
         programs = cls(prices[:, None, :], budgets[:, None], bounds=(0, upper))
-        named = programs._polyhedra.with_names(labels=labels, inequalities=(Row("budget"),))
+        named = programs._polyhedra.with_names(
+            labels=labels, index=index, inequalities=(Row("budget"),)
+        )
         return as_programs(Problems.of(named), cls)
 
     @property
@@ -163,7 +174,7 @@ def as_programs(problems: Problems, kind: type[Kind]) -> Kind:
 
 def common_labels(**parts: Any) -> tuple[str, ...] | None:
     labelled = {name: item_labels(part) for name, part in parts.items()}
-    require_one_order(labelled)
+    require_one_order(labelled, warns=True)
     return next(filter(None, labelled.values()), None)
 
 
@@ -172,6 +183,7 @@ def constraint_rows(A: ArrayLike | None, b: ArrayLike | None, kind: str) -> tupl
         return np.empty((1, 0, 1)), np.empty((1, 0))
     if A is None or b is None:
         raise InputError(f"A_{kind} and b_{kind} go together; one of them is missing.")
+    row_labels(**{f"A_{kind}": A, f"b_{kind}": b.columns if isinstance(b, pd.DataFrame) else b})
     b = np.atleast_1d(as_floats(b, f"b_{kind}"))
     if isinstance(A, np.ndarray) and (A.ndim, b.ndim) == (3, 2) and len(A) == len(b):
         A = once(A) if len(A) > 1 else A  # another's attribute may be a view of one matrix

@@ -184,7 +184,7 @@ def _one_by_highs(constraints: Constraints, objectives: Floats, place: str) -> F
         x[s], pending[s] = vertex, False
         # A vertex that comes up twice is common: its cone settles its other draws without solves.
         active = within_reach(constraints, vertex, 1e-4 * numerical_error(constraints, vertex))
-        if active.tobytes() in met:
+        if active.tobytes() in met and np.all(highs.units == 1):
             rest = np.flatnonzero(pending)
             same = rest[Cone.at(constraints, active).contains(objectives[rest])]
             x[same], pending[same] = vertex, False

@@ -10,7 +10,16 @@ from numpy.typing import ArrayLike, NDArray
 
 from siolib.base.arrays import Bools, Floats, Ints, as_floats, first, read_only
 from siolib.base.errors import InputError, warn
-from siolib.base.names import Names, as_names, item_labels, listed, numbered, require_one_order
+from siolib.base.names import (
+    Names,
+    as_names,
+    item_labels,
+    label_order,
+    listed,
+    matches,
+    numbered,
+    require_one_order,
+)
 from siolib.programs.forward import ForwardProblem
 
 
@@ -41,9 +50,10 @@ class Columns(NamedTuple):
         labels = item_labels(values)
         if kind == "feature":  # a table holds one feature, with a column for each item
             items = places.items or places.labels or ()
-            if labels and set(labels) & set(items) and labels != items:
+            order = label_order(labels, items) if labels and items else ()
+            if order and matches(order, items) != list(range(len(items))):
                 raise InputError(
-                    f"features has the columns {listed(labels)}, but the items are {listed(items)}."
+                    f"features has the columns {listed(order)}, but the items are {listed(items)}."
                 )
             labels = None
         array = as_floats(values, f"The {kind} array")
@@ -94,6 +104,7 @@ class Problems:
     covariates: Covariates
     groups: NDArray[Any] | None  # (T,) once matched to a fit, names, or None for someone new
     columns: Ints  # where each item stands in the objective, which a fit may order differently
+    notes: tuple[str, ...] = ()  # on how their table was read
 
     @classmethod
     def of(
@@ -112,7 +123,8 @@ class Problems:
 
     def take(self, rows: Ints) -> "Problems":
         groups = None if self.groups is None else read_only(self.groups[rows])
-        return Problems(self.programs.take(rows), self.covariates.take(rows), groups, self.columns)
+        programs, covariates = self.programs.take(rows), self.covariates.take(rows)
+        return Problems(programs, covariates, groups, self.columns, self.notes)
 
 
 def group_names(groups: Iterable[Any]) -> list[str | None]:

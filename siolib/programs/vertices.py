@@ -21,6 +21,10 @@ ROUNDING_HINT = (
     "If the quantities were rounded, give the step as resolution= (--resolution). If they were "
     "measured with error, give its standard deviation, or 'estimate', as noise= (--noise)."
 )
+DIMINISHING_HINT = (
+    "Quantities spread over many items suggest diminishing returns, which a linear objective does "
+    "not have. Split each item into blocks with upper bounds, or use a model such as MDCEV."
+)
 
 
 def locate(constraints: Constraints, names: Names, x: Floats, resolution: float | None) -> Located:
@@ -70,8 +74,26 @@ def numerical_error(constraints: Constraints, x: Floats) -> Floats:
             most = np.abs(size).max(axis=-1, initial=0.0, where=np.isfinite(size))
             scale = np.maximum(scale, most)
     error = np.minimum(1e-6, 1e-4 * scale)[..., None] + 1e-7 * np.abs(x)
+    # An item in far larger units than the rest comes in amounts that 1e-6 would swallow.
+    size = _affordable(constraints)
+    error = np.where(
+        size < 1e-3 * scale[..., None], np.minimum(error, 1e-6 * size + 1e-7 * np.abs(x)), error
+    )
     width = constraints.upper - constraints.lower
     return np.where(width > 0, np.minimum(error, 0.1 * width), error)  # never at both bounds
+
+
+def _affordable(constraints: Constraints) -> Floats:
+    """About how much of each item the rows' amounts come to, or infinity."""
+    amount, use = 0.0, 0.0
+    for A, b in (constraints[:2], constraints[2:4]):
+        if b.shape[-1]:
+            A = abs(once(A))
+            weights = 1 / np.maximum(largest(A), 1e-300) * (np.isfinite(b) & (b != 0))
+            amount += np.sum(weights * np.abs(np.nan_to_num(b)), axis=-1, keepdims=True)
+            use += weights @ A if A.ndim == 2 else np.einsum("tm,tmn->tn", weights, A)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        return np.where(np.greater(use, 0), np.divide(amount, use), np.inf)
 
 
 def within_reach(constraints: Constraints, x: Floats, error: Floats) -> Bools:

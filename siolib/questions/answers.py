@@ -10,8 +10,10 @@ from numpy.typing import ArrayLike
 from siolib.base.arrays import Bools, Floats, Seed, as_floats, fraction, interval_ends
 from siolib.base.errors import InputError
 from siolib.decisions.decisions import Decisions
+from siolib.posterior.fitted import LEANS, Fitted
 from siolib.posterior.result import Posterior, fitted
 from siolib.programs.linear import Programs
+from siolib.programs.problems import Problems
 from siolib.questions.changes import Change, items_of, targets, weights_of
 from siolib.questions.scenarios import BASELINE, Scenario, named, settings_of
 from siolib.questions.simulation import Estimate, expect, matched
@@ -64,9 +66,10 @@ def what_if(
     found = expect(fit, settings, weights, items, wanted, simulations, seed, progress)
     quantity, change = (each.smoothed(found.basis) for each in wanted(found.halves))
     unbounded = np.broadcast_to(found.unbounded[:, None], quantity.draws.shape[1:])
+    leans, is_rough = _leans(fit, settings)[:, None], quantity.is_rough | change.is_rough
     caveat = np.select(
-        [unbounded > 0, ~quantity.draws.any(axis=0), quantity.is_rough | change.is_rough],
-        ["unbounded under some objectives", "no demand in any simulation", ROUGH_NOTE],
+        [unbounded > 0, leans, ~quantity.draws.any(axis=0), is_rough],
+        ["unbounded under some objectives", LEANS, "no demand in any simulation", ROUGH_NOTE],
         "",
     )
     columns = ("mean", "lower", "upper", "change", "change_lower", "change_upper")
@@ -171,15 +174,26 @@ def elasticities(
     found = expect(fit, settings, {}, programs.items, wanted, simulations, seed, progress)
     ratio = wanted(found.halves)[0].smoothed(found.basis)
     demand = found.halves[:, :, 0].mean(axis=0)
+    leans = _leans(fit, settings)[1:].reshape(-1, 2).any(axis=1, keepdims=True)
     caveat: Any = np.select(
         np.broadcast_arrays(
-            found.unbounded.any(), ~demand.any(axis=0), ~_has_one_sign(demand), ratio.is_rough
+            found.unbounded.any(),
+            leans,
+            ~demand.any(axis=0),
+            ~_has_one_sign(demand),
+            ratio.is_rough,
         ),
-        ["unbounded under some objectives", "no demand", "demand near zero", ROUGH_NOTE],
+        ["unbounded under some objectives", LEANS, "no demand", "demand near zero", ROUGH_NOTE],
         "",
     )
     parts = dict(zip(("mean", "lower", "upper"), ratio.summary(level), strict=True))
     return _tidy({"changed": own or [what], "item": programs.items}, parts | {"caveat": caveat})
+
+
+def _leans(fit: Fitted, settings: Mapping[str, Problems]) -> Bools:
+    """For each scenario. Where the baseline leans on the prior, so does every change from it."""
+    found = fit.leaning(settings)
+    return np.array([name in found or BASELINE in found for name in settings])
 
 
 def _has_one_sign(draws: Floats) -> Bools:

@@ -10,7 +10,7 @@ from scipy.sparse import issparse
 
 from siolib.base.arrays import Floats, first, read_only
 from siolib.base.errors import InputError, warn
-from siolib.base.names import Row, counted, folded, listed
+from siolib.base.names import Row, counted, listed, matches, name_key, own_row_name
 from siolib.programs.forward import ForwardProblem
 from siolib.programs.polyhedra import linear
 from siolib.programs.problems import Problems
@@ -69,9 +69,10 @@ class Target(NamedTuple):
 def targets(setting: Problems, what: str) -> list[Target]:
     """What a name stands for. "price" is both the budget's row and the feature, if both exist."""
     full, short = _vocabulary(setting)
-    plain = folded(str(what))
     for names in (full, short):
-        found = [what] if what in names else [n for n in names if folded(n) == plain]
+        found = (
+            [what] if what in names else [n for n in names if name_key(n) == name_key(str(what))]
+        )
         if len(found) == 1 and (names is full or len(names[found[0]]) == 1):
             return names[found[0]]
         if found:
@@ -108,7 +109,9 @@ def _vocabulary(setting: Problems) -> tuple[dict[str, list[Target]], dict[str, l
                 add(f"use_{row.name}", use)
                 add(f"{row.kind}_{row.name}", amount, row.name)
             if row.from_model:
-                short.setdefault(f"rhs_{row.name}", []).append(amount)
+                own = own_row_name(row.name)
+                for brief in {f"rhs_{row.name}", f"rhs_{own}", own} - {row.name}:
+                    short.setdefault(brief, []).append(amount)
         for k in range(count):
             by_number |= {f"{part}_{side}[{k}]": [Target(f"{part}_{side}", k)] for part in "Ab"}
     for part, columns in setting.covariates._asdict().items():
@@ -129,13 +132,16 @@ def values(setting: Problems, target: Target) -> Floats:
 
 def changed(setting: Problems, change: Change) -> Problems:
     programs = setting.programs
-    if unknown := [item for item in items_of(change) if item not in programs.items]:
+    places = matches(items_of(change), programs.items)
+    if unknown := [item for item, k in zip(items_of(change), places, strict=True) if k is None]:
         raise InputError(f"There is no item {listed(unknown)}; there are {listed(programs.items)}.")
     for target in targets(setting, change.what):
         old = values(setting, target)
         chosen = np.ones(old.shape, dtype=bool)
         if target.is_by_item:
-            chosen &= np.isin(programs.items, items_of(change)) if change.item is not None else True
+            chosen &= (
+                np.isin(range(programs.n), np.array(places)) if change.item is not None else True
+            )
             offered = programs.offered
             absent = np.count_nonzero((chosen & ~offered).any(axis=1))
             chosen &= offered  # the others have no price or features to be offered at

@@ -44,6 +44,7 @@ def check_fit(
     observed, fit = observations(data), fitted(post)
     ends, rng, setting = interval_ends(level), generator(seed), matched(fit, data)
     few, size = thinned(fit, min(whole_number(draws, "draws", 100), MOST_DRAWS))
+    fit.leaning({"": setting})
     times, sd = -(-draws // size), fit.noise_sd(observed)
     if setting.groups is not None:  # a new group keeps one effect from batch to batch
         repeated = [name for name, count in Counter(setting.groups).items() if count > 1]

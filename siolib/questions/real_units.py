@@ -10,9 +10,9 @@ import scipy.linalg
 from siolib.base.arrays import Bools, Floats, as_floats, interval_ends
 from siolib.base.errors import InputError, recorded, warn
 from siolib.base.fits import Caveat, Fit, Limit
-from siolib.base.names import counted, folded, listed
-from siolib.decisions.identification import fixed_items, unseen_directions
+from siolib.base.names import counted, folded, listed, matches
 from siolib.decisions.observations import Observations
+from siolib.decisions.unseen import fixed_items, unseen_directions
 from siolib.families.family import pooled
 from siolib.posterior.fitted import Fitted
 from siolib.posterior.result import Posterior
@@ -34,17 +34,21 @@ class Table(NamedTuple):
     def row(self, name: Any, argument: str) -> int:
         """Where an item or a feature stands. Its exact name comes first."""
         count = self.n + len(self.features)
-        for spell in (str, folded):
-            names = [{spell(label)} for label in self.labels[:count]]
-            for own, feature in zip(names[self.n :], self.features, strict=True):
-                own.add(spell(feature))
-            if len(found := [r for r in range(count) if spell(str(name)) in names[r]]) == 1:
-                return found[0]
-            if found and self.labels[found[0]] == name:
+        (label,), (feature,) = (
+            matches([str(name)], x) for x in (self.labels[:count], self.features)
+        )
+        if label is not None and label < self.n and feature is not None:
+            exact = self.labels[label] == name, self.features[feature] == name
+            if exact[0] == exact[1]:
                 raise InputError(
                     f"{argument} names {name!r}, which is both an item and a feature. Rename "
                     f"the item, or write 'feature_{name}' for the feature."
                 )
+            label = label if exact[0] else None
+        if label is not None:
+            return label
+        if feature is not None:
+            return self.n + feature
         hint = ""
         if folded(str(name)) == "price" and not self.features:
             hint = (
@@ -63,20 +67,30 @@ def in_real_units(fit: Fitted, caveats: list[Caveat], units: "Units", level: flo
     labels = law.labels(fit.items)[: values.shape[-1]]
     table = Table(values, labels, n, tuple(law.axes.get("feature", ())))
     anchors, caveats = _anchors(table, units, fit.sense), caveats[: len(labels)]
+    probes = np.array([fit.leeway.free, fit.leeway.open])
     if max(anchors) < n:  # a known value of an item is its average, with its covariates' share
         table.values[:, :n] = pooled(law.typical(fit.draws))
+        probes[:, :n] = [law.shifts(probe)[0] for probe in probes]
     real, is_open = _anchored(table, law.unseen, anchors)
 
-    one_sided = [labels[r] for r in anchors if caveats[r].is_one_sided]
-    tied = [labels[r] for r in anchors if r >= n and caveats[r] is Caveat.UNIDENTIFIED]
-    if one_sided or tied:
+    (is_free, _), (moves, moves_scale) = (_moves(table, law.unseen, anchors, x) for x in probes)
+    if moves_scale:
+        one_sided = [labels[r] for r in anchors if caveats[r].is_one_sided]
         fact = f"bound {listed(one_sided)} on one side only"
+        if not one_sided:
+            fact = f"do not identify {listed(labels[r] for r in anchors)}"
         note = (
-            f"The decisions {fact if one_sided else f'do not identify {listed(tied)}'}, so as an "
-            "anchor it leaves every other value to the prior. Choose anchors without a caveat."
+            f"The decisions {fact}, so the scale and every other value are left to the prior. "
+            "Choose anchors without a caveat."
         )
         warn(Limit(note))
         caveats = [caveat or Caveat.BY_ITS_ANCHOR for caveat in caveats]
+    elif probes.any():  # the anchors decide which side of a gap is the unknown one
+        for r in np.flatnonzero(~is_open[: n + len(table.features)]).tolist():
+            if moves[r] and not caveats[r]:
+                caveats[r] = Caveat.UNIDENTIFIED if is_free[r] else Caveat.ONE_OF_A_SET
+            elif not moves[r] and caveats[r] is Caveat.ONE_OF_A_SET:
+                caveats[r] = Caveat.NONE
     shifted = Caveat.FROM_AVERAGE if is_open[:n].all() else Caveat.ALONG_EQUALITY
     caveats = [shifted if is_open[r] and not own else own for r, own in enumerate(caveats)]
     for r in range(n + len(table.features), len(labels)):  # the context's, which take no anchor
@@ -86,6 +100,16 @@ def in_real_units(fit: Fitted, caveats: list[Caveat], units: "Units", level: flo
     columns = {"mean": real.mean(axis=0), "sd": real.std(axis=0), "median": median}
     columns |= {"lower": lower, "upper": upper, "caveat": list(map(str, caveats))}
     return pd.DataFrame(columns, index=labels)
+
+
+def _moves(
+    table: Table, unseen: Floats, anchors: dict[int, float], direction: Floats
+) -> tuple[Bools, bool]:
+    """Which rows this direction changes in real units, and whether it changes their scale."""
+    shifts, rows = np.pad(unseen.T, ((0, len(direction) - table.n), (0, 0))), list(anchors)
+    solve = np.linalg.pinv(shifts[rows], 1e-8) if shifts[rows].any() else shifts[rows].T
+    moves = np.abs(direction - shifts @ solve @ direction[rows]) > 1e-6 * np.abs(direction).max()
+    return moves, bool(moves[rows].any())
 
 
 def _anchors(table: Table, units: "Units", sense: str) -> dict[int, float]:
@@ -119,9 +143,10 @@ def _anchored(table: Table, unseen: Floats, anchors: dict[int, float]) -> tuple[
     """Each draw as scale * values + shifts @ amounts, and the rows whose shift is still open."""
     shifts = np.pad(unseen.T, ((0, len(table.labels) - table.n), (0, 0)))  # (rows, unseen)
     fixed = fixed_items(unseen)
+    is_held = (np.count_nonzero(table.values, axis=0) == 0) & (len(table.values) > 1)
     rows, wanted = list(anchors), np.array(list(anchors.values()))
     names = listed(table.labels[r] for r in rows)
-    if unfit := [table.labels[r] for r in rows if r < table.n and fixed[r]]:
+    if unfit := [table.labels[r] for r in rows if (r < table.n and fixed[r]) or is_held[r]]:
         raise InputError(f"{listed(unfit)} was never free to vary, so it cannot be an anchor.")
     # Only the combinations of anchors that no shift changes can set the scale.
     gaps = (

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from siolib.base.errors import InputError
+from siolib.base.errors import InputError, warn
 from siolib.base.names import counted, listed
 from siolib.decisions.decisions import Decisions
 from siolib.posterior.fitted import Fitted
@@ -77,6 +77,8 @@ def _like(base: Problems, new: Problems) -> Problems:
     theirs, ours = (_ids(setting) for setting in (base, new))
     if ours and ours != theirs and sorted(ours) == sorted(theirs):
         rows = np.argsort(ours)[np.argsort(np.argsort(theirs))]  # two tables may differ in order
+    elif own > 1 and ours and theirs and ours != theirs:
+        warn("The new programs have other ids than the baseline's, and were paired by position.")
     covariates = new.covariates.take(rows)
     if not covariates.context.names:
         covariates = covariates._replace(context=base.covariates.context)

@@ -15,8 +15,9 @@ from siolib.base.errors import InputError, warn
 from siolib.base.fits import Account, Alarm, Caveat, Fit, Limit
 from siolib.base.names import counted, listed
 from siolib.decisions.decisions import Decisions, observations
-from siolib.decisions.identification import how_to_read, seen_part, unseen_directions
 from siolib.decisions.observations import Observations
+from siolib.decisions.suitability import off_the_vertices
+from siolib.decisions.unseen import how_to_read, seen_part, unseen_directions
 from siolib.programs.vertices import ROUNDING_HINT
 from siolib.robust.evidence import FORCED, OFF_VERTEX, Evidence, off_vertex_notes
 from siolib.robust.noisy import NoisyFit
@@ -105,6 +106,7 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
 
 def _fit(data: Observations, rng: Rng) -> RobustFit:
     data.require_no_covariates()
+    data.require_matched_units()
     evidence = Evidence(len(data.items))
     evidence.add(data)
     kind = np.array(evidence.cone_of)
@@ -121,7 +123,8 @@ def _fit(data: Observations, rng: Rng) -> RobustFit:
         c, explains = unit(seen_part(noisy.c, unseen)), noisy.explained
     explained, free = explains(c), kind != FORCED
 
-    problems, notes = off_vertex_notes(data), list(data.notes)
+    problems = [*map(Alarm, off_the_vertices(data)), *off_vertex_notes(data)]
+    notes = list(data.notes)
     if 2 * explained[free].sum() <= free.sum():
         note = (
             f"No majority exists: the best objective found explains only {explained[free].sum():,} "

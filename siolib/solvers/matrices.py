@@ -16,6 +16,7 @@ from siolib.base.errors import InputError
 
 Matrix = Any
 SMALL = 5000  # entries; up to this many, scipy.sparse costs more than it saves
+SCALING_ROUNDS = 20
 MOSTLY_ZERO = 0.2
 BLOCK = 500_000  # numbers that are worked on at once
 
@@ -80,6 +81,20 @@ def scaled(A: Matrix, rows: Floats | float = 1.0, columns: Floats | float = 1.0)
     by_row = np.repeat(np.broadcast_to(rows, A.shape[0]), np.diff(A.indptr))
     values = A.data * np.broadcast_to(columns, A.shape[1])[A.indices] / by_row
     return csr_array((values, A.indices, A.indptr), A.shape)
+
+
+def even_columns(A: Matrix) -> Floats:
+    """Factors for the columns under which, once the rows are scaled too, entries are alike in size.
+
+    Rows and columns are brought to a geometric mean of one, in turn.
+    """
+    row, column, values = scipy.sparse.find(A) if issparse(A) else (*np.nonzero(A), A[A != 0])
+    logs, factors = np.log(np.abs(values)), np.zeros(A.shape[1])
+    in_row, in_column = np.bincount(row), np.bincount(column, minlength=A.shape[1])
+    for _ in range(SCALING_ROUNDS):
+        sizes = np.bincount(row, logs + factors[column]) / np.maximum(in_row, 1)
+        factors = np.bincount(column, sizes[row] - logs, len(factors)) / np.maximum(in_column, 1)
+    return np.exp(factors)
 
 
 def stacked(*parts: Matrix) -> Matrix:

@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_limits
 import siolib as sio
 from siolib.base.arrays import unit
 from siolib.decisions.decisions import observations
-from siolib.decisions.identification import require_trade_offs
+from siolib.decisions.unseen import require_trade_offs
 from siolib.families.family import family_named
 
 CORES = sorted(os.sched_getaffinity(0))

@@ -17,7 +17,8 @@ from siolib.cones import batch, facets
 from siolib.cones import cone as one_cone
 from siolib.cones.packing import generators, pack
 from siolib.decisions.decisions import observations
-from siolib.decisions.identification import _one_sided, unseen_directions
+from siolib.decisions.identification import _one_sided
+from siolib.decisions.unseen import unseen_directions
 from siolib.experiments.trials import same
 from siolib.programs.linear import problems_of
 from siolib.robust import smoothing

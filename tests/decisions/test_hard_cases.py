@@ -1,7 +1,5 @@
 """Inputs that inverse optimisation often gets wrong, each with its right result."""
 
-import re
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -218,12 +216,10 @@ def test_a_knapsack_warns_and_a_count_does_not():
 
 
 def test_the_hint_for_a_wide_table_works():
-    wide = pd.DataFrame({"price.a": [1, 2], "price.b": [3, 4], "choice": ["b", "a"]})
-    with pytest.raises(sio.InputError, match="looks wide") as caught:
+    wide = pd.DataFrame({"price.a": [1, 2], "price.b": [3, 4], "picked": ["b", "a"]})
+    with pytest.raises(sio.InputError, match=r"If it is wide.*choice="):
         sio.read_decisions(wide)
-    scope = {"pd": pd, "wide": wide}
-    exec("\n".join(re.findall(r"^  (.*)", str(caught.value), re.MULTILINE)), scope)
-    data = sio.read_decisions(scope["long"], columns={"price": "feature_price"})
+    data = sio.read_decisions(wide, choice="picked")
     assert data.x.tolist() == [[0, 1], [1, 0]]
 
 

@@ -113,13 +113,18 @@ def warns_here(post, message, **anchors):
     return table
 
 
+def with_caveat(post, row, caveat):
+    caveats = [caveat if k == row else Caveat.NONE for k in range(len(post._caveats))]
+    leeway = post._leeway._replace(open=np.eye(len(post._leeway.open))[row])
+    return replace(post, _caveats=caveats, _leeway=leeway)
+
+
 def test_doubtful_anchors_warn_at_the_callers_line():
     post = fitted()
     warns_here(post, "No one scale", known={"a": 2, "b": 30})
     unsure = replace(post, draws={"intercept": (SCALES - 0.7) * VALUES})
     warns_here(unsure, "hardly fix", per="a")
-    low = replace(post, _caveats=[Caveat.ONLY_FROM_ABOVE] + [Caveat.NONE] * 3)
+    low = with_caveat(post, 0, Caveat.ONLY_FROM_ABOVE)
     assert all(warns_here(low, "one side only", per="a").caveat)
-    caveats = [Caveat.NONE] * 4 + [Caveat.UNIDENTIFIED] + [Caveat.NONE] * 4
-    tied = replace(fitted(covariates=True), _caveats=caveats)
+    tied = with_caveat(fitted(covariates=True), 4, Caveat.UNIDENTIFIED)
     assert all(warns_here(tied, "do not identify", per="price").caveat)

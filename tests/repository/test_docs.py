@@ -1,6 +1,7 @@
 import re
 import shlex
 import textwrap
+from contextlib import nullcontext
 from pathlib import Path
 
 import matplotlib.pyplot as plt
@@ -22,13 +23,16 @@ AFTERWARDS = {
     "docs/command-line.md": ["'in units of bread' in Path('report.html').read_text('utf-8')"],
     "docs/experiments.md": ["post.converged"],
     "docs/families.md": ["post.converged", "cold[0] < hot[0]", "in_tea['upper'].iloc[2] < 1"],
+    "docs/identification.md": ["post.converged", "post.summary()['caveat'].all()"],
     "docs/questions.md": ["misfits.empty", "ranking.index[0] == '360 decisions'"],
     "docs/tables.md": [
         "data.programs.b_ub.tolist() == same.programs.b_ub.tolist() == [[8.5, -1], [6, -1]]",
         "data.explained_by([3, 1]).all() and same.explained_by([3, 1]).all()",
+        "trips.feature_names == ['tt', 'co'] and trips.programs.upper[2].tolist() == [0, 1]",
     ],
     "docs/usage.md": ["post.converged"],
 }
+WARNS = {"docs/identification.md": "Bounded on one side only"}
 
 
 def text_of(page):
@@ -79,7 +83,8 @@ def scratch(tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("page", sorted({*PAGES, *AFTERWARDS}))
 def test_every_sample_runs(page, scratch):
-    scope = run_samples(text_of(page))
+    with pytest.warns(sio.SiolibWarning, match=WARNS[page]) if page in WARNS else nullcontext():
+        scope = run_samples(text_of(page))
     for claim in AFTERWARDS.get(page, []):
         assert eval(claim, scope | {"Path": Path}), claim
 

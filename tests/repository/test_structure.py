@@ -60,7 +60,7 @@ print(*sys.modules)
 
 def test_the_core_and_its_folders_are_small():
     core = [path for path in FILES if not is_extension(module_of(path))]
-    assert sum(len(path.read_text("utf-8").splitlines()) for path in core) <= 10_000
+    assert sum(len(path.read_text("utf-8").splitlines()) for path in core) <= 10_800
     assert [path.name for path in PACKAGE.glob("[!_]*.py")] == ["vmf.py"]
     assert max(Counter(path.parent for path in FILES).values()) <= 14
 

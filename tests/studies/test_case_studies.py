@@ -158,8 +158,8 @@ def held_out_score(data, draws):
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "The log score of .* is rough")
         warnings.filterwarnings("ignore", "The chains have not converged")
-        # A short chain on a fifth of Caravan may put this caveat on the rarer policies.
-        warnings.filterwarnings("ignore", "The decisions leave these to the prior")
+        # In a fifth of Caravan, nobody holds the rarer policies alone.
+        warnings.filterwarnings("ignore", "Bounded on one side only")
         return sio.fit_posterior(train, **options).log_score(test, progress=False).mean()
 
 

@@ -1,6 +1,5 @@
 """What the Gaussian family's draws mean: for each of them, a normal law of the objective."""
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -10,9 +9,10 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.compute import compiled
-from siolib.base.names import folded
+from siolib.base.names import matches, name_key
 from siolib.cones.cone import Cone
-from siolib.decisions.identification import fixed_items
+from siolib.decisions.identification import Identification
+from siolib.decisions.unseen import fixed_items
 from siolib.families.family import Draws, Law, Panels, Predictive, Stored, varying
 from siolib.families.gaussian.chain import move_objective
 from siolib.families.gaussian.probability import cone_probability
@@ -128,8 +128,11 @@ class GaussianLaw(LinearLaw):
     def rows(self, draws: Draws) -> Floats:
         return np.dstack([self.coefficients(draws), *(_sd(draws[name]) for name in self._spreads)])
 
-    def verdict(self, draws: Draws) -> Verdict:
-        main, free = super().verdict(draws).main, np.flatnonzero(~fixed_items(self.unseen))
+    def verdict(self, draws: Draws, account: Identification) -> Verdict:
+        main, is_judged = super().verdict(draws, account).main, ~fixed_items(self.unseen)
+        if account.contrasts is not None:
+            is_judged = account.identified(self.item_of())[: len(is_judged)]
+        free = np.flatnonzero(is_judged)
         i, j = free[np.array(np.triu_indices(len(free), 1))]
         every = max(1, -(-len(i) // MOST_CORRELATIONS))
         i, j, sds = i[::every], j[::every], {name: _sd(draws[name]) for name in self._spreads}
@@ -138,7 +141,7 @@ class GaussianLaw(LinearLaw):
         return Verdict(main, diagnose(correlations) if correlations.size else None)
 
     def predictive(self, draws: Draws, problems: Problems) -> Callable[[int], Predictive]:
-        kept = self._for_forecasts(draws, problems)
+        kept = self._for_forecasts(draws)
         centre = self.centres(kept, problems)
         # Along what no decision showed, the objective is given the average variance.
         own = Spread(kept["covariance"] + self.unseen.T @ self.unseen)
@@ -156,8 +159,8 @@ class GaussianLaw(LinearLaw):
         return law
 
     def with_groups(self, rng: Rng, draws: Draws, groups: list[str]) -> tuple[Law, Draws]:
-        known = set(map(folded, self.groups))
-        new = [name for name in groups if folded(name) not in known]
+        pairs = zip(groups, matches(groups, self.groups), strict=True)
+        new = [name for name, known in pairs if known is None]
         root = Spread(draws["group_covariance"][0]).root
         effects = rng.standard_normal((len(root), len(new), root.shape[1])) @ root
         joined = np.concatenate([draws["group_effect"], effects[None]], axis=2)
@@ -187,15 +190,12 @@ class GaussianLaw(LinearLaw):
 
     def _numbers(self, problems: Problems) -> Ints:
         """Each program's group: its place in `groups`, or a number beyond them if it is new."""
-        spellings = Counter(map(folded, self.groups))
-        loose = {
-            folded(name): g for g, name in enumerate(self.groups) if spellings[folded(name)] == 1
-        }
-        places = {name: g for g, name in enumerate(self.groups)}
         numbers = len(self.groups) + np.arange(len(problems))
-        for t, name in enumerate(() if problems.groups is None else problems.groups):
+        names = [] if problems.groups is None else problems.groups.tolist()
+        known, newcomers = matches(map(str, names), self.groups), dict[str, int]()
+        for t, (name, g) in enumerate(zip(names, known, strict=True)):
             if name is not None:
-                numbers[t] = places.setdefault(name, loose.get(folded(name), numbers[t]))
+                numbers[t] = newcomers.setdefault(name_key(name), numbers[t]) if g is None else g
         return numbers
 
 

@@ -3,31 +3,31 @@
 from dataclasses import replace
 
 import numpy as np
-import pandas as pd
-from scipy import sparse
-from scipy.optimize import linprog
 
-from siolib.base.arrays import Bools, Floats, Ints, Rng, unit
+from siolib.base.arrays import Floats, Ints, Rng, unit
 from siolib.base.errors import InputError
 from siolib.base.fits import Caveat, Finding, Limit
-from siolib.base.names import listed
-from siolib.cones.cone import TIE_TOLERANCE, Cone
+from siolib.base.names import number_names
 from siolib.cones.packing import pack
-from siolib.decisions.identification import are_alike, count_outcomes, fixed_items, has_one_matrix
+from siolib.decisions.identification import (
+    Identification,
+    are_alike,
+    count_outcomes,
+    has_one_matrix,
+)
 from siolib.decisions.observations import Observations
+from siolib.decisions.unseen import fixed_items
 from siolib.families.family import Draws, Family, Law, Model
 from siolib.families.gaussian.chain import Exact, GaussianChain
 from siolib.families.gaussian.law import GaussianLaw
-from siolib.families.gaussian.parameters import MEAN_SCALE, Design, Space, natural_units
-from siolib.families.gaussian.walls import Walls, list_walls
-from siolib.families.linear import Predictors, of_coefficients
+from siolib.families.gaussian.parameters import Design, Space, natural_units
+from siolib.families.gaussian.walls import list_walls
+from siolib.families.linear import Predictors, far_context
 from siolib.programs.problems import group_names
 from siolib.sampling.hidden import NearObservations, Starter, noise_work
 
 MOST_ITEMS = 200
 MOST_EFFECTS = 200_000  # groups times items
-CUTS = 300  # facets that join the LP in each round
-TOLERANCE = 1e-6
 
 
 class GaussianModel(Model):
@@ -105,15 +105,8 @@ class GaussianModel(Model):
             values.T[:] /= scale.T ** (2 if name.endswith("covariance") else 1)
         return found
 
-    def findings(self, data: Observations, rows: Floats, draws: Draws) -> list[Finding]:
-        weak = self.predictors.led_by_the_prior(self._natural(rows)[0], MEAN_SCALE)
-        found = of_coefficients(data, self.law, draws, self.predictors, weak)
-        if not (
-            are_alike(data) or any(limit.rows is not None and limit.rows.all() for limit in found)
-        ):
-            walls, _, unlisted = self._listed
-            cones = [cone for cone, _ in unlisted]
-            found[:0] = one_sided_sets(walls, cones, self._units, data.items, self.law.item_of())
+    def findings(self, account: Identification, draws: Draws) -> list[Finding]:
+        data, found = account.data, far_context(self.predictors)
         k, outcomes = self.space.inward.shape[1], count_outcomes(data)
         unknowns, row = k * (k + 3) // 2 - 1, np.arange(len(self.law.item_of()))
         is_varied = data.covariates.labels or not has_one_matrix(data) or are_alike(data)
@@ -132,9 +125,9 @@ def _groups(data: Observations) -> tuple[Ints, tuple[str, ...], tuple[str, ...]]
     """Each decision's group, their names, and a note if their effects cannot be told apart."""
     if data.problems.groups is None:
         return np.arange(0), (), ()
-    group_of, names = pd.factorize(pd.Series(group_names(data.problems.groups), dtype=object))
+    group_of, names, notes = number_names(group_names(data.problems.groups))
     if 1 < len(names) < len(data):
-        return group_of.astype(np.int64), tuple(names), ()
+        return group_of, names, tuple(notes)
     cause = "there is only one" if len(names) == 1 else "none has a second decision"
     return np.arange(0), (), (f"Groups are not fitted, since {cause}.",)
 
@@ -150,66 +143,6 @@ def _require_room(n: int, groups: int) -> None:
             f"{groups:,} groups of {n} items have {n * groups:,} effects, and the limit is "
             f"{MOST_EFFECTS:,}. Fit a sample of the groups, or merge them."
         )
-
-
-def one_sided_sets(
-    walls: Walls, unlisted: list[Cone], units: Floats, items: list[str], item_of: np.ndarray
-) -> list[Finding]:
-    """Sets of items that could move together without end. A search along axes misses them."""
-    V, found = _facets(walls, units), []
-    rises, falls = ((sign * V > TIE_TOLERANCE).sum(axis=0) > 0 for sign in (1, -1))
-    # An item that is one-sided alone can always make room at its facets, so they bound nothing.
-    V = V[abs(V) @ (rises != falls) <= TIE_TOLERANCE]
-    named: Bools = rises != falls
-    while V.shape[0] and (way := _sparsest_way(V)) is not None:
-        if not all(cone.contains(unit(way * units)[None])[0] for cone in unlisted):
-            break
-        moved = np.abs(way) > TOLERANCE
-        if (moved & ~named).any():
-            note = (
-                f"Bounded on one side only, as a set: {listed(np.array(items)[moved])}. These "
-                "could move together, with any other one-sided items, and change no decision, so "
-                "the prior settles how far."
-            )
-            found.append(
-                Finding(Limit(note), np.append(moved, False)[item_of], Caveat.ONE_OF_A_SET)
-            )
-        V, named = V[V @ way <= TOLERANCE], named | moved
-    return found
-
-
-def _facets(walls: Walls, units: Floats) -> sparse.csr_array:
-    """The unit inward normals of all listed facets, in natural units."""
-    n, sizes = len(units), len(units) + np.diff(walls.row_start)
-    direction = np.repeat(np.arange(sizes.sum()), np.diff(walls.entry_start))
-    cone = np.repeat(np.arange(len(sizes)), sizes)[direction]
-    item = direction - cone * n - walls.row_start[cone]
-    cone, facet, rate, item = (x[item < n] for x in (cone, walls.facet, walls.rate, item))
-    distinct, row = np.unique(cone * walls.most + facet, return_inverse=True)
-    rate = rate * units[item]
-    rate = rate / np.sqrt(np.bincount(row, rate**2))[row]
-    return sparse.csr_array((rate, (row, item)), shape=(len(distinct), n))
-
-
-def _sparsest_way(V: sparse.csr_array) -> Floats | None:
-    """The unit d with V d >= 0, and not all zero, that is least in the 1-norm. By cutting planes.
-
-    That norm names the smaller side of a gap, when an equality lets either side be the one to move.
-    """
-    (count, n), total = V.shape, V.sum(axis=0)
-    if np.linalg.norm(total) <= TOLERANCE:
-        return None
-    used = np.arange(count) % -(-count // CUTS) == 0
-    while True:
-        A = -np.vstack([unit(total), V[used].toarray()])
-        best = linprog(np.ones(2 * n), np.hstack([A, -A]), -np.eye(1, len(A))[0])
-        if not best.success:
-            return None
-        slack = V @ (way := unit(best.x[:n] - best.x[n:]))
-        if not (broken := (slack < -TOLERANCE) & ~used).any():
-            return way if slack.max() > TOLERANCE else None
-        worst = np.argsort(np.where(broken, slack, 0.0))[:CUTS]
-        used[worst[broken[worst]]] = True
 
 
 FAMILY = Family(

@@ -14,7 +14,7 @@ from siolib.base.arrays import Floats, Ints, Rng, unit
 from siolib.base.compute import compiled
 from siolib.cones.cone import Cone
 from siolib.cones.packing import pack, starting_multipliers
-from siolib.decisions.identification import seen_part
+from siolib.decisions.unseen import seen_part
 from siolib.families.family import Draws, Law, Panels, Predictive, Stored, pooled
 from siolib.families.linear import LinearLaw
 from siolib.programs.problems import Problems, warn_of_unused
@@ -49,14 +49,16 @@ class VmfLaw(Law):
         return np.dstack([direction, draws["kappa"]])
 
     def monitored(self, draws: Draws) -> Floats:
-        rows, mu, kappa = self.rows(draws), draws["mu"], draws["kappa"]
+        rows = self.rows(draws)
         if not len(self.unseen):
             return rows
         # κ trades off against the unseen part of μ. The seen part's signal-to-noise ratio does not.
-        n = mu.shape[-1]
-        spread = np.sqrt(kappa * vmf.mean_lengths(n, kappa) + n - 1)
-        rows[..., -1] = kappa * np.linalg.norm(seen_part(mu, self.unseen), axis=-1) / spread
+        rows[..., -1] = np.linalg.norm(self.signal(draws), axis=-1)
         return rows[..., np.ptp(rows, axis=(0, 1)) > 0]
+
+    def signal(self, draws: Draws) -> Floats:
+        kappa = draws["kappa"][..., None]
+        return kappa * self.typical(draws) / _spread(self.unseen.shape[1], kappa)
 
     def predictive(self, draws: Draws, problems: Problems) -> Callable[[int], Predictive]:
         warn_of_unused(problems.covariates.labels)
@@ -78,13 +80,22 @@ class VmfRegressionLaw(LinearLaw):
     family = "vmf"
 
     def predictive(self, draws: Draws, problems: Problems) -> Callable[[int], Predictive]:
-        centre = self.centres(self._for_forecasts(draws, problems), problems)
+        centre = self.centres(self._for_forecasts(draws), problems)
         return lambda t: VmfPredictive(unit(eta := centre(t)), np.linalg.norm(eta, axis=1))
+
+    def signal(self, draws: Draws) -> Floats:
+        kappa = np.linalg.norm(self.typical(draws), axis=-1, keepdims=True)
+        return self.coefficients(draws) / _spread(self.unseen.shape[1], kappa)
 
     def panels(self, meaning: str, level: str) -> Panels:
         label = f"{meaning.capitalize()} in κμ when all covariates are 0, with its {level} interval"
         n, count = self.unseen.shape[1], len(self.item_of())
         return Panels({label: slice(n), "Change in κμ per unit": slice(n, count)}, {}, {})
+
+
+def _spread(n: int, kappa: Floats) -> Floats:
+    """About how far each coordinate of the objective scatters, on the scale of κμ."""
+    return np.sqrt(kappa * vmf.mean_lengths(n, kappa) + n - 1)
 
 
 def restore(stored: Stored) -> Law:

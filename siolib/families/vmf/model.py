@@ -1,6 +1,5 @@
 """The von Mises-Fisher family, set up for one set of decisions, and what they leave open."""
 
-import math
 from dataclasses import replace
 
 import numpy as np
@@ -8,10 +7,16 @@ import numpy as np
 from siolib import vmf
 from siolib.base.arrays import Bools, Floats, Rng, unit
 from siolib.base.fits import Caveat, Finding, Limit
-from siolib.decisions.identification import are_alike, count_outcomes, has_one_program, seen_part
+from siolib.decisions.identification import (
+    Identification,
+    are_alike,
+    count_outcomes,
+    has_one_program,
+)
 from siolib.decisions.observations import Observations
+from siolib.decisions.unseen import seen_part
 from siolib.families.family import Draws, Family, Law, Model, Sampler, pooled
-from siolib.families.linear import Predictors, of_coefficients
+from siolib.families.linear import Predictors, far_context
 from siolib.families.vmf.chain import Chain, Direction, PlainChain, steps_of
 from siolib.families.vmf.law import VmfLaw, VmfRegressionLaw, restore
 from siolib.families.vmf.parameters import Prior
@@ -20,6 +25,7 @@ from siolib.sampling.gibbs import sweep_work
 from siolib.sampling.hidden import InCones, Starter, noise_work
 
 TERMS_IN_MEAN = 200_000  # pairs of a draw and a decision that the mean objective averages
+UNEQUAL = 20  # a ratio of two items' units
 EDGE = 0.05  # the share of the prior that counts as one of its ends
 
 
@@ -48,8 +54,20 @@ class VmfModel(Model):
     def draws(self, rows: Floats) -> Draws:
         return {"mu": self.data.programs.sign * rows[..., :-1], "kappa": rows[..., -1]}
 
-    def findings(self, data: Observations, rows: Floats, draws: Draws) -> list[Finding]:
-        return of_one_direction(data, self.law.unseen, draws["kappa"], self.prior)
+    def doubts(self, account: Identification) -> list[str]:
+        units, items = account.units, self.data.items
+        if (ratio := units.max() / units.min()) < UNEQUAL:
+            return []
+        return [
+            f"The items are in very unequal units: one of {items[units.argmax()]!r} trades against "
+            f"about {float(f'{ratio:.2g}'):,.0f} of {items[units.argmin()]!r}. The von "
+            "Mises-Fisher family lets all coefficients vary by the same amount, so the small ones "
+            'may be far off. Rescale the items to like sizes, or use family="gaussian" (--model '
+            "gaussian)."
+        ]
+
+    def findings(self, account: Identification, draws: Draws) -> list[Finding]:
+        return of_one_direction(account, draws["kappa"], self.prior)
 
 
 class VmfRegressionModel(VmfModel):
@@ -85,11 +103,8 @@ class VmfRegressionModel(VmfModel):
     def draws(self, rows: Floats) -> Draws:
         return self.predictors.in_own_units(self.data.programs.sign * rows)
 
-    def findings(self, data: Observations, rows: Floats, draws: Draws) -> list[Finding]:
-        n = len(data.items)
-        weak = self.predictors.led_by_the_prior(draws, math.sqrt(n))
-        weak["intercept"] &= not self.prior.uniform
-        found = of_coefficients(data, self.law, draws, self.predictors, weak)
+    def findings(self, account: Identification, draws: Draws) -> list[Finding]:
+        n, found = len(self.data.items), far_context(self.predictors)
         if self.prior.uniform:
             kappa = np.linalg.norm(self.law.typical(draws), axis=-1)
             found += at_the_priors_ends(kappa, self.prior, np.arange(self.width) < n)
@@ -104,12 +119,13 @@ def model(
 
 
 def of_one_direction(
-    data: Observations, unseen: Floats, kappa: Floats | None = None, prior: Prior | None = None
+    account: Identification, kappa: Floats | None = None, prior: Prior | None = None
 ) -> list[Finding]:
     """For the plain model, whose rows are the items and κ."""
+    data, unseen = account.data, account.unseen
     n, outcomes, found = len(data.items), count_outcomes(data), []
     is_kappa, k = np.arange(n + 1) == n, n - len(unseen)
-    if len(unseen):
+    if is_hidden := len(unseen) or account.contrasts is not None:
         note = "With part of the objective hidden, kappa is not identified either."
         found.append(Finding(Limit(note), is_kappa, Caveat.UNIDENTIFIED, from_data=False))
     if k == 1:
@@ -122,7 +138,7 @@ def of_one_direction(
         )
         found.append(Finding(Limit(note), np.ones(n + 1, dtype=bool), Caveat.UNIDENTIFIED))
     if kappa is not None and prior:
-        found += at_the_priors_ends(kappa, prior, is_kappa, has_top=not len(unseen))
+        found += at_the_priors_ends(kappa, prior, is_kappa, has_top=not is_hidden)
     return found
 
 

@@ -53,7 +53,7 @@ class ModelLongTable(BesideModel, LongTable):
         return self._model.sides + len(self.named("feature_"))
 
     def _look_for_slips(self) -> None:
-        if (absent := ~self.offered & (self._model.lower != self._model.upper)).any():
+        if (absent := ~self.offered & np.isnan(self._model.constants)).any():
             raise InputError(
                 f"There is no row for {self.names.place(*first(absent))}; the table lacks "
                 f"{counted(absent.sum(), 'row')} in all. Beside a model, that could mean none "
@@ -87,7 +87,7 @@ class ModelWideTable(BesideModel):
     def _require_columns(self) -> None:
         self._listed = np.array([f"quantity_{item}" in self for item in self._items])
         freed = [f"lower_{item}" in self or f"upper_{item}" in self for item in self._items]
-        self._varies = (self._model.lower != self._model.upper) | freed
+        self._varies = np.isnan(self._model.constants) | freed
         absent = ~self._listed & self._varies
         if self._needs_x and absent.any():
             missing = [self._items[i] for i in np.flatnonzero(absent)]

@@ -13,6 +13,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from siolib.base.arrays import Floats
+from siolib.base.names import name_key
 
 MISSING = {"", "na", "n/a", "nan", "null", "none", "-", "."}
 WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0, "inf": np.inf, "-inf": -np.inf}
@@ -103,15 +104,9 @@ def name(cell: Any) -> str:
     return " ".join(unicodedata.normalize("NFC", cell).replace("\u200b", "").split())
 
 
-def spelling_key(label: str) -> str:
-    """What 'Milk' and 'milk.' have in common, and so do '7' and '7.0'."""
-    key = _narrow(label).casefold().rstrip(".")
-    return re.sub(r"^([0-9]+)\.0+$", r"\1", key)
-
-
 def id_key(label: str) -> str:
-    """Likewise, and '007' is '7' and '1E3' is '1000', as a spreadsheet would have them."""
-    key = spelling_key(label)
+    """As `name_key`, and '007' is '7' and '1E3' is '1000', as a spreadsheet would have them."""
+    key = name_key(label)
     return str(Decimal(key).normalize(EXACT)) if re.fullmatch(PLAIN_NUMBER, key) else key
 
 
@@ -127,8 +122,18 @@ def _narrow(text: str) -> str:
 
 def rounding_step(values: Floats) -> float | None:
     """The coarsest of 1, 0.1, ..., 1e-6 of which all values are multiples."""
-    for decimals in range(7):
-        # Seven digits, because single precision does not hold more.
-        if np.allclose(np.round(values, decimals), values, rtol=1.2e-7, atol=1e-12):
-            return float(f"1e-{decimals}")
-    return None
+    return next((float(f"1e-{k}") for k in range(7) if _are_whole(values * 10**k)), None)
+
+
+def significant_step(values: Floats) -> float | None:
+    """The last place of the largest value, if all were written with four to eight digits."""
+    if not len(values := np.abs(values[values != 0])):
+        return None
+    places = np.floor(np.log10(values))
+    digits = next((k for k in range(1, 9) if _are_whole(values / 10 ** (places + 1 - k), 1e-12)), 0)
+    return float(f"1e{places.max() + 1 - digits:.0f}") if digits >= 4 else None
+
+
+def _are_whole(values: Floats, tolerance: float = 1.2e-7) -> bool:
+    """By default to seven digits, because single precision does not hold more."""
+    return np.allclose(np.round(values), values, rtol=tolerance, atol=1e-12)

@@ -2,7 +2,6 @@
 
 import difflib
 import re
-from collections import Counter
 from collections.abc import Mapping
 
 from siolib.base.errors import InputError
@@ -11,29 +10,34 @@ from siolib.base.names import folded, listed
 Renaming = Mapping[str, str | None]
 
 PLAIN = ("decision", "item", "quantity", "price", "budget", "lower", "upper", "choose", "group")
+AVAILABLE, CHOICE = ("available", "availability", "avail", "av"), "choice"
+WEIGHTS = {"weight", "weights", "wgt", "wt", "freq", "frequency"}
 PREFIXES = ("use_", "limit_", "atleast_", "equal_", "feature_", "context_")
 RENAME_HINT = "columns={'your name': 'role'} (--column 'your name=role')"
 
 
 def is_role(name: str) -> bool:
-    return name in PLAIN or (name.startswith(PREFIXES) and name not in PREFIXES)
+    return name in (*PLAIN, *AVAILABLE) or (name.startswith(PREFIXES) and name not in PREFIXES)
 
 
 class Roles:
     """The standard column names, and the user's own as `columns` maps them."""
 
-    def __init__(self, columns: Renaming | None) -> None:
+    def __init__(self, columns: Renaming | None, choice: str | None = None) -> None:
         if columns is not None and not isinstance(columns, Mapping):
             raise InputError(f"columns must be a dict, as in {RENAME_HINT}, not {columns!r}.")
-        self._given = {str(own): str(role or "") for own, role in (columns or {}).items()}
+        self.given = {str(own): str(role or "") for own, role in (columns or {}).items()}
+        if choice is not None:
+            self.given[str(choice)] = CHOICE
 
     def recognised(self, row: list[str]) -> int:
         """How much this row looks like a header."""
-        known = {folded(name) for pair in self._given.items() for name in pair}
+        known = {folded(name) for pair in self.given.items() for name in pair}
         return len({folded(c) for c in row if c and (folded(c) in known or self._is_known(c))})
 
     def heads_a_table(self, row: list[str]) -> bool:
-        return {"decision", "item"} <= set(map(folded, self._renamed(row)))
+        names = set(map(folded, self._renamed(row)))
+        return {"decision", "item"} <= names or CHOICE in names
 
     def assign(self, header: list[str]) -> tuple[dict[str, int], list[str]]:
         """Each role's position in the header, and the names of the columns that have none."""
@@ -59,7 +63,7 @@ class Roles:
                     "Remove it if the quantities can be treated as divisible."
                 )
             elif name and folded(own) in renaming:
-                roles = ", ".join([*PLAIN, *(f"{prefix}NAME" for prefix in PREFIXES)])
+                roles = ", ".join([*PLAIN, AVAILABLE[0], *(f"{prefix}NAME" for prefix in PREFIXES)])
                 raise InputError(
                     f"{own!r} cannot become {name!r}. The roles are {roles}, and beside a model "
                     "file rhs_ROW and the names of its variables."
@@ -70,7 +74,7 @@ class Roles:
 
     def near_misses(self, ignored: list[str], present: dict[str, int]) -> list[tuple[str, str]]:
         """Ignored columns that look meant for a role that no column has, such as 'Price (USD)'."""
-        absent = [role for role in PLAIN if role not in present]
+        absent = [role for role in (*PLAIN, AVAILABLE[0]) if role not in present]
         found = []
         for column in ignored:
             words = re.findall(r"[^\W_]+", column.casefold())
@@ -80,7 +84,7 @@ class Roles:
         return found
 
     def _is_known(self, name: str) -> bool:
-        return is_role(folded(name))
+        return is_role(folded(name)) or folded(name) == CHOICE
 
     def _roles(self, names: list[str]) -> list[str]:
         """The role of each column, which is empty when it has none."""
@@ -90,7 +94,9 @@ class Roles:
                     f"The column {name!r} changes a row of a model file: give that as program= "
                     "(--program), or drop the column."
                 )
-        return [name if is_role(name) else "" for name in map(folded, names)]
+        roles = list(map(folded, names))
+        has_choice = "quantity" not in roles  # otherwise a column 'choice' has no role
+        return [x if is_role(x) or (has_choice and x == CHOICE) else "" for x in roles]
 
     def _renamed(self, header: list[str]) -> list[str]:
         renaming = self._renaming(header)
@@ -98,7 +104,7 @@ class Roles:
 
     def _renaming(self, header: list[str]) -> dict[str, str]:
         names, renaming = set(map(folded, header)), {}
-        for own, role in self._given.items():
+        for own, role in self.given.items():
             could_swap = self._is_known(own) and role and folded(role) in names
             if could_swap and (folded(own) not in names or not self._is_known(role)):
                 own, role = role, own  # written the other way round, and it can mean nothing else
@@ -107,25 +113,16 @@ class Roles:
 
 
 def missing_columns(missing: list[str], header: list[str]) -> InputError:
-    stems = Counter(
-        match.groups() for name in header if (match := re.match(r"([^._]+)([._]).", name))
-    )
-    wide = [
-        stem for stem, times in stems.items() if times > 1 and f"{folded(stem[0])}_" not in PREFIXES
-    ]
     problem = f"The table has no column {listed(missing)}; it has {listed(header, 12)}."
-    if "item" in missing and wide:
-        separator = wide[0][1]
-        stubs = [stem for stem, used in wide if used == separator]
-        return InputError(
-            f"{problem} It looks wide, with columns for each item. Reshape it to one row per "
-            "decision and item:\n"
-            f"  long = pd.wide_to_long(wide.assign(decision=range(len(wide))), {stubs}, "
-            f"i='decision', j='item', sep={separator!r}, suffix='.+').reset_index()\n"
-            "and, where one column names the chosen item:\n"
-            "  long['quantity'] = long['item'] == long['choice']"
-        )
     problem += f" Map your own names with {RENAME_HINT}."
+    if "item" in missing:
+        problem += (
+            " If it is wide, with a row for each choice, name the column of what was chosen with "
+            "choice= (--choice). To predict from one, name its items with items= (--item)."
+        )
     if missing == ["quantity"]:
-        problem += " A table of problems to predict is for read_programs."
+        problem += (
+            " In choice data, name the column of what was chosen with choice= (--choice). A table "
+            "of problems to predict is for read_programs."
+        )
     return InputError(problem)

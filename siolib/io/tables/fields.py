@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from typing import Any
+from typing import IO, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -12,34 +12,35 @@ from numpy.typing import NDArray
 from siolib.base import limits
 from siolib.base.arrays import Bools, Floats, Ints, first
 from siolib.base.errors import InputError
-from siolib.base.names import Names, counted, listed
+from siolib.base.names import Names, counted, listed, name_key, number_names
 from siolib.io.files import FilePath
 from siolib.io.tables import cells
-from siolib.io.tables.columns import RENAME_HINT, Roles
+from siolib.io.tables.columns import RENAME_HINT, WEIGHTS, Roles
 from siolib.io.tables.sheets import Sheet, from_frame, from_text, read_bytes
 from siolib.io.tables.workbooks import OLD_EXCEL, ZIP, from_workbook
 
+Source: TypeAlias = FilePath | IO[Any] | pd.DataFrame
 NAME_COLUMNS = ("decision", "item", "group")
 
 
-def read_sheet(source: FilePath | pd.DataFrame, sheet: str | None, roles: Roles) -> Sheet:
+def read_sheet(source: Source, sheet: str | None, roles: Roles) -> Sheet:
     """A table's content tells its format, whatever its name."""
-    if not isinstance(source, str | os.PathLike | pd.DataFrame):
+    if not isinstance(source, str | os.PathLike | pd.DataFrame) and not hasattr(source, "read"):
         raise InputError(f"Expected a path or a DataFrame, not {type(source).__name__}.")
-    content = b""
+    content, path = b"", str(source) if isinstance(source, str | os.PathLike) else "The table"
+    if path.lower().removesuffix(".gz").endswith((".mps", ".lp")):
+        raise InputError(
+            f"{path} is a model file: give it as program= (--program), beside a table."
+        )
     if not isinstance(source, pd.DataFrame):
-        if os.fspath(source).lower().removesuffix(".gz").endswith((".mps", ".lp")):
-            raise InputError(
-                f"{source} is a model file: give it as program= (--program), beside a table."
-            )
         content = read_bytes(source, limits.MOST_TEXT_BYTES)
     if content.startswith((ZIP, OLD_EXCEL)):
-        return from_workbook(content, source, sheet, roles)
+        return from_workbook(content, path, sheet, roles)
     if sheet is not None:
         raise InputError(f"The sheet {sheet!r} was asked for, but the table is not a workbook.")
     if isinstance(source, pd.DataFrame):
         return from_frame(source)
-    return from_text(content, source, roles.recognised)
+    return from_text(content, path, roles.recognised)
 
 
 class Fields(ABC):
@@ -47,8 +48,9 @@ class Fields(ABC):
 
     Attributes:
         names: The decisions and the items, and their lines.
-        offered: (T, n) which items the table lists.
+        listed, offered: (T, n) which items the table has, and which of those were on offer.
         notes, cautions: What was assumed; the cautions deserve a warning.
+        about_file: How many of the notes, at their start, only say how the file was opened.
     """
 
     names: Names
@@ -59,19 +61,27 @@ class Fields(ABC):
         positions, self._ignored = roles.assign(sheet.header)
         self._sheet, self._needs_x = sheet, needs_x
         self._cells = {role: sheet.columns[position] for role, position in positions.items()}
-        self.notes = list(sheet.notes)
+        self.notes, self.about_file = list(sheet.notes), len(sheet.notes)
         if ignored := self._ignored:
             self.notes.append(f"Ignored {counted(len(ignored), 'column')}: {listed(ignored)}.")
-        self.cautions = [
+        self.cautions = sheet.cautions + [
             f"The column {column!r} was ignored. If it is the {role!r} column, say so with "
             f"{RENAME_HINT}; an empty role silences this."
             for column, role in roles.near_misses(ignored, positions)
+        ]
+        self.cautions += [
+            f"The column {column!r} was ignored: weights are not used, so every decision counts "
+            "once. Repeat decisions to weigh them. If it describes an item, name it feature_weight."
+            for column in ignored
+            if WEIGHTS.intersection(name_key(column).split("_"))
         ]
         self._require_columns()
         if not len(sheet.lines):
             raise InputError("There are no decisions: the table has a header and no rows.")
         self._lay_out()
         self._mark = self._decimal_mark(decimal)
+        self.listed = self.offered.copy()
+        self._withdraw()
 
     def __contains__(self, role: str) -> bool:
         return role in self._cells
@@ -99,7 +109,12 @@ class Fields(ABC):
 
     def labels(self, role: str) -> NDArray[Any]:
         """(T,) from a column with one name in each decision."""
-        codes, labels = self._number_names(self._names(role), cells.spelling_key)
+        codes, labels = self._number_names(self._names(role))
+        if odd := [label for label in labels if label and label.casefold() in cells.MISSING]:
+            self.cautions.append(
+                f"The {role} {odd[0]!r} was read as one {role} of that name. If it means that the "
+                f"{role} is unknown, give each such decision a {role} of its own."
+            )
         written = np.array(labels, dtype=object)[codes]
         return self._one_each(role, written, written == "").astype(str)
 
@@ -109,6 +124,9 @@ class Fields(ABC):
     @abstractmethod
     def _lay_out(self) -> None:
         """Set `names`, `offered` and `_t`."""
+
+    def _withdraw(self) -> None:  # noqa: B027
+        """Take out of `offered` what the table lists, but says was not on offer."""
 
     def _place(self, row: int) -> str:
         return self.names.place(self._t[row])
@@ -166,21 +184,11 @@ class Fields(ABC):
         return np.where(blank, "", labels)[codes]
 
     def _number_names(
-        self, labels: NDArray[Any], key: Callable[[str], str], others: NDArray[Any] | None = None
+        self, labels: NDArray[Any], others: Any = None, key: Callable[[str], str] = name_key
     ) -> tuple[Ints, tuple[str, ...]]:
-        """Number the labels. 'Milk' is 'milk', unless that would give one of `others` two rows."""
-        codes, distinct = pd.factorize(labels)
-        merged, keys = pd.factorize(np.array([key(label) for label in distinct], object))
-        if len(keys) == len(distinct):
-            return codes, tuple(distinct)
-        if others is not None:
-            pairs = pd.DataFrame({"as written": codes, "merged": merged[codes], "other": others})
-            if pairs.drop_duplicates().duplicated(["merged", "other"]).any():
-                return codes, tuple(distinct)
-        commonest = pd.Series(np.bincount(codes)).groupby(merged).idxmax().to_numpy()
-        rest = listed(np.delete(distinct, commonest))
-        self.notes.append(f"Read as other spellings of names in the table: {rest}.")
-        return merged[codes], tuple(distinct[commonest])
+        codes, names, notes = number_names(labels, others, key)
+        self.notes += notes
+        return codes, names
 
     def _numbers(self, role: str) -> Floats:
         column = self._cells[role]
@@ -199,8 +207,9 @@ class Fields(ABC):
             raise InputError(f"The column {role!r} mixes the currencies {listed(signs)}.")
         return np.array(values, dtype=float)[codes]
 
-    def _finite(self, role: str) -> Floats:
-        values = self._numbers(role)
+    def _finite(self, role: str, wanted: Bools | bool = True) -> Floats:
+        """Zero in the rows that are not `wanted`."""
+        values = np.where(wanted, self._numbers(role), 0.0)
         self._refuse(np.isnan(values), role, "is missing")
         self._refuse(np.isinf(values), role, "is infinite")
         return values

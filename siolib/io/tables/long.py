@@ -7,11 +7,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from siolib.base import limits
-from siolib.base.arrays import Floats, Ints, first
+from siolib.base.arrays import Bools, Floats, Ints, first
 from siolib.base.errors import InputError
-from siolib.base.names import NO_LINE, Names, counted
+from siolib.base.names import NO_LINE, Names, counted, listed
 from siolib.io.tables import cells
-from siolib.io.tables.columns import missing_columns
+from siolib.io.tables.columns import AVAILABLE, missing_columns
 from siolib.io.tables.fields import Fields
 
 
@@ -19,10 +19,11 @@ class LongTable(Fields):
     """One row for each decision and item, both numbered in order of first appearance."""
 
     def per_item(self, role: str) -> Floats:
-        return self._spread(self._finite(role), 0.0)
+        return self._spread(self._finite(role, self.offered[self._t, self._i]), 0.0)
 
     def bound(self, role: str) -> Floats:
-        return self._spread(self._numbers(role) if role in self else np.nan, np.nan)
+        given = self._spread(self._numbers(role) if role in self else np.nan, np.nan)
+        return np.where(self.offered | ~self.listed, given, 0.0)
 
     def _spread(self, values: Floats | float, absent: float) -> Floats:
         laid_out = np.full(self.offered.shape, absent)
@@ -40,7 +41,7 @@ class LongTable(Fields):
     def _lay_out(self) -> None:
         word, lines = self._sheet.line_word, self._sheet.lines
         written = {role: self._names(role, required=True) for role in ("decision", "item")}
-        self._t, decisions = self._number_names(written["decision"], cells.id_key, written["item"])
+        self._t, decisions = self._number_names(written["decision"], written["item"], cells.id_key)
         self._i, items = self._number_items(written["item"])
         if len(items) < 2:
             raise InputError(
@@ -63,6 +64,42 @@ class LongTable(Fields):
             )
         self._look_for_slips()
 
+    def _withdraw(self) -> None:
+        absent = np.zeros(len(self._t), dtype=bool)
+        taken = self._numbers("quantity") if "quantity" in self else np.zeros(len(absent))
+        is_taken = np.nan_to_num(taken) != 0
+        for role in filter(self.__contains__, AVAILABLE):
+            absent |= self._unavailable(role)
+        if (wrong := absent & is_taken).any():
+            raise InputError(f"Chosen, but not available: {self._place(*first(wrong))}.")
+        roles = [role for role in self._cells if role.startswith(("price", "use_", "feature_"))]
+        blank = np.isnan([self._numbers(role) for role in roles]).reshape(len(roles), len(absent))
+        if "upper" in self:
+            at_zero = np.nan_to_num(self._numbers("lower")) == 0 if "lower" in self else True
+            absent |= (self._numbers("upper") == 0) & at_zero & ~is_taken & blank.any(axis=0)
+        # A row that is blank throughout says the same, where no column states what was available.
+        empty = blank.all(axis=0) & ~is_taken & ~absent
+        if not self.named("feature_"):  # then a blank price may be a slip
+            empty &= np.isnan(taken) & bool(roles)
+        if empty.any() and not any(role in self for role in AVAILABLE):
+            absent |= empty
+            (self.notes if len(roles) > 1 else self.cautions).append(
+                f"Read as not on offer, being blank in {listed(roles)}: "
+                f"{counted(empty.sum(), 'item')}, such as {self._place(*first(empty))}."
+            )
+        self.offered[self._t[absent], self._i[absent]] = False
+
+    def _unavailable(self, role: str) -> Bools:
+        values = [cells.number(cell, self._mark) for cell in self._distinct(role)[1]]
+        if all(value is not None and (value in (0, 1) or np.isnan(value)) for value in values):
+            self._refuse(np.isnan(flags := self._numbers(role)), role, "is missing")
+            return flags == 0
+        self.cautions.append(
+            f"The column {role!r} was ignored, as it holds more than 0 and 1. If it limits the "
+            "quantity, name it 'upper'."
+        )
+        return np.zeros(len(self._t), dtype=bool)
+
     def _layers(self) -> int:
         """The number of constraints and features."""
         prefixes = "limit_", "atleast_", "equal_", "feature_"
@@ -76,7 +113,7 @@ class LongTable(Fields):
                 "Some items are dates. A spreadsheet makes one of a name such as 'Mar-1', unless "
                 "its cell is formatted as text."
             )
-        return self._number_names(labels, cells.spelling_key, self._t)
+        return self._number_names(labels, self._t)
 
     def _look_for_slips(self) -> None:
         """A mistyped name makes a decision with one item, or an item in one decision."""

@@ -5,9 +5,9 @@ import re
 from collections import defaultdict
 
 from siolib.base.errors import InputError
-from siolib.base.names import folded, listed
+from siolib.base.names import folded, listed, name_key, own_row_name
 from siolib.io.tables import cells
-from siolib.io.tables.columns import PLAIN, Renaming, Roles
+from siolib.io.tables.columns import AVAILABLE, PLAIN, Renaming, Roles
 
 SIDES = ("rhs", "limit", "atleast", "equal")
 PER_ITEM = ("quantity", "lower", "upper")
@@ -15,7 +15,7 @@ OWN_CONSTRAINTS = ("price", "budget", "choose")
 
 
 def words(name: str) -> tuple[str, ...]:
-    """What 'Flow[a, 1]' and 'flow_a_1' have in common."""
+    """What 'Flow[a, 1]' and 'flow_a_1' have in common. Writers of model files replace any sign."""
     return tuple(re.findall(r"[^\W_]+", cells.id_key(cells.name(name))))
 
 
@@ -27,14 +27,16 @@ class Lookup:
         self.position = {name: k for k, name in enumerate(names)}
         self._alike = defaultdict(list)
         for name in names:
-            self._alike[words(name)].append(name)
+            for spelling in {words(name), words(own_row_name(name))}:
+                self._alike[spelling].append(name)
 
     def find(self, written: str) -> str | None:
         if written in self.position:
             return written
         alike = self._alike.get(words(written), [])
         if len(alike) > 1:
-            alike = [name for name in alike if name.casefold() == written.casefold()]
+            same = [name for name in alike if name.casefold() == written.casefold()]
+            alike = same or [name for name in alike if name_key(name) == name_key(written)]
         return alike[0] if len(alike) == 1 else None
 
     def require(self, written: str, where: str) -> str:
@@ -129,7 +131,8 @@ class ModelRoles(Roles):
                 f"The table has {where}, but no column 'item'. Map yours with columns= (--column), "
                 "or give each decision one row, with the columns ITEM, lower_ITEM and upper_ITEM."
             )
-        return super()._roles([name])[0]
+        role = super()._roles([name, "quantity"])[0]
+        return "" if is_wide and role in AVAILABLE else role
 
     def _feature(self, rest: str, where: str) -> str:
         for cut in re.finditer(r"[\s_.-]+", rest):  # the longest item's name wins

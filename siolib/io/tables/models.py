@@ -22,6 +22,8 @@ from siolib.io.tables.sheets import read_bytes, read_lines
 SMALLEST_COEFFICIENT = 1e-12  # HiGHS drops what is smaller, and takes no lower setting
 # HiGHS overlooks MAXIMIZE on the line of OBJSENSE, and the comment in which PuLP gives the sense.
 MPS_SENSE = re.compile(r"^(?:[ \t]*OBJSENSE\s+(?:\*.*\s+)*|\*SENSE:)(MAX|MIN)", re.I | re.M)
+# Gurobi writes buy[tea], and in an LP file HiGHS takes a bracket for a quadratic term.
+INDEXED = re.compile(r"[^\W\d][\w.]*(?:\[[^\]\s]*\])+[\w.]*")
 
 
 class ModelFile(NamedTuple):
@@ -37,6 +39,14 @@ class ModelFile(NamedTuple):
     sense: str
     notes: list[str]
     cautions: list[str]
+
+    @property
+    def constants(self) -> Floats:
+        """(n,) The value of each variable that its bounds or an equation fix, and otherwise NaN."""
+        values = np.where(self.lower == self.upper, self.lower, np.nan)
+        alone = (self.low == self.high) & (np.diff(self.A.indptr) == 1)
+        values[self.A[alone].indices] = self.low[alone] / self.A[alone].data
+        return values
 
     @property
     def sides(self) -> int:
@@ -56,9 +66,12 @@ def read_model(path: FilePath, sense: str | None) -> ModelFile:
     text = "".join(read_lines(read_bytes(path, limits.MOST_MODEL_BYTES), path, notes))
     if not text.strip():
         raise InputError(f"The model {path} is empty.")
-    highs, cautions = _parse(text, suffix, path)
+    indexed = dict.fromkeys(INDEXED.findall(text) if suffix == ".lp" else ())
+    plain = {name: f"{name.partition('[')[0]}({k})_" for k, name in enumerate(indexed)}
+    highs, cautions = _parse(INDEXED.sub(lambda x: plain.get(x[0], x[0]), text), suffix, path)
     lp = highs.getLp()
-    items, rows = _names(lp, path)
+    written = {own: name for name, own in plain.items()}
+    items, rows = (tuple(written.get(x, x) for x in names) for names in _names(lp, path))
     _require_linear(highs, items, path)
     if any(lp.col_cost_):
         notes.append(f"The objective in {path} was ignored: it is what the decisions reveal.")

@@ -2,31 +2,33 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 import numpy as np
-import pandas as pd
 
 from siolib.base.arrays import Floats, read_only
 from siolib.base.errors import InputError, warn
 from siolib.base.names import counted
 from siolib.decisions.decisions import Decisions, as_decisions, observations
 from siolib.decisions.noise import checked_noise
+from siolib.decisions.suitability import revealing_nothing
 from siolib.io.files import FilePath
 from siolib.io.tables.beside_models import ModelLongTable, ModelWideTable, model_programs
-from siolib.io.tables.cells import rounding_step
+from siolib.io.tables.cells import rounding_step, significant_step
+from siolib.io.tables.choices import Items, as_long, is_choice_table
 from siolib.io.tables.columns import Renaming, Roles
 from siolib.io.tables.constraints import has_resources, table_programs
-from siolib.io.tables.fields import Fields, read_sheet
+from siolib.io.tables.fields import Fields, Source, read_sheet
 from siolib.io.tables.long import LongTable
 from siolib.io.tables.matching import ModelRoles
 from siolib.io.tables.models import ModelFile, read_model
 from siolib.programs.forward import ForwardProblem, sign_of
-from siolib.programs.linear import LinearPrograms, as_programs
+from siolib.programs.linear import LinearPrograms, as_programs, problems_of
 from siolib.programs.problems import Columns, Covariates, Problems
 
 
 def read_decisions(
-    source: FilePath | pd.DataFrame,
+    source: Source,
     *,
     columns: Renaming | None = None,
     sense: str | None = None,
@@ -35,6 +37,8 @@ def read_decisions(
     decimal: str | None = None,
     program: FilePath | None = None,
     sheet: str | None = None,
+    choice: str | None = None,
+    items: Items | None = None,
 ) -> Decisions:
     """Read decisions from a delimited text file, a workbook or a DataFrame.
 
@@ -49,41 +53,56 @@ def read_decisions(
         program: An MPS or LP file with the constraints. The table then changes their right-hand
             sides and bounds, and may have one row for each decision and a column for each variable.
         sheet: The name of the workbook's sheet, where several hold a table.
+        choice: In choice data, the column that says what was chosen. The table may then be wide,
+            with columns such as CAR_TT, price.a or pf1, and its attributes become features.
+        items: The items of a wide table, where the choices do not name them all: a list, or the
+            names of codes, as {1: "CAR", 2: "BUS"}.
     """
-    table, model = _open(source, columns, sense, decimal, program, sheet, needs_x=True)
+    table, model = _open(
+        source, Roles(columns, choice), items, sense, decimal, program, sheet, needs_x=True
+    )
     x = table.per_item("quantity")
     with _with_notes(table):
         if model:
-            x = np.where(table.offered, x, model.lower)  # the variables that it fixes
+            x = np.where(table.listed, x, model.constants)  # the variables that it fixes
             programs = model_programs(table, model)
         else:
             if checked_noise(noise):
                 _require_stated_amounts(table)
             programs = table_programs(table, x, sense or "max")
         if resolution is None and not checked_noise(noise) and not _all_at_vertices(programs, x):
-            resolution = _inferred_resolution(table, x, not (model or has_resources(table)))
+            resolution = _inferred_resolution(
+                table, programs, x, not (model or has_resources(table))
+            )
         step = None if resolution == 0 else resolution
         data = Decisions(_with_covariates(table, programs), x, resolution=step, noise=noise)
     cautions = table.cautions + ([] if model else _likely_misreadings(table, programs, x))
+    for finding in [] if model else revealing_nothing(observations(data)):
+        (cautions if finding.from_data else table.notes).append(finding.note)
     for caution in cautions:
         warn(caution)
     return as_decisions(observations(data).with_notes(*table.notes, *cautions))
 
 
 def read_programs(
-    source: FilePath | pd.DataFrame,
+    source: Source,
     *,
     columns: Renaming | None = None,
     sense: str | None = None,
     decimal: str | None = None,
     program: FilePath | None = None,
     sheet: str | None = None,
+    choice: str | None = None,
+    items: Items | None = None,
 ) -> LinearPrograms:
     """Read problems to predict: a table as for `read_decisions`, which needs no quantity.
 
-    Its features, context and groups go with the programs to `Posterior.predict`.
+    Its features, context and groups go with the programs to `Posterior.predict`. What was ignored
+    or assumed is in their `notes`.
     """
-    table, model = _open(source, columns, sense, decimal, program, sheet, needs_x=False)
+    table, model = _open(
+        source, Roles(columns, choice), items, sense, decimal, program, sheet, needs_x=False
+    )
     with _with_notes(table):
         if model:
             programs = model_programs(table, model)
@@ -94,15 +113,17 @@ def read_programs(
             )
             x = table.per_item("quantity") if needs_x else None
             programs = table_programs(table, x, sense or "max")
-    problems = _with_covariates(table, programs)
-    for caution in table.cautions:
-        warn(caution)
-    return problems
+    problems = problems_of(_with_covariates(table, programs))
+    # No fit follows that would print the notes. Beside a model, a blank is a way to write.
+    for note in table.cautions if model else [*table.notes[table.about_file :], *table.cautions]:
+        warn(note)
+    return as_programs(replace(problems, notes=(*table.notes, *table.cautions)), LinearPrograms)
 
 
 def _open(
-    source: FilePath | pd.DataFrame,
-    columns: Renaming | None,
+    source: Source,
+    roles: Roles,
+    items: Items | None,
     sense: str | None,
     decimal: str | None,
     program: FilePath | None,
@@ -112,10 +133,12 @@ def _open(
     if sense is not None:
         sign_of(sense)
     if program is None:
-        roles = Roles(columns)
-        return LongTable(read_sheet(source, sheet, roles), roles, decimal, needs_x), None
+        found = read_sheet(source, sheet, roles)
+        if is_choice_table(found.header, roles, items):
+            found, roles = as_long(found, roles, items), Roles(None)
+        return LongTable(found, roles, decimal, needs_x), None
     model = read_model(program, sense)
-    roles = ModelRoles(columns, model.items, model.rows)
+    roles = ModelRoles(roles.given, model.items, model.rows)
     found = read_sheet(source, sheet, roles)
     layout = ModelWideTable if roles.is_wide(found.header) else ModelLongTable
     table = layout(found, roles, decimal, needs_x, model)
@@ -133,9 +156,16 @@ def _with_notes(table: Fields) -> Iterator[None]:
         raise InputError(" ".join([str(error), *table.notes, *table.cautions])) from None
 
 
-def _inferred_resolution(table: Fields, x: Floats, are_choices: bool) -> float | None:
+def _inferred_resolution(
+    table: Fields, programs: ForwardProblem, x: Floats, are_choices: bool
+) -> float | None:
     """For quantities that are off their vertices."""
-    if (step := rounding_step(x)) != 1:
+    step, last = rounding_step(x), significant_step(x[x != programs.bounds[1]])
+    if last and last != step and not (step and _all_at_vertices(programs, x, step)):
+        # Prices and limits that were written to as few digits move the vertices too.
+        steps = (own for own in (last, 10 * last, 100 * last) if own <= 1e-3 * np.abs(x).max())
+        return next((own for own in steps if _all_at_vertices(programs, x, own)), step)
+    if step != 1:
         return step
     if are_choices:  # choices are not rounded
         return None
@@ -169,7 +199,7 @@ def _likely_misreadings(table: Fields, programs: ForwardProblem, x: Floats) -> l
             "Each decision takes one unit of one item, and 'price' was read as a budget row: "
             "price·x <= budget. If price is an attribute of the items, name it feature_price."
         )
-    if "lower" not in table and not table.offered.all() and np.all(x[table.offered] > 0):
+    if "lower" not in table and not table.listed.all() and np.all(x[table.listed] > 0):
         found.append(
             "Every item with a row was taken, as on a receipt, and the others were read as not on "
             "offer. If they were on offer, the fit will be wrong: add their rows, with quantity 0."
@@ -193,8 +223,8 @@ def _require_stated_amounts(table: Fields) -> None:
         raise InputError("With noise, the number chosen is uncertain: add a column 'choose'.")
 
 
-def _all_at_vertices(programs: ForwardProblem, x: Floats) -> bool:
+def _all_at_vertices(programs: ForwardProblem, x: Floats, step: float | None = None) -> bool:
     try:
-        return bool(programs.locate(x, None).is_vertex.all())
+        return bool(programs.locate(x, step).is_vertex.all())
     except InputError:
         return False

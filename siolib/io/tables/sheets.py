@@ -7,12 +7,13 @@ import os
 import zlib
 from collections.abc import Callable, Iterable, Iterator
 from itertools import chain, islice
-from typing import Any, NamedTuple
+from typing import IO, Any, NamedTuple
 
 import chardet
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
+from pandas.io.common import get_handle
 
 from siolib.base import limits
 from siolib.base.arrays import Ints
@@ -29,13 +30,16 @@ CELLS_AT_ONCE = 20_000
 Record = tuple[int, list[str]]
 
 
-def read_bytes(path: FilePath, most: int) -> bytes:
-    """The file's content, unpacked if it is gzipped. It may have at most `most` bytes."""
+def read_bytes(source: FilePath | IO[Any], most: int) -> bytes:
+    """The content of what pandas can open, unpacked. It may have at most `most` bytes."""
+    path = source if isinstance(source, str | os.PathLike) else "The table"
+    packing = None if str(path).lower().endswith(".gz") else "infer"  # gzip is known by its content
     try:
-        with open(path, "rb") as file:
-            require_size(os.fstat(file.fileno()).st_size, most, path)
+        if os.path.isfile(path):
+            require_size(os.path.getsize(path), most, path)
+        with get_handle(source, "rb", compression=packing, is_text=False) as opened:
             gathered = io.BytesIO()
-            while block := file.read(limits.MB):  # a pipe does not tell its size
+            while block := opened.handle.read(limits.MB):  # a pipe does not tell its size
                 gathered.write(block)
                 require_size(gathered.tell(), most, path)
         content = gathered.getvalue()
@@ -45,8 +49,12 @@ def read_bytes(path: FilePath, most: int) -> bytes:
             content = gzip.decompress(content)
     except (gzip.BadGzipFile, EOFError, zlib.error) as error:
         raise InputError(f"{path} is a damaged gzip file: {error}.") from None
-    except OSError as error:
-        raise InputError(f"Cannot read {path}: {error.strerror}.") from None
+    except (InputError, MemoryError):
+        raise
+    except Exception as error:  # each kind of archive has its own errors
+        raise InputError(
+            f"Cannot read {path}: {getattr(error, 'strerror', '') or error}."
+        ) from None
     return content
 
 
@@ -85,6 +93,7 @@ class Sheet(NamedTuple):
     line_word: str
     delimiter: str
     notes: list[str]
+    cautions: list[str]
 
 
 def from_text(content: bytes, path: FilePath, recognised: Callable[[list[str]], int]) -> Sheet:
@@ -102,6 +111,9 @@ def from_text(content: bytes, path: FilePath, recognised: Callable[[list[str]], 
     ]
     if not candidates:
         raise InputError(f"{path} is empty, or has no header in its first {HEADER_WITHIN} lines.")
+    if not any(candidate[0] for candidate in candidates):  # spaces come last: titles have them too
+        spaced = [(recognised(row), -line, len(row), " ") for line, row in _each_alone(top, " ")]
+        candidates += [candidate for candidate in spaced if candidate[0]]
     _, minus_line, _, delimiter = max(candidates, key=lambda candidate: candidate[:3])
     count += content.count(delimiter.encode())
     limits.require_at_most(count, limits.MOST_CELLS, str(path), "cells")
@@ -109,8 +121,22 @@ def from_text(content: bytes, path: FilePath, recognised: Callable[[list[str]], 
     _, header = next(records)
     while not header[-1]:
         header.pop()
+    if _has_row_names(top[-minus_line:], delimiter, len(header)):
+        header.insert(0, "")
+        notes.append(
+            "The rows have one field more than the header, which was read as R's row name."
+        )
     columns, lines = _columns(_rows(records, header), len(header))
-    return Sheet(header, columns, lines, "line", delimiter, notes)
+    return Sheet(header, columns, lines, "line", delimiter, notes, [])
+
+
+def _has_row_names(lines: list[str], delimiter: str, width: int) -> bool:
+    """Between commas they must be quoted, since a decimal comma adds a field too."""
+    rows = [row for _, row in _each_alone(lines, delimiter)]
+    if not rows or (delimiter == "," and not lines[0].startswith('"')):
+        return False
+    is_wider = all(len(row) == width + 1 for row in rows) and any(row[-1] for row in rows)
+    return is_wider and len({row[0] for row in rows}) == len(rows)
 
 
 def from_frame(frame: pd.DataFrame) -> Sheet:
@@ -123,7 +149,7 @@ def from_frame(frame: pd.DataFrame) -> Sheet:
         frame = frame.reset_index(levels)
     filled = frame.notna().any(axis=1).to_numpy()
     columns = [frame.iloc[:, k].to_numpy()[filled] for k in range(frame.shape[1])]
-    return Sheet([str(name) for name in frame.columns], columns, lines[filled], "row", "", [])
+    return Sheet([str(name) for name in frame.columns], columns, lines[filled], "row", "", [], [])
 
 
 def _each_alone(lines: list[str], delimiter: str) -> Iterator[Record]:

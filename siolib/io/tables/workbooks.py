@@ -13,14 +13,14 @@ import pandas as pd
 
 from siolib.base import limits
 from siolib.base.errors import InputError
-from siolib.base.names import counted, folded, listed
+from siolib.base.names import counted, listed, matches
 from siolib.io.files import FilePath
 from siolib.io.tables import cells
 from siolib.io.tables.columns import Roles
 from siolib.io.tables.sheets import HEADER_WITHIN, OTHER_FORMAT, Sheet, require_size
 
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
-EXCEL_INDEX = "xl/workbook.xml"
+EXCEL_INDEX, STRICT = "xl/workbook.xml", b"purl.oclc.org/ooxml/spreadsheetml"
 
 Merge = tuple[int, int, int, int]  # left, top, right and bottom, from 1
 
@@ -56,7 +56,13 @@ def _is_excel(content: bytes, path: FilePath) -> bool:
     with zipfile.ZipFile(io.BytesIO(content)) as archive:
         size = sum(part.file_size for part in archive.infolist())  # zipfile reads no more
         require_size(size, limits.MOST_WORKBOOK_BYTES, f"{path}, unpacked,")
-        return EXCEL_INDEX in archive.namelist()
+        is_excel = EXCEL_INDEX in archive.namelist()
+        if is_excel and STRICT in archive.read(EXCEL_INDEX):
+            raise InputError(
+                f"{path} is a Strict Open XML workbook, which cannot be read. Save it as an "
+                "ordinary Excel workbook (.xlsx), or as CSV."
+            )
+        return is_excel
 
 
 class _Excel:
@@ -132,10 +138,9 @@ def _plain(value: Any) -> Any:
 
 
 def _named(book: _Excel | _Other, sheet: str, path: FilePath) -> str:
-    alike = [name for name in book.names if folded(name) == folded(str(sheet))]
-    if sheet not in book.names and len(alike) != 1:
+    if (found := matches([str(sheet)], book.names)[0]) is None:
         raise InputError(f"{path} has no sheet {sheet!r}, only {listed(book.names, 20)}.")
-    return sheet if sheet in book.names else alike[0]
+    return book.names[found]
 
 
 def _only(book: _Excel | _Other, roles: Roles, path: FilePath) -> str:
@@ -182,4 +187,6 @@ def _table(book: _Excel | _Other, name: str, roles: Roles) -> Sheet:
         if (block := table[down, across]).size > 1 and lines[down][0] == top:
             block[:], spread = block[0, 0], spread + 1
     note = f"Each cell of {counted(spread, 'merged range')} was given its value."
-    return Sheet(header, list(table.T), lines, f"sheet {name!r}, row", "", [note] if spread else [])
+    return Sheet(
+        header, list(table.T), lines, f"sheet {name!r}, row", "", [note] if spread else [], []
+    )

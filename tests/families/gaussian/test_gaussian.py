@@ -106,7 +106,8 @@ def test_very_rare_decisions_match_quadrature(kind, rho, depth, own_tilts, monke
     exact = logsumexp(inner + stats.norm.logpdf(u[:, 0])) + np.log((u[1] - u[0]).item() / S)
     covariance = np.tile(rho + (1 - rho) * np.eye(n), (1, S, 1, 1))
     post = replace(wide(), draws={"intercept": means[None], "covariance": covariance})
-    errors = [post.log_score(sio.Decisions(programs, [x]), seed=s)[0] - exact for s in range(4)]
+    rare = sio.Decisions(programs, [x])
+    errors = [quietly(post.log_score, rare, seed=s)[0] - exact for s in range(4)]
     assert exact < -20
     assert np.sqrt(np.mean(np.square(errors))) < 0.07
 

@@ -184,7 +184,7 @@ def test_coefficients_that_only_the_prior_limits_are_named(data):
     choice, features = sio.LinearPrograms(A_eq=[[1, 1, 1]], b_eq=[1]), data.features[:60, :, 0]
     separated = sio.Decisions(choice, choice.solve(features), features=features)
     post = quietly(sio.fit_posterior, separated, chains=1, draws=2000, seed=0)
-    assert "limited by the prior" in post.summary().loc["feature_feature0", "caveat"]
+    assert "only from below" in post.summary().loc["feature_feature0", "caveat"]
     rare = np.cumsum(data.x[:, 2] == 0) * (data.x[:, 2] == 0) % 20 == 1
     post = quietly(
         sio.fit_posterior,
@@ -193,7 +193,7 @@ def test_coefficients_that_only_the_prior_limits_are_named(data):
         draws=1000,
         seed=0,
     )
-    assert "limited by the prior" in post.summary()["caveat"].iloc[-1]
+    assert "only on one side" in post.summary()["caveat"].iloc[-1]
     assert not post.summary()["caveat"].iloc[:3].any()
 
 

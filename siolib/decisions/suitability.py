@@ -1,0 +1,48 @@
+"""Signs that decisions do not suit a linear objective, each with what to do next."""
+
+import numpy as np
+
+from siolib.base.fits import Finding
+from siolib.decisions.observations import Observations
+from siolib.programs.vertices import DIMINISHING_HINT
+
+SIGNIFICANT = 4.0  # standard errors
+NOTABLE = 0.2  # of all that the vertices hold
+MANY = 0.05  # of the decisions
+
+
+def off_the_vertices(data: Observations) -> list[str]:
+    """Noise carries a quantity past its bound as often as inside it. Other causes do not."""
+    if (measured := data.measured) is None:
+        return []
+    (lower, upper), vertex = data.programs.bounds, measured.vertex
+    inward = (1.0 * np.isclose(vertex, lower) - np.isclose(vertex, upper)) * (measured.x - vertex)
+    held = np.abs(vertex - np.where(np.isfinite(lower), lower, 0.0)).sum()
+    if inward.sum() <= max(SIGNIFICANT * np.linalg.norm(inward), NOTABLE * held):
+        return []
+    return [
+        "The quantities are not near vertices: they lie well inside their bounds, where noise "
+        f"would scatter them on both sides. The fit is not to be trusted. {DIMINISHING_HINT}"
+    ]
+
+
+def revealing_nothing(data: Observations) -> list[Finding]:
+    """About decisions that were the only feasible point: two opposite objectives both give them."""
+    cones = data.cones()
+    tried, c = np.flatnonzero(cones.leads & ~cones.simple), np.random.default_rng(0).random(cones.n)
+    for gain in (1 + c, -1 - c):
+        if len(tried):
+            best = data.programs.take(tried).optima(np.tile(gain, (len(tried), 1)))
+            tried = tried[np.isclose(best, data.located.x[tried], atol=0).all(axis=1)]
+    if not len(forced := np.flatnonzero(np.isin(cones.leader, tried))):
+        return []
+    note = (
+        f"{len(forced):,} of the {len(data):,} decisions had no alternative, and reveal nothing, "
+        f"such as {data.programs.names.place(forced[0])}."
+    )
+    if not data.located.x[forced].any(axis=1).all():
+        note += (
+            " Where nothing was chosen, that is read as forced. If opting out was a choice, add an "
+            "item such as 'none' to every decision, with quantity 1 where it was taken."
+        )
+    return [Finding(note, from_data=len(forced) > max(1, MANY * len(data)))]
