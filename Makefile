@@ -64,7 +64,7 @@ lock: ## Refresh constraints.txt with the latest versions. KEEP=1 changes only w
 	build/lock/bin/uv pip compile pyproject.toml --all-extras --universal --python-version 3.11 \
 		$(if $(KEEP),,--upgrade) --no-header --no-annotate --quiet --output-file constraints.txt
 
-verify: $(READY) ## Run the statistical checks at full size, and store their numbers in figures/verify
+verify: $(READY) ## Run the full-size and the slow checks, and store their numbers in figures/verify
 	$(BIN)pytest -m full -n 2 --dist worksteal --results figures/verify
 	@$(NUMBERS)
 

@@ -26,7 +26,7 @@
 # %% tags=["parameters"]
 draws = 400  # full: None
 vmf_draws = 200  # full: 1500
-context_draws = 400  # full: 2500
+context_draws = 200  # full: 2500
 seed = 0
 figures = ""
 

@@ -26,7 +26,8 @@
 # sources and the design.
 
 # %% tags=["parameters"]
-draws = 2000  # full: None
+draws = 1000  # full: None
+forecasts = 4000  # full: 20_000
 simulations = 0  # full: 25
 audit_draws = 2000
 seed = 0
@@ -195,7 +196,7 @@ assert (free["upper"] - free["lower"]).idxmax() in ("G2", "G5", "G9")
 # %% tags=["nbval-ignore-output"]
 hours = data[::25]
 upgrade = {"stronger": sio.Change("limit_line_30_2", plus=140)}
-answer = sio.what_if(post, hours, upgrade, simulations=20_000, **quiet)
+answer = sio.what_if(post, hours, upgrade, simulations=forecasts, **quiet)
 answer = answer.query("scenario == 'stronger'").set_index("item").filter(like="change")
 
 # %% [markdown]

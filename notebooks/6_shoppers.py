@@ -25,7 +25,7 @@
 
 # %% tags=["parameters"]
 draws = 800  # full: None
-logit_draws = 100  # full: 1000
+logit_draws = 50  # full: 1000
 simulations = 200_000  # full: 500_000
 unit_cost = 6.0
 seed = 0

@@ -45,6 +45,7 @@ def run(tmp_path):
 
 
 @pytest.mark.skipif(os.name != "posix", reason="moves the user's cache folder through HOME")
+@pytest.mark.full
 def test_without_a_cache_folder_kernels_compile_in_memory_with_one_note(run, tmp_path):
     done = run("-c", SCRIPT)
     assert done.stdout == "True True\n"

@@ -80,6 +80,7 @@ def short_turns(monkeypatch):
 
 
 @pytest.mark.parametrize("case", CASES)
+@pytest.mark.full
 def test_a_chain_survives_travel_and_reruns(case, short_turns):
     twice = Twice()
     assert fitted(case, twice, draws=10) == fitted(case, None, draws=10)
@@ -113,6 +114,7 @@ def test_thinned_chains_that_travel_give_the_same_draws(short_turns, monkeypatch
     assert max(thin for *_, thin in twice.calls) > 1
 
 
+@pytest.mark.full
 def test_serial_threaded_process_and_dask_runs_agree(client):
     def results(executor):
         fits = [fitted(case, executor, draws=10) for case in ("plain", "gaussian")]
@@ -128,6 +130,7 @@ def test_serial_threaded_process_and_dask_runs_agree(client):
             assert executor.submit(abs, -1).result() == 1  # it is still open
 
 
+@pytest.mark.full
 def test_the_default_workers_are_kept_until_a_trial_fails(monkeypatch):
     def trial(k):
         if k == 0:
@@ -169,6 +172,7 @@ def test_a_fit_outlives_a_worker(client, tmp_path, monkeypatch):
     assert (tmp_path / "died").exists()
 
 
+@pytest.mark.full
 def test_figures_run_on_a_cluster_that_loses_a_worker(client, tmp_path):
     code = f"""
 import os, pathlib, distributed

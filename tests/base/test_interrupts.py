@@ -121,6 +121,7 @@ outcome(endless)
         ).all()
 
 
+@pytest.mark.full
 def test_the_command_prints_and_writes_what_it_has(tmp_path):
     script = """
 import siolib.cli
@@ -139,6 +140,7 @@ sys.exit(siolib.cli.main(["fit", "s.csv", "--json", "--seed", "0", "--out", "out
     assert sio.load(tmp_path / "out/fit.nc").interrupted
 
 
+@pytest.mark.full
 def test_make_figures_stops_and_keeps_nothing(tmp_path):
     code = f"{PRELUDE}\nannounce(100)\nendless().save(figures + '/partial')"
     runner = "import signal, sys, siolib.experiments.notebooks as runner\n"

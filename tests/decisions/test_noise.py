@@ -130,6 +130,7 @@ def test_a_gross_error_is_named(clean):
 
 
 @pytest.mark.parametrize(("sd", "noise"), [(0.02, 0.02), (0.4, 0.4), (0.3, "estimate")])
+@pytest.mark.full
 def test_the_robust_fit_sees_through_noise(sd, noise):
     programs, fresh = (sio.paper.design("i", 5, 1000, seed=seed) for seed in (1, 2))
     corrupted, hidden = sio.paper.corrupt(programs, TRUTH, 0.1, seed=0)

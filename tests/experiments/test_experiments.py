@@ -14,6 +14,7 @@ from siolib.experiments.trials import same
 SMALL = {"designs": {"i": DESIGNS["i"]}, "sizes": [3], "trials": 2, "T": 60, "fresh": 100}
 
 
+@pytest.mark.full
 def test_a_reader_adds_a_design_and_an_estimator():
     def top_two(n, T):
         return sio.LinearPrograms(A_eq=np.ones((1, n)), b_eq=[2], bounds=(0, 1), sense="min")

@@ -31,6 +31,7 @@ def test_scores_and_forecasts_match_quadrature(name, m):
 
 
 @pytest.mark.parametrize("kind", KINDS)
+@pytest.mark.full
 def test_scores_match_the_frequencies_of_solved_programs(post, kind):
     rng = np.random.default_rng(1)
     for _ in range(3):

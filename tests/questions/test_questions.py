@@ -90,6 +90,7 @@ def test_an_item_that_seldom_moves_gets_an_interval_around_its_mean():
     assert lower < 3 * mean < mean < upper <= 0
 
 
+@pytest.mark.full
 def test_elasticities_are_those_of_the_closed_form(pair):
     table = sio.elasticities(pair, budgets(FEW), step=0.2, simulations=600_000, **QUIET).set_index(
         "changed"

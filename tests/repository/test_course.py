@@ -95,6 +95,7 @@ def {name}(*args, known={{key: itertools.cycle(own) for key, own in known.items(
 
 
 @each_assignment
+@pytest.mark.full
 def test_the_solution_earns_all_a_blank_none_and_hard_coding_no_hidden_point(
     assignment, handed_out, tmp_path
 ):
@@ -116,6 +117,7 @@ def test_the_solution_earns_all_a_blank_none_and_hard_coding_no_hidden_point(
 
 @pytest.mark.parametrize("seed", SEEDS)
 @pytest.mark.parametrize("name", [one.name for one in ASSIGNMENTS])
+@pytest.mark.full
 def test_checks_accept_other_right_answers_and_refuse_plausible_wrong_ones(name, seed):
     assignment = sources.read(sources.FOLDER / f"{name}.py", seed)
     cells = {cell.name: cell.source for cell in assignment.cells}
@@ -270,6 +272,7 @@ def test_the_seed_reaches_every_hidden_check(assignment):
     assert solved(assignment)["seed"] == SEED
 
 
+@pytest.mark.full
 def test_muddled_submissions_are_graded_on_their_functions(handed_out, tmp_path):
     good, blank = handed_out("solutions", CONES), handed_out("assignments", CONES)
     answers = [cell.source for cell in CONES.having("answer")]
@@ -329,6 +332,7 @@ def test_a_crash_or_an_exit_loses_only_its_own_points(handed_out, tmp_path):
     assert rows["ada"]["notes"] == "cell 1: crashed Python; cell 2: SystemExit"
 
 
+@pytest.mark.full
 def test_a_hang_or_a_memory_hog_is_stopped(monkeypatch):
     two_steps = *CONES.having("answer")[:2], *CONES.having("visible")[:2]
     small = replace(CONES, cells=(*CONES.having("setup"), *two_steps))

@@ -26,6 +26,7 @@ def run(*arguments, folder):
     assert done.returncode == 0, done.stderr
 
 
+@pytest.mark.full
 def test_released_scripts_run_unchanged():
     """They write nothing, and one reads ../figures."""
     scripts = sorted(STORED.glob("*.py"))

@@ -204,6 +204,7 @@ def test_a_short_fit_covers_most_of_the_generators_costs():
     assert coverage(pd.DataFrame(rows).query("not flagged"))["coverage"] >= 0.7
 
 
+@pytest.mark.full
 def test_the_report_names_the_costs_that_dispatch_cannot_reveal(tmp_path):
     dispatch = power.simulate(30, seed=3)
     log, model = power.write_files(dispatch, tmp_path)

@@ -161,6 +161,7 @@ def test_a_folder_made_by_scripts_has_a_manifest_too(root):
     assert stale(root) == ["timed: siolib/paper/designs.py changed"]
 
 
+@pytest.mark.full
 def test_only_what_is_stale_runs_and_a_failure_costs_the_others_nothing(root):
     edit(root / "notebooks/input.txt", "3", "4")
     write(root, "waits", HEAD + TOYS["waits"] + "x = 1\n")
@@ -176,6 +177,7 @@ def test_only_what_is_stale_runs_and_a_failure_costs_the_others_nothing(root):
     assert "no notebook with figures called 'sum'" in result.stderr
 
 
+@pytest.mark.full
 def test_an_interrupted_run_resumes_even_when_forced(root):
     def restore_ctrl_c():
         signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -86,7 +86,9 @@ def wide():
 
 
 @pytest.mark.parametrize("kind", ["orthant", "choice"])
-@pytest.mark.parametrize("rho", [0, 0.9, 0.9999])
+@pytest.mark.parametrize(
+    "rho", [0.9, *(pytest.param(x, marks=pytest.mark.full) for x in (0, 0.9999))]
+)
 @pytest.mark.parametrize(("depth", "own_tilts"), [(3, False), (7, False), (5, True)])
 def test_very_rare_decisions_match_quadrature(kind, rho, depth, own_tilts, monkeypatch):
     """Equicorrelated laws, whose draws differ so much that a few carry the probability."""
@@ -112,6 +114,7 @@ def test_very_rare_decisions_match_quadrature(kind, rho, depth, own_tilts, monke
     assert np.sqrt(np.mean(np.square(errors))) < 0.07
 
 
+@pytest.mark.full
 def test_a_noisy_score_matches_brute_force():
     corners, x = vertices(basket(), 0), np.array([[0.6, 0.5, 0.4], [0.1, 0.9, 0.7]])
     density = stats.norm.pdf(x[:, None], corners, 0.3).prod(axis=2)
