@@ -70,7 +70,14 @@ def run_all(runs: Sequence[Run]) -> list[str]:
     waiting, running = sorted(runs, key=lambda run: run.expected), []
     total, form = sum(run.expected for run in runs), "{l_bar}{bar}| {elapsed}, {remaining} left"
     pause = 1 if sys.stderr.isatty() else 60
-    bar = tqdm(total=total, bar_format=form, smoothing=0, mininterval=pause, disable=not runs)
+    bar = tqdm(
+        total=total,
+        bar_format=form,
+        smoothing=0,
+        mininterval=pause,
+        miniters=0,  # the clock runs on when a notebook takes longer than expected
+        disable=not runs,
+    )
     try:
         while waiting or running:
             if waiting and len(running) < AT_ONCE:
