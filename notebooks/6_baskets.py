@@ -165,7 +165,9 @@ assert data.items[sd.mean(axis=0).argmax()] == "moped"
 # $\sum_{i<j} \beta_{ij} x_i x_j$ to the exponent, with a standard normal prior on each
 # $\beta_{ij}$. Both must list all $2^{10}$ baskets.
 #
-# In the table, each difference is from the best model, and `se` is a standard error.
+# siolib finds each basket's probability by simulation, and warns when that of a very rare one is
+# rough. A few such baskets barely move a mean over all the held-out customers. In the table, each
+# difference is from the best model, and `se` is a standard error.
 
 # %% tags=["nbval-ignore-output"]
 each = {"vMF": even.log_score(test, **quiet), "Gaussian": full.log_score(test, **quiet)}
