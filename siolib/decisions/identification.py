@@ -74,6 +74,7 @@ class Identification:
 
     data: Observations
     unseen: Floats
+    intercepts: bool = True  # or are they held at 0?
 
     def findings(self, item_of: Ints) -> list[Finding]:
         """For a summary whose rows start with the coefficients, and are about these items."""
@@ -128,7 +129,7 @@ class Identification:
 
     @cached_property
     def _recession(self) -> Recession:
-        return recession(self.data, self.unseen)
+        return recession(self.data, self.unseen, self.intercepts)
 
     def _shifts(self, theta: Floats) -> Floats:
         (_, features, _), (_, context, _) = self.data.covariates
@@ -140,7 +141,7 @@ class Identification:
         open_, n = self._recession.open, len(self.data.items)
         can = np.zeros((2, len(open_)), dtype=bool)
         if open_.any():
-            can[:, :n], cones = _one_sided(self.data), self.data.cones()
+            can[:, :n], cones = np.array(_one_sided(self.data)) & self.intercepts, self.data.cones()
             for j in range(n, n + len(self.data.covariates.features.names)):
                 own = self._shifts(np.eye(1, len(open_), j)[0])
                 can[:, j] = [cones.hold_in_any_units(way * own).all() for way in (-1, 1)]
@@ -170,7 +171,7 @@ class Identification:
         data, (can_fall, can_rise) = self.data, self._alone
         n, (_, _, features), (_, _, context) = len(data.items), *data.covariates
         labels = np.array(coefficient_names(data.items, features, context))
-        at_lower, at_upper = data.cones().always_at_bounds
+        at_lower, at_upper = np.array(data.cones().always_at_bounds) & self.intercepts
         sides = Caveat.ONLY_FROM_ABOVE, Caveat.ONLY_FROM_BELOW
         low, high = sides if data.programs.sense == "max" else sides[::-1]
         has_floor = data.programs.bounds[0][:, at_lower].any()
@@ -193,7 +194,7 @@ class Identification:
             ("No decision could have had more of it", high, can_rise & ~can_fall),
         ):
             add(f"{fact}: {{}}. Such a coefficient is {caveat}.", caveat, mask)
-        add(APART, Caveat.UNIDENTIFIED, _apart(data, self.unseen))
+        add(APART, Caveat.UNIDENTIFIED, _apart(data, self.unseen) & self.intercepts)
         add(IDLE, Caveat.UNIDENTIFIED, can_fall & can_rise)
         left[n + len(features) :] &= np.tile(left[:n], len(context))
         add(TIED, Caveat.UNIDENTIFIED, self._moved(self.leeway.free, left))

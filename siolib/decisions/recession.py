@@ -58,13 +58,14 @@ def null_part(rows: Matrix, vectors: Floats) -> Floats:
     return solve(solve(solve(vectors)))
 
 
-def recession(data: Observations, unseen: Floats) -> Recession:
-    """Leaving out the `unseen` directions, along which every θ may move."""
-    design, rng = Design(data), np.random.default_rng(0)
+def recession(data: Observations, unseen: Floats, intercepts: bool) -> Recession:
+    """Leaving out the `unseen` directions, along which every θ may move, and absent intercepts."""
+    design, rng = Design(data, intercepts), np.random.default_rng(0)
     k, n = len(design.scales), len(data.items)
     blocks = np.delete(np.arange(k), slice(n, n + design.features.shape[1]))
     hidden = sparse.kron(sparse.eye_array(len(blocks) // n), unit(unseen / design.units))
     hidden = sparse.csr_array(hidden @ sparse.eye_array(k, format="csr")[blocks])
+    hidden = sparse.vstack([hidden, sparse.eye_array(0 if intercepts else n, k)])
     rows, new = sparse.csr_array((0, k)), design.first_rows
     for _ in range(MOST_ROUNDS):
         most = max(FIRST_ROWS, 4 * k, rows.shape[0])
@@ -103,7 +104,8 @@ def _furthest_inside(rows: Matrix) -> Floats:
 class Design:
     """The decisions' facets as rows, for coefficients in units that make them alike in size."""
 
-    def __init__(self, data: Observations) -> None:
+    def __init__(self, data: Observations, intercepts: bool) -> None:
+        self._intercepts = intercepts
         (_, features, _), (_, self.context, _) = data.covariates
         self.features = (features * data.programs.varies[..., None]).mT  # (T, p, n)
         self._cones: Cones = data.cones()
@@ -150,7 +152,8 @@ class Design:
         terms = normals.data * self.features[owners[facet], :, normals.indices].T
         slopes = [np.bincount(facet, own, len(owners))[:, None] for own in terms]
         by_context = [normals.multiply(own[:, None]) for own in self.context[owners].T]
-        rows = sparse.hstack([normals, *map(sparse.csr_array, slopes), *by_context], format="csr")
+        parts = self._intercepts * normals, *map(sparse.csr_array, slopes), *by_context
+        rows = sparse.hstack(parts, format="csr")
         rows = scaled(rows, columns=self.scales)
         return scaled(rows, lengths(rows))
 

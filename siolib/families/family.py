@@ -25,6 +25,7 @@ from siolib.sampling.elliptical_slice import Walker
 from siolib.sampling.hidden import Hidden
 
 Draws = dict[str, Floats]
+OF_NO_ITEM, OF_TASTES = -1, -2  # in `Law.item_of`; the second is a random coefficient's spread
 
 
 class Predictive(ABC):
@@ -52,6 +53,7 @@ class Stored(NamedTuple):
     about: dict[str, Any]  # plain values
     arrays: dict[str, tuple[tuple[str, ...], Floats]]  # each with the names of its axes
     axes: dict[str, list[str]]
+    format_version: int = 1  # the earliest that can hold it
 
 
 class Panels(NamedTuple):
@@ -98,7 +100,7 @@ class Law(ABC):
         return items
 
     def item_of(self) -> Ints:
-        """The item that each row is about, or -1."""
+        """The item that each row is about, or a negative number."""
         return np.arange(self.unseen.shape[1])
 
     def shifts(self, theta: Floats, problems: Problems | None = None) -> Floats:
@@ -116,7 +118,7 @@ class Law(ABC):
     def verdict(self, draws: Draws, account: Identification) -> Verdict:
         if (contrasts := account.contrasts) is None:
             return Verdict(diagnose(with_noise(self.monitored(draws), draws)))
-        is_judged = account.identified(self.item_of()) & (self.item_of() >= 0)
+        is_judged = account.identified(self.item_of()) & (self.item_of() != OF_NO_ITEM)
         is_judged[: len(contrasts)] = False  # the contrasts stand for the coefficients
         rows = np.dstack([self.signal(draws) @ contrasts, self.rows(draws)[..., is_judged]])
         return Verdict(diagnose(with_noise(varying(rows), draws)))
@@ -190,6 +192,7 @@ class Model(ABC):
     ignored: tuple[str, ...] = ()  # notes on what in the data it cannot use
     in_python = True  # is a sweep partly Python?
     steps = 1  # in a sweep; each moves the parameters, and can give a draw
+    first_check = 1000  # sweeps a chain
 
     @abstractmethod
     def chain(self, rng: Rng) -> Sampler: ...

@@ -4,9 +4,9 @@ Decision t has η_t = constants_t @ G + features_t @ β, where constants_t is 1 
 The vector θ holds G, (1 + q, n), row by row, and then β.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Self
+from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
 import scipy.linalg
@@ -29,20 +29,89 @@ LARGEST_MEAN = 1e15
 FAR = 5  # standard deviations
 
 
+class Terms(NamedTuple):
+    """What the user says of the coefficients."""
+
+    intercepts: bool
+    is_random: Bools  # (p,)
+    signs: Floats  # (p,) in the problem's own sense, and 0 where unknown
+
+    @classmethod
+    def of(
+        cls,
+        data: Observations,
+        intercepts: bool = True,
+        random: Iterable[str] | None = None,
+        signs: Mapping[str, float] | None = None,
+    ) -> "Terms":
+        names, signs = data.covariates.features.names, {} if signs is None else signs
+        if not isinstance(intercepts, bool | np.bool_):
+            raise InputError(f"intercepts must be True or False, not {intercepts!r}.")
+        if not intercepts and not data.covariates.labels:
+            raise InputError("Without intercepts, the decisions need features or a context.")
+        if not hasattr(signs, "items") or any(x not in (-1, 1) for x in dict(signs).values()):
+            raise InputError(
+                f"signs must give features 1 or -1, as in {{'price': -1}}, not {signs!r}."
+            )
+        is_random, known = np.zeros(len(names), dtype=bool), np.zeros(len(names))
+        is_random[_features_named(() if random is None else random, names, "random")] = True
+        known[_features_named(list(dict(signs)), names, "signs")] = list(dict(signs).values())
+        return cls(bool(intercepts), is_random, known)
+
+    @property
+    def used(self) -> list[str]:
+        """The options that are not at their defaults."""
+        found = {"intercepts": not self.intercepts, "random": self.is_random, "signs": self.signs}
+        return [option for option, is_used in found.items() if np.any(is_used)]
+
+    def without(self, idle: Bools) -> "Terms":
+        """For a fit that holds these features at 0."""
+        return Terms(self.intercepts, self.is_random & ~idle, self.signs * ~idle)
+
+    def describe(self, names: tuple[str, ...]) -> str:
+        """For a fit's heading."""
+        parts = [] if self.intercepts else ["the items' intercepts are held at 0"]
+        kinds = {"random": self.is_random, "positive": self.signs > 0, "negative": self.signs < 0}
+        for kind, which in kinds.items():
+            if which.any():
+                parts.append(f"{kind} coefficients: {', '.join(np.array(names)[which])}")
+        return "".join(f"; {part}" for part in parts)
+
+
+def _features_named(given: Iterable[str], names: tuple[str, ...], argument: str) -> list[int]:
+    """Where these stand among the features. Each may have its column's prefix."""
+    if isinstance(given, Mapping) or not np.iterable(given):
+        raise InputError(f"{argument} must be a list of features, as in ['price'], not {given!r}.")
+    found: list[int] = []
+    for name in [given] if isinstance(given, str) else map(str, given):
+        plain, prefixed = (matches([name], [x + y for y in names])[0] for x in ("", "feature_"))
+        if (place := prefixed if plain is None else plain) is None:
+            known = f"the features are {listed(names, 12)}" if names else "there are no features"
+            raise InputError(f"{argument} names {name!r}, but {known}.")
+        if place in found:
+            raise InputError(f"{argument} names {names[place]!r} twice.")
+        found.append(place)
+    return found
+
+
 @dataclass(frozen=True, eq=False)
 class Predictors:
-    """Covariates centred, scaled, and without what no decision can show."""
+    """Covariates scaled, without what no decision can show, and centred where that changes only
+    the intercepts."""
 
-    constants: Floats  # (T, 1 + q)
+    constants: Floats  # (T, 1 + q) the first column is 1, or 0 without intercepts
     features: Floats  # (T, p, n)
     seen: Floats  # (n, k) an orthonormal basis of what decisions can show
     feature_means: Floats  # (n, p) for each item, over the decisions in which it could vary
     feature_scales: Floats
     context_means: Floats
     context_scales: Floats
+    terms: Terms
 
     @classmethod
-    def of(cls, data: Observations, unseen: Floats, units: Floats | None = None) -> "Predictors":
+    def of(
+        cls, data: Observations, unseen: Floats, terms: Terms, units: Floats | None = None
+    ) -> "Predictors":
         """For the objective c, or for c / units."""
         (_, features, _), (_, context, _) = data.covariates
         if units is not None:
@@ -56,17 +125,19 @@ class Predictors:
         seen = seen_basis(unseen)
         varies = data.programs.varies[..., None]
         means = np.sum(features * varies, axis=0) / np.maximum(varies.sum(axis=0), 1)
-        centred = ((features - means) * varies).transpose(0, 2, 1) @ seen @ seen.T
-        centred, scales = _scaled(centred, features.transpose(0, 2, 1) * varies.mT)
-        shifted, sizes = _scaled((context - context.mean(axis=0))[..., None], context[..., None])
-        constants = np.column_stack([np.ones(T), shifted[..., 0]])
-        return cls(constants, centred, seen, means, scales, context.mean(axis=0), sizes)
+        origin = means * (terms.intercepts & ~terms.is_random)
+        centred = (np.where(varies, features, means) - origin).mT @ seen @ seen.T
+        centred, scales = _scaled(centred, features.mT * varies.mT)
+        usual = context.mean(axis=0)
+        shifted, sizes = _scaled((context - terms.intercepts * usual)[..., None], context[..., None])
+        constants = np.column_stack([np.full(T, float(terms.intercepts)), shifted[..., 0]])
+        return cls(constants, centred, seen, means, scales, usual, sizes, terms)
 
     @property
     def free(self) -> Floats:
         """An orthonormal basis, in columns, of the values that θ may take."""
         blocks = [self.seen] * self.constants.shape[1] + [np.eye(self.features.shape[1])]
-        return scipy.linalg.block_diag(*blocks)
+        return scipy.linalg.block_diag(*blocks)[:, 0 if self.terms.intercepts else self.seen.shape[1] :]
 
     def gram(self, weights: Floats) -> Floats:
         """Σ_t weight_t X_tᵀ X_t, where η_t = X_t θ."""
@@ -88,9 +159,10 @@ class Predictors:
         G = theta[..., : n * columns].reshape(*theta.shape[:-1], columns, n)
         slopes = theta[..., n * columns :] / self.feature_scales
         shifts = G[..., 1:, :].mT / self.context_scales
-        typical = slopes @ self.feature_means.T @ self.seen @ self.seen.T
+        typical = slopes * ~self.terms.is_random @ self.feature_means.T @ self.seen @ self.seen.T
+        intercept = G[..., 0, :] - typical - shifts @ self.context_means
         found = {
-            "intercept": G[..., 0, :] - typical - shifts @ self.context_means,
+            "intercept": intercept if self.terms.intercepts else np.zeros_like(intercept),
             "feature_coef": slopes,
             "context_coef": shifts,
         }

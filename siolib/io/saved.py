@@ -35,7 +35,7 @@ def save_posterior(post: Posterior, path: FilePath, heading: str, caveats: list[
     }
     axes = {"chain": np.arange(chains), "draw": np.arange(draws), **coordinates(fit)}
     groups = {"posterior": xr.Dataset(variables, axes), "siolib": xr.Dataset(law.arrays)}
-    _write(groups, fit.family.format_version, about | law.about, path)
+    _write(groups, max(fit.family.format_version, law.format_version), about | law.about, path)
 
 
 def save_robust(fit: RobustFit, path: FilePath, heading: str, anchor: int, ranges: Floats) -> None:

@@ -1,6 +1,8 @@
 """Run chains until their diagnostics pass, or until Ctrl-C."""
 
+from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -19,12 +21,12 @@ from siolib.decisions.observations import Observations
 from siolib.decisions.suitability import off_the_vertices, revealing_nothing
 from siolib.decisions.unseen import require_trade_offs
 from siolib.families.family import Draws, Family, Model, Sampler, family_named
+from siolib.families.linear import Terms
 from siolib.posterior.result import Posterior, assemble
 from siolib.posterior.run import Run
 from siolib.sampling.diagnostics import Verdict
 from siolib.sampling.hidden import NearObservations
 
-FIRST_CHECK = 1000  # sweeps a chain
 GROWTH = 1.3
 MOST_STORED, LEAST_STORED = 2500, 300  # draws a chain; the larger they are, the sooner thinned
 USUAL_BYTES = 2e8  # of all draws
@@ -39,6 +41,9 @@ def fit_posterior(
     *,
     family: str = "vmf",
     kappa_bounds: tuple[float, float] | None = None,
+    intercepts: bool = True,
+    random: Iterable[str] | None = None,
+    signs: Mapping[str, float] | None = None,
     chains: int = 4,
     draws: int | None = None,
     max_sweeps: int | None = None,
@@ -56,6 +61,12 @@ def fit_posterior(
         kappa_bounds: (low, high) gives κ the paper's uniform prior. The default is log-uniform
             on (0.1, 1000 n). μ is uniform on the sphere. With covariates, the bounds hold at their
             averages. Only for "vmf".
+        intercepts: False holds the items' own means at 0, and gives groups no effect on them.
+            It suits items that are only slots for offers, which their features describe.
+        random: Features whose coefficients vary, together: by group, or else by decision. Only
+            for "gaussian".
+        signs: Features whose coefficients have a known sign, as in {"price": -1}. If one is
+            random, everybody's has that sign. Only for "gaussian".
         chains: Independent chains, spread over all cores.
         draws: Draws to keep from each chain, one a sweep, after a warm-up. By default the chains
             run until R-hat <= 1.01 and ESS >= 400, and the first fifth is dropped.
@@ -73,7 +84,7 @@ def fit_posterior(
     seen = observations(data)
     seen.require_vertices()
     chosen = family_named(family)
-    options = {} if kappa_bounds is None else {"kappa_bounds": kappa_bounds}
+    options: dict[str, Any] = {} if kappa_bounds is None else {"kappa_bounds": kappa_bounds}
     if options and "kappa_bounds" not in chosen.takes:
         raise InputError(
             f"kappa_bounds is for the vmf family: the {chosen.title} one has no kappa."
@@ -84,9 +95,12 @@ def fit_posterior(
         draws = whole_number(draws, "draws")
         if max_sweeps is not None:
             raise InputError("Give draws or max_sweeps, not both: draws fixes the length.")
-    ignored = _beyond(chosen, seen)
+    terms = Terms.of(seen, intercepts, random, signs)
+    ignored = _beyond(chosen, seen, terms)
     with one_blas_thread:
-        account = Identification(seen, require_trade_offs(seen))
+        account = Identification(seen, require_trade_offs(seen), terms.intercepts)
+        if terms.used:
+            options["terms"] = terms.without(account.idle)
         model = chosen.model(seen.without_features(account.idle), account.unseen, **options)
         draw_bytes = 8.0 * chains * model.width
         stored = int(np.clip(USUAL_BYTES // draw_bytes, LEAST_STORED, MOST_STORED))
@@ -101,7 +115,7 @@ def fit_posterior(
 
     if max_sweeps is None:
         usual = MOVES_PER_CHAIN // model.work
-        max_sweeps = int(np.clip(max(usual, min(4 * usual, FAIR_CHANCE)), FIRST_CHECK, 1_000_000))
+        max_sweeps = int(np.clip(max(usual, min(4 * usual, FAIR_CHANCE)), 1000, 1_000_000))
     cap = whole_number(max_sweeps, "max_sweeps")
     if draws is None:
         advice = f"They stopped at the cap of {cap:,} sweeps; raise max_sweeps (--max-sweeps)."
@@ -144,8 +158,13 @@ def fit_posterior(
         )
 
 
-def _beyond(family: Family, data: Observations) -> list[str]:
+def _beyond(family: Family, data: Observations, terms: Terms) -> list[str]:
     """Refuse what this family does not model, but for groups, which get a note."""
+    if unknown := [option for option in terms.used if option not in family.takes]:
+        raise InputError(
+            f'The {family.title} family does not take {unknown[0]}=. Use family="gaussian" '
+            "(--model gaussian)."
+        )
     for what, is_given in (("noise", data.noise), ("covariates", data.covariates.labels)):
         if is_given and what not in family.takes:
             raise InputError(
@@ -169,7 +188,7 @@ def _at_true_decisions(
         note = Limit("So far from the vertices, no coefficient is identified.")
         return account, [Finding(note, everything, Caveat.UNIDENTIFIED, from_data=False)]
     walker = chain.hidden.walker
-    account = Identification(Observations.of(data.problems, walker.vertex), account.unseen)
+    account = replace(account, data=Observations.of(data.problems, walker.vertex))
     scale, *rest = account.findings(item_of)
     notes = misfits(data.measured, data.programs.names, walker.vertex, walker.sd)
     return account, [scale, *map(Finding, notes), *rest]
@@ -182,7 +201,7 @@ def _until_converged(
 
     They are thinned whenever they hold more than `most` draws each.
     """
-    first, cap = min(FIRST_CHECK, cap) * model.steps, cap * model.steps
+    first, cap = min(model.first_check, cap) * model.steps, cap * model.steps
     run.thin_by(-(-first // most))
     run.lengthen(first // run.thin, bar)
     while True:

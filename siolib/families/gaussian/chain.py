@@ -74,6 +74,7 @@ class GaussianChain(Sampler):
         move_items(self.rng, fixed, state, self._angles, gain)
 
         self.y = residual + own.means()
+        own.move_own_tastes(residual)
         factor = own.move(self.y)
         self.y *= factor
         if isinstance(self.hidden, InCones):
@@ -86,7 +87,7 @@ class GaussianChain(Sampler):
             return
         pull = self.parameters.precision @ inward.T
         if isinstance(hidden, InCones):
-            pulled = np.broadcast_to(means, self.y.shape)[:, self._unlisted].T @ pull
+            pulled = means[:, self._unlisted].T @ pull
             z = generator_sweep(self.rng, hidden.cones, hidden.lam, inward @ pull, pulled)
             self.y[:, self._unlisted] = inward.T @ z.T
         else:

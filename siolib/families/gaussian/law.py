@@ -1,7 +1,7 @@
 """What the Gaussian family's draws mean: for each of them, a normal law of the objective."""
 
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import ClassVar, NamedTuple, Self
 
@@ -13,9 +13,10 @@ from siolib.base.names import matches, name_key
 from siolib.cones.cone import Cone
 from siolib.decisions.identification import Identification
 from siolib.decisions.unseen import fixed_items
-from siolib.families.family import Draws, Law, Panels, Predictive, Stored, varying
+from siolib.families.family import OF_TASTES, Draws, Law, Panels, Predictive, Stored, varying
 from siolib.families.gaussian.chain import move_objective
 from siolib.families.gaussian.probability import cone_probability
+from siolib.families.gaussian.tastes import Population
 from siolib.families.linear import LinearLaw
 from siolib.programs.problems import Problems
 from siolib.sampling.diagnostics import Verdict, diagnose
@@ -110,34 +111,44 @@ class GaussianLaw(LinearLaw):
         "covariance": ("item", "other_item"),
         "group_effect": ("group", "item"),
         "group_covariance": ("item", "other_item"),
+        "random_centre": ("random",),
+        "random_covariance": ("random", "other_random"),
+        "group_coef": ("group", "random"),
     }
     groups: tuple[str, ...] = ()
+    has_effects: bool = False
+    random: Mapping[str, float] = field(default_factory=dict)  # each one's sign, or 0
 
     @property
     def axes(self) -> dict[str, list[str]]:
-        return super().axes | ({"group": list(self.groups)} if self.groups else {})
+        own = {"group": self.groups, "random": self.random, "other_random": self.random}
+        return super().axes | {axis: list(names) for axis, names in own.items() if names}
+
+    def population(self, draws: Draws) -> "Population":
+        signs = np.array(list(self.random.values()))
+        return Population(draws["random_centre"], draws["random_covariance"], signs)
 
     def labels(self, items: list[str]) -> list[str]:
         spreads = [f"{kind}: {item}" for kind in self._spreads.values() for item in items]
-        return super().labels(items) + spreads
+        return super().labels(items) + spreads + [f"sd: feature_{name}" for name in self.random]
 
     def item_of(self) -> Ints:
         items = np.arange(self.unseen.shape[1])
-        return np.concatenate([super().item_of(), *[items] * len(self._spreads)])
+        return np.concatenate([super().item_of(), *[items] * len(self._spreads), np.full(len(self.random), OF_TASTES)])
 
     def rows(self, draws: Draws) -> Floats:
-        return np.dstack([self.coefficients(draws), *(_sd(draws[name]) for name in self._spreads)])
+        sds = [_sd(draws[name]) for name in self._spreads]
+        sds += [self.population(draws).moments()[1]] if self.random else []
+        return np.dstack([self.coefficients(draws), *sds])
 
     def verdict(self, draws: Draws, account: Identification) -> Verdict:
         main, is_judged = super().verdict(draws, account).main, ~fixed_items(self.unseen)
         if account.contrasts is not None:
             is_judged = account.identified(self.item_of())[: len(is_judged)]
-        free = np.flatnonzero(is_judged)
-        i, j = free[np.array(np.triu_indices(len(free), 1))]
-        every = max(1, -(-len(i) // MOST_CORRELATIONS))
-        i, j, sds = i[::every], j[::every], {name: _sd(draws[name]) for name in self._spreads}
-        found = [draws[name][..., i, j] / (sd[..., i] * sd[..., j]) for name, sd in sds.items()]
-        correlations = varying(np.dstack(found).round(9)) if len(i) else np.empty(0)
+        found = [_correlations(draws[name], np.flatnonzero(is_judged)) for name in self._spreads]
+        if self.random:
+            found.append(_correlations(draws["random_covariance"], np.arange(len(self.random))))
+        correlations = varying(np.dstack(found).round(9))
         return Verdict(main, diagnose(correlations) if correlations.size else None)
 
     def predictive(self, draws: Draws, problems: Problems) -> Callable[[int], Predictive]:
@@ -186,7 +197,7 @@ class GaussianLaw(LinearLaw):
 
     @property
     def _spreads(self) -> dict[str, str]:
-        return {"covariance": "sd"} | ({"group_covariance": "group sd"} if self.groups else {})
+        return {"covariance": "sd"} | ({"group_covariance": "group sd"} if self.has_effects else {})
 
     def _numbers(self, problems: Problems) -> Ints:
         """Each program's group: its place in `groups`, or a number beyond them if it is new."""
@@ -197,6 +208,13 @@ class GaussianLaw(LinearLaw):
             if name is not None:
                 numbers[t] = newcomers.setdefault(name_key(name), numbers[t]) if g is None else g
         return numbers
+
+
+def _correlations(covariance: Floats, among: Ints) -> Floats:
+    i, j = among[np.array(np.triu_indices(len(among), 1))]
+    every, sd = max(1, -(-len(i) // MOST_CORRELATIONS)), _sd(covariance)
+    i, j = i[::every], j[::every]
+    return covariance[..., i, j] / (sd[..., i] * sd[..., j])
 
 
 def _sd(covariance: Floats) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 from siolib.base.arrays import Floats, Ints, Rng, unit
 from siolib.base.errors import InputError
 from siolib.base.fits import Caveat, Finding, Limit
-from siolib.base.names import number_names
+from siolib.base.names import listed, number_names
 from siolib.cones.packing import pack
 from siolib.decisions.identification import (
     Identification,
@@ -17,56 +17,77 @@ from siolib.decisions.identification import (
 )
 from siolib.decisions.observations import Observations
 from siolib.decisions.unseen import fixed_items
-from siolib.families.family import Draws, Family, Law, Model
+from siolib.families.family import Draws, Family, Law, Model, Sampler, pooled
 from siolib.families.gaussian.chain import Exact, GaussianChain
+from siolib.families.gaussian.hmc import Cones, HamiltonianChain
 from siolib.families.gaussian.law import GaussianLaw
 from siolib.families.gaussian.parameters import Design, Space, natural_units
-from siolib.families.gaussian.walls import list_walls
-from siolib.families.linear import Predictors, far_context
+from siolib.families.gaussian.walls import list_walls, simplicial_cones
+from siolib.families.linear import Predictors, Terms, far_context
 from siolib.programs.problems import group_names
 from siolib.sampling.hidden import NearObservations, Starter, noise_work
 
 MOST_ITEMS = 200
 MOST_EFFECTS = 200_000  # groups times items
+MOST_RANDOM = 30
+MOST_FOR_HMC = 12  # seen dimensions
+FEW_CONES, DECISIONS_PER_CONE = 12, 40  # HMC factorises each distinct cone at every step
+FIRST_CHECK = 500  # sweeps of HMC, each of which goes far
 
 
 class GaussianModel(Model):
     law: GaussianLaw
     about = "the scale makes its variances average one"
 
-    def __init__(self, data: Observations, unseen: Floats) -> None:
-        self.data, (T, n) = data, data.x.shape
-        group_of, groups, self.ignored = _groups(data)
-        _require_room(n, len(groups))
+    def __init__(self, data: Observations, unseen: Floats, terms: Terms | None = None) -> None:
+        self.data, (T, n), terms = data, data.x.shape, terms or Terms.of(data)
+        owner, groups, self.ignored = _groups(data, terms)
+        has_effects, r = terms.intercepts and bool(groups), int(terms.is_random.sum())
+        _require_room(n, len(groups) * has_effects, r)
         self._units = natural_units(data)
-        self.predictors = predictors = Predictors.of(data, unseen, self._units)
+        self.predictors = predictors = Predictors.of(data, unseen, terms, self._units)
         self.space = Space.of(predictors.seen, self._units)
-        self.design = Design(predictors, group_of)
+        self.design = Design(predictors, owner, has_effects, data.programs.sign)
         names = data.covariates.features.names, data.covariates.context.names
         means = predictors.feature_means * self._units[:, None], predictors.context_means
-        self.law = GaussianLaw(unseen, *names, *means, np.empty(0), groups)
-        self._listed = list_walls(data, self.space.inward)
-        self._source = Starter(data) if data.noise else self._exact()
+        random = {names[0][j]: float(terms.signs[j]) for j in self.design.random}
+        self.law = GaussianLaw(unseen, *names, *means, np.empty(0), groups, has_effects, random)
+        self.about += terms.describe(names[0])
 
-        size = self.design.features.shape[1] + len(self.design.constants)
-        self.work = 5000 + int(T * n * (0.8 + size / 40 + noise_work(data) / 4))
+        k, size = len(self.space.inward.T), len(self.design.constants)
+        self.work = 5000 + int(T * n * (0.8 + (k + size + r * r) / 40 + noise_work(data) / 4))
+        self._source = self._few_cones() or (Starter(data) if data.noise else self._exact())
+        if isinstance(self._source, list):
+            self.work, self.first_check = 4 * self.work, FIRST_CHECK
         if isinstance(self._source, Exact):
             self.work += len(self._source.unlisted) * n * n // 20
-        self.width = len(self.law.item_of()) + n * (n + bool(groups) * n + len(groups))
+        own = n * has_effects * (n + len(groups)) + r * (r + len(groups))
+        self.width = len(self.law.item_of()) + n * n + own
 
-    def chain(self, rng: Rng) -> GaussianChain:
+    def chain(self, rng: Rng) -> Sampler:
+        if isinstance(self._source, list):
+            return HamiltonianChain(self._source, self.design, rng)
         source = self._source if isinstance(self._source, Exact) else self._source(rng)
         assert isinstance(source, Exact | NearObservations)
         return GaussianChain(self.space, self.design, source, rng)
 
     def fitted_law(self, draws: Draws) -> Law:
         mean = self.law.typical(draws).mean(axis=(0, 1))
-        if self.law.groups:
+        if self.law.has_effects:
             mean += self.design.counts @ draws["group_effect"].mean(axis=(0, 1)) / len(self.data)
         return replace(self.law, mean_direction=unit(mean))
 
+    def _few_cones(self) -> Cones:
+        """For HMC, where that is the quicker sampler."""
+        p, k, T = self.design.features.shape
+        count = p + k * len(self.design.constants)
+        if self.data.noise or k > MOST_FOR_HMC or count > 5 * MOST_FOR_HMC or count * k * T > 2e7:
+            return []
+        cones = simplicial_cones(self.data, max(FEW_CONES, T // DECISIONS_PER_CONE))
+        return [(facets @ self.space.outward, rows) for facets, rows in cones]
+
     def _exact(self) -> Exact:
-        walls, inside, unlisted = self._listed
+        walls, inside, unlisted = list_walls(self.data, self.space.inward)
         rows, packed = np.flatnonzero(walls.cone_of < 0), None
         if unlisted:
             cones = ((cone, np.searchsorted(rows, own)) for cone, own in unlisted)
@@ -85,21 +106,36 @@ class GaussianModel(Model):
         (found, rest), unseen, k = self._natural(rows), self.law.unseen, self.space.inward.shape[1]
         project = np.eye(len(self._units)) - unseen.T @ unseen
         project[fixed_items(unseen)] = 0.0  # exactly
-        outward, size = project @ self.space.outward, k * (k + 1) // 2
+        outward, random = project @ self.space.outward, self.design.random
 
-        def covariance(lower: Floats) -> Floats:
-            half = np.zeros((*lower.shape[:2], k, k))
-            half[..., np.tri(k, dtype=bool)] = lower
-            return outward @ (half + np.tril(half, -1).mT) @ outward.T
+        def take(count: int) -> Floats:
+            nonlocal rest
+            taken, rest = rest[..., :count], rest[..., count:]
+            return taken
+
+        def covariance(basis: Floats) -> Floats:
+            size = basis.shape[1]
+            half = np.zeros((*rows.shape[:2], size, size))
+            half[..., np.tri(size, dtype=bool)] = take(size * (size + 1) // 2)
+            return basis @ (half + np.tril(half, -1).mT) @ basis.T
+
+        def by_group(basis: Floats) -> Floats:
+            own = take(len(self.law.groups) * basis.shape[1])
+            return own.reshape(*rows.shape[:2], -1, basis.shape[1]) @ (self.data.programs.sign * basis.T)
 
         found["intercept"] = found["intercept"] * self._units @ project.T
         if "context_coef" in found:
             found["context_coef"] = project * self._units @ found["context_coef"]
-        found["covariance"] = covariance(rest[..., :size])
-        if self.law.groups:
-            effects = rest[..., 2 * size :].reshape(*rows.shape[:2], -1, k)
-            found["group_effect"] = effects @ (self.data.programs.sign * outward.T)
-            found["group_covariance"] = covariance(rest[..., size : 2 * size])
+        found["covariance"] = covariance(outward)
+        if self.law.has_effects:
+            between = covariance(outward)
+            found |= {"group_effect": by_group(outward), "group_covariance": between}
+        if len(random):
+            per_unit = np.diag(1 / self.predictors.feature_scales[random])
+            found["random_centre"] = found["feature_coef"][..., random]
+            found["random_covariance"] = covariance(per_unit)
+            found["feature_coef"][..., random] = self.law.population(found).moments()[0]
+            found |= {"group_coef": by_group(per_unit)} if self.law.groups else {}
         scale = np.sqrt(np.einsum("...ii", found["covariance"]) / k)
         for name, values in found.items():
             values.T[:] /= scale.T ** (2 if name.endswith("covariance") else 1)
@@ -107,6 +143,7 @@ class GaussianModel(Model):
 
     def findings(self, account: Identification, draws: Draws) -> list[Finding]:
         data, found = account.data, far_context(self.predictors)
+        found += _against_their_signs(self.law.feature_names, self.predictors.terms, draws)
         k, outcomes = self.space.inward.shape[1], count_outcomes(data)
         unknowns, row = k * (k + 3) // 2 - 1, np.arange(len(self.law.item_of()))
         is_varied = data.covariates.labels or not has_one_matrix(data) or are_alike(data)
@@ -121,18 +158,37 @@ class GaussianModel(Model):
         return found
 
 
-def _groups(data: Observations) -> tuple[Ints, tuple[str, ...], tuple[str, ...]]:
-    """Each decision's group, their names, and a note if their effects cannot be told apart."""
+def _against_their_signs(names: tuple[str, ...], terms: Terms, draws: Draws) -> list[Finding]:
+    if not terms.signs.any():
+        return []
+    slopes = pooled(draws["feature_coef"])
+    is_near = (terms.signs != 0) & (np.abs(slopes.mean(axis=0)) < 2 * slopes.std(axis=0))
+    note = (
+        f"The decisions do not bear out the sign given for {listed(np.array(names)[is_near])}: "
+        "only the prior keeps the coefficient from 0. Fit without that sign, to see if they "
+        "contradict it."
+    )
+    return [Finding(Limit(note))] if is_near.any() else []
+
+
+def _groups(data: Observations, terms: Terms) -> tuple[Ints, tuple[str, ...], tuple[str, ...]]:
+    """Each decision's group, their names, and notes. Without groups, a decision is its own."""
     if data.problems.groups is None:
-        return np.arange(0), (), ()
+        return np.arange(len(data)), (), ()
     group_of, names, notes = number_names(group_names(data.problems.groups))
-    if 1 < len(names) < len(data):
+    if not terms.intercepts and not terms.is_random.any():
+        cause = "there are no intercepts, and no coefficient is random"
+    elif 1 < len(names) < len(data):
         return group_of, names, tuple(notes)
-    cause = "there is only one" if len(names) == 1 else "none has a second decision"
-    return np.arange(0), (), (f"Groups are not fitted, since {cause}.",)
+    else:
+        cause = "there is only one" if len(names) == 1 else "none has a second decision"
+    instead = " Random coefficients vary by decision." if terms.is_random.any() else ""
+    return np.arange(len(data)), (), (f"Groups are not fitted, since {cause}.{instead}",)
 
 
-def _require_room(n: int, groups: int) -> None:
+def _require_room(n: int, groups: int, random: int) -> None:
+    if random > MOST_RANDOM:
+        raise InputError(f"random names {random} features, and the limit is {MOST_RANDOM}.")
     if n > MOST_ITEMS:
         raise InputError(
             f"A full covariance of {n:,} items is too large: the Gaussian family takes up to "
@@ -152,6 +208,6 @@ FAMILY = Family(
     "correlated.",
     model=GaussianModel,
     restore=GaussianLaw.restore,
-    takes=("noise", "covariates", "groups"),
+    takes=("noise", "covariates", "groups", "intercepts", "random", "signs"),
     format_version=1,
 )

@@ -2,27 +2,25 @@
 
 Everything is in the k seen coordinates: natural units, less what is unseen. The scale is one that
 no decision can show. Each draw is divided by its own afterwards, as McCulloch and Rossi (1994) do.
-
-Matrices go straight to LAPACK: scipy's checks would take several times as long as the arithmetic.
 """
 
 import math
-from functools import cache, cached_property
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
 from scipy.linalg import null_space
-from scipy.linalg.lapack import dpotrf, dtrtrs
 from scipy.sparse import csr_array
 
-from siolib.base.arrays import Bools, Floats, Ints, Rng
+from siolib.base.arrays import Floats, Ints, Rng
 from siolib.decisions.observations import Observations
+from siolib.families.gaussian.normal import (freedom, inverse, lower_half, normal, root_of, side_by_side, solved, wishart, within_signs)
+from siolib.families.gaussian.tastes import GROUP_SCALE, Tastes
 from siolib.families.linear import FREEDOM, Predictors
 
 PROGRAMS_AVERAGED, ENTRIES_AVERAGED = 2000, 10_000_000
 MEAN_SCALE = 2.0  # of the Student prior on each block of coefficients
 SIZE_SHAPE = 0.4  # of the gamma prior on each item's typical variance: they may differ widely
-GROUP_SCALE = 2.0  # of the half-normal prior on the typical sd of the groups' effects
 
 
 class Space(NamedTuple):
@@ -63,28 +61,26 @@ def _mean(values: Floats, where: np.ndarray, axis: int | tuple[int, int]) -> Flo
     return np.sum(values, axis=axis, where=where) / np.maximum(where.sum(axis=axis), 1)
 
 
-def freedom(k: int) -> int:
-    """Of the Wishart prior on each precision."""
-    return 3 * k // 2 + 3
-
-
 class Design:
     """The covariates and the groups, with the sums that every step needs."""
 
-    def __init__(self, predictors: Predictors, group_of: Ints) -> None:
+    def __init__(self, predictors: Predictors, owner: Ints, has_effects: bool, sign: float) -> None:
+        """`owner` is each decision's group, or the decision itself."""
+        self.random, self.signs = np.flatnonzero(predictors.terms.is_random), sign * predictors.terms.signs
+        self.owner, self.group_of = owner, owner if has_effects else owner[:0]
         self.constants = np.ascontiguousarray(predictors.constants.T)  # (1 + q, T)
         self.features = np.einsum("tpn,nk->pkt", predictors.features, predictors.seen, order="C")
         self.seen, self.unseen = predictors.seen, null_space(predictors.seen.T).T
-        self.group_of, self.counts = group_of, np.bincount(group_of)
+        self.counts = np.bincount(self.group_of)
         self.gram = self.constants @ self.constants.T
         self.cross = np.einsum("ct,pkt->ckp", self.constants, self.features, optimize=True)
         self.squares = np.einsum("pkt,qlt->pqkl", self.features, self.features, optimize=True)
 
     @cached_property
     def members(self) -> csr_array:
-        """(groups, T)"""
-        T = len(self.group_of)
-        return csr_array((np.ones(T), (self.group_of, np.arange(T))))
+        """(owners, T)"""
+        T = len(self.owner)
+        return csr_array((np.ones(T), (self.owner, np.arange(T))))
 
     @cached_property
     def traits(self) -> tuple[Ints, Floats]:
@@ -101,6 +97,9 @@ class Parameters:
         self.freedom = freedom(k)
         self.coefficients = 0.5 * rng.standard_normal((len(design.constants), k))
         self.slopes = 0.5 * rng.standard_normal(p)
+        self.slopes = np.where(design.signs, design.signs * np.abs(self.slopes), self.slopes)
+        random = design.features[design.random], design.signs[design.random]
+        self.tastes = Tastes(rng, *random, design.owner) if len(design.random) else None
         self.variances = np.ones(3)  # of the prior on the intercept, the context and the features
         self.sizes = np.ones(len(design.seen))
         self.precision = wishart(self.rng, 4 * k * np.eye(k), 4 * k)
@@ -118,10 +117,8 @@ class Parameters:
         return self.freedom * self.design.seen.T * self.sizes @ self.design.seen
 
     def means(self) -> Floats:
-        """(k, T), or (k, 1) when all decisions have one."""
-        if not len(self.effects):
-            return self._regressed()
-        return self._regressed() + self.effects.T.take(self.design.group_of, axis=1)
+        """(k, T)"""
+        return self._regressed() + self._of_effects() + self._of_tastes()
 
     def row(self) -> Floats:
         """The coefficients, the covariances' lower triangles and the effects, at unit scale."""
@@ -130,18 +127,38 @@ class Parameters:
         parts = [self.coefficients.ravel(), self.slopes, covariance[lower] / scale]
         if len(self.effects):
             parts += [inverse(self.effect_precision)[lower] / scale, self.effects.ravel()]
+        if tastes := self.tastes:
+            parts.append(inverse(tastes.precision)[lower_half(len(tastes.sizes))] / scale)
+            if len(tastes.offsets) < len(self.design.owner):  # a decision's own are of no use
+                parts.append(tastes.own(self.slopes[self.design.random]).ravel())
         return np.concatenate(parts) / scale
 
+    def move_own_tastes(self, residual: Floats) -> None:
+        """A step of each owner's random coefficients, given z less its means."""
+        if self.tastes:
+            centre = self.slopes[self.design.random]
+            self.tastes.move_own(centre, residual, self.precision, self.design.members)
+
     def move(self, z: Floats) -> float:
-        """One step of everything, given z (k, T). Returns the factor by which z must now grow."""
+        """One step of the rest, given z (k, T). Returns the factor by which z must now grow."""
+        z = z - self._of_tastes()
         if len(self.effects):
-            self._move_groups(z - self._regressed())
-            z = z - self.effects.T.take(self.design.group_of, axis=1)
+            self._move_effects(z - self._regressed())
+            z = z - self._of_effects()
         self._move_coefficients(z)
         residual = z - self._regressed()
         self.precision = wishart(
             self.rng, residual @ residual.T + self.scatter, self.freedom + z.shape[1]
         )
+        return self.move_laws()
+
+    def move_laws(self) -> float:
+        """The steps that need no z, since they keep each decision's law but for its scale."""
+        if self.tastes:
+            random = self.design.random
+            self.slopes[random] = self.tastes.move_law(self.slopes[random], self.variances[2])
+        if len(self.effects):
+            self._move_law_of_effects()
         self._move_sizes()
         blocks = self.coefficients[0], self.coefficients[1:], self.slopes
         for j, block in enumerate(blocks):
@@ -149,10 +166,39 @@ class Parameters:
             self.variances[j] = squares / self.rng.chisquare(FREEDOM + block.size)
         return self._rescale()
 
+    def populations(self) -> tuple[Floats, Floats, Floats]:
+        """One precision for the n items' noise, the effects and the tastes; each owner's offsets,
+        (owners, m); and the typical variances."""
+        precisions, offsets, sizes = [self._of_all_items()], [], [*self.sizes]
+        if len(self.effects):
+            precisions.append(self.effect_precision)
+            offsets.append(self.effects)
+            sizes.append(self.effect_size)
+        if self.tastes:
+            precisions.append(self.tastes.precision)
+            offsets.append(self.tastes.offsets)
+            sizes.extend(self.tastes.sizes)
+        return side_by_side(precisions), np.hstack(offsets or [np.empty((1, 0))]), np.array(sizes)
+
+    def set_populations(self, covariance: Floats, offsets: Floats, sizes: Floats) -> None:
+        (n, k), seen = self.design.seen.shape, self.design.seen
+        self.precision, self.sizes = inverse(seen.T @ covariance[:n, :n] @ seen), sizes[:n]
+        if len(self.effects):
+            self.effect_precision = inverse(covariance[n : n + k, n : n + k])
+            self.effects, self.effect_size = offsets[:, :k], sizes[n]
+        if tastes := self.tastes:
+            r = len(tastes.sizes)
+            tastes.precision = inverse(covariance[-r:, -r:])
+            tastes.offsets, tastes.sizes = offsets[:, -r:], sizes[-r:]
+
+    def _of_effects(self) -> Floats | float:
+        return self.effects.T.take(self.design.group_of, axis=1) if len(self.effects) else 0.0
+
+    def _of_tastes(self) -> Floats | float:
+        return self.tastes.shifts(self.slopes[self.design.random]) if self.tastes else 0.0
+
     def _regressed(self) -> Floats:
-        mean = self.coefficients[0, :, None]
-        if len(self.coefficients) > 1:
-            mean = self.coefficients.T @ self.design.constants
+        mean = self.coefficients.T @ self.design.constants
         if len(self.slopes):
             mean = mean + np.einsum("p,pkt->kt", self.slopes, self.design.features)
         return mean
@@ -165,11 +211,19 @@ class Parameters:
         information[size:, :size] = (self.precision @ design.cross).reshape(size, p).T
         information[size:, size:] = (design.squares * self.precision).sum(axis=(2, 3))
         information[size:, size:] += np.eye(p) / self.variances[2]
-        force = design.constants @ pulled.T, design.features.reshape(p, z.size) @ pulled.ravel()
-        theta = normal(self.rng, information, np.concatenate([force[0].ravel(), force[1]]))
+        force = np.append(
+            design.constants @ pulled.T, design.features.reshape(p, z.size) @ pulled.ravel()
+        )
+        if design.signs.any():
+            information[:size, size:] = information[size:, :size].T
+            theta, signs = np.append(self.coefficients, self.slopes), np.pad(design.signs, (size, 0))
+            signs[size + design.random[design.signs[design.random] != 0]] = np.nan  # not linear
+            within_signs(self.rng, information[None], force[None], theta[None], signs[None])
+        else:
+            theta = normal(self.rng, information, force)
         self.coefficients, self.slopes = theta[:size].reshape(c, k), theta[size:]
 
-    def _move_groups(self, residual: Floats) -> None:
+    def _move_effects(self, residual: Floats) -> None:
         """`residual` still holds the effects."""
         design, rng, (groups, k) = self.design, self.rng, self.effects.shape
         # In these axes the noise is white and the effects are independent.
@@ -186,12 +240,15 @@ class Parameters:
         self.effects = factor * white @ back
         self.effect_size *= factor**2
 
+        self.effect_precision = self.effect_precision / factor**2
+
+    def _move_law_of_effects(self) -> None:
+        design, rng, (groups, k) = self.design, self.rng, self.effects.shape
         # What the groups share can pass between their effects and the coefficients.
         steady, traits = design.traits
         prior, old = self.stiffness[steady], self.coefficients[steady]
-        precision = self.effect_precision / factor**2
-        information = _information(traits.T @ traits, precision, prior)
-        force = traits.T @ self.effects @ precision - prior[:, None] * old
+        information = _information(traits.T @ traits, self.effect_precision, prior)
+        force = traits.T @ self.effects @ self.effect_precision - prior[:, None] * old
         shift = normal(self.rng, information, force.ravel()).reshape(old.shape)
         self.coefficients[steady] += shift
         self.effects -= traits @ shift
@@ -202,25 +259,31 @@ class Parameters:
         self.effect_size = rng.chisquare(self.freedom * k + 1) / rate
 
     def _move_sizes(self) -> None:
-        """They are conjugate to a precision of all n items, whose unseen part is drawn afresh."""
-        seen, unseen, count = self.design.seen, self.design.unseen, self.freedom
-        diagonal = np.sum(seen @ self.precision * seen, axis=1)
+        count = self.freedom + len(self.design.unseen)
+        draws = self.rng.chisquare(count + 2 * SIZE_SHAPE, len(self.sizes))
+        self.sizes = draws / (self.freedom * self._of_all_items().diagonal() + 2 * SIZE_SHAPE)
+
+    def _of_all_items(self) -> Floats:
+        """The precision to which the sizes are conjugate. Its unseen part is drawn afresh."""
+        seen, unseen = self.design.seen, self.design.unseen
+        precision = seen @ self.precision @ seen.T
         if len(unseen):
-            count += len(unseen)
-            white = self.rng.standard_normal((len(seen), count))
+            white = self.rng.standard_normal((len(seen), self.freedom + len(unseen)))
             root = white / np.sqrt(self.freedom * self.sizes)[:, None]
             along = unseen @ root
-            diagonal += np.sum(solved(root_of(along @ along.T), along @ root.T) ** 2, axis=0)
-        draws = self.rng.chisquare(count + 2 * SIZE_SHAPE, len(seen))
-        self.sizes = draws / (self.freedom * diagonal + 2 * SIZE_SHAPE)
+            rest = solved(root_of(along @ along.T), along @ root.T)
+            precision += rest.T @ rest
+        return precision
 
     def _rescale(self) -> float:
         """A random-walk step of the scale, which only the prior sees."""
         has_groups, n = bool(len(self.effects)), len(self.sizes)
+        between = [self.effect_size] if has_groups else []
+        between += list(self.tastes.sizes) if self.tastes else []
         step = 2 * self.rng.standard_normal() / math.sqrt(n * SIZE_SHAPE + 4)
-        rising = SIZE_SHAPE * self.sizes.sum() + has_groups * self.effect_size / GROUP_SCALE**2 / 2
+        rising = SIZE_SHAPE * self.sizes.sum() + sum(between) / GROUP_SCALE**2 / 2
         falling = FREEDOM * MEAN_SCALE**2 / 2 * np.sum(1 / self.variances)
-        gain = step * (n * SIZE_SHAPE + (has_groups - 3 * FREEDOM) / 2)
+        gain = step * (n * SIZE_SHAPE + (len(between) - 3 * FREEDOM) / 2)
         gain -= rising * math.expm1(step) + falling * math.expm1(-step)
         if gain < -self.rng.standard_exponential():
             return 1.0
@@ -233,6 +296,10 @@ class Parameters:
         self.variances *= square
         self.sizes *= square
         self.effect_size *= square if has_groups else 1.0
+        if self.tastes:
+            self.tastes.offsets *= factor
+            self.tastes.precision /= square
+            self.tastes.sizes *= square
         return factor
 
 
@@ -242,40 +309,3 @@ def _information(gram: Floats, precision: Floats, stiffness: Floats) -> Floats:
     information = (gram[:, None, :, None] * precision[:, None]).reshape(size, size)
     information.flat[:: size + 1] += stiffness.repeat(len(precision))
     return information
-
-
-def root_of(matrix: Floats) -> Floats:
-    """The lower Cholesky root. Only the lower half is read."""
-    root, failed = dpotrf(matrix, lower=True)
-    if failed:
-        raise ArithmeticError("A covariance became singular; rescale the items or the covariates.")
-    return root
-
-
-def solved(root: Floats, values: Floats, transposed: bool = False) -> Floats:
-    return dtrtrs(root, values, lower=True, trans=transposed)[0]
-
-
-def inverse(matrix: Floats) -> Floats:
-    half = solved(root_of(matrix), np.eye(len(matrix)))
-    return half.T @ half
-
-
-@cache
-def lower_half(k: int) -> Bools:
-    return np.tri(k, dtype=bool)
-
-
-def normal(rng: Rng, information: Floats, force: Floats) -> Floats:
-    """A draw from N(information⁻¹ force, information⁻¹)."""
-    root = root_of(information)
-    return solved(root, solved(root, force) + rng.standard_normal(len(force)), transposed=True)
-
-
-def wishart(rng: Rng, scatter: Floats, count: int) -> Floats:
-    """A draw from Wishart(count, scatter⁻¹), by Bartlett's decomposition."""
-    k = len(scatter)
-    bartlett = rng.standard_normal((k, k)) * lower_half(k)
-    bartlett.flat[:: k + 1] = [rng.chisquare(count - j) ** 0.5 for j in range(k)]
-    root = solved(root_of(scatter), bartlett, transposed=True)
-    return root @ root.T

@@ -31,6 +31,17 @@ class Walls(NamedTuple):
     rate: Floats
 
 
+def simplicial_cones(data: Observations, most: int) -> list[tuple[Floats, Ints]]:
+    """Each cone's facets and decisions, or none unless the cones are few and simplicial."""
+    cones, found = data.cones(), []
+    for cone, decisions in cones if cones.leads.sum() <= most else ():
+        facets = cone.facets(FACETS_PER_ITEM * cones.n)
+        if facets is None or len(facets) > cone.rank:
+            return []
+        found.append((facets, decisions))
+    return found
+
+
 def list_walls(data: Observations, inward: Floats) -> tuple[Walls, Floats, list[tuple[Cone, Ints]]]:
     """The walls, a point (T, n) inside each decision's, and the cones with too many facets."""
     (T, n), k = data.x.shape, inward.shape[1]

@@ -6,6 +6,7 @@ import numpy as np
 
 from siolib import vmf
 from siolib.base.arrays import Bools, Floats, Rng, unit
+from siolib.base.errors import InputError
 from siolib.base.fits import Caveat, Finding, Limit
 from siolib.decisions.identification import (
     Identification,
@@ -16,7 +17,7 @@ from siolib.decisions.identification import (
 from siolib.decisions.observations import Observations
 from siolib.decisions.unseen import seen_part
 from siolib.families.family import Draws, Family, Law, Model, Sampler, pooled
-from siolib.families.linear import Predictors, far_context
+from siolib.families.linear import Predictors, Terms, far_context
 from siolib.families.vmf.chain import Chain, Direction, PlainChain, steps_of
 from siolib.families.vmf.law import VmfLaw, VmfRegressionLaw, restore
 from siolib.families.vmf.parameters import Prior
@@ -75,13 +76,16 @@ class VmfRegressionModel(VmfModel):
 
     law: VmfRegressionLaw
 
-    def __init__(self, data: Observations, prior: Prior, unseen: Floats) -> None:
-        self.predictors = predictors = Predictors.of(data, unseen)
+    def __init__(self, data: Observations, prior: Prior, unseen: Floats, terms: Terms) -> None:
+        if prior.uniform and not terms.intercepts:
+            raise InputError("kappa_bounds is a prior on the intercepts, so it needs them.")
+        self.predictors = predictors = Predictors.of(data, unseen, terms)
         super().__init__(data, prior, unseen)
         names = data.covariates.features.names, data.covariates.context.names
         means = predictors.feature_means, predictors.context_means
         self.law = VmfRegressionLaw(unseen, *names, *means, np.empty(0))
         self.about = "the coefficients sum to kappa times mu, and have a Student prior"
+        self.about += terms.describe(names[0])
         if prior.uniform:
             self.about += f"; at the average covariates, {prior.about}"
         self.work += data.x.size * (1 + len(data.covariates.labels) // 2)
@@ -112,10 +116,12 @@ class VmfRegressionModel(VmfModel):
 
 
 def model(
-    data: Observations, unseen: Floats, kappa_bounds: tuple[float, float] | None = None
+    data: Observations, unseen: Floats, kappa_bounds: tuple[float, float] | None = None, terms: Terms | None = None
 ) -> Model:
-    kind = VmfRegressionModel if data.covariates.labels else VmfModel
-    return kind(data, Prior.of(kappa_bounds, len(data.items)), unseen)
+    prior = Prior.of(kappa_bounds, len(data.items))
+    if data.covariates.labels:
+        return VmfRegressionModel(data, prior, unseen, terms or Terms.of(data))
+    return VmfModel(data, prior, unseen)
 
 
 def of_one_direction(
@@ -168,6 +174,6 @@ FAMILY = Family(
     assumption="Each decision has a c of its own, scattered evenly around a mean direction.",
     model=model,
     restore=restore,
-    takes=("kappa_bounds", "noise", "covariates"),
+    takes=("kappa_bounds", "noise", "covariates", "intercepts"),
     format_version=1,
 )

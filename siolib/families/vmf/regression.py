@@ -46,6 +46,7 @@ class Regression:
         self.state = np.zeros(len(self._free))
         start = unit(predictors.seen @ rng.standard_normal(seen))
         self.state[:n] = start * (size if prior.uniform else n * rng.uniform(0.1, 0.5))
+        self.state[:n] *= predictors.terms.intercepts
         self._etas = np.empty((len(predictors.constants), n))
         self._rhos = np.empty(len(self._etas))
         self._normaliser = _set_law(self.target, self.state, self._etas, self._rhos)

@@ -1,0 +1,83 @@
+"""Draws from normal and Wishart laws, given their precisions.
+
+Single matrices go straight to LAPACK: scipy's checks would take several times as long as the
+arithmetic.
+"""
+
+from functools import cache
+
+import numpy as np
+from scipy.linalg.lapack import dpotrf, dtrtrs
+
+from siolib.base.arrays import Bools, Floats, Rng
+from siolib.sampling.truncated_normal import normals_above
+
+
+def freedom(k: int) -> int:
+    """Of the Wishart prior on each precision."""
+    return 3 * k // 2 + 3
+
+
+def root_of(matrix: Floats) -> Floats:
+    """The lower Cholesky root. Only the lower half is read."""
+    root, failed = dpotrf(matrix, lower=True)
+    if failed:
+        raise ArithmeticError("A covariance became singular; rescale the items or the covariates.")
+    return root
+
+
+def solved(root: Floats, values: Floats, transposed: bool = False) -> Floats:
+    return dtrtrs(root, values, lower=True, trans=transposed)[0]
+
+
+def inverse(matrix: Floats) -> Floats:
+    half = solved(root_of(matrix), np.eye(len(matrix)))
+    return half.T @ half
+
+
+def side_by_side(blocks: list[Floats]) -> Floats:
+    """Square blocks along a diagonal."""
+    whole, start = np.zeros((sum(map(len, blocks)),) * 2), 0
+    for block in blocks:
+        whole[start : start + len(block), start : start + len(block)] = block
+        start += len(block)
+    return whole
+
+
+@cache
+def lower_half(k: int) -> Bools:
+    return np.tri(k, dtype=bool)
+
+
+def normal(rng: Rng, information: Floats, force: Floats) -> Floats:
+    """A draw from N(information⁻¹ force, information⁻¹)."""
+    root = root_of(information)
+    return solved(root, solved(root, force) + rng.standard_normal(len(force)), transposed=True)
+
+
+def within_signs(rng: Rng, information: Floats, force: Floats, now: Floats, signs: Floats) -> None:
+    """Gibbs steps of each row of `now`, in place, under its `normal` law truncated to its `signs`.
+
+    A column of signs is 0 for a free coordinate, and NaN for one that is held. Each signed
+    coordinate moves together with all the free ones.
+    """
+    free, above = np.flatnonzero(signs[0] == 0), np.empty(len(now))
+    for moved in [np.append(free, j) for j in np.flatnonzero(np.abs(signs[0]) == 1)] or [free]:
+        now[:, moved] = 0.0
+        rest = force[..., None] - information @ now[..., None]
+        root = np.linalg.cholesky(information[:, moved[:, None], moved])
+        centre = np.linalg.solve(root, rest[:, moved])[..., 0]
+        noise = rng.standard_normal(centre.shape)
+        if len(moved) > len(free):  # the last coordinate depends on the last noise alone
+            normals_above(rng, -signs[:, moved[-1]] * centre[:, -1], above)
+            noise[:, -1] = signs[:, moved[-1]] * above
+        now[:, moved] = np.linalg.solve(root.mT, (centre + noise)[..., None])[..., 0]
+
+
+def wishart(rng: Rng, scatter: Floats, count: int) -> Floats:
+    """A draw from Wishart(count, scatter⁻¹), by Bartlett's decomposition."""
+    k = len(scatter)
+    bartlett = rng.standard_normal((k, k)) * lower_half(k)
+    bartlett.flat[:: k + 1] = [rng.chisquare(count - j) ** 0.5 for j in range(k)]
+    root = solved(root_of(scatter), bartlett, transposed=True)
+    return root @ root.T
