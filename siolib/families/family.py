@@ -42,6 +42,13 @@ class Predictive(ABC):
     def estimate(self, rng: Rng, cone: Cone, target: float) -> tuple[float, float]:
         """The log probability of a cone and its standard error, sampled down to `target`."""
 
+    def each(self, cone: Cone, uniforms: Floats) -> Floats:
+        """(count, S) Log weights whose means are each law's probability of the cone.
+
+        All laws use the same (S, ·) `uniforms`, so their errors are alike.
+        """
+        raise InputError("This family gives no likelihood for each draw.")
+
     def visit(self, rng: Rng, walker: Walker, draw: Ints, steps: int) -> Floats:
         """The vertices of a chain over one noisy decision's objective, and its law, `draw[0]`."""
         raise InputError("This family cannot score decisions with noise.")

@@ -129,7 +129,9 @@ class Predictors:
         centred = (np.where(varies, features, means) - origin).mT @ seen @ seen.T
         centred, scales = _scaled(centred, features.mT * varies.mT)
         usual = context.mean(axis=0)
-        shifted, sizes = _scaled((context - terms.intercepts * usual)[..., None], context[..., None])
+        shifted, sizes = _scaled(
+            (context - terms.intercepts * usual)[..., None], context[..., None]
+        )
         constants = np.column_stack([np.full(T, float(terms.intercepts)), shifted[..., 0]])
         return cls(constants, centred, seen, means, scales, usual, sizes, terms)
 
@@ -137,7 +139,9 @@ class Predictors:
     def free(self) -> Floats:
         """An orthonormal basis, in columns, of the values that θ may take."""
         blocks = [self.seen] * self.constants.shape[1] + [np.eye(self.features.shape[1])]
-        return scipy.linalg.block_diag(*blocks)[:, 0 if self.terms.intercepts else self.seen.shape[1] :]
+        return scipy.linalg.block_diag(*blocks)[
+            :, 0 if self.terms.intercepts else self.seen.shape[1] :
+        ]
 
     def gram(self, weights: Floats) -> Floats:
         """Σ_t weight_t X_tᵀ X_t, where η_t = X_t θ."""
@@ -259,17 +263,25 @@ class LinearLaw(Law):
         features, context = (tuple(stored.about[kind]) for kind in ("features", "context"))
         return cls(feature_names=features, context_names=context, **arrays)
 
+    def features(self, problems: Problems) -> Floats:
+        """(T, n, p) For all this fit's items, without what no decision showed."""
+        given, columns = self._covariates(problems)[0], problems.columns
+        own = np.repeat(self.feature_means[None], len(problems), axis=0)
+        own[:, columns] = np.where(problems.programs.varies[..., None], given, own[:, columns])
+        with np.errstate(over="ignore", invalid="ignore"):
+            return seen_part(own.mT, self.unseen).mT
+
     def centres(self, draws: Draws, problems: Problems) -> Callable[[int], Floats]:
         """For pooled draws: (S, n) the centres for program t, as objectives to maximise."""
-        programs, columns = problems.programs, problems.columns
-        features, context = self._covariates(problems)
-        varies = programs.varies
+        programs, features, (_, context) = (
+            problems.programs,
+            self.features(problems),
+            self._covariates(problems),
+        )
 
         def centre(t: int) -> Floats:
-            own = self.feature_means.copy()
-            own[columns[varies[t]]] = features[t, varies[t]]
             with np.errstate(over="ignore", invalid="ignore"):
-                found = linear_part(draws, seen_part(own.T, self.unseen).T, context[t])
+                found = linear_part(draws, features[t], context[t])
             if not np.abs(found).max() < LARGEST_MEAN:
                 place = programs.names.place(t)
                 raise InputError(f"The covariates of {place} are far too large for this fit.")

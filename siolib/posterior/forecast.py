@@ -76,13 +76,13 @@ class Forecast:
 
 def tally(decisions: Floats) -> tuple[Floats, Ints]:
     """The distinct decisions and their counts, commonest first; rounding error is no difference."""
-    # Rounding would split some near-equal values; sorting finds the gaps wherever they lie.
-    order = np.argsort(decisions, axis=0)
-    ordered = np.take_along_axis(decisions, order, axis=0)
-    tolerance = 1e-9 * np.abs(decisions).max(axis=0) + 1e-13 * np.abs(decisions).max()
-    levels = np.empty(decisions.shape, dtype=np.int64)
-    gaps = np.diff(ordered, axis=0, prepend=ordered[:1]) > tolerance
-    np.put_along_axis(levels, order, gaps.cumsum(axis=0), axis=0)
-    _, example, times = np.unique(levels, axis=0, return_index=True, return_counts=True)
+    tolerance = 1e-9 * np.abs(decisions).max(axis=0) + 1e-13 * np.abs(decisions).max() + 1e-300
+    # Rounding would split some near-equal values. Sorting by an uneven sum makes them neighbours.
+    weights = np.random.default_rng(0).uniform(1, 2, len(tolerance))
+    ordered = decisions[np.argsort((decisions / tolerance) @ weights)]
+    first = np.flatnonzero(
+        np.append(True, (np.abs(np.diff(ordered, axis=0)) > tolerance).any(axis=1))
+    )
+    times = np.diff(first, append=len(ordered))
     commonest = np.argsort(-times, kind="stable")
-    return decisions[example[commonest]], times[commonest]
+    return ordered[first[commonest]], times[commonest]

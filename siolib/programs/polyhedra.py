@@ -17,7 +17,7 @@ from siolib.programs.forward import ForwardProblem, Located
 from siolib.programs.vertices import locate, numerical_error, within_reach
 from siolib.solvers.highs import FEASIBILITY_TOLERANCE, Highs, infeasible
 from siolib.solvers.matrices import Constraints, blocks, dense, is_shared
-from siolib.solvers.simplex import Boxed, floor_of, optima, solve_from_the_floor
+from siolib.solvers.simplex import Boxed, floor_of, optima, solve_from_the_floor, suits_restarts
 
 MOST_ROWS_DESCRIBED = 6
 
@@ -126,8 +126,17 @@ def any_vertices(programs: Polyhedra, boxed: Boxed) -> Floats:
 
 def first_vertices(programs: Polyhedra, boxed: Boxed) -> Ints:
     """(T, n + m): some vertex of each program, as n independent active constraints."""
-    vertices = any_vertices(programs, boxed)
-    constraints, n = programs.dense, vertices.shape[1]
+    tight = _sides(programs.dense, boxed, any_vertices(programs, boxed))
+    if (flat := np.count_nonzero(tight, axis=1) < programs.n).any():
+        raise InputError(
+            f"The feasible set of {programs.names.place(*first(flat))} has no vertex: it holds a "
+            "whole line. Add a bound or a constraint."
+        )
+    return tight
+
+
+def _sides(constraints: Constraints, boxed: Boxed, vertices: Floats) -> Ints:
+    n = vertices.shape[1]
     active = within_reach(constraints, vertices, 1e-2 * numerical_error(constraints, vertices))
     rows, lower, upper = np.split(active, [-2 * n, -n], axis=1)
     tight = np.hstack([np.where(lower, -1, upper), rows, np.ones(constraints.b_eq.shape, int)])
@@ -137,11 +146,6 @@ def first_vertices(programs: Polyhedra, boxed: Boxed) -> Ints:
         normals = np.vstack([np.eye(n), boxed.rows[t if len(boxed.rows) > 1 else 0]])
         axes, order = independent(normals[candidates])
         tight[t, candidates[order[len(axes) :]]] = 0
-    if (flat := np.count_nonzero(tight, axis=1) < n).any():
-        raise InputError(
-            f"The feasible set of {programs.names.place(*first(flat))} has no vertex: it holds a "
-            "whole line. Add a bound or a constraint."
-        )
     return tight
 
 
@@ -177,11 +181,14 @@ def _one_by_highs(constraints: Constraints, objectives: Floats, place: str) -> F
     highs.load(constraints, place)
     x = np.full(objectives.shape, np.nan)
     pending, met = np.ones(len(x), dtype=bool), set()
+    may_restart = len(x) > 1 and suits_restarts(constraints, highs.units)
     for s, objective in enumerate(objectives):
         if not pending[s] or (vertex := highs.solve(objective)) is None:
             pending[s] = False
             continue
-        x[s], pending[s] = vertex, False
+        if may_restart and (found := _restarted(constraints, vertex, objectives)) is not None:
+            return found
+        x[s], pending[s], may_restart = vertex, False, False
         # A vertex that comes up twice is common: its cone settles its other draws without solves.
         active = within_reach(constraints, vertex, 1e-4 * numerical_error(constraints, vertex))
         if active.tobytes() in met and np.all(highs.units == 1):
@@ -190,6 +197,17 @@ def _one_by_highs(constraints: Constraints, objectives: Floats, place: str) -> F
             x[same], pending[same] = vertex, False
         met.add(active.tobytes())
     return x
+
+
+def _restarted(constraints: Constraints, vertex: Floats, objectives: Floats) -> Floats | None:
+    """By the compiled simplex method, since every optimum is a few pivots from this one."""
+    one = Constraints(*(part[None] for part in constraints))
+    rows, low, high = boxed = Boxed.of(one)
+    if np.count_nonzero(side := _sides(one, boxed, vertex[None])) < len(vertex):
+        return None
+    low, high, side = (part.repeat(len(objectives), axis=0) for part in (low, high, side))
+    x = optima(Boxed(rows, low, high), side, unit(objectives))
+    return np.where(np.isfinite(x), np.clip(x, constraints.lower, constraints.upper) + 0.0, np.nan)
 
 
 def is_knapsack(constraints: Constraints) -> bool:

@@ -98,6 +98,19 @@ def point_with_tail(log_mass: float) -> tuple[float, float]:
 
 
 @compiled_in_place
+def quantile_above(low: float, share: float) -> tuple[float, float]:
+    """The point that has this share of the mass above `low` above it, and that mass's log."""
+    log_mass, mass = tail(low)[0], share * _mass_above(low)
+    if RARE < mass < 1 - RARE:
+        x = _look_up(QUANTILE, (mass - RARE) * SPAN)[0]
+    else:
+        x = point_with_tail(log_mass + math.log(share))[0]
+    if math.isnan(x):  # so far out, the tail is exponential
+        x = low - math.log(share) / low
+    return max(x, low), log_mass
+
+
+@compiled_in_place
 def normals_above(rng: Rng, lows: Floats, out: Floats) -> None:
     """A standard normal draw above each low, by inversion.
 

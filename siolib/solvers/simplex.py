@@ -190,5 +190,15 @@ def floor_of(constraints: Constraints) -> Ints | None:
     return np.repeat([-1, 0], A.shape[:0:-1])
 
 
+def suits_restarts(constraints: Constraints, units: Floats) -> bool:
+    """Is this one program small, and are its limits and its items' `units` alike in size?"""
+    (A, b), ranges = constraints.rows(), constraints.upper - constraints.lower
+    limits = np.abs([*b / np.linalg.norm(A, axis=1).clip(1e-300), *constraints.lower, *ranges])
+    is_even = _alike(np.sqrt(limits[np.isfinite(limits)])) and _alike(units**0.75)
+    return 0 < A.size <= MOST_ENTRIES and is_even
+
+
 def _alike(sizes: Floats) -> bool:
-    return bool(np.all((sizes == 0) | (sizes >= LEAST_RATIO * sizes.max(axis=-1, keepdims=True))))
+    return bool(
+        np.all((sizes == 0) | (sizes >= LEAST_RATIO * sizes.max(axis=-1, keepdims=True, initial=0)))
+    )

@@ -16,14 +16,16 @@ from numpy import single
 from numpy.typing import NDArray
 
 from siolib.base.arrays import Floats, Ints
-from siolib.base.compute import compiled, compiled_for_sums, compiled_in_place
+from siolib.base.compute import compiled, compiled_for_sums
 from siolib.cones.packing import starts
 from siolib.families.gaussian.normal import freedom, side_by_side
 from siolib.families.gaussian.parameters import SIZE_SHAPE, Design
 
 # What is kept for each decision is in single precision, which doubles the speed of its loops.
 Singles = NDArray[single]
-SHARPNESS = single(1.4)  # of the softplus, at which it nearly keeps the quantiles of a truncated normal
+SHARPNESS = single(
+    1.4
+)  # of the softplus, at which it nearly keeps the quantiles of a truncated normal
 GAUGE_SD = 0.15
 SIZE_POWER = 1 / (2 * SIZE_SHAPE)
 
@@ -51,7 +53,9 @@ class Frames(NamedTuple):
     def of(cls, cones: list[tuple[Floats, Ints]], design: Design) -> "Frames":
         """From each cone's walls, in the k seen coordinates, and its decisions."""
         (n, k), r, counts = design.seen.shape, len(design.random), [len(t) for _, t in cones]
-        normals = np.array([np.vstack([own, np.linalg.svd(own)[2][len(own) :]]) for own, _ in cones])
+        normals = np.array(
+            [np.vstack([own, np.linalg.svd(own)[2][len(own) :]]) for own, _ in cones]
+        )
         # Sums by owner would wait on each other if an owner's decisions stood together.
         order = np.concatenate([np.random.default_rng(0).permutation(rows) for _, rows in cones])
         items = np.einsum("ct,ij->cijt", design.constants, np.eye(k)).reshape(-1, k, len(order))
@@ -62,7 +66,9 @@ class Frames(NamedTuple):
             normals=normals @ design.seen.T,
             wall_count=np.array([len(own) for own, _ in cones]),
             start=starts(counts).astype(np.uint64),
-            design=np.einsum("tij,djt->dit", normals.repeat(counts, axis=0), columns, order="C").astype(single),
+            design=np.einsum(
+                "tij,djt->dit", normals.repeat(counts, axis=0), columns, order="C"
+            ).astype(single),
             owner=design.owner[order].astype(np.uint32),
             varying=np.append(np.arange(effects), len(items) + design.random),
             signs=np.r_[np.zeros(len(items)), design.signs, np.ones(n + bool(effects) + r)],
@@ -128,7 +134,17 @@ def climb(
     for cone in range(len(normals)):
         mixing = _times(normals[cone], noise)
         triangle, on_triangle = cholesky(_times(mixing, mixing.T)), np.zeros((k, k))
-        height += _in_turn(start[cone], start[cone + 1], wall_count[cone], triangle, on_triangle, white, on_white, room, is_exact)
+        height += _in_turn(
+            start[cone],
+            start[cone + 1],
+            wall_count[cone],
+            triangle,
+            on_triangle,
+            white,
+            on_white,
+            room,
+            is_exact,
+        )
         inner, undo = _times(triangle.T, on_triangle), _inverse(triangle)  # Murray (2016)
         for i in range(k):
             for j in range(i):

@@ -14,7 +14,15 @@ import numpy as np
 from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.compute import compiled, compiled_for_sums
 from siolib.families.family import Sampler
-from siolib.families.gaussian.density import GAUGE_SD, SIZE_POWER, Frames, Point, Singles, climb, natural
+from siolib.families.gaussian.density import (
+    GAUGE_SD,
+    SIZE_POWER,
+    Frames,
+    Point,
+    Singles,
+    climb,
+    natural,
+)
 from siolib.families.gaussian.normal import inverse, root_of
 from siolib.families.gaussian.parameters import SIZE_SHAPE, Design, Parameters
 from siolib.families.gaussian.tastes import GROUP_SCALE

@@ -2,101 +2,31 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
-from functools import cached_property
-from typing import ClassVar, NamedTuple, Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from siolib.base.arrays import Floats, Ints, Rng
-from siolib.base.compute import compiled
 from siolib.base.names import matches, name_key
-from siolib.cones.cone import Cone
 from siolib.decisions.identification import Identification
 from siolib.decisions.unseen import fixed_items
-from siolib.families.family import OF_TASTES, Draws, Law, Panels, Predictive, Stored, varying
-from siolib.families.gaussian.chain import move_objective
-from siolib.families.gaussian.probability import cone_probability
+from siolib.families.family import (
+    OF_TASTES,
+    Draws,
+    Law,
+    Panels,
+    Predictive,
+    Stored,
+    pooled,
+    varying,
+)
+from siolib.families.gaussian.predictive import Newcomer, NormalPredictive, Spread
 from siolib.families.gaussian.tastes import Population
 from siolib.families.linear import LinearLaw
 from siolib.programs.problems import Problems
 from siolib.sampling.diagnostics import Verdict, diagnose
-from siolib.sampling.elliptical_slice import Walker
 
 MOST_CORRELATIONS = 200  # that are diagnosed
-
-
-class Spread:
-    """Draws (S, n, n) of a covariance, with the factors that many programs share."""
-
-    def __init__(self, covariance: Floats) -> None:
-        self.covariance = covariance
-
-    @cached_property
-    def root(self) -> Floats:
-        """The symmetric one, which exists for a singular covariance too."""
-        sizes, axes = np.linalg.eigh(self.covariance)
-        return axes * np.sqrt(np.maximum(sizes, 0.0))[:, None] @ axes.mT
-
-    @cached_property
-    def precision(self) -> Floats:
-        return np.linalg.inv(self.covariance).astype(float)
-
-    @cached_property
-    def log_normaliser(self) -> Floats:
-        return -np.linalg.slogdet(self.covariance)[1] / 2
-
-    def sample(self, rng: Rng, chosen: Ints) -> Floats:
-        """For `chosen` that repeats itself after S entries, as a forecast's does."""
-        count, n, _ = self.covariance.shape
-        white = rng.standard_normal((len(chosen), n))
-        root = self.root[chosen[:count]]
-        blocks = np.split(white, range(count, len(chosen), count))
-        return np.vstack([np.einsum("sij,sj->si", root[: len(b)], b) for b in blocks])
-
-
-class Newcomer(NamedTuple):
-    """A group that the fit has not met. Its programs share one draw of its effect."""
-
-    number: int
-    own: Spread
-    effect: Spread
-
-
-class NormalPredictive(Predictive):
-    def __init__(self, means: Floats, spread: Spread, newcomer: Newcomer | None = None) -> None:
-        self.count, self.n = means.shape
-        self.means, self.spread, self.newcomer = means, spread, newcomer
-
-    def sample(self, rng: Rng, chosen: Ints, shared_seed: int) -> Floats:
-        if self.newcomer is None:
-            return self.means[chosen] + self.spread.sample(rng, chosen)
-        number, own, effect = self.newcomer
-        shared = np.random.default_rng([shared_seed, number])
-        return self.means[chosen] + own.sample(rng, chosen) + effect.sample(shared, chosen)
-
-    def visit(self, rng: Rng, walker: Walker, draw: Ints, steps: int) -> Floats:
-        laws = self.means, self.spread.precision, self.spread.log_normaliser
-        return _visit(rng, walker, draw, laws, steps)
-
-    def estimate(self, rng: Rng, cone: Cone, target: float) -> tuple[float, float]:
-        return cone_probability(rng, cone, self.means, self.spread.covariance, target)
-
-
-@compiled
-def _visit(rng: Rng, walker: Walker, draw: Ints, laws: tuple[Floats, ...], steps: int) -> Floats:
-    (means, precisions, log_normalisers), z = laws, walker.c[0]
-    path = np.empty((steps, len(z)))
-    for step in range(steps):
-        old, new = draw[0], int(rng.random() * len(means))
-        here, there = z - means[old], z - means[new]
-        pull, other = np.dot(precisions[old], here), np.dot(precisions[new], there)
-        gain = log_normalisers[new] - log_normalisers[old]
-        if gain + (np.dot(pull, here) - np.dot(other, there)) / 2 > -rng.standard_exponential():
-            draw[0], pull = new, other
-        move_objective(rng, walker, 0 * step, precisions[draw[0]], pull)
-        for i in range(len(z)):
-            path[step, i] = walker.vertex[0, i]
-    return path
 
 
 @dataclass(frozen=True, eq=False)
@@ -134,11 +64,13 @@ class GaussianLaw(LinearLaw):
 
     def item_of(self) -> Ints:
         items = np.arange(self.unseen.shape[1])
-        return np.concatenate([super().item_of(), *[items] * len(self._spreads), np.full(len(self.random), OF_TASTES)])
+        return np.concatenate(
+            [super().item_of(), *[items] * len(self._spreads), np.full(len(self.random), OF_TASTES)]
+        )
 
     def rows(self, draws: Draws) -> Floats:
         sds = [_sd(draws[name]) for name in self._spreads]
-        sds += [self.population(draws).moments()[1]] if self.random else []
+        sds += [self.population(draws).sd] if self.random else []
         return np.dstack([self.coefficients(draws), *sds])
 
     def verdict(self, draws: Draws, account: Identification) -> Verdict:
@@ -152,30 +84,40 @@ class GaussianLaw(LinearLaw):
         return Verdict(main, diagnose(correlations) if correlations.size else None)
 
     def predictive(self, draws: Draws, problems: Problems) -> Callable[[int], Predictive]:
-        kept = self._for_forecasts(draws)
-        centre = self.centres(kept, problems)
+        kept, sign = self._for_forecasts(draws), problems.programs.sign
+        centre, features = self.centres(kept, problems), self.features(problems)
         # Along what no decision showed, the objective is given the average variance.
         own = Spread(kept["covariance"] + self.unseen.T @ self.unseen)
-        if not self.groups:
-            return lambda t: NormalPredictive(centre(t), own)
-        effect = Spread(kept["group_covariance"])
-        total, numbers = Spread(own.covariance + effect.covariance), self._numbers(problems)
+        effect = Spread(kept["group_covariance"]) if self.has_effects else None
+        tastes = self.population(kept) if self.random else None
+        numbers, random = self._numbers(problems), list(map(self.feature_names.index, self.random))
 
         def law(t: int) -> NormalPredictive:
-            if (number := int(numbers[t])) >= len(self.groups):
-                return NormalPredictive(centre(t), total, Newcomer(number, own, effect))
-            shift = problems.programs.sign * kept["group_effect"][:, number]
-            return NormalPredictive(centre(t) + shift, own)
+            means, number, loads = centre(t), int(numbers[t]), sign * features[t][:, random]
+            if (effect or tastes) and number >= len(self.groups):
+                return NormalPredictive(means, own, Newcomer(number, effect, tastes, loads))
+            if effect:
+                means += sign * kept["group_effect"][:, number]
+            if tastes:
+                means += (kept["group_coef"][:, number] - tastes.mean) @ loads.T
+            return NormalPredictive(means, own)
 
         return law
 
     def with_groups(self, rng: Rng, draws: Draws, groups: list[str]) -> tuple[Law, Draws]:
         pairs = zip(groups, matches(groups, self.groups), strict=True)
-        new = [name for name, known in pairs if known is None]
-        root = Spread(draws["group_covariance"][0]).root
-        effects = rng.standard_normal((len(root), len(new), root.shape[1])) @ root
-        joined = np.concatenate([draws["group_effect"], effects[None]], axis=2)
-        return replace(self, groups=(*self.groups, *new)), draws | {"group_effect": joined}
+        new, found = [name for name, known in pairs if known is None], {}
+        if self.has_effects:
+            root = Spread(draws["group_covariance"][0]).root
+            found["group_effect"] = rng.standard_normal((len(root), len(new), root.shape[1])) @ root
+        if self.random:
+            found["group_coef"] = self.people(rng, draws, len(new))
+        joined = {name: np.concatenate([draws[name], own[None]], 2) for name, own in found.items()}
+        return replace(self, groups=(*self.groups, *new)), draws | joined
+
+    def people(self, rng: Rng, draws: Draws, count: int) -> Floats:
+        own = {name: pooled(draws[name]) for name in ("random_centre", "random_covariance")}
+        return self.population(own).sample(rng, count)
 
     def panels(self, meaning: str, level: str) -> Panels:
         count, means = len(self.item_of()), len(super().item_of())
@@ -184,16 +126,33 @@ class GaussianLaw(LinearLaw):
             label += " at covariates of 0, and their effects"
         label += f"\n{level} intervals"
         titles = {"covariance": "Between decisions", "group_covariance": "Between groups"}
-        intervals = {label: slice(means), "Standard deviation": slice(means, count)}
-        return Panels(intervals, {}, {name: titles[name] for name in self._spreads})
+        titles = {name: titles[name] for name in self._spreads}
+        if len(self.random) > 1:
+            titles["random_covariance"] = "Between random coefficients"
+        return Panels({label: slice(means), "Standard deviation": slice(means, count)}, {}, titles)
 
     def legend(self, meaning: str) -> str:
-        groups = ", and “group sd” how much between groups" if self.groups else ""
-        return f"A row “sd” says how much that {meaning} varies between decisions{groups}."
+        groups = ", and “group sd” how much between groups" if self.has_effects else ""
+        text = f"A row “sd” says how much that {meaning} varies between decisions{groups}."
+        if self.random:
+            owners = "groups" if self.groups else "decisions"
+            text += f" A random coefficient's row is its mean, and its “sd” is between {owners}."
+        return text
+
+    def stored(self) -> Stored:
+        stored = super().stored()
+        if not self.random:
+            return stored
+        about = stored.about | {"random": dict(self.random), "effects": self.has_effects}
+        return stored._replace(about=about, format_version=2)
 
     @classmethod
     def restore(cls, stored: Stored) -> Self:
-        return replace(super().restore(stored), groups=tuple(stored.axes.get("group", ())))
+        groups, about = tuple(stored.axes.get("group", ())), stored.about
+        has_effects, random = about.get("effects", bool(groups)), about.get("random", {})
+        return replace(
+            super().restore(stored), groups=groups, has_effects=has_effects, random=random
+        )
 
     @property
     def _spreads(self) -> dict[str, str]:

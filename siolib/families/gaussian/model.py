@@ -121,7 +121,9 @@ class GaussianModel(Model):
 
         def by_group(basis: Floats) -> Floats:
             own = take(len(self.law.groups) * basis.shape[1])
-            return own.reshape(*rows.shape[:2], -1, basis.shape[1]) @ (self.data.programs.sign * basis.T)
+            return own.reshape(*rows.shape[:2], -1, basis.shape[1]) @ (
+                self.data.programs.sign * basis.T
+            )
 
         found["intercept"] = found["intercept"] * self._units @ project.T
         if "context_coef" in found:
@@ -134,7 +136,7 @@ class GaussianModel(Model):
             per_unit = np.diag(1 / self.predictors.feature_scales[random])
             found["random_centre"] = found["feature_coef"][..., random]
             found["random_covariance"] = covariance(per_unit)
-            found["feature_coef"][..., random] = self.law.population(found).moments()[0]
+            found["feature_coef"][..., random] = self.law.population(found).mean
             found |= {"group_coef": by_group(per_unit)} if self.law.groups else {}
         scale = np.sqrt(np.einsum("...ii", found["covariance"]) / k)
         for name, values in found.items():

@@ -14,7 +14,17 @@ from scipy.sparse import csr_array
 
 from siolib.base.arrays import Floats, Ints, Rng
 from siolib.decisions.observations import Observations
-from siolib.families.gaussian.normal import (freedom, inverse, lower_half, normal, root_of, side_by_side, solved, wishart, within_signs)
+from siolib.families.gaussian.normal import (
+    freedom,
+    inverse,
+    lower_half,
+    normal,
+    root_of,
+    side_by_side,
+    solved,
+    wishart,
+    within_signs,
+)
 from siolib.families.gaussian.tastes import GROUP_SCALE, Tastes
 from siolib.families.linear import FREEDOM, Predictors
 
@@ -66,7 +76,10 @@ class Design:
 
     def __init__(self, predictors: Predictors, owner: Ints, has_effects: bool, sign: float) -> None:
         """`owner` is each decision's group, or the decision itself."""
-        self.random, self.signs = np.flatnonzero(predictors.terms.is_random), sign * predictors.terms.signs
+        self.random, self.signs = (
+            np.flatnonzero(predictors.terms.is_random),
+            sign * predictors.terms.signs,
+        )
         self.owner, self.group_of = owner, owner if has_effects else owner[:0]
         self.constants = np.ascontiguousarray(predictors.constants.T)  # (1 + q, T)
         self.features = np.einsum("tpn,nk->pkt", predictors.features, predictors.seen, order="C")
@@ -216,7 +229,10 @@ class Parameters:
         )
         if design.signs.any():
             information[:size, size:] = information[size:, :size].T
-            theta, signs = np.append(self.coefficients, self.slopes), np.pad(design.signs, (size, 0))
+            theta, signs = (
+                np.append(self.coefficients, self.slopes),
+                np.pad(design.signs, (size, 0)),
+            )
             signs[size + design.random[design.signs[design.random] != 0]] = np.nan  # not linear
             within_signs(self.rng, information[None], force[None], theta[None], signs[None])
         else:

@@ -1,98 +1,144 @@
 """The probability of a cone under a mixture of normal laws, by importance sampling inside it."""
 
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
-from scipy.special import log_ndtr, logsumexp, softmax
+from scipy.special import log_ndtr, softmax
 
 from siolib.base.arrays import Floats, Ints, Rng
+from siolib.base.compute import compiled, compiled_for_sums
 from siolib.cones.cone import Cone
-from siolib.sampling.ghk import BATCH, TARGET_ERROR, log_probability, truncated_in_turn, weigh_until
+from siolib.sampling.ghk import (
+    TARGET_ERROR,
+    even_uniforms,
+    log_mean,
+    spaced,
+    truncated_in_turn,
+    weigh_until,
+)
 from siolib.sampling.truncated_normal import LOG_ROOT_2_PI
 
-FIRST_DRAWS, REPEATS = 250, 6  # factorising a covariance costs more than a sample from it
+DRAWS = 256  # in a batch. Factorising a covariance costs more than a sample, so each gives several
+PATIENCE = 4000  # draws, which cost about as much as aiming the samples
+AIMED = 2048  # samples in a batch that is tilted
 ORDERS, AIMS = 8, 6  # that are tried for a rare cone
 PLAIN_SHARE = 0.25
 LEAST_SAMPLES = 100  # effective ones, on which a tilt is fitted
 
 
 class Frames(NamedTuple):
-    """For each draw, coordinates in which the law is N(mean, I) and a cone's basis a triangle."""
+    """For each draw, the law of a cone's basic multipliers: mean + root @ white."""
 
     tableau: Floats
-    triangles: Floats
+    roots: Floats  # upper triangles
     means: Floats
 
     @classmethod
-    def of(cls, cone: Cone, order: Ints, means: Floats, covariances: Floats) -> "Frames":
-        inverse = cone.inverse[order]
-        triangles = np.linalg.cholesky(np.linalg.inv(inverse @ covariances @ inverse.T)).mT
-        centres = np.einsum("sij,sj->si", triangles, means @ inverse.T)
-        return cls(cone.tableau[order], np.ascontiguousarray(triangles), centres)
+    def of(
+        cls, cone: Cone, means: Floats, covariances: Floats, order: Ints | slice = slice(None)
+    ) -> "Frames":
+        inverse = np.ascontiguousarray(cone.inverse[order])
+        return cls(cone.tableau[order], _roots(inverse, covariances), means @ inverse.T)
 
-    def plain(self, rng: Rng, which: Ints) -> Floats:
-        """Log weights of samples from these draws."""
-        return -truncated_in_turn(rng, self.tableau, self.triangles, which, self.means[which])[0]
+    def plain(self, uniforms: Floats) -> Floats:
+        """(draws, ·) Log weights of samples, which the draws take in runs of equal length."""
+        which = np.arange(len(self.means)).repeat(len(uniforms) // len(self.means))
+        found = truncated_in_turn(self.tableau, self.roots, which, self.means[which], uniforms)
+        return found[0].reshape(len(self.means), -1)
 
     def tilted(self, rng: Rng, which: Ints, tilt: Floats) -> tuple[Floats, Floats, Floats]:
-        """Log weights, and the samples and their floors as offsets from the means."""
-        means, tilt = self.means[which], tilt[which]
-        u = means + tilt * (rng.random((len(which), 1)) > PLAIN_SHARE)
-        floors = truncated_in_turn(rng, self.tableau, self.triangles, which, u)[1] - means
-        plain = np.log(PLAIN_SHARE) - log_ndtr(-floors).sum(axis=1)
-        shifted = np.log(1 - PLAIN_SHARE) - log_ndtr(tilt - floors).sum(axis=1)
-        shifted += np.sum((u - means - tilt / 2) * tilt, axis=1)
-        return -np.logaddexp(plain, shifted), u - means, floors
+        """Log weights, the white samples and their floors. Most are drawn around `tilt`."""
+        is_tilted = rng.random((len(which), 1)) > PLAIN_SHARE
+        moved = self.means + np.einsum("sij,sj->si", self.roots, tilt)
+        means, tilt = np.where(is_tilted, moved[which], self.means[which]), tilt[which]
+        uniforms = even_uniforms(rng, *tilt.shape)
+        own, white, floors = truncated_in_turn(self.tableau, self.roots, which, means, uniforms)
+        white, floors = white + is_tilted * tilt, floors + is_tilted * tilt
+        other = log_ndtr(~is_tilted * tilt - floors).sum(axis=1)
+        plain, shifted = np.where(is_tilted[:, 0], [other, own], [own, other])
+        shifted -= np.sum((white - tilt / 2) * tilt, axis=1)
+        total = np.logaddexp(np.log(PLAIN_SHARE) - plain, np.log(1 - PLAIN_SHARE) - shifted)
+        return -total, white, floors
+
+
+@compiled
+def _roots(rows: Floats, covariances: Floats) -> Floats:
+    roots = np.zeros((len(covariances), len(rows), len(rows)))
+    _factorise(rows, covariances, np.zeros(rows.shape[1]), roots)
+    return roots
+
+
+@compiled_for_sums
+def _factorise(rows: Floats, covariances: Floats, pull: Floats, roots: Floats) -> None:
+    """The upper root of each rows @ covariance @ rowsᵀ. Most entries of `rows` are often 0."""
+    rank, n = rows.shape
+    for s in range(len(roots)):
+        for j in range(rank - 1, -1, -1):
+            for b in range(n):
+                pull[b] = 0.0
+            for a in range(n):
+                if abs(rows[j, a]) > 1e-14:
+                    for b in range(n):
+                        pull[b] += rows[j, a] * covariances[s, a, b]
+            for i in range(j, -1, -1):
+                total = 0.0
+                for b in range(n):
+                    total += rows[i, b] * pull[b]
+                for later in range(np.uint64(j + 1), np.uint64(rank)):
+                    total -= roots[s, i, later] * roots[s, j, later]
+                roots[s, i, j] = total / roots[s, j, j] if i < j else np.sqrt(max(total, 1e-100))
+
+
+Laws = Callable[[Ints], tuple[Floats, Floats]]  # some draws' means and covariances
 
 
 def cone_probability(
-    rng: Rng, cone: Cone, means: Floats, covariances: Floats, target: float
+    rng: Rng, cone: Cone, laws: Laws, count: int, target: float
 ) -> tuple[float, float]:
-    """The log probability and its standard error, which is sampled down to `target`.
+    """The log probability under `count` laws, and its standard error, sampled down to `target`.
 
     Plain GHK samples have weights of at most one, and serve common cones. For a rare one they are
     also tilted towards the mass. Some always stay plain, which keeps a poor tilt from doing harm.
     """
     if not cone.rank:
         return 0.0, 0.0
-    count, order = len(means), np.arange(cone.rank)
-    few = np.resize(rng.permutation(count), FIRST_DRAWS)
-    which = np.repeat(np.arange(FIRST_DRAWS), REPEATS)
-    first = Frames.of(cone, order, means[few], covariances[few]).plain(rng, which)
-    estimate, error = log_probability(logsumexp(first.reshape(-1, REPEATS), 1) - np.log(REPEATS))
-    if error <= target:
-        return estimate, error
+    repeats = 2 if cone.rank < 5 else 4
 
-    if error <= 2 * TARGET_ERROR:
-        frames = Frames.of(cone, order, means, covariances)
-        return _sampled(rng, frames, np.full(count, 1 / count), None, target)
+    def batch() -> Floats:
+        frames = Frames.of(cone, *laws(spaced(rng, DRAWS, count)))
+        return log_mean(frames.plain(even_uniforms(rng, DRAWS * repeats, cone.rank)))
+
+    if (found := weigh_until(target, batch, PATIENCE))[1] <= max(target, TARGET_ERROR):
+        return found
+    means, covariances = laws(np.arange(max(count, AIMED // 2)) % count)
     order = _best_order(rng, cone, means.mean(axis=0), covariances.mean(axis=0))
-    frames = Frames.of(cone, order, means, covariances)
-    shared = _to_nearest(frames.tableau, frames.triangles.mean(axis=0), frames.means.mean(axis=0))
-    found = _sampled(rng, frames, *_aim(rng, frames, np.tile(shared, (count, 1))), target)
+    frames = Frames.of(cone, means, covariances, order)
+    shared = _to_nearest(frames.tableau, frames.roots.mean(axis=0), frames.means.mean(axis=0))
+    found = _aimed(rng, frames, np.tile(shared, (len(means), 1)), target)
     if found[1] <= 2 * TARGET_ERROR:
         return found
     # Far out, the draws disagree on where the mass is. A tilt for each costs more, so comes last.
     own = [_to_nearest(frames.tableau, *law) for law in zip(*frames[1:], strict=True)]
-    return _sampled(rng, frames, *_aim(rng, frames, np.array(own)), target)
+    return _aimed(rng, frames, np.array(own), target)
 
 
-def _sampled(
-    rng: Rng, frames: Frames, chances: Floats, tilt: Floats | None, target: float
-) -> tuple[float, float]:
+def _aimed(rng: Rng, frames: Frames, tilt: Floats, target: float) -> tuple[float, float]:
+    chances, tilt = _aim(rng, frames, tilt)
+
     def batch() -> Floats:
-        which = rng.choice(len(chances), BATCH, p=chances)
-        found = frames.plain(rng, which) if tilt is None else frames.tilted(rng, which, tilt)[0]
-        return found - np.log(len(chances) * chances[which])
+        which = rng.choice(len(chances), AIMED, p=chances)
+        return frames.tilted(rng, which, tilt)[0] - np.log(len(chances) * chances[which])
 
-    return weigh_until(target, batch, np.empty(0))
+    return weigh_until(target, batch)
 
 
-def _to_nearest(tableau: Floats, triangle: Floats, mean: Floats) -> Floats:
-    """The step from the mean to the cone's nearest point."""
-    rays = triangle @ np.hstack([np.eye(len(mean)), tableau])
-    return rays @ nnls(rays, mean, maxiter=100 * rays.shape[1])[0] - mean
+def _to_nearest(tableau: Floats, root: Floats, mean: Floats) -> Floats:
+    """The white step from the mean to the cone's nearest point."""
+    white = np.linalg.solve(root, np.column_stack([np.eye(len(mean)), tableau, mean]))
+    rays, centre = white[:, :-1], white[:, -1]
+    return rays @ nnls(rays, centre, maxiter=100 * rays.shape[1])[0] - centre
 
 
 def _best_order(rng: Rng, cone: Cone, mean: Floats, covariance: Floats) -> Ints:
@@ -103,23 +149,25 @@ def _best_order(rng: Rng, cone: Cone, mean: Floats, covariance: Floats) -> Ints:
     spread = np.sqrt(np.sum(cone.inverse @ covariance * cone.inverse, axis=1))
     orders = [np.argsort(-cone.inverse @ mean / spread), np.argsort(spread), np.argsort(-spread)]
     orders += [rng.permutation(cone.rank) for _ in range(ORDERS - len(orders))]
-    which = np.zeros(BATCH // 8, np.int64)
-    frames = (Frames.of(cone, order, mean[None], covariance[None]) for order in orders)
-    return orders[np.argmax([np.quantile(own.plain(rng, which), 0.75) for own in frames])]
+    uniforms = even_uniforms(rng, DRAWS // 2, cone.rank)
+    frames = (Frames.of(cone, mean[None], covariance[None], order) for order in orders)
+    return orders[np.argmax(np.quantile([own.plain(uniforms)[0] for own in frames], 0.75, axis=1))]
 
 
 def _aim(rng: Rng, frames: Frames, tilt: Floats) -> tuple[Floats, Floats]:
     """How often to use each draw, and their tilts, which cross-entropy moves all alike."""
     count, mass = len(frames.means), np.zeros(len(frames.means))
-    which = np.resize(np.arange(count), count * -(-BATCH // count))
+    which = np.arange(count)
     for _ in range(AIMS):
         weights, offsets, floors = frames.tilted(rng, which, tilt)
-        mass = mass / 2 + np.bincount(which, shares := softmax(weights))
+        mass = mass / 2 + (shares := softmax(weights))
+        if shares @ shares < 3 / count:  # even enough
+            break
         while shares @ shares > 1 / LEAST_SAMPLES:
             shares = softmax(weights := weights * 0.7)
         for _ in range(3):  # Newton's method, for each coordinate's truncated normal
-            low = floors - tilt[which]
+            low = floors - tilt
             hazard = np.exp(-(low**2) / 2 - LOG_ROOT_2_PI - log_ndtr(-low))
             variance = np.maximum(shares @ (1 - hazard * (hazard - low)), 0.05)
-            tilt = tilt + shares @ (offsets - tilt[which] - hazard) / variance
+            tilt = tilt + shares @ (offsets - tilt - hazard) / variance
     return (1 - PLAIN_SHARE) * mass / mass.sum() + PLAIN_SHARE / count, tilt

@@ -4,15 +4,20 @@ They are centre + offset, with correlated normal offsets. One whose sign is know
 is that sign times the absolute value. Unlike truncation, folding leaves the normal law conjugate.
 """
 
-from typing import NamedTuple
+from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy.sparse import csr_array
-from scipy.stats import norm
+from scipy.special import ndtr
 
 from siolib.base.arrays import Floats, Ints, Rng
 from siolib.families.gaussian.normal import freedom, wishart, within_signs
+from siolib.sampling.truncated_normal import LOG_ROOT_2_PI
 
+# For this many steps all owners stay on one side of the fold. A chain that began with half on each
+# would lose the correlations, and could not find them again.
+UNFOLDED = 60
 GROUP_SCALE = 2.0  # of the half-normal prior on each typical sd between groups
 
 
@@ -20,20 +25,45 @@ def folded(values: Floats, signs: Floats) -> Floats:
     return np.where(signs, signs * np.abs(values), values)
 
 
-class Population(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Population:
     """Draws (..., r) of the law of the random coefficients."""
 
     centre: Floats
     covariance: Floats
     signs: Floats  # (r,)
 
-    def moments(self) -> tuple[Floats, Floats]:
-        """The coefficients' means and standard deviations, after folding."""
-        variance = np.einsum("...ii->...i", self.covariance)
-        depth = np.abs(self.centre) / np.sqrt(variance)
-        excess = 2 * np.sqrt(variance) * (norm.pdf(depth) - depth * norm.sf(depth))
-        mean = self.centre + self.signs * excess
-        return mean, np.sqrt(variance + self.centre**2 - mean**2)
+    @cached_property
+    def mean(self) -> Floats:
+        """After folding, as is `sd`."""
+        spread = np.sqrt(np.einsum("...ii->...i", self.covariance))
+        depth = np.abs(self.centre) / spread
+        excess = np.exp(-(depth**2) / 2 - LOG_ROOT_2_PI) - depth * ndtr(-depth)
+        return self.centre + 2 * self.signs * spread * excess
+
+    @property
+    def sd(self) -> Floats:
+        return np.sqrt(np.einsum("...ii->...i", self.covariance) + self.centre**2 - self.mean**2)
+
+    @cached_property
+    def root(self) -> Floats:
+        """A root of the covariance in which the signed coefficients depend only on each other."""
+        order = np.argsort(self.signs == 0, kind="stable")
+        root, back = (
+            np.linalg.cholesky(self.covariance[..., order[:, None], order]),
+            order.argsort(),
+        )
+        return root[..., back[:, None], back]
+
+    def offsets(self, chosen: Ints, white: Floats) -> Floats:
+        """From the mean, for an owner under each chosen draw, given standard normal numbers."""
+        values = self.centre[chosen] + np.einsum("...ij,...j->...i", self.root[chosen], white)
+        return folded(values, self.signs) - self.mean[chosen]
+
+    def sample(self, rng: Rng, count: int) -> Floats:
+        """(draws, count, r) New owners' coefficients."""
+        white = rng.standard_normal((len(self.centre), count, len(self.signs)))
+        return folded(self.centre[:, None] + white @ self.root.mT, self.signs)
 
 
 class Tastes:
@@ -42,6 +72,7 @@ class Tastes:
     def __init__(self, rng: Rng, features: Floats, signs: Floats, owner: Ints) -> None:
         self.rng, self.features, self.signs, self.owner = rng, features, signs, owner
         self.offsets = rng.standard_normal((owner.max() + 1, len(signs))) / 2
+        self._steps = 0
         self.precision, self.sizes = 4 * np.eye(len(signs)), np.full(len(signs), 1 / 4)
 
     def own(self, centre: Floats) -> Floats:
@@ -53,9 +84,7 @@ class Tastes:
         gaps = (self.own(centre) - centre).T.take(self.owner, axis=1)
         return np.einsum("rt,rkt->kt", gaps, self.features)
 
-    def move_own(
-        self, centre: Floats, residual: Floats, noise: Floats, members: csr_array
-    ) -> None:
+    def move_own(self, centre: Floats, residual: Floats, noise: Floats, members: csr_array) -> None:
         """Each owner's Bayesian regression, under the noise's precision, and on its side of 0."""
         r, pulls, values = len(centre), noise @ self.features, centre + self.offsets
         squares = np.einsum("rkt,skt->trs", pulls, self.features).reshape(-1, r * r)
@@ -75,6 +104,9 @@ class Tastes:
             step = -2 * values[:, j]
             loss = step * ((values - centre) @ self.precision[j] + step * self.precision[j, j] / 2)
             values[:, j] += step * (loss < self.rng.logistic(size=len(step)))
+        self._steps += 1
+        if self._steps <= UNFOLDED:
+            values = folded(values, self.signs)
         information = owners * self.precision + np.eye(r) / variance
         force = self.precision @ values.sum(axis=0)
         within_signs(self.rng, information[None], force[None], centre, self.signs[None])

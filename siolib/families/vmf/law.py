@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
-from typing import ClassVar
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 from scipy.special import gammaln
@@ -19,8 +19,18 @@ from siolib.families.family import Draws, Law, Panels, Predictive, Stored, poole
 from siolib.families.linear import LinearLaw
 from siolib.programs.problems import Problems, warn_of_unused
 from siolib.sampling.elliptical_slice import Walker, move_objective
-from siolib.sampling.ghk import BATCH, TARGET_ERROR, relative_error, truncated_in_turn, weigh_until
+from siolib.sampling.ghk import (
+    TARGET_ERROR,
+    even_uniforms,
+    log_mean,
+    spaced,
+    truncated_in_turn,
+    weigh_until,
+)
 from siolib.sampling.gibbs import sweep
+
+BATCH, RUNS = 256, 16  # samples, and the parts from which their error is judged
+PATIENCE = 400  # such parts, which cost about as much as aiming the samples
 
 
 @dataclass(frozen=True, eq=False)
@@ -131,14 +141,24 @@ class VmfPredictive(Predictive):
     def estimate(self, rng: Rng, cone: Cone, target: float) -> tuple[float, float]:
         if not cone.rank:
             return 0.0, 0.0
-        rho, tilt = self.rho, np.zeros(self.n)
-        weights, _ = self._sample(rng, cone, rho, tilt, BATCH)
-        if relative_error(weights) > TARGET_ERROR:
-            rho, tilt = self._aim(rng, cone)
-            weights = weights[:0]
-        return weigh_until(target, lambda: self._sample(rng, cone, rho, tilt, BATCH)[0], weights)
+        frame, rho, tilt = Frame.of(cone), self.rho, np.zeros(self.n)
 
-    def _aim(self, rng: Rng, cone: Cone) -> tuple[Floats, Floats]:
+        def batch() -> Floats:
+            return self._some(rng, frame, rho, tilt)[0]
+
+        # Runs of Sobol points are even too, so their means show how small the error really is.
+        found = weigh_until(target, lambda: log_mean(batch().reshape(RUNS, -1)), PATIENCE)
+        if found[1] <= max(target, TARGET_ERROR):
+            return found
+        rho, tilt = self._aim(rng, cone, frame)
+        return weigh_until(target, lambda: np.concatenate([batch() for _ in range(4)]))
+
+    def each(self, cone: Cone, uniforms: Floats) -> Floats:
+        frame, every, tilt = Frame.of(cone), np.arange(self.count), np.zeros(self.n)
+        samples = (np.tile(own[: self.n], (self.count, 1)) for own in uniforms)
+        return np.array([self._sample(frame, every, self.rho, tilt, own)[0] for own in samples]).T
+
+    def _aim(self, rng: Rng, cone: Cone, frame: "Frame") -> tuple[Floats, Floats]:
         """A precision and a shift that put the samples where a short MCMC run finds the mass."""
         walkers, sweeps = 32, 40
         packed = pack([(cone, np.arange(walkers))], walkers, self.n)
@@ -151,33 +171,47 @@ class VmfPredictive(Predictive):
             centres.append(total[0] / walkers)
         centre = np.mean(centres[-sweeps:], axis=0)
         rhos, tilt = np.maximum(self.eta @ centre, 0.0), np.zeros(self.n)
-        for _ in range(12):
-            _, z = self._sample(rng, cone, rhos, tilt, BATCH // 4)
-            tilt += centre * np.sqrt(rhos + self.n - 1).mean() - z.mean(axis=0)
+        for _ in range(16):
+            _, z = self._some(rng, frame, rhos, tilt)
+            tilt += centre * np.sqrt(rhos + self.n - 1).mean() - z.mean(axis=0) @ frame.basis
         return rhos, tilt
 
+    def _some(self, rng: Rng, frame: "Frame", rhos: Floats, tilt: Floats) -> tuple[Floats, Floats]:
+        chosen = spaced(rng, BATCH, self.count)
+        return self._sample(frame, chosen, rhos, tilt, even_uniforms(rng, BATCH, self.n))
+
     def _sample(
-        self, rng: Rng, cone: Cone, rhos: Floats, tilt: Floats, size: int
+        self, frame: "Frame", chosen: Ints, rhos: Floats, tilt: Floats, uniforms: Floats
     ) -> tuple[Floats, Floats]:
-        """Log weights and points z, drawn from N(η/√s + tilt, I) with s = ρ + n - 1."""
-        n = self.n
-        chosen = np.resize(rng.permutation(len(self.eta)), size)
-        eta, s = self.eta[chosen], rhos[chosen] + n - 1
-        basis = np.vstack([cone.axes, cone.lines])
-        mean = (eta / np.sqrt(s)[:, None] + tilt) @ basis.T
-        u = mean.copy()
-        triangle = cone.axes @ cone.rays[: cone.rank].T
-        first = np.zeros(size, np.int64)
-        log_proposal, _ = truncated_in_turn(rng, cone.tableau, triangle[None], first, u)
-        log_proposal -= (np.sum((u - mean) ** 2, axis=1) + n * math.log(2 * math.pi)) / 2
-        z = u @ basis
+        """Log weights and points z, in the frame, drawn from N(η/√s + tilt, I), s = ρ + n - 1."""
+        n, rank = self.n, len(frame.tableau)
+        eta, s = self.eta.take(chosen, axis=0) @ frame.basis.T, rhos[chosen] + n - 1
+        mean = eta / np.sqrt(s)[:, None] + frame.basis @ tilt
+        law = frame.root[None], 0 * chosen, mean[:, :rank] @ frame.root.T
+        weights, white, _ = truncated_in_turn(frame.tableau, *law, uniforms)
+        z = mean + white
+        w2, r2, along = (
+            np.einsum("si,si->s", *pair) for pair in [(white, white), (z, z), (eta, z)]
+        )
+        weights += (w2 + n * math.log(2 * math.pi)) / 2
         # The target's length is ours to choose: this gamma law of |z|² matches the proposal's.
-        r2, shape = np.sum(z**2, axis=1), (s + n + 1) / 4
+        shape = (s + n + 1) / 4
         rate = (shape - 0.5) / s
-        log_target = self.log_normaliser[chosen] + np.sum(eta * z, axis=1) / np.sqrt(r2)
-        log_target += math.log(2) + shape * np.log(rate) - gammaln(shape)
-        log_target += (shape - n / 2) * np.log(r2) - rate * r2
-        return log_target - log_proposal, z
+        weights += self.log_normaliser[chosen] + along / np.sqrt(r2)
+        weights += math.log(2) + shape * np.log(rate) - gammaln(shape)
+        return weights + (shape - n / 2) * np.log(r2) - rate * r2, z
+
+
+class Frame(NamedTuple):
+    """Orthonormal coordinates in which a cone's basic multipliers are root @ z, with a triangle."""
+
+    tableau: Floats
+    basis: Floats
+    root: Floats
+
+    @classmethod
+    def of(cls, cone: Cone) -> "Frame":
+        return cls(cone.tableau, np.vstack([cone.axes, cone.lines]), cone.inverse @ cone.axes.T)
 
 
 @compiled

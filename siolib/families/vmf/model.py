@@ -116,7 +116,10 @@ class VmfRegressionModel(VmfModel):
 
 
 def model(
-    data: Observations, unseen: Floats, kappa_bounds: tuple[float, float] | None = None, terms: Terms | None = None
+    data: Observations,
+    unseen: Floats,
+    kappa_bounds: tuple[float, float] | None = None,
+    terms: Terms | None = None,
 ) -> Model:
     prior = Prior.of(kappa_bounds, len(data.items))
     if data.covariates.labels:
