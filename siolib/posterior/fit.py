@@ -68,7 +68,7 @@ def fit_posterior(
         signs: Features whose coefficients have a known sign, as in {"price": -1}. If one is
             random, everybody's has that sign. Only for "gaussian".
         chains: Independent chains, spread over all cores.
-        draws: Draws to keep from each chain, one a sweep, after a warm-up. By default the chains
+        draws: Draws to keep from each chain, after a warm-up. By default the chains
             run until R-hat <= 1.01 and ESS >= 400, and the first fifth is dropped.
         max_sweeps: The cap on each chain when `draws` is None. The default is 1.5e9 / (T n), or
             less for a costlier model. Below 10,000 it is raised towards that, up to four times,
@@ -103,7 +103,8 @@ def fit_posterior(
             options["terms"] = terms.without(account.idle)
         model = chosen.model(seen.without_features(account.idle), account.unseen, **options)
         draw_bytes = 8.0 * chains * model.width
-        stored = int(np.clip(USUAL_BYTES // draw_bytes, LEAST_STORED, MOST_STORED))
+        most = max(MOST_STORED, model.first_check * model.steps)
+        stored = int(np.clip(USUAL_BYTES // draw_bytes, LEAST_STORED, most))
         if (size := draw_bytes * (draws or stored)) > MOST_DRAW_BYTES:
             raise InputError(f"The draws would take {size / 1e9:.0f} GB. Lower draws= or chains=.")
         doubts = [*off_the_vertices(seen), *model.doubts(account)]
@@ -129,8 +130,7 @@ def fit_posterior(
                 if draws is None:
                     found, verdict = _until_converged(run, model, account, cap, stored, bar)
                 else:
-                    run.thin_by(model.steps)
-                    run.lengthen(draws + max(200, draws // 4), bar)
+                    run.lengthen(draws + max(200, 150 * model.steps, draws // 4), bar)
                     found, verdict = _diagnosed(model, account, _kept(run, draws))
             interrupted = False
         except KeyboardInterrupt:

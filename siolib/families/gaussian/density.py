@@ -20,12 +20,10 @@ from siolib.base.compute import compiled, compiled_for_sums
 from siolib.cones.packing import starts
 from siolib.families.gaussian.normal import freedom, side_by_side
 from siolib.families.gaussian.parameters import SIZE_SHAPE, Design
+from siolib.sampling.softplus import SHARPNESS, softplus
 
 # What is kept for each decision is in single precision, which doubles the speed of its loops.
 Singles = NDArray[single]
-SHARPNESS = single(
-    1.4
-)  # of the softplus, at which it nearly keeps the quantiles of a truncated normal
 GAUGE_SD = 0.15
 SIZE_POWER = 1 / (2 * SIZE_SHAPE)
 
@@ -40,6 +38,7 @@ class Frames(NamedTuple):
     wall_count: Ints
     start: Ints  # of each cone's decisions, and the end of the last
     design: Singles  # (coefficients, k, T) what each adds to each slack
+    first: int  # the first of them that is in use
     owner: Ints  # (T,)
     varying: Ints  # (m,) the coefficients of which each owner has its own
     signs: Floats  # that the first entries of `shared` must keep, or 0
@@ -69,6 +68,7 @@ class Frames(NamedTuple):
             design=np.einsum(
                 "tij,djt->dit", normals.repeat(counts, axis=0), columns, order="C"
             ).astype(single),
+            first=0 if design.constants[0].any() else k,
             owner=design.owner[order].astype(np.uint32),
             varying=np.append(np.arange(effects), len(items) + design.random),
             signs=np.r_[np.zeros(len(items)), design.signs, np.ones(n + bool(effects) + r)],
@@ -107,10 +107,8 @@ def natural(frames: Frames, shared: Floats) -> tuple[Floats, Floats]:
 
 
 @compiled
-def climb(
-    frames: Frames, prior: Floats, position: Point, force: Point, room: Singles, is_exact: bool
-) -> float:
-    """Fill in the force. The log density that it returns is only good if `is_exact`.
+def climb(frames: Frames, prior: Floats, position: Point, force: Point, room: Singles) -> float:
+    """Fill in the force, and return the log density.
 
     `prior` has the precisions of the coefficients and of the sizes.
     """
@@ -143,7 +141,6 @@ def climb(
             white,
             on_white,
             room,
-            is_exact,
         )
         inner, undo = _times(triangle.T, on_triangle), _inverse(triangle)  # Murray (2016)
         for i in range(k):
@@ -203,7 +200,7 @@ def _to_slacks(frames: Frames, theta: Floats, root: Floats, own: Floats, room: S
     for wall in range(k):
         for t in range(T):
             slack[wall, t] = 0.0
-    for d in range(count):
+    for d in range(frames.first, count):
         sign = single(frames.signs[d])
         if i < m and frames.varying[i] == d:
             for g in range(owners):
@@ -236,7 +233,7 @@ def _from_slacks(
     """`_to_slacks` backwards, from the gradient in room[0]. Returns the log prior of `own`."""
     (count, k, T), (m, owners), design = frames.design.shape, own.shape, frames.design
     on_slack, values, each, sums, i, height = room[0], room[1], room[2, 0], room[3, 0], 0, 0.0
-    for d in range(count):
+    for d in range(frames.first, count):
         total = single(0)
         for t in range(T):
             each[t] = 0.0
@@ -275,7 +272,6 @@ def _in_turn(
     white: Singles,
     on_white: Singles,
     room: Singles,
-    is_exact: bool,
 ) -> float:
     """The log density of one cone's decisions. Their mean slacks become its gradient in them."""
     slack, y, follow, k, height = room[0], room[2], room[3], len(triangle), 0.0
@@ -287,14 +283,10 @@ def _in_turn(
                 slack[j, t] += weight * y[i, t]
         for t in range(start, stop):
             slack[j, t] *= rate  # the floor
-            push, share = _softplus(SHARPNESS * (slack[j, t] - white[j, t]))
+            push, share = softplus(SHARPNESS * (slack[j, t] - white[j, t]))
             y[j, t], follow[j, t] = white[j, t] + is_wall / SHARPNESS * push, is_wall * share
             on_white[j, t] = -y[j, t]
-        for t in range(start, stop if is_exact else start):
-            gap = SHARPNESS * (slack[j, t] - white[j, t])
-            push = is_wall * (max(gap, single(0)) + math.log1p(math.exp(-abs(gap))))
-            y[j, t] = white[j, t] + push / SHARPNESS
-            height -= push + y[j, t] ** 2 / 2
+            height -= is_wall * push + single(0.5) * y[j, t] * y[j, t]
     for j in range(k - 1, -1, -1):
         rate, total = single(-1 / triangle[j, j]), single(0)
         for t in range(start, stop):
@@ -310,20 +302,6 @@ def _in_turn(
                 total += slack[j, t] * y[i, t]
             on_triangle[j, i] = total
     return height
-
-
-@compiled_for_sums
-def _softplus(x: single) -> tuple[single, single]:
-    """log(1 + exp(x)) and its slope, to 1e-3, by series that vectorise.
-
-    It only guides the leapfrog steps, so its error costs no exactness.
-    """
-    u, one = abs(x) * single(1 / 4), single(1)
-    root = one + u * (one + u * (single(1 / 2) + u * (single(1 / 6) + u * single(1 / 24))))
-    big = root * root * root * root
-    v, small = one / (big + big + one), one / (big + one)
-    rest = v * (single(2) + v * v * (single(2 / 3) + single(0.435) * v * v))
-    return max(x, single(0)) + rest, one - small if x > 0 else small
 
 
 @compiled

@@ -27,7 +27,8 @@ from siolib.families.gaussian.normal import inverse, root_of
 from siolib.families.gaussian.parameters import SIZE_SHAPE, Design, Parameters
 from siolib.families.gaussian.tastes import GROUP_SCALE
 
-ACCEPTANCE, LENGTH, MOST_LEAPFROGS, MOST_BOUNCES = 0.75, 7.0, 64, 50
+ACCEPTANCE, LENGTH, MOST_LEAPFROGS, MOST_BOUNCES = 0.8, 7.0, 64, 50
+SHORTEST = 0.4  # the least share of that length that a trajectory takes
 REVIEWS = (5, 10, 20, 35, 60, 100, 200)  # after these sweeps, the metric is made afresh
 REFRAMED = (20, 60)  # and after these, the walls are put in order
 LEAST_IN_A_FRAME = 40  # decisions
@@ -62,9 +63,9 @@ class HamiltonianChain(Sampler):
         unit = scale * math.exp(GAUGE_SD * rng.standard_normal())
         position, prior = self._position(unit)
         momentum = Point(*(rng.standard_normal(part.shape, part.dtype) for part in position))
-        count = min(math.ceil(LENGTH / self._step), MOST_LEAPFROGS)
+        count = min(math.ceil(LENGTH / self._step * rng.uniform(SHORTEST, 1)), MOST_LEAPFROGS)
         forces = tuple(np.empty((count + 1, *part.shape)) for part in position[:2])
-        plan, gain = (self._metric, self._step * rng.uniform(0.6, 1.2)), _energy(momentum)
+        plan, gain = (self._metric, self._step * rng.uniform(0.7, 1.2)), _energy(momentum)
         gain += _trajectory(self.frames, prior, position, momentum, *plan, forces, self._room)
         gain -= _energy(momentum)
         chance = math.exp(min(gain, 0.0)) if math.isfinite(gain) else 0.0
@@ -115,7 +116,7 @@ class HamiltonianChain(Sampler):
 
 
 def _energy(momentum: Point) -> float:
-    return sum(float(np.square(part).sum(dtype=float)) for part in momentum) / 2
+    return sum(float(np.linalg.norm(part.astype(float))) ** 2 for part in momentum) / 2
 
 
 def _nearest_first(cones: Cones, means: Floats, covariance: Floats) -> Cones:
@@ -153,19 +154,19 @@ def _trajectory(
 ) -> float:
     """Leapfrog steps, in place, with `forces` (shared, own) before and after each. Returns the
     gain in log density."""
-    count, on_white = len(forces[0]) - 1, position.white.copy()
-    force, is_exact = Point(forces[0][0], forces[1][0], on_white), count > 0
-    before = climb(frames, prior, position, force, room, is_exact)
+    count, on_white, before = len(forces[0]) - 1, position.white.copy(), 0.0
+    yes, no = count > 0, count < 0  # a literal would compile `_add` a second time
     for leapfrog in range(count + 1):
         force = Point(forces[0][leapfrog], forces[1][leapfrog], on_white)
-        climb(frames, prior, position, force, room, not is_exact)
+        height = climb(frames, prior, position, force, room)
+        before = before if leapfrog else height
         kick, drift = step if 0 < leapfrog < count else step / 2, step * (leapfrog < count)
-        _add(metric[0], force.shared, momentum.shared, kick, not is_exact)
-        _add(metric[1], force.own, momentum.own, kick, not is_exact)
+        _add(metric[0], force.shared, momentum.shared, kick, no)
+        _add(metric[1], force.own, momentum.own, kick, no)
         _bounce(frames.signs, metric[0], momentum.shared, position.shared, drift)
-        _add(metric[1], momentum.own, position.own, drift, is_exact)
+        _add(metric[1], momentum.own, position.own, drift, yes)
         _leap(on_white, momentum.white, position.white, np.single(kick), np.single(drift))
-    return climb(frames, prior, position, force, room, is_exact) - before
+    return height - before
 
 
 @compiled_for_sums

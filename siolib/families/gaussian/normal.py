@@ -61,6 +61,9 @@ def within_signs(rng: Rng, information: Floats, force: Floats, now: Floats, sign
     A column of signs is 0 for a free coordinate, and NaN for one that is held. Each signed
     coordinate moves together with all the free ones.
     """
+    if len(now) == 1 and not signs.any():
+        now[0] = normal(rng, information[0], force[0])
+        return
     free, above = np.flatnonzero(signs[0] == 0), np.empty(len(now))
     for moved in [np.append(free, j) for j in np.flatnonzero(np.abs(signs[0]) == 1)] or [free]:
         now[:, moved] = 0.0

@@ -227,16 +227,11 @@ class Parameters:
         force = np.append(
             design.constants @ pulled.T, design.features.reshape(p, z.size) @ pulled.ravel()
         )
-        if design.signs.any():
-            information[:size, size:] = information[size:, :size].T
-            theta, signs = (
-                np.append(self.coefficients, self.slopes),
-                np.pad(design.signs, (size, 0)),
-            )
-            signs[size + design.random[design.signs[design.random] != 0]] = np.nan  # not linear
-            within_signs(self.rng, information[None], force[None], theta[None], signs[None])
-        else:
-            theta = normal(self.rng, information, force)
+        information[:size, size:] = information[size:, :size].T
+        theta, signs = np.append(self.coefficients, self.slopes), np.zeros(size + p)
+        signs[size:] = design.signs
+        signs[size + design.random[design.signs[design.random] != 0]] = np.nan  # folded: not linear
+        within_signs(self.rng, information[None], force[None], theta[None], signs[None])
         self.coefficients, self.slopes = theta[:size].reshape(c, k), theta[size:]
 
     def _move_effects(self, residual: Floats) -> None:

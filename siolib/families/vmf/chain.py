@@ -17,7 +17,7 @@ from siolib.sampling.hidden import Hidden, InCones
 
 REVIEWS, LAG = (150, 400, 800, 1600), 10  # in sweeps
 BETWEEN_HMC, WORK_BETWEEN_HMC = 2, 10_000  # at least; even a small HMC step costs that many moves
-WORK_TO_HALVE, MIRRORED = 5000, 0.7
+WORK_IN_A_PART, MOST_PARTS, MIRRORED = 2500, 4, 0.85
 
 
 class Direction:
@@ -50,13 +50,13 @@ class Chain(Sampler):
 
 def steps_of(cones: PackedCones) -> int:
     """Moves of the parameters in a `PlainChain`'s sweep. Beside a large one they cost little."""
-    return 2 if sweep_work(cones) >= WORK_TO_HALVE else 1
+    return min(max(sweep_work(cones) // WORK_IN_A_PART, 1), MOST_PARTS)
 
 
 class PlainChain(Chain):
     """For exact decisions with no covariates.
 
-    A large one takes the objectives in halves, and over-relaxes them. Once a chain finds itself
+    A large one takes the objectives in parts, and over-relaxes them. Once a chain finds itself
     slow, it stops over-relaxing them, which would hold back their spread, and adds `Hmc`.
     """
 

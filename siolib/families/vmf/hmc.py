@@ -5,8 +5,8 @@ do, and a step that holds them still is short. This one holds their quantiles in
 
 Lift each objective c to y = R c, with R² drawn from a gamma law that makes y nearly N(m, I), where
 m = η / √s and s = |m|² + n - 1. Build y one coordinate at a time, each truncated to stay in the
-cone, as the GHK simulator does. Hold each coordinate's quantile fixed, and y follows m without
-leaving its cone. What the quantiles say about m is little more than what the decisions say.
+cone, as the GHK simulator does. Hold each coordinate's quantile nearly fixed, by `softplus`, and y
+follows m without leaving its cone. What the quantiles say about m is little more than what the decisions say.
 
 A degenerate cone has no such frame. There the coordinates along its lines keep their offsets from
 m, which no wall can hinder, and the rest stays still. On a network, most lie along lines.
@@ -19,11 +19,11 @@ import numpy as np
 
 from siolib import vmf
 from siolib.base.arrays import Bools, Floats, Ints, Rng, unit
-from siolib.base.compute import compiled_in_place
+from siolib.base.compute import compiled_for_sums, compiled_in_place
 from siolib.cones.packing import PackedCones, generators
 from siolib.families.vmf.parameters import Prior
 from siolib.sampling.gibbs import add, along
-from siolib.sampling.truncated_normal import point_with_tail, tail
+from siolib.sampling.softplus import SHARPNESS, free_of, softplus
 
 MOST_ENTRIES = 5e6  # T n², over the decisions that have dense coordinates of their own
 MOST_ITEMS = 500  # each step factorises the metric
@@ -32,7 +32,6 @@ ACCEPTANCE, LEAPFROGS, LONGEST_STEP = 0.7, 3, 1.1
 LEAPFROGS_ON_NETWORKS = 5
 KNEE = 3.0
 REFRAMED = (0, 30, 200)  # after this many steps, the walls are put in order afresh
-REACH = 4.2  # a wall more standard deviations away truncates nothing, and crossing it rejects
 Lifted = tuple[float, float, float]  # √s, and the shape and the rate of R²
 
 
@@ -71,9 +70,9 @@ class Hmc:
             self.frames = Frames.of(self.cones, state[:n])
         self.count += 1
         _, shape, rate = law = _lifted(n, m @ m)
-        lift(rng, self.frames, lam, self._centres(m), law)
-        lengths = np.sqrt(rng.standard_gamma(shape, len(self.sliding.decisions)) / rate)
-        split(self.sliding, lengths, m, lam)
+        self.frames.lift(rng, lam, self._centres(m), law)
+        if count := len(self.sliding.decisions):
+            split(self.sliding, np.sqrt(rng.standard_gamma(shape, count) / rate), m, lam)
         self._lam = lam.copy()
         v = np.arcsinh(m / KNEE)
         height, force = self._climb(v)
@@ -100,12 +99,12 @@ class Hmc:
         self.step = min(steered, LONGEST_STEP)
         if rng.random() < chance:
             lam[:] = self._lam
-            put_back(self.frames, lam)
+            self.frames.put_back(lam)
             m = KNEE * np.sinh(v)
             state[:n], state[n] = unit(m), _kappa(n, m @ m)
 
     def _centres(self, m: Floats) -> Floats:
-        return (m @ self.frames.axes).reshape(-1, len(m))
+        return (m @ self.frames.axes).reshape(len(m), -1)
 
     def _climb(self, v: Floats) -> tuple[float, Floats]:
         """The log density of v, given what is held, and its gradient. It leaves y at v."""
@@ -114,10 +113,14 @@ class Hmc:
         if not self.prior.low < _kappa(n, square) < self.prior.high:
             return -np.inf, gradient
         law, centres = _lifted(n, square), self._centres(m)
-        cosines, logs, squares, jacobian = carry(self.frames, centres, law, np.empty((3, n)))
+        own, scratch = self.frames, np.zeros((5, *centres.shape))
+        cosines, logs, squares, jacobian = carry(
+            own.is_wall, own.triangle, own.held, own.y, centres, law, scratch
+        )
         gradient = self.frames.axes @ centres.ravel()
-        more = slide(self.sliding, m, law, self._lam, gradient)
-        cosines, logs, squares = cosines + more[0], logs + more[1], squares + more[2]
+        if len(self.sliding.decisions):
+            more = slide(self.sliding, m, law, self._lam, gradient)
+            cosines, logs, squares = cosines + more[0], logs + more[1], squares + more[2]
 
         def through_the_length(square: float) -> float:
             kappa, (_, shape, rate), s = _kappa(n, square), _lifted(n, square), square + n - 1
@@ -161,115 +164,105 @@ def _lifted(n: int, square: float) -> Lifted:
 
 
 class Frames(NamedTuple):
-    """For each decision with a non-degenerate cone, coordinates that make its walls a triangle."""
+    """For each decision with a non-degenerate cone, coordinates that make its walls a triangle.
 
-    decisions: Ints  # (K,)
-    walls: Ints  # (K,) how many of the coordinates have one
-    order: Ints  # (K, n) the generator of each coordinate
-    axes: Floats  # (n, K n) orthonormal columns, decision by decision
-    triangle: Floats  # (K, n, n) lower, with a unit diagonal: multipliers = sizes * (triangle @ y)
-    sizes: Floats  # (K, n)
-    y: Floats  # (K, n) the lifted objectives
-    held: Floats  # (K, n, 2) each one's log quantile, and its offset while its wall is out of reach
+    The K decisions are the last axis, along which loops vectorise.
+    """
+
+    places: tuple[Ints, Ints]  # (n, K) of each coordinate's multiplier, among all
+    is_wall: Floats  # (n, K)
+    axes: Floats  # (n, n K) orthonormal columns, for each decision
+    triangle: Floats  # (n, n, K) lower, with a unit diagonal: multipliers = sizes * (triangle @ y)
+    undo: Floats  # its inverse
+    sizes: Floats  # (n, K)
+    y: Floats  # (n, K) the lifted objectives
+    held: Floats  # (n, K) their offsets from m, freed of their floors
 
     @classmethod
     def of(cls, cones: PackedCones, mu: Floats) -> "Frames":
         """The walls nearest to μ come first, where truncation is exact."""
         decisions = np.flatnonzero((cones.ray_count == cones.rank)[cones.cone_of])
         used, cone_of = np.unique(cones.cone_of[decisions], return_inverse=True)
-        n, walls = cones.n, cones.ray_count[used]
+        n, is_wall = cones.n, np.arange(cones.n) < cones.ray_count[used, None]
         normals = np.linalg.inv(generators(cones, used, n)).mT
         margins = normals @ mu / np.linalg.norm(normals, axis=2)
-        order = np.argsort(np.where(np.arange(n) < walls[:, None], margins, np.inf), kind="stable")
+        order = np.argsort(np.where(is_wall, margins, np.inf), kind="stable")
         q, r = np.linalg.qr(np.take_along_axis(normals, order[..., None], axis=1).mT)
         diagonal = np.einsum("kii->ki", r)
-        axes, triangle = q.mT * np.sign(diagonal)[..., None], r / diagonal[:, None]
+        axes, triangle = q * np.sign(diagonal)[:, None], r / diagonal[:, None]
         triangle = triangle.mT * np.sign(diagonal)[:, None] * np.sign(diagonal)[..., None]
-        axes = axes[cone_of].reshape(-1, n).T
-        parts = walls[cone_of], order[cone_of], axes, triangle[cone_of], np.abs(diagonal)[cone_of]
-        state = np.empty((len(decisions), n)), np.empty((len(decisions), n, 2))
-        return cls._make(map(np.ascontiguousarray, (decisions, *parts, *state)))
+        parts = 1.0 * is_wall, axes, triangle, np.linalg.inv(triangle), np.abs(diagonal)
+        walls, axes, triangle, undo, sizes = (np.moveaxis(x[cone_of], 0, -1).copy() for x in parts)
+        state = np.empty((2, n, len(decisions)))
+        return cls(
+            (decisions, order[cone_of].T), walls, axes.reshape(n, -1), triangle, undo, sizes, *state
+        )
+
+    def lift(self, rng: Rng, lam: Floats, centres: Floats, law: Lifted) -> None:
+        """From multipliers to what is `held`. `centres` is m in each frame."""
+        (_, shape, rate), slacks = law, lam[self.places] / self.sizes
+        y = np.einsum("jik,ik->jk", self.undo, slacks)
+        scale = np.sqrt(rng.standard_gamma(shape, y.shape[1]) / rate / np.einsum("jk,jk->k", y, y))
+        self.held[:] = free_of(scale * y - centres, np.where(self.is_wall, scale * slacks, np.inf))
+
+    def put_back(self, lam: Floats) -> None:
+        slacks = np.einsum("jik,ik->jk", self.triangle, self.y)
+        lam[self.places] = self.sizes * np.where(self.is_wall, np.maximum(slacks, 0.0), slacks)
 
 
-@compiled_in_place
-def lift(rng: Rng, frames: Frames, lam: Floats, centres: Floats, law: Lifted) -> None:
-    """From multipliers to y, and to what is `held`. `centres` is m in each frame."""
-    decisions, walls, order, _, triangle, sizes, y, held = frames
-    (_, shape, rate), n = law, y.shape[1]
-    for t in range(len(y)):
-        squares = 0.0
-        for j in range(n):
-            y[t, j] = lam[decisions[t], order[t, j]] / sizes[t, j]
-            for i in range(j):
-                y[t, j] -= triangle[t, j, i] * y[t, i]
-            squares += y[t, j] ** 2
-        scale = math.sqrt(rng.standard_gamma(shape) / rate / squares)
-        for j in range(n):
-            y[t, j] *= scale
-            centre = centres[t, j]
-            wall = y[t, j] - scale * lam[decisions[t], order[t, j]] / sizes[t, j] - centre
-            offset, is_near = y[t, j] - centre, j < walls[t] and wall > -REACH
-            held[t, j, 0] = tail(offset)[0] - (tail(wall)[0] if is_near else 0.0)
-            held[t, j, 1] = np.nan if is_near else offset
-
-
-@compiled_in_place
+@compiled_for_sums
 def carry(
-    frames: Frames, centres: Floats, law: Lifted, scratch: Floats
+    is_wall: Floats,
+    triangle: Floats,
+    held: Floats,
+    y: Floats,
+    centres: Floats,
+    law: Lifted,
+    scratch: Floats,
 ) -> tuple[float, float, float, float]:
     """Rebuild y around new centres, and overwrite those with the log density's gradient in them.
 
     Returns the sums of m·c, of log R², of R² and of the log Jacobian. The gradient is at fixed s.
     """
-    _, walls, _, _, triangle, _, y, held = frames
-    (root_s, shape, rate), n = law, y.shape[1]
-    follow, slope, pull = scratch[0], scratch[1], scratch[2]
+    (root_s, shape, rate), (n, K) = law, y.shape
+    follow, pull, squares, along, own = (
+        scratch[0],
+        scratch[1],
+        scratch[2, 0],
+        scratch[3, 0],
+        scratch[4, 0],
+    )
     cosines, logs, total, jacobian = 0.0, 0.0, 0.0, 0.0
-    for t in range(len(y)):
-        squares, along = 0.0, 0.0
-        for j in range(n):
-            wall, offset = -centres[t, j], held[t, j, 1]
-            for i in range(j):
-                wall -= triangle[t, j, i] * y[t, i]
-            is_near = j < walls[t] and wall > -REACH
-            log_mass, slope[j] = tail(wall) if is_near else (0.0, 0.0)
-            follow[j] = 0.0
-            if is_near or math.isnan(offset):
-                offset, own_slope = point_with_tail(held[t, j, 0] + log_mass)
-                follow[j] = slope[j] / own_slope
-            if not is_near and j < walls[t] and offset < wall:
-                return np.nan, np.nan, np.nan, np.nan
-            y[t, j] = centres[t, j] + offset
-            jacobian += log_mass + offset**2 / 2
-            squares, along = squares + y[t, j] ** 2, along + centres[t, j] * y[t, j]
-        length = math.sqrt(squares)
-        cosines, logs, total = cosines + along / length, logs + math.log(squares), total + squares
+    for j in range(n):
+        for t in range(K):
+            own[t] = -centres[j, t] - held[j, t]
+        for i in range(j):
+            for t in range(K):
+                own[t] -= triangle[j, i, t] * y[i, t]
+        for t in range(K):
+            push, share = softplus(SHARPNESS * own[t])
+            follow[j, t], own[t] = is_wall[j, t] * share, is_wall[j, t] * push
+            jacobian -= own[t]
+        for t in range(K):
+            y[j, t] = centres[j, t] + held[j, t] + own[t] / SHARPNESS
+            squares[t] += y[j, t] * y[j, t]
+            along[t] += centres[j, t] * y[j, t]
+    for t in range(K):
+        length = math.sqrt(squares[t])
+        cosines, logs = cosines + along[t] / length, logs + math.log(squares[t])
+        total, own[t] = total + squares[t], root_s / length
+        along[t] = (2 * shape - n - own[t] * along[t]) / squares[t] - 2 * rate
 
-        # The same steps backwards give the gradient.
-        tilt = root_s / length
-        outward = (2 * shape - n - tilt * along) / squares - 2 * rate
-        for j in range(n):
-            pull[j] = tilt * centres[t, j] + outward * y[t, j]
-        for j in range(n - 1, -1, -1):
-            on_wall = (pull[j] + y[t, j] - centres[t, j]) * follow[j] + slope[j]
-            centres[t, j] = pull[j] + tilt * y[t, j] - on_wall
-            if on_wall:
-                for i in range(j):
-                    pull[i] -= on_wall * triangle[t, j, i]
+    # The same steps backwards give the gradient.
+    for j in range(n - 1, -1, -1):
+        for t in range(K):
+            on_y = pull[j, t] + own[t] * centres[j, t] + along[t] * y[j, t]
+            follow[j, t] *= on_y - SHARPNESS
+            centres[j, t] = on_y + own[t] * y[j, t] - follow[j, t]
+        for i in range(j):
+            for t in range(K):
+                pull[i, t] -= follow[j, t] * triangle[j, i, t]
     return cosines, logs, total, jacobian
-
-
-@compiled_in_place
-def put_back(frames: Frames, lam: Floats) -> None:
-    decisions, walls, order, _, triangle, sizes, y, _ = frames
-    for t in range(len(y)):
-        for j in range(y.shape[1]):
-            total = 0.0
-            for i in range(j + 1):
-                total += triangle[t, j, i] * y[t, i]
-            lam[decisions[t], order[t, j]] = sizes[t, j] * (
-                max(total, 0.0) if j < walls[t] else total
-            )
 
 
 class Sliding(NamedTuple):
