@@ -16,7 +16,9 @@ from tqdm import tqdm
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Unless told, a kernel would inherit `fastmath` from whichever caller first compiles it.
-_njit: Any = partial(numba.njit, nogil=True, error_model="numpy", fastmath=False)
+_njit: Any = partial(
+    numba.njit, nogil=True, error_model="numpy", fastmath=False, no_cfunc_wrapper=True
+)
 
 
 def compiled(function: Function) -> Function:

@@ -23,7 +23,7 @@ from siolib.families.family import family_named, family_names
 from siolib.io.files import make_folder, require_spared, write_together
 from siolib.io.spreadsheets import write_csv, write_xlsx
 from siolib.posterior.result import Posterior
-from siolib.questions.real_units import RealUnits, Units
+from siolib.questions.real_units import RealUnits, Units, spread_of_tastes
 from siolib.report.page import page
 from siolib.robust.fit import RobustFit
 
@@ -39,6 +39,9 @@ def declare(parser: argparse.ArgumentParser) -> None:
         default="vmf",
         help="the objective varies evenly (vmf), with correlations and groups, or not at all",
     )
+    add("--no-intercepts", action="store_true", help="items have no mean or group effect")
+    add("--random", action="append", metavar="FEATURE", help="its coefficient varies by group")
+    add("--sign", action="append", default=[], metavar="FEATURE=-1", help="its coefficient's sign")
     add("--out", type=Path, metavar="DIR", help=f"write {', '.join(FILES)} here")
     add("--per", metavar="NAME", help="give coefficients in units of this feature or item")
     add(
@@ -69,14 +72,14 @@ def _number_or_word(text: str) -> float | str:
         return text.lower()  # Decisions says what is wrong with it
 
 
-def _known(pairs: list[str]) -> dict[str, float] | None:
+def _named_numbers(pairs: list[str], flag: str, form: str) -> dict[str, float] | None:
     known = {}
     for pair in pairs:
         item, _, text = pair.rpartition("=")
         if not item or isinstance(value := _number_or_word(text), str) or not math.isfinite(value):
-            raise InputError(f"--known takes ITEM=VALUE, as in G0=6.7, not {pair!r}.")
+            raise InputError(f"{flag} takes {form}, not {pair!r}.")
         if item in known:
-            raise InputError(f"--known gives {item!r} twice.")
+            raise InputError(f"{flag} gives {item!r} twice.")
         known[item] = value
     return known or None
 
@@ -85,7 +88,10 @@ def run(options: argparse.Namespace) -> None:
     is_robust = options.model == "robust"
     if is_robust and options.max_sweeps is not None:
         raise InputError("--max-sweeps caps chains, and --model robust has none.")
-    units = Units(options.per, _known(options.known))
+    if is_robust and (options.no_intercepts or options.random or options.sign):
+        raise InputError("--no-intercepts, --random and --sign are not for --model robust.")
+    units = Units(options.per, _named_numbers(options.known, "--known", "ITEM=VALUE, as in G0=6.7"))
+    signs = _named_numbers(options.sign, "--sign", "FEATURE=1 or FEATURE=-1")
     data = siolib.read_decisions(
         options.file,
         sense=options.sense,
@@ -105,7 +111,13 @@ def run(options: argparse.Namespace) -> None:
         if data.groups is not None and "groups" not in family_named(options.model).takes:
             print("The table has groups, which only --model gaussian uses.", file=sys.stderr)
         fit = siolib.fit_posterior(
-            data, family=options.model, max_sweeps=options.max_sweeps, seed=options.seed
+            data,
+            family=options.model,
+            intercepts=not options.no_intercepts,
+            random=options.random,
+            signs=signs,
+            max_sweeps=options.max_sweeps,
+            seed=options.seed,
         )
     # The files come first, so that a closed pipe cannot lose them.
     real, failure = None, None
@@ -176,6 +188,8 @@ def _print(fit: Fit, data: Decisions, real: RealUnits | None, options: argparse.
             table = real.table.rename(columns={"lower": "5%", "upper": "95%"})
             table = table if table["caveat"].any() else table.drop(columns="caveat")
             print(f"{real.meaning}\n\n{table.to_string(float_format='{:.4g}'.format)}\n")
+        if tastes := spread_of_tastes(fit, real):
+            print(f"{tastes[0]}\n\n{tastes[1].to_string(float_format='{:.4g}'.format)}\n")
     print(bulleted([*fit.notes, *(real.notes if real else [])]), file=sys.stderr)
 
 
@@ -192,6 +206,8 @@ def _as_json(fit: Fit, data: Decisions, real: RealUnits | None) -> dict[str, obj
         own["effects"] = dict(zip(summary.index[n:], rows[n:], strict=False))
     if real:
         own["real_units"] = records(real.table.rename_axis("name").reset_index())
+    if tastes := spread_of_tastes(fit, real):
+        own["tastes"] = records(tastes[1].reset_index())
     return {
         "items": fit.items,
         "direction": fit.direction.tolist(),

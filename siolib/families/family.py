@@ -134,6 +134,10 @@ class Law(ABC):
         """The law and one chain's draws, with an effect drawn for those groups that are new."""
         return self, draws
 
+    def people(self, draws: Draws, white: Floats) -> Floats:
+        """(draws, count, r) Newcomers' random coefficients, from standard normal numbers."""
+        raise NotImplementedError
+
     def panels(self, meaning: str, level: str) -> Panels:
         """`meaning` is "value" or "cost", and `level` that of the intervals."""
         return Panels({f"Mean {meaning}\n{level} intervals": slice(len(self.item_of()))}, {}, {})

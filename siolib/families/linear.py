@@ -54,8 +54,8 @@ class Terms(NamedTuple):
                 f"signs must give features 1 or -1, as in {{'price': -1}}, not {signs!r}."
             )
         is_random, known = np.zeros(len(names), dtype=bool), np.zeros(len(names))
-        is_random[_features_named(() if random is None else random, names, "random")] = True
-        known[_features_named(list(dict(signs)), names, "signs")] = list(dict(signs).values())
+        is_random[features_named(() if random is None else random, names, "random")] = True
+        known[features_named(list(dict(signs)), names, "signs")] = list(dict(signs).values())
         return cls(bool(intercepts), is_random, known)
 
     @property
@@ -78,7 +78,7 @@ class Terms(NamedTuple):
         return "".join(f"; {part}" for part in parts)
 
 
-def _features_named(given: Iterable[str], names: tuple[str, ...], argument: str) -> list[int]:
+def features_named(given: Iterable[str], names: tuple[str, ...], argument: str) -> list[int]:
     """Where these stand among the features. Each may have its column's prefix."""
     if isinstance(given, Mapping) or not np.iterable(given):
         raise InputError(f"{argument} must be a list of features, as in ['price'], not {given!r}.")

@@ -3,7 +3,10 @@
 import warnings
 from typing import Any
 
+from siolib.base.arrays import Seed
+from siolib.decisions.decisions import Decisions, observations
 from siolib.posterior.fitted import Fitted
+from siolib.questions.pointwise import pointwise
 
 
 def coordinates(fit: Fitted) -> dict[str, list[str]]:
@@ -20,11 +23,19 @@ def import_arviz() -> Any:
     return arviz
 
 
-def to_arviz(fit: Fitted) -> Any:
-    arviz = import_arviz()
-    groups = {"posterior": {name: draws.copy() for name, draws in fit.draws.items()}}
+def to_arviz(fit: Fitted, data: Decisions | None, seed: Seed, progress: bool) -> Any:
+    """See `Posterior.to_arviz`."""
+    arviz, groups, coords = import_arviz(), {}, coordinates(fit)
     dimensions = {name: list(axes) for name, axes in fit.dimensions.items()}
-    labels = {"coords": coordinates(fit), "dims": dimensions}
+    if data is not None:
+        fit, likelihood, repeats = pointwise(fit, observations(data), seed, progress)
+        groups["log_likelihood"] = {"x": likelihood}
+        groups |= {"observed_data": {"x": data.x.copy()}, "posterior_predictive": {"x": repeats}}
+        # A table may hold some of the fit's items, in an order of its own.
+        axis = "item" if data.items == fit.items else "offered_item"
+        coords |= {"decision": list(data.labels), axis: data.items}
+        dimensions["x"] = ["decision", axis]
+    groups["posterior"] = {name: draws.copy() for name, draws in fit.draws.items()}
     if arviz.__version__.startswith("0."):
-        return arviz.from_dict(**groups, **labels)
-    return arviz.from_dict(groups, **labels)
+        return arviz.from_dict(**groups, coords=coords, dims=dimensions)
+    return arviz.from_dict(groups, coords=coords, dims=dimensions)

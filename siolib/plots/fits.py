@@ -6,9 +6,11 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from siolib.base.arrays import Floats
+from siolib.base.fits import Caveat
 from siolib.families.family import Law, pooled
-from siolib.plots.style import BLUE, GREY, height_for, label_rows, matrix, panels
+from siolib.plots.style import BLUE, GREY, as_labels, height_for, label_rows, matrix, panels
 from siolib.posterior.result import Posterior, fitted
+from siolib.questions.real_units import varies_per
 
 
 def posterior(post: Posterior, level: float = 0.9) -> Figure:
@@ -21,7 +23,7 @@ def posterior(post: Posterior, level: float = 0.9) -> Figure:
         heights = [height, min(2.4 + 0.25 * len(post.items), 5.5)]
         shape = {"nrows": 2, "height_ratios": heights, "squeeze": False}
         figure, grid = panels(max(count, len(own.correlations)), height=sum(heights), **shape)
-        figure.set_figwidth(11)
+        figure.set_figwidth(5.5 * len(grid.T))
     else:
         widths = [3] + [2] * (count - 1)
         figure, grid = panels(count, height=height, width_ratios=widths, squeeze=False)
@@ -34,13 +36,57 @@ def posterior(post: Posterior, level: float = 0.9) -> Figure:
             top.pop(0), post.draws[name], f"{label}\nNot identified" if is_doubtful else label
         )
     for name, title in own.correlations.items():
-        title = f"{title}, as gaps from the average" if is_centred(fit.law) else title
-        _correlations(bottom.pop(0), pooled(post.draws[name]), post.items, title)
+        names = fit.law.axes.get(fit.dimensions[name][0], post.items)
+        if names is post.items and is_centred(fit.law):
+            title = f"{title}, as gaps from the average"
+        _correlations(bottom.pop(0), pooled(post.draws[name]), names, title)
     for axes in top + bottom:
         axes.remove()
     if not post.converged:
         figure.suptitle("The chains have not converged")
     return figure
+
+
+def in_units(post: Posterior, per: str, level: float) -> Figure:
+    """The coefficients in units of `per`, and how they differ between people."""
+    table, is_spread = post.coefficients(per=per, level=level), varies_per(post, per)
+    table = table[table["sd"] > 1e-9 * table["median"].abs()]  # not the anchor, nor what is held
+    figure, grid = panels(1 + is_spread, height=height_for(2 * len(table)), squeeze=False)
+    (unit,), style = as_labels([per])
+    what = f"{'Value' if post.sense == 'max' else 'Cost'} in units of {unit}"
+    is_doubtful = [Caveat(caveat).is_unidentified for caveat in table["caveat"]]
+    rows = table.assign(mean=table["median"], caveat=table["caveat"].where(is_doubtful, ""))
+    _intervals(
+        grid[0, 0],
+        rows,
+        f"{what}, at the mean coefficients\nMedians and {100 * level:g} % intervals",
+    )
+    grid[0, 0].xaxis.label.set(**style)
+    if is_spread:
+        _people(grid[0, 1], post.tastes(per=per, level=level))
+        grid[0, 1].set_xlabel(f"{what}, over people", **style)
+    if not post.converged:
+        figure.suptitle("The chains have not converged")
+    return figure
+
+
+def _people(axes: Axes, tastes: pd.DataFrame) -> None:
+    names = tastes.index.unique("feature")
+    middle, lower, upper = (
+        tastes[own].to_numpy().reshape(len(names), -1)[:, :-1] for own in tastes
+    )
+    places = np.arange(len(names))
+    axes.axvline(0, color=GREY, linewidth=0.6)
+    for outer, label, alpha in (0, "80 % of people", 0.25), (1, "50 %", 0.6):
+        low, high = middle[:, outer], middle[:, -1 - outer]
+        axes.barh(places, high - low, 0.5, low, color=BLUE, alpha=alpha, label=label)
+    for column in 0, 2, 4:
+        label = "Interval of a quantile" if column == 2 else "_"
+        axes.hlines(places, lower[:, column], upper[:, column], "black", label=label)
+    axes.plot(middle[:, 2], places, "o", color="black", markersize=4, label="The median person")
+    label_rows(axes, names)
+    axes.use_sticky_edges = False
+    axes.legend(frameon=False, fontsize=8, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
 
 
 def _histogram(axes: Axes, draws: Floats, label: str) -> None:

@@ -35,8 +35,9 @@ class Posterior(Fit):
         draws: Arrays (chain, draw, ...), in the problem's own sense: "mu" (n) and "kappa", or
             with covariates "intercept" (n), "feature_coef" (p) and "context_coef" (n, q), which
             sum to κμ. In the Gaussian family they sum to the mean, beside "covariance" (n, n) and,
-            with groups, "group_effect" (groups, n) and "group_covariance" (n, n). There is also
-            "noise" when it was estimated.
+            with groups, "group_effect" (groups, n) and "group_covariance" (n, n). Random
+            coefficients add "random_centre" (r), "random_covariance" (r, r) and, with groups,
+            "group_coef" (groups, r). There is also "noise" when it was estimated.
         items: The n names.
         sense: "max" or "min".
         converged: Is R-hat <= 1.01 and ESS >= 400 for every identified quantity?
@@ -63,7 +64,7 @@ class Posterior(Fit):
 
     @property
     def groups(self) -> list[str]:
-        """The groups that have an effect, in the order of `draws["group_effect"]`."""
+        """The groups that were fitted, in the order of "group_effect" and "group_coef"."""
         return self._law.axes.get("group", [])
 
     @property
@@ -151,17 +152,40 @@ class Posterior(Fit):
 
         return in_real_units(self._fitted, self._caveats, Units(per, known), level)
 
-    def plot(self, *, level: float = 0.9) -> "Figure":
-        """Draw each coefficient with its interval, beside κ or the effects of covariates."""
-        from siolib.plots.fits import posterior
+    def tastes(
+        self, *, per: str | None = None, by_group: bool = False, level: float = 0.9
+    ) -> pd.DataFrame:
+        """How the `random` coefficients differ between people, as medians with intervals.
 
-        return posterior(self, level)
+        For each, the rows are five quantiles of the population and the share above 0. With
+        `by_group` they are each group's own coefficient. `per`, a feature that is paid, divides by
+        each person's own coefficient of it, which gives their willingness to pay.
+        """
+        from siolib.questions.tastes import tastes
 
-    def to_arviz(self) -> Any:
-        """The draws as an InferenceData under ArviZ 0.x, and as a DataTree under 1.x."""
+        return tastes(self._fitted, per, by_group, level)
+
+    def plot(self, *, level: float = 0.9, per: str | None = None) -> "Figure":
+        """Draw each coefficient with its interval, beside κ or the effects of covariates.
+
+        With `per`, draw them in its units instead, beside their spread over people if any is random.
+        """
+        from siolib.plots.fits import in_units, posterior
+
+        return posterior(self, level) if per is None else in_units(self, per, level)
+
+    def to_arviz(
+        self, data: Decisions | None = None, *, seed: Seed = 0, progress: bool = True
+    ) -> Any:
+        """The draws as an InferenceData under ArviZ 0.x, and as a DataTree under 1.x.
+
+        The fitted `data` add `log_likelihood`, `observed_data` and `posterior_predictive`, each
+        with the variable "x", so that `arviz.loo` and `arviz.compare` work. If the predictive
+        draws would pass 20 million numbers, all groups are thinned alike.
+        """
         from siolib.io.inference_data import to_arviz
 
-        return to_arviz(self._fitted)
+        return to_arviz(self._fitted, data, seed, progress)
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a netCDF file that `siolib.load` reads. An existing one is never half replaced."""

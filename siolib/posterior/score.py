@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterator
-from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -43,13 +42,6 @@ def log_scores(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> F
     rngs = streams(seed, len(data))
     scores, errors = np.empty((2, len(data)))
 
-    def jobs() -> Iterator[tuple[Cone, Ints]]:
-        for cone, rows in data.cones():
-            if data.noise:
-                yield from ((cone, own) for own in rows[:, None])
-            else:
-                yield from ((cone, own) for own in ([rows] if common else _alike(problems, rows)))
-
     def score(job: tuple[Cone, Ints]) -> int:
         cone, rows = job
         t = int(rows[0])
@@ -57,16 +49,13 @@ def log_scores(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> F
         if data.measured is not None:
             found = _log_density(rngs[t], data, t, sd, law, columns)
         else:
-            if not np.array_equal(columns, np.arange(law.n)):
-                cone = cone.within(law.n, columns)
             # Decisions that share an estimate share its error too, so it must be smaller.
             found = law.estimate(rngs[t], cone, TARGET_ERROR / math.sqrt(len(rows)))
         scores[rows], errors[rows] = found
         return len(rows)
 
     with all_cores() as pool, progress_bar("Scoring", len(data), " decisions", progress) as bar:
-        waiting = jobs()
-        while batch := list(islice(waiting, CONES_AT_ONCE)):
+        for batch in distinct_jobs(fit, data, problems):
             bar.update(sum(pool.map(score, batch)))
     if not data.noise:
         rarest = np.argsort(scores)[:RECHECKED]
@@ -80,6 +69,22 @@ def log_scores(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> F
             "and do not compare fits by such decisions."
         )
     return scores
+
+
+def distinct_jobs(
+    fit: Fitted, data: Observations, problems: Problems
+) -> Iterator[list[tuple[Cone, Ints]]]:
+    """Batches of cones among the fit's items, each with decisions that share one probability."""
+    n, batch = len(fit.items), []
+    for cone, rows in data.cones():
+        if not np.array_equal(problems.columns, np.arange(n)):
+            cone = cone.within(n, problems.columns)
+        parts = rows[:, None] if data.noise else _alike(problems, rows) if fit.law.axes else [rows]
+        batch += [(cone, own) for own in parts]
+        while len(batch) >= CONES_AT_ONCE:
+            yield batch[:CONES_AT_ONCE]
+            del batch[:CONES_AT_ONCE]
+    yield batch
 
 
 def _error_from_the_draws(

@@ -15,7 +15,7 @@ from siolib.decisions.observations import Observations
 from siolib.decisions.unseen import fixed_items, unseen_directions
 from siolib.families.family import pooled
 from siolib.posterior.fitted import Fitted
-from siolib.posterior.result import Posterior
+from siolib.posterior.result import Posterior, fitted
 from siolib.programs.forward import sign_of
 
 DOUBT = 0.025  # the share of draws with a scale of the wrong sign that deserves a warning
@@ -189,11 +189,28 @@ def _anchored(table: Table, unseen: Floats, anchors: dict[int, float]) -> tuple[
     return real, np.linalg.norm(shifts - shifts @ solve @ shifts[rows], axis=1) > 1e-6
 
 
+def varies_per(post: Posterior, per: str | None) -> bool:
+    """Do people differ in what they would pay, in units of this feature?"""
+    axes = fitted(post).law.axes
+    is_feature = per is not None and matches([per], post.items) == [None]
+    return is_feature and "random" in axes and len(axes["feature"]) > 1
+
+
+def spread_of_tastes(fit: Fit, real: "RealUnits | None") -> tuple[str, pd.DataFrame] | None:
+    """For front ends: a caption and the table of a fit with random coefficients."""
+    if not (isinstance(fit, Posterior) and "random" in fitted(fit).law.axes):
+        return None
+    if real and real.tastes is not None:
+        return "Willingness to pay over people, each in their own value of money.", real.tastes
+    return "The random coefficients over people, on the model's scale.", fit.tastes()
+
+
 class RealUnits(NamedTuple):
     meaning: str
     table: pd.DataFrame
     notes: list[str]
     problem: str = ""  # why there is no table
+    tastes: pd.DataFrame | None = None  # willingness to pay over people, where that varies
 
 
 class Units(NamedTuple):
@@ -225,6 +242,7 @@ class Units(NamedTuple):
         try:
             with recorded() as notes:
                 table = fit.coefficients(per=self.per, known=self.known)
+                tastes = fit.tastes(per=self.per) if varies_per(fit, self.per) else None
         except InputError as error:
             return RealUnits("", pd.DataFrame(), [], str(error))
         is_anchor = table["sd"] < 1e-9 * table["median"].abs()  # what is left is rounding
@@ -235,4 +253,4 @@ class Units(NamedTuple):
         if given:
             parts.append(f"with {given} taken as known")
         meaning = f"{'Values' if fit.sense == 'max' else 'Costs'} {', '.join(parts)}."
-        return RealUnits(meaning, table, notes)
+        return RealUnits(meaning, table, notes, tastes=tastes)

@@ -30,7 +30,7 @@ from siolib.plots.style import for_a_browser
 from siolib.posterior.result import Posterior, fitted
 from siolib.programs.polyhedra import MOST_ROWS_DESCRIBED
 from siolib.questions.checks import GROUPS, TOGETHER, check_fit
-from siolib.questions.real_units import RealUnits, Units
+from siolib.questions.real_units import RealUnits, Units, spread_of_tastes
 from siolib.robust.fit import RobustFit
 
 MOST_CHECKED, MOST_CHECKED_BY_HIGHS = 20_000, 200  # decisions
@@ -119,6 +119,7 @@ def page(
         limits=unrevealed(seen, summary, real.table if real else None),
         summary=summary,
         real=real,
+        tastes=_tastes(fit, real),
         notes=notes,
         failures=failures,
         headings=HEADINGS if parts["law"] else {},
@@ -146,6 +147,12 @@ def _of_a_posterior(
         parts["checks"] = _verdict(fit.family, table) | {"decisions": len(some)}
         parts["checks_plot"] = _image(lambda: plots.checks(table))
     return parts
+
+
+def _tastes(fit: Fit, real: RealUnits | None) -> tuple[str, pd.DataFrame] | None:
+    if not (found := spread_of_tastes(fit, real)):
+        return None
+    return found[0], found[1].reset_index("people")
 
 
 def _verdict(family: Family, table: pd.DataFrame) -> dict[str, Any]:

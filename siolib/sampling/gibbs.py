@@ -11,7 +11,7 @@ import math
 import numpy as np
 
 from siolib.base.arrays import Floats, Ints, Rng
-from siolib.base.compute import compiled, compiled_for_sums, compiled_in_place
+from siolib.base.compute import compiled_for_sums, compiled_in_place
 from siolib.cones.packing import PackedCones
 from siolib.sampling.truncated_normal import mirrored_above, normal_between, normals_above
 from siolib.solvers.multipliers import minimise, raise_multiplier, reset
@@ -30,7 +30,6 @@ def sweep_work(cones: PackedCones) -> int:
     return int(np.maximum(entries // 3 + simplex, cones.n)[cones.cone_of].sum())
 
 
-@compiled
 def sweep(
     rng: Rng,
     cones: PackedCones,
@@ -50,18 +49,16 @@ def sweep(
     `lam` may be a part of the decisions, which starts after `skipped` of them. In a share
     `mirrored` of the objectives, single items go to the opposite quantile, and not a random one.
     """
-    most = lam.shape[1]
-    scratch = (
-        np.empty((7, most)),
-        np.empty((4, most), np.int64),
-        np.empty(cones.n * (most - cones.n)),
-    )
-    out[:] = 0.0
-    _sweep(rng, cones, lam, etas, rhos, out, skipped, mirrored, *scratch)
+    sweep_in(rng, cones, lam, etas, rhos, out, skipped, mirrored, *scratch_for(cones, lam))
+
+
+def scratch_for(cones: PackedCones, lam: Floats) -> tuple[Floats, Ints, Floats]:
+    n, most = cones.n, lam.shape[1]
+    return np.empty((7, most)), np.empty((4, most), np.int64), np.empty(n * (most - n))
 
 
 @compiled_for_sums
-def _sweep(
+def sweep_in(
     rng: Rng,
     cones: PackedCones,
     lam: Floats,
@@ -74,11 +71,15 @@ def _sweep(
     lists: Ints,
     tableaux: Floats,
 ) -> None:
+    """`sweep`, for compiled callers. Each compiled layer above it would compile it once more."""
     n, item, value, shift = cones.n, cones.item, cones.value, cones.shift
     z, costs, lows, normals = vectors[0][:n], vectors[1], vectors[2], vectors[3]
     order, axes, others, places = lists[0], lists[1], lists[2], lists[3]
     sizes, offsets, speeds = vectors[4], vectors[5], vectors[6]
     allowance = rng.standard_exponential()
+    for t in range(len(out)):
+        for i in range(n):
+            out[t, i] = 0.0
 
     for t in range(len(lam)):
         own_law = min(t, len(etas) - 1)

@@ -8,7 +8,7 @@ from siolib.base.arrays import unit
 from siolib.base.errors import InputError
 from siolib.programs.linear import LinearPrograms
 from siolib.studies import power
-from siolib.studies.sources import r_data
+from siolib.studies.sources import download, r_data
 
 TASTES = {"bread": 3.0, "milk": 4.0, "coffee": 5.0, "apples": 2.0, "cheese": 3.5, "liquorice": -1.0}
 SHOPPERS_KAPPA = 20.0
@@ -26,6 +26,14 @@ POLICIES = {
     "AWALAND": "farm liability",
     "AWABEDR": "firm liability",
 }
+ATTRIBUTES = {
+    "pf": "price",
+    "cl": "contract",
+    "loc": "local",
+    "wk": "known",
+    "tod": "by_time",
+    "seas": "by_season",
+}
 YOGURT_CREDIT = (
     "Real purchases from Jain, Vilcassim and Chintagunta (1994), Journal of Business and "
     "Economic Statistics 12(3), as distributed in the R package Ecdat (GPL)."
@@ -39,6 +47,8 @@ CREDITS = {
     "caravan": "Real customers, from Sentient Machine Research and the CoIL Challenge 2000 (van "
     "der Putten and van Someren), as distributed in the R package ISLR. For non-commercial "
     "research and education only.",
+    "electricity": "Stated choices of real customers, from Revelt and Train (2000), as distributed "
+    "in the repository of xlogit (GPL-3).",
     "grid": "Simulated dispatch on the IEEE 39-bus network (PYPOWER, BSD), under Victoria's demand "
     "of 2014 (Australian Energy Market Operator, in the R package fpp2). Read it with "
     "--sense min --resolution 1.",
@@ -54,6 +64,8 @@ def example(name: str) -> pd.DataFrame:
     "yogurt-choices": the same as choices, with the household, the prices and the adverts.
     "caravan": which of ten insurance policies 5,129 real customers hold (CoIL Challenge 2000).
     For non-commercial research and education only.
+    "electricity": 4,308 stated choices among four suppliers, by 361 real customers. It is
+    downloaded, unless the folder that SIOLIB_DATA names has it.
     "grid": 500 hours of simulated dispatch on the IEEE 39-bus network. Read it with sense="min"
     and resolution=1.
     """
@@ -62,6 +74,7 @@ def example(name: str) -> pd.DataFrame:
         "yogurt": _yogurt,
         "yogurt-choices": _yogurt_choices,
         "caravan": _caravan,
+        "electricity": _electricity,
         "grid": _grid,
     }
     if name not in tables:
@@ -103,6 +116,14 @@ def _caravan() -> pd.DataFrame:
     table = _long(list(POLICIES.values()), quantity=held.astype(int))
     # Customers keep the numbers of their rows in the source.
     return table[held.any(axis=1).repeat(len(POLICIES))].reset_index(drop=True)
+
+
+def _electricity() -> pd.DataFrame:
+    source = pd.read_csv(download("electricity_long.csv"))
+    roles = {"chid": "decision", "alt": "item", "choice": "quantity", "id": "group"}
+    roles |= {column: f"feature_{name}" for column, name in ATTRIBUTES.items()}
+    table = source[list(roles)].rename(columns=roles)
+    return table.assign(item="offer " + table["item"].astype(str))
 
 
 def _grid() -> pd.DataFrame:

@@ -35,12 +35,19 @@ def choice_logit(train: Decisions, test: Decisions) -> Logit:
 
 
 def mixed_logit(
-    train: Decisions, test: Decisions, *, draws: int, slopes: bool = True, nests: bool = True
+    train: Decisions,
+    test: Decisions,
+    *,
+    draws: int,
+    slopes: bool = True,
+    nests: bool = True,
+    constants: bool = True,
 ) -> Logit:
     """A panel mixed logit by xlogit, whose scores use each group's training decisions.
 
     Every group has its own normal constants, and with `slopes` its own coefficients of features.
     xlogit's are independent, so `nests` adds one for each pair of items, to correlate them.
+    Without `constants`, only the features count.
     """
     from xlogit import MixedLogit
 
@@ -49,15 +56,17 @@ def mixed_logit(
     order = np.argsort(train.groups, kind="stable")  # xlogit needs each group's rows together
     groups = train.groups[order]
     train, n = train[order], len(train.items)
-    pairs = list(combinations(range(n), 2)) if nests else []
+    pairs = list(combinations(range(n), 2)) if nests and constants else []
     pairs = pairs[:3] if n == 4 else pairs  # the other three are their complements
     names = [*train.items, *train.feature_names]
     names += [f"{train.items[i]} and {train.items[j]}" for i, j in pairs]
     random = np.array([slopes or name not in train.feature_names for name in names])
     past, future = _attributes(train, pairs), _attributes(test, pairs)
-    model = MixedLogit()
+    model, first = MixedLogit(), 0 if constants else n
     start = np.zeros(len(names))
     start[1 : len(names) - len(pairs)] = choice_logit(train, test).coefficients
+    names, random, start = names[first:], random[first:], start[first:]
+    past, future = past[..., first:], future[..., first:]
     model.fit(
         **_long(train, past),
         varnames=names,

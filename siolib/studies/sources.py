@@ -1,10 +1,11 @@
-"""Data that other packages hold. None of it is part of siolib, so it is loaded when needed."""
+"""Data that others hold. None of it is part of siolib, so it is loaded when needed."""
 
 import contextlib
 import hashlib
 import importlib
 import io
 import json
+import os
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,35 @@ import pandas as pd
 from siolib.base.errors import InputError, warn
 
 CHECKSUMS = Path(__file__).with_name("checksums.json")  # of the data behind the stored results
+HOST = "https://raw.githubusercontent.com"
+# Each file's repository, commit and path.
+DOWNLOADS = {
+    "electricity_long.csv": "arteagac/xlogit/c3d6d44b4df679f8757b7076f3058fc3f840ab90/examples/data",
+}
+
+
+def download(name: str) -> Path:
+    """A checked copy of a file: in the folder that SIOLIB_DATA names, or else in the user's cache.
+
+    It is fetched only if it is missing.
+    """
+    checksum, url = (
+        json.loads(CHECKSUMS.read_text("utf-8"))[name],
+        f"{HOST}/{DOWNLOADS[name]}/{name}",
+    )
+    own = os.environ.get("SIOLIB_DATA")
+    folder = Path(own).expanduser() if own else optional("pooch", name, "pooch").os_cache("siolib")
+    if (path := folder / name).is_file():
+        if hashlib.sha256(path.read_bytes()).hexdigest() != checksum:
+            raise InputError(f"{path} is not the file at {url}. Move it away, or replace it.")
+        return path
+    pooch = optional("pooch", name, "pooch")
+    try:
+        return Path(pooch.retrieve(url, checksum, name, folder))
+    except (OSError, ValueError) as error:
+        raise InputError(
+            f"Cannot download {url}: {error} Put a copy in a folder, and name that in SIOLIB_DATA."
+        ) from None
 
 
 def optional(module: str, what: str, requirement: str) -> Any:
@@ -21,7 +51,7 @@ def optional(module: str, what: str, requirement: str) -> Any:
         return importlib.import_module(module)
     except ImportError:
         raise InputError(
-            f"The {what} data come from another package: pip install {requirement}"
+            f"The {what} data need another package: pip install {requirement}"
         ) from None
 
 

@@ -81,7 +81,7 @@ def test_a_mirrored_draw_has_the_opposite_quantile(low):
 @pytest.fixture
 def in_halves(monkeypatch):
     """As a large problem is swept, but on one small enough for quadrature."""
-    monkeypatch.setattr(chain, "WORK_TO_HALVE", 0)
+    monkeypatch.setattr(chain, "WORK_IN_A_PART", 1)
 
 
 @pytest.mark.parametrize(("kind", "size"), sized([("i", 1), ("ii", 5)], [("choice", 0)]))

@@ -141,7 +141,7 @@ def test_the_grid_table_drops_only_lines_that_cannot_bind():
 
 
 def test_examples_refuse_clearly(monkeypatch):
-    with pytest.raises(sio.InputError, match="'caravan', 'grid', not 'van'"):
+    with pytest.raises(sio.InputError, match="'caravan', 'electricity', 'grid', not 'van'"):
         sio.example("van")
     for hours in 0, 9000, 2.5:
         with pytest.raises(sio.InputError, match="hours"):

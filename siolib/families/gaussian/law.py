@@ -21,7 +21,7 @@ from siolib.families.family import (
     varying,
 )
 from siolib.families.gaussian.predictive import Newcomer, NormalPredictive, Spread
-from siolib.families.gaussian.tastes import Population
+from siolib.families.gaussian.tastes import Population, folded
 from siolib.families.linear import LinearLaw
 from siolib.programs.problems import Problems
 from siolib.sampling.diagnostics import Verdict, diagnose
@@ -111,13 +111,15 @@ class GaussianLaw(LinearLaw):
             root = Spread(draws["group_covariance"][0]).root
             found["group_effect"] = rng.standard_normal((len(root), len(new), root.shape[1])) @ root
         if self.random:
-            found["group_coef"] = self.people(rng, draws, len(new))
+            shape = draws["intercept"].shape[1], len(new), len(self.random)
+            found["group_coef"] = self.people(draws, rng.standard_normal(shape))
         joined = {name: np.concatenate([draws[name], own[None]], 2) for name, own in found.items()}
         return replace(self, groups=(*self.groups, *new)), draws | joined
 
-    def people(self, rng: Rng, draws: Draws, count: int) -> Floats:
-        own = {name: pooled(draws[name]) for name in ("random_centre", "random_covariance")}
-        return self.population(own).sample(rng, count)
+    def people(self, draws: Draws, white: Floats) -> Floats:
+        centre, covariance = pooled(draws["random_centre"]), pooled(draws["random_covariance"])
+        own = Population(centre, covariance, np.array(list(self.random.values())))
+        return folded(centre[:, None] + white @ own.root.mT, own.signs)
 
     def panels(self, meaning: str, level: str) -> Panels:
         count, means = len(self.item_of()), len(super().item_of())

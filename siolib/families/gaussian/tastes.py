@@ -60,11 +60,6 @@ class Population:
         values = self.centre[chosen] + np.einsum("...ij,...j->...i", self.root[chosen], white)
         return folded(values, self.signs) - self.mean[chosen]
 
-    def sample(self, rng: Rng, count: int) -> Floats:
-        """(draws, count, r) New owners' coefficients."""
-        white = rng.standard_normal((len(self.centre), count, len(self.signs)))
-        return folded(self.centre[:, None] + white @ self.root.mT, self.signs)
-
 
 class Tastes:
     """Their part of a chain. The centre is kept with the other features' coefficients."""

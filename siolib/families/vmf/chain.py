@@ -5,14 +5,14 @@ import math
 import numpy as np
 
 from siolib import vmf
-from siolib.base.arrays import Floats, Rng, unit
-from siolib.base.compute import compiled
+from siolib.base.arrays import Floats, Ints, Rng, unit
+from siolib.base.compute import compiled_in_place
 from siolib.cones.packing import PackedCones
 from siolib.families.family import Sampler
 from siolib.families.vmf.hmc import Hmc, is_network, suits_hmc
 from siolib.families.vmf.parameters import Prior, move_mu, next_kappa
 from siolib.families.vmf.regression import Regression
-from siolib.sampling.gibbs import sweep, sweep_work
+from siolib.sampling.gibbs import scratch_for, sweep_in, sweep_work
 from siolib.sampling.hidden import Hidden, InCones
 
 REVIEWS, LAG = (150, 400, 800, 1600), 10  # in sweeps
@@ -29,10 +29,13 @@ class Direction:
         self.state = np.append(unit(rng.standard_normal(n)), kappa)
 
     def law(self) -> tuple[Floats, Floats]:
-        return law_of(self.state)
+        """η = κμ and ρ = E[η·c], each as one row that serves all decisions."""
+        mu, kappa = self.state[:-1], self.state[-1]
+        return kappa * mu[None], np.array([kappa * vmf.mean_length(len(mu), kappa)])
 
     def move(self, c: Floats) -> None:
-        _move(self.rng, self.prior, self.state, c.sum(axis=0), len(c))
+        total = c.sum(axis=0)
+        move_parameters(self.rng, self.prior, self.state, total, math.hypot(*total), len(c))
 
 
 class Chain(Sampler):
@@ -91,9 +94,10 @@ class PlainChain(Chain):
         return np.concatenate(blocks)[thin - 1 :: thin]
 
     def _run(self, draws: int, thin: int) -> Floats:
-        hidden, (prior, state) = self.hidden, (self.parameters.prior, self.parameters.state)
-        out, plan = np.empty((draws, len(state))), (self._steps, thin, self._mirrored)
-        _advance(hidden.rng, hidden.cones, prior, hidden.lam, self._sums, state, *plan, out)
+        hidden, own, plan = self.hidden, self.parameters, (self._steps, thin, self._mirrored)
+        out = plain_steps(
+            own.rng, hidden.cones, own.prior, hidden.lam, self._sums, own.state, plan, draws
+        )
         self._steps += draws * thin
         return out
 
@@ -110,7 +114,24 @@ class PlainChain(Chain):
                 self.hmc = Hmc(self.hidden.cones, self.parameters.prior, self.hidden.rng)
 
 
-@compiled
+def plain_steps(
+    rng: Rng,
+    cones: PackedCones,
+    prior: Prior,
+    lam: Floats,
+    sums: Floats,
+    state: Floats,
+    plan: tuple[int, int, float],
+    draws: int,
+) -> Floats:
+    """The state after each run of steps. `plan` has the steps so far, those in a run, and the share
+    of objectives to mirror."""
+    out, law = np.empty((draws, len(state))), (np.empty((1, cones.n)), np.empty(1))
+    _advance(rng, cones, prior, lam, sums, state, plan, law, scratch_for(cones, lam), out)
+    return out
+
+
+@compiled_in_place
 def _advance(
     rng: Rng,
     cones: PackedCones,
@@ -118,54 +139,39 @@ def _advance(
     lam: Floats,
     sums: Floats,
     state: Floats,
-    step: int,
-    thin: int,
-    mirrored: float,
+    plan: tuple[int, int, float],
+    law: tuple[Floats, Floats],
+    scratch: tuple[Floats, Ints, Floats],
     out: Floats,
 ) -> None:
     """The loop of the plain model, whose sweeps can be shorter than a call from Python."""
-    T, parts, total = len(lam), len(sums), np.empty(cones.n)
+    (step, thin, mirrored), (eta, rho), T, parts, n = plan, law, len(lam), len(sums), cones.n
     for kept in range(len(out)):
         for _ in range(thin):
             part, step = step % parts, step + 1
             start, stop = T * part // parts, T * (part + 1) // parts
-            eta, rho = law_of(state)
-            sweep(rng, cones, lam[start:stop], eta, rho, sums[part : part + 1], start, mirrored)
-            total[:] = 0.0
-            for own in range(parts):
-                for i in range(len(total)):
-                    total[i] += sums[own, i]
-            if not math.isnan(total[0]):
-                _move(rng, prior, state, total, T)
-        for i in range(len(state)):
+            for i in range(n):
+                eta[0, i] = state[n] * state[i]
+            rho[0] = state[n] * vmf.mean_length(n, state[n])
+            own = lam[start:stop], eta, rho, sums[part : part + 1]
+            sweep_in(rng, cones, *own, start, mirrored, *scratch)
+            total, squares = eta[0], 0.0
+            for i in range(n):
+                total[i] = 0.0
+                for other in range(parts):
+                    total[i] += sums[other, i]
+                squares += total[i] ** 2
+            if not math.isnan(squares):
+                move_parameters(rng, prior, state, total, math.sqrt(squares), T)
+        for i in range(n + 1):
             out[kept, i] = state[i]
 
 
-@compiled
-def law_of(state: Floats) -> tuple[Floats, Floats]:
-    """η = κμ and ρ = E[η·c], each as one row that serves all decisions."""
-    n, kappa = len(state) - 1, state[-1]
-    eta, rho = np.empty((1, n)), np.empty(1)
-    for i in range(n):
-        eta[0, i] = kappa * state[i]
-    rho[0] = kappa * vmf.mean_length(n, kappa)
-    return eta, rho
-
-
-@compiled
-def _move(rng: Rng, prior: Prior, state: Floats, total: Floats, T: int) -> None:
-    """A step of κ and μ given the sum of the T objectives, which is overwritten."""
-    squares = 0.0
-    for i in range(len(total)):
-        squares += total[i] ** 2
-    move_parameters(rng, prior, state, total, math.sqrt(squares), T)
-
-
-@compiled
+@compiled_in_place
 def move_parameters(
     rng: Rng, prior: Prior, state: Floats, total: Floats, length: float, T: int
 ) -> None:
-    """The same step, given also the sum's length."""
+    """A step of κ and μ given the sum of the T objectives, which is overwritten, and its length."""
     n = len(total)
     for i in range(n):
         total[i] /= length

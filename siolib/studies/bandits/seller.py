@@ -4,18 +4,14 @@ The chain is that of `fit_posterior`. It keeps a hidden objective for every past
 them all at least twice a round, so unlike a bandit's, a round's cost grows with a long history.
 """
 
-import math
-
 import numpy as np
 
 from siolib import vmf
 from siolib.base.arrays import Floats, Ints, Rng, Seed, streams, unit
-from siolib.base.compute import compiled
 from siolib.cones.cone import Cone
 from siolib.cones.packing import PackedCones, joined, pack
-from siolib.families.vmf.chain import law_of, move_parameters
+from siolib.families.vmf.chain import plain_steps
 from siolib.families.vmf.parameters import Prior
-from siolib.sampling.gibbs import sweep
 from siolib.studies.bandits.market import Shop
 
 # Simulated customers at each stage of a choice, and the price lists that survive it.
@@ -44,8 +40,9 @@ class BasketSeller:
     def move(self) -> None:
         """Take μ and κ to their next draw."""
         if self._cones is not None:
-            state, sweeps = np.append(self.mu, self.kappa), self.moves // len(self._lam)
-            _advance(self.rng, self._cones, self.prior, self._lam, state, min(max(sweeps, 2), 100))
+            sweeps, sums = self.moves // len(self._lam), np.empty((1, len(self.mu)))
+            state, plan = np.append(self.mu, self.kappa), (0, min(max(sweeps, 2), 100), 0.0)
+            plain_steps(self.rng, self._cones, self.prior, self._lam, sums, state, plan, 1)
             self.mu, self.kappa = state[:-1], float(state[-1])
 
     def update(self, arm: int, basket: Floats) -> None:
@@ -83,18 +80,3 @@ def best_list(rng: Rng, shop: Shop, mu: Floats, kappa: float) -> int:
         best = np.argsort(-total, kind="stable")[:survivors]
         lists, total = lists[best], total[best]
     return int(lists[0])
-
-
-@compiled
-def _advance(
-    rng: Rng, cones: PackedCones, prior: Prior, lam: Floats, state: Floats, k: int
-) -> None:
-    """Make k sweeps, which move `lam` and `state` in place."""
-    total = np.empty((1, cones.n))
-    for _ in range(k):
-        eta, rho = law_of(state)
-        sweep(rng, cones, lam, eta, rho, total)
-        length = 0.0
-        for part in total[0]:  # `PlainChain` rounds this otherwise, and so gives other draws
-            length = math.hypot(length, part)
-        move_parameters(rng, prior, state, total[0], length, len(lam))

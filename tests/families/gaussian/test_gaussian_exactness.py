@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.linalg import null_space
 
 import siolib as sio
-from siolib.families.gaussian import walls
+from siolib.families.gaussian import model, walls
 from siolib.sampling.diagnostics import diagnose
 
 SIZE_SHAPE = 0.4
@@ -129,8 +129,8 @@ def worst_gap(name, draws, samples, fitted=lambda data: data):
 
 
 CASES = sized(
-    ["budget covariates", "top groups", "top unlisted", "budget noisy"],
-    ["budget", "diet", "top", "top noisy", "diet noisy groups"],
+    ["budget covariates", "top groups", "top unlisted", "budget noisy", "budget covariates gibbs"],
+    ["budget", "diet groups", "diet gibbs", "diet", "top", "top noisy", "diet noisy groups"],
 )
 
 
@@ -138,6 +138,8 @@ CASES = sized(
 def test_the_posterior_equals_the_prior_weighted_by_brute_force(name, size, monkeypatch, record):
     if "unlisted" in name:
         monkeypatch.setattr(walls, "FACETS_PER_ITEM", 0)
+    if "gibbs" in name:  # so few cones would otherwise go to HMC
+        monkeypatch.setattr(model, "FEW_CONES", 0)
     gap = worst_gap(name, *{"small": (2500, 120_000), "full": (30_000, 800_000)}[size])
     record("gaussian brute force", name, gap=gap)
     assert gap < 4.2
