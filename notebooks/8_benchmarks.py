@@ -13,9 +13,9 @@
 # %% [markdown]
 # # How fast is siolib, and how does it grow?
 #
-# The paper stops at 25 items. Here siolib runs beside the paper's Algorithms 3 and 4 and three
-# libraries: NumPyro's NUTS, InvOpt and MABWiser. A quick wrong answer is worth nothing, so each
-# time comes with an accuracy. Then the problem grows.
+# The paper stops at 25 items. Here siolib runs beside the paper's Algorithms 3 and 4 and four
+# libraries: NumPyro's NUTS, InvOpt, MABWiser and xlogit. A quick wrong answer is worth nothing, so
+# each time comes with an accuracy. Then the problem grows.
 #
 # `make bench` takes the measurements, all on one machine, and this notebook reads what it stored.
 # [The manual](../docs/performance.md) describes each part.
@@ -116,6 +116,19 @@ means("corrupted", "method")
 
 # %% tags=["nbval-ignore-output"]
 means("bandit", "method")
+
+# %% [markdown]
+# On two real panels of choices, the Gaussian family stands beside xlogit's mixed logit. The score
+# is the mean log probability of held-out choices, and the gain is on xlogit's better score.
+
+# %% tags=["nbval-ignore-output"]
+means("choices", ["panel", "method"])
+
+# %% [markdown]
+# Scores, reports and a first fit, which must compile, also stand beside an earlier release.
+
+# %% tags=["nbval-ignore-output"]
+read("release").set_index(["case", "code"]).round(3).astype(object).fillna("")
 
 # %% [markdown]
 # ## Hard data

@@ -33,6 +33,8 @@ verified = Column("verify/results", "value")
 yogurt_budget = Column("5_3_choice_models/scores", "mean")
 yogurt = Column("6_shoppers/scores", "score")
 yogurt_gap = Column("6_shoppers/scores", "difference")
+electricity = Column("6_electricity/scores", "score")
+electricity_gap = Column("6_electricity/scores", "difference")
 caravan = Column("6_baskets/scores", "score")
 caravan_gap = Column("6_baskets/scores", "difference")
 grid = Column("6_generators/coverage", "coverage").percent
@@ -55,6 +57,8 @@ needed = Column("5_3_adaptive_design/adaptive", "Decisions needed")
 
 nuts = partial(Column, "8_benchmarks/nuts")
 corrupted = partial(Column, "8_benchmarks/corrupted")
+choices = partial(Column, "8_benchmarks/choices")
+release = partial(Column, "8_benchmarks/release")
 large = partial(Column, "8_benchmarks/large")
 
 

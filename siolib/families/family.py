@@ -201,7 +201,7 @@ class Model(ABC):
     work: int  # the cost of a sweep, in moves of one item of one objective
     width: int  # the numbers in one draw
     ignored: tuple[str, ...] = ()  # notes on what in the data it cannot use
-    in_python = True  # is a sweep partly Python?
+    in_python = True  # is much of a sweep in Python?
     steps = 1  # in a sweep; each moves the parameters, and can give a draw
     first_check = 1000  # sweeps a chain
 

@@ -6,6 +6,7 @@ The vector θ holds G, (1 + q, n), row by row, and then β.
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from itertools import compress
 from typing import ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -61,8 +62,8 @@ class Terms(NamedTuple):
     @property
     def used(self) -> list[str]:
         """The options that are not at their defaults."""
-        found = {"intercepts": not self.intercepts, "random": self.is_random, "signs": self.signs}
-        return [option for option, is_used in found.items() if np.any(is_used)]
+        found = not self.intercepts, self.is_random.any(), self.signs.any()
+        return list(compress(["intercepts", "random", "signs"], found))
 
     def without(self, idle: Bools) -> "Terms":
         """For a fit that holds these features at 0."""

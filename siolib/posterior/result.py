@@ -168,7 +168,7 @@ class Posterior(Fit):
     def plot(self, *, level: float = 0.9, per: str | None = None) -> "Figure":
         """Draw each coefficient with its interval, beside κ or the effects of covariates.
 
-        With `per`, draw them in its units instead, beside their spread over people if any is random.
+        With `per`, draw them in its units, beside their spread over people if any is random.
         """
         from siolib.plots.fits import in_units, posterior
 

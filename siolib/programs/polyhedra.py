@@ -205,8 +205,8 @@ def _restarted(constraints: Constraints, vertex: Floats, objectives: Floats) -> 
     rows, low, high = boxed = Boxed.of(one)
     if np.count_nonzero(side := _sides(one, boxed, vertex[None])) < len(vertex):
         return None
-    low, high, side = (part.repeat(len(objectives), axis=0) for part in (low, high, side))
-    x = optima(Boxed(rows, low, high), side, unit(objectives))
+    low, high = (bound.repeat(len(objectives), axis=0) for bound in (low, high))
+    x = optima(Boxed(rows, low, high), side.repeat(len(objectives), axis=0), unit(objectives))
     return np.where(np.isfinite(x), np.clip(x, constraints.lower, constraints.upper) + 0.0, np.nan)
 
 

@@ -5,6 +5,8 @@ of its Jacobian is -push. If y is a standard normal that is truncated at the flo
 normal wherever the floor lies. So holding w is much like holding y's quantile, and far cheaper.
 """
 
+from typing import Any
+
 import numpy as np
 from numpy import single
 
@@ -12,12 +14,12 @@ from siolib.base.arrays import Floats
 from siolib.base.compute import compiled_for_sums
 
 SHARPNESS = single(1.4)
-EXP_SERIES = single(1 / np.cumprod(np.arange(1, 7)))[::-1].copy()
-LOG_SERIES = single(2 / np.arange(1, 13, 2))[::-1].copy()
+EXP_SERIES = (1 / np.cumprod(np.arange(1, 7)))[::-1].astype(single)
+LOG_SERIES = (2 / np.arange(11, 0, -2)).astype(single)
 
 
 @compiled_for_sums
-def softplus(x: float) -> tuple[float, float]:
+def softplus(x: Any) -> tuple[Any, Any]:
     """log(1 + exp(x)) and its slope, to 1e-6, by series that vectorise in either precision."""
     u, one = abs(x) * single(1 / 16), single(1)
     total = u * single(0)

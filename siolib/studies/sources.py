@@ -15,10 +15,8 @@ from siolib.base.errors import InputError, warn
 
 CHECKSUMS = Path(__file__).with_name("checksums.json")  # of the data behind the stored results
 HOST = "https://raw.githubusercontent.com"
-# Each file's repository, commit and path.
-DOWNLOADS = {
-    "electricity_long.csv": "arteagac/xlogit/c3d6d44b4df679f8757b7076f3058fc3f840ab90/examples/data",
-}
+XLOGIT = "arteagac/xlogit/c3d6d44b4df679f8757b7076f3058fc3f840ab90"  # a repository, and a commit
+DOWNLOADS = {"electricity_long.csv": f"{XLOGIT}/examples/data"}  # the folder of each
 
 
 def download(name: str) -> Path:

@@ -26,8 +26,9 @@ from tools.manifests import installed, write_manifest
 from tools.recipes import Recipe
 
 PARTS = ["degenerate", "corrupted", "bandit", "cores", "growth", "hard", "large", "nuts"]
+PARTS += ["choices", "release"]
 SHARED = ["grids", "measuring", "size"]
-PEERS = ["invopt", "jax", "mabwiser", "numpyro"]
+PEERS = ["invopt", "jax", "mabwiser", "numpyro", "xlogit"]
 
 
 def kept_at(part, quick, scratch):

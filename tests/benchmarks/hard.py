@@ -4,7 +4,7 @@ import time
 
 import numpy as np
 import pandas as pd
-from measuring import apart, peak_memory, simulated, sweeps_of
+from measuring import apart, keep_to_cores, peak_memory, simulated, sweeps_of
 
 import siolib as sio
 
@@ -12,7 +12,7 @@ PATIENCE = 15  # a hard fit is stopped at this many times the easy one's sweeps
 
 
 def measure(quick):
-    return pd.DataFrame(apart(_cases, *((150, [101]) if quick else (None, [101, 102]))))
+    return pd.DataFrame(apart(_cases, *((150, [101]) if quick else (None, range(101, 109)))))
 
 
 def unequal_prices(n, T, seed):
@@ -22,6 +22,7 @@ def unequal_prices(n, T, seed):
 
 
 def _cases(most, seeds):
+    keep_to_cores(1)
     yogurt, T, rows = sio.read_decisions(sio.example("yogurt"))[:most], most or 1000, []
     for seed in seeds:
         cases = {
@@ -30,7 +31,7 @@ def _cases(most, seeds):
             "Yogurt": yogurt,
         }
         easy = {}
-        for name, data in cases.items():
+        for name, data in list(cases.items())[: 3 if seed < 103 else 1]:
             if (shape := data.x.shape) not in easy:
                 easy[shape] = _fit(simulated(*shape[::-1], seed=seed)[0], seed, None)
             row = {"n": shape[1], "T": shape[0], "seed": seed, "case": name}
@@ -40,7 +41,7 @@ def _cases(most, seeds):
 
 
 def _fit(data, seed, cap):
-    sio.fit_posterior(data[:30], draws=1, progress=False)  # to compile
+    sio.fit_posterior(data, draws=100, chains=1, progress=False)  # to compile
     start = time.process_time()
     post = sio.fit_posterior(data, max_sweeps=cap, seed=seed, progress=False)
     row = {"CPU s": time.process_time() - start, "peak MB": peak_memory()}

@@ -6,6 +6,7 @@ process on one core. NUTS's time includes its compilation, which it repeats in e
 
 import time
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from unittest import mock
 
 import numpy as np
@@ -22,7 +23,7 @@ BOUNDS = (1, 10)
 
 def measure(quick):
     """Two data sets at a time, each on its own core."""
-    n, T, seeds = (5, 200, [101]) if quick else (25, 1000, [101, 102, 103, 104])
+    n, T, seeds = (5, 200, [101]) if quick else (25, 1000, list(range(101, 109)))
     lanes = min(2, len(CORES))
 
     def lane(core):
@@ -36,6 +37,7 @@ def measure(quick):
 def _rows(n, T, seed, core):
     (data, mu), reference = simulated(n, T, seed=seed), None
     samplers = {"NUTS": nuts, "Algorithm 3": algorithm3, "siolib": ours}
+    samplers["siolib, draws=2000"] = partial(ours, draws=2000)
     samplers |= {"siolib, compiling": ours_compiling} if seed == 101 else {}
     for name, sampler in samplers.items():
         draws, seconds, memory = apart(_on_one_core, core, sampler, data, seed)
@@ -52,9 +54,9 @@ def _on_one_core(core, sampler, data, seed):
     return *sampler(data, seed), peak_memory()
 
 
-def ours(data, seed):
+def ours(data, seed, **options):
     sio.fit_posterior(data[:20], kappa_bounds=BOUNDS, draws=1, progress=False)
-    return _timed(sio.fit_posterior, data, seed=seed, progress=False)
+    return _timed(sio.fit_posterior, data, seed=seed, progress=False, **options)
 
 
 def ours_compiling(data, seed):

@@ -13,15 +13,18 @@ COMPARE = {">=": operator.ge, "<=": operator.le}
 
 def nuts(table):
     speed = table.pivot(index="seed", columns="method", values="ESS per CPU s")
-    ratio = (speed["siolib"] / speed["NUTS"]).median()
-    yield 1, "Smallest ESS a CPU second, over NUTS's (median)", ratio, ">= 100"
+    for method in speed.filter(regex="siolib$|draws"):
+        ratios, measure = speed[method] / speed["NUTS"], f"ESS a CPU second over NUTS's: {method}"
+        yield 1, f"{measure}, median", ratios.median(), ">= 250"
+        yield 1, f"{measure}, worst", ratios.min(), ">= 100"
 
 
 def hard(table):
     for case, own in table.groupby("case", sort=False):
-        ratio = own["CPU s"].sum() / own["CPU s at kappa = 5"].sum()
+        ratio = (own["CPU s"] / own["CPU s at kappa = 5"]).max()
         obstacle = "" if own["converged"].all() else "stopped unconverged"
-        yield 2, f"Time to converge over kappa = 5's: {case}", ratio, "<= 10", obstacle
+        bound = "<= 5" if case == "kappa = 500" else "<= 10"
+        yield 2, f"Time to converge over kappa = 5's, at worst: {case}", ratio, bound, obstacle
 
 
 def degenerate(table):
@@ -73,7 +76,34 @@ def bandit(table):
     yield 7, "Rounds a CPU second, over MABWiser's quicker LinTS", ratio, ">= 5"
 
 
-PARTS = nuts, hard, degenerate, corrupted, growth, large, cores, bandit
+def choices(table):
+    """Beside xlogit's quicker optimiser, of those that converged, and its better score."""
+    for panel, rows in table.groupby("panel"):
+        ours, theirs = rows.query("method == 'siolib'"), rows.query("method != 'siolib'")
+        least = theirs.query("converged")["CPU s"].min()
+        obstacle = "" if ours["converged"].all() else "stopped unconverged"
+        yield 8, f"{panel}: time over xlogit's", ours["CPU s"].mean() / least, "<= 1", obstacle
+        margin = 0.01 if panel == "Yogurt" else ours["its se"].mean()
+        yield 8, f"{panel}: score less xlogit's", ours["gain on xlogit"].mean(), f">= {-margin:.3f}"
+
+
+def release(table):
+    for case, rows in table.set_index("code").groupby("case", sort=False):
+        then, now = rows.drop(index="today").iloc[0], rows.loc["today"]
+        obstacle = "a larger error" if now["its error"] > 1.2 * then["its error"] else ""
+        yield (
+            9,
+            f"Speed of log_score: {case}",
+            then["ms a score"] / now["ms a score"],
+            ">= 5",
+            obstacle,
+        )
+        yield 9, f"Speed of the report: {case}", then["report s"] / now["report s"], ">= 5"
+        if (first := now["first fit and score s"] / then["first fit and score s"]) > 0:
+            yield 9, f"Time of a first fit and score: {case}", first, "<= 0.5"
+
+
+PARTS = nuts, hard, degenerate, corrupted, growth, large, cores, bandit, choices, release
 JUDGES = {own.__name__: own for own in PARTS}
 
 

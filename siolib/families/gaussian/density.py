@@ -2,8 +2,8 @@
 
 A decision's walls have normal slacks, mean + C y, where C is a lower Cholesky root and y is white.
 As in the GHK simulator, wall j then puts a floor under y_j that depends only on the earlier ones.
-Write y_j = floor + softplus(w_j - floor), for a free w_j. With w held, an objective deep in its cone
-follows the parameters, and w says little more about them than the decision does.
+`softplus` writes y_j in terms of a free w_j. With w held, an objective deep in its cone follows the
+parameters, and w says little more about them than the decision does.
 
 Effects and random coefficients are white too: an owner has centre + size * (root @ own).
 """
@@ -127,22 +127,14 @@ def climb(frames: Frames, prior: Floats, position: Point, force: Point, room: Si
 
     # The decisions, and back from them to the coefficients and the root.
     _to_slacks(frames, theta, root, position.own, room)
-    white, on_white = position.white, force.white
-    normals, wall_count, start = frames.normals, frames.wall_count, frames.start
+    normals, walls, start = frames.normals, frames.wall_count, frames.start
+    whites = position.white, force.white
     for cone in range(len(normals)):
         mixing = _times(normals[cone], noise)
-        triangle, on_triangle = cholesky(_times(mixing, mixing.T)), np.zeros((k, k))
-        height += _in_turn(
-            start[cone],
-            start[cone + 1],
-            wall_count[cone],
-            triangle,
-            on_triangle,
-            white,
-            on_white,
-            room,
-        )
-        inner, undo = _times(triangle.T, on_triangle), _inverse(triangle)  # Murray (2016)
+        triangles = triangle, on_triangle = _cholesky(_times(mixing, mixing.T)), np.zeros((k, k))
+        height += _in_turn(start[cone], start[cone + 1], walls[cone], triangles, whites, room)
+        # Back through the factorisation.
+        inner, undo = _times(triangle.T, on_triangle), _inverse(triangle)
         for i in range(k):
             for j in range(i):
                 inner[j, i] = inner[i, j]
@@ -267,13 +259,13 @@ def _in_turn(
     start: int,
     stop: int,
     walls: int,
-    triangle: Floats,
-    on_triangle: Floats,
-    white: Singles,
-    on_white: Singles,
+    triangles: tuple[Floats, Floats],
+    whites: tuple[Singles, Singles],
     room: Singles,
 ) -> float:
-    """The log density of one cone's decisions. Their mean slacks become its gradient in them."""
+    """The log density of one cone's decisions. Their mean slacks become its gradient in them, and
+    the second of each pair its gradient in the first."""
+    (triangle, on_triangle), (white, on_white) = triangles, whites
     slack, y, follow, k, height = room[0], room[2], room[3], len(triangle), 0.0
     for j in range(k):
         is_wall, rate = single(j < walls), single(-1 / triangle[j, j])
@@ -305,7 +297,7 @@ def _in_turn(
 
 
 @compiled
-def cholesky(matrix: Floats) -> Floats:
+def _cholesky(matrix: Floats) -> Floats:
     """LAPACK's would raise where rounding spoils the matrix. This gives NaN, and a rejection."""
     root = np.zeros(matrix.shape)
     for i in range(len(matrix)):

@@ -27,7 +27,8 @@ from siolib.families.gaussian.normal import inverse, root_of
 from siolib.families.gaussian.parameters import SIZE_SHAPE, Design, Parameters
 from siolib.families.gaussian.tastes import GROUP_SCALE
 
-ACCEPTANCE, LENGTH, MOST_LEAPFROGS, MOST_BOUNCES = 0.8, 7.0, 64, 50
+ACCEPTANCE, MOST_LEAPFROGS, MOST_BOUNCES = 0.8, 64, 50
+LENGTH = 7.0  # of the longest trajectory, in standard deviations given all else
 SHORTEST = 0.4  # the least share of that length that a trajectory takes
 REVIEWS = (5, 10, 20, 35, 60, 100, 200)  # after these sweeps, the metric is made afresh
 REFRAMED = (20, 60)  # and after these, the walls are put in order
@@ -62,7 +63,7 @@ class HamiltonianChain(Sampler):
         scale = math.sqrt(covariance.trace() / len(covariance))
         unit = scale * math.exp(GAUGE_SD * rng.standard_normal())
         position, prior = self._position(unit)
-        momentum = Point(*(rng.standard_normal(part.shape, part.dtype) for part in position))
+        momentum = Point._make(rng.standard_normal(part.shape, part.dtype) for part in position)
         count = min(math.ceil(LENGTH / self._step * rng.uniform(SHORTEST, 1)), MOST_LEAPFROGS)
         forces = tuple(np.empty((count + 1, *part.shape)) for part in position[:2])
         plan, gain = (self._metric, self._step * rng.uniform(0.7, 1.2)), _energy(momentum)

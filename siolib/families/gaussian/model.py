@@ -58,7 +58,7 @@ class GaussianModel(Model):
         self.work = 5000 + int(T * n * (0.8 + (k + size + r * r) / 40 + noise_work(data) / 4))
         self._source = self._few_cones() or (Starter(data) if data.noise else self._exact())
         if isinstance(self._source, list):
-            self.work, self.first_check = 4 * self.work, FIRST_CHECK
+            self.work, self.first_check, self.in_python = 4 * self.work, FIRST_CHECK, False
         if isinstance(self._source, Exact):
             self.work += len(self._source.unlisted) * n * n // 20
         own = n * has_effects * (n + len(groups)) + r * (r + len(groups))

@@ -198,7 +198,7 @@ class Parameters:
         self.precision, self.sizes = inverse(seen.T @ covariance[:n, :n] @ seen), sizes[:n]
         if len(self.effects):
             self.effect_precision = inverse(covariance[n : n + k, n : n + k])
-            self.effects, self.effect_size = offsets[:, :k], sizes[n]
+            self.effects, self.effect_size = offsets[:, :k], float(sizes[n])
         if tastes := self.tastes:
             r = len(tastes.sizes)
             tastes.precision = inverse(covariance[-r:, -r:])

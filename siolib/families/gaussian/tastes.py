@@ -53,7 +53,7 @@ class Population:
             np.linalg.cholesky(self.covariance[..., order[:, None], order]),
             order.argsort(),
         )
-        return root[..., back[:, None], back]
+        return root[..., back[:, None], back].astype(float)
 
     def offsets(self, chosen: Ints, white: Floats) -> Floats:
         """From the mean, for an owner under each chosen draw, given standard normal numbers."""

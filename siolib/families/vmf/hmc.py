@@ -6,7 +6,7 @@ do, and a step that holds them still is short. This one holds their quantiles in
 Lift each objective c to y = R c, with R² drawn from a gamma law that makes y nearly N(m, I), where
 m = η / √s and s = |m|² + n - 1. Build y one coordinate at a time, each truncated to stay in the
 cone, as the GHK simulator does. Hold each coordinate's quantile nearly fixed, by `softplus`, and y
-follows m without leaving its cone. What the quantiles say about m is little more than what the decisions say.
+follows m without leaving its cone. What is held says little more about m than the decisions say.
 
 A degenerate cone has no such frame. There the coordinates along its lines keep their offsets from
 m, which no wall can hinder, and the rest stays still. On a network, most lie along lines.
@@ -192,11 +192,9 @@ class Frames(NamedTuple):
         axes, triangle = q * np.sign(diagonal)[:, None], r / diagonal[:, None]
         triangle = triangle.mT * np.sign(diagonal)[:, None] * np.sign(diagonal)[..., None]
         parts = 1.0 * is_wall, axes, triangle, np.linalg.inv(triangle), np.abs(diagonal)
-        walls, axes, triangle, undo, sizes = (np.moveaxis(x[cone_of], 0, -1).copy() for x in parts)
-        state = np.empty((2, n, len(decisions)))
-        return cls(
-            (decisions, order[cone_of].T), walls, axes.reshape(n, -1), triangle, undo, sizes, *state
-        )
+        walls, axes, *rest = (np.moveaxis(x[cone_of], 0, -1).copy() for x in parts)
+        places, state = (decisions, order[cone_of].T), np.empty((2, n, len(decisions)))
+        return cls._make([places, walls, axes.reshape(n, -1), *rest, *state])
 
     def lift(self, rng: Rng, lam: Floats, centres: Floats, law: Lifted) -> None:
         """From multipliers to what is `held`. `centres` is m in each frame."""

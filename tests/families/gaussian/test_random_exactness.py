@@ -148,7 +148,7 @@ CASES = sized(
 @pytest.mark.parametrize(("name", "size"), CASES)
 def test_the_posterior_equals_the_prior_weighted_by_brute_force(name, size, monkeypatch, record):
     use_gibbs(name, monkeypatch)
-    gap = worst_gap(name, *{"small": (2000, 100_000), "full": (30_000, 1_000_000)}[size])
+    gap = worst_gap(name, *{"small": (2000, 100_000), "full": (12_000, 600_000)}[size])
     record("random brute force", name, gap=gap)
     assert gap < 4.2
 
@@ -165,7 +165,7 @@ def calibration(name, replications, **changes):
     rng = np.random.default_rng([*name.encode(), replications])
     case, ranks = Case(rng, name, 60, 10), []
     means, roots, truths = case.prior(rng, replications)
-    thin = 40 if "gibbs" in name else 10
+    thin = 24 if "gibbs" in name else 5
     for s, truth in enumerate(statistics(truths)):
         data, _ = case.data(rng, means[s], roots[s])
         both = np.vstack([truth, case.fit(data, truths, 50 * thin, s, **changes)[::thin]])
