@@ -117,7 +117,7 @@ class HamiltonianChain(Sampler):
 
 
 def _energy(momentum: Point) -> float:
-    return sum(float(np.linalg.norm(part.astype(float))) ** 2 for part in momentum) / 2
+    return sum(float(np.einsum("ij,ij", part, part, dtype=float)) for part in momentum) / 2
 
 
 def _nearest_first(cones: Cones, means: Floats, covariance: Floats) -> Cones:

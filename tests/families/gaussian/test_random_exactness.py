@@ -115,7 +115,7 @@ def statistics(draws):
 def worst_gap(name, draws, samples, fitted=lambda data: data, **changes):
     """Between the sampler and weighted draws from the prior, in standard errors."""
     rng = np.random.default_rng(list(name.encode()))
-    case = Case(rng, name, 6, 3)
+    case = Case(rng, name, *((6, 3) if "choice" in name else (4, 2)))  # baskets have more outcomes
     means, root, prior = case.prior(rng, samples)
     data, made = case.data(rng, means[0], root[0])
     weights, values = case.likelihood(rng, made, means, root), statistics(prior)
