@@ -272,7 +272,8 @@ assert round(np.mean(prices[:, 0] > 12.7), 2) == 0.01
 #   flatters a price rise, and so does the assumption that loyalty lasts.
 # - Prices were not set at random. Household effects remove much of the bias that we found, but not
 #   that of a coupon on one trip. A trial in a few shops would settle it.
-# - All households share one coefficient of price. The audit below tries a model that varies it.
+# - All households share one coefficient of price. [The next case study](6_electricity.ipynb) lets
+#   such a coefficient vary.
 # - For one choice among several, siolib matches the usual models and does not beat them. Its use is
 #   that the same fit and questions serve [baskets](6_baskets.ipynb) and
 #   [any other linear program](6_generators.ipynb).

@@ -1,13 +1,18 @@
 """Birge, Li and Sun's experiments as printed, and the extensions that they suggest."""
 
-from siolib.paper.adaptive import propose
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
 from siolib.paper.annealing import algorithm4
-from siolib.paper.blocks import in_blocks
 from siolib.paper.designs import corrupt, design, simulate
 from siolib.paper.distances import total_variation
-from siolib.paper.em import maximum_likelihood
 from siolib.paper.metropolis import algorithm3
 from siolib.paper.signs import match_signs
+
+if TYPE_CHECKING:
+    from siolib.experiments.adaptive import propose
+    from siolib.experiments.blocks import in_blocks
+    from siolib.experiments.em import maximum_likelihood
 
 __all__ = [
     "algorithm3",
@@ -21,3 +26,14 @@ __all__ = [
     "simulate",
     "total_variation",
 ]
+
+# What the paper only suggests is no part of the core, and loads when it is first used.
+_SUGGESTED = {"propose": "adaptive", "in_blocks": "blocks", "maximum_likelihood": "em"}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _SUGGESTED:
+        return getattr(__getattr__(_SUGGESTED[name]), name)
+    if name in _SUGGESTED.values():
+        return import_module(f"siolib.experiments.{name}")
+    raise AttributeError(f"module 'siolib.paper' has no attribute {name!r}")

@@ -103,7 +103,7 @@ def fit_posterior(
             options["terms"] = terms.without(account.idle)
         model = chosen.model(seen.without_features(account.idle), account.unseen, **options)
         draw_bytes = 8.0 * chains * model.width
-        most = max(MOST_STORED, model.first_check * model.steps)
+        most = MOST_STORED * max(1, model.steps // 2)
         stored = int(np.clip(USUAL_BYTES // draw_bytes, LEAST_STORED, most))
         if (size := draw_bytes * (draws or stored)) > MOST_DRAW_BYTES:
             raise InputError(f"The draws would take {size / 1e9:.0f} GB. Lower draws= or chains=.")

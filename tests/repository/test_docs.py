@@ -22,7 +22,12 @@ AFTERWARDS = {
     "docs/bandits.md": ["chance_best.argmax() == appeal.argmax()"],
     "docs/command-line.md": ["'in units of bread' in Path('report.html').read_text('utf-8')"],
     "docs/experiments.md": ["post.converged"],
-    "docs/families.md": ["post.converged", "cold[0] < hot[0]", "in_tea['upper'].iloc[2] < 1"],
+    "docs/families.md": [
+        "post.converged",
+        "population.loc[('time', '50%'), 'upper'] < -0.5",
+        "cold[0] < hot[0]",
+        "in_tea['upper'].iloc[2] < 1",
+    ],
     "docs/identification.md": ["post.converged", "post.summary()['caveat'].all()"],
     "docs/questions.md": ["misfits.empty", "ranking.index[0] == '360 decisions'"],
     "docs/tables.md": [

@@ -7,8 +7,8 @@ from scipy.optimize import minimize
 
 import siolib as sio
 from siolib import vmf
-from siolib.paper.adaptive import informations
-from siolib.paper.blocks import fit_in_blocks
+from siolib.experiments.adaptive import informations
+from siolib.experiments.blocks import fit_in_blocks
 from siolib.paper.signs import positive_probability
 from siolib.programs.forward import sign_of
 from siolib.programs.linear import problems_of
