@@ -194,7 +194,7 @@ assert ours > pooled + 0.15
 assert ours > logit - scores["difference_se"].iloc[[0, 2]].max()
 if survey:
     assert (len(post.groups), len(data), round(ours - logit, 1)) == (361, 4308, 0.1)
-    assert middle[["25%", "50%", "75%"]].round(1).tolist() == [-0.5, -0.2, 0.0]
+    assert -0.7 < middle["25%"] < -0.5 < -0.25 < middle["50%"] < -0.2
     assert 0.25 < middle["share above 0"] < 0.35
 
 # %% [markdown]

@@ -163,7 +163,7 @@ class Posterior(Fit):
         """
         from siolib.questions.tastes import tastes
 
-        return tastes(self._fitted, per, by_group, level)
+        return tastes(self._fitted, self._caveats, per, by_group, level)
 
     def plot(self, *, level: float = 0.9, per: str | None = None) -> "Figure":
         """Draw each coefficient with its interval, beside κ or the effects of covariates.

@@ -8,7 +8,7 @@ import pandas as pd
 import scipy.linalg
 
 from siolib.base.arrays import Bools, Floats, as_floats, interval_ends
-from siolib.base.errors import InputError, recorded, warn
+from siolib.base.errors import InputError, recorded, silenced, warn
 from siolib.base.fits import Caveat, Fit, Limit
 from siolib.base.names import counted, folded, listed, matches
 from siolib.decisions.observations import Observations
@@ -202,7 +202,8 @@ def spread_of_tastes(fit: Fit, real: "RealUnits | None") -> tuple[str, pd.DataFr
         return None
     if real and real.tastes is not None:
         return "Willingness to pay over people, each in their own value of money.", real.tastes
-    return "The random coefficients over people, on the model's scale.", fit.tastes()
+    with silenced():  # the fit's notes say what is not identified
+        return "The random coefficients over people, on the model's scale.", fit.tastes()
 
 
 class RealUnits(NamedTuple):

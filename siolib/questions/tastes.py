@@ -6,6 +6,7 @@ from scipy.special import ndtri
 
 from siolib.base.arrays import Floats, interval_ends
 from siolib.base.errors import InputError, warn
+from siolib.base.fits import Caveat, Limit
 from siolib.base.names import listed
 from siolib.families.family import pooled
 from siolib.families.linear import features_named
@@ -20,7 +21,9 @@ DRAWS, PEOPLE = 1000, 1024
 DOUBT = 0.025  # the share of people with a price of the wrong sign that deserves a warning
 
 
-def tastes(fit: Fitted, per: str | None, by_group: bool, level: float) -> pd.DataFrame:
+def tastes(
+    fit: Fitted, caveats: list[Caveat], per: str | None, by_group: bool, level: float
+) -> pd.DataFrame:
     """See `Posterior.tastes`."""
     ends, axes = interval_ends(level), fit.law.axes
     if "random" not in axes:
@@ -42,6 +45,9 @@ def tastes(fit: Fitted, per: str | None, by_group: bool, level: float) -> pd.Dat
         values = {name: values[name] / money for name in names}
     if not names:
         raise InputError(f"The fit has no feature but {per!r}, so there is nothing to value in it.")
+    own_caveats = dict(zip(features, caveats[len(fit.items) :], strict=False))
+    if unsure := [x for x in features if x in (*names, per) and own_caveats[x].is_unidentified]:
+        warn(Limit(f"The decisions do not identify {listed(unsure)}, so this leans on the prior."))
 
     rows = axes["group"] if by_group else [*(f"{share:.0%}" for share in SHARES), POSITIVE]
     found = np.hstack([values[name] if by_group else _spread(values[name]) for name in names])

@@ -116,6 +116,14 @@ def test_a_fit_finds_what_people_pay_and_keeps_their_signs():
     assert not sio.check_fit(post, trips(people=45), seed=0)["flagged"].any()
 
 
+def test_tastes_for_a_feature_that_repeats_another_warn():
+    data = trips(people=10)
+    given = {"features": data.features[..., [0, 1, 1]], "feature_names": NAMES}
+    post = fit(sio.Decisions(data.programs, data.x, groups=data.groups, **given))
+    with pytest.warns(sio.SiolibWarning, match="do not identify 'time', so"):
+        post.tastes()
+
+
 def test_a_sign_that_the_decisions_contradict_is_named():
     post = fit(trips(groups=False), 200, random=None, signs={"time": 1, "price": -1})
     assert post.draws["feature_coef"][..., 1].min() > 0
