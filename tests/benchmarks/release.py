@@ -87,6 +87,6 @@ def first(name, family):
 
 
 if __name__ == "__main__":
-    os.sched_setaffinity(0, [min(os.sched_getaffinity(0))])
+    os.sched_setaffinity(0, [max(os.sched_getaffinity(0))])
     warnings.simplefilter("ignore")
     print(json.dumps({"answers": answers, "first": first}[sys.argv[1]](*sys.argv[2:])))

@@ -99,8 +99,8 @@ class Case:
             alive = np.flatnonzero(total)
         return total
 
-    def fit(self, data, names, draws, seed, **changes):
-        options = self.options | changes | {"chains": 1, "draws": draws, "progress": False}
+    def fit(self, data, names, draws, seed):
+        options = self.options | {"chains": 1, "draws": draws, "progress": False}
         found = quietly(sio.fit_posterior, data, seed=seed, **options).draws
         found = found | {"brand": found["feature_coef"][..., 2:]}
         return statistics({name: found[name][0] for name in names})
@@ -112,7 +112,7 @@ def statistics(draws):
     return np.hstack([values, values**2])
 
 
-def worst_gap(name, draws, samples, fitted=lambda data: data, **changes):
+def worst_gap(name, draws, samples, fitted=lambda data: data):
     """Between the sampler and weighted draws from the prior, in standard errors."""
     rng = np.random.default_rng(list(name.encode()))
     case = Case(rng, name, *((6, 3) if "choice" in name else (4, 2)))  # baskets have more outcomes
@@ -121,7 +121,7 @@ def worst_gap(name, draws, samples, fitted=lambda data: data, **changes):
     weights, values = case.likelihood(rng, made, means, root), statistics(prior)
     weights /= weights.sum()
     assert 1 / np.sum(weights**2) > 100
-    found = case.fit(fitted(data), prior, draws, 1, **changes)
+    found = case.fit(fitted(data), prior, draws, 1)
     squares = (values - weights @ values) ** 2
     error = np.maximum(weights**2 @ squares, weights @ squares * np.sum(weights**2))
     error += found.var(axis=0) / diagnose(found[None]).ess
@@ -153,22 +153,25 @@ def test_the_posterior_equals_the_prior_weighted_by_brute_force(name, size, monk
     assert gap < 4.2
 
 
-def test_that_comparison_notices_decisions_given_to_the_wrong_people():
-    def regrouped(data):
-        given = {"features": data.features, "feature_names": NAMES, "groups": np.arange(6) % 2}
-        return sio.Decisions(data.programs, data.x, **given)
+def regrouped(data):
+    """With each decision given to the wrong person."""
+    groups = np.arange(len(data)) % (data.groups.max() + 1)
+    given = {"features": data.features, "feature_names": NAMES, "groups": groups}
+    return sio.Decisions(data.programs, data.x, **given)
 
+
+def test_that_comparison_notices_decisions_given_to_the_wrong_people():
     assert worst_gap("choice groups", 2000, 100_000, regrouped) > 6
 
 
-def calibration(name, replications, **changes):
+def calibration(name, replications, fitted=lambda data: data):
     rng = np.random.default_rng([*name.encode(), replications])
     case, ranks = Case(rng, name, 60, 10), []
     means, roots, truths = case.prior(rng, replications)
     thin = 24 if "gibbs" in name else 5
     for s, truth in enumerate(statistics(truths)):
         data, _ = case.data(rng, means[s], roots[s])
-        both = np.vstack([truth, case.fit(data, truths, 50 * thin, s, **changes)[::thin]])
+        both = np.vstack([truth, case.fit(fitted(data), truths, 50 * thin, s)[::thin]])
         ranks.append(rank_of_first(rng, both[:, : len(truth) // 2].T))
     return uniformity(ranks)
 
@@ -184,5 +187,5 @@ def test_simulation_based_calibration(name, monkeypatch, record):
 
 
 @pytest.mark.full
-def test_calibration_notices_a_sign_that_is_left_out():
-    assert calibration("choice groups signs", 100, signs=None) < 0.001
+def test_calibration_notices_them_too():
+    assert calibration("choice groups signs", 60, regrouped) < 0.001
