@@ -76,15 +76,6 @@ def target(number: int, place: int = 0) -> Number:
     return [value for row, value in zip(rows, values, strict=True) if row.value == number][place]
 
 
-def over_nuts() -> list[float]:
-    """Effective draws a CPU second, on each data set."""
-    seeds, speed = nuts("seed")("NUTS"), nuts("ESS per CPU s")
-    return [
-        speed(int(seed), "siolib").only.value / speed(int(seed), "NUTS").only.value
-        for seed in seeds
-    ]
-
-
 def over_mabwiser(method: str) -> float:
     seconds = Column("8_benchmarks/bandit", "CPU s")
     return seconds("MABWiser LinTS, one regression").mean.value / seconds(method).mean.value
