@@ -37,3 +37,7 @@ def __getattr__(name: str) -> Any:
     if name in _SUGGESTED.values():
         return import_module(f"siolib.experiments.{name}")
     raise AttributeError(f"module 'siolib.paper' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return sorted({*globals(), *__all__})
