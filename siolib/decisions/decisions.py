@@ -48,7 +48,7 @@ class Decisions:
 
     def __init__(
         self,
-        programs: LinearPrograms,
+        programs: Programs,
         x: ArrayLike,
         *,
         items: Iterable[str] | None = None,
@@ -100,7 +100,35 @@ class Decisions:
             data = data.with_notes(LOOKS_INTEGER)
         self._hold(data, type(programs))
 
-    def _hold(self, data: Observations, kind: type[LinearPrograms]) -> None:
+    @staticmethod
+    def from_rankings(
+        ranks: ArrayLike, items: Iterable[str] | None = None, **covariates: Any
+    ) -> "Decisions":
+        """From (T, n) ranks: 1 is best, and NaN is below all that are ranked.
+
+        An item's quantity is its points, n less its rank, or 0 if it is unranked. `covariates` are
+        features, context, groups and their names, as for `Decisions`.
+        """
+        from siolib.discrete.rankings import ranked
+
+        problems, x = ranked(ranks, items)
+        return Decisions(as_programs(problems, Programs), x, **covariates)
+
+    @staticmethod
+    def from_routes(
+        graph: Any, paths: Iterable[Any], features: Iterable[str] = (), **covariates: Any
+    ) -> "Decisions":
+        """From cheapest paths, each a list of nodes of a networkx DiGraph.
+
+        The items are its edges, and `features` names their attributes. `covariates` are context,
+        its names and groups, as for `Decisions`.
+        """
+        from siolib.discrete.routes import routed
+
+        problems, x = routed(graph, paths, features)
+        return Decisions(as_programs(problems, Programs), x, **covariates)
+
+    def _hold(self, data: Observations, kind: type[Programs]) -> None:
         self._data, self.resolution, self.noise = data, data.resolution, data.noise
         self.programs = as_programs(Problems.of(data.programs), kind)
 
@@ -210,7 +238,7 @@ def plain_observations(data: Decisions) -> Observations:
     return seen
 
 
-def as_decisions(data: Observations, kind: type[LinearPrograms] = LinearPrograms) -> Decisions:
+def as_decisions(data: Observations, kind: type[Programs] = LinearPrograms) -> Decisions:
     """The other way: observations for a user to hold, with programs of this kind."""
     decisions = object.__new__(Decisions)
     decisions._hold(data, kind)

@@ -16,7 +16,19 @@ from siolib.base.errors import InputError, warn
 CHECKSUMS = Path(__file__).with_name("checksums.json")  # of the data behind the stored results
 HOST = "https://raw.githubusercontent.com"
 XLOGIT = "arteagac/xlogit/c3d6d44b4df679f8757b7076f3058fc3f840ab90"  # a repository, and a commit
-DOWNLOADS = {"electricity_long.csv": f"{XLOGIT}/examples/data"}  # the folder of each
+MALLOWS = "ocbe-uio/BayesMallows/b1f045fd38e229bfa3c0e1bcdec20b97e0f4c123"
+PABULIB = "pabulib/pabulib_files/88cfaba3e7692a90f3311cbcf8f08aa63fc3fbff"
+TAXIS = "liangchunyaobing/RCM-AIRL/02d40050f6329aab7772dd353585c835aa5371fc"
+DOWNLOADS = {  # the folder of each
+    "electricity_long.csv": f"{XLOGIT}/examples/data",
+    "sushi_rankings.rda": f"{MALLOWS}/data",
+    "Netherlands_Amsterdam_509.pb": f"{PABULIB}/pb_files",
+    "edge.txt": f"{TAXIS}/data",
+    "node.txt": f"{TAXIS}/data",
+    "transit.npy": f"{TAXIS}/data",
+    "train_CV0_size10000.csv": f"{TAXIS}/data/cross_validation",
+    "test_CV0.csv": f"{TAXIS}/data/cross_validation",
+}
 
 
 def download(name: str) -> Path:

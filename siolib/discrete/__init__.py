@@ -1,0 +1,1 @@
+"""Forward problems with discrete decisions: integer programs, solvers, rankings and routes."""
