@@ -27,7 +27,9 @@ def concatenate(batches: Iterable[Decisions]) -> Decisions:
             if theirs != (ours := _traits(parts[0])[what]):
                 raise InputError(f"Batches 0 and {k} differ in {what}: {ours!r} and {theirs!r}.")
 
-    programs = _programs([linear(part.programs) for part in parts], len(batches[0].feature_names))
+    own = [part.programs for part in parts]
+    if (programs := own[0].joined(own)) is None:
+        programs = _programs(list(map(linear, own)), len(batches[0].feature_names))
     if any(part.programs.names.decisions for part in parts):
         programs = programs.with_names(decisions=tuple(x for b in batches for x in b.labels))
     kinds = zip(*(part.covariates for part in parts), strict=True)
@@ -44,7 +46,7 @@ def concatenate(batches: Iterable[Decisions]) -> Decisions:
         resolution = max(part.resolution or 0 for part in parts) or None
         joined = Observations(problems, _located(parts), resolution)
     notes = dict.fromkeys(note for part in parts for note in part.assumed)
-    return as_decisions(joined.with_notes(*notes))
+    return as_decisions(joined.with_notes(*notes), type(batches[0].programs))
 
 
 def _located(batches: list[Observations]) -> Located:

@@ -62,6 +62,10 @@ class ForwardProblem(ABC):
         """Some of the problems. A subclass adds its own parts."""
         return replace(self, count=len(rows), names=self.names.take(rows))
 
+    def joined(self, batches: list["ForwardProblem"]) -> Self | None:
+        """These batches as one, of which this is the first. None leaves it to their constraints."""
+        return None
+
     @property
     def is_quick(self) -> bool:
         """Does a solve take microseconds, so that millions can be simulated?"""

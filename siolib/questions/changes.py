@@ -12,7 +12,7 @@ from siolib.base.arrays import Floats, first, read_only
 from siolib.base.errors import InputError, warn
 from siolib.base.names import Row, counted, listed, matches, name_key, own_row_name
 from siolib.programs.forward import ForwardProblem
-from siolib.programs.polyhedra import linear
+from siolib.programs.polyhedra import Polyhedra, linear
 from siolib.programs.problems import Problems
 
 
@@ -79,13 +79,18 @@ def targets(setting: Problems, what: str) -> list[Target]:
             meant = [t for name in found for t in names[name]]
             options = dict.fromkeys(next(n for n in full if full[n] == [t]) for t in meant)
             raise InputError(f"{what!r} could mean {listed(options)}. Say which.")
+    if not isinstance(setting.programs, Polyhedra):
+        raise InputError(
+            f"The programs have no {what!r}. They {setting.programs.describe()}, so only their "
+            f"features and context can change, and they have {listed(full, 20) or 'none'}."
+        )
     raise InputError(f"The programs have no {what!r}. They have {listed(full, 20)}.")
 
 
 def _vocabulary(setting: Problems) -> tuple[dict[str, list[Target]], dict[str, list[Target]]]:
     """Full names, and the short ones that serve where they are clear."""
-    programs = linear(setting.programs)
-    full: dict[str, list[Target]] = {"lower": [Target("lower")], "upper": [Target("upper")]}
+    programs = setting.programs
+    full: dict[str, list[Target]] = {}
     short: dict[str, list[Target]] = {}
     by_number: dict[str, list[Target]] = {}
 
@@ -94,8 +99,12 @@ def _vocabulary(setting: Problems) -> tuple[dict[str, list[Target]], dict[str, l
         if brief:
             short.setdefault(brief, []).append(target)
 
-    for side, rows in (("ub", programs.names.inequalities), ("eq", programs.names.equalities)):
-        count = getattr(programs.stored, f"b_{side}").shape[1]
+    sides = {}
+    if isinstance(programs, Polyhedra):
+        full = {"lower": [Target("lower")], "upper": [Target("upper")]}
+        sides = {"ub": programs.names.inequalities, "eq": programs.names.equalities}
+    for side, rows in sides.items():
+        count = getattr(linear(programs).stored, f"b_{side}").shape[1]
         if not rows and (side, count) == ("ub", 1):
             rows = (Row("budget"),)
         for k, row in enumerate(rows or ()):
