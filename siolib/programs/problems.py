@@ -80,6 +80,9 @@ class Columns(NamedTuple):
         return self.names != numbered(self.kind, len(self.names))
 
     def take(self, rows: Ints) -> "Columns":
+        if len(self.values) > 1 and not self.values.strides[0]:  # one row, repeated by a view
+            shape = len(rows), *self.values.shape[1:]
+            return self._replace(values=np.broadcast_to(self.values[0], shape))
         return self._replace(values=read_only(self.values[rows]))
 
 
