@@ -292,7 +292,7 @@ class LinearLaw(Law):
 
     def _covariates(self, problems: Problems) -> tuple[Floats, Floats]:
         features, context = problems.covariates
-        return _in_order(features, self.feature_names), _in_order(context, self.context_names)
+        return in_order(features, self.feature_names), in_order(context, self.context_names)
 
     def _for_forecasts(self, draws: Draws) -> Draws:
         """As many pooled draws as a forecast needs."""
@@ -300,7 +300,7 @@ class LinearLaw(Law):
         return {name: pooled(values)[::every] for name, values in draws.items()}
 
 
-def _in_order(given: Columns, names: tuple[str, ...]) -> Floats:
+def in_order(given: Columns, names: tuple[str, ...]) -> Floats:
     """The fit's covariates of one kind: by name where both sides have names, else by position."""
     kind, values, theirs = given
     argument = {"feature": "features=", "context": "context="}[kind]

@@ -61,9 +61,9 @@ class Fitted:
             groups = None
         elif groups is None:
             groups = problems.groups
-        programs, columns = self._align(problems.programs)
+        programs, columns = aligned(problems.programs, self.items, self.sense, self.named)
         programs, names = _with_groups(programs, groups)
-        programs, covariates = _with_covariates(programs, problems.covariates, features, context)
+        programs, covariates = with_covariates(programs, problems.covariates, features, context)
         names = None if names is None else np.resize(names, len(programs))
         return Problems(programs, covariates, names, columns)
 
@@ -130,23 +130,24 @@ class Fitted:
         is_estimated = data.noise == ESTIMATE and "noise" in self.draws
         return float(self.draws["noise"].mean()) if is_estimated else data.noise_sd
 
-    def _align(self, programs: ForwardProblem) -> tuple[ForwardProblem, Ints]:
-        """The programs with named items, and where each item stands in this fit."""
-        if programs.sense != self.sense:
-            raise InputError(
-                f"The fit has sense={self.sense!r}, but the programs have {programs.sense!r}."
-            )
-        if not len(programs):
-            raise InputError("There are no programs: the selection is empty.")
-        names, n = programs.names, len(self.items)
-        if names.items and self.named:
-            columns = require_matches(names.items, self.items)
-        elif names.labels and (order := label_order(names.labels, self.items, self.named)):
-            columns = require_matches(order, self.items)
-        else:
-            programs = programs.sized(len(programs), n, "The fit")
-            return programs.with_names(items=names.items or tuple(self.items)), np.arange(n)
-        return programs.with_names(items=tuple(self.items[i] for i in columns)), columns
+
+def aligned(
+    programs: ForwardProblem, items: list[str], sense: str, named: bool
+) -> tuple[ForwardProblem, Ints]:
+    """The programs with named items, and where each item stands in a fit."""
+    if programs.sense != sense:
+        raise InputError(f"The fit has sense={sense!r}, but the programs have {programs.sense!r}.")
+    if not len(programs):
+        raise InputError("There are no programs: the selection is empty.")
+    names, n = programs.names, len(items)
+    if names.items and named:
+        columns = require_matches(names.items, items)
+    elif names.labels and (order := label_order(names.labels, items, named)):
+        columns = require_matches(order, items)
+    else:
+        programs = programs.sized(len(programs), n, "The fit")
+        return programs.with_names(items=names.items or tuple(items)), np.arange(n)
+    return programs.with_names(items=tuple(items[i] for i in columns)), columns
 
 
 def _with_groups(
@@ -167,7 +168,7 @@ def _with_groups(
     return programs, np.array(group_names(labels), dtype=object)
 
 
-def _with_covariates(
+def with_covariates(
     programs: ForwardProblem, own: Covariates, features: ArrayLike | None, context: ArrayLike | None
 ) -> tuple[ForwardProblem, Covariates]:
     """Programs and covariates for the same T decisions. Those given replace the programs' own."""
