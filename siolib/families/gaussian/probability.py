@@ -23,9 +23,9 @@ from siolib.sampling.truncated_normal import LOG_ROOT_2_PI
 DRAWS = 256  # in a batch. Factorising a covariance costs more than a sample, so each gives several
 PATIENCE = 4000  # draws, which cost about as much as aiming the samples
 AIMED = 2048  # samples in a batch that is tilted
-ORDERS, AIMS = 8, 6  # that are tried for a rare cone
+ORDERS, AIMS = 8, 12  # that are tried for a rare cone
 PLAIN_SHARE = 0.25
-LEAST_SAMPLES = 100  # effective ones, on which a tilt is fitted
+LEAST_AIMING, LEAST_SAMPLES = 1500, 100  # on which a tilt is fitted, and effective ones
 
 
 class Frames(NamedTuple):
@@ -112,7 +112,7 @@ def cone_probability(
 
     if (found := weigh_until(target, batch, PATIENCE))[1] <= max(target, TARGET_ERROR):
         return found
-    means, covariances = laws(np.arange(max(count, AIMED // 2)) % count)
+    means, covariances = laws(np.tile(np.arange(count), -(-DRAWS // count)))
     order = _best_order(rng, cone, means.mean(axis=0), covariances.mean(axis=0))
     frames = Frames.of(cone, means, covariances, order)
     shared = _to_nearest(frames.tableau, frames.roots.mean(axis=0), frames.means.mean(axis=0))
@@ -149,7 +149,7 @@ def _best_order(rng: Rng, cone: Cone, mean: Floats, covariance: Floats) -> Ints:
     spread = np.sqrt(np.sum(cone.inverse @ covariance * cone.inverse, axis=1))
     orders = [np.argsort(-cone.inverse @ mean / spread), np.argsort(spread), np.argsort(-spread)]
     orders += [rng.permutation(cone.rank) for _ in range(ORDERS - len(orders))]
-    uniforms = even_uniforms(rng, DRAWS // 2, cone.rank)
+    uniforms = even_uniforms(rng, DRAWS, cone.rank)
     frames = (Frames.of(cone, mean[None], covariance[None], order) for order in orders)
     return orders[np.argmax(np.quantile([own.plain(uniforms)[0] for own in frames], 0.75, axis=1))]
 
@@ -157,17 +157,17 @@ def _best_order(rng: Rng, cone: Cone, mean: Floats, covariance: Floats) -> Ints:
 def _aim(rng: Rng, frames: Frames, tilt: Floats) -> tuple[Floats, Floats]:
     """How often to use each draw, and their tilts, which cross-entropy moves all alike."""
     count, mass = len(frames.means), np.zeros(len(frames.means))
-    which = np.arange(count)
+    which = np.tile(np.arange(count), -(-LEAST_AIMING // count))
     for _ in range(AIMS):
         weights, offsets, floors = frames.tilted(rng, which, tilt)
-        mass = mass / 2 + (shares := softmax(weights))
-        if shares @ shares < 3 / count:  # even enough
+        mass = mass / 2 + np.bincount(which, shares := softmax(weights))
+        if shares @ shares < 3 / len(which):  # even enough
             break
         while shares @ shares > 1 / LEAST_SAMPLES:
             shares = softmax(weights := weights * 0.7)
         for _ in range(3):  # Newton's method, for each coordinate's truncated normal
-            low = floors - tilt
+            low = floors - tilt[which]
             hazard = np.exp(-(low**2) / 2 - LOG_ROOT_2_PI - log_ndtr(-low))
             variance = np.maximum(shares @ (1 - hazard * (hazard - low)), 0.05)
-            tilt = tilt + shares @ (offsets - tilt - hazard) / variance
+            tilt = tilt + shares @ (offsets - tilt[which] - hazard) / variance
     return (1 - PLAIN_SHARE) * mass / mass.sum() + PLAIN_SHARE / count, tilt
