@@ -105,7 +105,7 @@ def ranked(ranks: Any, items: Iterable[str] | None) -> tuple[Problems, Floats]:
     values = as_floats(table.apply(pd.to_numeric, errors="coerce").astype(float), "ranks")
     depths = np.minimum(np.count_nonzero(~np.isnan(values), axis=1), n - 1)
     rankings = Rankings(T, n, "max", names, depths).sized(T, n, "ranks")
-    if (is_text := np.isnan(values) & table.notna().to_numpy()).any():
+    if (is_text := np.isnan(values) & table.replace("", None).notna().to_numpy()).any():
         t, i = first(is_text)
         cause = f"gives {names.item(i)} the rank {table.iat[t, i]!r}, which is not a number"
         raise _refusal(cause, is_text, names)
