@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from siolib import bandit, experiments, online, paper
     from siolib.decisions.decisions import Decisions
     from siolib.decisions.joining import concatenate
+    from siolib.discrete.solver import SolverPrograms
     from siolib.io.saved import load
     from siolib.io.tables.read import read_decisions, read_programs
     from siolib.posterior.fit import fit_posterior
@@ -35,6 +36,7 @@ __all__ = [
     "Posterior",
     "RobustFit",
     "SiolibWarning",
+    "SolverPrograms",
     "bandit",
     "check_fit",
     "compare_fits",
@@ -58,6 +60,7 @@ __all__ = [
 _MODULES = {
     "decisions.decisions": ["Decisions"],
     "decisions.joining": ["concatenate"],
+    "discrete.solver": ["SolverPrograms"],
     "io.saved": ["load"],
     "io.tables.read": ["read_decisions", "read_programs"],
     "posterior.fit": ["fit_posterior"],

@@ -39,6 +39,11 @@ def compiled_for_sums(function: Function) -> Function:
     return _jit(function, _nrt=False, fastmath={"reassoc", "contract", "nsz"})
 
 
+def compiled_without_nan(function: Function) -> Function:
+    """`compiled_for_sums` for numbers that are never NaN, so that maxima need not wait either."""
+    return _jit(function, _nrt=False, fastmath={"reassoc", "contract", "nsz", "nnan"})
+
+
 def _jit(function: Function, **options: Any) -> Function:
     try:
         return cast(Function, _njit(function, cache=True, **options))

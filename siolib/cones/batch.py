@@ -140,6 +140,10 @@ def _normals(constraints: Constraints, batch: Ints, tight: Ints) -> Floats:
     return np.concatenate(parts, axis=1)
 
 
+def _never_changes(part: matrices.Matrix) -> bool:
+    return issparse(part) or part.strides[0] == 0 or bool(np.all(part == part[0]))
+
+
 class Cones:
     """Iterate for each distinct `Cone`, built on demand, with the decisions that have it.
 
@@ -193,6 +197,20 @@ class Cones:
         rows, free = counts(self.constraints, self.active)
         square = (rows == free) & (free * self.n <= 10 * matrices.BLOCK)
         return pinned(self.constraints, self.active, square, WELL_POSED)
+
+    @property
+    def outcomes(self) -> int:
+        """How many different decisions there are."""
+        return len(np.unique(self.active, axis=0))
+
+    @property
+    def has_one_matrix(self) -> bool:
+        """Does each outcome have one cone, whatever the program?"""
+        return _never_changes(self.constraints.A_ub) and _never_changes(self.constraints.A_eq)
+
+    @property
+    def has_one_program(self) -> bool:
+        return all(map(_never_changes, self.constraints))
 
     @property
     def fixed(self) -> Bools:

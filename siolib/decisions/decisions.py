@@ -18,16 +18,19 @@ from siolib.base.names import (
     row_labels,
 )
 from siolib.cones.batch import Cones
+from siolib.cones.solved import SolvedCones
 from siolib.decisions.noise import checked_noise
 from siolib.decisions.observations import Observations
 from siolib.programs.linear import LinearPrograms, Programs, as_programs, problems_of
+from siolib.programs.polyhedra import linear
 from siolib.programs.problems import Columns, Covariates, Problems, checked_groups, require_finite
 from siolib.solvers.matrices import Matrix, dense, once
 
 LOOKS_INTEGER = (
     "Every quantity is a whole number and some decisions leave a resource unused, as in a "
-    "knapsack. Integer programs are not modelled: the unused amount is read as a sign that "
-    "nothing else was worth having, not that nothing else fitted."
+    "knapsack. Integer programs are not modelled unless the items are marked, with integrality=1 "
+    "or a column 'integer': the unused amount is read as a sign that nothing else was worth "
+    "having, not that nothing else fitted."
 )
 
 
@@ -130,7 +133,7 @@ class Decisions:
 
     def _hold(self, data: Observations, kind: type[Programs]) -> None:
         self._data, self.resolution, self.noise = data, data.resolution, data.noise
-        self.programs = as_programs(Problems.of(data.programs), kind)
+        self.programs: Any = as_programs(Problems.of(data.programs), kind)
 
     @property
     def x(self) -> Floats:
@@ -231,6 +234,8 @@ def observations(data: Decisions) -> Observations:
 def plain_observations(data: Decisions) -> Observations:
     """Refuse what the paper's basic model does not have: noise and covariates."""
     seen = observations(data)
+    if isinstance(seen.cones(), SolvedCones):
+        linear(seen.programs, "This estimator")
     seen.require_vertices()
     seen.require_no_covariates()
     if seen.noise:
@@ -253,7 +258,7 @@ def problems_in(source: Programs | Decisions) -> Problems:
 
 def looks_integer(cones: Cones, x: Floats) -> bool:
     """Whole quantities, beside a slack resource that a fraction of an item could have used."""
-    if np.any(x != np.round(x)):
+    if isinstance(cones, SolvedCones) or np.any(x != np.round(x)):
         return False
     A, b, _, _, _, upper = cones.constraints
     slack = ~cones.active[:, : b.shape[1]] & np.isfinite(b)

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy.optimize import linprog
-from scipy.sparse import csr_array, issparse
+from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from siolib.base.arrays import Bools, Floats, Ints, unit
@@ -19,8 +19,7 @@ from siolib.cones.cone import TIE_TOLERANCE, Cone
 from siolib.decisions.observations import Observations
 from siolib.decisions.recession import Recession, null_part, recession, shifts
 from siolib.decisions.unseen import PROGRAMS_TRIED, fixed_items, how_to_read
-from siolib.programs.polyhedra import is_knapsack
-from siolib.solvers.matrices import Matrix
+from siolib.programs.polyhedra import Polyhedra, is_knapsack
 
 MOVES = 1e-6  # the least part of a direction that counts, as a share of its largest
 MOST_CONTRASTS = 500
@@ -235,12 +234,9 @@ def _apart(data: Observations, unseen: Floats) -> Bools:
     return is_tied & (2 * sizes[market] <= sizes.sum())
 
 
-def count_outcomes(data: Observations) -> int:
-    return len(np.unique(data.located.active, axis=0))
-
-
 def are_alike(data: Observations) -> bool:
-    return (count_outcomes(data) == 1 and has_one_matrix(data)) or not np.ptp(data.x, axis=0).any()
+    cones = data.cones()
+    return (cones.outcomes == 1 and cones.has_one_matrix) or not np.ptp(data.x, axis=0).any()
 
 
 def _one_sided(data: Observations) -> tuple[Bools, Bools]:
@@ -262,24 +258,12 @@ def _one_sided(data: Observations) -> tuple[Bools, Bools]:
     return is_open[:n], is_open[n:]
 
 
-def has_one_matrix(data: Observations) -> bool:
-    A_ub, _, A_eq, *_ = data.cones().constraints
-    return _never_changes(A_ub) and _never_changes(A_eq)
-
-
-def has_one_program(data: Observations) -> bool:
-    return all(map(_never_changes, data.cones().constraints))
-
-
-def _never_changes(part: Matrix) -> bool:
-    return issparse(part) or part.strides[0] == 0 or bool(np.all(part == part[0]))
-
-
 def _has_unbounded_program(data: Observations) -> bool:
     """A feasible set is bounded when the normals of all its constraints span every direction."""
-    if all(np.isfinite(bound).all() for bound in data.programs.bounds):
+    has_bounds = all(np.isfinite(bound).all() for bound in data.programs.bounds)
+    if has_bounds or not isinstance(data.programs, Polyhedra):
         return False
-    tried = 1 if has_one_program(data) else min(len(data), PROGRAMS_TRIED)
+    tried = 1 if data.cones().has_one_program else min(len(data), PROGRAMS_TRIED)
     for t in np.linspace(0, len(data) - 1, tried, dtype=int):
         one = data.cones().constraints.take(t).densified()
         if is_knapsack(one):  # bounded, and common enough to spare an n by n cone

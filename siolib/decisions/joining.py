@@ -29,7 +29,8 @@ def concatenate(batches: Iterable[Decisions]) -> Decisions:
 
     own = [part.programs for part in parts]
     if (programs := own[0].joined(own)) is None:
-        programs = _programs(list(map(linear, own)), len(batches[0].feature_names))
+        polyhedra = [linear(each, "concatenate", or_integer=True) for each in own]
+        programs = _programs(polyhedra, len(batches[0].feature_names))
     if any(part.programs.names.decisions for part in parts):
         programs = programs.with_names(decisions=tuple(x for b in batches for x in b.labels))
     kinds = zip(*(part.covariates for part in parts), strict=True)
@@ -76,7 +77,9 @@ def _programs(batches: list[Polyhedra], features: int) -> ForwardProblem:
         for what in ("items", "inequalities", "equalities")
         if len({getattr(own, what) for own in names}) == 1
     }
-    programs = LinearPrograms(*rows, bounds=bounds, sense=batches[0].sense)
+    whole = np.vstack([batch.integrality for batch in batches])
+    marks = whole if whole.any() else None
+    programs = LinearPrograms(*rows, bounds=bounds, sense=batches[0].sense, integrality=marks)
     return problems_of(programs).programs.with_names(**shared)
 
 

@@ -1,6 +1,7 @@
 """Decisions as the estimators take them: checked, and located in their feasible sets."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from siolib.base.arrays import Bools, Floats, Ints, first, read_only, unit
 from siolib.base.errors import InputError
 from siolib.base.names import counted, listed
 from siolib.cones.batch import Cones
+from siolib.cones.solved import SolvedCones
 from siolib.decisions.noise import ESTIMATE, Measured, Noise, measure
 from siolib.programs.forward import ForwardProblem, Located
 from siolib.programs.polyhedra import linear
@@ -16,6 +18,11 @@ from siolib.programs.vertices import BUDGET_HINT, DIMINISHING_HINT, ROUNDING_HIN
 from siolib.solvers.highs import RESCALE_HINT
 from siolib.solvers.matrices import is_shared
 from siolib.solvers.simplex import Boxed, optima
+
+BETWEEN_HINT = (
+    "No objective explains a decision that lies between other feasible ones, since one of those is "
+    "always as good. fit_robust and fit_moments allow for a few."
+)
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +43,7 @@ class Observations:
     ) -> "Observations":
         measured, sd = None, 0.0
         if noise:
-            measured = measure(linear(problems.programs), x, noise)
+            measured = measure(linear(problems.programs, "noise="), x, noise)
             x = measured.vertex
             # The nearest vertices understate noise that is large.
             sd = measured.typical_sd(measured.misfit(x)) if isinstance(noise, str) else noise
@@ -95,6 +102,16 @@ class Observations:
     def cones(self) -> Cones:
         return self.programs.cones(self.located)
 
+    @cached_property
+    def is_vertex(self) -> Bools:
+        """(T,) Is each decision the only optimum under some objective?"""
+        cones, found = self.cones(), self.located.is_vertex
+        return found & cones.explainable() if isinstance(cones, SolvedCones) else found
+
+    @property
+    def off_vertex_hint(self) -> str:
+        return BETWEEN_HINT if isinstance(self.cones(), SolvedCones) else ROUNDING_HINT
+
     def explained_by(self, gains: Floats, margin: float = 0.0) -> Bools:
         """See `Decisions.explained_by`. There is a row of gains for each decision."""
         if (measured := self.measured) is None:
@@ -137,7 +154,7 @@ class Observations:
     def require_vertices(self) -> None:
         """Refuse what a random objective cannot produce: a decision off a vertex."""
         self.require_matched_units()
-        if not (off := ~self.located.is_vertex).any():
+        if not (off := ~self.is_vertex).any():
             return
         rounded = f", even allowing for rounding to {self.resolution:g}" if self.resolution else ""
         names, A, hints = self.programs.names, self.cones().constraints.A_ub, self.assumed
@@ -146,8 +163,8 @@ class Observations:
         problem = (
             f"The quantities of {names.place(*first(off))} are not at a vertex of the feasible "
             f"set{rounded} ({off.sum():,} of {len(self):,} decisions are not), and a random "
-            f"objective picks only vertices. {ROUNDING_HINT} Otherwise a constraint or a bound "
-            "may be missing."
+            f"objective picks only vertices. {self.off_vertex_hint} Otherwise a constraint or a "
+            "bound may be missing."
         )
         if off.mean() > 0.5:
             hints = *hints, DIMINISHING_HINT

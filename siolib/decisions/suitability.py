@@ -2,13 +2,16 @@
 
 import numpy as np
 
+from siolib.base.errors import warn
 from siolib.base.fits import Finding
+from siolib.cones.solved import SolvedCones
 from siolib.decisions.observations import Observations
 from siolib.programs.vertices import DIMINISHING_HINT
 
 SIGNIFICANT = 4.0  # standard errors
 NOTABLE = 0.2  # of all that the vertices hold
 MANY = 0.05  # of the decisions
+MOVE_SECONDS = 5e-8  # of one item of one objective, at the least
 
 
 def off_the_vertices(data: Observations) -> list[str]:
@@ -24,6 +27,18 @@ def off_the_vertices(data: Observations) -> list[str]:
         "The quantities are not near vertices: they lie well inside their bounds, where noise "
         f"would scatter them on both sides. The fit is not to be trusted. {DIMINISHING_HINT}"
     ]
+
+
+def warn_if_slow(data: Observations, sweeps: int) -> None:
+    each = MOVE_SECONDS * len(data.items)
+    if isinstance(cones := data.cones(), SolvedCones):
+        each += cones.seconds_per_solve()
+    if (hours := sweeps * len(data) * each / 3600) >= 1:
+        warn(
+            f"This posterior will take hours, perhaps {hours:,.0f} of one core or more: each of "
+            f"{len(data):,} decisions needs some {sweeps:,} moves, of {1000 * each:.2g} ms each. "
+            "fit_moments needs only about a hundred solves a decision. Or fit a sample."
+        )
 
 
 def revealing_nothing(data: Observations) -> list[Finding]:

@@ -46,8 +46,10 @@ def _lines(cones: Cones) -> Iterator[Floats]:
 
 def opens(programs: ForwardProblem, directions: Floats) -> bool:
     """Could adding its row of `directions`, (T, n) or (1, n), change any program's decision?"""
-    if not directions.any() or not isinstance(programs, Polyhedra):
+    if not directions.any():
         return False
+    if not isinstance(programs, Polyhedra) or programs.integrality.any():
+        return _opens_by_solving(programs, directions)
     varies, A, kinds = programs.varies, programs.dense.A_eq, np.arange(len(programs))
     left, least = directions * varies, 1e-6 * np.abs(directions).max()
     if is_shared(A):  # then only the items on offer differ
@@ -64,6 +66,15 @@ def opens(programs: ForwardProblem, directions: Floats) -> bool:
     data = Observations.of(Problems.of(few), any_vertices(few, Boxed.of(few.dense)))
     seen = (seen_part(left[suspects[rows]], cone.lines) for cone, rows in data.cones())
     return any(np.abs(part).max() > least for part in seen)
+
+
+def _opens_by_solving(programs: ForwardProblem, directions: Floats) -> bool:
+    """Does the best decision under a direction gain more than that under its opposite?"""
+    rows = np.unique(np.linspace(0, len(programs) - 1, PROGRAMS_TRIED, dtype=int))
+    few, gains = programs.take(rows), directions[rows % len(directions)]
+    best, worst = few.optima(gains), few.optima(-gains)
+    gaps, sizes = (np.sum(terms, axis=1) for terms in (gains * (best - worst), abs(gains * best)))
+    return not np.all(gaps <= 1e-6 * (sizes + np.abs(gains).max()))
 
 
 def seen_basis(unseen: Floats) -> Floats:

@@ -28,6 +28,14 @@ Draws = dict[str, Floats]
 OF_NO_ITEM, OF_TASTES = -1, -2  # in `Law.item_of`; the second is a random coefficient's spread
 
 
+class Normals(NamedTuple):
+    """S normal laws, and what reweights points (S, ·, n) from each into a law of objectives."""
+
+    means: Floats
+    covariances: Floats
+    log_ratio: Callable[[Floats], Floats]
+
+
 class Predictive(ABC):
     """One program's objective to maximise, over n items: a law for each of `count` draws."""
 
@@ -48,6 +56,10 @@ class Predictive(ABC):
         All laws use the same (S, ·) `uniforms`, so their errors are alike.
         """
         raise InputError("This family gives no likelihood for each draw.")
+
+    def normals(self, rng: Rng, chosen: Ints, centre: Floats) -> Normals:
+        """Stand-ins for the chosen laws, in a cone whose unit objectives have about this mean."""
+        raise InputError("This family cannot score decisions that only a solver knows.")
 
     def visit(self, rng: Rng, walker: Walker, draw: Ints, steps: int) -> Floats:
         """The vertices of a chain over one noisy decision's objective, and its law, `draw[0]`."""

@@ -18,7 +18,7 @@ from siolib.decisions.decisions import Decisions, observations
 from siolib.decisions.identification import Identification
 from siolib.decisions.noise import ESTIMATE, misfits
 from siolib.decisions.observations import Observations
-from siolib.decisions.suitability import off_the_vertices, revealing_nothing
+from siolib.decisions.suitability import off_the_vertices, revealing_nothing, warn_if_slow
 from siolib.decisions.unseen import require_trade_offs
 from siolib.families.family import Draws, Family, Model, Sampler, family_named
 from siolib.families.linear import Terms
@@ -33,6 +33,7 @@ USUAL_BYTES = 2e8  # of all draws
 WARM_UP_SHARE = 0.2  # of each chain, which is dropped
 MOVES_PER_CHAIN = 1_500_000_000  # the default cap, a few minutes' work
 FAIR_CHANCE = 10_000  # sweeps, towards which a large model gets up to four times that work
+USUAL_SWEEPS = 2000  # of a chain, for a guess at the time
 LEAST_KEPT = 20  # draws a chain, below which an interrupted fit has nothing to show
 
 
@@ -82,7 +83,6 @@ def fit_posterior(
     Ctrl-C returns the draws so far, with a warning and `interrupted` set, once there are enough.
     """
     seen = observations(data)
-    seen.require_vertices()
     chosen = family_named(family)
     options: dict[str, Any] = {} if kappa_bounds is None else {"kappa_bounds": kappa_bounds}
     if options and "kappa_bounds" not in chosen.takes:
@@ -95,6 +95,9 @@ def fit_posterior(
         draws = whole_number(draws, "draws")
         if max_sweeps is not None:
             raise InputError("Give draws or max_sweeps, not both: draws fixes the length.")
+    planned = draws or min(USUAL_SWEEPS, whole_number(max_sweeps or USUAL_SWEEPS, "max_sweeps"))
+    warn_if_slow(seen, chains * planned)
+    seen.require_vertices()
     terms = Terms.of(seen, intercepts, random, signs)
     ignored = _beyond(chosen, seen, terms)
     with one_blas_thread:

@@ -11,6 +11,7 @@ from siolib.base.compute import all_cores, progress_bar
 from siolib.base.errors import InputError, silenced, warn
 from siolib.base.names import counted
 from siolib.cones.cone import Cone
+from siolib.cones.solved import SolvedCone
 from siolib.decisions.noise import ESTIMATE
 from siolib.decisions.observations import Observations
 from siolib.families.family import Predictive, pooled
@@ -50,7 +51,7 @@ def log_scores(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> F
             found = _log_density(rngs[t], data, t, sd, law, columns)
         else:
             # Decisions that share an estimate share its error too, so it must be smaller.
-            found = law.estimate(rngs[t], cone, TARGET_ERROR / math.sqrt(len(rows)))
+            found = _estimate(rngs[t], law, cone, TARGET_ERROR / math.sqrt(len(rows)))
         scores[rows], errors[rows] = found
         return len(rows)
 
@@ -69,6 +70,12 @@ def log_scores(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> F
             "and do not compare fits by such decisions."
         )
     return scores
+
+
+def _estimate(rng: Rng, law: Predictive, cone: Cone, target: float) -> tuple[float, float]:
+    if isinstance(cone, SolvedCone):
+        return cone.estimate(rng, law, target)
+    return law.estimate(rng, cone, target)
 
 
 def distinct_jobs(
@@ -97,9 +104,8 @@ def _error_from_the_draws(
     for quarter in np.array_split(np.arange(max(count, 4)) % count, 4):
         draws = {name: pooled(values)[None, quarter] for name, values in fit.draws.items()}
         with silenced():
-            found.append(
-                fit.law.predictive(draws, one)(0).estimate(rng, cone, WARNING_ERROR / 2)[0]
-            )
+            law = fit.law.predictive(draws, one)(0)
+            found.append(_estimate(rng, law, cone, WARNING_ERROR / 2)[0])
     return float(np.std(found, ddof=1)) / 2
 
 

@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
-from siolib.base.arrays import Floats, Rows, as_floats, first, read_only, row_numbers
+from siolib.base.arrays import Bools, Floats, Rows, as_floats, first, read_only, row_numbers
 from siolib.base.errors import InputError
 from siolib.base.names import Names, Row, counted, item_labels, require_one_order, row_labels
 from siolib.programs.forward import sign_of
@@ -61,6 +61,8 @@ class LinearPrograms(Programs):
         b_ub, b_eq: (m,) or (T, m). An infinite b_ub switches its row off.
         bounds: The tuple (lower, upper), each None, a scalar, (n,) or (T, n).
         sense: "max" or "min". Every objective is in this sense: costs when it is "min".
+        integrality: 1 for an item that comes in whole numbers, and otherwise 0: a scalar, (n,) or
+            (T, n).
 
     When every part is shared there is one program, which serves any number of decisions.
     The attributes of the same names, and `lower` and `upper`, always have the leading axis T,
@@ -76,6 +78,7 @@ class LinearPrograms(Programs):
         *,
         bounds: tuple[ArrayLike | None, ArrayLike | None] | None = (0, None),
         sense: str = "max",
+        integrality: ArrayLike | None = None,
     ) -> None:
         sign_of(sense)
         stored = Constraints(
@@ -92,17 +95,26 @@ class LinearPrograms(Programs):
         polyhedra = Polyhedra(count, n, sense, names, stored)
         polyhedra.require_room(count, n)
         check_values(stored)
+        if integrality is not None:
+            from siolib.discrete.integer import with_integrality
+
+            polyhedra = with_integrality(polyhedra, integrality)
         self._problems = Problems.of(polyhedra)
 
     @classmethod
     def budget(
-        cls, prices: ArrayLike, budgets: ArrayLike, upper: ArrayLike | None = None
+        cls,
+        prices: ArrayLike,
+        budgets: ArrayLike,
+        upper: ArrayLike | None = None,
+        *,
+        integrality: ArrayLike | None = None,
     ) -> "LinearPrograms":
         """Maximise c·x subject to prices·x <= budget and 0 <= x <= upper.
 
         `prices` is (T, n) or (n,), and `budgets` is (T,) or a scalar.
         """
-        labels = common_labels(prices=prices, upper=upper)
+        labels = common_labels(prices=prices, upper=upper, integrality=integrality)
         index = row_labels(
             prices=None if isinstance(prices, pd.Series) else prices, budgets=budgets
         )
@@ -114,7 +126,8 @@ class LinearPrograms(Programs):
             )
         prices, budgets = np.atleast_2d(prices), np.atleast_1d(budgets)
         common_size({"prices": len(prices), "budgets": len(budgets)}, "decisions")
-        programs = cls(prices[:, None, :], budgets[:, None], bounds=(0, upper))
+        rows = prices[:, None, :], budgets[:, None]
+        programs = cls(*rows, bounds=(0, upper), integrality=integrality)
         named = programs._polyhedra.with_names(
             labels=labels, index=index, inequalities=(Row("budget"),)
         )
@@ -151,8 +164,13 @@ class LinearPrograms(Programs):
         return self._polyhedra.compact.upper
 
     @property
+    def integrality(self) -> Bools:
+        """(T, n) Which items come in whole numbers."""
+        return self._polyhedra.integrality
+
+    @property
     def _polyhedra(self) -> Polyhedra:
-        return linear(self._problems.programs)
+        return linear(self._problems.programs, or_integer=True)
 
 
 Kind = TypeVar("Kind", bound=Programs)

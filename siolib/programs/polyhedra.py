@@ -57,6 +57,11 @@ class Polyhedra(ForwardProblem):
         shape = self.count, self.n
         return np.broadcast_to(self.stored.lower, shape), np.broadcast_to(self.stored.upper, shape)
 
+    @property
+    def integrality(self) -> Bools:
+        """(T, n) The items that come in whole numbers."""
+        return np.broadcast_to(False, (self.count, self.n))
+
     def describe(self) -> str:
         parts, names = self.stored, self.names
         rows: list[str] = []
@@ -110,10 +115,10 @@ class Polyhedra(ForwardProblem):
         return Constraints(A_ub.reshape(-1, n), b_ub, A_eq.reshape(-1, n), b_eq, lower, upper)
 
 
-def linear(programs: ForwardProblem) -> Polyhedra:
+def linear(programs: ForwardProblem, what: str = "This", or_integer: bool = False) -> Polyhedra:
     """For work that reads the constraints themselves."""
-    if not isinstance(programs, Polyhedra):
-        raise InputError(f"This needs linear programs, and these {programs.describe()}.")
+    if not isinstance(programs, Polyhedra) or (programs.integrality.any() and not or_integer):
+        raise InputError(f"{what} needs linear programs, and these {programs.describe()}.")
     return programs
 
 

@@ -104,7 +104,7 @@ def _vocabulary(setting: Problems) -> tuple[dict[str, list[Target]], dict[str, l
         full = {"lower": [Target("lower")], "upper": [Target("upper")]}
         sides = {"ub": programs.names.inequalities, "eq": programs.names.equalities}
     for side, rows in sides.items():
-        count = getattr(linear(programs).stored, f"b_{side}").shape[1]
+        count = getattr(linear(programs, or_integer=True).stored, f"b_{side}").shape[1]
         if not rows and (side, count) == ("ub", 1):
             rows = (Row("budget"),)
         for k, row in enumerate(rows or ()):
@@ -135,7 +135,7 @@ def values(setting: Problems, target: Target) -> Floats:
     """(T, n) for what each item has, and otherwise (T,)."""
     if target.part in ("features", "context"):
         return getattr(setting.covariates, target.part).values[..., target.position]
-    whole = getattr(linear(setting.programs).dense, target.part)
+    whole = getattr(linear(setting.programs, or_integer=True).dense, target.part)
     return whole if target.part in ("lower", "upper") else target.sign * whole[:, target.position]
 
 
@@ -199,7 +199,7 @@ def _with(setting: Problems, target: Target, new: Floats) -> Problems:
         whole[..., target.position] = new
         part = {target.part: columns._replace(values=read_only(whole))}
         return replace(setting, covariates=setting.covariates._replace(**part))
-    programs, whole = linear(setting.programs), new
+    programs, whole = linear(setting.programs, or_integer=True), new
     if target.part not in ("lower", "upper"):
         old = getattr(programs.stored, target.part)
         stays_shared = (issparse(old) or len(old) == 1) and np.all(new == new[0])

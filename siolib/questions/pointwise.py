@@ -10,6 +10,7 @@ from siolib.base.compute import all_cores, progress_bar
 from siolib.base.errors import InputError, silenced
 from siolib.base.limits import MOST_DRAW_BYTES
 from siolib.cones.cone import Cone
+from siolib.cones.solved import SolvedCones
 from siolib.decisions.observations import Observations
 from siolib.families.family import pooled
 from siolib.families.linear import MOST_DRAWS
@@ -32,10 +33,10 @@ class Pointwise(NamedTuple):
 def pointwise(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> Pointwise:
     """A few samples, the same under every draw, show well how a decision's probability changes
     between draws. Its level comes from the log score, which is its mean."""
-    if data.noise:
+    if data.noise or isinstance(data.cones(), SolvedCones):
         raise InputError(
-            "Decisions with noise have no likelihood for each draw. Compare their fits on "
-            "held-out decisions, with compare_fits."
+            f"Decisions {'with noise' if data.noise else 'that only a solver knows'} have no "
+            "likelihood for each draw. Compare their fits on held-out decisions, with compare_fits."
         )
     chains, length = next(iter(fit.draws.values())).shape[:2]
     every = -(-length // max(int(MOST_NUMBERS / chains / data.x.size), LEAST_DRAWS))

@@ -1,6 +1,7 @@
 """The cones of the decisions seen so far, as facets: all of a cone's, or those found to matter."""
 
 import hashlib
+from collections.abc import Callable
 
 import numpy as np
 from scipy.sparse import csr_array, vstack
@@ -11,8 +12,8 @@ from siolib.base.names import counted
 from siolib.cones.batch import NOISE, counts
 from siolib.cones.cone import TIE_TOLERANCE, Cone
 from siolib.cones.facets import Facets
+from siolib.cones.solved import SolvedCone, SolvedCones
 from siolib.decisions.observations import Observations
-from siolib.programs.vertices import ROUNDING_HINT
 from siolib.solvers.highs import Highs
 from siolib.solvers.matrices import Constraints
 
@@ -22,11 +23,11 @@ MOST_EXTRA_RAYS = 12  # with more, finding that there are too many would itself 
 
 
 def off_vertex_notes(data: Observations) -> list[str]:
-    if not (off := ~data.located.is_vertex).any():
+    if not (off := ~data.is_vertex).any():
         return []
     return [
         f"Not at a vertex, and so counted as unexplained: {counted(off.sum(), 'decision')}, such "
-        f"as {data.programs.names.place(*first(off))}. {ROUNDING_HINT}"
+        f"as {data.programs.names.place(*first(off))}. {data.off_vertex_hint}"
     ]
 
 
@@ -47,10 +48,11 @@ class Unlisted:
     def __init__(self, cone: Cone) -> None:
         self._inverse, self._tableau = _sparse(cone.inverse), _sparse(cone.tableau)
 
-    def worst_facet(self, c: Floats, highs: Highs) -> Floats:
+    def worst_facet(self, c: Floats) -> Floats:
         """Inward normals are y'·inverse with y >= 0 and y'·tableau >= 0; facets are extreme y."""
         rank, extra = self._tableau.shape
         rows = -self._tableau.T.toarray(), np.zeros(extra), np.ones((1, rank)), np.ones(1)
+        highs = Highs()
         highs.load(Constraints(*rows, np.zeros(rank), np.full(rank, np.inf)), "a decision's cone")
         return unit(highs.solve(-(self._inverse @ c)) @ self._inverse)
 
@@ -61,7 +63,7 @@ class Evidence:
     def __init__(self, n: int) -> None:
         self.n = n
         self.cone_of: list[int] = []  # for each decision: a cone's number, OFF_VERTEX or FORCED
-        self.unlisted: dict[int, Unlisted] = {}
+        self.unlisted: dict[int, Callable[[Floats], Floats]] = {}  # each gives a facet against c
         self._numbers: dict[bytes, int] = {}
         self._blocks: list[csr_array] = []  # facets, cone by cone
         self._sizes: list[int] = []
@@ -72,7 +74,7 @@ class Evidence:
         return len(self._sizes)
 
     def add(self, data: Observations) -> None:
-        cones, on_vertex = data.cones(), data.located.is_vertex
+        cones, on_vertex = data.cones(), data.is_vertex
         cone_of, simple = np.full(len(data), OFF_VERTEX), cones.simple & on_vertex
         leaders = np.isin(np.arange(len(data)), cones.leader[simple])
         entries = self.n * int(np.sum(counts(cones.constraints, cones.active[leaders])[1] + 1))
@@ -81,6 +83,9 @@ class Evidence:
             cone_of[batch.decisions] = self._store(*batch.facets())
         cone_of[simple] = cone_of[cones.leader[simple]]
         for rows in cones.groups(on_vertex & ~simple):
+            if isinstance(cones, SolvedCones):
+                cone_of[rows] = self._number_solved(cones.cone(rows[0]))
+                continue
             # Building a cone is slow, and a learner meets the same ones again and again.
             if (key := _digest(*cones.generators(rows[0]))) not in self._numbers:
                 self._numbers[key] = self._number(cones.cone(rows[0]))
@@ -102,9 +107,9 @@ class Evidence:
         if not self.unlisted:
             return False
         facets = self.facets()
-        seems, highs, cuts = facets.explained(c), Highs(), {}
-        for k, cone in self.unlisted.items():
-            if seems[k] and (normal := cone.worst_facet(c, highs)) @ c <= TIE_TOLERANCE:
+        seems, cuts = facets.explained(c), {}
+        for k, cut in self.unlisted.items():
+            if seems[k] and (normal := cut(c)) @ c <= TIE_TOLERANCE:
                 cuts[k] = normal
                 self._sizes[k] += 1
         if cuts:
@@ -144,9 +149,18 @@ class Evidence:
             is_worth_trying = cone.tableau.shape[1] <= MOST_EXTRA_RAYS
             normals = cone.facets(MOST_LISTED) if is_worth_trying else None
             if normals is None:
-                self.unlisted[len(self)] = unlisted = Unlisted(cone)
-                normals = unlisted.worst_facet(cone.rays.sum(axis=0), Highs())[None]
-            self._numbers[key] = len(self)
-            self._blocks.append(_sparse(normals))
-            self._sizes.append(len(normals))
+                self.unlisted[len(self)] = cut = Unlisted(cone).worst_facet
+                normals = cut(cone.rays.sum(axis=0))[None]
+            self._numbers[key] = self._append(normals)
         return self._numbers[key]
+
+    def _number_solved(self, cone: SolvedCone) -> int:
+        if not len(normals := cone.some_facets()):
+            return FORCED
+        self.unlisted[len(self)] = cone.cut
+        return self._append(normals)
+
+    def _append(self, normals: Floats) -> int:
+        self._blocks.append(_sparse(normals))
+        self._sizes.append(len(normals))
+        return len(self) - 1

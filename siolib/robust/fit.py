@@ -18,7 +18,6 @@ from siolib.decisions.decisions import Decisions, observations
 from siolib.decisions.observations import Observations
 from siolib.decisions.suitability import off_the_vertices
 from siolib.decisions.unseen import how_to_read, seen_part, unseen_directions
-from siolib.programs.vertices import ROUNDING_HINT
 from siolib.robust.evidence import FORCED, OFF_VERTEX, Evidence, off_vertex_notes
 from siolib.robust.noisy import NoisyFit
 from siolib.robust.region import ranges_alone, ranges_together
@@ -112,7 +111,7 @@ def _fit(data: Observations, rng: Rng) -> RobustFit:
     kind = np.array(evidence.cone_of)
     if not len(evidence):
         problem = "No decision is at a vertex that had an alternative, so they reveal nothing."
-        raise InputError(f"{problem} {ROUNDING_HINT}" if OFF_VERTEX in kind else problem)
+        raise InputError(f"{problem} {data.off_vertex_hint}" if OFF_VERTEX in kind else problem)
     with one_blas_thread:
         c, rivals = best_objective(rng, evidence)
     unseen = unseen_directions(data)

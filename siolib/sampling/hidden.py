@@ -8,6 +8,7 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Ints, Rng, unit
 from siolib.cones.packing import PackedCones, pack, starting_multipliers
+from siolib.cones.solved import SolvedCones, WithinCuts
 from siolib.decisions.noise import ESTIMATE, Measured
 from siolib.decisions.observations import Observations
 from siolib.programs.polyhedra import linear
@@ -61,7 +62,7 @@ class NearObservations:
             self.walker = self.walker._replace(sd=sd)
 
 
-Hidden = InCones | NearObservations
+Hidden = InCones | NearObservations | WithinCuts
 
 
 def walker_at(rng: Rng, boxed: Boxed, x: Floats, sd: float, side: Ints) -> Walker:
@@ -76,8 +77,10 @@ class Starter:
     def __init__(self, data: Observations) -> None:
         self.cones: PackedCones | None = None
         self._start: Callable[[Rng], Hidden]
-        if data.measured is None:
-            self.cones = pack(data.cones(), *data.x.shape)
+        if isinstance(cones := data.cones(), SolvedCones):
+            self._start = cones.start
+        elif data.measured is None:
+            self.cones = pack(cones, *data.x.shape)
             self._start = partial(InCones, self.cones)
         else:
             noise = data.measured, data.noise_sd, data.noise == ESTIMATE
@@ -87,7 +90,9 @@ class Starter:
         return self._start(rng)
 
 
-def noise_work(data: Observations) -> int:
-    """What noise adds to the move of one item."""
-    m = data.cones().constraints.row_count
-    return 4 + (m + 1) * len(data.items) // 10 if data.noise else 0
+def extra_work(data: Observations) -> int:
+    """What noise, or a solver's check, adds to the move of one item."""
+    cones, n = data.cones(), len(data.items)
+    if isinstance(cones, SolvedCones):
+        return 2 if data.programs.is_quick else 2 + 400 // n
+    return 4 + (cones.constraints.row_count + 1) * n // 10 if data.noise else 0

@@ -11,6 +11,7 @@ import numpy as np
 from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.compute import compiled, compiled_in_place
 from siolib.cones.packing import PackedCones
+from siolib.cones.solved import WithinCuts
 from siolib.families.family import Sampler
 from siolib.families.gaussian.collapsed import Fixed, State, move_items
 from siolib.families.gaussian.parameters import Design, Parameters, Space
@@ -42,6 +43,7 @@ class GaussianChain(Sampler):
         k = space.inward.shape[1]
         if isinstance(source, Exact):
             self.walls, self._unlisted, start = source.walls, source.unlisted, source.inside
+            self.hidden: InCones | NearObservations | None
             self.hidden = InCones(source.packed, rng) if source.packed else None
         else:
             self.walls, self.hidden, start = empty_walls(source.walker.boxed, k), source, source.c
@@ -95,6 +97,27 @@ class GaussianChain(Sampler):
             noisy_sweep(self.rng, hidden.walker._replace(c=z), inward @ pull, pulls, self.walls)
             hidden.move_sd()
             self.y = inward.T @ z.T
+
+
+class SolvedChain(Sampler):
+    """For cones that only a solver knows. It would have to check a joint move for all decisions."""
+
+    hidden: WithinCuts
+
+    def __init__(self, space: Space, design: Design, hidden: WithinCuts, rng: Rng) -> None:
+        self.space, self.hidden, self.parameters = space, hidden, Parameters(design, rng)
+        self.y = space.inward.T @ hidden.c.T
+
+    def row(self) -> Floats:
+        return self.parameters.row()
+
+    def sweep(self) -> None:
+        own, (inward, outward) = self.parameters, self.space
+        means, pull = own.means(), own.precision @ inward.T
+        z = self.hidden.move_normal(self.y.T @ outward.T, inward @ pull, (self.y - means).T @ pull)
+        self.y = inward.T @ z.T
+        own.move_own_tastes(self.y - means)
+        self.y *= own.move(self.y)
 
 
 @compiled

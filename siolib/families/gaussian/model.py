@@ -9,23 +9,19 @@ from siolib.base.errors import InputError
 from siolib.base.fits import Caveat, Finding, Limit
 from siolib.base.names import listed, number_names
 from siolib.cones.packing import pack
-from siolib.decisions.identification import (
-    Identification,
-    are_alike,
-    count_outcomes,
-    has_one_matrix,
-)
+from siolib.cones.solved import SolvedCones, WithinCuts
+from siolib.decisions.identification import Identification, are_alike
 from siolib.decisions.observations import Observations
 from siolib.decisions.unseen import fixed_items
 from siolib.families.family import Draws, Family, Law, Model, Sampler, pooled
-from siolib.families.gaussian.chain import Exact, GaussianChain
+from siolib.families.gaussian.chain import Exact, GaussianChain, SolvedChain
 from siolib.families.gaussian.hmc import Cones, HamiltonianChain
 from siolib.families.gaussian.law import GaussianLaw
 from siolib.families.gaussian.parameters import Design, Space, natural_units
 from siolib.families.gaussian.walls import list_walls, simplicial_cones
 from siolib.families.linear import Predictors, Terms, far_context
 from siolib.programs.problems import group_names
-from siolib.sampling.hidden import NearObservations, Starter, noise_work
+from siolib.sampling.hidden import NearObservations, Starter, extra_work
 
 MOST_ITEMS = 200
 MOST_EFFECTS = 200_000  # groups times items
@@ -55,8 +51,10 @@ class GaussianModel(Model):
         self.about += terms.describe(names[0])
 
         k, size = len(self.space.inward.T), len(self.design.constants)
-        self.work = 5000 + int(T * n * (0.8 + (k + size + r * r) / 40 + noise_work(data) / 4))
-        self._source = self._few_cones() or (Starter(data) if data.noise else self._exact())
+        self.work = 5000 + int(T * n * (0.8 + (k + size + r * r) / 40 + extra_work(data) / 4))
+        self.in_python = not isinstance(data.cones(), SolvedCones)  # a solver stays in this process
+        is_listed = self.in_python and not data.noise
+        self._source = (self._few_cones() or self._exact()) if is_listed else Starter(data)
         if isinstance(self._source, list):
             self.work, self.first_check, self.in_python = 4 * self.work, FIRST_CHECK, False
         if isinstance(self._source, Exact):
@@ -68,6 +66,8 @@ class GaussianModel(Model):
         if isinstance(self._source, list):
             return HamiltonianChain(self._source, self.design, rng)
         source = self._source if isinstance(self._source, Exact) else self._source(rng)
+        if isinstance(source, WithinCuts):
+            return SolvedChain(self.space, self.design, source, rng)
         assert isinstance(source, Exact | NearObservations)
         return GaussianChain(self.space, self.design, source, rng)
 
@@ -81,7 +81,7 @@ class GaussianModel(Model):
         """For HMC, where that is the quicker sampler."""
         p, k, T = self.design.features.shape
         count = p + k * len(self.design.constants)
-        if self.data.noise or k > MOST_FOR_HMC or count > 5 * MOST_FOR_HMC or count * k * T > 2e7:
+        if k > MOST_FOR_HMC or count > 5 * MOST_FOR_HMC or count * k * T > 2e7:
             return []
         cones = simplicial_cones(self.data, max(FEW_CONES, T // DECISIONS_PER_CONE))
         return [(facets @ self.space.outward, rows) for facets, rows in cones]
@@ -146,9 +146,9 @@ class GaussianModel(Model):
     def findings(self, account: Identification, draws: Draws) -> list[Finding]:
         data, found = account.data, far_context(self.predictors)
         found += _against_their_signs(self.law.feature_names, self.predictors.terms, draws)
-        k, outcomes = self.space.inward.shape[1], count_outcomes(data)
+        k, outcomes = self.space.inward.shape[1], data.cones().outcomes
         unknowns, row = k * (k + 3) // 2 - 1, np.arange(len(self.law.item_of()))
-        is_varied = data.covariates.labels or not has_one_matrix(data) or are_alike(data)
+        is_varied = data.covariates.labels or not data.cones().has_one_matrix or are_alike(data)
         if outcomes <= unknowns and not is_varied:
             note = (
                 f"These programs show {outcomes} different decisions, too few for the {unknowns} "

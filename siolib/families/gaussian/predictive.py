@@ -9,7 +9,7 @@ from scipy.special import ndtri
 from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.compute import compiled
 from siolib.cones.cone import Cone
-from siolib.families.family import Predictive
+from siolib.families.family import Normals, Predictive
 from siolib.families.gaussian.chain import move_objective
 from siolib.families.gaussian.probability import Frames, cone_probability
 from siolib.families.gaussian.tastes import Population
@@ -78,6 +78,9 @@ class NormalPredictive(Predictive):
 
     def estimate(self, rng: Rng, cone: Cone, target: float) -> tuple[float, float]:
         return cone_probability(rng, cone, lambda some: self._laws(some, rng), self.count, target)
+
+    def normals(self, rng: Rng, chosen: Ints, centre: Floats) -> Normals:
+        return Normals(*self._laws(chosen, rng), lambda z: np.zeros(z.shape[:2]))
 
     def each(self, cone: Cone, uniforms: Floats) -> Floats:
         every, found = np.arange(self.count), []

@@ -15,7 +15,7 @@ from siolib.base.compute import compiled
 from siolib.cones.cone import Cone
 from siolib.cones.packing import pack, starting_multipliers
 from siolib.decisions.unseen import seen_part
-from siolib.families.family import Draws, Law, Panels, Predictive, Stored, pooled
+from siolib.families.family import Draws, Law, Normals, Panels, Predictive, Stored, pooled
 from siolib.families.linear import LinearLaw
 from siolib.programs.problems import Problems, warn_of_unused
 from siolib.sampling.elliptical_slice import Walker, move_objective
@@ -158,6 +158,18 @@ class VmfPredictive(Predictive):
         samples = (np.tile(own[: self.n], (self.count, 1)) for own in uniforms)
         return np.array([self._sample(frame, every, self.rho, tilt, own)[0] for own in samples]).T
 
+    def normals(self, rng: Rng, chosen: Ints, centre: Floats) -> Normals:
+        eta, n = self.eta[chosen, None], self.n
+        s = np.maximum(eta @ centre, 0.0) + n - 1
+        means = eta / np.sqrt(s)[..., None]
+
+        def log_ratio(z: Floats) -> Floats:
+            w2, r2, along = (np.sum(terms, axis=2) for terms in ((z - means) ** 2, z**2, eta * z))
+            normal = -(w2 + n * math.log(2 * math.pi)) / 2
+            return self._log_lifted(chosen[:, None], s, r2, along) - normal
+
+        return Normals(means[:, 0], np.tile(np.eye(n), (len(chosen), 1, 1)), log_ratio)
+
     def _aim(self, rng: Rng, cone: Cone, frame: "Frame") -> tuple[Floats, Floats]:
         """A precision and a shift that put the samples where a short MCMC run finds the mass."""
         walkers, sweeps = 32, 40
@@ -194,12 +206,16 @@ class VmfPredictive(Predictive):
             np.einsum("si,si->s", *pair) for pair in [(white, white), (z, z), (eta, z)]
         )
         weights += (w2 + n * math.log(2 * math.pi)) / 2
-        # The target's length is ours to choose: this gamma law of |z|² matches the proposal's.
-        shape = (s + n + 1) / 4
+        return weights + self._log_lifted(chosen, s, r2, along), z
+
+    def _log_lifted(self, chosen: Ints, s: Floats, r2: Floats, along: Floats) -> Floats:
+        """The log density of a z whose direction has the chosen law, from |z|² and η·z."""
+        # Its length is ours to choose: this gamma law of |z|² matches the proposal's.
+        shape = (s + self.n + 1) / 4
         rate = (shape - 0.5) / s
-        weights += self.log_normaliser[chosen] + along / np.sqrt(r2)
-        weights += math.log(2) + shape * np.log(rate) - gammaln(shape)
-        return weights + (shape - n / 2) * np.log(r2) - rate * r2, z
+        length = math.log(2) + shape * np.log(rate) - gammaln(shape) - rate * r2
+        direction = self.log_normaliser[chosen] + along / np.sqrt(r2)
+        return direction + length + (shape - self.n / 2) * np.log(r2)
 
 
 class Frame(NamedTuple):

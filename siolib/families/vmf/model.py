@@ -8,12 +8,7 @@ from siolib import vmf
 from siolib.base.arrays import Bools, Floats, Rng, unit
 from siolib.base.errors import InputError
 from siolib.base.fits import Caveat, Finding, Limit
-from siolib.decisions.identification import (
-    Identification,
-    are_alike,
-    count_outcomes,
-    has_one_program,
-)
+from siolib.decisions.identification import Identification, are_alike
 from siolib.decisions.observations import Observations
 from siolib.decisions.unseen import seen_part
 from siolib.families.family import Draws, Family, Law, Model, Sampler, pooled
@@ -23,7 +18,7 @@ from siolib.families.vmf.law import VmfLaw, VmfRegressionLaw, restore
 from siolib.families.vmf.parameters import Prior
 from siolib.families.vmf.regression import Regression
 from siolib.sampling.gibbs import sweep_work
-from siolib.sampling.hidden import InCones, Starter, noise_work
+from siolib.sampling.hidden import InCones, Starter, extra_work
 
 TERMS_IN_MEAN = 200_000  # pairs of a draw and a decision that the mean objective averages
 UNEQUAL = 20  # a ratio of two items' units
@@ -40,8 +35,8 @@ class VmfModel(Model):
         self.about = prior.about
         self._start, self.width = Starter(data), len(data.items) + 1
         cones = self._start.cones
-        self.work = sweep_work(cones) if cones else data.x.size * (1 + noise_work(data))
-        self.in_python = bool(data.noise or data.covariates.labels)
+        self.work = sweep_work(cones) if cones else data.x.size * (1 + extra_work(data))
+        self.in_python = bool(data.noise or (cones and data.covariates.labels))
         if cones and not self.in_python:
             self.steps = steps_of(cones)
 
@@ -132,7 +127,7 @@ def of_one_direction(
 ) -> list[Finding]:
     """For the plain model, whose rows are the items and κ."""
     data, unseen = account.data, account.unseen
-    n, outcomes, found = len(data.items), count_outcomes(data), []
+    n, outcomes, found = len(data.items), data.cones().outcomes, []
     is_kappa, k = np.arange(n + 1) == n, n - len(unseen)
     if is_hidden := len(unseen) or account.contrasts is not None:
         note = "With part of the objective hidden, kappa is not identified either."
@@ -140,7 +135,7 @@ def of_one_direction(
     if k == 1:
         note = "Only one trade-off is open, so the coefficients give just its sign; see a forecast."
         found.append(Finding(note, ~is_kappa, Caveat.ONLY_ITS_SIGN, from_data=False))
-    if has_one_program(data) and outcomes <= k and not are_alike(data):
+    if data.cones().has_one_program and outcomes <= k and not are_alike(data):
         note = (
             f"One program with {outcomes} different decisions gives {outcomes - 1} frequencies "
             f"for {k} unknowns, so the objective is not identified. Vary the constraints."

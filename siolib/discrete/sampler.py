@@ -1,0 +1,154 @@
+"""Exact moves of objectives whose cones are known only through a solver.
+
+Each cone has a *pool* of the cuts found so far, which bounds it from outside. A reversible sweep
+inside the pool proposes, and one solve decides: if the decision is beaten, the objective goes back
+and the pool gains a cut. That is a Metropolis step for any pool. docs/discrete.md explains it.
+"""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from siolib.base.arrays import Floats, Ints, Rng, unit
+from siolib.base.compute import compiled, compiled_without_nan
+from siolib.cones.solved import WithinCuts
+from siolib.sampling.gibbs import radius
+from siolib.sampling.truncated_normal import normal_between
+
+if TYPE_CHECKING:
+    from siolib.discrete.cuts import Oracle
+
+Singles = NDArray[np.float32]
+FIRST_ROOM, MOST_CUTS, MOST_NUMBERS = 16, 512, 50_000_000  # in a pool, and in a chain's pools
+SETTLING = 200  # sweeps, all within the warm-up, in which each objective's centre is learnt
+SOFTEST, TINY = 1e-13, np.float32(1e-30)
+
+
+class Pools(WithinCuts):
+    def __init__(self, oracle: "Oracle", rng: Rng) -> None:
+        self.oracle, self.rng, self.unknowns = oracle, rng, np.empty(0)
+        leaders, self.pool_of = np.unique(oracle.leader, return_inverse=True)
+        self.c, self._centres, self._sweeps = oracle.inside.copy(), oracle.inside.copy(), 0
+        self.sizes = np.zeros(len(leaders), np.int64)
+        # How fast each cut's slack changes along each item, and along the way inside.
+        self.rates = np.zeros((len(leaders), oracle.n + 1, FIRST_ROOM), np.float32)
+
+    def move_normal(self, z: Floats, precision: Floats, pulls: Floats) -> Floats:
+        return self._checked(z, self._proposed(z, precision, pulls))
+
+    def move(self, etas: Floats, rhos: Floats) -> Floats:
+        """Lifted as in `gibbs`, but with each decision's own ρ, since a sweep is tested whole."""
+        rng, (T, n) = self.rng, self.c.shape
+        rhos = np.sum(etas * self._centres, axis=1, keepdims=True).clip(min=0)
+        root = np.sqrt(rhos + n - 1)
+        z = self.c * root * _radii(rng, n, root.ravel() ** 2)[:, None]
+        new = self._proposed(z, np.eye(n), z - etas / root)
+
+        def log_weights(z: Floats) -> Floats:
+            length = np.linalg.norm(z, axis=1, keepdims=True)
+            return (np.sum(etas * z, axis=1, keepdims=True) / length - rhos) * (1 - length / root)
+
+        is_kept = log_weights(z) - log_weights(new) < rng.standard_exponential((T, 1))
+        self.c, self._sweeps = unit(self._checked(z, np.where(is_kept, new, z))), self._sweeps + 1
+        if self._sweeps < SETTLING:
+            self._centres += 0.1 * (self.c - self._centres)
+        return self.c
+
+    def _proposed(self, z: Floats, precision: Floats, pulls: Floats) -> Floats:
+        new, ways = np.array(z, order="C"), self.oracle.inside
+        pools = self.rates, self.sizes, self.pool_of, np.empty(self.rates.shape[2], np.float32)
+        _sweep(self.rng, pools, ways, ways @ precision, precision, np.array(pulls, order="C"), new)
+        return new
+
+    def _checked(self, old: Floats, new: Floats) -> Floats:
+        beaten, cuts = self.oracle.cuts(np.arange(len(new)), new)
+        if len(beaten):
+            self._add(beaten, self.oracle.facets(beaten, old[beaten], new[beaten], cuts))
+            new[beaten] = old[beaten]
+        return new
+
+    def _add(self, rows: Ints, cuts: Floats) -> None:
+        """One cut for each pool that has room. A full pool costs only refusals."""
+        if self.sizes.max() == (room := self.rates.shape[2]) < MOST_CUTS:
+            more = room if 2 * self.rates.size <= MOST_NUMBERS else 0
+            self.rates = np.pad(self.rates, [(0, 0), (0, 0), (0, more)]) if more else self.rates
+        pools, first = np.unique(self.pool_of[rows], return_index=True)
+        has_room = self.sizes[pools] < self.rates.shape[2]
+        pools, first = pools[has_room], first[has_room]
+        inward = np.sum(cuts[first] * self.oracle.inside[rows[first]], axis=1)
+        self.rates[pools, :, self.sizes[pools]] = np.column_stack([cuts[first], inward])
+        self.sizes[pools] += 1
+
+
+@compiled
+def _radii(rng: Rng, n: int, s: Floats) -> Floats:
+    return np.array([radius(rng, n, own) for own in s])
+
+
+@compiled_without_nan
+def _sweep(
+    rng: Rng,
+    pools: tuple[Singles, Ints, Ints, Singles],
+    ways: Floats,
+    way_pulls: Floats,
+    precision: Floats,
+    pulls: Floats,
+    z: Floats,
+) -> None:
+    """A Gibbs step along each item and the way inside, without which a thin cone is slow to cross.
+
+    A coin chooses between that order and its reverse, which makes the sweep reversible.
+    """
+    (all_rates, sizes, pool_of, slack), (T, n) = pools, z.shape
+    softest = 0.0
+    for i in range(n):
+        softest += SOFTEST * precision[i, i]
+    for t in range(T):
+        rates, size, pull = all_rates[pool_of[t]], sizes[pool_of[t]], pulls[t]
+        slack[:size] = 0
+        for i in range(n):
+            _slide(slack, rates[i], size, z[t, i])
+        is_reversed = rng.random() < 0.5
+        for turn in range(n + 1):
+            j = n - turn if is_reversed else turn
+            if j < n:
+                change, stiffness, force = precision[j], precision[j, j], pull[j]
+            else:
+                change, stiffness, force = way_pulls[t], 0.0, 0.0
+                for i in range(n):
+                    stiffness += ways[t, i] * change[i]
+                    force += ways[t, i] * pull[i]
+            if stiffness <= softest:
+                continue
+            (low, high), mean, root = (
+                _room(slack, rates[j], size),
+                -force / stiffness,
+                stiffness**0.5,
+            )
+            step = mean + normal_between(rng, (low - mean) * root, (high - mean) * root) / root
+            _slide(slack, rates[j], size, step)
+            for i in range(n):
+                pull[i] += step * change[i]
+            if j < n:
+                z[t, j] += step
+            else:
+                for i in range(n):
+                    z[t, i] += step * ways[t, i]
+
+
+@compiled_without_nan
+def _slide(slack: Singles, rates: Singles, size: int, step: float) -> None:
+    for k in range(size):
+        slack[k] += np.float32(step) * rates[k]
+
+
+@compiled_without_nan
+def _room(slack: Singles, rates: Singles, size: int) -> tuple[float, float]:
+    """The least and the greatest step that break no cut."""
+    fastest = slowest = np.float32(0)
+    for k in range(size):
+        speed = rates[k] / (slack[k] if slack[k] > TINY else TINY)
+        fastest = speed if speed > fastest else fastest
+        slowest = speed if speed < slowest else slowest
+    return -1 / abs(float(fastest)), 1 / abs(float(slowest))
