@@ -266,8 +266,10 @@ def test_a_table_that_does_not_fit_the_model_is_refused(model, table, message):
 
 
 BAD_MODELS = [
-    (LP.replace("End", "General\n b\nEnd"), None, "variables, 'b': integer programs"),
-    (MPS.replace("UP BND Chair 4", "BV BND Chair"), None, "'Chair': integer programs"),
+    (LP.replace("End", "Semi-continuous\n a\nEnd"), None, "semi-integer variables, 'a', "),
+    (LP.replace("End", "General\n a\nSemis\n a\nEnd"), None, "semi-integer variables, 'a', "),
+    (MPS.replace("UP BND Chair 4", "SC BND Chair 4"), None, "semi-continuous .* 'Chair', "),
+    (LP.replace("End", "SOS\n either: S1:: a:1 b:2\nEnd"), None, "cannot be read"),
     (LP.replace("2 b", "2 b + [ a^2 ] / 2"), None, "quadratic objective"),
     (LP.replace("+ b <=", "+ [ b^2 ] <="), None, "cannot be read"),
     (LP.replace("8.5", "8,5"), None, r"cannot be read.*plant\.lp"),

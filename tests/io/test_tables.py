@@ -220,7 +220,7 @@ MISTAKES = [
     (BASKETS.replace(",1.5,", ",$1.5,").replace("2.25", "€2.25"), "mixes the currencies"),
     (BASKETS.replace("mon,jam", 'mon,"jam'), "Line 4 has 2 fields"),
     (BASKETS[:-6], "Line 6 has 5 fields"),
-    (BASKETS.replace("upper", "integer"), "'integer' is reserved"),
+    (BASKETS.replace("upper", "integer"), "is not a whole number"),
     (BASKETS.replace("upper", "Price"), "Two columns give 'price'"),
     (BASKETS.replace("price", "cost"), "no column 'price'"),
     (BASKETS.replace("quantity", "qty"), "no column 'quantity'.*columns="),

@@ -10,13 +10,13 @@ from siolib.base.arrays import Floats, Ints, first
 from siolib.base.errors import InputError
 from siolib.base.names import Names, Row, RowKind, counted, listed, numbered
 from siolib.io.tables.columns import RENAME_HINT, Roles
-from siolib.io.tables.constraints import assemble
+from siolib.io.tables.constraints import assemble, with_marks
 from siolib.io.tables.fields import Fields
 from siolib.io.tables.long import LongTable
 from siolib.io.tables.matching import SIDES
 from siolib.io.tables.models import ModelFile
 from siolib.io.tables.sheets import Sheet
-from siolib.programs.forward import ForwardProblem
+from siolib.programs.polyhedra import Polyhedra
 
 # The ends of a row that each column sets, by the kind of row. A table never changes the kind.
 ENDS: dict[str, dict[str, tuple[str, ...]]] = {
@@ -124,7 +124,7 @@ class ModelWideTable(BesideModel):
         self.offered = np.broadcast_to(self._listed, shape)
 
 
-def model_programs(table: Fields, model: ModelFile) -> ForwardProblem:
+def model_programs(table: Fields, model: ModelFile) -> Polyhedra:
     """The matrix is stored once, and so is every other part that the table does not change."""
     low, high = _right_hand_sides(table, model)
     if (crossed := low > high).any():
@@ -151,7 +151,8 @@ def model_programs(table: Fields, model: ModelFile) -> ForwardProblem:
     above, below, equal = (
         [Row(kind, names[k], from_model=True) for k in kinds[kind]] for kind in kinds
     )
-    return assemble(table, rows, bounds, model.sense, [above + below, equal])
+    programs = assemble(table, rows, bounds, model.sense, [above + below, equal])
+    return with_marks(table, programs, model.integrality)
 
 
 def _bound(table: Fields, role: str, own: Floats) -> Floats:

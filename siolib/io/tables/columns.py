@@ -9,7 +9,11 @@ from siolib.base.names import folded, listed
 
 Renaming = Mapping[str, str | None]
 
-PLAIN = ("decision", "item", "quantity", "price", "budget", "lower", "upper", "choose", "group")
+INTEGER = "integer"
+PLAIN = (
+    *("decision", "item", "quantity", "price", "budget", "lower", "upper"),
+    *("choose", "group", INTEGER),
+)
 AVAILABLE, CHOICE = ("available", "availability", "avail", "av"), "choice"
 WEIGHTS = {"weight", "weights", "wgt", "wt", "freq", "frequency"}
 PREFIXES = ("use_", "limit_", "atleast_", "equal_", "feature_", "context_")
@@ -57,11 +61,6 @@ class Roles:
                 )
             if role:
                 positions[role] = position
-            elif folded(name) == "integer":
-                raise InputError(
-                    "The column 'integer' is reserved: integer programs are not modelled. "
-                    "Remove it if the quantities can be treated as divisible."
-                )
             elif name and folded(own) in renaming:
                 roles = ", ".join([*PLAIN, AVAILABLE[0], *(f"{prefix}NAME" for prefix in PREFIXES)])
                 raise InputError(

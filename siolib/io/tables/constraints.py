@@ -5,12 +5,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from siolib.base.arrays import Floats, first
+from siolib.base.arrays import Bools, Floats, first
 from siolib.base.errors import InputError
-from siolib.base.names import Row, RowKind, counted
+from siolib.base.names import Row, RowKind, counted, listed
+from siolib.discrete.integer import with_integrality
+from siolib.io.tables.columns import INTEGER
 from siolib.io.tables.fields import Fields
-from siolib.programs.forward import ForwardProblem
 from siolib.programs.linear import LinearPrograms, problems_of
+from siolib.programs.polyhedra import Polyhedra, linear
 
 KINDS: tuple[RowKind, ...] = ("limit", "atleast", "equal")
 Parts = tuple[Floats | None, ...]  # A_ub, b_ub, A_eq and b_eq
@@ -24,7 +26,7 @@ class Stated(NamedTuple):
     amount: Floats
 
 
-def table_programs(table: Fields, x: Floats | None, sense: str) -> ForwardProblem:
+def table_programs(table: Fields, x: Floats | None, sense: str) -> Polyhedra:
     """Amounts that the table does not state are read off the quantities x."""
     rows = [*_budget(table, x), *_resources(table)]
     if choosing := "choose" in table or not rows:
@@ -37,12 +39,12 @@ def table_programs(table: Fields, x: Floats | None, sense: str) -> ForwardProble
         names.append([own.row for own in kind])
         parts.append(np.stack([own.use for own in kind], axis=1) if kind else None)
         parts.append(np.stack([own.amount for own in kind], axis=1) if kind else None)
-    return assemble(table, tuple(parts), bounds, sense, names)
+    return with_marks(table, assemble(table, tuple(parts), bounds, sense, names))
 
 
 def assemble(
     table: Fields, rows: Parts, bounds: tuple[Floats, Floats], sense: str, names: list[list[Row]]
-) -> ForwardProblem:
+) -> Polyhedra:
     """One program for each decision. `names` has those of its inequalities, and its equalities."""
     lower, upper = np.broadcast_arrays(*bounds)
     if (empty := (lower > upper) | (lower == np.inf) | (upper == -np.inf)).any():
@@ -51,10 +53,34 @@ def assemble(
             f"The program is infeasible at {table.names.place(t, i)}: no quantity lies between "
             f"the lower bound {lower[t, i]:g} and the upper bound {upper[t, i]:g}."
         )
-    programs = problems_of(LinearPrograms(*rows, bounds=bounds, sense=sense)).programs
+    programs = linear(problems_of(LinearPrograms(*rows, bounds=bounds, sense=sense)).programs)
     named = replace(table.names, inequalities=tuple(names[0]), equalities=tuple(names[1]))
     T, n = table.offered.shape
     return replace(programs.sized(T, n, "The table"), names=named)
+
+
+def with_marks(table: Fields, programs: Polyhedra, by_model: Bools | None = None) -> Polyhedra:
+    """With the whole-number items that the table marks. A blank leaves the model's own mark."""
+    if INTEGER not in table:
+        return programs if by_model is None else with_integrality(programs, by_model)
+    marks = np.where(table.offered, table.bound(INTEGER), np.nan)
+    is_blank, ever = np.isnan(marks), np.any(marks == 1, axis=0)
+    if (odd := ~is_blank & ~np.isin(marks, (0, 1))).any():
+        raise InputError(
+            f"The {INTEGER!r} of {table.names.place(*first(odd))} is {marks[first(odd)]:g}. It "
+            "takes yes or 1 for an item that comes in whole numbers, and otherwise no or 0."
+        )
+    if by_model is not None:
+        return with_integrality(programs, np.where(is_blank, by_model, marks))
+    if (unclear := is_blank & table.offered & ever).any():
+        raise InputError(
+            f"The {INTEGER!r} of {table.names.place(*first(unclear))} is missing, though that "
+            "item is marked in another decision. Give yes or no in each of its rows."
+        )
+    if (unmarked := np.any(is_blank & table.offered, axis=0)).any():
+        names = listed(np.array(programs.items)[unmarked])
+        table.notes.append(f"Taken as divisible where {INTEGER!r} is blank: {names}.")
+    return with_integrality(programs, np.where(is_blank, ever, marks))
 
 
 def has_resources(table: Fields) -> bool:

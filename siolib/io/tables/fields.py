@@ -15,7 +15,7 @@ from siolib.base.errors import InputError
 from siolib.base.names import Names, counted, listed, name_key, number_names
 from siolib.io.files import FilePath
 from siolib.io.tables import cells
-from siolib.io.tables.columns import RENAME_HINT, WEIGHTS, Roles
+from siolib.io.tables.columns import INTEGER, RENAME_HINT, WEIGHTS, Roles
 from siolib.io.tables.sheets import Sheet, from_frame, from_text, read_bytes
 from siolib.io.tables.workbooks import OLD_EXCEL, ZIP, from_workbook
 
@@ -198,7 +198,7 @@ class Fields(ABC):
         values = [cells.number(cell, self._mark) for cell in distinct]
         if None in values:
             cell = distinct[k := values.index(None)]
-            cause = f"is {cells.name(cell)!r}, not a number"
+            cause = f"is {cells.name(cell)!r}, not {'yes or no' if role == INTEGER else 'a number'}"
             self._refuse(
                 codes == k, role, cell.problem if isinstance(cell, cells.Formula) else cause
             )

@@ -7,7 +7,7 @@ from collections import defaultdict
 from siolib.base.errors import InputError
 from siolib.base.names import folded, listed, name_key, own_row_name
 from siolib.io.tables import cells
-from siolib.io.tables.columns import AVAILABLE, PLAIN, Renaming, Roles
+from siolib.io.tables.columns import AVAILABLE, INTEGER, PLAIN, Renaming, Roles
 
 SIDES = ("rhs", "limit", "atleast", "equal")
 PER_ITEM = ("quantity", "lower", "upper")
@@ -125,6 +125,11 @@ class ModelRoles(Roles):
                 f"The constraints come from the model, so {where} cannot add one. Name a "
                 "right-hand side rhs_ROW and an attribute feature_NAME, or drop the column with "
                 f"columns={{{name!r}: None}} (--column '{name}=')."
+            )
+        if is_wide and folded(name) == INTEGER:
+            raise InputError(
+                f"With one row for each decision, {where} cannot say which variables it means. "
+                "Mark them in the model, and drop the column."
             )
         if is_wide and folded(name) in PLAIN:
             raise InputError(

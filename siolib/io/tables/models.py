@@ -1,4 +1,4 @@
-"""The constraints of a linear program, from an MPS or LP file that HiGHS reads."""
+"""The constraints of a linear or integer program, from an MPS or LP file that HiGHS reads."""
 
 import os
 import re
@@ -12,13 +12,14 @@ import numpy as np
 from scipy import sparse
 
 from siolib.base import limits
-from siolib.base.arrays import Floats
+from siolib.base.arrays import Bools, Floats
 from siolib.base.errors import InputError
 from siolib.base.names import counted, listed
 from siolib.io.files import FilePath
 from siolib.io.tables.matching import Lookup
 from siolib.io.tables.sheets import read_bytes, read_lines
 
+Kind = highspy.HighsVarType
 SMALLEST_COEFFICIENT = 1e-12  # HiGHS drops what is smaller, and takes no lower setting
 # HiGHS overlooks MAXIMIZE on the line of OBJSENSE, and the comment in which PuLP gives the sense.
 MPS_SENSE = re.compile(r"^(?:[ \t]*OBJSENSE\s+(?:\*.*\s+)*|\*SENSE:)(MAX|MIN)", re.I | re.M)
@@ -36,6 +37,7 @@ class ModelFile(NamedTuple):
     high: Floats
     lower: Floats
     upper: Floats
+    integrality: Bools
     sense: str
     notes: list[str]
     cautions: list[str]
@@ -95,6 +97,7 @@ def read_model(path: FilePath, sense: str | None) -> ModelFile:
         np.array(lp.row_upper_),
         np.array(lp.col_lower_),
         np.array(lp.col_upper_),
+        np.array([kind == Kind.kInteger for kind in lp.integrality_] or [False]),
         sense or stated or "min",
         notes,
         cautions,
@@ -148,10 +151,11 @@ def _names(lp: Any, path: FilePath) -> tuple[tuple[str, ...], tuple[str, ...]]:
 def _require_linear(highs: Any, items: tuple[str, ...], path: FilePath) -> None:
     model = highs.getModel()
     kinds = zip(items, model.lp_.integrality_, strict=False)  # empty when all are continuous
-    if whole := [item for item, kind in kinds if kind != highspy.HighsVarType.kContinuous]:
+    if semi := [item for item, kind in kinds if kind not in (Kind.kContinuous, Kind.kInteger)]:
         raise InputError(
-            f"The model {path} has integer or semi-continuous variables, {listed(whole)}: integer "
-            "programs are not modelled. Make them continuous if they can be treated as divisible."
+            f"The model {path} has semi-continuous or semi-integer variables, {listed(semi)}, "
+            "which are not modelled. Give each a binary variable that switches it on, or give your "
+            "own solver to SolverPrograms."
         )
     if model.hessian_.dim_:
         raise InputError(

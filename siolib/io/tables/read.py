@@ -22,8 +22,9 @@ from siolib.io.tables.fields import Fields, Source, read_sheet
 from siolib.io.tables.long import LongTable
 from siolib.io.tables.matching import ModelRoles
 from siolib.io.tables.models import ModelFile, read_model
-from siolib.programs.forward import ForwardProblem, sign_of
+from siolib.programs.forward import sign_of
 from siolib.programs.linear import LinearPrograms, as_programs, problems_of
+from siolib.programs.polyhedra import Polyhedra
 from siolib.programs.problems import Columns, Covariates, Problems
 
 
@@ -157,9 +158,11 @@ def _with_notes(table: Fields) -> Iterator[None]:
 
 
 def _inferred_resolution(
-    table: Fields, programs: ForwardProblem, x: Floats, are_choices: bool
+    table: Fields, programs: Polyhedra, x: Floats, are_choices: bool
 ) -> float | None:
     """For quantities that are off their vertices."""
+    if np.all(programs.integrality | ~programs.varies):  # then rounding explains nothing
+        return None
     step, last = rounding_step(x), significant_step(x[x != programs.bounds[1]])
     if last and last != step and not (step and _all_at_vertices(programs, x, step)):
         # Prices and limits that were written to as few digits move the vertices too.
@@ -171,13 +174,13 @@ def _inferred_resolution(
         return None
     table.cautions.append(
         "The quantities are whole numbers off their vertices, and were read as rounded "
-        "to 1. If the items are indivisible, that is wrong: integer programs are not "
-        "modelled. resolution=1 (--resolution 1) confirms the rounding."
+        "to 1. If the items are indivisible, that is wrong: mark them in a column 'integer', or "
+        "in the model. resolution=1 (--resolution 1) confirms the rounding."
     )
     return step
 
 
-def _with_covariates(table: Fields, programs: ForwardProblem) -> LinearPrograms:
+def _with_covariates(table: Fields, programs: Polyhedra) -> LinearPrograms:
     def columns(kind: str, read: Callable[[str], Floats], leading: tuple[int, ...]) -> Columns:
         names = table.named(f"{kind}_")
         values = np.stack([read(f"{kind}_{name}") for name in names], axis=-1) if names else None
@@ -191,7 +194,7 @@ def _with_covariates(table: Fields, programs: ForwardProblem) -> LinearPrograms:
     return as_programs(Problems.of(programs, covariates, groups), LinearPrograms)
 
 
-def _likely_misreadings(table: Fields, programs: ForwardProblem, x: Floats) -> list[str]:
+def _likely_misreadings(table: Fields, programs: Polyhedra, x: Floats) -> list[str]:
     """Tables that are valid, but probably do not mean what they say."""
     found = []
     if "price" in table and np.isin(x, (0, 1)).all() and np.all(x.sum(axis=1) == 1):
@@ -206,7 +209,19 @@ def _likely_misreadings(table: Fields, programs: ForwardProblem, x: Floats) -> l
         )
     lower, upper = programs.bounds
     at_bounds = np.all((x == lower) | (x == upper), axis=1)
-    if "price" in table and "budget" not in table and at_bounds.any():
+    is_spent = "price" in table and "budget" not in table
+    whole = programs.integrality & programs.varies
+    if whole.any() and np.isinf(upper[whole]).all() and x[whole].max() == 1:
+        found.append(
+            "No whole-number item is ever taken twice, and none has an upper bound. If each can be "
+            "taken only once, the fit will be wrong: add a column 'upper', with 1."
+        )
+    if is_spent and whole.any():
+        found.append(
+            "Whole items seldom use up a budget, so taking the amount spent as the budget biases "
+            "the fit: add a 'budget' column."
+        )
+    elif is_spent and at_bounds.any():
         found.append(
             f"In {counted(at_bounds.sum(), 'decision')} every item is at a bound, which suggests "
             "money left over. Taking the amount spent as the budget then biases the fit: add a "
@@ -223,7 +238,7 @@ def _require_stated_amounts(table: Fields) -> None:
         raise InputError("With noise, the number chosen is uncertain: add a column 'choose'.")
 
 
-def _all_at_vertices(programs: ForwardProblem, x: Floats, step: float | None = None) -> bool:
+def _all_at_vertices(programs: Polyhedra, x: Floats, step: float | None = None) -> bool:
     try:
         return bool(programs.locate(x, step).is_vertex.all())
     except InputError:
