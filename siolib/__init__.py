@@ -15,6 +15,8 @@ if TYPE_CHECKING:
     from siolib.discrete.solver import SolverPrograms
     from siolib.io.saved import load
     from siolib.io.tables.read import read_decisions, read_programs
+    from siolib.moments.fit import fit_moments
+    from siolib.moments.result import MomentFit
     from siolib.posterior.fit import fit_posterior
     from siolib.posterior.forecast import Forecast
     from siolib.posterior.result import Posterior
@@ -33,6 +35,7 @@ __all__ = [
     "Forecast",
     "InputError",
     "LinearPrograms",
+    "MomentFit",
     "Posterior",
     "RobustFit",
     "SiolibWarning",
@@ -45,6 +48,7 @@ __all__ = [
     "elasticities",
     "example",
     "experiments",
+    "fit_moments",
     "fit_posterior",
     "fit_robust",
     "load",
@@ -63,6 +67,8 @@ _MODULES = {
     "discrete.solver": ["SolverPrograms"],
     "io.saved": ["load"],
     "io.tables.read": ["read_decisions", "read_programs"],
+    "moments.fit": ["fit_moments"],
+    "moments.result": ["MomentFit"],
     "posterior.fit": ["fit_posterior"],
     "posterior.forecast": ["Forecast"],
     "posterior.result": ["Posterior"],

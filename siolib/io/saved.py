@@ -15,11 +15,20 @@ from siolib.decisions.identification import Leeway
 from siolib.families.family import Stored, family_named, family_names
 from siolib.io.files import FilePath, replacing
 from siolib.io.inference_data import coordinates
+from siolib.moments.result import FAMILIES, MomentFit
 from siolib.posterior.result import Posterior, fitted
 from siolib.robust.fit import RobustFit
 
 FORMAT_VERSION = 2  # the latest
-ALARMS = "No majority", "A rival objective comes", "The quantities are not", "The items are in very"
+ALARMS = (
+    "No majority",
+    "A rival objective comes",
+    "The quantities are not",
+    "The items are in very",
+    "The fit has not converged",
+    "The sd of logs ran",
+)
+MOMENT_AXES = {"direction": "item", "estimate": "row", "se": "row"}
 
 
 def save_posterior(post: Posterior, path: FilePath, heading: str, caveats: list[Caveat]) -> None:
@@ -54,6 +63,14 @@ def save_robust(fit: RobustFit, path: FilePath, heading: str, anchor: int, range
     _write({"siolib": xr.Dataset(results, {"item": fit.items})}, 1, about, path)
 
 
+def save_moments(fields: dict[str, Any], path: FilePath) -> None:
+    """Its family is "moments", so that no reader takes it for a Gaussian posterior."""
+    own = {name.lstrip("_"): value for name, value in fields.items()}
+    results = {name: (axis, own.pop(name)) for name, axis in MOMENT_AXES.items()}
+    group = xr.Dataset(results, {"item": own.pop("items")})
+    _write({"siolib": group}, 2, own | {"family": "moments", "law": own["family"]}, path)
+
+
 def _write(groups: dict[str, Any], version: int, about: dict[str, Any], path: FilePath) -> None:
     groups["siolib"].attrs = {"format_version": version, "about": json.dumps(about)}
     content = io.BytesIO()  # HDF5 crashes the interpreter when a disk fills under it
@@ -63,7 +80,7 @@ def _write(groups: dict[str, Any], version: int, about: dict[str, Any], path: Fi
         scratch.write_bytes(content.getvalue())
 
 
-def load(path: FilePath) -> Posterior | RobustFit:
+def load(path: FilePath) -> Posterior | RobustFit | MomentFit:
     """Read a fit that `save` wrote, in this version of siolib or an earlier one."""
     if not (path := Path(path).expanduser()).is_file():
         raise InputError(f"Cannot read {path}: there is no such file.")
@@ -75,6 +92,8 @@ def load(path: FilePath) -> Posterior | RobustFit:
                 f"{FORMAT_VERSION}. Upgrade siolib to open it."
             )
         about = json.loads(own.attrs["about"])
+        if about["family"] == "moments":
+            return _moments(own, about)
         return _robust(own, about) if about["family"] == "robust" else _posterior(path, own, about)
     except InputError:
         raise
@@ -132,6 +151,24 @@ def _robust(own: Any, about: dict[str, Any]) -> RobustFit:
         _heading=about["heading"],
         _anchor=about["anchor"],
         _find_ranges=own["ranges"].to_numpy().copy,
+    )
+
+
+def _moments(own: Any, about: dict[str, Any]) -> MomentFit:
+    if about["law"] not in FAMILIES:
+        raise InputError(f"This fit by moments is {about['law']!r}. Upgrade siolib to open it.")
+    private = "features", "context", "intercepts", "fits_sd", "named", "heading"
+    return MomentFit(
+        family=about["law"],
+        items=_names(own, "item"),
+        sense=about["sense"],
+        direction=read_only(own["direction"].to_numpy()),
+        converged=about["converged"],
+        notes=list(map(_note, about["notes"])),
+        _estimate=own["estimate"].to_numpy(),
+        _se=own["se"].to_numpy(),
+        _caveats=list(map(Caveat, about["caveats"])),
+        **{f"_{name}": about[name] for name in private},
     )
 
 
