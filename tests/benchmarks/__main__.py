@@ -26,14 +26,16 @@ from tools.manifests import installed, write_manifest
 from tools.recipes import Recipe
 
 PARTS = ["degenerate", "corrupted", "bandit", "cores", "growth", "hard", "large", "nuts"]
-PARTS += ["choices", "release"]
+PARTS += ["choices", "release", "knapsacks"]
 SHARED = ["grids", "measuring", "size"]
+BORROWS = {"knapsacks": ["corrupted"]}
 PEERS = ["invopt", "jax", "mabwiser", "numpyro", "xlogit"]
 
 
 def kept_at(part, quick, scratch):
     """A file whose name changes with the code, the peers, the size and the machine."""
-    recipe = Recipe.of_scripts(*(f"tests/benchmarks/{name}.py" for name in (part, *SHARED)))
+    names = part, *BORROWS.get(part, []), *SHARED
+    recipe = Recipe.of_scripts(*(f"tests/benchmarks/{name}.py" for name in names))
     key = recipe.code, recipe.data, installed(recipe.libraries), about(quick)
     return scratch / f"{part}-{digest(repr(key).encode())}.json"
 
@@ -64,9 +66,19 @@ def cpu_seconds():
     return sum(os.times()[:4])
 
 
-def write(tables, verdicts, quick, folder):
+def earlier(parts, quick, folder):
+    """The folder's tables of these parts, if it has them all from a like machine and size."""
+    paths = {name: folder / f"{name}.csv" for name in ("about", *parts)}
+    if not all(path.exists() for path in paths.values()):
+        return {}
+    if paths.pop("about").read_text() != pd.DataFrame([about(quick)]).to_csv(index=False):
+        return {}
+    return {part: pd.read_csv(path) for part, path in paths.items()}
+
+
+def write(tables, quick, folder):
     make_folder(folder)
-    for name, table in (tables | {"targets": verdicts}).items():
+    for name, table in (tables | {"targets": targets.judge(tables)}).items():
         table.to_csv(folder / f"{name}.csv", index=False, float_format="%.5g")
     pd.DataFrame([about(quick)]).to_csv(folder / "about.csv", index=False)
     matplotlib.use("agg")
@@ -102,14 +114,20 @@ def main():
         print(table.to_string(index=False, na_rep="", float_format="{:.4g}".format), end="\n\n")
     if options.quick:
         print("These sizes are a rehearsal: the targets are set for the full ones.")
-    if missing := [part for part in PARTS if part not in tables]:
-        print(f"Nothing is written until these are measured too: {', '.join(missing)}.")
-    else:
-        write(tables, verdicts, options.quick, options.into)
+    missing = [part for part in PARTS if part not in tables]
+    has_failed = any(part in missing for part in wanted)
+    if not missing:
+        write(tables, options.quick, options.into)
         seconds = round(sum(each["cpu_seconds"] for each in kept.values()))
         write_manifest(options.into, recipe, cpu_seconds=seconds)
         print(f"Wrote {options.into}.")
-    return int(any(part in missing for part in wanted))
+    elif not has_failed and (older := earlier(missing, options.quick, options.into)):
+        # The manifest stays as it is, so that `make stale` names the folder until all are rerun.
+        write({part: (tables | older)[part] for part in PARTS}, options.quick, options.into)
+        print(f"Wrote {options.into}, with its earlier tables of {', '.join(missing)}.")
+    else:
+        print(f"Nothing is written until these are measured too: {', '.join(missing)}.")
+    return int(has_failed)
 
 
 if __name__ == "__main__":

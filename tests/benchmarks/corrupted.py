@@ -10,27 +10,31 @@ import siolib as sio
 from siolib.experiments.trials import same
 
 
-def _siolib(programs, x, rng):
+def by_siolib(programs, x, rng):
     return sio.fit_robust(sio.Decisions(programs, x), seed=rng).direction
 
 
-def _invopt(programs, x, rng):
-    """Subgradient descent on the suboptimality loss. InvOpt minimises, so signs are turned."""
+def descend(signals, x, solve, step, rng):
+    """InvOpt's subgradient descent on the suboptimality loss. It minimises, so signs are turned."""
     import invopt
 
-    signals = zip(programs.A_ub[:, 0], programs.b_ub[:, 0], strict=True)
     start = x.mean() - x.mean(axis=0)
     np.random.seed(rng.integers(2**32))  # noqa: NPY002  InvOpt draws its batches from this
     return -invopt.FOM(
         list(zip(signals, x, strict=True)),
         lambda _, decision: decision,
         start / np.linalg.norm(start),
-        _greedy,
-        lambda t: 0.06 / np.sqrt(t + 1),
+        solve,
+        lambda t: step / np.sqrt(t + 1),
         1000,
         batch_type=0.05,
         averaged=2,
     )
+
+
+def _invopt(programs, x, rng):
+    signals = zip(programs.A_ub[:, 0], programs.b_ub[:, 0], strict=True)
+    return descend(signals, x, _greedy, 0.06, rng)
 
 
 def _greedy(costs, signal):
@@ -45,27 +49,31 @@ def _algorithm4(programs, x, rng):
     return sio.paper.algorithm4(sio.Decisions(programs, x), seed=rng)
 
 
-METHODS = {"InvOpt": _invopt, "Algorithm 4": _algorithm4, "siolib": _siolib}
+def divisible(n, T, rng):
+    return sio.paper.design("i", n, T, seed=rng)
 
 
 def measure(quick):
-    sizes = (10, 300, 2) if quick else (25, 1000, 10)
-    apart(_trials, "siolib", *sizes[:2], 0)  # a compiler's memory would count as the fit's
-    return pd.DataFrame([row for name in METHODS for row in apart(_trials, name, *sizes)])
+    methods = {"InvOpt": _invopt, "Algorithm 4": _algorithm4, "siolib": by_siolib}
+    return contest(methods, divisible, *((10, 300, 2) if quick else (25, 1000, 10)))
 
 
-def _trials(name, n, T, trials):
+def contest(methods, design, n, T, trials):
+    """A row for each method and data set, in which a tenth of the decisions are corrupted."""
+    apart(_trials, "siolib", by_siolib, design, n, T, 0)  # a compiler's memory is not the fit's
+    runs = (apart(_trials, *method, design, n, T, trials) for method in methods.items())
+    return pd.DataFrame([row for run in runs for row in run])
+
+
+def _trials(name, method, design, n, T, trials):
     keep_to_cores(1)
     rows = []
     for seed in range(trials + 1):
         rng = np.random.default_rng([2026, seed])
-        c, seen = rng.standard_normal(n), sio.paper.design("i", n, T, seed=rng)
-        x, fresh = (
-            sio.paper.corrupt(seen, c, 0.1, seed=rng)[0].x,
-            sio.paper.design("i", n, 5000, seed=rng),
-        )
+        c, seen = rng.standard_normal(n), design(n, T, rng)
+        x, fresh = sio.paper.corrupt(seen, c, 0.1, seed=rng)[0].x, design(n, 5000, rng)
         start = time.process_time()
-        estimate = METHODS[name](seen, x, rng)
+        estimate = method(seen, x, rng)
         row = {"n": n, "T": T, "seed": seed, "method": name, "CPU s": time.process_time() - start}
         missed = ~same(fresh.solve(estimate), fresh.solve(c))
         rows.append(row | {"peak MB": peak_memory(), "errors, %": 100 * missed.mean()})

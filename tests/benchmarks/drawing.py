@@ -7,6 +7,7 @@ from siolib.plots import style
 PEERS = {
     "nuts": ("Sampling one posterior", "smallest ESS", "Smallest ESS (more is better)"),
     "corrupted": ("One objective, 10 % corrupted", "errors, %", "Wrong decisions, %"),
+    "knapsacks": ("The same on 0/1 knapsacks", "errors, %", "Wrong decisions, %"),
     "bandit": ("Bandits", "regret", "Regret"),
 }
 AXES = {"T": "Decisions, T", "n": "Items, n", "m": "Constraint rows, m"}

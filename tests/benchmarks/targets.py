@@ -40,6 +40,12 @@ def corrupted(table):
     yield 4, "fit_robust's errors over InvOpt's", errors, "<= 0.1"
 
 
+def knapsacks(table):
+    errors = table.groupby("method")["errors, %"].mean()
+    ratio = errors["siolib"] / errors["InvOpt"]
+    yield 10, "fit_robust's errors over InvOpt's, on 0/1 knapsacks", ratio, "<= 0.2"
+
+
 def growth(table):
     rows = table.query("estimator == 'posterior' and varied == 'T'")
     few, many = rows.iloc[-2], rows.iloc[-1]
@@ -103,7 +109,7 @@ def release(table):
             yield 9, f"Time of a first fit and score: {case}", first, "<= 0.5"
 
 
-PARTS = nuts, hard, degenerate, corrupted, growth, large, cores, bandit, choices, release
+PARTS = nuts, hard, degenerate, corrupted, growth, large, cores, bandit, choices, release, knapsacks
 JUDGES = {own.__name__: own for own in PARTS}
 
 
