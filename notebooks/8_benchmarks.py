@@ -86,7 +86,7 @@ read("about")
 # ## Beside the peers
 #
 # Each point is one data set. Further left is quicker. Higher is better in the first panel, and
-# lower in the other two.
+# lower in the others.
 
 # %% tags=["nbval-ignore-output"]
 Image(f"{stored}/peers.png")
@@ -108,6 +108,18 @@ means("nuts", "method")
 # %% tags=["nbval-ignore-output"]
 assert read("corrupted").groupby("method")["errors, %"].mean().idxmin() == "siolib"
 means("corrupted", "method")
+
+# %% [markdown]
+# The same contest on 0/1 knapsacks, where an item is taken whole or not at all. Both methods now
+# learn by calling a solver. InvOpt lowers a total loss, on which every corrupted decision pulls.
+# `fit_robust` counts the decisions explained, so it can ignore those. It makes far fewer errors,
+# but here InvOpt is several times quicker.
+
+# %% tags=["nbval-ignore-output"]
+whole = read("knapsacks").groupby("method").mean()
+assert whole["errors, %"].idxmin() == "siolib"
+assert whole["CPU s"].idxmin() == "InvOpt"
+means("knapsacks", "method")
 
 # %% [markdown]
 # The bandits play the same worlds. Regret is the expected reward lost beside the best arm on

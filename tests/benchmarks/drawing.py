@@ -5,9 +5,9 @@ from matplotlib.ticker import LogLocator, NullFormatter
 from siolib.plots import style
 
 PEERS = {
-    "nuts": ("Sampling one posterior", "smallest ESS", "Smallest ESS (more is better)"),
-    "corrupted": ("One objective, 10 % corrupted", "errors, %", "Wrong decisions, %"),
-    "knapsacks": ("The same on 0/1 knapsacks", "errors, %", "Wrong decisions, %"),
+    "nuts": ("One posterior", "smallest ESS", "Smallest ESS (more is better)"),
+    "corrupted": ("Corrupted LPs", "errors, %", "Wrong decisions, %"),
+    "knapsacks": ("Corrupted knapsacks", "errors, %", "Wrong decisions, %"),
     "bandit": ("Bandits", "regret", "Regret"),
 }
 AXES = {"T": "Decisions, T", "n": "Items, n", "m": "Constraint rows, m"}

@@ -90,6 +90,21 @@ def test_the_ranges_hold_every_objective_that_explains_the_same(how):
         assert table[["lower", "upper"]].iloc[i].tolist() == pytest.approx([low, high], abs=1e-6)
 
 
+def test_a_divisible_item_beside_whole_ones_is_fitted_through_highs():
+    rng, c = np.random.default_rng(0), TRUTH[:3]
+    prices, budgets = rng.uniform(1, 3, (12, 3)), rng.uniform(2, 5, 12)
+    sets = []
+    for price, budget, points in zip(prices, budgets, listed(prices, budgets), strict=True):
+        without = points[points[:, 2] == 0]
+        most = np.minimum((budget - without @ price) / price[2], 1)
+        sets.append(np.vstack([without, without + np.outer(most, [0, 0, 1])]))
+    x = corrupted(sets, c, 0.3)
+    programs = sio.LinearPrograms.budget(prices, budgets, 1, integrality=[1, 1, 0])
+    fit = quietly(sio.fit_robust, sio.Decisions(programs, x), seed=0)
+    assert fit.explained.tolist() == only_optimum(fit.direction, x, sets).tolist()
+    assert only_optimum(c, x, sets).sum() <= fit.explained.sum() < 12
+
+
 def test_costs_are_learnt_from_a_solver_that_minimises():
     _, sets = knapsacks("solver", 60)
     x = corrupted(sets, TRUTH, 0.1)
