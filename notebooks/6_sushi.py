@@ -184,7 +184,7 @@ if survey:
 # general do. Egg drops most, by half a place. The fit finds an unseen person's ranking about twice
 # as likely as Plackett-Luce does, and about a tenth more likely than the tuned mixture does.
 #
-# - The lead over the mixture is small, and the mixture is quicker to fit once it is tuned.
+# - The lead over the mixture is small, and a single mixture is far quicker to fit.
 # - The forecast's bars are estimates too, and it overrates sea eel.
 # - Tastes are taken to be normal. Where people fall into sharply separate camps, a mixture of
 #   classes is the more natural model.
