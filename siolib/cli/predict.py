@@ -41,6 +41,8 @@ def run(options: argparse.Namespace) -> None:
             raise InputError(f"Cannot write {options.out}: there is no such folder.")
         require_spared([options.out], [source, options.file, options.program])
     fit = siolib.load(source)
+    if not isinstance(fit, Posterior | RobustFit):
+        raise InputError(f"{source} is a fit by moments. In Python, use siolib.load(...).predict.")
     with recorded() as notes:
         problems = problems_of(
             siolib.read_programs(options.file, sense=fit.sense, **reading(options))

@@ -19,6 +19,7 @@ class Design:
         (_, features, _), (_, context, _) = data.covariates
         (T, n, p), q = features.shape, context.shape[1]
         self.intercepts, self.is_log, self.varies = intercepts, is_log, data.programs.varies
+        self.all_vary = self.varies.all()
         self.size = n * (intercepts + q) + p
         advice = "Each item has one, and another for each context. Try intercepts=False."
         limits.require_at_most(self.size, MOST_COEFFICIENTS, "The model", "coefficients", advice)
@@ -52,7 +53,7 @@ class Design:
         vectors, found = self._levelled(vectors, rows), np.empty((len(rows), self.size))
         found[:, self.slopes] = (vectors[:, None] @ self._features(rows))[:, 0]
         for block, constant in zip(self.blocks, self.constants[rows].T, strict=True):
-            found[:, block[0] : block[-1] + 1] = constant[:, None] * vectors
+            np.multiply(constant[:, None], vectors, out=found[:, block[0] : block[-1] + 1])
         return found
 
     def in_own_units(self, theta: Floats, unseen: Floats) -> Floats:
@@ -82,6 +83,8 @@ class Design:
 
     def _levelled(self, vectors: Floats, rows: Ints) -> Floats:
         """Zero for fixed items. Logs also lose their average, which only scales an objective."""
+        if self.all_vary:  # the same, in far less time
+            return vectors - vectors.mean(axis=1, keepdims=True) if self.is_log else vectors
         varies = self.varies[rows]
         if self.is_log:
             total = np.sum(vectors * varies, axis=1, keepdims=True)

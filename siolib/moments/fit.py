@@ -102,13 +102,16 @@ class _Errors:
         from_data = np.sum(answers * (moments.T @ moments @ answers), axis=0)
         from_prior = stage.prior_variance @ answers**2
         self.se = np.sqrt(np.maximum(from_data, 0) + from_prior)
-        self.is_from_prior = from_prior > from_data
         self.is_shrunk = np.isin(np.arange(len(self.se)), design.blocks) & design.is_log
+        # Doubt that a feature inherits from shrunk effects is part of the model, and no caveat.
+        from_wide_prior = (stage.prior_variance * ~self.is_shrunk) @ answers**2
+        self.is_from_prior = np.where(self.is_shrunk, from_prior, from_wide_prior) > self.se**2 / 2
 
         # Some of very many effects are always far out, so they are judged together.
         steps = np.abs(design.in_own_units(stage.last_step, unseen)) / np.maximum(self.se, 1e-9)
         together = np.sqrt(np.sum(steps[self.is_shrunk] ** 2) / max(self.is_shrunk.sum(), 1))
-        self.distance = float(steps[~self.is_shrunk].max(initial=together))
+        has_root = (search.was_above == search.was_below) & ~self.is_shrunk
+        self.distance = float(steps[has_root].max(initial=together))
 
 
 def _clusters(data: Observations) -> Floats | None:

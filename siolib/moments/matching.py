@@ -10,6 +10,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
+import scipy.linalg
 
 from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.errors import InputError
@@ -24,7 +25,7 @@ FIRST_SD, SD_RANGE = 0.5, (0.02, 4.0)  # of log objectives
 LEAST_SPREAD = 0.01  # of shrunk effects
 MEMORY = 0.75  # the share of a running average that each step keeps
 RATE = 0.5  # the share of Newton's step that is taken
-AT_ONCE = 2_000_000  # numbers
+AT_ONCE = 400_000  # numbers
 
 
 class Stage(NamedTuple):
@@ -71,7 +72,7 @@ class Matching:
         prior, temperature = self._prior()
         pull, curvature = totals.sum(axis=0) - prior * average, T * slopes + np.diag(prior)
         step = self._damped(curvature, pull) @ pull
-        inverse = np.linalg.inv(curvature)
+        inverse = _inverse(curvature)
         return Stage(
             self._moved(average, step), inverse @ pull, totals, inverse, prior * temperature
         )
@@ -84,7 +85,9 @@ class Matching:
             moments, own, squares = self._simulate(part)
             for t, each in zip(part.tolist(), moments, strict=True):  # a decision may come twice
                 totals[t] += each
-            total, slope, variance = total + moments.sum(axis=0), slope + own, variance + squares
+            total += moments.sum(axis=0)
+            slope += own
+            variance += squares
             self.was_above |= moments.max(axis=0) > 1e-6 * self.unit
             self.was_below |= moments.min(axis=0) < -1e-6 * self.unit
         slope, kept = slope / len(rows), MEMORY if self.variance else 0.0
@@ -118,7 +121,7 @@ class Matching:
         rates = np.sum(normals * (near - noise)[at], axis=1) / np.sum(normals**2, axis=1)
         rates /= 2 * (1 - CORRELATION) * sd**2
         jumps = weights[at] * jumps
-        left, right = (design.pulled_back(v, rows[at]) for v in (jumps, normals))
+        left, right = design.pulled_back(jumps, rows[at]), design.pulled_back(normals, rows[at])
         if not self.fits_sd:
             return design.pulled_back(gaps, rows), left.T * rates @ right, squares
 
@@ -164,7 +167,9 @@ class Matching:
         inverse = self._damped(T * self.slope + np.diag(prior), pull)
         self.theta = self._moved(self.theta, RATE * inverse @ pull)
         self.smoothed = MEMORY * self.smoothed + (1 - MEMORY) * self.theta
-        if self.design.is_log:  # MacKay's rule: the effects' squares, over how many are settled
+        # MacKay's rule: the effects' squares, over how many the data settle. It ends with the
+        # first stage, so that the others have a root that stands still.
+        if self.design.is_log and not self.all_slopes.any():
             settled = np.sum(1 - (np.diag(inverse) * prior)[blocks], axis=1)
             found = np.sum(self.smoothed[blocks] ** 2, axis=1) / np.maximum(settled, 1)
             self.spreads = np.clip(np.sqrt(found), LEAST_SPREAD, PRIOR_SD)
@@ -177,13 +182,17 @@ class Matching:
         """An inverse that holds back an item whose slope is too small to have been seen."""
         damping, blocks = np.zeros_like(pull), self.design.blocks
         damping[blocks] = np.maximum(np.abs(pull) / self._reach() - np.diag(curvature), 0)[blocks]
-        return np.linalg.inv(curvature + np.diag(damping))
+        return _inverse(curvature + np.diag(damping))
 
     def _moved(self, theta: Floats, step: Floats) -> Floats:
         theta = theta + step / max(1, np.max(np.abs(step) / self._reach()))
         if self.fits_sd:
             theta[-1] = np.clip(theta[-1], *np.log(np.divide(SD_RANGE, FIRST_SD)))
         return theta
+
+
+def _inverse(matrix: Floats) -> Floats:
+    return scipy.linalg.inv(matrix, check_finite=False)
 
 
 def _crossing(jumps: Floats, start: Floats, end: Floats) -> Floats:

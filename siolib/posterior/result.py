@@ -208,6 +208,11 @@ class Posterior(Fit):
 
 def fitted(post: object) -> Fitted:
     """The law that a user's fit holds, for questions that only a posterior answers."""
+    if isinstance(post, Fit) and not isinstance(post, Posterior) and hasattr(post, "predict"):
+        raise InputError(
+            "This needs a fit from fit_posterior: one by moments has no draws to give intervals or "
+            "probabilities. Use its predict(), whose forecasts are paired when they share a seed."
+        )
     if not isinstance(post, Posterior):
         raise InputError(
             f"Expected a fit from fit_posterior, not {type(post).__name__}. A robust fit has one "

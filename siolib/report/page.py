@@ -66,7 +66,9 @@ def write_report(
     """
     seen = observations(data)
     if not isinstance(fit, Posterior | RobustFit):
-        raise InputError(f"Expected a fit, not {type(fit).__name__}.")
+        raise InputError(
+            f"Expected a fit from fit_posterior or fit_robust, not {type(fit).__name__}."
+        )
     explained = account_of(fit).explained
     if fit.items != data.items or (explained is not None and len(explained) != len(data)):
         raise InputError(f"These are not the decisions that were fitted, over {listed(fit.items)}.")
