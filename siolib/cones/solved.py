@@ -33,6 +33,7 @@ class WithinCuts(ABC):
 
     c: Floats
     unknowns: Floats
+    has_rooms: bool  # is `rooms` quick?
 
     @abstractmethod
     def move(self, etas: Floats, rhos: Floats) -> Floats:
@@ -41,6 +42,10 @@ class WithinCuts(ABC):
     @abstractmethod
     def move_normal(self, z: Floats, precision: Floats, pulls: Floats) -> Floats:
         """A move of each z under a normal law, where `pulls` is precision @ (z - mean)."""
+
+    @abstractmethod
+    def rooms(self, z: Floats, item: int) -> tuple[Floats, Floats]:
+        """The least and the greatest change of this item's coefficient that each cone allows."""
 
 
 class SolvedCones(Cones, ABC):

@@ -21,11 +21,12 @@ from siolib.cones.solved import SolvedCone, SolvedCones, WithinCuts
 from siolib.discrete.probability import cone_probability
 from siolib.discrete.sampler import Pools
 from siolib.programs.forward import ForwardProblem, Located
-from siolib.solvers.matrices import Constraints
+from siolib.solvers.matrices import Constraints, lengths
 
 EXACT = 1e-6  # how far a solver may leave a quantity from its optimum
 THINNEST = 1e-7  # the angle below which a cone has no interior
 PROBE = 1e-6  # a step out of a cone that shows a tie
+MOST_ROWS = 8
 MOST_SHOTS, MOST_PLANES = 10, 100  # the second is for each item
 
 
@@ -127,6 +128,17 @@ class Oracle(SolvedCones):
                 return gain
             cuts = np.vstack([cuts, unit(normal)])
         return np.nan
+
+    @cached_property
+    def ways(self) -> Floats:
+        """(T, ·, n) Directions in which a cone is long: its inside, and its tightest rows."""
+        found = np.empty((len(self.x), 1 + min(self.constraints.row_count, MOST_ROWS), self.n))
+        for t in np.flatnonzero(self.leads):
+            A_ub, b_ub, A_eq, b_eq, *_ = self.constraints.take(t).densified()
+            A, b = np.vstack([A_eq, A_ub]), np.append(b_eq, b_ub)
+            slack = (b - A @ self.x[t]) / lengths(A)
+            found[t] = [self.inside[t], *unit(A[np.argsort(slack)[:MOST_ROWS]])]
+        return found[self.leader]
 
     def explainable(self) -> Bools:
         return ~np.isnan(self.inside[:, 0])

@@ -28,14 +28,27 @@ SOFTEST, TINY = 1e-13, np.float32(1e-30)
 class Pools(WithinCuts):
     def __init__(self, oracle: "Oracle", rng: Rng) -> None:
         self.oracle, self.rng, self.unknowns = oracle, rng, np.empty(0)
+        is_binary = bool(np.isin(oracle.programs.bounds, (0, 1)).all())
+        self.has_rooms = is_binary and oracle.programs.is_quick
         leaders, self.pool_of = np.unique(oracle.leader, return_inverse=True)
         self.c, self._centres, self._sweeps = oracle.inside.copy(), oracle.inside.copy(), 0
         self.sizes = np.zeros(len(leaders), np.int64)
-        # How fast each cut's slack changes along each item, and along the way inside.
-        self.rates = np.zeros((len(leaders), oracle.n + 1, FIRST_ROOM), np.float32)
+        # How fast each cut's slack changes along each item, and along each of the oracle's ways.
+        directions = oracle.n + oracle.ways.shape[1]
+        self.rates = np.zeros((len(leaders), directions, FIRST_ROOM), np.float32)
 
     def move_normal(self, z: Floats, precision: Floats, pulls: Floats) -> Floats:
         return self._checked(z, self._proposed(z, precision, pulls))
+
+    def rooms(self, z: Floats, item: int) -> tuple[Floats, Floats]:
+        """A 0/1 item has one wall: where the best decision with that item flipped catches up."""
+        x, pushed = self.oracle.x, z.copy()
+        way = 1 - 2 * x[:, item]
+        pushed[:, item] = way * 2 * np.abs(z).sum(axis=1)
+        rival = self.oracle.programs.rivals(np.arange(len(z)), pushed, x)
+        lead = np.einsum("tn,tn->t", z, x - rival).clip(min=0)
+        lead[rival[:, item] == x[:, item]] = np.inf
+        return np.where(way < 0, -lead, -np.inf), np.where(way < 0, np.inf, lead)
 
     def move(self, etas: Floats, rhos: Floats) -> Floats:
         """Lifted as in `gibbs`, but with each decision's own ρ, since a sweep is tested whole."""
@@ -56,7 +69,7 @@ class Pools(WithinCuts):
         return self.c
 
     def _proposed(self, z: Floats, precision: Floats, pulls: Floats) -> Floats:
-        new, ways = np.array(z, order="C"), self.oracle.inside
+        new, ways = np.array(z, order="C"), self.oracle.ways
         pools = self.rates, self.sizes, self.pool_of, np.empty(self.rates.shape[2], np.float32)
         _sweep(self.rng, pools, ways, ways @ precision, precision, np.array(pulls, order="C"), new)
         return new
@@ -76,8 +89,8 @@ class Pools(WithinCuts):
         pools, first = np.unique(self.pool_of[rows], return_index=True)
         has_room = self.sizes[pools] < self.rates.shape[2]
         pools, first = pools[has_room], first[has_room]
-        inward = np.sum(cuts[first] * self.oracle.inside[rows[first]], axis=1)
-        self.rates[pools, :, self.sizes[pools]] = np.column_stack([cuts[first], inward])
+        along = np.einsum("swn,sn->sw", self.oracle.ways[rows[first]], cuts[first])
+        self.rates[pools, :, self.sizes[pools]] = np.hstack([cuts[first], along])
         self.sizes[pools] += 1
 
 
@@ -96,7 +109,7 @@ def _sweep(
     pulls: Floats,
     z: Floats,
 ) -> None:
-    """A Gibbs step along each item and the way inside, without which a thin cone is slow to cross.
+    """A Gibbs step along each item, and each way, without which a long cone is slow to cross.
 
     A coin chooses between that order and its reverse, which makes the sweep reversible.
     """
@@ -110,15 +123,15 @@ def _sweep(
         for i in range(n):
             _slide(slack, rates[i], size, z[t, i])
         is_reversed = rng.random() < 0.5
-        for turn in range(n + 1):
-            j = n - turn if is_reversed else turn
+        for turn in range(len(rates)):
+            j = len(rates) - 1 - turn if is_reversed else turn
             if j < n:
                 change, stiffness, force = precision[j], precision[j, j], pull[j]
             else:
-                change, stiffness, force = way_pulls[t], 0.0, 0.0
+                change, stiffness, force = way_pulls[t, j - n], 0.0, 0.0
                 for i in range(n):
-                    stiffness += ways[t, i] * change[i]
-                    force += ways[t, i] * pull[i]
+                    stiffness += ways[t, j - n, i] * change[i]
+                    force += ways[t, j - n, i] * pull[i]
             if stiffness <= softest:
                 continue
             (low, high), mean, root = (
@@ -134,7 +147,7 @@ def _sweep(
                 z[t, j] += step
             else:
                 for i in range(n):
-                    z[t, i] += step * ways[t, i]
+                    z[t, i] += step * ways[t, j - n, i]
 
 
 @compiled_without_nan

@@ -14,7 +14,7 @@ from siolib.base.arrays import Floats, Ints
 from siolib.base.errors import InputError
 from siolib.base.names import Names, as_names
 from siolib.discrete.cuts import Solved, first_alike
-from siolib.programs.forward import Located, sign_of
+from siolib.programs.forward import ForwardProblem, Located, sign_of
 from siolib.programs.linear import Programs
 from siolib.programs.problems import Problems
 from siolib.solvers.matrices import Constraints
@@ -152,6 +152,16 @@ class UserSolved(Solved):
 
     def take(self, rows: Ints) -> Self:
         return replace(super().take(rows), numbers=self.numbers[rows])
+
+    def joined(self, batches: list[ForwardProblem]) -> Self | None:
+        own = [b for b in batches if isinstance(b, UserSolved) and b.function == self.function]
+        if len(own) < len(batches):
+            raise InputError("Only batches with the same solver can be joined.")
+        instances = tuple(batch.instances[number] for batch in own for number in batch.numbers)
+        count, names = len(instances), Names(items=self.names.items)
+        return replace(
+            self, count=count, names=names, instances=instances, numbers=np.arange(count)
+        )
 
 
 def _shown(values: Floats) -> str:

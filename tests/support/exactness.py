@@ -1,6 +1,6 @@
 """Any sampler of the vMF posterior beside quadrature, and under simulation-based calibration."""
 
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 from oracles import quadrature, quietly, rank_of_first, uniformity, unit
@@ -10,6 +10,7 @@ from siolib.sampling.diagnostics import diagnose
 
 BOUNDS = (1, 10)
 DESIGNS = [(name, m) for name in ("i", "ii", "iii") for m in (1, 5)]
+MOST_OF_EACH = {"0/1 knapsack": 1, "integer knapsack": 3}
 REPLICATIONS = {"small": 60, "full": 500}
 
 
@@ -23,6 +24,10 @@ def other_programs(name, n, T):
     if name == "equality":
         A, b = rng.uniform(1, 2, (T, 1, n)), rng.uniform(1, n, (T, 1))
         return sio.LinearPrograms(A_eq=A, b_eq=b, bounds=(0, 1), sense="min")
+    if name in MOST_OF_EACH:
+        prices, most = rng.uniform(1, 3, (T, n)), MOST_OF_EACH[name]
+        budgets = most * rng.uniform(0.25, 0.7, T) * prices.sum(axis=1)
+        return sio.LinearPrograms.budget(prices, budgets, upper=most, integrality=1)
     if name == "choice":
         return sio.LinearPrograms(A_eq=np.ones((T, 1, n)), b_eq=[1], bounds=(0, 1))
     A = np.concatenate([rng.normal(size=(T, 2, n)), [[*np.eye(n), *-np.eye(n)]] * T], axis=1)
@@ -74,11 +79,16 @@ def calibration(sampler, name, m, size):
     n, T = (4, 30) if size == "small" else (6, 60)
     # With one row, a chain makes an effective draw in under ten sweeps. Five rows can take more.
     replications, thin = REPLICATIONS[size], 30 if size == "full" and m > 1 else 10
-    rng, ranks = np.random.default_rng([DESIGNS.index((name, m)), replications]), []
+    rng = np.random.default_rng([DESIGNS.index((name, m)), replications])
+    design = partial(sio.paper.design, name, n, T, m=m, seed=rng)
+    return calibration_on(sampler, design, n, rng, replications, thin)
+
+
+def calibration_on(sampler, design, n, rng, replications, thin):
+    ranks = []
     for _ in range(replications):
         mu, kappa = unit(rng.standard_normal(n)), rng.uniform(*BOUNDS)
-        programs = sio.paper.design(name, n, T, m=m, seed=rng)
-        data, _ = quietly(sio.paper.simulate, programs, mu, kappa, seed=rng)
+        data, _ = quietly(sio.paper.simulate, design(), mu, kappa, seed=rng)
         mus, kappas = sampler(data, kappa_bounds=BOUNDS, chains=1, draws=99 * thin, seed=rng)
         mus, kappas = np.vstack([mu, mus[0, ::thin]]), np.append(kappa, kappas[0, ::thin])
         basket = data.x.mean(axis=0)

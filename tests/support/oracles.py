@@ -85,16 +85,38 @@ def gain(programs, c, x):
 
 
 def vertices(programs, t):
-    """Every vertex of program t, by trying each set of n constraints."""
+    """Every vertex of program t, by trying each set of n constraints. Of an integer program, whose
+    bounds must be finite, every feasible point."""
     n = len(programs.items)
     A = np.vstack([programs.A_ub[t], programs.A_eq[t], -programs.A_eq[t], np.eye(n), -np.eye(n)])
     sides = programs.b_ub[t], programs.b_eq[t], -programs.b_eq[t]
     b = np.concatenate([*sides, programs.upper[t], -programs.lower[t]])
     A, b = A[np.isfinite(b)], b[np.isfinite(b)]
-    sets = np.array(list(itertools.combinations(range(len(b)), n)))
-    sets = sets[np.abs(np.linalg.det(A[sets])) > 1e-9]
-    points = np.linalg.solve(A[sets], b[sets][..., None])[..., 0]
+    if programs.integrality.all():
+        ranges = map(np.arange, np.ceil(programs.lower[t]), np.floor(programs.upper[t]) + 1)
+        points = np.array(list(itertools.product(*ranges)))
+    else:
+        sets = np.array(list(itertools.combinations(range(len(b)), n)))
+        sets = sets[np.abs(np.linalg.det(A[sets])) > 1e-9]
+        points = np.linalg.solve(A[sets], b[sets][..., None])[..., 0]
     return np.unique(points[np.all(points @ A.T <= b + 1e-9, axis=1)].round(9), axis=0)
+
+
+def by_solver(data):
+    """The same decisions, of programs that only a function knows."""
+    own = data.programs
+    lists, sign = [vertices(own, t) for t in range(len(own))], 1 if own.sense == "max" else -1
+    programs = sio.SolverPrograms(
+        lambda c, points: points[(points @ (sign * c)).argmax()], lists, sense=own.sense
+    )
+    return sio.Decisions(programs, data.x)
+
+
+def relaxed(data):
+    """The same decisions, as if their items were divisible."""
+    own = data.programs
+    programs = sio.LinearPrograms(own.A_ub, own.b_ub, bounds=(own.lower, own.upper))
+    return quietly(sio.Decisions, programs, data.x)
 
 
 def leads_to(data, objectives):

@@ -13,7 +13,7 @@ from siolib.base.compute import compiled, compiled_in_place
 from siolib.cones.packing import PackedCones
 from siolib.cones.solved import WithinCuts
 from siolib.families.family import Sampler
-from siolib.families.gaussian.collapsed import Fixed, State, move_items
+from siolib.families.gaussian.collapsed import Fixed, State, move_item, move_items
 from siolib.families.gaussian.parameters import Design, Parameters, Space
 from siolib.families.gaussian.walls import Walls, measure_slacks, move_along_rows
 from siolib.sampling.elliptical_slice import NO_LIFT, Walker, misfit_at, slice_step
@@ -34,6 +34,25 @@ class Exact(NamedTuple):
     packed: PackedCones | None  # those cones
 
 
+class ItemSteps:
+    """What the collapsed steps keep from one sweep to the next."""
+
+    def __init__(self, space: Space, parameters: Parameters) -> None:
+        self.inward, self.parameters, self.sweeps = space.inward, parameters, 0
+        count, T = parameters.design.constants.shape
+        self.scratch = np.empty((2, space.inward.shape[1] + count, T))
+        self.angles = 0.5 * (np.sum(space.inward * space.outward, axis=1) > 1e-10)
+
+    def next_sweep(self, residual: Floats) -> tuple[Fixed, State]:
+        own, design = self.parameters, self.parameters.design
+        self.sweeps += 1
+        gain = (self.sweeps + 4) ** -0.7  # the adaptation dies out
+        prior = own.freedom, own.scatter, own.stiffness, own.effect_precision
+        fixed = Fixed(self.inward, design.constants, design.group_of, *prior, gain)
+        moving = own.precision, own.coefficients, own.effects
+        return fixed, State(residual, *moving, self.angles, self.scratch)
+
+
 class GaussianChain(Sampler):
     def __init__(
         self, space: Space, design: Design, source: Exact | NearObservations, rng: Rng
@@ -50,9 +69,7 @@ class GaussianChain(Sampler):
         y = space.inward.T @ start.T
         self.y = y * (math.sqrt(k) / np.maximum(np.linalg.norm(y, axis=0), 1e-3))  # (k, T)
         self._slack = np.empty((len(start), self.walls.most))
-        self._scratch = np.empty((2, k + len(design.constants), len(start)))
-        can_vary = np.sum(space.inward * space.outward, axis=1) > 1e-10
-        self._angles, self._sweeps = 0.5 * can_vary.astype(float), 0
+        self._items = ItemSteps(space, self.parameters)
 
     def row(self) -> Floats:
         return self.parameters.row()
@@ -67,13 +84,7 @@ class GaussianChain(Sampler):
             pulls = walls.rows @ own.precision
             move_along_rows(self.rng, walls, len(inward), pulls, residual, self._slack)
 
-        prior = own.freedom, own.scatter, own.stiffness, own.effect_precision
-        fixed = Fixed(walls, inward, self.design.constants, self.design.group_of, *prior)
-        moving = own.precision, own.coefficients, own.effects
-        state = State(residual, self._slack, *moving, self._scratch)
-        self._sweeps += 1
-        gain = (self._sweeps + 4) ** -0.7  # the adaptation dies out
-        move_items(self.rng, fixed, state, self._angles, gain)
+        move_items(self.rng, *self._items.next_sweep(residual), walls, self._slack)
 
         self.y = residual + own.means()
         own.move_own_tastes(residual)
@@ -100,13 +111,14 @@ class GaussianChain(Sampler):
 
 
 class SolvedChain(Sampler):
-    """For cones that only a solver knows. It would have to check a joint move for all decisions."""
+    """For cones that only a solver knows. The collapsed steps cost a solve for each item."""
 
     hidden: WithinCuts
 
     def __init__(self, space: Space, design: Design, hidden: WithinCuts, rng: Rng) -> None:
         self.space, self.hidden, self.parameters = space, hidden, Parameters(design, rng)
-        self.y = space.inward.T @ hidden.c.T
+        self.y, self.rng = space.inward.T @ hidden.c.T, rng
+        self._items = ItemSteps(space, self.parameters)
 
     def row(self) -> Floats:
         return self.parameters.row()
@@ -115,8 +127,13 @@ class SolvedChain(Sampler):
         own, (inward, outward) = self.parameters, self.space
         means, pull = own.means(), own.precision @ inward.T
         z = self.hidden.move_normal(self.y.T @ outward.T, inward @ pull, (self.y - means).T @ pull)
-        self.y = inward.T @ z.T
-        own.move_own_tastes(self.y - means)
+        residual = inward.T @ z.T - means
+        if self.hidden.has_rooms:
+            fixed, state = self._items.next_sweep(residual)
+            for item in np.flatnonzero(state.angles).tolist():
+                z[:, item] += move_item(self.rng, fixed, state, item, *self.hidden.rooms(z, item))
+        self.y = residual + own.means()
+        own.move_own_tastes(residual)
         self.y *= own.move(self.y)
 
 

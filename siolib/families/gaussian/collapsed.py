@@ -35,17 +35,16 @@ class State(NamedTuple):
     """What the step changes in place, in the k seen coordinates."""
 
     residual: Floats  # (k, T)
-    slack: Floats  # (T, facets)
     precision: Floats  # (k, k)
     coefficients: Floats  # (1 + q, k) the intercept, and then the context's
     effects: Floats  # (groups, k)
+    angles: Floats  # (n,) the length of each item's step: π/2 would forget θ, and 0 skips it
     scratch: Floats  # (2, k + 1 + q, T); allocating it afresh would cost more than the arithmetic
 
 
 class Fixed(NamedTuple):
     """What the step holds fixed."""
 
-    walls: Walls
     inward: Floats  # (n, k)
     constants: Floats  # (1 + q, T)
     group_of: Ints  # (T,), or empty
@@ -53,31 +52,37 @@ class Fixed(NamedTuple):
     scatter: Floats
     stiffness: Floats  # (1 + q,) the prior precision of each row of coefficients
     effect_precision: Floats  # (k, k)
+    gain: float  # with which the angles are steered towards ACCEPTANCE
 
 
 @compiled
-def move_items(rng: Rng, fixed: Fixed, state: State, angles: Floats, gain: float) -> None:
-    """A step for each item with a positive angle, which `gain` steers towards ACCEPTANCE."""
-    for item in range(len(angles)):
-        if angles[item] > 0:
-            chance = _move_item(rng, fixed, state, item, angles[item])
-            angles[item] = min(angles[item] * math.exp(gain * (chance - ACCEPTANCE)), LONGEST_ANGLE)
+def move_items(rng: Rng, fixed: Fixed, state: State, walls: Walls, slack: Floats) -> None:
+    """A step for each item, within cones that have lists of facets."""
+    n, listed = len(state.angles), np.flatnonzero(walls.cone_of >= 0)
+    low, high = np.full(len(slack), np.nan), np.full(len(slack), np.nan)
+    for item in np.flatnonzero(state.angles):
+        for t in listed:
+            low[t], high[t] = room(walls, first_direction(walls, t, n) + item, slack, t)
+        steps = move_item(rng, fixed, state, item, low, high)
+        for t in listed:
+            take_step(walls, first_direction(walls, t, n) + item, slack, t, steps[t])
 
 
 @compiled
-def _move_item(rng: Rng, fixed: Fixed, state: State, item: int, angle: float) -> float:
-    """One step; `angle` sets its length, and π/2 would forget θ. Returns the acceptance chance."""
-    residual, slack, precision, coefficients, effects, scratch = state
-    walls, inward = fixed.walls, fixed.inward
-    (k, T), c, n = residual.shape, len(coefficients), len(inward)
+def move_item(
+    rng: Rng, fixed: Fixed, state: State, item: int, lows: Floats, highs: Floats
+) -> Floats:
+    """One step. It returns each objective's change: between its low and high, or 0 if NaN."""
+    residual, precision, coefficients, effects, angles, scratch = state
+    (k, T), c, inward = residual.shape, len(coefficients), fixed.inward
     length = math.sqrt(np.dot(inward[item], inward[item]))
     d = inward[item] / length
 
     # 1. Each interval, as a width from its nearer end, turned over where that is the upper one.
     end, sign, width = np.zeros(T), np.ones(T), np.zeros(T)
     for t in range(T):
-        if walls.cone_of[t] >= 0:
-            low, high = room(walls, first_direction(walls, t, n) + item, slack, t)
+        low, high = lows[t], highs[t]
+        if not np.isnan(low):
             if min(-low, high) > DISTANT:
                 width[t] = FREE
             else:
@@ -99,7 +104,8 @@ def _move_item(rng: Rng, fixed: Fixed, state: State, item: int, angle: float) ->
         theta[k + j] = before[j] * rate
         for t in range(T):
             design[k + j, t] = -sign[t] * fixed.constants[j, t]
-    new, start, log_mass, chance = _metropolis(rng, fixed, axis, scratch, theta, angle)
+    new, start, log_mass, chance = _metropolis(rng, fixed, axis, scratch, theta, angles[item])
+    angles[item] = min(angles[item] * math.exp(fixed.gain * (chance - ACCEPTANCE)), LONGEST_ANGLE)
     rate = np.dot(new[:k], d)
     for j in range(k):
         for i in range(k):
@@ -114,20 +120,19 @@ def _move_item(rng: Rng, fixed: Fixed, state: State, item: int, angle: float) ->
         _move_effects(rng, fixed, effects, axis, rate, (start, log_mass, shift))
 
     # 3. The values themselves.
+    steps = np.zeros(T)
     for t in range(T):
-        step = 0.0
-        if walls.cone_of[t] >= 0:
+        if not np.isnan(lows[t]):
             if width[t] == FREE:
                 value = rng.standard_normal()
             else:
                 value = normal_between(rng, start[t], start[t] + width[t])
-            step = end[t] + sign[t] * (value - start[t]) / rate
-            take_step(walls, first_direction(walls, t, n) + item, slack, t, step / length)
-        shift[t] = step - shift[t]
+            steps[t] = end[t] + sign[t] * (value - start[t]) / rate
+        shift[t] = steps[t] - shift[t]
     for j in range(k):
         for t in range(T):
             residual[j, t] += shift[t] * d[j]
-    return chance
+    return steps / length
 
 
 @compiled

@@ -5,7 +5,7 @@ The prior is drawn here as docs/families.md states it, and decisions come from b
 
 import numpy as np
 import pytest
-from oracles import quietly, rank_of_first, sized, uniformity, vertices
+from oracles import by_solver, quietly, rank_of_first, sized, uniformity, vertices
 from scipy import stats
 from scipy.linalg import null_space
 
@@ -33,9 +33,14 @@ class Case:
             self.seen, self.units = np.eye(3), np.ones(3)
         else:
             prices = rng.uniform(1, 3, (T, 3)) * [1, 1, 5]
-            self.programs = sio.LinearPrograms.budget(prices, rng.uniform(2, 9, T), upper=1)
+            whole = {
+                "upper": 1 + ("whole" in name),
+                "integrality": "whole" in name or "0/1" in name,
+            }
+            budgets = rng.uniform(2, 9, T) * (1 + whole["integrality"])
+            self.programs = sio.LinearPrograms.budget(prices, budgets, **whole)
             self.seen, logs = np.eye(3), np.log(prices).mean(axis=0)
-            self.units = np.exp(logs - logs.mean())
+            self.units = np.ones(3) if "solver" in name else np.exp(logs - logs.mean())
         n = len(self.units)
         if "covariates" in name:
             self.given = {"features": rng.normal(1, 2, (T, n, 1)), "context": rng.normal(3, 2, T)}
@@ -131,7 +136,7 @@ def worst_gap(name, draws, samples, fitted=lambda data: data):
 CASES = sized(
     ["budget covariates", "top groups", "top unlisted", "budget noisy", "budget covariates gibbs"],
     ["budget", "diet groups", "diet gibbs", "diet", "top", "top noisy", "diet noisy groups"],
-)
+) + sized(["0/1 covariates", "whole solver"], ["0/1 groups", "whole"])
 
 
 @pytest.mark.parametrize(("name", "size"), CASES)
@@ -140,7 +145,8 @@ def test_the_posterior_equals_the_prior_weighted_by_brute_force(name, size, monk
         monkeypatch.setattr(walls, "FACETS_PER_ITEM", 0)
     if "gibbs" in name:  # so few cones would otherwise go to HMC
         monkeypatch.setattr(model, "FEW_CONES", 0)
-    gap = worst_gap(name, *{"small": (2500, 120_000), "full": (30_000, 800_000)}[size])
+    lengths = {"small": (2500, 120_000), "full": (30_000, 800_000)}[size]
+    gap = worst_gap(name, *lengths, by_solver if "solver" in name else lambda data: data)
     record("gaussian brute force", name, gap=gap)
     assert gap < 4.2
 
