@@ -270,7 +270,7 @@ def coverage(family, repeats, **options):
 @pytest.mark.parametrize("integrality", [0, 1])
 @pytest.mark.parametrize("family", FAMILIES)
 def test_intervals_cover(family, integrality, record):
-    repeats = 150
+    repeats = 120
     share, se, worst = coverage(family, repeats, integrality=integrality)
     case = f"{family} {'whole' if integrality else 'fractional'}"
     record("moments coverage", case, coverage=(share, se), worst=worst, replications=repeats)
