@@ -28,7 +28,6 @@ seed = 0
 figures = ""
 
 # %%
-import time
 import warnings
 from collections import Counter
 
@@ -72,11 +71,9 @@ else:
 
 # %% tags=["nbval-ignore-output"]
 data = sio.Decisions.from_routes(graph, train, features=taxis.FEATURES)
-start = time.process_time()
 fit = sio.fit_moments(data, family="lognormal", solves=solves, seed=seed, progress=False)
-seconds = {"siolib": time.process_time() - start}
 coefficients = fit.summary().iloc[len(fit.items) :, :4]
-save_table(coefficients, figures, "coefficients")
+save_table(coefficients[["estimate", "se"]], figures, "coefficients")
 coefficients.round(2)
 
 # %% [markdown]
@@ -122,7 +119,7 @@ for axes, title in ((left, "Traffic"), (right, "One trip, and its forecast")):
     axes.autoscale()
 most = max(traffic.values())
 draw(left, {link: 5 * count / most for link, count in traffic.items()}, color=plots.GREY)
-draw(right, {link: 7 * chance for link, chance in chances.items()}, color=plots.BLUE)
+draw(right, {link: 7 * chance for link, chance in chances.items() if chance}, color=plots.BLUE)
 ends = np.array([graph.nodes[link]["ends"] for link in test[t]]).reshape(-1, 2)
 right.plot(
     *ends.T, "--", color=plots.ORANGE, marker="o", markevery=[0], label="Taken, from the dot"
@@ -160,14 +157,13 @@ rivals["Logit by turn"] = {"spread": best, "per": "turn"}
 # %% tags=["nbval-ignore-output"]
 each = {"siolib": taxis.quadratic_scores(fit, held_out, seed=seed)}
 for name, options in rivals.items():
-    start = time.process_time()
     logit = taxis.RecursiveLogit(graph, train, features, **options)
-    seconds[name], each[name] = time.process_time() - start, logit.quadratic_scores(test)
+    each[name] = logit.quadratic_scores(test)
     assert logit.converged
 each = pd.DataFrame(each)
 leads = each.rsub(each["siolib"], axis=0)  # paired, trip by trip
 columns = {"score": each.mean(), "se": each.sem(), "lead": leads.mean(), "lead_se": leads.sem()}
-scores = pd.DataFrame(columns | {"cpu_seconds": seconds})
+scores = pd.DataFrame(columns)
 save_table(scores, figures, "scores")
 scores.round(3)
 
@@ -191,7 +187,7 @@ if city:
 # forecasts score about 0.27. That is far above the plain logit's 0.19, and a little above the 0.265
 # of a logit with an effect per link, by a margin that could be chance.
 #
-# - **A logit with an effect per turn wins**, with about 0.285, in a tenth of the time. It maximises
+# - **A logit with an effect per turn wins**, with about 0.285, and is much quicker. It maximises
 #   an exact likelihood, where we match simulated flows. If routes are all that you have, use it.
 #   `fit_moments` is for when you also want costs that any solver can take, such as one for tours.
 # - The effects per turn can stand in for the features. So the coefficients, that of length above

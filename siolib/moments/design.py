@@ -29,7 +29,7 @@ class Design:
 
         is_once = is_shared(features)
         features = features[:1] if is_once else features
-        counts = self.varies.any(axis=0, keepdims=True) if is_once else self.varies
+        counts = np.max(self.varies, axis=0, keepdims=True) if is_once else self.varies
         counts = counts[..., None]
         means = np.sum(features * counts, axis=0) / np.maximum(counts.sum(axis=0), 1)
         # Free effects absorb each item's usual features. Shrunk ones must not.

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from siolib.base.arrays import Bools, Floats, Seed, generator, read_only, whole_number
+from siolib.base.arrays import Bools, Floats, Ints, Seed, generator, read_only, whole_number
 from siolib.base.compute import one_blas_thread, progress_bar
 from siolib.base.errors import InputError
 from siolib.base.fits import Alarm, Caveat, Finding, Limit, caveats, warn_of
@@ -81,7 +81,7 @@ def _unseen(search: Matching) -> Floats:
             "program the same decision, so the decisions reveal nothing."
         )
     if design.is_log:  # only a common factor, and the items that are fixed
-        varies = design.varies.any(axis=0)
+        varies = np.asarray(design.varies.any(axis=0))
         fixed = np.equal.outer(np.flatnonzero(~varies), np.arange(len(varies)))
         return np.vstack([varies / np.sqrt(varies.sum()), fixed])
     if not len(design.blocks):
@@ -114,7 +114,7 @@ class _Errors:
         self.distance = float(steps[has_root].max(initial=together))
 
 
-def _clusters(data: Observations) -> Floats | None:
+def _clusters(data: Observations) -> Ints | None:
     if data.problems.groups is None:
         return None
     numbers, groups = pd.factorize(data.problems.groups)

@@ -17,7 +17,8 @@ from siolib.base.fits import Account, Caveat, Fit, Limit
 from siolib.base.limits import MOST_DRAW_BYTES
 from siolib.base.names import listed
 from siolib.decisions.decisions import Decisions, problems_in
-from siolib.families.linear import coefficient_names, in_order
+from siolib.decisions.identification import coefficient_names
+from siolib.families.linear import in_order
 from siolib.moments.design import objectives
 from siolib.posterior.fitted import LEANS, aligned, with_covariates
 from siolib.posterior.forecast import Forecast
