@@ -23,7 +23,7 @@
 # %% tags=["parameters"]
 city = False  # full: True
 solves = 40
-spreads = [0.3]  # full: [0.3, 1, 3, 10]
+spreads = [0.3]  # full: [0.3, 1, 3]
 seed = 0
 figures = ""
 

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import siolib as sio
+from siolib.base.errors import silenced
 from siolib.studies import taxis
 
 ROUTES = [list("sat"), list("sbt"), list("sabt")]
@@ -41,7 +42,8 @@ def test_a_logit_s_walks_may_loop_but_end_at_their_first_arrival():
 
 def test_simulated_scores_are_unbiased_even_from_two_draws():
     data = sio.Decisions.from_routes(bridge(), trips(500, 300, 200), ["length"])
-    fit = sio.fit_moments(data, family="lognormal", intercepts=False, progress=False)
+    with silenced():  # any law will do, and three routes cannot settle one
+        fit = sio.fit_moments(data, family="lognormal", intercepts=False, progress=False)
     routes = sio.Decisions.from_routes(bridge(), ROUTES).x
     draws = fit.predict(data[0], draws=20_000, progress=False).draws
     chances = np.all(draws == routes, axis=2).mean(axis=0)
