@@ -11,8 +11,8 @@ from siolib.base.moved import serve_old_paths
 if TYPE_CHECKING:
     from siolib import bandit, experiments, online, paper
     from siolib.decisions.decisions import Decisions
-    from siolib.decisions.joining import concatenate
     from siolib.discrete.solver import SolverPrograms
+    from siolib.io.joining import concatenate
     from siolib.io.saved import load
     from siolib.io.tables.read import read_decisions, read_programs
     from siolib.moments.fit import fit_moments
@@ -63,8 +63,8 @@ __all__ = [
 # Each loads when it is first used, so that the command can catch Ctrl-C from its first moment.
 _MODULES = {
     "decisions.decisions": ["Decisions"],
-    "decisions.joining": ["concatenate"],
     "discrete.solver": ["SolverPrograms"],
+    "io.joining": ["concatenate"],
     "io.saved": ["load"],
     "io.tables.read": ["read_decisions", "read_programs"],
     "moments.fit": ["fit_moments"],

@@ -34,6 +34,11 @@ def compiled_in_place(function: Function) -> Function:
     return _jit(function, _nrt=False)
 
 
+def compiled_inline(function: Function) -> Function:
+    """`compiled_in_place` for a function so short that passing its arrays would take longer."""
+    return _jit(function, _nrt=False, inline="always")
+
+
 def compiled_for_sums(function: Function) -> Function:
     """`compiled_in_place`, free to reorder its arithmetic, so that sums need not wait in line."""
     return _jit(function, _nrt=False, fastmath={"reassoc", "contract", "nsz"})

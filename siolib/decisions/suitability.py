@@ -12,6 +12,7 @@ SIGNIFICANT = 4.0  # standard errors
 NOTABLE = 0.2  # of all that the vertices hold
 MANY = 0.05  # of the decisions
 MOVE_SECONDS = 5e-8  # of one item of one objective, at the least
+USUAL_SWEEPS = 2000  # of a chain
 
 
 def off_the_vertices(data: Observations) -> list[str]:
@@ -29,10 +30,13 @@ def off_the_vertices(data: Observations) -> list[str]:
     ]
 
 
-def warn_if_slow(data: Observations, sweeps: int) -> None:
-    each = MOVE_SECONDS * len(data.items)
+def warn_if_slow(
+    data: Observations, chains: int, draws: int | None, cap: int | None, solves: int
+) -> None:
+    each, usual = MOVE_SECONDS * len(data.items), USUAL_SWEEPS
     if isinstance(cones := data.cones(), SolvedCones):
-        each += cones.seconds_per_solve()
+        each, usual = each + cones.seconds_per_solve(), solves
+    sweeps = chains * (draws or min(usual, cap or usual))
     if (hours := sweeps * len(data) * each / 3600) >= 1:
         warn(
             f"This posterior will take hours, perhaps {hours:,.0f} of one core or more: each of "

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from siolib.base.arrays import Floats, Ints
-from siolib.base.compute import compiled, compiled_in_place
+from siolib.base.compute import compiled, compiled_in_place, compiled_inline
 from siolib.solvers.highs import FEASIBILITY_TOLERANCE
 from siolib.solvers.matrices import Constraints
 
@@ -56,18 +56,13 @@ class Knapsacks(NamedTuple):
         return floor + points if 0 < len(points) <= MOST_LISTED else None
 
 
-class Search(NamedTuple):
-    """One program's items from the most promising down, and the path to the present node."""
-
-    order: Ints  # (n,)
-    rank: Floats  # (n,) what they are sorted by
-    gain: Floats  # (n,)
-    taken: Floats  # (n,)
-    value: Floats  # (n + 1,) of what is taken before each item
-    space: Floats  # (n + 1,) left in the implied row
-    room: Floats  # (n + 1, m) left in each row
-    relief: Floats  # (n + 1, m) the most room that the items from here on can make
-    rate: Floats  # (n + 1, m) and that one unit of them can
+# The rows of `items`, which has a column for each item from the most promising down.
+GAIN, RANK, MOST, WEIGHT, TAKEN, UNSORTED = range(6)
+# The parts of `rows`, (·, n + 1, m): the room that is left in each row before each item, the most
+# room that the items from there on can make, and the most that one unit of them can.
+ROOM, RELIEF, RATE = range(3)
+# The items' order, `items`, `rows`, and the value and the space left before each item.
+Search = tuple[Ints, Floats, Floats, Floats, Floats]
 
 
 @compiled
@@ -77,11 +72,8 @@ def branch_and_bound(programs: Knapsacks, which: Ints, gains: Floats, x: Floats)
     It is NaN afterwards if the program is infeasible, or if the search was given up.
     """
     n, m = programs.use.shape[1:]
-    items, path, rows = np.zeros((3, n)), np.zeros((2, n + 1)), np.zeros((3, n + 1, m))
-    order = np.zeros(n, np.int64)
-    search = Search(
-        order, items[0], items[1], items[2], path[0], path[1], rows[0], rows[1], rows[2]
-    )
+    items, rows = np.zeros((6, n)), np.zeros((3, n + 1, m))
+    search = np.zeros(n, np.int64), items, rows, np.zeros(n + 1), np.ones(n + 1)
     for s in range(len(x)):
         _sort(programs, which[s], gains[s], search)
         if not _descend(programs, which[s], gains[s], search, x[s]):
@@ -91,79 +83,90 @@ def branch_and_bound(programs: Knapsacks, which: Ints, gains: Floats, x: Floats)
 @compiled_in_place
 def _sort(programs: Knapsacks, t: int, gain: Floats, search: Search) -> None:
     """Items that gain come by value for weight, and then the others by their loss."""
-    order, rank, (n, m) = search.order, search.rank, programs.use.shape[1:]
+    (order, items, rows, _, _), (n, m) = search, programs.use.shape[1:]
+    rank = items[UNSORTED]
     for i in range(n):
-        own, place = gain[i] / programs.weight[t, i] if gain[i] > 0 else gain[i], i
-        while place and rank[place - 1] < own:
-            order[place], rank[place], place = order[place - 1], rank[place - 1], place - 1
-        order[place], rank[place] = i, own
-    for k in range(n - 1, -1, -1):
-        search.gain[k] = gain[order[k]]
-        for r in range(m):
-            makes = max(-programs.use[t, order[k], r], 0.0)
-            search.relief[k, r] = search.relief[k + 1, r] + makes * programs.most[t, order[k]]
-            search.rate[k, r] = max(search.rate[k + 1, r], makes)
+        rank[i], order[i] = gain[i] / programs.weight[t, i] if gain[i] > 0 else gain[i], -1
+    for i in range(n):
+        k = 0
+        for j in range(n):  # counting has no branches to mispredict, as a sort has
+            k += rank[j] > rank[i]
+        while order[k] >= 0:
+            k += 1
+        order[k], items[GAIN, k], items[RANK, k] = i, gain[i], rank[i]
+        items[MOST, k], items[WEIGHT, k] = programs.most[t, i], programs.weight[t, i]
     for r in range(m):
-        search.room[0, r] = programs.room[t, r]
-    search.space[0] = 1.0
+        rows[ROOM, 0, r], relief, rate = programs.room[t, r], 0.0, 0.0
+        for k in range(n - 1, -1, -1):
+            makes = max(-programs.use[t, order[k], r], 0.0)
+            relief, rate = relief + makes * items[MOST, k], max(rate, makes)
+            rows[RELIEF, k, r], rows[RATE, k, r] = relief, rate
 
 
 @compiled_in_place
 def _descend(programs: Knapsacks, t: int, gain: Floats, search: Search, x: Floats) -> bool:
     """Depth first, taking as much of each item as fits, and then less. Did it finish?"""
-    order, _, gains, taken, value, space, room, _, _ = search
-    floor, most, use, weight = (
-        programs.floor[t],
-        programs.most[t],
-        programs.use[t],
-        programs.weight[t],
-    )
+    order, items, rows, value, space = search
+    floor, use, gains, taken = programs.floor[t], programs.use[t], items[GAIN], items[TAKEN]
     (n, m), best, k = use.shape, 0.0, 0
     for i in range(n):
         best += gain[i] * (x[i] - floor[i])
-    best = -np.inf if np.isnan(best) else best
+    best, bound = -np.inf if np.isnan(best) else best, np.inf
     for _ in range(MOST_STEPS // (n + m)):
-        # 1. Go deeper only from a node that can beat the best, and is not already a solution.
-        bound, is_feasible = _bound(programs, t, search, k)
-        is_open = bound > best and (k < n and (gains[k] > 0 or not is_feasible))
-        if is_open:
-            fits = space[k] / weight[order[k]] if weight[order[k]] > 0 else np.inf
-            taken[k] = min(most[order[k]], np.floor(max(fits, 0.0) + FEASIBILITY_TOLERANCE))
+        # 1. Bound what this node can reach. Taking all of an item leaves the bound as it was.
+        needed = _needed(rows, k)
+        if needed == np.inf:
+            bound = -np.inf
+        elif k == n or gains[k] <= 0:
+            bound = value[k] + (needed * gains[k] if needed else 0.0)
+        elif k == 0 or taken[k - 1] < items[MOST, k - 1]:
+            bound = value[k] + _fractional(items, k, space[k])
+        if bound > best and k < n and (gains[k] > 0 or needed):
+            # 2. Go deeper, unless it cannot beat the best or is already a solution.
+            taken[k] = items[MOST, k]
+            if taken[k] * items[WEIGHT, k] > max(space[k], 0.0):
+                taken[k] = np.floor(max(space[k], 0.0) / items[WEIGHT, k] + FEASIBILITY_TOLERANCE)
         else:
             if bound > best:
                 best = value[k]
                 for j in range(n):
                     x[order[j]] = floor[order[j]] + (taken[j] if j < k else 0.0)
-            # 2. Otherwise go back. Less of an item that gains can only lower the bound.
-            k -= 2 if k and gains[k - 1] > 0 and is_feasible else 1
+            # 3. Go back. Less of an item that gains can only lower the bound.
+            k -= 2 if k and gains[k - 1] > 0 and not needed else 1
             while k >= 0 and taken[k] <= 0:
                 k -= 1
             if k < 0:
                 return True
             taken[k] -= 1
         value[k + 1] = value[k] + taken[k] * gains[k]
-        space[k + 1] = space[k] - taken[k] * weight[order[k]]
+        space[k + 1] = space[k] - taken[k] * items[WEIGHT, k]
         for r in range(m):
-            room[k + 1, r] = room[k, r] - taken[k] * use[order[k], r]
+            rows[ROOM, k + 1, r] = rows[ROOM, k, r] - taken[k] * use[order[k], r]
         k += 1
     return False
 
 
-@compiled_in_place
-def _bound(programs: Knapsacks, t: int, search: Search, k: int) -> tuple[float, bool]:
-    """The most that is possible once k items are settled, and whether stopping is feasible."""
-    (n, m), needed = programs.use.shape[1:], 0.0
-    for r in range(m):
-        if search.room[k, r] + search.relief[k, r] < 0:
-            return -np.inf, False
-        if search.room[k, r] < 0:
-            needed = max(needed, np.ceil(-search.room[k, r] / search.rate[k, r]))
-    bound, space = search.value[k], search.space[k]
-    if k < n and search.gain[k] <= 0:
-        return bound + needed * search.gain[k], not needed
-    while k < n and search.gain[k] > 0:  # Dantzig's bound: fill the space, with a fraction at last
-        most, weight = programs.most[t, search.order[k]], programs.weight[t, search.order[k]]
-        if most * weight > space and weight > 0:
-            return bound + space * search.rank[k], not needed
-        bound, space, k = bound + most * search.gain[k], space - most * weight, k + 1
-    return bound, not needed
+@compiled_inline
+def _needed(rows: Floats, k: int) -> float:
+    """The fewest further units that could make the first k items' quantities feasible."""
+    needed = 0.0
+    for r in range(rows.shape[2]):
+        room = rows[ROOM, k, r]
+        if room < 0:
+            is_possible = room + rows[RELIEF, k, r] >= 0
+            needed = max(needed, np.ceil(-room / rows[RATE, k, r]) if is_possible else np.inf)
+    return needed
+
+
+@compiled_inline
+def _fractional(items: Floats, first: int, space: float) -> float:
+    """Dantzig's bound: fill the space in order, with a fraction of the last item."""
+    total = 0.0
+    for k in range(first, items.shape[1]):
+        if items[GAIN, k] <= 0:
+            break
+        size = items[MOST, k] * items[WEIGHT, k]
+        if size > max(space, 0.0):
+            return total + space * items[RANK, k]
+        total, space = total + items[MOST, k] * items[GAIN, k], space - size
+    return total

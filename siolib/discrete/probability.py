@@ -5,22 +5,24 @@ last coordinate that it holds. The solver then checks the sample, so a missing c
 and biases nothing. Trial batches find the cuts, and tilt the coordinates towards the mass.
 """
 
+import math
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 from scipy.optimize import nnls
-from scipy.special import log_ndtr, ndtri_exp, softmax
+from scipy.special import softmax
 
 from siolib.base.arrays import Floats, Ints, Rng, unit
+from siolib.base.compute import compiled
 from siolib.families.family import Predictive
-from siolib.sampling.ghk import even_uniforms, spaced, weigh_until
-from siolib.sampling.truncated_normal import LOG_ROOT_2_PI
+from siolib.sampling.ghk import FAR, even_uniforms, spaced, weigh_until
+from siolib.sampling.truncated_normal import exact_tail, quantile_above
 
 if TYPE_CHECKING:
     from siolib.discrete.cuts import OracleCone
 
 DRAWS, EACH = 128, 8  # a batch's posterior draws, and the samples under each
-MOST_TRIALS, SHOTS = 15, 200  # the second are samples from which a trial seeks cuts
+MOST_TRIALS, SHOTS = 10, 200  # the second are samples from which a trial seeks cuts
 LEAST_SAMPLES, GOOD_SAMPLES = 100, 300  # effective ones, to fit a tilt on, and to stop at
 NEVER = -1e9  # the log weight of a sample outside the cone
 
@@ -115,16 +117,22 @@ def _last(cuts: Floats) -> Ints:
     return np.max((cuts != 0) * np.arange(cuts.shape[1]), axis=1)
 
 
-def _between(low: Floats, high: Floats, uniforms: Floats) -> tuple[Floats, ...]:
-    """Standard normal draws in these intervals, with their log masses, means and variances."""
-    sign = np.where(low > -high, -1.0, 1.0)  # the lower tail keeps its digits
-    is_empty = low >= high
-    low, high = np.sort([sign * low, sign * np.where(is_empty, low + 1, high)], axis=0)
-    low, high = low.clip(min=-1e4), high.clip(-9e3, 1e4)
-    below, top = log_ndtr(low), log_ndtr(high)
-    log_mass = top + np.log(np.maximum(-np.expm1(below - top), 1e-300))
-    draws = ndtri_exp(np.logaddexp(below, np.log(uniforms) + log_mass)).clip(low, high)
-    at_low, at_high = (np.exp(-(x**2) / 2 - LOG_ROOT_2_PI - log_mass) for x in (low, high))
-    mean = (at_low - at_high).clip(low, high)
-    variance = (1 + low * at_low - high * at_high - mean**2).clip(0, 1)
-    return sign * draws, np.where(is_empty, NEVER, log_mass), sign * mean, variance
+@compiled
+def _between(lows: Floats, highs: Floats, uniforms: Floats) -> Floats:
+    """(4, S) Standard normal draws in these intervals, and their log masses, means, variances."""
+    found = np.zeros((4, len(lows)))
+    for s in range(len(lows)):
+        sign = 1.0 if lows[s] > -highs[s] else -1.0  # the upper tail keeps its digits
+        low, high = (lows[s], highs[s]) if sign > 0 else (-highs[s], -lows[s])
+        low, high = max(low, -FAR), min(high, FAR)
+        (log_low, slope_low), (log_high, slope_high) = exact_tail(low), exact_tail(high)
+        share = -math.expm1(log_high - log_low)  # of the tail above low
+        if not share > 0:
+            found[1, s] = NEVER
+            continue
+        draw = min(quantile_above(low, 1 - share * (1 - uniforms[s]))[0], high)
+        at_low, at_high = -slope_low / share, -slope_high * (1 - share) / share
+        mean = min(max(at_low - at_high, low), high)
+        variance = min(max(1 + low * at_low - high * at_high - mean**2, 0.0), 1.0)
+        found[:, s] = sign * draw, log_low + math.log(share), sign * mean, variance
+    return found

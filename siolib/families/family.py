@@ -244,6 +244,7 @@ class Family(NamedTuple):
     model: Callable[..., Model]  # from the observations, what is unseen, and any options
     restore: Callable[[Stored], Law]
     takes: tuple[str, ...] = ()  # its options, and any of "noise", "covariates" and "groups"
+    solves: int = 2000  # of each decision in a chain, at a guess, if only a solver knows its cone
     format_version: int = 2  # of its saved fits; a reader of 1 takes any family for a built-in one
 
 

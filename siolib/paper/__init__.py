@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 from siolib.paper.annealing import algorithm4
 from siolib.paper.designs import corrupt, design, simulate
-from siolib.paper.distances import total_variation
 from siolib.paper.metropolis import algorithm3
 from siolib.paper.signs import match_signs
 
 if TYPE_CHECKING:
     from siolib.experiments.adaptive import propose
     from siolib.experiments.blocks import in_blocks
+    from siolib.experiments.distances import total_variation
     from siolib.experiments.em import maximum_likelihood
 
 __all__ = [
@@ -27,8 +27,13 @@ __all__ = [
     "total_variation",
 ]
 
-# What the paper only suggests is no part of the core, and loads when it is first used.
-_SUGGESTED = {"propose": "adaptive", "in_blocks": "blocks", "maximum_likelihood": "em"}
+# What the paper only suggests, or measures by, is no part of the core. It loads on first use.
+_SUGGESTED = {
+    "propose": "adaptive",
+    "in_blocks": "blocks",
+    "maximum_likelihood": "em",
+    "total_variation": "distances",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -33,7 +33,6 @@ USUAL_BYTES = 2e8  # of all draws
 WARM_UP_SHARE = 0.2  # of each chain, which is dropped
 MOVES_PER_CHAIN = 1_500_000_000  # the default cap, a few minutes' work
 FAIR_CHANCE = 10_000  # sweeps, towards which a large model gets up to four times that work
-USUAL_SWEEPS = 2000  # of a chain, for a guess at the time
 LEAST_KEPT = 20  # draws a chain, below which an interrupted fit has nothing to show
 
 
@@ -95,8 +94,9 @@ def fit_posterior(
         draws = whole_number(draws, "draws")
         if max_sweeps is not None:
             raise InputError("Give draws or max_sweeps, not both: draws fixes the length.")
-    planned = draws or min(USUAL_SWEEPS, whole_number(max_sweeps or USUAL_SWEEPS, "max_sweeps"))
-    warn_if_slow(seen, chains * planned)
+    elif max_sweeps is not None:
+        max_sweeps = whole_number(max_sweeps, "max_sweeps")
+    warn_if_slow(seen, chains, draws, max_sweeps, chosen.solves)
     seen.require_vertices()
     terms = Terms.of(seen, intercepts, random, signs)
     ignored = _beyond(chosen, seen, terms)
@@ -117,10 +117,8 @@ def fit_posterior(
         early = [] if seen.noise else account.findings(model.law.item_of())
     warn_of([*map(Finding, notes), *forced, *early])
 
-    if max_sweeps is None:
-        usual = MOVES_PER_CHAIN // model.work
-        max_sweeps = int(np.clip(max(usual, min(4 * usual, FAIR_CHANCE)), 1000, 1_000_000))
-    cap = whole_number(max_sweeps, "max_sweeps")
+    usual = MOVES_PER_CHAIN // model.work
+    cap = max_sweeps or int(np.clip(max(usual, min(4 * usual, FAIR_CHANCE)), 1000, 1_000_000))
     if draws is None:
         advice = f"They stopped at the cap of {cap:,} sweeps; raise max_sweeps (--max-sweeps)."
     else:

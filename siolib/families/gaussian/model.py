@@ -211,5 +211,6 @@ FAMILY = Family(
     model=GaussianModel,
     restore=GaussianLaw.restore,
     takes=("noise", "covariates", "groups", "intercepts", "random", "signs"),
+    solves=30_000,
     format_version=1,
 )
