@@ -100,11 +100,12 @@ class _Errors:
             moments = pd.DataFrame(moments).groupby(groups).sum().to_numpy()
         answers = design.in_own_units(stage.inverse.T, unseen)  # of the rows, to each moment
         from_data = np.sum(answers * (moments.T @ moments @ answers), axis=0)
-        from_prior = stage.prior_variance @ answers**2
+        by_prior = (stage.prior_root @ answers) ** 2
+        from_prior = by_prior.sum(axis=0)
         self.se = np.sqrt(np.maximum(from_data, 0) + from_prior)
         self.is_shrunk = np.isin(np.arange(len(self.se)), design.blocks) & design.is_log
         # Doubt that a feature inherits from shrunk effects is part of the model, and no caveat.
-        from_wide_prior = (stage.prior_variance * ~self.is_shrunk) @ answers**2
+        from_wide_prior = by_prior[~self.is_shrunk].sum(axis=0)
         self.is_from_prior = np.where(self.is_shrunk, from_prior, from_wide_prior) > self.se**2 / 2
 
         # Some of very many effects are always far out, so they are judged together.

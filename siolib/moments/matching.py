@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import scipy.linalg
 
-from siolib.base.arrays import Floats, Ints, Rng
+from siolib.base.arrays import Floats, Ints, Rng, unit
 from siolib.base.errors import InputError
 from siolib.decisions.observations import Observations
 from siolib.discrete.solver import UserSolved
@@ -35,7 +35,7 @@ class Stage(NamedTuple):
     last_step: Floats  # Newton's, from the average of the steps
     moments: Floats  # (T, size) each decision's, averaged over its simulations
     inverse: Floats  # of the slope of the moments and the prior together
-    prior_variance: Floats  # what the prior adds to the variance of each total moment
+    prior_root: Floats  # of what the prior adds to the covariance of the total moments
 
 
 class Matching:
@@ -72,10 +72,15 @@ class Matching:
         prior, temperature = self._prior()
         pull, curvature = totals.sum(axis=0) - prior * average, T * slopes + np.diag(prior)
         step = self._damped(curvature, pull) @ pull
-        inverse = _inverse(curvature)
-        return Stage(
-            self._moved(average, step), inverse @ pull, totals, inverse, prior * temperature
+        last_step, held = _inverse(curvature) @ pull, np.eye(size)
+        for block in self.design.blocks if self.design.is_log else ():
+            # The prior's spread is fitted to these effects, so it does not limit their common size.
+            held[np.ix_(block, block)] -= (1 - 1e-6) * np.outer(way := unit(average[block]), way)
+        inverse, prior_root = (
+            _inverse(T * slopes + held * prior),
+            held * np.sqrt(prior * temperature),
         )
+        return Stage(self._moved(average, step), last_step, totals, inverse, prior_root)
 
     def _batch(self, rows: Ints, totals: Floats) -> tuple[Floats, Floats]:
         """The mean moments of these decisions, and their slope. Each one's go into `totals`."""

@@ -274,11 +274,9 @@ def test_intervals_cover(family, integrality, record):
     share, se, worst = coverage(family, repeats, integrality=integrality)
     case = f"{family} {'whole' if integrality else 'fractional'}"
     record("moments coverage", case, coverage=(share, se), worst=worst, replications=repeats)
-    if family == "lognormal" and integrality:
-        # A known shortfall, which the manual states: 300 such decisions say little of the scale.
-        assert 0.8 < share < 0.9
-        return
     assert abs(share - 0.9) < 3 * se
+    if family == "lognormal" and integrality:
+        return  # the largest effects are covered less often, as the manual says
     assert worst > 0.9 - 3.5 * np.sqrt(0.09 / repeats)
 
 
