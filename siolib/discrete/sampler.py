@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 Singles = NDArray[np.float32]
 FIRST_ROOM, MOST_CUTS, MOST_NUMBERS = 16, 512, 50_000_000  # in a pool, and in a chain's pools
 SETTLING = 200  # sweeps, all within the warm-up, in which each objective's centre is learnt
+PLAIN_SHARE = 0.1  # of moves that do not rely on that centre
 SOFTEST, TINY = 1e-13, np.float32(1e-30)
 
 
@@ -53,7 +54,8 @@ class Pools(WithinCuts):
     def move(self, etas: Floats, rhos: Floats) -> Floats:
         """Lifted as in `gibbs`, but with each decision's own ρ, since a sweep is tested whole."""
         rng, (T, n) = self.rng, self.c.shape
-        rhos = np.sum(etas * self._centres, axis=1, keepdims=True).clip(min=0)
+        own = np.sum(etas * self._centres, axis=1).clip(min=0)
+        rhos = np.where(rng.random(T) < PLAIN_SHARE, rhos, own)[:, None]
         root = np.sqrt(rhos + n - 1)
         z = self.c * root * _radii(rng, n, root.ravel() ** 2)[:, None]
         new = self._proposed(z, np.eye(n), z - etas / root)
@@ -64,8 +66,8 @@ class Pools(WithinCuts):
 
         is_kept = log_weights(z) - log_weights(new) < rng.standard_exponential((T, 1))
         self.c, self._sweeps = unit(self._checked(z, np.where(is_kept, new, z))), self._sweeps + 1
-        if self._sweeps < SETTLING:
-            self._centres += 0.1 * (self.c - self._centres)
+        if self._sweeps < SETTLING:  # from proposals, or an objective that sticks would stay stuck
+            self._centres += 0.1 * (unit(new) - self._centres)
         return self.c
 
     def _proposed(self, z: Floats, precision: Floats, pulls: Floats) -> Floats:

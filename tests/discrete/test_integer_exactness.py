@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 from exactness import calibration_on, exact, other_programs, worst_moment
-from oracles import SIZES, by_solver, quietly, relaxed, sized, vertices
+from oracles import SIZES, by_solver, quietly, relaxed, sized, unit, vertices
 from scipy import stats
 
 import siolib as sio
+from siolib.decisions.decisions import observations
 from siolib.discrete import sampler
 from siolib.sampling.ghk import TARGET_ERROR
 
@@ -76,3 +77,14 @@ def test_scores_match_how_often_each_point_is_best(family):
     scores = quietly(post.log_score, sio.Decisions(programs[0], points[common]), **QUIET)
     errors = np.sqrt(TARGET_ERROR**2 + 1 / counts[common])
     assert np.all(np.abs(scores - np.log(counts[common] / len(objectives))) < 4 * errors)
+
+
+def test_no_objective_sticks_after_a_start_far_from_the_truth():
+    mu = unit(np.linspace(1, 0, 8))
+    data, _ = sio.paper.simulate(other_programs("0/1 knapsack", 8, 200), mu, 20, seed=0)
+    pools = observations(data).cones().start(np.random.default_rng(0))
+    moves = []
+    for sweep in range(300):
+        old, eta = pools.c, 20 * mu[None] * (1 if sweep > 30 else -1)
+        moves.append(np.abs(pools.move(eta, np.array([17.0])) - old).max(axis=1) > 1e-9)
+    assert np.mean(moves[200:], axis=0).min() > 0.4
