@@ -74,12 +74,13 @@ class Identification:
     data: Observations
     unseen: Floats
     intercepts: bool = True  # or are they held at 0?
+    is_linear: bool = True  # or do returns diminish, which bounds every item that has a floor?
 
     def findings(self, item_of: Ints) -> list[Finding]:
         """For a summary whose rows start with the coefficients, and are about these items."""
         found = [Finding(how_to_read(self.unseen), from_data=False)]
         found += [Finding(Limit(x.note), x.rows(item_of), x.caveat) for x in self._causes]
-        if _has_unbounded_program(self.data):
+        if self.is_linear and _has_unbounded_program(self.data):
             note = (
                 "Some feasible sets are unbounded, so some objectives lead to no decision. The "
                 "fit acts as if a distant bound existed, and forecasts report the share that is "
@@ -236,7 +237,8 @@ def _apart(data: Observations, unseen: Floats) -> Bools:
 
 def are_alike(data: Observations) -> bool:
     cones = data.cones()
-    return (cones.outcomes == 1 and cones.has_one_matrix) or not np.ptp(data.x, axis=0).any()
+    has_one_cone = cones.outcomes == 1 and cones.has_one_matrix and data.located.is_vertex[0]
+    return bool(has_one_cone) or not np.ptp(data.x, axis=0).any()
 
 
 def _one_sided(data: Observations) -> tuple[Bools, Bools]:

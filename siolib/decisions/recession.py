@@ -172,7 +172,7 @@ class Design:
             yield normals, batch.decisions.repeat(sizes)
         for own in cones.groups(among & ~cones.simple):
             if (leader := cones.leader[own[0]]) not in self._listed:
-                dense = cones.cone(leader).facets(cones.n + MORE_FACETS)
+                dense = cones.cone(leader).walls(cones.n + MORE_FACETS)
                 self._listed[leader] = None if dense is None else _sparse(dense)
             if (normals := self._listed[leader]) is not None:
                 count = normals.shape[0]

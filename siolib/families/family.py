@@ -26,6 +26,7 @@ from siolib.sampling.hidden import Hidden
 
 Draws = dict[str, Floats]
 OF_NO_ITEM, OF_TASTES = -1, -2  # in `Law.item_of`; the second is a random coefficient's spread
+LINEAR, DIMINISHING = "linear", "diminishing"  # returns
 
 
 class Normals(NamedTuple):
@@ -49,6 +50,14 @@ class Predictive(ABC):
     @abstractmethod
     def estimate(self, rng: Rng, cone: Cone, target: float) -> tuple[float, float]:
         """The log probability of a cone and its standard error, sampled down to `target`."""
+
+    def optima(self, problems: Problems, t: int, gains: Floats, chosen: Ints) -> Floats:
+        """Program t's decisions, for `gains` in its own order that the chosen laws gave."""
+        return problems.programs.optima(unit(gains), t)
+
+    def at(self, problems: Problems, t: int, x: Floats) -> "Predictive":
+        """What to ask about the cone of decision x, where more than that cone matters."""
+        return self
 
     def each(self, cone: Cone, uniforms: Floats) -> Floats:
         """(count, S) Log weights whose means are each law's probability of the cone.
@@ -88,6 +97,7 @@ class Law(ABC):
     """The methods take `draws` by name, each (chain, draw, ...)."""
 
     family: ClassVar[str]
+    returns: ClassVar[str] = LINEAR
     dimensions: ClassVar[dict[str, tuple[str, ...]]]  # each draw's axes, after chain and draw
     unseen: Floats  # (k, n) the directions that no decision could show
 
@@ -157,6 +167,10 @@ class Law(ABC):
     def legend(self, meaning: str) -> str:
         """For the report: how to read the rows that are not coefficients."""
         return ""
+
+    def describe(self, program: str) -> str:
+        """A program's words for itself, with this law's objective."""
+        return program
 
     def stored(self) -> Stored:
         return Stored({}, {"unseen": (("direction", "item"), self.unseen)}, self.axes)
@@ -245,6 +259,7 @@ class Family(NamedTuple):
     restore: Callable[[Stored], Law]
     takes: tuple[str, ...] = ()  # its options, and any of "noise", "covariates" and "groups"
     format_version: int = 2  # of its saved fits; a reader of 1 takes any family for a built-in one
+    require: Callable[[Observations], None] = Observations.require_vertices  # to fit or to score
 
 
 BUILT_IN = {"vmf": "siolib.families.vmf.model", "gaussian": "siolib.families.gaussian.model"}
@@ -263,8 +278,12 @@ def family_names() -> list[str]:
     return [*BUILT_IN, *_registered]
 
 
-def family_named(name: str) -> Family:
+def family_named(name: str, returns: str = LINEAR) -> Family:
     if not isinstance(name, str) or name not in family_names():
         known = " or ".join(map(repr, family_names()))
         raise InputError(f"family must be {known}, not {name!r}.")
+    if not isinstance(returns, str) or returns not in (LINEAR, DIMINISHING):
+        raise InputError(f"returns must be {LINEAR!r} or {DIMINISHING!r}, not {returns!r}.")
+    if returns == DIMINISHING:
+        return import_module("siolib.families.diminishing.model").family_for(name)
     return import_module(BUILT_IN[name]).FAMILY if name in BUILT_IN else _registered[name]

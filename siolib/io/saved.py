@@ -91,7 +91,8 @@ def _posterior(path: FilePath, own: Any, about: dict[str, Any]) -> Posterior:
     draws = xr.load_dataset(path, group="posterior", engine="h5netcdf")
     arrays = {name: (array.dims, array.to_numpy()) for name, array in own.items()}
     axes = {str(axis): _names(draws, axis) for axis in draws.coords}
-    law = family_named(about["family"]).restore(Stored(about, arrays, axes))
+    family = family_named(about["family"], about.get("returns", "linear"))
+    law = family.restore(Stored(about, arrays, axes))
     names = [name for name in (*law.dimensions, "noise") if name in draws]
     found = {name: read_only(draws[name].to_numpy()) for name in names}
     caveats = list(map(Caveat, about["caveats"]))

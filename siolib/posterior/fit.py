@@ -41,6 +41,7 @@ def fit_posterior(
     data: Decisions,
     *,
     family: str = "vmf",
+    returns: str = "linear",
     kappa_bounds: tuple[float, float] | None = None,
     intercepts: bool = True,
     random: Iterable[str] | None = None,
@@ -59,6 +60,8 @@ def fit_posterior(
         family: "vmf": the objective is von Mises-Fisher, with direction μ and concentration κ,
             and features and context shift κμ. "gaussian": it is normal, with a full covariance,
             and features, context and groups shift its mean. docs/families.md has their priors.
+        returns: "diminishing" lets an item's marginal value fall by q log(1 + x/γ), so decisions
+            may lie anywhere in the feasible set. Only for "gaussian"; see docs/diminishing.md.
         kappa_bounds: (low, high) gives κ the paper's uniform prior. The default is log-uniform
             on (0.1, 1000 n). μ is uniform on the sphere. With covariates, the bounds hold at their
             averages. Only for "vmf".
@@ -83,7 +86,7 @@ def fit_posterior(
     Ctrl-C returns the draws so far, with a warning and `interrupted` set, once there are enough.
     """
     seen = observations(data)
-    chosen = family_named(family)
+    chosen = family_named(family, returns)
     options: dict[str, Any] = {} if kappa_bounds is None else {"kappa_bounds": kappa_bounds}
     if options and "kappa_bounds" not in chosen.takes:
         raise InputError(
@@ -97,11 +100,13 @@ def fit_posterior(
             raise InputError("Give draws or max_sweeps, not both: draws fixes the length.")
     planned = draws or min(USUAL_SWEEPS, whole_number(max_sweeps or USUAL_SWEEPS, "max_sweeps"))
     warn_if_slow(seen, chains * planned)
-    seen.require_vertices()
+    chosen.require(seen)
     terms = Terms.of(seen, intercepts, random, signs)
     ignored = _beyond(chosen, seen, terms)
     with one_blas_thread:
-        account = Identification(seen, require_trade_offs(seen), terms.intercepts)
+        account = Identification(
+            seen, require_trade_offs(seen), terms.intercepts, returns == "linear"
+        )
         if terms.used:
             options["terms"] = terms.without(account.idle)
         model = chosen.model(seen.without_features(account.idle), account.unseen, **options)

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from siolib.base.arrays import Ints, Seed, as_floats, read_only, streams, unit, whole_number
+from siolib.base.arrays import Ints, Seed, as_floats, read_only, streams, whole_number
 from siolib.base.compute import progress_bar
 from siolib.base.errors import InputError, silenced, warn
 from siolib.base.fits import Limit
@@ -40,7 +40,7 @@ class Fitted:
 
     @property
     def family(self) -> Family:
-        return family_named(self.law.family)
+        return family_named(self.law.family, self.law.returns)
 
     @property
     def dimensions(self) -> dict[str, tuple[str, ...]]:
@@ -81,8 +81,8 @@ class Fitted:
         x, shared_seed = np.empty(shape), int(rng.integers(2**63))
         with progress_bar("Predicting", len(programs), " programs", progress) as bar:
             for t in range(len(programs)):
-                objectives = law_of(t).sample(rngs[t], chosen, shared_seed)[:, problems.columns]
-                x[:, t] = programs.optima(unit(objectives), t)
+                gains = (law := law_of(t)).sample(rngs[t], chosen, shared_seed)
+                x[:, t] = law.optima(problems, t, gains[:, problems.columns], chosen)
                 bar.update()
         return Forecast(draws=read_only(x), items=programs.items)
 
@@ -120,8 +120,9 @@ class Fitted:
         pushes = np.broadcast_to(self.law.shifts(way, some), (len(some), some.programs.n))
         for t, push in enumerate(pushes):
             chosen = np.resize(rng.permutation((law := law_of(t)).count), tries // len(some))
-            c = unit(law.sample(rng, chosen, 0))[:, some.columns]
-            here, there = (some.programs.optima(unit(c + far * push), t) for far in (0, FAR))
+            size = np.linalg.norm(c := law.sample(rng, chosen, 0), axis=1, keepdims=True)
+            pushed = (c[:, some.columns] + far * size * push for far in (0, FAR))
+            here, there = (law.optima(some, t, gains, chosen) for gains in pushed)
             changed.append(~np.isclose(here, there, equal_nan=True).all(axis=1))
         return bool(np.mean(changed) > 0.02 + 2 * np.count_nonzero(open_) / decisions)
 

@@ -37,7 +37,8 @@ class Posterior(Fit):
             sum to κμ. In the Gaussian family they sum to the mean, beside "covariance" (n, n) and,
             with groups, "group_effect" (groups, n) and "group_covariance" (n, n). Random
             coefficients add "random_centre" (r), "random_covariance" (r, r) and, with groups,
-            "group_coef" (groups, r). There is also "noise" when it was estimated.
+            "group_coef" (groups, r). There is also "noise" when it was estimated, and "q" (n) and
+            "gamma" (n) with diminishing returns.
         items: The n names.
         sense: "max" or "min".
         converged: Is R-hat <= 1.01 and ESS >= 400 for every identified quantity?
@@ -127,7 +128,8 @@ class Posterior(Fit):
         Each is an importance-sampling estimate that aims at a standard error of 0.03, however
         rare the decision. Very rare ones among many items can fall short, and a warning says when
         the error seems to pass 0.2. For noisy decisions it is a log density, with an error of
-        about 0.07.
+        about 0.07. With diminishing returns it is the log density on the face that holds the
+        decision, per unit of that face's own area.
         """
         return log_scores(self._fitted, observations(data), seed, progress)
 
@@ -251,7 +253,7 @@ def assemble(
     title = family_named(law.family).title
     heading = (
         f"{title[0].upper()}{title[1:]} objective from {counted(len(data), 'decision')}{groups}; "
-        f"{about}.\nEach decision was taken to {data.describe()}.\n"
+        f"{about}.\nEach decision was taken to {law.describe(data.describe())}.\n"
         f"{state} after {counted(chains, 'chain')} of {sweeps:,} sweeps: {verdict}."
     )
     marks = caveats(findings, len(law.item_of()))

@@ -14,7 +14,7 @@ from siolib.cones.cone import Cone
 from siolib.cones.solved import SolvedCone
 from siolib.decisions.noise import ESTIMATE
 from siolib.decisions.observations import Observations
-from siolib.families.family import Predictive, pooled
+from siolib.families.family import LINEAR, Predictive, pooled
 from siolib.posterior.fitted import Fitted
 from siolib.posterior.forecast import tally
 from siolib.programs.polyhedra import linear
@@ -33,7 +33,7 @@ RARE, RECHECKED = -8.0, 5  # a log score, and how many of the lowest get a secon
 
 def log_scores(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> Floats:
     """See `Posterior.log_score`."""
-    data.require_vertices()
+    fit.family.require(data)
     problems = fit.match(data.problems)
     law_of, columns = fit.law.predictive(fit.draws, problems), problems.columns
     fit.leaning({"": problems})
@@ -46,7 +46,7 @@ def log_scores(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> F
     def score(job: tuple[Cone, Ints]) -> int:
         cone, rows = job
         t = int(rows[0])
-        law = common or law_of(t)
+        law = (common or law_of(t)).at(problems, t, data.x[t])
         if data.measured is not None:
             found = _log_density(rngs[t], data, t, sd, law, columns)
         else:
@@ -82,11 +82,11 @@ def distinct_jobs(
     fit: Fitted, data: Observations, problems: Problems
 ) -> Iterator[list[tuple[Cone, Ints]]]:
     """Batches of cones among the fit's items, each with decisions that share one probability."""
-    n, batch = len(fit.items), []
+    n, batch, is_each = len(fit.items), [], data.noise or fit.law.returns != LINEAR
     for cone, rows in data.cones():
         if not np.array_equal(problems.columns, np.arange(n)):
             cone = cone.within(n, problems.columns)
-        parts = rows[:, None] if data.noise else _alike(problems, rows) if fit.law.axes else [rows]
+        parts = rows[:, None] if is_each else _alike(problems, rows) if fit.law.axes else [rows]
         batch += [(cone, own) for own in parts]
         while len(batch) >= CONES_AT_ONCE:
             yield batch[:CONES_AT_ONCE]
@@ -104,7 +104,7 @@ def _error_from_the_draws(
     for quarter in np.array_split(np.arange(max(count, 4)) % count, 4):
         draws = {name: pooled(values)[None, quarter] for name, values in fit.draws.items()}
         with silenced():
-            law = fit.law.predictive(draws, one)(0)
+            law = fit.law.predictive(draws, one)(0).at(one, 0, data.x[t])
             found.append(_estimate(rng, law, cone, WARNING_ERROR / 2)[0])
     return float(np.std(found, ddof=1)) / 2
 

@@ -23,7 +23,8 @@ ROUNDING_HINT = (
 )
 DIMINISHING_HINT = (
     "Quantities spread over many items suggest diminishing returns, which a linear objective does "
-    "not have. Split each item into blocks with upper bounds, or use a model such as MDCEV."
+    'not have. Fit with family="gaussian", returns="diminishing" (--model gaussian --returns '
+    "diminishing), and without noise."
 )
 
 

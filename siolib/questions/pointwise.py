@@ -55,7 +55,8 @@ def pointwise(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> Po
             found = batches(few, problems, 1, int(rng.integers(2**63)), len(data.items))
             repeats.append(np.concatenate([x[0] for _, x in found], axis=1))
     relative = np.hstack(logs)
-    likelihood = (relative + (scores - log_mean(relative))[:, None]).T.clip(max=0.0)
+    likelihood = (relative + (scores - log_mean(relative))[:, None]).T
+    likelihood = np.where(data.is_vertex, likelihood.clip(max=0.0), likelihood)  # or a density
     shape = chains, -1, len(data)
     return Pointwise(
         fit, likelihood.reshape(shape), np.vstack(repeats).reshape(*shape, len(data.items))
@@ -74,9 +75,9 @@ def _log_weights(
 
     def weigh(job: tuple[Cone, Ints]) -> int:
         cone, rows = job
-        if cone.rank:
-            uniforms = even_uniforms(np.random.default_rng([seed, rows[0]]), SAMPLES, width)
-            found[rows] = log_mean(law_of(int(rows[0])).each(cone, uniforms))
+        if cone.rank or not cone.is_solid:
+            uniforms = even_uniforms(np.random.default_rng([seed, t := rows[0]]), SAMPLES, width)
+            found[rows] = log_mean(law_of(int(t)).at(problems, t, data.x[t]).each(cone, uniforms))
         return len(rows)
 
     with all_cores() as pool, progress_bar("Weighing", len(data), " decisions", progress) as bar:

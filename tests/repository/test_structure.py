@@ -19,6 +19,7 @@ LAYERS = tomllib.loads(SETTINGS)["tool"]["importlinter"]["contracts"][0]["layers
 EXTENSIONS = (
     *(f"siolib.{name}" for name in LAYERS[: LAYERS.index("paper")]),
     "siolib.families.gaussian",
+    "siolib.families.diminishing",
 )
 
 

@@ -103,7 +103,14 @@ class GaussianModel(Model):
         return self.predictors.in_own_units(theta), rest
 
     def draws(self, rows: Floats) -> Draws:
-        (found, rest), unseen, k = self._natural(rows), self.law.unseen, self.space.inward.shape[1]
+        found = self._unscaled(rows)
+        scale = np.sqrt(np.einsum("...ii", found["covariance"]) / self.space.inward.shape[1])
+        for name, values in found.items():
+            values.T[:] /= scale.T ** (2 if name.endswith("covariance") else 1)
+        return found
+
+    def _unscaled(self, rows: Floats) -> Draws:
+        (found, rest), unseen = self._natural(rows), self.law.unseen
         project = np.eye(len(self._units)) - unseen.T @ unseen
         project[fixed_items(unseen)] = 0.0  # exactly
         outward, random = project @ self.space.outward, self.design.random
@@ -138,9 +145,6 @@ class GaussianModel(Model):
             found["random_covariance"] = covariance(per_unit)
             found["feature_coef"][..., random] = self.law.population(found).mean
             found |= {"group_coef": by_group(per_unit)} if self.law.groups else {}
-        scale = np.sqrt(np.einsum("...ii", found["covariance"]) / k)
-        for name, values in found.items():
-            values.T[:] /= scale.T ** (2 if name.endswith("covariance") else 1)
         return found
 
     def findings(self, account: Identification, draws: Draws) -> list[Finding]:

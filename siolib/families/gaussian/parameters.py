@@ -204,6 +204,10 @@ class Parameters:
             tastes.precision = inverse(covariance[-r:, -r:])
             tastes.offsets, tastes.sizes = offsets[:, -r:], sizes[-r:]
 
+    def gain_of_others(self, log_factor: float) -> float:
+        """What a subclass's own parameters add to the log prior, if the scale grows so."""
+        return 0.0
+
     def _of_effects(self) -> Floats | float:
         return self.effects.T.take(self.design.group_of, axis=1) if len(self.effects) else 0.0
 
@@ -296,7 +300,7 @@ class Parameters:
         falling = FREEDOM * MEAN_SCALE**2 / 2 * np.sum(1 / self.variances)
         gain = step * (n * SIZE_SHAPE + (len(between) - 3 * FREEDOM) / 2)
         gain -= rising * math.expm1(step) + falling * math.expm1(-step)
-        if gain < -self.rng.standard_exponential():
+        if gain + self.gain_of_others(step / 2) < -self.rng.standard_exponential():
             return 1.0
         square = math.exp(step)
         factor = math.sqrt(square)

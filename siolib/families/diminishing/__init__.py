@@ -1,0 +1,1 @@
+"""The Gaussian family with diminishing returns, whose decisions need not be at vertices."""

@@ -1,0 +1,150 @@
+"""The Gaussian family with diminishing returns, set up for one set of decisions."""
+
+import numpy as np
+from scipy.linalg import null_space
+
+from siolib.base.arrays import Floats, Rng
+from siolib.base.errors import InputError
+from siolib.base.fits import Caveat, Finding, Limit
+from siolib.base.names import listed
+from siolib.cones.cone import MOST_FACETS, RANK_TOLERANCE
+from siolib.decisions.identification import Identification
+from siolib.decisions.observations import Observations
+from siolib.families.diminishing.chain import DiminishingChain, Faces
+from siolib.families.diminishing.law import WHAT, DiminishingLaw, above_the_floor
+from siolib.families.family import Draws, Family, Sampler
+from siolib.families.gaussian import model as gaussian
+from siolib.families.gaussian.chain import Exact
+from siolib.families.gaussian.hmc import Cones
+from siolib.families.gaussian.walls import list_walls
+from siolib.families.linear import Terms
+from siolib.programs.polyhedra import linear
+
+FEW_AMOUNTS = 3  # different ones, which a curve needs
+
+
+class DiminishingModel(gaussian.GaussianModel):
+    def __init__(self, data: Observations, unseen: Floats, terms: Terms | None = None) -> None:
+        super().__init__(data, unseen, terms)
+        self.law = DiminishingLaw(**vars(self.law))
+        self.faces = faces_of(data, self._units)
+        self._is_linear = np.isinf(data.programs.bounds[0]).all(axis=0)
+        self.work, self.width = 2 * self.work, self.width + 4 * len(data.items)
+
+    def chain(self, rng: Rng) -> Sampler:
+        assert isinstance(self._source, Exact)
+        return DiminishingChain(self.space, self.design, self._source, self.faces, rng)
+
+    def _few_cones(self) -> Cones:
+        return []  # HMC knows only solid ones
+
+    def _exact(self) -> Exact:
+        walls, inside, unlisted = list_walls(self.data, self.space.inward, MOST_FACETS)
+        if unlisted:
+            raise InputError(
+                f"So many constraints meet at {self.data.programs.names.place(unlisted[0][1][0])} "
+                f"that its cone has over {MOST_FACETS:,} facets, too many for diminishing returns. "
+                "Drop any constraints that the others imply."
+            )
+        return Exact(walls, inside, np.arange(0), None)
+
+    def draws(self, rows: Floats) -> Draws:
+        gamma = np.where(self._is_linear, 1.0, rows[..., -len(self._units) :])
+        return super().draws(rows) | {"gamma": gamma}
+
+    def _unscaled(self, rows: Floats) -> Draws:
+        n = len(self._units)
+        return super()._unscaled(rows) | {"q": rows[..., -2 * n : -n] * ~self._is_linear}
+
+    def doubts(self, account: Identification) -> list[str]:
+        if not self.data.is_vertex.all():
+            return []
+        return [
+            "Every decision is at a vertex, so nothing shows that returns diminish, and the prior "
+            "settles how fast. Fit without returns= (--returns)."
+        ]
+
+    def findings(self, account: Identification, draws: Draws) -> list[Finding]:
+        found, item_of = super().findings(account, draws), self.law.item_of()
+        if not self.data.is_vertex.all():  # then there are more outcomes than a count of faces
+            found = [x for x in found if x.caveat is not Caveat.LEFT_TO_THE_PRIOR]
+        items, amounts = np.array(self.data.items), self.faces.amounts * self.faces.moves
+        counts = np.array([np.count_nonzero(np.unique(own)) for own in amounts])
+        is_few = (counts < FEW_AMOUNTS) & ~self._is_linear
+        is_curve = np.arange(len(item_of)) >= len(item_of) - 2 * len(items)
+        if is_few.any():
+            note = (
+                f"Seen at fewer than {FEW_AMOUNTS} different amounts that were free to change: "
+                f"{listed(items[is_few])}. The prior settles q and gamma there."
+            )
+            found.append(Finding(Limit(note), is_curve & is_few[item_of], Caveat.LEFT_TO_THE_PRIOR))
+        if self._is_linear.any():
+            note = (
+                f"Without a lower bound, and so linear: {listed(items[self._is_linear])}. There q "
+                "is held at 0, and gamma means nothing."
+            )
+            found.append(Finding(note, from_data=False))
+        return found
+
+
+def typical_amounts(amounts: Floats) -> Floats:
+    """(n,) Each item's mean positive amount. One that has none takes the others' mean."""
+    counts = np.count_nonzero(amounts, axis=1)
+    overall = amounts.sum() / counts.sum() if counts.any() else 1.0
+    return np.where(counts > 0, amounts.sum(axis=1) / np.maximum(counts, 1), overall)
+
+
+def faces_of(data: Observations, units: Floats) -> Faces:
+    (T, n), cones = data.x.shape, data.cones()
+    at_floor = data.located.active[:, -2 * n : -n]
+    amounts = (above_the_floor(data.x, data.programs.bounds[0]) * ~at_floor).T.copy()
+    moves, held = np.zeros((n, T), dtype=bool), []
+    for cone, decisions in cones:
+        face = cone.face
+        free = np.linalg.norm(face, axis=0) > RANK_TOLERANCE
+        moves[:, decisions] = free[:, None]
+        if free.any():
+            held.append((decisions, null_space(face[:, free]).T @ np.eye(n)[free]))
+    rows = np.zeros((T, max((len(own) for _, own in held), default=0), n))
+    for decisions, own in held:
+        rows[decisions, : len(own)] = own
+    return Faces(amounts, moves, rows, np.log([units, typical_amounts(amounts)]))
+
+
+def require_suitable(data: Observations) -> None:
+    """Refuse decisions that have no density under diminishing returns."""
+    programs = linear(data.programs, WHAT)
+    if data.noise:
+        raise InputError(
+            f"{WHAT} takes no noise: it reads every quantity between its bounds as chosen, and "
+            "could not tell an error from a taste. Leave out noise= (--noise)."
+        )
+    data.require_matched_units()
+    has_floor = np.isfinite(programs.bounds[0])
+    for t in np.flatnonzero(~has_floor.all(axis=1) & ~data.is_vertex).tolist():
+        face = data.cones().cone(t).face
+        if np.linalg.matrix_rank(face * has_floor[t], RANK_TOLERANCE) < len(face):
+            raise InputError(
+                f"The quantities of {programs.names.place(t)} could move along items that have no "
+                f"lower bound: {listed(np.array(data.items)[~has_floor[t]])}. Those stay linear, "
+                "so no random objective stops there. Give them a lower bound."
+            )
+
+
+def family_for(name: str) -> Family:
+    if name != FAMILY.name:
+        raise InputError(
+            f'{WHAT} needs family="gaussian" (--model gaussian), not {name!r}: the length of the '
+            "objective matters as well as its direction."
+        )
+    return FAMILY
+
+
+FAMILY = gaussian.FAMILY._replace(
+    assumption=f"{gaussian.FAMILY.assumption} It holds for an item's first unit. At x above the "
+    "lower bound, a value is less by q log(1 + x/gamma), and a cost is more by as much.",
+    model=DiminishingModel,
+    restore=DiminishingLaw.restore,
+    format_version=2,
+    require=require_suitable,
+)
