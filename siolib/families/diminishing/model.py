@@ -10,8 +10,9 @@ from siolib.base.names import listed
 from siolib.cones.cone import MOST_FACETS, RANK_TOLERANCE
 from siolib.decisions.identification import Identification
 from siolib.decisions.observations import Observations
-from siolib.families.diminishing.chain import DiminishingChain, Faces
+from siolib.families.diminishing.chain import DiminishingChain
 from siolib.families.diminishing.law import WHAT, DiminishingLaw, above_the_floor
+from siolib.families.diminishing.parameters import Faces
 from siolib.families.family import Draws, Family, Sampler
 from siolib.families.gaussian import model as gaussian
 from siolib.families.gaussian.chain import Exact
@@ -29,7 +30,7 @@ class DiminishingModel(gaussian.GaussianModel):
         self.law = DiminishingLaw(**vars(self.law))
         self.faces = faces_of(data, self._units)
         self._is_linear = np.isinf(data.programs.bounds[0]).all(axis=0)
-        self.work, self.width = 2 * self.work, self.width + 4 * len(data.items)
+        self.work, self.width = 3 * self.work, self.width + 4 * len(data.items)
 
     def chain(self, rng: Rng) -> Sampler:
         assert isinstance(self._source, Exact)

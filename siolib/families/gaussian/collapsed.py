@@ -28,6 +28,7 @@ FREE = -1.0  # the width that stands for the whole line
 THIN = 1e-4  # a narrower interval counts as its middle, with a relative error below 1e-8
 NARROW = 0.05
 Axis = tuple[Floats, Floats, Floats]  # an item's direction d, and each interval's sign and width
+Intervals = tuple[Floats, Floats, Floats]  # the step to the nearer end, the sign and the width
 Now = tuple[Floats, Floats, Floats]  # each interval's start and log probability; its mean's shift
 
 
@@ -73,17 +74,8 @@ def _move_item(rng: Rng, fixed: Fixed, state: State, item: int, angle: float) ->
     length = math.sqrt(np.dot(inward[item], inward[item]))
     d = inward[item] / length
 
-    # 1. Each interval, as a width from its nearer end, turned over where that is the upper one.
-    end, sign, width = np.zeros(T), np.ones(T), np.zeros(T)
-    for t in range(T):
-        if walls.cone_of[t] >= 0:
-            low, high = room(walls, first_direction(walls, t, n) + item, slack, t)
-            if min(-low, high) > DISTANT:
-                width[t] = FREE
-            else:
-                end[t], sign[t] = (low * length, 1.0) if -low < high else (high * length, -1.0)
-                width[t] = (high - low) * length if high - low < DISTANT else np.inf
-
+    # 1. What the decisions leave open.
+    end, sign, width = intervals(walls, slack, item, n, length)
     axis = d, sign, width
 
     # 2. The regression, in which interval t starts at θ·design[:, t].
@@ -114,20 +106,53 @@ def _move_item(rng: Rng, fixed: Fixed, state: State, item: int, angle: float) ->
         _move_effects(rng, fixed, effects, axis, rate, (start, log_mass, shift))
 
     # 3. The values themselves.
+    steps = draw_values(rng, walls, slack, item, n, length, (end, sign, width), start, rate)
     for t in range(T):
-        step = 0.0
+        shift[t] = steps[t] - shift[t]
+    for j in range(k):
+        for t in range(T):
+            residual[j, t] += shift[t] * d[j]
+    return chance
+
+
+@compiled
+def intervals(walls: Walls, slack: Floats, item: int, n: int, length: float) -> Intervals:
+    """Each as a width from its nearer end, turned over where that is the upper one."""
+    end, sign, width = np.zeros(len(slack)), np.ones(len(slack)), np.zeros(len(slack))
+    for t in range(len(slack)):
+        if walls.cone_of[t] >= 0:
+            low, high = room(walls, first_direction(walls, t, n) + item, slack, t)
+            if min(-low, high) > DISTANT:
+                width[t] = FREE
+            else:
+                end[t], sign[t] = (low * length, 1.0) if -low < high else (high * length, -1.0)
+                width[t] = (high - low) * length if high - low < DISTANT else np.inf
+    return end, sign, width
+
+
+@compiled
+def draw_values(
+    rng: Rng,
+    walls: Walls,
+    slack: Floats,
+    item: int,
+    n: int,
+    length: float,
+    within: Intervals,
+    start: Floats,
+    rate: float,
+) -> Floats:
+    """The steps to new values, which `slack` follows. Widths and starts are standardised."""
+    (end, sign, width), steps = within, np.zeros(len(slack))
+    for t in range(len(slack)):
         if walls.cone_of[t] >= 0:
             if width[t] == FREE:
                 value = rng.standard_normal()
             else:
                 value = normal_between(rng, start[t], start[t] + width[t])
-            step = end[t] + sign[t] * (value - start[t]) / rate
-            take_step(walls, first_direction(walls, t, n) + item, slack, t, step / length)
-        shift[t] = step - shift[t]
-    for j in range(k):
-        for t in range(T):
-            residual[j, t] += shift[t] * d[j]
-    return chance
+            steps[t] = end[t] + sign[t] * (value - start[t]) / rate
+            take_step(walls, first_direction(walls, t, n) + item, slack, t, steps[t] / length)
+    return steps
 
 
 @compiled
