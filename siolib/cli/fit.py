@@ -19,12 +19,12 @@ from siolib.base.fits import Fit, account_of
 from siolib.base.names import bulleted
 from siolib.cli.shared import FIT_FILE, declare_shared, reading, records
 from siolib.decisions.decisions import Decisions, observations
-from siolib.families.family import family_named, family_names
+from siolib.families.family import DIMINISHING, LINEAR, family_named, family_names
 from siolib.io.files import make_folder, require_spared, write_together
 from siolib.io.spreadsheets import write_csv, write_xlsx
 from siolib.posterior.result import Posterior
 from siolib.questions.real_units import RealUnits, Units, spread_of_tastes
-from siolib.report.page import page
+from siolib.report.page import in_words, page
 from siolib.robust.fit import RobustFit
 
 FILES = (FIT_FILE, "summary.csv", "summary.xlsx", "report.html")
@@ -38,6 +38,12 @@ def declare(parser: argparse.ArgumentParser) -> None:
         choices=[*family_names(), "robust"],
         default="vmf",
         help="the objective varies evenly (vmf), with correlations and groups, or not at all",
+    )
+    add(
+        "--returns",
+        choices=[LINEAR, DIMINISHING],
+        default=LINEAR,
+        help="diminishing: quantities need not be at vertices; for --model gaussian",
     )
     add("--no-intercepts", action="store_true", help="items have no mean or group effect")
     add("--random", action="append", metavar="FEATURE", help="its coefficient varies by group")
@@ -90,6 +96,8 @@ def run(options: argparse.Namespace) -> None:
         raise InputError("--max-sweeps caps chains, and --model robust has none.")
     if is_robust and (options.no_intercepts or options.random or options.sign):
         raise InputError("--no-intercepts, --random and --sign are not for --model robust.")
+    if is_robust and options.returns != LINEAR:
+        raise InputError("--returns diminishing needs --model gaussian: a robust fit is linear.")
     units = Units(options.per, _named_numbers(options.known, "--known", "ITEM=VALUE, as in G0=6.7"))
     signs = _named_numbers(options.sign, "--sign", "FEATURE=1 or FEATURE=-1")
     data = siolib.read_decisions(
@@ -113,6 +121,7 @@ def run(options: argparse.Namespace) -> None:
         fit = siolib.fit_posterior(
             data,
             family=options.model,
+            returns=options.returns,
             intercepts=not options.no_intercepts,
             random=options.random,
             signs=signs,
@@ -180,7 +189,7 @@ def _rescue(fit: Posterior | RobustFit) -> None:
 def _print(fit: Fit, data: Decisions, real: RealUnits | None, options: argparse.Namespace) -> None:
     real = None if real is None or real.problem else real
     if options.json:
-        print(f"Each decision was taken to {observations(data).describe()}.", file=sys.stderr)
+        print(f"Each decision was taken to {in_words(fit, observations(data).describe())}.", file=sys.stderr)
         print(json.dumps(_as_json(fit, data, real), indent=2))
     else:
         print(account_of(fit), flush=True)
@@ -214,7 +223,7 @@ def _as_json(fit: Fit, data: Decisions, real: RealUnits | None) -> dict[str, obj
         "decisions": len(data),
         "model": account.model,
         "sense": data.programs.sense,
-        "program": observations(data).programs.describe(),
+        "program": in_words(fit, observations(data).programs.describe()),
         "coefficients": rows[:n],
         **own,
         "notes": [*fit.notes, *(real.notes if real else [])],

@@ -57,10 +57,13 @@ def run(options: argparse.Namespace) -> None:
     if options.out:
         with replacing(options.out) as scratch:
             WRITERS[options.out.suffix.lower()](table, scratch)
-    print(f"Each problem was taken to {programs.describe()}.", file=sys.stderr)
+    program = programs.describe()
+    if isinstance(fit, Posterior):
+        program = fitted(fit).law.describe(program)
+    print(f"Each problem was taken to {program}.", file=sys.stderr)
     if options.json:
         result = {"items": programs.items, "decisions": len(programs), "sense": fit.sense}
-        result |= {"program": programs.describe(), "predictions": records(table), "notes": notes}
+        result |= {"program": program, "predictions": records(table), "notes": notes}
         print(json.dumps(result, indent=2))
     else:
         print(table.to_string(index=False, float_format="{:.4g}".format), flush=True)

@@ -94,7 +94,7 @@ def page(
     if account.explained is not None:
         parts["unexplained"] = np.array(data.labels, dtype=object)[~account.explained].tolist()
     notes = list(dict.fromkeys([*fit.notes, *(real.notes if real else []), *notes]))
-    program, names = seen.describe(), seen.programs.names
+    program, names = in_words(fit, seen.describe()), seen.programs.names
     kinds = names.inequalities or (), names.equalities or ()
 
     template = resources.files("siolib.report").joinpath("report.html").read_text("utf-8")
@@ -128,6 +128,11 @@ def page(
     verdict = parts["checks"]
     remarks = [verdict["remark"]] if verdict and len(verdict["flagged"]) else []
     return html.encode("utf-8", "xmlcharrefreplace"), remarks + failures
+
+
+def in_words(fit: Fit, program: str) -> str:
+    """The program, with the objective that this fit gave it."""
+    return fitted(fit).law.describe(program) if isinstance(fit, Posterior) else program
 
 
 def _of_a_posterior(

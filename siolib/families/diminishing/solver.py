@@ -16,6 +16,7 @@ from siolib.solvers.simplex import Boxed
 MOST_STEPS = 200
 GAP, RESIDUAL = 1e-15, 1e-9  # at which to stop, in units that make everything about 1
 DAMPING = 1e-9  # the least curvature of a variable
+GIVE = 1e-13  # of each row, which keeps prices finite where the feasible set has no interior
 TO_THE_BOUND = 0.995  # the longest step, as a share of the way
 
 
@@ -97,7 +98,7 @@ def _solve_all(
                     change[r] += rows[r, j] * yields[j] * force[j]
                 change[r], error = change[r] + excess, max(error, abs(excess) / extent)
                 for other in range(r + 1):
-                    total = yields[n + r] if other == r else 0.0
+                    total = yields[n + r] + GIVE if other == r else 0.0
                     for j in range(n):
                         total += rows[r, j] * yields[j] * rows[other, j]
                     matrix[r, other] = total
