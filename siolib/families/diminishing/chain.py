@@ -45,6 +45,7 @@ class DiminishingChain(GaussianChain):
             weights = self._weights[item]
             stretch = Stretch(own, item, self.walls, self._slack, self._scratch, weights)
             stretch.apply(new := self._walk(stretch, self._strides[item], rate))
+            stretch.draw(new)
             weights += rate * (new.weights - weights)
         self.y = gains + shared - own.drops()
 

@@ -15,8 +15,9 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Ints
 from siolib.base.compute import compiled, compiled_for_sums
+from siolib.families.diminishing.effects import log_likelihood, move_effects
 from siolib.families.diminishing.parameters import PRIOR_SD, CurvedParameters, Faces
-from siolib.families.gaussian.collapsed import FREE, THIN, censored, draw_values, intervals
+from siolib.families.gaussian.collapsed import FREE, draw_values, intervals
 from siolib.families.gaussian.normal import inverse
 from siolib.families.gaussian.parameters import SIZE_SHAPE
 from siolib.families.gaussian.walls import Walls
@@ -50,6 +51,7 @@ class Stretch:
         weights: Floats,
     ) -> None:
         self.own, self.item, (self.design, self.weighted) = own, item, scratch
+        self.weights = weights
         self.length = math.sqrt(own.inward[item] @ own.inward[item])
         self.axis = d = own.inward[item] / self.length
         self.where = walls, slack, item, len(own.q), self.length
@@ -97,14 +99,14 @@ class Stretch:
         gaps = (self.ends + rise) / s - fitted @ self.design - self.centre
         start = self.rate * self.sign * gaps
 
-        height, weights = _log_likelihood(start, self.width, self.rate / s)
+        height, _, weights = log_likelihood(start, self.width, self.rate / s)
         ratio = q / old_q * (old_gamma + self.amounts) / (gamma + self.amounts)
         height += np.log(1 + self.leverage * (ratio - 1)).sum()
         height += self._log_prior(s, q, gamma, fitted)
         return Proposal(point, height, q, gamma, logs, rise, fitted, start, weights)
 
     def apply(self, new: Proposal) -> None:
-        """Change the parameters, and draw the item's gains again."""
+        """Change the parameters. `draw` must follow."""
         own, item, d, s = self.own, self.item, self.axis, math.exp(new.point[0])
         tilt, shifts = self._map(s, new.fitted)
         undo = np.eye(len(d)) - np.outer(d, tilt)
@@ -116,10 +118,14 @@ class Stretch:
             _add_along(own.effects.T, d, s * (own.effects @ tilt))
         own.q[item], own.gamma[item], own.logs[item, self.taken] = new.q, new.gamma, new.logs
 
-        rate = self.rate / s
-        within = self.end, self.sign, np.where(self.width == FREE, FREE, self.width * rate)
-        steps = draw_values(own.rng, *self.where, within, new.start, rate)
-        _add_along(self.design, d, new.rise + steps)
+    def draw(self, new: Proposal) -> None:
+        """The item's gains, once its effects have made use of their absence too."""
+        own, start, rate = self.own, new.start, self.rate / math.exp(new.point[0])
+        width = np.where(self.width == FREE, FREE, self.width * rate)
+        if len(own.effects):
+            start = move_effects(own, self.axis, start, rate * self.sign, width, self.weights)
+        steps = draw_values(own.rng, *self.where, (self.end, self.sign, width), start, rate)
+        _add_along(self.design, self.axis, new.rise + steps)
 
     def _map(self, s: float, fitted: Floats) -> tuple[Floats, Floats]:
         """The tilt, and how far each row of coefficients moves along the axis."""
@@ -166,19 +172,6 @@ def _leverage(faces: Faces, q: Floats, gamma: Floats, item: int, among: Ints) ->
                 squares[j] += rows[j, i] ** 2
             found[place] -= rows[j, item] ** 2 / squares[j]
     return found
-
-
-@compiled
-def _log_likelihood(start: Floats, width: Floats, rate: float) -> tuple[float, Floats]:
-    """Of the intervals, and the curvature of each. A point has a density."""
-    total, weights, log_rate = 0.0, np.empty(len(start)), math.log(rate)
-    for t in range(len(start)):
-        scaled = width[t] * rate if width[t] != FREE else FREE
-        log_mass, _, weights[t], _ = censored(start[t], scaled)
-        total += log_mass
-        if 0 <= scaled < THIN:
-            total += math.log(scaled) if scaled > 0 else log_rate
-    return total, weights
 
 
 @compiled_for_sums

@@ -218,6 +218,8 @@ def test_a_stretch_is_weighed_by_the_posterior_and_its_own_jacobian(name, monkey
         move = stretch.Stretch(own, item, chain.walls, slack, scratch, chain._weights[item])
         gain = (new := move.propose(point)).height - move.propose(0 * point).height
         move.apply(new)
+        move.own = copy.deepcopy(own)  # the effects' own step is not part of the stretch
+        move.draw(new)
         return own, scratch[0, : len(chain.y)] + own.of_features(), gain
 
     def flat(own):
