@@ -19,6 +19,8 @@ XLOGIT = "arteagac/xlogit/c3d6d44b4df679f8757b7076f3058fc3f840ab90"  # a reposit
 MALLOWS = "ocbe-uio/BayesMallows/b1f045fd38e229bfa3c0e1bcdec20b97e0f4c123"
 PABULIB = "pabulib/pabulib_files/88cfaba3e7692a90f3311cbcf8f08aa63fc3fbff"
 TAXIS = "liangchunyaobing/RCM-AIRL/02d40050f6329aab7772dd353585c835aa5371fc"
+APOLLO = "cran/apollo/6720307b8b41a40d5f1d06cc91b97703f6a0cf09"
+CHOI = "lmononen/measures-of-rationality-toolbox/43a16b4876fd1a25003e98eb09f4303a8b6cf864"
 DOWNLOADS = {  # the folder of each
     "electricity_long.csv": f"{XLOGIT}/examples/data",
     "sushi_rankings.rda": f"{MALLOWS}/data",
@@ -28,6 +30,8 @@ DOWNLOADS = {  # the folder of each
     "transit.npy": f"{TAXIS}/data",
     "train_CV0_size10000.csv": f"{TAXIS}/data/cross_validation",
     "test_CV0.csv": f"{TAXIS}/data/cross_validation",
+    "apollo_timeUseData.RData": f"{APOLLO}/data",
+    "example_choi_et_al_budget_choices.csv": f"{CHOI}/Examples/Choi_et_al_Data",
 }
 
 
