@@ -189,7 +189,10 @@ def _rescue(fit: Posterior | RobustFit) -> None:
 def _print(fit: Fit, data: Decisions, real: RealUnits | None, options: argparse.Namespace) -> None:
     real = None if real is None or real.problem else real
     if options.json:
-        print(f"Each decision was taken to {in_words(fit, observations(data).describe())}.", file=sys.stderr)
+        print(
+            f"Each decision was taken to {in_words(fit, observations(data).describe())}.",
+            file=sys.stderr,
+        )
         print(json.dumps(_as_json(fit, data, real), indent=2))
     else:
         print(account_of(fit), flush=True)

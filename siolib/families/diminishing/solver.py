@@ -1,4 +1,4 @@
-"""Concave programs, by a primal-dual interior-point method (Nocedal and Wright, chapter 19).
+"""Concave programs, by a primal-dual interior-point method.
 
 The variables are the n items and then the m rows' activities, each between its bounds. The
 objective is separable, so a Newton step takes one m by m factorisation.
@@ -27,11 +27,11 @@ def concave_optima(programs: Polyhedra, t: int, gains: Floats, q: Floats, gamma:
     """
     one, n = programs.one(t), programs.n
     origin = programs.optima(np.zeros((1, n)), t)[0]  # feasible, or an error that says why not
-    # Quantities are measured from there, each in about the most that it could be.
-    (rows,), (low,), (high,) = Boxed.of(type(one)(*(part[None] for part in one)))
+    # Quantities are measured from there, each in a unit near its γ.
+    (rows,), (low,), (high,) = Boxed.of(programs.take(np.array([t])).dense)
     at_origin = np.append(origin, rows @ origin)
     low, high = low - at_origin, high - at_origin
-    usual = np.median(gamma[:25], axis=0)
+    usual = np.exp(np.log(gamma).mean(axis=0))
     sizes = np.where(one.lower < one.upper, np.minimum(usual, one.upper - one.lower), usual)
     rows = rows * sizes
     lengths = np.linalg.norm(rows, axis=1)

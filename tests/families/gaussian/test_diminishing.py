@@ -34,7 +34,7 @@ def baskets(prices, budgets, values):
 def shoppers(T, sense="max", **given):
     rng, sign = np.random.default_rng(0), 1 if sense == "max" else -1
     prices, budgets, advert = rng.uniform(0.5, 2, (T, 3)), rng.uniform(1, 6, T), rng.random((T, 3))
-    x = baskets(prices, budgets, [3, 4, 3] + advert + rng.standard_normal((T, 3)))
+    x = baskets(prices, budgets, advert + np.array([3, 4, 3]) + rng.standard_normal((T, 3)))
     programs = sio.LinearPrograms(A_eq=prices[:, None], b_eq=budgets[:, None], sense=sense)
     features = {"features": sign * advert, "feature_names": ["advert"]}
     return sio.Decisions(programs, x, items=ITEMS, **features, **given)

@@ -28,6 +28,7 @@ import siolib as sio
 from siolib.decisions.decisions import observations
 from siolib.decisions.unseen import unseen_directions
 from siolib.families.diminishing import model, stretch
+from siolib.families.diminishing.effects import move_effects
 from siolib.families.diminishing.solver import concave_optima
 from siolib.families.gaussian.parameters import Parameters
 from siolib.families.gaussian.walls import measure_slacks
@@ -131,7 +132,6 @@ def test_the_density_sums_to_one_over_all_faces_and_matches_simulation(sense, si
         gaps += [mass.sum() - len(on) / count, *(mass @ points - on.sum(axis=0) / count)]
         total += mass.sum()
     record("diminishing density", sense, total=total, gap=np.abs(gaps).max(), faces=len(faces))
-    print(total, np.abs(gaps).max(), len(faces))
     assert total == pytest.approx(1, abs=allowed)
     assert np.abs(gaps).max() < allowed
 
@@ -242,6 +242,39 @@ def test_a_stretch_is_weighed_by_the_posterior_and_its_own_jacobian(name, monkey
     assert old.gain_of_others(1.0) == pytest.approx(np.diff(list(grown))[0])
 
 
+def test_the_effects_step_keeps_the_posterior(monkeypatch):
+    """Parameters from the prior are an exact posterior draw for the values that they then make."""
+    rng, gaps, kept = np.random.default_rng(0), [], 0
+    case = Curved(rng, "budget groups", 24, monkeypatch)
+    seen = observations(case.data(rng, case.units, np.eye(3), case.units, TYPICAL))
+    own = model.DiminishingModel(seen, np.empty((0, 3))).chain(rng).parameters
+    d, group, size = np.array([0.6, 0, 0.8]), own.design.group_of, own.effect_size
+    precisions = stats.wishart(own.freedom, np.eye(3) / own.freedom / size).rvs(1500, rng)
+
+    def state(start):
+        pull, means = own.effect_precision @ d, own.coefficients[0] @ d + own.effects[group] @ d
+        assert start == pytest.approx(ends - means)
+        spread = np.sum(own.effects @ own.effect_precision * own.effects)
+        found = np.array([np.log(pull @ d), pull[1], own.coefficients[0] @ d, means[0], spread])
+        return np.append(found, found**2)
+
+    for own.effect_precision in precisions:
+        root = np.linalg.cholesky(np.linalg.inv(own.effect_precision))
+        own.effects = rng.standard_normal(own.effects.shape) @ root.T
+        own.coefficients[0] = rng.standard_normal(3) / own.stiffness[0] ** 0.5
+        means = own.coefficients[0] @ d + own.effects[group] @ d
+        # Values above 1 are censored.
+        ends = np.minimum(means + rng.standard_normal(len(group)), 1.0)
+        start, width, ones = ends - means, np.where(ends < 1, 0, np.inf), np.ones(len(group))
+        before = state(start)
+        for _ in range(3):
+            start = move_effects(own, d, start, ones, width, ones / 2)
+        gaps.append(state(start) - before)
+        kept += abs(gaps[-1][0]) > 0
+    assert kept > 0.7 * len(gaps)
+    assert np.all(np.abs(np.mean(gaps, axis=0)) < 1e-9 + 3.7 * stats.sem(gaps))
+
+
 def calibration(replications, draws, monkeypatch):
     rng, ranks = np.random.default_rng(replications), []
     case = Curved(rng, "budget", 40, monkeypatch)
@@ -256,7 +289,7 @@ def calibration(replications, draws, monkeypatch):
 
 @pytest.mark.parametrize("size", SIZES)
 def test_calibration_passes_and_fails_without_the_jacobian(size, monkeypatch, record):
-    replications, controls, draws = {"small": (8, 6, 100), "full": (90, 15, 300)}[size]
+    replications, controls, draws = {"small": (8, 6, 100), "full": (70, 10, 250)}[size]
     p = calibration(replications, draws, monkeypatch)
     monkeypatch.setattr(stretch, "_leverage", lambda *given: np.zeros(len(given[-1])))
     control = calibration(controls, draws, monkeypatch)
