@@ -20,7 +20,7 @@ from siolib.decisions.noise import ESTIMATE, misfits
 from siolib.decisions.observations import Observations
 from siolib.decisions.suitability import off_the_vertices, revealing_nothing, warn_if_slow
 from siolib.decisions.unseen import require_trade_offs
-from siolib.families.family import Draws, Family, Model, Sampler, family_named
+from siolib.families.family import LINEAR, Draws, Family, Model, Sampler, family_named
 from siolib.families.linear import Terms
 from siolib.posterior.result import Posterior, assemble
 from siolib.posterior.run import Run
@@ -104,9 +104,8 @@ def fit_posterior(
     terms = Terms.of(seen, intercepts, random, signs)
     ignored = _beyond(chosen, seen, terms)
     with one_blas_thread:
-        account = Identification(
-            seen, require_trade_offs(seen), terms.intercepts, returns == "linear"
-        )
+        unseen = require_trade_offs(seen)
+        account = Identification(seen, unseen, terms.intercepts, is_linear=returns == LINEAR)
         if terms.used:
             options["terms"] = terms.without(account.idle)
         model = chosen.model(seen.without_features(account.idle), account.unseen, **options)

@@ -30,7 +30,7 @@ def move_effects(
     design[:, :k] = own.effects + np.outer(own.effects @ (tau * pull - d), d)
 
     # Roughly the curvature, and the same for every θ.
-    metric = design.T * np.bincount(group, weights * pace**2, count) @ design
+    metric: Floats = design.T * np.bincount(group, weights * pace**2, count) @ design
     metric[:k, :k] += own.freedom * np.eye(k)
     metric[:k, :k] += (2 * (own.freedom + k) / own.effect_size - own.freedom) * np.outer(d, d)
     metric[k, k] += own.stiffness[0]

@@ -142,7 +142,7 @@ class Stretch:
         total -= SIZE_SHAPE * own.sizes[self.item] * s * s
         total -= self.stiffness @ (self.means + shifts) ** 2 / 2
         gaps = np.log([q, gamma]) - own.faces.centres[:, self.item]
-        return total - gaps @ gaps / PRIOR_SD**2 / 2
+        return float(total - gaps @ gaps / PRIOR_SD**2 / 2)
 
 
 @compiled
