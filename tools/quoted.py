@@ -54,6 +54,10 @@ context = Column("5_2_context/coverage", "mean").percent
 em = Column("5_3_maximum_likelihood/coverage", "mean").percent
 blocks = Column("5_3_chosen_constraints/blocks", "value").percent
 needed = Column("5_3_adaptive_design/adaptive", "Decisions needed")
+time_use = Column("5_4_diminishing_returns/scores", "score")
+time_use_gap = Column("5_4_diminishing_returns/scores", "difference")
+time_use_gain = Column("5_4_diminishing_returns/gains", "gain")
+minutes_gained = Column("5_4_diminishing_returns/cap", "change", times=60)
 
 nuts = partial(Column, "8_benchmarks/nuts")
 corrupted = partial(Column, "8_benchmarks/corrupted")
