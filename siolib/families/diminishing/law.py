@@ -20,6 +20,7 @@ from siolib.sampling.truncated_normal import LOG_ROOT_2_PI
 
 WHAT = "A fit with diminishing returns"
 CURVE = "q", "gamma"
+LEAST_RESAMPLED = 1024  # fewer would round the draws' weights, by more than the error shows
 
 
 def above_the_floor(x: Floats, lower: Floats) -> Floats:
@@ -97,9 +98,10 @@ class CurvedPredictive(NormalPredictive):
         """The density across the face is exact. Draws are resampled by it for the cone's share."""
         heights, laws = self._on_face(cone, rng)
         totals = np.cumsum(np.exp(heights - heights.max()))
-        places = (np.arange(self.count) + rng.random()) / self.count
+        count = max(self.count, LEAST_RESAMPLED)
+        places = (np.arange(count) + rng.random()) / count
         chosen = np.searchsorted(totals, places * totals[-1])
-        share, error = cone_probability(rng, cone, lambda s: laws(chosen[s]), self.count, target)
+        share, error = cone_probability(rng, cone, lambda s: laws(chosen[s]), count, target)
         return float(log_mean(heights)) + share, error
 
     def each(self, cone: Cone, uniforms: Floats) -> Floats:

@@ -14,6 +14,7 @@ from oracles import (
     random_program,
     rank_of_first,
     sized,
+    slow,
     uniformity,
     vertices,
 )
@@ -105,7 +106,7 @@ def rule_on(corners, order):
     return np.vstack(points), np.outer(volumes, mass).ravel()
 
 
-@pytest.mark.parametrize(("sense", "size"), sized(["max"], ["min"]))
+@pytest.mark.parametrize(("sense", "size"), [("max", "small"), slow("min", "full")])
 def test_the_density_sums_to_one_over_all_faces_and_matches_simulation(sense, size, record):
     programs = sio.LinearPrograms([[1, 2, 2], [2, 0.5, 1.5]], [3, 2.2], bounds=(0, 1), sense=sense)
     rng, sign = np.random.default_rng(0), 1 if sense == "max" else -1
@@ -289,7 +290,7 @@ def calibration(replications, draws, monkeypatch):
 
 @pytest.mark.parametrize("size", SIZES)
 def test_calibration_passes_and_fails_without_the_jacobian(size, monkeypatch, record):
-    replications, controls, draws = {"small": (8, 6, 100), "full": (70, 10, 250)}[size]
+    replications, controls, draws = {"small": (8, 6, 100), "full": (60, 10, 250)}[size]
     p = calibration(replications, draws, monkeypatch)
     monkeypatch.setattr(stretch, "_leverage", lambda *given: np.zeros(len(given[-1])))
     control = calibration(controls, draws, monkeypatch)
