@@ -290,7 +290,7 @@ def calibration(replications, draws, monkeypatch):
 
 @pytest.mark.parametrize("size", SIZES)
 def test_calibration_passes_and_fails_without_the_jacobian(size, monkeypatch, record):
-    replications, controls, draws = {"small": (8, 6, 100), "full": (60, 10, 250)}[size]
+    replications, controls, draws = {"small": (8, 6, 100), "full": (60, 25, 250)}[size]
     p = calibration(replications, draws, monkeypatch)
     monkeypatch.setattr(stretch, "_leverage", lambda *given: np.zeros(len(given[-1])))
     control = calibration(controls, draws, monkeypatch)
