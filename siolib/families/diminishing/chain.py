@@ -12,7 +12,7 @@ import numpy as np
 from siolib.base.arrays import Floats, Rng
 from siolib.families.diminishing.parameters import CurvedParameters, Faces
 from siolib.families.diminishing.stretch import Proposal, Stretch
-from siolib.families.gaussian.chain import Exact, GaussianChain
+from siolib.families.gaussian.chain import Exact, GaussianChain, ItemSteps
 from siolib.families.gaussian.parameters import Design, Space
 from siolib.families.gaussian.walls import measure_slacks
 
@@ -27,23 +27,24 @@ class DiminishingChain(GaussianChain):
     def __init__(self, space: Space, design: Design, cones: Exact, faces: Faces, rng: Rng) -> None:
         super().__init__(space, design, cones, rng)
         self.parameters = CurvedParameters(design, rng, space.inward, faces)
+        self._items = ItemSteps(space, self.parameters)
         self._strides = np.full((len(space.inward), 3), 0.1)
         self._weights = np.ones(faces.amounts.shape)  # how much each decision says of each item
         # No decision depends on the other items' q and γ.
-        self._is_shown = faces.amounts.any(axis=1) & (self._angles > 0)
+        self._is_shown = faces.amounts.any(axis=1) & (self._items.angles > 0)
 
     def sweep(self) -> None:
         super().sweep()
-        own, rate = self.parameters, (self._sweeps + 4) ** -0.6  # the adaptation dies out
+        own, rate = self.parameters, (self._items.sweeps + 4) ** -0.6  # the adaptation dies out
         own.draw_from_the_prior(~self._is_shown)
         measure_slacks(self.walls, self.y.T @ self.space.outward.T, self._slack)
         # The features' part is left out: it is shared, so no one item can stretch it.
-        design, shared = self._scratch[0], own.of_features()
+        design, shared = self._items.scratch[0], own.of_features()
         gains = design[: len(self.y)]
         gains[:], design[len(gains) :] = self.y + own.drops() - shared, self.design.constants
         for item in np.flatnonzero(self._is_shown).tolist():
             weights = self._weights[item]
-            stretch = Stretch(own, item, self.walls, self._slack, self._scratch, weights)
+            stretch = Stretch(own, item, self.walls, self._slack, self._items.scratch, weights)
             stretch.apply(new := self._walk(stretch, self._strides[item], rate))
             stretch.draw(new)
             weights += rate * (new.weights - weights)

@@ -20,7 +20,7 @@ from siolib.families.diminishing.parameters import PRIOR_SD, CurvedParameters, F
 from siolib.families.gaussian.collapsed import FREE, draw_values, intervals
 from siolib.families.gaussian.normal import inverse
 from siolib.families.gaussian.parameters import SIZE_SHAPE
-from siolib.families.gaussian.walls import Walls
+from siolib.families.gaussian.walls import Walls, rooms, take_steps
 
 FLAT = 1e7  # how much further a linear item yields than any other
 RIDGE = 1e-3
@@ -54,8 +54,9 @@ class Stretch:
         self.weights = weights
         self.length = math.sqrt(own.inward[item] @ own.inward[item])
         self.axis = d = own.inward[item] / self.length
-        self.where = walls, slack, item, len(own.q), self.length
-        self.end, self.sign, self.width = intervals(*self.where)
+        self.where = walls, slack, item, len(own.q)
+        self.lows, highs = rooms(*self.where)
+        self.end, self.sign, self.width = intervals(self.lows, highs, self.length)
 
         # Given the other items, the gain along d is normal, with this centre and sd 1/rate.
         pull, along = own.precision @ d, d @ self.design[: len(d)]
@@ -124,7 +125,8 @@ class Stretch:
         width = np.where(self.width == FREE, FREE, self.width * rate)
         if len(own.effects):
             start = move_effects(own, self.axis, start, rate * self.sign, width, self.weights)
-        steps = draw_values(own.rng, *self.where, (self.end, self.sign, width), start, rate)
+        steps = draw_values(own.rng, self.lows, (self.end, self.sign, width), start, rate)
+        take_steps(*self.where, steps / self.length)
         _add_along(self.design, self.axis, new.rise + steps)
 
     def _map(self, s: float, fitted: Floats) -> tuple[Floats, Floats]:

@@ -18,7 +18,7 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.compute import compiled, compiled_in_place
-from siolib.families.gaussian.walls import Walls, first_direction, room, take_step
+from siolib.families.gaussian.walls import Walls, rooms, take_steps
 from siolib.sampling.truncated_normal import EDGE, LOG_ROOT_2_PI, exact_tail, normal_between, tail
 
 ACCEPTANCE = 0.55
@@ -36,17 +36,16 @@ class State(NamedTuple):
     """What the step changes in place, in the k seen coordinates."""
 
     residual: Floats  # (k, T)
-    slack: Floats  # (T, facets)
     precision: Floats  # (k, k)
     coefficients: Floats  # (1 + q, k) the intercept, and then the context's
     effects: Floats  # (groups, k)
+    angles: Floats  # (n,) the length of each item's step: π/2 would forget θ, and 0 skips it
     scratch: Floats  # (2, k + 1 + q, T); allocating it afresh would cost more than the arithmetic
 
 
 class Fixed(NamedTuple):
     """What the step holds fixed."""
 
-    walls: Walls
     inward: Floats  # (n, k)
     constants: Floats  # (1 + q, T)
     group_of: Ints  # (T,), or empty
@@ -54,28 +53,30 @@ class Fixed(NamedTuple):
     scatter: Floats
     stiffness: Floats  # (1 + q,) the prior precision of each row of coefficients
     effect_precision: Floats  # (k, k)
+    gain: float  # with which the angles are steered towards ACCEPTANCE
 
 
 @compiled
-def move_items(rng: Rng, fixed: Fixed, state: State, angles: Floats, gain: float) -> None:
-    """A step for each item with a positive angle, which `gain` steers towards ACCEPTANCE."""
-    for item in range(len(angles)):
-        if angles[item] > 0:
-            chance = _move_item(rng, fixed, state, item, angles[item])
-            angles[item] = min(angles[item] * math.exp(gain * (chance - ACCEPTANCE)), LONGEST_ANGLE)
+def move_items(rng: Rng, fixed: Fixed, state: State, walls: Walls, slack: Floats) -> None:
+    """A step for each item, within cones that have lists of facets."""
+    n = len(state.angles)
+    for item in np.flatnonzero(state.angles):
+        lows, highs = rooms(walls, slack, item, n)
+        take_steps(walls, slack, item, n, move_item(rng, fixed, state, item, lows, highs))
 
 
 @compiled
-def _move_item(rng: Rng, fixed: Fixed, state: State, item: int, angle: float) -> float:
-    """One step; `angle` sets its length, and π/2 would forget θ. Returns the acceptance chance."""
-    residual, slack, precision, coefficients, effects, scratch = state
-    walls, inward = fixed.walls, fixed.inward
-    (k, T), c, n = residual.shape, len(coefficients), len(inward)
+def move_item(
+    rng: Rng, fixed: Fixed, state: State, item: int, lows: Floats, highs: Floats
+) -> Floats:
+    """One step. It returns each objective's change: between its low and high, or 0 if NaN."""
+    residual, precision, coefficients, effects, angles, scratch = state
+    (k, T), c, inward = residual.shape, len(coefficients), fixed.inward
     length = math.sqrt(np.dot(inward[item], inward[item]))
     d = inward[item] / length
 
     # 1. What the decisions leave open.
-    end, sign, width = intervals(walls, slack, item, n, length)
+    end, sign, width = intervals(lows, highs, length)
     axis = d, sign, width
 
     # 2. The regression, in which interval t starts at θ·design[:, t].
@@ -91,7 +92,8 @@ def _move_item(rng: Rng, fixed: Fixed, state: State, item: int, angle: float) ->
         theta[k + j] = before[j] * rate
         for t in range(T):
             design[k + j, t] = -sign[t] * fixed.constants[j, t]
-    new, start, log_mass, chance = _metropolis(rng, fixed, axis, scratch, theta, angle)
+    new, start, log_mass, chance = _metropolis(rng, fixed, axis, scratch, theta, angles[item])
+    angles[item] = min(angles[item] * math.exp(fixed.gain * (chance - ACCEPTANCE)), LONGEST_ANGLE)
     rate = np.dot(new[:k], d)
     for j in range(k):
         for i in range(k):
@@ -106,52 +108,40 @@ def _move_item(rng: Rng, fixed: Fixed, state: State, item: int, angle: float) ->
         _move_effects(rng, fixed, effects, axis, rate, (start, log_mass, shift))
 
     # 3. The values themselves.
-    steps = draw_values(rng, walls, slack, item, n, length, (end, sign, width), start, rate)
+    steps = draw_values(rng, lows, (end, sign, width), start, rate)
     for t in range(T):
         shift[t] = steps[t] - shift[t]
     for j in range(k):
         for t in range(T):
             residual[j, t] += shift[t] * d[j]
-    return chance
+    return steps / length
 
 
 @compiled
-def intervals(walls: Walls, slack: Floats, item: int, n: int, length: float) -> Intervals:
+def intervals(lows: Floats, highs: Floats, length: float) -> Intervals:
     """Each as a width from its nearer end, turned over where that is the upper one."""
-    end, sign, width = np.zeros(len(slack)), np.ones(len(slack)), np.zeros(len(slack))
-    for t in range(len(slack)):
-        if walls.cone_of[t] >= 0:
-            low, high = room(walls, first_direction(walls, t, n) + item, slack, t)
-            if min(-low, high) > DISTANT:
-                width[t] = FREE
-            else:
-                end[t], sign[t] = (low * length, 1.0) if -low < high else (high * length, -1.0)
-                width[t] = (high - low) * length if high - low < DISTANT else np.inf
+    end, sign, width = np.zeros(len(lows)), np.ones(len(lows)), np.zeros(len(lows))
+    for t in range(len(lows)):
+        low, high = lows[t], highs[t]
+        if min(-low, high) > DISTANT:
+            width[t] = FREE
+        elif not np.isnan(low):
+            end[t], sign[t] = (low * length, 1.0) if -low < high else (high * length, -1.0)
+            width[t] = (high - low) * length if high - low < DISTANT else np.inf
     return end, sign, width
 
 
 @compiled
-def draw_values(
-    rng: Rng,
-    walls: Walls,
-    slack: Floats,
-    item: int,
-    n: int,
-    length: float,
-    within: Intervals,
-    start: Floats,
-    rate: float,
-) -> Floats:
-    """The steps to new values, which `slack` follows. Widths and starts are standardised."""
-    (end, sign, width), steps = within, np.zeros(len(slack))
-    for t in range(len(slack)):
-        if walls.cone_of[t] >= 0:
+def draw_values(rng: Rng, lows: Floats, within: Intervals, start: Floats, rate: float) -> Floats:
+    """The steps to new values, for standardised widths and starts."""
+    (end, sign, width), steps = within, np.zeros(len(lows))
+    for t in range(len(lows)):
+        if not np.isnan(lows[t]):
             if width[t] == FREE:
                 value = rng.standard_normal()
             else:
                 value = normal_between(rng, start[t], start[t] + width[t])
             steps[t] = end[t] + sign[t] * (value - start[t]) / rate
-            take_step(walls, first_direction(walls, t, n) + item, slack, t, steps[t] / length)
     return steps
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from siolib.base.arrays import Floats, Ints, Rng
-from siolib.base.compute import compiled_in_place
+from siolib.base.compute import compiled, compiled_in_place
 from siolib.cones.cone import Cone
 from siolib.cones.packing import starts
 from siolib.decisions.observations import Observations
@@ -92,6 +92,23 @@ def room(walls: Walls, direction: int, slack: Floats, t: int) -> tuple[float, fl
 def take_step(walls: Walls, direction: int, slack: Floats, t: int, step: float) -> None:
     for e in range(walls.entry_start[direction], walls.entry_start[direction + 1]):
         slack[t, walls.facet[e]] += step * walls.rate[e]
+
+
+@compiled
+def rooms(walls: Walls, slack: Floats, item: int, n: int) -> tuple[Floats, Floats]:
+    """Each objective's `room` along an item, or NaN where its facets are not listed."""
+    lows, highs = np.full(len(slack), np.nan), np.full(len(slack), np.nan)
+    for t in range(len(slack)):
+        if walls.cone_of[t] >= 0:
+            lows[t], highs[t] = room(walls, first_direction(walls, t, n) + item, slack, t)
+    return lows, highs
+
+
+@compiled_in_place
+def take_steps(walls: Walls, slack: Floats, item: int, n: int, steps: Floats) -> None:
+    for t in range(len(slack)):
+        if walls.cone_of[t] >= 0:
+            take_step(walls, first_direction(walls, t, n) + item, slack, t, steps[t])
 
 
 @compiled_in_place
