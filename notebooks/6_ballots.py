@@ -137,7 +137,9 @@ assert gains["gain"]["siolib, Gaussian"] > max(gains["gain"]["siolib, default"],
 if real:
     assert even.converged
     assert np.all(gains["gain"] > 3 * gains["gain_se"])
-    assert gains["gain"]["Mixture of logits"] > gains["gain"]["siolib, default"]
+    assert gains["gain"].is_monotonic_decreasing
+    assert 8 < np.exp(gains["gain"].iloc[0]) < 11
+    assert 0.1 < gains["gain"].iloc[0] - gains["gain"].iloc[1] < 0.22
 
 # %% [markdown]
 # ## Without the cap
@@ -171,11 +173,15 @@ plots.show(figure, figures, "support")
 save_table(support, figures, "support")
 assert support["With the cap"].corr(support["Unseen ballots"]) > 0.95
 assert hidden.corr(support["cost"]) > 0.3
+assert not real or hidden.between(0.03, 0.22).all()
 
 # %% [markdown]
 # ## The answer, and its limits
 #
-# The cap costs the dear projects most: the more a project costs, the more voters want it and leave it out.
+# By the fit, every project is wanted by more voters than picked it, by some 5 to 20 in a hundred.
+# The gap is widest for dear projects of middling appeal, which are the first to go when the money
+# runs out. The Gaussian fit finds an unseen ballot about nine times as likely as the logit does,
+# and a sixth more likely than the tuned mixture does.
 #
 # - No ballot was cast without the cap, so that forecast rests on the model. A voter who stops
 #   clicking when the money runs out has not solved a knapsack.

@@ -64,7 +64,6 @@ needed = Column("5_3_adaptive_design/adaptive", "Decisions needed")
 time_use = Column("5_4_diminishing_returns/scores", "score")
 time_use_gap = Column("5_4_diminishing_returns/scores", "difference")
 time_use_gain = Column("5_4_diminishing_returns/gains", "gain")
-minutes_gained = Column("5_4_diminishing_returns/cap", "change", times=60)
 
 nuts = partial(Column, "8_benchmarks/nuts")
 corrupted = partial(Column, "8_benchmarks/corrupted")

@@ -66,15 +66,15 @@ class Oracle(SolvedCones):
     def __init__(self, programs: Solved, located: Located) -> None:
         super().__init__(programs.compact, located.active, programs.names)
         self.programs, self.x = programs, located.x
-        self._exact = EXACT * (min(np.abs(self.x).max(), 1.0) or 1.0)
+        self.is_quick_and_binary = programs.is_quick and bool(
+            np.isin(programs.bounds, (0, 1)).all()
+        )
+        self._exact = EXACT * ((min(np.abs(self.x).max(), 1.0) or 1.0) + 0.1 * np.abs(self.x))
 
     def differences(self, rows: Ints, gains: Floats) -> Floats:
         """Each decision less the solver's optimum, without rounding error."""
-        x = self.x[rows]
-        found = x - self.programs.rivals(rows, gains, x)
-        other = np.flatnonzero(found.any(axis=1))
-        found[other] *= np.abs(found[other]) > self._exact + 0.1 * EXACT * np.abs(x[other])
-        return found
+        found = (x := self.x[rows]) - self.programs.rivals(rows, gains, x)
+        return found * (np.abs(found) > self._exact[rows])
 
     def cuts(self, rows: Ints, gains: Floats) -> tuple[Ints, Floats]:
         """Which gains lie outside their closed cones, and a unit cut for each."""
@@ -133,7 +133,7 @@ class Oracle(SolvedCones):
     def ways(self) -> Floats:
         """(T, ·, n) Directions in which a cone is long: its inside, and its tightest rows."""
         found = np.empty((len(self.x), 1 + min(self.constraints.row_count, MOST_ROWS), self.n))
-        for t in np.flatnonzero(self.leads):
+        for t in np.flatnonzero(self.leads).tolist():
             A_ub, b_ub, A_eq, b_eq, *_ = self.constraints.take(t).densified()
             A, b = np.vstack([A_eq, A_ub]), np.append(b_eq, b_ub)
             slack = (b - A @ self.x[t]) / lengths(A)

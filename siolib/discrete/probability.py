@@ -6,25 +6,32 @@ and biases nothing. Trial batches find the cuts, and tilt the coordinates toward
 """
 
 import math
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple, Protocol
 
 import numpy as np
 from scipy.optimize import nnls
 from scipy.special import softmax
 
-from siolib.base.arrays import Floats, Ints, Rng, unit
+from siolib.base.arrays import Bools, Floats, Ints, Rng, unit
 from siolib.base.compute import compiled
 from siolib.families.family import Predictive
 from siolib.sampling.ghk import FAR, even_uniforms, spaced, weigh_until
 from siolib.sampling.truncated_normal import exact_tail, quantile_above
 
-if TYPE_CHECKING:
-    from siolib.discrete.cuts import OracleCone
-
 DRAWS, EACH = 128, 8  # a batch's posterior draws, and the samples under each
 MOST_TRIALS, SHOTS = 10, 200  # the second are samples from which a trial seeks cuts
 LEAST_SAMPLES, GOOD_SAMPLES = 100, 300  # effective ones, to fit a tilt on, and to stop at
 NEVER = -1e9  # the log weight of a sample outside the cone
+
+
+class Cone(Protocol):
+    """What the simulator asks of `cuts.OracleCone`."""
+
+    @property
+    def inside(self) -> Floats: ...
+    def contains(self, points: Floats) -> Bools: ...
+    def some_facets(self) -> Floats: ...
+    def facets_towards(self, points: Floats) -> Floats: ...
 
 
 class Batch(NamedTuple):
@@ -34,9 +41,7 @@ class Batch(NamedTuple):
     variance: Floats  # (S, n) and its variance
 
 
-def cone_probability(
-    rng: Rng, cone: "OracleCone", law: Predictive, target: float
-) -> tuple[float, float]:
+def cone_probability(rng: Rng, cone: Cone, law: Predictive, target: float) -> tuple[float, float]:
     if not len(cuts := cone.some_facets()):
         return 0.0, 0.0
     simulator = Simulator(rng, cone, law, cuts)
@@ -47,7 +52,7 @@ def cone_probability(
 
 
 class Simulator:
-    def __init__(self, rng: Rng, cone: "OracleCone", law: Predictive, cuts: Floats) -> None:
+    def __init__(self, rng: Rng, cone: Cone, law: Predictive, cuts: Floats) -> None:
         self.rng, self.cone, self.law, self.cuts = rng, cone, law, cuts
         # With the chosen items last, the cuts of a 0/1 decision can always be met.
         self.order, self.centre = np.argsort(cone.inside), cone.inside

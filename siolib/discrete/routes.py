@@ -155,8 +155,7 @@ def _attributes(graph: Any, edges: Iterable[Any], features: Iterable[str], T: in
     for edge in edges:
         own = graph.edges[edge]
         if missing := [name for name in features if name not in own]:
-            raise InputError(
-                f"The edge {edge!r} has no attribute {missing[0]!r}. It has {listed(own) or 'none'}."
-            )
+            has = listed(own) or "none"
+            raise InputError(f"The edge {edge!r} has no attribute {missing[0]!r}. It has {has}.")
         rows.append([real_number(own[k], f"The {k!r} of the edge {edge!r}") for k in features])
     return Columns("feature", np.broadcast_to(rows, (T, len(rows), len(names))), names)

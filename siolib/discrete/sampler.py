@@ -5,7 +5,7 @@ inside the pool proposes, and one solve decides: if the decision is beaten, the 
 and the pool gains a cut. That is a Metropolis step for any pool. docs/discrete.md explains it.
 """
 
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,9 +16,6 @@ from siolib.cones.solved import WithinCuts
 from siolib.sampling.gibbs import radius
 from siolib.sampling.truncated_normal import normal_between
 
-if TYPE_CHECKING:
-    from siolib.discrete.cuts import Oracle
-
 Singles = NDArray[np.float32]
 FIRST_ROOM, MOST_CUTS, MOST_NUMBERS = 16, 512, 50_000_000  # in a pool, and in a chain's pools
 SETTLING = 200  # sweeps, all within the warm-up, in which each objective's centre is learnt
@@ -26,16 +23,32 @@ PLAIN_SHARE = 0.1  # of moves that do not rely on that centre
 SOFTEST, TINY = 1e-13, np.float32(1e-30)
 
 
+class Oracle(Protocol):
+    """What the sampler asks of `cuts.Oracle`."""
+
+    x: Floats
+    is_quick_and_binary: bool
+
+    @property
+    def inside(self) -> Floats: ...
+    @property
+    def ways(self) -> Floats: ...
+    @property
+    def leader(self) -> Ints: ...
+    def differences(self, rows: Ints, gains: Floats) -> Floats: ...
+    def cuts(self, rows: Ints, gains: Floats) -> tuple[Ints, Floats]: ...
+    def facets(self, rows: Ints, inner: Floats, outer: Floats, cuts: Floats) -> Floats: ...
+
+
 class Pools(WithinCuts):
-    def __init__(self, oracle: "Oracle", rng: Rng) -> None:
+    def __init__(self, oracle: Oracle, rng: Rng) -> None:
         self.oracle, self.rng, self.unknowns = oracle, rng, np.empty(0)
-        is_binary = bool(np.isin(oracle.programs.bounds, (0, 1)).all())
-        self.has_rooms = is_binary and oracle.programs.is_quick
+        self.has_rooms = oracle.is_quick_and_binary
         leaders, self.pool_of = np.unique(oracle.leader, return_inverse=True)
         self.c, self._centres, self._sweeps = oracle.inside.copy(), oracle.inside.copy(), 0
         self.sizes = np.zeros(len(leaders), np.int64)
         # How fast each cut's slack changes along each item, and along each of the oracle's ways.
-        directions = oracle.n + oracle.ways.shape[1]
+        directions = oracle.x.shape[1] + oracle.ways.shape[1]
         self.rates = np.zeros((len(leaders), directions, FIRST_ROOM), np.float32)
 
     def move_normal(self, z: Floats, precision: Floats, pulls: Floats) -> Floats:
@@ -43,12 +56,10 @@ class Pools(WithinCuts):
 
     def rooms(self, z: Floats, item: int) -> tuple[Floats, Floats]:
         """A 0/1 item has one wall: where the best decision with that item flipped catches up."""
-        x, pushed = self.oracle.x, z.copy()
-        way = 1 - 2 * x[:, item]
+        way, pushed = 1 - 2 * self.oracle.x[:, item], z.copy()
         pushed[:, item] = way * 2 * np.abs(z).sum(axis=1)
-        rival = self.oracle.programs.rivals(np.arange(len(z)), pushed, x)
-        lead = np.einsum("tn,tn->t", z, x - rival).clip(min=0)
-        lead[rival[:, item] == x[:, item]] = np.inf
+        cuts = self.oracle.differences(np.arange(len(z)), pushed)
+        lead = np.where(cuts[:, item], np.einsum("tn,tn->t", z, cuts).clip(min=0), np.inf)
         return np.where(way < 0, -lead, -np.inf), np.where(way < 0, np.inf, lead)
 
     def move(self, etas: Floats, rhos: Floats) -> Floats:

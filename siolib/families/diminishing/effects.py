@@ -30,7 +30,8 @@ def move_effects(
     design[:, :k] = own.effects + np.outer(own.effects @ (tau * pull - d), d)
 
     # Roughly the curvature, and the same for every θ.
-    metric: Floats = design.T * np.bincount(group, weights * pace**2, count) @ design
+    curvatures = np.bincount(group, weights * pace**2, count).astype(float)
+    metric: Floats = design.T * curvatures @ design
     metric[:k, :k] += own.freedom * np.eye(k)
     metric[:k, :k] += (2 * (own.freedom + k) / own.effect_size - own.freedom) * np.outer(d, d)
     metric[k, k] += own.stiffness[0]

@@ -60,9 +60,10 @@ class Fixed(NamedTuple):
 def move_items(rng: Rng, fixed: Fixed, state: State, walls: Walls, slack: Floats) -> None:
     """A step for each item, within cones that have lists of facets."""
     n = len(state.angles)
-    for item in np.flatnonzero(state.angles):
-        lows, highs = rooms(walls, slack, item, n)
-        take_steps(walls, slack, item, n, move_item(rng, fixed, state, item, lows, highs))
+    for item in range(n):
+        if state.angles[item] > 0:
+            lows, highs = rooms(walls, slack, item, n)
+            take_steps(walls, slack, item, n, move_item(rng, fixed, state, item, lows, highs))
 
 
 @compiled
