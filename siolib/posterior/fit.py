@@ -20,7 +20,7 @@ from siolib.decisions.noise import ESTIMATE, misfits
 from siolib.decisions.observations import Observations
 from siolib.decisions.suitability import off_the_vertices, revealing_nothing, warn_if_slow
 from siolib.decisions.unseen import require_trade_offs
-from siolib.families.family import Draws, Family, Model, Sampler, family_named
+from siolib.families.family import LINEAR, Draws, Family, Model, Sampler, family_named
 from siolib.families.linear import Terms
 from siolib.posterior.result import Posterior, assemble
 from siolib.posterior.run import Run
@@ -40,6 +40,7 @@ def fit_posterior(
     data: Decisions,
     *,
     family: str = "vmf",
+    returns: str = "linear",
     kappa_bounds: tuple[float, float] | None = None,
     intercepts: bool = True,
     random: Iterable[str] | None = None,
@@ -58,6 +59,8 @@ def fit_posterior(
         family: "vmf": the objective is von Mises-Fisher, with direction μ and concentration κ,
             and features and context shift κμ. "gaussian": it is normal, with a full covariance,
             and features, context and groups shift its mean. docs/families.md has their priors.
+        returns: "diminishing" lets an item's marginal value fall by q log(1 + x/γ), so decisions
+            may lie anywhere in the feasible set. Only for "gaussian"; see docs/diminishing.md.
         kappa_bounds: (low, high) gives κ the paper's uniform prior. The default is log-uniform
             on (0.1, 1000 n). μ is uniform on the sphere. With covariates, the bounds hold at their
             averages. Only for "vmf".
@@ -82,7 +85,7 @@ def fit_posterior(
     Ctrl-C returns the draws so far, with a warning and `interrupted` set, once there are enough.
     """
     seen = observations(data)
-    chosen = family_named(family)
+    chosen = family_named(family, returns)
     options: dict[str, Any] = {} if kappa_bounds is None else {"kappa_bounds": kappa_bounds}
     if options and "kappa_bounds" not in chosen.takes:
         raise InputError(
@@ -97,11 +100,12 @@ def fit_posterior(
     elif max_sweeps is not None:
         max_sweeps = whole_number(max_sweeps, "max_sweeps")
     warn_if_slow(seen, chains, draws, max_sweeps, chosen.solves)
-    seen.require_vertices()
+    chosen.require(seen)
     terms = Terms.of(seen, intercepts, random, signs)
     ignored = _beyond(chosen, seen, terms)
     with one_blas_thread:
-        account = Identification(seen, require_trade_offs(seen), terms.intercepts)
+        unseen = require_trade_offs(seen)
+        account = Identification(seen, unseen, terms.intercepts, is_linear=returns == LINEAR)
         if terms.used:
             options["terms"] = terms.without(account.idle)
         model = chosen.model(seen.without_features(account.idle), account.unseen, **options)

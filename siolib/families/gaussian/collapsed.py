@@ -18,7 +18,7 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.compute import compiled, compiled_in_place
-from siolib.families.gaussian.walls import Walls, first_direction, room, take_step
+from siolib.families.gaussian.walls import Walls, rooms, take_steps
 from siolib.sampling.truncated_normal import EDGE, LOG_ROOT_2_PI, exact_tail, normal_between, tail
 
 ACCEPTANCE = 0.55
@@ -28,6 +28,7 @@ FREE = -1.0  # the width that stands for the whole line
 THIN = 1e-4  # a narrower interval counts as its middle, with a relative error below 1e-8
 NARROW = 0.05
 Axis = tuple[Floats, Floats, Floats]  # an item's direction d, and each interval's sign and width
+Intervals = tuple[Floats, Floats, Floats]  # the step to the nearer end, the sign and the width
 Now = tuple[Floats, Floats, Floats]  # each interval's start and log probability; its mean's shift
 
 
@@ -58,14 +59,11 @@ class Fixed(NamedTuple):
 @compiled
 def move_items(rng: Rng, fixed: Fixed, state: State, walls: Walls, slack: Floats) -> None:
     """A step for each item, within cones that have lists of facets."""
-    n, listed = len(state.angles), np.flatnonzero(walls.cone_of >= 0)
-    low, high = np.full(len(slack), np.nan), np.full(len(slack), np.nan)
-    for item in np.flatnonzero(state.angles):
-        for t in listed:
-            low[t], high[t] = room(walls, first_direction(walls, t, n) + item, slack, t)
-        steps = move_item(rng, fixed, state, item, low, high)
-        for t in listed:
-            take_step(walls, first_direction(walls, t, n) + item, slack, t, steps[t])
+    n = len(state.angles)
+    for item in range(n):
+        if state.angles[item] > 0:
+            lows, highs = rooms(walls, slack, item, n)
+            take_steps(walls, slack, item, n, move_item(rng, fixed, state, item, lows, highs))
 
 
 @compiled
@@ -78,17 +76,8 @@ def move_item(
     length = math.sqrt(np.dot(inward[item], inward[item]))
     d = inward[item] / length
 
-    # 1. Each interval, as a width from its nearer end, turned over where that is the upper one.
-    end, sign, width = np.zeros(T), np.ones(T), np.zeros(T)
-    for t in range(T):
-        low, high = lows[t], highs[t]
-        if not np.isnan(low):
-            if min(-low, high) > DISTANT:
-                width[t] = FREE
-            else:
-                end[t], sign[t] = (low * length, 1.0) if -low < high else (high * length, -1.0)
-                width[t] = (high - low) * length if high - low < DISTANT else np.inf
-
+    # 1. What the decisions leave open.
+    end, sign, width = intervals(lows, highs, length)
     axis = d, sign, width
 
     # 2. The regression, in which interval t starts at θ·design[:, t].
@@ -120,19 +109,41 @@ def move_item(
         _move_effects(rng, fixed, effects, axis, rate, (start, log_mass, shift))
 
     # 3. The values themselves.
-    steps = np.zeros(T)
+    steps = draw_values(rng, lows, (end, sign, width), start, rate)
     for t in range(T):
+        shift[t] = steps[t] - shift[t]
+    for j in range(k):
+        for t in range(T):
+            residual[j, t] += shift[t] * d[j]
+    return steps / length
+
+
+@compiled
+def intervals(lows: Floats, highs: Floats, length: float) -> Intervals:
+    """Each as a width from its nearer end, turned over where that is the upper one."""
+    end, sign, width = np.zeros(len(lows)), np.ones(len(lows)), np.zeros(len(lows))
+    for t in range(len(lows)):
+        low, high = lows[t], highs[t]
+        if min(-low, high) > DISTANT:
+            width[t] = FREE
+        elif not np.isnan(low):
+            end[t], sign[t] = (low * length, 1.0) if -low < high else (high * length, -1.0)
+            width[t] = (high - low) * length if high - low < DISTANT else np.inf
+    return end, sign, width
+
+
+@compiled
+def draw_values(rng: Rng, lows: Floats, within: Intervals, start: Floats, rate: float) -> Floats:
+    """The steps to new values, for standardised widths and starts."""
+    (end, sign, width), steps = within, np.zeros(len(lows))
+    for t in range(len(lows)):
         if not np.isnan(lows[t]):
             if width[t] == FREE:
                 value = rng.standard_normal()
             else:
                 value = normal_between(rng, start[t], start[t] + width[t])
             steps[t] = end[t] + sign[t] * (value - start[t]) / rate
-        shift[t] = steps[t] - shift[t]
-    for j in range(k):
-        for t in range(T):
-            residual[j, t] += shift[t] * d[j]
-    return steps / length
+    return steps
 
 
 @compiled
