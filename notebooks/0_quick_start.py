@@ -242,6 +242,8 @@ if not file and example == "shoppers":
 #
 # - It assumes that every decision is an optimum, and that objectives scatter evenly around $\mu$,
 #   whatever the constraints and whoever decides. So it knows nothing of a customer's loyalty.
+# - It takes each unit of an item to be worth the same. If people mix many items because they tire
+#   of each, they have [diminishing returns](../docs/diminishing.md).
 # - Even scatter depends on units. Measure items so that one unit of each is of similar worth.
 # - A forecast under constraints far from those in the table leans on the model more than on data.
 #
@@ -251,6 +253,8 @@ if not file and example == "shoppers":
 #   NumPy.
 # - To use your own decisions, lay them out as a [decision table](../docs/tables.md), with one row
 #   for each decision and item. Then run `make report FILE=mine.csv`, or set `file` in the notebook.
+#   Mark any items that come in [whole numbers](../docs/tables.md#whole-numbers).
+# - [Rankings](../docs/rankings.md) and [routes](../docs/moments.md) need no such table.
 # - `make site` builds the whole book, as pages for a browser.
 #
 # The example `"shoppers"` is simulated. The example `"yogurt"` has real purchases from

@@ -451,6 +451,8 @@ assert np.abs(ours - true).max() < 0.13
 # | the prices vary enough to reveal the law | [Identification](3_4_identification.ipynb) |
 # | objectives form one bell-shaped cloud | [Corrupted decisions](4_1_margin_bounds.ipynb) |
 # | baskets are recorded exactly | [Noisy decisions](5_2_noisy_decisions.ipynb) |
+# | any fraction of an item can be bought | [Integer programs](5_4_integer_programs.ipynb) |
+# | the last ounce is as good as the first | [Diminishing returns](5_4_diminishing_returns.ipynb) |
 #
 # ## Exercises
 #

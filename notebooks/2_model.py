@@ -374,6 +374,8 @@ assert unbounded[0] < holds[0] - 6
 # - The length of $c$ can never be learned. Nor can the part of $c$ along the normal of an equality
 #   that all programs share: under $\sum_i x_i = 1$, adding one number to every $c_i$ changes no
 #   decision.
+# - Items are divisible here, and the objective is linear. [Whole items](5_4_integer_programs.ipynb)
+#   and [diminishing returns](5_4_diminishing_returns.ipynb) each change the cone.
 # - The likelihood may be hard to climb, as the [next chapter](3_1_non_convexity.ipynb) shows.
 # - A grid is hopeless beyond three or four items, which the chapter on
 #   [posterior sampling](3_2_posterior_sampling.ipynb) takes up.

@@ -458,6 +458,8 @@ assert table.loc[0.4, "Noise modelled"] > table.loc[0.4, "Snapped"] - 0.02
 # - siolib takes the errors to be independent and normal, with one $\sigma$ for every quantity.
 #   Records that were clipped at zero do not fit this. The fit warns when the errors' size
 #   contradicts $\sigma$.
+# - A basket that was mixed on purpose is not noise. It needs
+#   [diminishing returns](5_4_diminishing_returns.ipynb).
 # - Each trial runs one short chain, which adds a little error of its own. `make verify` tests the
 #   sampler against exact integrals, and on data simulated from the prior.
 # - The default sizes are small. The full-size results are in
