@@ -1,4 +1,4 @@
-"""Learn the distribution of a linear program's hidden objective from its decisions."""
+"""Learn the distribution of an optimization problem's hidden objective from its decisions."""
 
 from importlib import import_module
 from importlib.util import find_spec

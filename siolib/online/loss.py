@@ -59,7 +59,7 @@ class FollowTheLeader(Learner):
 
     def _learn(self, data: Observations) -> None:
         for t, x in enumerate(data.located.x):
-            self._blocks.append((linear(data.programs).one(t), x))
+            self._blocks.append((linear(data.programs, "FollowTheLeader").one(t), x))
             self._add_block(*self._blocks[-1])
 
     def _add_block(self, constraints: Constraints, x: Floats) -> None:

@@ -23,7 +23,7 @@ class Programs:
     _problems: Problems
 
     def solve(self, c: ArrayLike) -> Floats:
-        """An optimal vertex of each program, (T, n), for objectives c of shape (n,) or (T, n)."""
+        """An optimum of each program, (T, n), for objectives c of shape (n,) or (T, n)."""
         return self._problems.programs.solve(c)
 
     def __len__(self) -> int:
