@@ -31,7 +31,9 @@ class Knapsacks(NamedTuple):
             return None
         A, b = np.concatenate([A_ub, A_eq, -A_eq], axis=1), np.hstack([b_ub, b_eq, -b_eq])
         room = b - np.einsum("tmn,tn->tm", A, floor)
-        room += FEASIBILITY_TOLERANCE * (np.abs(b) + np.abs(A).max(axis=2, initial=0.0))
+        size = np.abs(b) + np.abs(A).max(axis=2, initial=0.0)
+        # Less than a whole unit even of a budget of billions, as far as floats can tell.
+        room += np.minimum(FEASIBILITY_TOLERANCE * size, 0.25 + 1e-14 * size)
         A = A * (floor < upper)[:, None]
         is_resource = np.all(A >= 0, axis=2) & (room > 0) & np.isfinite(room)
         shares = A * is_resource[..., None] / np.where(is_resource, room, 1.0)[..., None]

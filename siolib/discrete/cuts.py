@@ -21,6 +21,7 @@ from siolib.cones.solved import SolvedCone, SolvedCones, WithinCuts
 from siolib.discrete.probability import cone_probability
 from siolib.discrete.sampler import Pools
 from siolib.programs.forward import ForwardProblem, Located
+from siolib.programs.polyhedra import Polyhedra
 from siolib.solvers.matrices import Constraints, lengths
 
 EXACT = 1e-6  # how far a solver may leave a quantity from its optimum
@@ -70,6 +71,8 @@ class Oracle(SolvedCones):
             np.isin(programs.bounds, (0, 1)).all()
         )
         self._exact = EXACT * ((min(np.abs(self.x).max(), 1.0) or 1.0) + 0.1 * np.abs(self.x))
+        if isinstance(programs, Polyhedra):  # one whole unit is no rounding error, even in millions
+            self._exact[programs.integrality & (self._exact > 0.5)] = 0.5
 
     def differences(self, rows: Ints, gains: Floats) -> Floats:
         """Each decision less the solver's optimum, without rounding error."""
