@@ -1,18 +1,20 @@
 """Forward problems that the user's own function solves."""
 
+import pickle
 import threading
 from collections.abc import Callable, Iterable, Mapping, Set
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any, Self
 
+import joblib
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from siolib.base.arrays import Floats, Ints
 from siolib.base.errors import InputError
-from siolib.base.names import Names, as_names
+from siolib.base.names import Names, as_names, item_labels, require_one_order
 from siolib.discrete.cuts import Solved, first_alike
 from siolib.programs.forward import ForwardProblem, Located, sign_of
 from siolib.programs.linear import Programs
@@ -59,7 +61,9 @@ class SolverPrograms(Programs):
         if not (instances := tuple(instances)):
             raise InputError("There are no problems: instances is empty.")
         given = tuple(items) if np.iterable(items) and not isinstance(items, str) else items
-        n = len(given) if isinstance(given, tuple) else 1
+        if not isinstance(given, tuple | None):
+            raise InputError(f"items must be a list, with a name for each item, not {items!r}.")
+        n = 1 if given is None else len(given)
         names = Names(items=None if given is None else as_names(given, n, "items"))
         T = len(instances)
         programs = UserSolved(T, 1, sense, names, solve, instances, np.arange(T))
@@ -71,6 +75,22 @@ class UserSolved(Solved):
     function: Callable[[Floats, Any], ArrayLike]
     instances: tuple[Any, ...]
     numbers: Ints  # (T,) each problem's instance
+
+    def __getstate__(self) -> bytes:
+        """By value if it can be, since no other process can import a lambda or a notebook."""
+        own, causes = vars(self), []
+        for state in (joblib.wrap_non_picklable_objects(own, keep_wrapper=False), own):
+            try:
+                return pickle.dumps(state)
+            except (pickle.PicklingError, TypeError, AttributeError) as error:
+                causes.append(error)
+        raise InputError(
+            f"The solver and its instances cannot be sent to another process: {causes[0]}. Keep "
+            "locks, connections and open files out of them, or use a ThreadPoolExecutor."
+        )
+
+    def __setstate__(self, state: bytes) -> None:
+        vars(self).update(pickle.loads(state))
 
     def optima(self, gains: Floats, t: int | None = None) -> Floats:
         return self._solved(np.arange(len(gains)) if t is None else np.full(len(gains), t), gains)
@@ -110,6 +130,9 @@ class UserSolved(Solved):
                 f"The solver raised {error!r} on instance {number}, under c = {_shown(c)}. If it "
                 'takes only positive coefficients, use fit_moments(family="lognormal").'
             ) from error
+        if isinstance(answer, pd.Series):
+            whose = f"the solver's answer for instance {number}"
+            require_one_order({whose: item_labels(answer), "items": self.names.items})
         try:
             if (x := np.asarray(answer, dtype=float)).shape == c.shape:
                 return x

@@ -1,6 +1,10 @@
 """Integer programs and the user's own solver: their optima, their errors, and what works."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
+import pandas as pd
 import pytest
 from exactness import other_programs
 from oracles import by_solver, quietly, vertices
@@ -96,6 +100,10 @@ BAD_SOLVERS = [
     (lambda c, points: best_of(c, points)[: len(points) - 2], r"shape \(1,\) for instance 2"),
     (lambda c, points: best_of(c, points) if len(points) == 4 else None, "None for instance 2"),
     (lambda c, points: best_of(c, points) * [1, np.nan][len(points) < 4], "nan.* instance 2"),
+    (
+        lambda c, points: pd.Series(best_of(c, points), ["a", "b"])[:: 2 * len(points) - 7],
+        r"different orders: the solver's answer for instance 2",
+    ),
     (best_of, r"beaten on instance 2: .*observed \[1\., 1\.\]"),
 ]
 
@@ -106,6 +114,41 @@ def test_a_faulty_solver_gets_an_error_that_names_the_instance(solve, message, e
     programs = sio.SolverPrograms(solve, [SQUARE, SQUARE, SQUARE[:3]], items=["a", "b"])
     with pytest.raises(sio.InputError, match=message):
         quietly(estimator, sio.Decisions(programs, [[0, 1], [1, 0], [1, 1]]))
+
+
+class Elsewhere(ThreadPoolExecutor):
+    """Chains travel to a subclass as bytes, as they do to a process."""
+
+
+def test_a_lambda_travels_to_an_executor_and_a_lock_is_refused():
+    def fitted(instance, **options):
+        programs = sio.SolverPrograms(lambda c, _: best_of(c, SQUARE), [instance])
+        return quietly(sio.fit_posterior, sio.Decisions(programs, SQUARE), **SHORT, **options)
+
+    with Elsewhere(1) as executor:
+        assert fitted(None, executor=executor).summary().equals(fitted(None).summary())
+        with pytest.raises(sio.InputError, match=r"solver .* another process: .*lock"):
+            fitted(threading.Lock(), executor=executor)
+
+
+def test_a_count_is_no_list_of_items():
+    with pytest.raises(sio.InputError, match="a name for each item, not 4"):
+        sio.SolverPrograms(best_of, [SQUARE], items=4)
+
+
+def test_a_budget_of_billions_is_not_overspent():
+    many = sio.LinearPrograms.budget([1, 2], 5e9, integrality=1)
+    assert many.solve([1, 1]).tolist() == [[5e9, 0]]
+    few = sio.LinearPrograms.budget([2e9 + 1, 3e9], 5e9, upper=1, integrality=1)
+    assert few.solve([1, 2]).tolist() == [[0, 1]]
+
+
+def test_one_unit_in_tens_of_millions_tells_optima_apart():
+    programs = sio.LinearPrograms.budget([2, 3], 4e7 + 1, integrality=1)
+    data = sio.Decisions(programs, [[2e7, 0], [2e7 - 1, 1]])
+    assert data.explained_by([1, 0.5]).tolist() == [True, False]
+    assert data.explained_by([1, 1.2]).tolist() == [False, True]
+    assert data.explained_by([1, 0.9]).tolist() == [True, False]
 
 
 def test_a_saved_fit_holds_no_solver_and_forecasts_with_a_new_one(packed, tmp_path):
