@@ -22,6 +22,7 @@ from siolib.families.linear import Terms
 from siolib.programs.polyhedra import linear
 
 FEW_AMOUNTS = 3  # different ones, which a curve needs
+NEARLY, FEW_MISSES = 0.01, 5  # the share of a limit that is small change, and a count of decisions
 
 
 class DiminishingModel(gaussian.GaussianModel):
@@ -59,7 +60,7 @@ class DiminishingModel(gaussian.GaussianModel):
 
     def doubts(self, account: Identification) -> list[str]:
         if not self.data.is_vertex.all():
-            return []
+            return near_misses(self.data)
         return [
             "Every decision is at a vertex, so nothing shows that returns diminish, and the prior "
             "settles how fast. Fit without returns= (--returns)."
@@ -86,6 +87,27 @@ class DiminishingModel(gaussian.GaussianModel):
             )
             found.append(Finding(note, from_data=False))
         return found
+
+
+def near_misses(data: Observations) -> list[str]:
+    """A doubt if a row is often all but met, since any slack says that more was not wanted."""
+    programs, some = linear(data.programs), range(0, len(data), 1 + len(data) // 200)
+    misses = []
+    for t in some:
+        one = programs.one(t)
+        room = one.b_ub - one.A_ub @ np.where(np.isfinite(one.lower), one.lower, 0.0)
+        is_near = one.b_ub - one.A_ub @ data.x[t] < NEARLY * np.abs(room)
+        misses.append(is_near & np.isfinite(room) & ~data.located.active[t, : len(room)])
+    counts = np.sum(misses, axis=0)
+    if counts.max(initial=0) < max(FEW_MISSES, len(some) / 4):
+        return []
+    first = some[int(np.array(misses)[:, counts.argmax()].argmax())]
+    return [
+        f"{counts.max() / len(some):.0%} of the decisions, such as {programs.names.place(first)}, "
+        f"stop within {NEARLY:.0%} of a limit without meeting it. The fit reads that as wanting no "
+        "more. If the quantities were rounded, give the step as resolution= (--resolution). If "
+        "small change was left over, give the amount spent as the limit."
+    ]
 
 
 def typical_amounts(amounts: Floats) -> Floats:

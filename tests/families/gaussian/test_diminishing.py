@@ -149,6 +149,14 @@ def test_decisions_inside_one_face_are_not_alike_and_vertices_show_no_curve():
     assert "nothing shows that returns diminish" in " ".join(post.notes)
 
 
+def test_small_change_left_over_is_not_silently_read_as_satiety():
+    budget = sio.LinearPrograms.budget([1, 1, 1], 1)
+    shares = np.random.default_rng(0).dirichlet([4, 3, 2], 40)
+    for spent, is_doubted in ((0.999, True), (1, False), (0.8, False)):
+        post = quietly(sio.fit_posterior, sio.Decisions(budget, spent * shares), **SHORT)
+        assert ("within 1% of a limit" in " ".join(post.notes)) == is_doubted
+
+
 def test_an_item_without_a_lower_bound_stays_linear():
     x = np.random.default_rng(0).random((30, 2))
     programs = sio.LinearPrograms(A_eq=np.ones((1, 3)), b_eq=[1], bounds=([0, 0, None], None))
