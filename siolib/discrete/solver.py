@@ -77,17 +77,14 @@ class UserSolved(Solved):
     numbers: Ints  # (T,) each problem's instance
 
     def __getstate__(self) -> bytes:
-        """By value if it can be, since no other process can import a lambda or a notebook."""
-        own, causes = vars(self), []
-        for state in (joblib.wrap_non_picklable_objects(own, keep_wrapper=False), own):
-            try:
-                return pickle.dumps(state)
-            except (pickle.PicklingError, TypeError, AttributeError) as error:
-                causes.append(error)
-        raise InputError(
-            f"The solver and its instances cannot be sent to another process: {causes[0]}. Keep "
-            "locks, connections and open files out of them, or use a ThreadPoolExecutor."
-        )
+        """By value, since no other process can import a lambda or a notebook."""
+        try:
+            return pickle.dumps(joblib.wrap_non_picklable_objects(vars(self), keep_wrapper=False))
+        except (pickle.PicklingError, TypeError, AttributeError) as error:
+            raise InputError(
+                f"The solver and its instances cannot be sent to another process: {error}. Keep "
+                "locks, connections and open files out of them, or use a ThreadPoolExecutor."
+            ) from error
 
     def __setstate__(self, state: bytes) -> None:
         vars(self).update(pickle.loads(state))

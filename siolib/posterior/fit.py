@@ -55,7 +55,7 @@ def fit_posterior(
     """Sample the posterior of the law of the hidden objective, by exact MCMC.
 
     Args:
-        data: Decisions, each at a vertex of its feasible set unless they have `noise`.
+        data: Decisions, each at a vertex unless they have `noise` or returns diminish.
         family: "vmf": the objective is von Mises-Fisher, with direction μ and concentration κ,
             and features and context shift κμ. "gaussian": it is normal, with a full covariance,
             and features, context and groups shift its mean. docs/families.md has their priors.

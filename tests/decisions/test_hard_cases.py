@@ -205,7 +205,7 @@ def test_a_price_beside_single_choices_warns():
 @pytest.mark.parametrize("upper", [1, np.inf])
 def test_whole_quantities_that_leave_the_budget_slack_warn(upper):
     table = {"item": [*"abc"], "quantity": [1, 1, 0], "price": [2, 3, 4], "budget": 6}
-    with pytest.warns(sio.SiolibWarning, match="nteger programs are not modelled"):
+    with pytest.warns(sio.SiolibWarning, match="a column 'integer'"):
         sio.read_decisions(pd.DataFrame(table).assign(decision=1, upper=upper))
 
 

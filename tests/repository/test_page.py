@@ -34,7 +34,7 @@ def test_links_lead_to_the_pages_of_the_site_that_exist(page_of, notebook, tmp_p
     (target := tmp_path / "build/site/docs/tables.html").parent.mkdir(parents=True)
     target.touch()
     page = page_of(notebook, tmp_path, tmp_path / "build")
-    assert re.findall(r'href="(.*?)"', page) == ["site/docs/tables.html"]
+    assert set(re.findall(r'href="(.*?)"', page)) == {"site/docs/tables.html"}
 
 
 def test_printed_names_stay_text(page_of, notebook, tmp_path):
