@@ -279,4 +279,9 @@ def test_many_items_are_recovered(family, n, depth):
     rng = np.random.default_rng(0)
     mean = rng.normal(0, 0.5, n)
     data = sio.Decisions.from_rankings(ranks_of(rng.normal(mean, 1, (500, n)), depth))
-    assert np.corrcoef(fit(data, family, 300).direction, mean)[0, 1] > 0.85
+    post = fit(data, family, 300)
+    points = quietly(post.predict, data[0], draws=20_000, **QUIET).mean[0]
+    assert stats.spearmanr(points, mean).statistic > 0.85
+    # A few places at the top cannot tell a high mean from a wide spread.
+    if family == "vmf" or depth == n:
+        assert np.corrcoef(post.direction, mean)[0, 1] > 0.85
