@@ -20,14 +20,7 @@ from siolib.posterior.result import Posterior, fitted
 from siolib.robust.fit import RobustFit
 
 FORMAT_VERSION = 2  # the latest
-ALARMS = (
-    "No majority",
-    "A rival objective comes",
-    "The quantities are not",
-    "The items are in very",
-    "The fit has not converged",
-    "The sd of logs ran",
-)
+NOTE_KINDS = {"alarm": Alarm, "limit": Limit, "plain": str}
 MOMENT_AXES = {"direction": "item", "estimate": "row", "se": "row"}
 
 
@@ -72,6 +65,8 @@ def save_moments(fields: dict[str, Any], path: FilePath) -> None:
 
 
 def _write(groups: dict[str, Any], version: int, about: dict[str, Any], path: FilePath) -> None:
+    kinds = [next(k for k in NOTE_KINDS if isinstance(x, NOTE_KINDS[k])) for x in about["notes"]]
+    about = about | {"note_kinds": kinds}
     groups["siolib"].attrs = {"format_version": version, "about": json.dumps(about)}
     content = io.BytesIO()  # HDF5 crashes the interpreter when a disk fills under it
     with replacing(path) as scratch:
@@ -121,7 +116,7 @@ def _posterior(path: FilePath, own: Any, about: dict[str, Any]) -> Posterior:
         sense=about["sense"],
         converged=about["converged"],
         interrupted=about.get("interrupted", False),
-        notes=list(map(_note, about["notes"])),
+        notes=_notes(about),
         _heading=about["heading"],
         _named=about["named"],
         _law=law,
@@ -148,7 +143,7 @@ def _robust(own: Any, about: dict[str, Any]) -> RobustFit:
         noise=about.get("noise"),
         items=_names(own, "item"),
         sense=about["sense"],
-        notes=list(map(_note, about["notes"])),
+        notes=_notes(about),
         _heading=about["heading"],
         _anchor=about["anchor"],
         _find_ranges=own["ranges"].to_numpy().copy,
@@ -165,7 +160,7 @@ def _moments(own: Any, about: dict[str, Any]) -> MomentFit:
         sense=about["sense"],
         direction=read_only(own["direction"].to_numpy()),
         converged=about["converged"],
-        notes=list(map(_note, about["notes"])),
+        notes=_notes(about),
         _estimate=own["estimate"].to_numpy(),
         _se=own["se"].to_numpy(),
         _caveats=list(map(Caveat, about["caveats"])),
@@ -173,11 +168,16 @@ def _moments(own: Any, about: dict[str, Any]) -> MomentFit:
     )
 
 
-def _note(text: str) -> str:
-    """A file has only a note's words, so its kind is read back from them."""
-    if text.startswith(ALARMS):
-        return Alarm(text)
-    return Limit(text) if "identified" in text or "prior" in text else text
+def _notes(about: dict[str, Any]) -> list[str]:
+    kinds = about.get("note_kinds") or map(_kind_by_wording, about["notes"])
+    return [NOTE_KINDS.get(k, str)(note) for k, note in zip(kinds, about["notes"], strict=True)]
+
+
+def _kind_by_wording(note: str) -> str:
+    """For older files, which have only a note's words."""
+    if note.startswith(("No majority", "A rival objective comes")):
+        return "alarm"
+    return "limit" if "identified" in note or "prior" in note else "plain"
 
 
 def _names(group: Any, axis: Any) -> list[str]:

@@ -12,6 +12,7 @@ from oracles import quietly
 from scipy.special import logsumexp
 
 import siolib as sio
+from siolib.base.fits import Alarm, Limit
 from siolib.cli import main
 
 STORED = Path(__file__).parents[2] / "stored"
@@ -147,6 +148,15 @@ def test_decisions_inside_one_face_are_not_alike_and_vertices_show_no_curve():
     assert not post.summary()["caveat"].any()
     post = quietly(sio.fit_posterior, sio.Decisions(day, np.eye(3)[shares.argmax(axis=1)]), **SHORT)
     assert "nothing shows that returns diminish" in " ".join(post.notes)
+
+
+def test_a_saved_fit_keeps_its_alarms(tmp_path):
+    data = sio.Decisions(sio.LinearPrograms(bounds=(0, 1)), [[1, 0], [0, 1], [1, 1], [0, 0]] * 3)
+    post = quietly(sio.fit_posterior, data, **SHORT)
+    post.save(tmp_path / "fit.nc")
+    kinds = list(map(type, sio.load(tmp_path / "fit.nc").notes))
+    assert kinds == list(map(type, post.notes))
+    assert set(kinds) == {Alarm, Limit, str}
 
 
 def test_small_change_left_over_is_not_silently_read_as_satiety():
