@@ -3,9 +3,9 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 from scipy.sparse import csr_array
@@ -15,7 +15,7 @@ from siolib.base.arrays import Floats, Ints, read_only, real_number
 from siolib.base.compute import compiled
 from siolib.base.errors import InputError
 from siolib.base.names import Names, as_names, counted, listed
-from siolib.programs.forward import Located
+from siolib.programs.forward import ForwardProblem, Located
 from siolib.programs.polyhedra import Polyhedra
 from siolib.programs.problems import Columns, Problems
 from siolib.solvers.matrices import Constraints, as_matrix, blocks
@@ -50,6 +50,20 @@ class Routes(Polyhedra):
                 return super().locate(x, resolution)
         active = np.hstack([x == 0, np.zeros(x.shape, bool)])
         return Located(x, active, np.ones(T, bool), np.zeros(T), np.zeros(T, bool))
+
+    def joined(self, batches: list[ForwardProblem]) -> Self | None:
+        supplies = [
+            batch.compact.b_eq
+            for batch in batches
+            if isinstance(batch, Routes)
+            and batch.stored.row_count == self.stored.row_count
+            and np.array_equal([batch.tails, batch.heads], [self.tails, self.heads])
+        ]
+        if len(supplies) < len(batches):
+            return None
+        self.require_room(count := sum(map(len, supplies)), self.n)
+        flows = self.stored._replace(b_eq=read_only(np.vstack(supplies)))
+        return replace(self, count=count, names=Names(items=self.names.items), stored=flows)
 
     def describe(self) -> str:
         return f"follow a cheapest route among {self.stored.b_eq.shape[1]:,} nodes"

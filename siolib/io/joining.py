@@ -1,6 +1,7 @@
 """Join batches of decisions into one."""
 
 from collections.abc import Iterable
+from itertools import zip_longest
 
 import numpy as np
 from scipy.sparse import issparse
@@ -16,6 +17,8 @@ from siolib.programs.polyhedra import Polyhedra, linear
 from siolib.programs.problems import Covariates, Problems
 from siolib.solvers.matrices import Matrix, is_shared, once
 
+MOST_SHOWN = 20  # names in a message
+
 
 def concatenate(batches: Iterable[Decisions]) -> Decisions:
     """The decisions of all batches, in order. Their programs may differ in the number of rows."""
@@ -25,7 +28,7 @@ def concatenate(batches: Iterable[Decisions]) -> Decisions:
     for k, part in enumerate(parts):
         for what, theirs in _traits(part).items():
             if theirs != (ours := _traits(parts[0])[what]):
-                raise InputError(f"Batches 0 and {k} differ in {what}: {ours!r} and {theirs!r}.")
+                raise InputError(f"Batches 0 and {k} differ in {what}: {_contrast(ours, theirs)}.")
 
     own = [part.programs for part in parts]
     if (programs := own[0].joined(own)) is None:
@@ -33,10 +36,7 @@ def concatenate(batches: Iterable[Decisions]) -> Decisions:
         programs = _programs(polyhedra, len(batches[0].feature_names))
     if any(part.programs.names.decisions for part in parts):
         programs = programs.with_names(decisions=tuple(x for b in batches for x in b.labels))
-    kinds = zip(*(part.covariates for part in parts), strict=True)
-    covariates = Covariates(
-        *(k[0]._replace(values=read_only(np.concatenate([c.values for c in k]))) for k in kinds)
-    )
+    covariates = _covariates([part.covariates for part in parts])
     groups = [batch.groups for batch in batches if batch.groups is not None]
     problems = Problems.of(
         programs, covariates, read_only(np.concatenate(groups)) if groups else None
@@ -48,6 +48,18 @@ def concatenate(batches: Iterable[Decisions]) -> Decisions:
         joined = Observations(problems, _located(parts), resolution)
     notes = dict.fromkeys(note for part in parts for note in part.assumed)
     return as_decisions(joined.with_notes(*notes), type(batches[0].programs))
+
+
+def _covariates(batches: list[Covariates]) -> Covariates:
+    features, context = (tuple(own.values for own in kind) for kind in zip(*batches, strict=True))
+    T, (_, n, p) = sum(map(len, features)), features[0].shape
+    if (values := _common(features)) is None:
+        limits.require_room(T, n, p)
+        values = np.concatenate(features)
+    return Covariates(
+        batches[0].features._replace(values=np.broadcast_to(values, (T, n, p))),
+        batches[0].context._replace(values=read_only(np.concatenate(context))),
+    )
 
 
 def _located(batches: list[Observations]) -> Located:
@@ -91,6 +103,14 @@ def _traits(batch: Observations) -> dict[str, object]:
         "covariates": batch.covariates.labels,
         "having groups": batch.problems.groups is not None,
     }
+
+
+def _contrast(ours: object, theirs: object) -> str:
+    """Of two long lists, such as a city's roads, only the first place where they differ."""
+    if isinstance(ours, list) and isinstance(theirs, list) and len(ours + theirs) > MOST_SHOWN:
+        k, pair = next((k, x) for k, x in enumerate(zip_longest(ours, theirs)) if x[0] != x[1])
+        return f"at position {k} they have {pair[0]!r} and {pair[1]!r}"
+    return f"{ours!r} and {theirs!r}"
 
 
 def _common(parts: tuple[Matrix, ...]) -> Matrix | None:

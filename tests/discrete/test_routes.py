@@ -8,6 +8,7 @@ import pytest
 
 import siolib as sio
 from siolib.base.errors import silenced
+from siolib.programs.linear import problems_of
 
 
 def grid(side, rng):
@@ -40,7 +41,8 @@ def test_routes_are_networkx_s_and_the_linear_program_s(side):
     assert np.array_equal(data[[7, 2]].programs.solve(lengths), data.x[[7, 2]])
     assert data.explained_by(lengths).all()
     costs = rng.lognormal(size=data.x.shape)
-    general = sio.concatenate([data]).programs  # plain linear programs
+    flows = problems_of(data.programs).programs.dense
+    general = sio.LinearPrograms(A_eq=flows.A_eq, b_eq=flows.b_eq, sense="min")
     assert data.programs.solve(costs) == pytest.approx(general.solve(costs))
     assert not data.explained_by(costs).all()
 
@@ -51,6 +53,35 @@ def test_features_are_stored_once_in_every_selection():
     assert data.features.strides[0] == data[2:7].features.strides[0] == 0
     assert data[2:7].features.shape == (5, 48, 1)
     assert list(data[3].features[0, :, 0]) == [x for *_, x in graph.edges(data="length")]
+
+
+@pytest.mark.parametrize("side", [3, 9])
+def test_batches_of_trips_join_as_routes(side):
+    rng = np.random.default_rng(0)
+    paths = trips(graph := grid(side, rng), 9, rng)
+    whole, one, rest = (
+        sio.Decisions.from_routes(graph, some, ["length"]) for some in (paths, paths[:1], paths[1:])
+    )
+    joined, costs = sio.concatenate([one, rest]), rng.lognormal(size=whole.x.shape)
+    assert repr(joined) == repr(whole)
+    assert np.array_equal(joined.x, whole.x)
+    assert np.array_equal(joined.programs.solve(costs), whole.programs.solve(costs))
+    assert np.array_equal(joined.features, whole.features)
+    assert joined.features.strides[0] == 0
+
+    nx.set_edge_attributes(graph, 7.0, "length")  # the same roads, on another day
+    mixed = sio.concatenate([rest, sio.Decisions.from_routes(graph, paths[:1], ["length"])])
+    assert np.array_equal(mixed.features[:-1], rest.features)
+    assert np.all(mixed.features[-1] == 7)
+
+    graph.add_node("island")  # the flow rows now differ, but not the routes
+    plain = sio.concatenate([sio.Decisions.from_routes(graph, paths[:1], ["length"]), rest])
+    assert plain.programs.solve(costs) == pytest.approx(whole.programs.solve(costs))
+
+    graph.remove_edge((0, 0), (1, 0))
+    other = sio.Decisions.from_routes(graph, [[(0, 0), (0, 1)]], ["length"])
+    with pytest.raises(sio.InputError, match=r"items: at position 0 they have '\(0, 0\) -> \(1"):
+        sio.concatenate([whole, other])
 
 
 def test_negative_costs_are_solved_unless_they_make_a_cycle():
