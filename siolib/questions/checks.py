@@ -175,7 +175,10 @@ def compare_fits(
     scores = {}
     for name, fit in fits.items():
         if hasattr(fit, "direction"):
-            fit = log_scores(fitted(fit), observed, seed, progress)
+            try:
+                fit = log_scores(fitted(fit), observed, seed, progress)
+            except InputError as cause:
+                raise InputError(f"The fit {name!r} cannot be scored. {cause}") from None
         scores[name] = own = as_floats(fit, f"The scores of {name!r}")
         if own.shape != (len(held_out),) or not np.isfinite(own).all():
             raise InputError(

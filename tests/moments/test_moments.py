@@ -219,9 +219,11 @@ def test_what_needs_a_posterior_is_refused_with_the_reason(tmp_path):
     found = fit(data := choices([1.0, 0, -1], 100))
     with pytest.raises(sio.InputError, match="never finds cones"):
         found.log_score(data)
-    for question in (sio.what_if, sio.check_fit, lambda f, d: sio.compare_fits({"f": f}, d)):
+    for question in (sio.what_if, sio.check_fit):
         with pytest.raises(sio.InputError, match="by moments has no draws"):
             question(found, data)
+    with pytest.raises(sio.InputError, match=r"The fit 'quick' cannot .* by moments has no draws"):
+        sio.compare_fits({"quick": found}, data)
     with pytest.raises(sio.InputError, match="fit_posterior or fit_robust"):
         sio.write_report(found, data, tmp_path / "report.html")
 
