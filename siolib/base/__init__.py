@@ -1,3 +1,3 @@
-"""What everything else stands on: errors, arrays, names, compiling, executors and safe writing."""
+"""What everything else stands on: errors, arrays, names, compiling and executors."""
 
 __version__ = "0.1.0"

@@ -1,6 +1,7 @@
 """Array types, and the checks that turn a user's arguments into arrays."""
 
 import math
+from collections.abc import Hashable, Iterable
 from numbers import Integral, Real
 from typing import Any
 
@@ -51,6 +52,12 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 def first(mask: Bools | np.bool_) -> tuple[int, ...]:
     """The index of the first true entry."""
     return tuple(int(i) for i in np.unravel_index(np.argmax(mask), mask.shape))
+
+
+def first_alike(keys: Iterable[Hashable]) -> Ints:
+    """For each key, the position of the first that equals it."""
+    seen: dict[Hashable, int] = {}
+    return np.array([seen.setdefault(key, t) for t, key in enumerate(keys)], dtype=np.int64)
 
 
 def unit(vectors: Floats) -> Floats:

@@ -20,6 +20,7 @@ from siolib.posterior.result import Posterior, fitted
 from siolib.programs.linear import problems_of
 from siolib.programs.problems import Problems, warn_of_unused
 from siolib.questions.simulation import NUMBERS_AT_ONCE
+from siolib.report.page import in_words
 from siolib.robust.fit import RobustFit
 
 
@@ -59,9 +60,7 @@ def run(options: argparse.Namespace) -> None:
     if options.out:
         with replacing(options.out) as scratch:
             WRITERS[options.out.suffix.lower()](table, scratch)
-    program = programs.describe()
-    if isinstance(fit, Posterior):
-        program = fitted(fit).law.describe(program)
+    program = in_words(fit, programs.describe())
     print(f"Each problem was taken to {program}.", file=sys.stderr)
     if options.json:
         result = {"items": programs.items, "decisions": len(programs), "sense": fit.sense}

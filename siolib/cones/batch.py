@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.sparse import csr_array, issparse
 
-from siolib.base.arrays import Bools, Floats, Ints, unit
+from siolib.base.arrays import Bools, Floats, Ints, first_alike, unit
 from siolib.base.errors import InputError
 from siolib.base.names import Names
 from siolib.cones.cone import TIE_TOLERANCE, Cone, line_basis, reaches
@@ -85,16 +85,11 @@ def pinned(constraints: Constraints, active: Bools, among: Bools, tolerance: flo
     if issparse(constraints.A_ub) or issparse(constraints.A_eq):
         m, n = constraints.A_ub.shape[-2:]
         for t in open_.tolist():
-            A_ub, _, A_eq, *_ = constraints.take(t)
-            A = (
-                matrices.stacked(A_ub[active[t, :m]], A_eq)
-                if active[t, :m].any()
-                else csr_array(A_eq)
-            )
+            (A_ub, _, A_eq, *_), is_tight = constraints.take(t), active[t, :m]
+            A = matrices.stacked(A_ub[is_tight], A_eq) if is_tight.any() else csr_array(A_eq)
+            A = matrices.scaled(A, matrices.lengths(A))
             columns = ~(active[t, m : m + n] | active[t, m + n :])
-            found[t] = _has_full_rank(
-                matrices.scaled(A, matrices.lengths(A))[:, columns], tolerance
-            )
+            found[t] = _has_full_rank(A[:, columns], tolerance)
         return found
     for batch, tight, items in _alike(constraints, active, open_):
         square = np.take_along_axis(unit(_normals(constraints, batch, tight)), items[:, None], 2)
@@ -184,8 +179,7 @@ class Cones:
             keys = [key + A[rows].tobytes() for key, A, rows in zip(keys, A_ub, tight, strict=True)]
         if not is_shared(A_eq):
             keys = [key + A.tobytes() for key, A in zip(keys, A_eq, strict=True)]
-        first: dict[bytes, int] = {}
-        return np.array([first.setdefault(key, t) for t, key in enumerate(keys)], dtype=np.int64)
+        return first_alike(keys)
 
     @property
     def leads(self) -> Bools:

@@ -122,17 +122,11 @@ class Design:
 
     def broken_rows(self, directions: list[Floats], most: int, rng: np.random.Generator) -> Matrix:
         """Rows on which any of these is negative. The search ends once it has `most`."""
-        T, _, n = self.features.shape
-        points = [
-            (
-                np.broadcast_to(
-                    shifts(d * self.scales, self.features.mT, self.context, slice(n)), (T, n)
-                ),
-                size,
-            )
-            for d in directions
-            if (size := np.linalg.norm(d))
-        ]
+        (T, _, n), points = self.features.shape, []
+        for d in directions:
+            if size := np.linalg.norm(d):
+                c = shifts(d * self.scales, self.features.mT, self.context, slice(n))
+                points.append((np.broadcast_to(c, (T, n)), size))
         found = [sparse.csr_array((0, len(self.scales)))]
         for j in rng.permutation(len(self._parts)) if points else ():
             normals, owners = self._facets(self._parts[j], [c for c, _ in points])

@@ -6,7 +6,6 @@ not at the c that was tried. That inequality is a *cut*, and x - y its inward no
 
 import time
 from abc import abstractmethod
-from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -14,7 +13,7 @@ from typing import Any
 import numpy as np
 from scipy.optimize import nnls
 
-from siolib.base.arrays import Bools, Floats, Ints, Rng, unit
+from siolib.base.arrays import Bools, Floats, Ints, Rng, first_alike, unit
 from siolib.base.errors import InputError
 from siolib.cones.cone import TIE_TOLERANCE, independent
 from siolib.cones.solved import SolvedCone, SolvedCones, WithinCuts
@@ -54,11 +53,6 @@ class Solved(ForwardProblem):
 
     def cones(self, located: Located) -> "Oracle":
         return Oracle(self, located)
-
-
-def first_alike(keys: Iterable[Any]) -> Ints:
-    first: dict[Any, int] = {}
-    return np.array([first.setdefault(key, t) for t, key in enumerate(keys)], dtype=np.int64)
 
 
 class Oracle(SolvedCones):

@@ -9,11 +9,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.sparse import issparse
 
-from siolib.base.arrays import Bools, Floats, Ints, as_floats, first, read_only, unit
+from siolib.base.arrays import Bools, Floats, Ints, as_floats, first, first_alike, read_only, unit
 from siolib.base.errors import InputError
 from siolib.base.names import item_labels, listed, require_one_order
 from siolib.discrete.branching import Knapsacks, branch_and_bound
-from siolib.discrete.cuts import EXACT, Solved, first_alike
+from siolib.discrete.cuts import EXACT, Solved
 from siolib.programs.forward import ForwardProblem, Located
 from siolib.programs.polyhedra import Polyhedra
 from siolib.programs.vertices import locate, numerical_error, within_reach

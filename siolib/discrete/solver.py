@@ -12,10 +12,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from siolib.base.arrays import Floats, Ints
+from siolib.base.arrays import Floats, Ints, first_alike
 from siolib.base.errors import InputError
 from siolib.base.names import Names, as_names, item_labels, require_one_order
-from siolib.discrete.cuts import Solved, first_alike
+from siolib.discrete.cuts import Solved
 from siolib.programs.forward import ForwardProblem, Located, sign_of
 from siolib.programs.linear import Programs
 from siolib.programs.problems import Problems

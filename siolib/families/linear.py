@@ -140,9 +140,8 @@ class Predictors:
     def free(self) -> Floats:
         """An orthonormal basis, in columns, of the values that θ may take."""
         blocks = [self.seen] * self.constants.shape[1] + [np.eye(self.features.shape[1])]
-        return scipy.linalg.block_diag(*blocks)[
-            :, 0 if self.terms.intercepts else self.seen.shape[1] :
-        ]
+        held = 0 if self.terms.intercepts else self.seen.shape[1]
+        return scipy.linalg.block_diag(*blocks)[:, held:]
 
     def gram(self, weights: Floats) -> Floats:
         """Σ_t weight_t X_tᵀ X_t, where η_t = X_t θ."""
@@ -274,11 +273,8 @@ class LinearLaw(Law):
 
     def centres(self, draws: Draws, problems: Problems) -> Callable[[int], Floats]:
         """For pooled draws: (S, n) the centres for program t, as objectives to maximise."""
-        programs, features, (_, context) = (
-            problems.programs,
-            self.features(problems),
-            self._covariates(problems),
-        )
+        programs, features = problems.programs, self.features(problems)
+        _, context = self._covariates(problems)
 
         def centre(t: int) -> Floats:
             with np.errstate(over="ignore", invalid="ignore"):

@@ -10,18 +10,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 from scipy.special import ndtri
 
-from siolib.base.arrays import Floats, Seed, interval_ends, read_only, streams, whole_number
+from siolib.base.arrays import Floats, Seed, interval_ends, read_only, streams
 from siolib.base.compute import progress_bar
 from siolib.base.errors import InputError, warn
 from siolib.base.fits import Account, Caveat, Fit, Limit
-from siolib.base.limits import MOST_DRAW_BYTES
 from siolib.base.names import listed
 from siolib.decisions.decisions import Decisions, problems_in
 from siolib.decisions.identification import coefficient_names
 from siolib.families.linear import in_order
 from siolib.moments.design import objectives
 from siolib.posterior.fitted import LEANS, aligned, with_covariates
-from siolib.posterior.forecast import Forecast
+from siolib.posterior.forecast import Forecast, room_for
 from siolib.programs.linear import Programs
 from siolib.solvers.matrices import is_shared
 
@@ -90,11 +89,7 @@ class MomentFit(Fit):
         problems, is_log = problems_in(programs), self.family == "lognormal"
         forward, columns = aligned(problems.programs, self.items, self.sense, self._named)
         forward, covariates = with_covariates(forward, problems.covariates, features, context)
-        shape = whole_number(draws, "draws"), len(forward), forward.n
-        if (size := 8.0 * shape[0] * shape[1] * shape[2]) > MOST_DRAW_BYTES:
-            raise InputError(
-                f"This forecast would take {size / 1e9:.0f} GB. Lower draws=, or predict in slices."
-            )
+        x, varies = room_for(draws, len(forward), forward.n), forward.varies
         own = covariates.features
         own = own._replace(values=own.values[:1]) if is_shared(own.values) else own
         effects, slopes, shifts, sd = self._parts()
@@ -102,7 +97,6 @@ class MomentFit(Fit):
             :, columns
         ]
         centres += in_order(own, tuple(self._features)) @ slopes
-        x, varies = np.empty(shape), forward.varies
         with progress_bar("Predicting", len(forward), " programs", progress) as bar:
             for t, rng in enumerate(streams(seed, len(forward))):
                 level = centres[t, varies[t]].mean() if is_log and varies[t].any() else 0.0

@@ -54,10 +54,8 @@ def algorithm4(
     if margin.ndim or not np.isfinite(margin):
         raise InputError(f"gamma must be a finite number, not {gamma!r}.")
     cooling = arrays.fraction(cooling, "cooling", 0.8)
-    eta, interval = (
-        arrays.positive_number(temperature, "temperature"),
-        arrays.whole_number(interval, "interval"),
-    )
+    eta = arrays.positive_number(temperature, "temperature")
+    interval = arrays.whole_number(interval, "interval")
     step = 0.6 / n**0.5 if step is None else arrays.positive_number(step, "step")
     # The comments number the algorithm's lines. 3. Start anywhere.
     c = unit(rng.standard_normal((n,)))

@@ -66,9 +66,8 @@ def algorithm3(
     draws = {"mu": seen.programs.sign * kept[..., :n], "kappa": kept[..., n]}
     law = VmfLaw(unseen := unseen_directions(seen))
     account = Identification(seen, unseen)
-    warn_of(
-        limits := account.findings(law.item_of()) + of_one_direction(account, draws["kappa"], prior)
-    )
+    limits = account.findings(law.item_of()) + of_one_direction(account, draws["kappa"], prior)
+    warn_of(limits)
     return assemble(
         seen,
         law,

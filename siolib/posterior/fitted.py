@@ -8,18 +8,17 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from siolib.base.arrays import Ints, Seed, as_floats, read_only, streams, whole_number
+from siolib.base.arrays import Ints, Seed, as_floats, read_only, streams
 from siolib.base.compute import progress_bar
 from siolib.base.errors import InputError, silenced, warn
 from siolib.base.fits import Limit
-from siolib.base.limits import MOST_DRAW_BYTES
 from siolib.base.names import item_labels, label_order, listed, require_matches
 from siolib.decisions.identification import Leeway
 from siolib.decisions.noise import ESTIMATE
 from siolib.decisions.observations import Observations
 from siolib.decisions.unseen import opens
 from siolib.families.family import Draws, Family, Law, family_named
-from siolib.posterior.forecast import Forecast
+from siolib.posterior.forecast import Forecast, room_for
 from siolib.programs.forward import ForwardProblem
 from siolib.programs.problems import Columns, Covariates, Problems, group_names
 
@@ -70,15 +69,11 @@ class Fitted:
     def forecast(self, problems: Problems, draws: int, seed: Seed, progress: bool) -> Forecast:
         """For matched problems: draw objectives from the predictive law, and solve for each."""
         programs, law_of = problems.programs, self.law.predictive(self.draws, problems)
-        shape = (whole_number(draws, "draws"), len(programs), programs.n)
-        if (size := 8.0 * shape[0] * shape[1] * shape[2]) > MOST_DRAW_BYTES:
-            raise InputError(
-                f"This forecast would take {size / 1e9:.0f} GB. Lower draws=, or predict in slices."
-            )
+        x = room_for(draws, len(programs), programs.n)
         rng, *rngs = streams(seed, 1 + len(programs))
         # One posterior draw serves all programs, so totals over programs carry its uncertainty.
         chosen = np.resize(rng.permutation(law_of(0).count), draws)
-        x, shared_seed = np.empty(shape), int(rng.integers(2**63))
+        shared_seed = int(rng.integers(2**63))
         with progress_bar("Predicting", len(programs), " programs", progress) as bar:
             for t in range(len(programs)):
                 gains = (law := law_of(t)).sample(rngs[t], chosen, shared_seed)

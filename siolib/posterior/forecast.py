@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from siolib.base.arrays import Floats, Ints, interval_ends
+from siolib.base.arrays import Floats, Ints, interval_ends, whole_number
 from siolib.base.errors import InputError
+from siolib.base.limits import MOST_DRAW_BYTES
 from siolib.base.names import counted
 
 
@@ -72,6 +73,15 @@ class Forecast:
         draws = self.draws[:, t]
         decided = ~np.isnan(draws[:, 0])
         return draws[decided] if decided.any() else draws[:1]
+
+
+def room_for(draws: int, programs: int, items: int) -> Floats:
+    """An empty array for a forecast's decisions, unless it would be too large."""
+    if (size := 8.0 * whole_number(draws, "draws") * programs * items) > MOST_DRAW_BYTES:
+        raise InputError(
+            f"This forecast would take {size / 1e9:.0f} GB. Lower draws=, or predict in slices."
+        )
+    return np.empty((draws, programs, items))
 
 
 def tally(decisions: Floats) -> tuple[Floats, Ints]:

@@ -10,6 +10,7 @@ import numpy as np
 
 from siolib.base.arrays import Floats
 from siolib.base.compute import compiled
+from siolib.families.gaussian.normal import factorise, substitute
 from siolib.programs.polyhedra import Polyhedra
 from siolib.solvers.simplex import Boxed
 
@@ -138,17 +139,8 @@ def _solve_all(
 @compiled
 def _solve_in_place(matrix: Floats, vector: Floats) -> None:
     """By Cholesky's method, on the lower half. A row that repeats others gets 0."""
-    for i in range(len(vector)):
-        for j in range(i + 1):
-            total = matrix[i, j]
-            for earlier in range(j):
-                total -= matrix[i, earlier] * matrix[j, earlier]
-            if j < i:
-                matrix[i, j] = total / matrix[j, j]
-                vector[i] -= matrix[i, j] * vector[j]
-            else:
-                matrix[i, i] = math.sqrt(total) if total > 1e-15 * matrix[i, i] else np.inf
-        vector[i] /= matrix[i, i]
+    factorise(matrix, np.inf)
+    substitute(matrix, vector)
     for i in range(len(vector) - 1, -1, -1):
         for later in range(i + 1, len(vector)):
             vector[i] -= matrix[later, i] * vector[later]

@@ -18,6 +18,7 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.compute import compiled, compiled_in_place
+from siolib.families.gaussian.normal import factorise, substitute
 from siolib.families.gaussian.walls import Walls, rooms, take_steps
 from siolib.sampling.truncated_normal import EDGE, LOG_ROOT_2_PI, exact_tail, normal_between, tail
 
@@ -226,27 +227,9 @@ def _survey(
         for i in range(size):
             metric[i, j] += d[j] * (mixed[i] + (rate_curvature * d[i] if i < k else 0.0))
             metric[j, i] += d[j] * mixed[i]
-    _factorise(metric, gradient)
+    factorise(metric, np.nan)
+    substitute(metric, gradient)
     return height, metric, gradient, start, log_mass
-
-
-@compiled_in_place
-def _factorise(matrix: Floats, vector: Floats) -> None:
-    """Overwrite the matrix with its Cholesky root, and the vector with root⁻¹ @ vector.
-
-    LAPACK's would raise where rounding spoils the matrix. Here that gives NaN, and a rejection.
-    """
-    for i in range(len(matrix)):
-        for j in range(i + 1):
-            total = matrix[i, j]
-            for earlier in range(j):
-                total -= matrix[i, earlier] * matrix[j, earlier]
-            if j < i:
-                matrix[i, j], matrix[j, i] = total / matrix[j, j], 0.0
-                vector[i] -= matrix[i, j] * vector[j]
-            else:
-                matrix[i, i] = np.sqrt(total)
-        vector[i] /= matrix[i, i]
 
 
 @compiled

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from siolib.base.arrays import Floats, Ints
 from siolib.base.compute import compiled, compiled_for_sums
 from siolib.cones.packing import starts
-from siolib.families.gaussian.normal import freedom, side_by_side
+from siolib.families.gaussian.normal import factorise, freedom, side_by_side
 from siolib.families.gaussian.parameters import SIZE_SHAPE, Design
 from siolib.sampling.softplus import SHARPNESS, softplus
 
@@ -131,7 +131,8 @@ def climb(frames: Frames, prior: Floats, position: Point, force: Point, room: Si
     whites = position.white, force.white
     for cone in range(len(normals)):
         mixing = _times(normals[cone], noise)
-        triangles = triangle, on_triangle = _cholesky(_times(mixing, mixing.T)), np.zeros((k, k))
+        triangles = triangle, on_triangle = _times(mixing, mixing.T), np.zeros((k, k))
+        factorise(triangle, np.nan)
         height += _in_turn(start[cone], start[cone + 1], walls[cone], triangles, whites, room)
         # Back through the factorisation.
         inner, undo = _times(triangle.T, on_triangle), _inverse(triangle)
@@ -294,19 +295,6 @@ def _in_turn(
                 total += slack[j, t] * y[i, t]
             on_triangle[j, i] = total
     return height
-
-
-@compiled
-def _cholesky(matrix: Floats) -> Floats:
-    """LAPACK's would raise where rounding spoils the matrix. This gives NaN, and a rejection."""
-    root = np.zeros(matrix.shape)
-    for i in range(len(matrix)):
-        for j in range(i + 1):
-            total = matrix[i, j]
-            for earlier in range(j):
-                total -= root[i, earlier] * root[j, earlier]
-            root[i, j] = total / root[j, j] if j < i else np.sqrt(total)
-    return root
 
 
 @compiled

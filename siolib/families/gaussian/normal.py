@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtrs
 
 from siolib.base.arrays import Bools, Floats, Rng
+from siolib.base.compute import compiled_in_place
 from siolib.sampling.truncated_normal import normals_above
 
 
@@ -28,6 +29,33 @@ def root_of(matrix: Floats) -> Floats:
 
 def solved(root: Floats, values: Floats, transposed: bool = False) -> Floats:
     return dtrtrs(root, values, lower=True, trans=transposed)[0]
+
+
+@compiled_in_place
+def factorise(matrix: Floats, if_singular: float) -> None:
+    """`root_of` in place, for kernels, which must not raise.
+
+    A row that repeats earlier ones gets the pivot `if_singular`. NaN spoils all that follows, so
+    that a proposal is rejected. Infinity leaves the row out.
+    """
+    for i in range(len(matrix)):
+        for j in range(i + 1):
+            total = matrix[i, j]
+            for earlier in range(j):
+                total -= matrix[i, earlier] * matrix[j, earlier]
+            if j < i:
+                matrix[i, j], matrix[j, i] = total / matrix[j, j], 0.0
+            else:
+                matrix[i, i] = np.sqrt(total) if total > 1e-15 * matrix[i, i] else if_singular
+
+
+@compiled_in_place
+def substitute(root: Floats, vector: Floats) -> None:
+    """`solved` in place, for kernels."""
+    for i in range(len(vector)):
+        for earlier in range(i):
+            vector[i] -= root[i, earlier] * vector[earlier]
+        vector[i] /= root[i, i]
 
 
 def inverse(matrix: Floats) -> Floats:

@@ -223,13 +223,8 @@ def carry(
     Returns the sums of m·c, of log R², of R² and of the log Jacobian. The gradient is at fixed s.
     """
     (root_s, shape, rate), (n, K) = law, y.shape
-    follow, pull, squares, along, own = (
-        scratch[0],
-        scratch[1],
-        scratch[2, 0],
-        scratch[3, 0],
-        scratch[4, 0],
-    )
+    follow, pull = scratch[0], scratch[1]
+    squares, along, own = scratch[2, 0], scratch[3, 0], scratch[4, 0]
     cosines, logs, total, jacobian = 0.0, 0.0, 0.0, 0.0
     for j in range(n):
         for t in range(K):
