@@ -39,7 +39,8 @@ LEAST_KEPT = 20  # draws a chain, below which an interrupted fit has nothing to 
 def fit_posterior(
     data: Decisions,
     *,
-    family: str = "vmf",
+    family: str | None = None,
+    method: str | None = None,
     returns: str = "linear",
     kappa_bounds: tuple[float, float] | None = None,
     intercepts: bool = True,
@@ -85,7 +86,7 @@ def fit_posterior(
     Ctrl-C returns the draws so far, with a warning and `interrupted` set, once there are enough.
     """
     seen = observations(data)
-    chosen = family_named(family, returns)
+    chosen = family_named(family or ("vmf" if returns == LINEAR else "gaussian"), returns)
     options: dict[str, Any] = {} if kappa_bounds is None else {"kappa_bounds": kappa_bounds}
     if options and "kappa_bounds" not in chosen.takes:
         raise InputError(
