@@ -12,6 +12,7 @@ MOST_LINE_LENGTH = 4_000_000
 MOST_CELLS = 200_000_000
 MOST_ITEMS = 10_000  # cones and covariances are n by n
 MOST_NUMBERS = 250_000_000
+MOST_COUNT = 10**11  # of one row, so that no sum of counts overflows
 MOST_DRAW_BYTES = 4000 * MB  # of one fit or one forecast
 
 FEWER = "Use a sample of the decisions, or fewer items."

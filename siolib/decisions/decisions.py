@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from siolib.base.arrays import Bools, Floats, Rows, as_floats, first, positive_number, row_numbers
+from siolib.base.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Rows,
+    as_floats,
+    first,
+    positive_number,
+    row_numbers,
+)
 from siolib.base.errors import InputError, warn
 from siolib.base.names import (
     as_names,
@@ -47,6 +56,10 @@ class Decisions:
         features: (T, n, p) attributes of items, named by `feature_names`.
         context: (T, q) attributes of decisions, named by `context_names` or a DataFrame's columns.
         groups: (T,) who decided.
+        counts: (T,) how many identical decisions each row stands for.
+        weights: (T,) survey weights, whose scale means nothing. With counts, a row's weight is
+            that of each of its decisions. A row with a count or a weight of 0 is left out of fits
+            and averages.
     """
 
     def __init__(
@@ -60,6 +73,8 @@ class Decisions:
         features: ArrayLike | None = None,
         context: ArrayLike | None = None,
         groups: ArrayLike | None = None,
+        counts: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
         feature_names: Iterable[str] | None = None,
         context_names: Iterable[str] | None = None,
     ) -> None:
@@ -68,7 +83,8 @@ class Decisions:
         if (noise := checked_noise(noise)) and resolution:
             raise InputError("Give resolution or noise, not both: noise allows for rounding too.")
         theirs = problems.programs.names.index
-        row_labels(x=x, programs=theirs, features=features, context=context, groups=groups)
+        by_row = {"groups": groups, "counts": counts, "weights": weights}
+        row_labels(x=x, programs=theirs, features=features, context=context, **by_row)
         labels, x = item_labels(x), np.atleast_2d(as_floats(x, "x"))
         if x.size == 0:
             raise InputError("There are no decisions: x has no rows.")
@@ -86,16 +102,20 @@ class Decisions:
             Columns.of("feature", features, feature_names, (T, n), forward.names, forward.varies),
             Columns.of("context", context, context_names, (T,), forward.names),
         )
-        if len(problems) != T:
-            problems = problems.take(np.zeros(T, dtype=int))
-        # `read_programs` finds covariates and groups too. Those given here replace them.
+        if len(problems) != T:  # the count of a shared program is not that of each decision
+            problems = replace(problems, counts=None, weights=None).take(np.zeros(T, dtype=int))
+        # `read_programs` finds covariates, groups, counts and weights. Those given replace them.
         pairs = zip(given, problems.covariates, strict=True)
         covariates = Covariates(
             *(old if old.names and not new.names else new for new, old in pairs)
         )
         forward.require_room(T, n, len(covariates.features.names))
         groups = problems.groups if groups is None else checked_groups(groups, forward)
-        data = Observations.of(Problems.of(forward, covariates, groups), x, resolution, noise)
+        problems = Problems.of(forward, covariates, groups).weighted(
+            problems.counts if counts is None else counts,
+            problems.weights if weights is None else weights,
+        )
+        data = Observations.of(problems, x, resolution, noise)
 
         is_excused = noise or (resolution and data.located.is_vertex.all())
         if not is_excused and looks_integer(data.cones(), x):
@@ -110,7 +130,7 @@ class Decisions:
         """From (T, n) ranks: 1 is best, and NaN is below all that are ranked.
 
         An item's quantity is its points, n less its rank, or 0 if it is unranked. `covariates` are
-        features, context, groups and their names, as for `Decisions`.
+        features, context, their names, groups, counts and weights, as for `Decisions`.
         """
         from siolib.discrete.rankings import ranked
 
@@ -124,7 +144,7 @@ class Decisions:
         """From cheapest paths, each a list of nodes of a networkx DiGraph.
 
         The items are its edges, and `features` names their attributes. `covariates` are context,
-        its names and groups, as for `Decisions`.
+        its names, groups, counts and weights, as for `Decisions`.
         """
         from siolib.discrete.routes import routed
 
@@ -153,6 +173,16 @@ class Decisions:
     def groups(self, groups: ArrayLike | None) -> None:
         labels = None if groups is None else checked_groups(groups, self._data.programs)
         self._data = replace(self._data, problems=replace(self._data.problems, groups=labels))
+
+    @property
+    def counts(self) -> Ints | None:
+        """(T,) How many identical decisions each row stands for, or None."""
+        return self._data.problems.counts
+
+    @property
+    def weights(self) -> Floats | None:
+        """(T,) Survey weights, as they were given, or None."""
+        return self._data.problems.weights
 
     @property
     def features(self) -> Floats | None:

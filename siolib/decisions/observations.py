@@ -7,7 +7,7 @@ import numpy as np
 
 from siolib.base.arrays import Bools, Floats, Ints, first, read_only, unit
 from siolib.base.errors import InputError
-from siolib.base.names import counted, listed
+from siolib.base.names import counted, listed, numbered
 from siolib.cones.batch import Cones
 from siolib.cones.solved import SolvedCones
 from siolib.decisions.noise import ESTIMATE, Measured, Noise, measure
@@ -57,6 +57,36 @@ class Observations:
         located = Located(*(read_only(part[rows]) for part in self.located))
         measured = None if self.measured is None else self.measured.take(rows)
         return replace(self, problems=self.problems.take(rows), located=located, measured=measured)
+
+    def counted(self) -> "Observations":
+        """Without the rows whose count or weight is 0."""
+        kept = np.flatnonzero(self.problems.mass)
+        return self if len(kept) == len(self) else self._sample(kept)
+
+    def repeated(self) -> "Observations":
+        """With a row for each decision that is counted, and so no counts."""
+        if (counts := self.problems.counts) is None:
+            return self
+        total, features = int(counts.sum()), len(self.covariates.features.names)
+        try:
+            self.programs.require_room(total, self.programs.n, features)
+        except InputError:
+            raise InputError(
+                f"The counts add up to {total:,} decisions, too many for a method that needs a row "
+                "for each. fit_posterior's default method does not. Or use a sample of them."
+            ) from None
+        each = self._sample(np.arange(len(self)).repeat(counts))
+        return replace(each, problems=replace(each.problems, counts=None))
+
+    def _sample(self, rows: Ints) -> "Observations":
+        """These rows as if they were all the data, but messages still name the user's rows."""
+        labels = self.programs.names.decisions or numbered("", len(self))
+        problems = replace(self.problems, programs=self.programs.with_names(decisions=labels))
+        some = replace(self, problems=problems).take(rows)
+        if some.measured is None or self.noise != ESTIMATE:
+            return some
+        misfit = some.measured.misfit(some.located.x)
+        return replace(some, noise_sd=some.measured.typical_sd(misfit))
 
     def without_features(self, which: Bools) -> "Observations":
         """With these features at zero."""

@@ -1,6 +1,7 @@
 """Join batches of decisions into one."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import zip_longest
 
 import numpy as np
@@ -37,9 +38,10 @@ def concatenate(batches: Iterable[Decisions]) -> Decisions:
     if any(part.programs.names.decisions for part in parts):
         programs = programs.with_names(decisions=tuple(x for b in batches for x in b.labels))
     covariates = _covariates([part.covariates for part in parts])
-    groups = [batch.groups for batch in batches if batch.groups is not None]
-    problems = Problems.of(
-        programs, covariates, read_only(np.concatenate(groups)) if groups else None
+    problems = replace(
+        Problems.of(programs, covariates, _chained(batches, "groups")),
+        counts=_chained(batches, "counts"),
+        weights=_chained(batches, "weights"),
     )
     if noise := parts[0].noise:
         joined = Observations.of(problems, np.vstack([part.x for part in parts]), noise=noise)
@@ -48,6 +50,14 @@ def concatenate(batches: Iterable[Decisions]) -> Decisions:
         joined = Observations(problems, _located(parts), resolution)
     notes = dict.fromkeys(note for part in parts for note in part.assumed)
     return as_decisions(joined.with_notes(*notes), type(batches[0].programs))
+
+
+def _chained(batches: list[Decisions], name: str) -> np.ndarray | None:
+    """An attribute of all rows. Only counts can be missing from some batches, and are 1 there."""
+    found = [(getattr(batch, name), len(batch)) for batch in batches]
+    if all(own is None for own, _ in found):
+        return None
+    return read_only(np.concatenate([np.ones(T, int) if own is None else own for own, T in found]))
 
 
 def _covariates(batches: list[Covariates]) -> Covariates:
@@ -102,6 +112,7 @@ def _traits(batch: Observations) -> dict[str, object]:
         "noise": batch.noise,
         "covariates": batch.covariates.labels,
         "having groups": batch.problems.groups is not None,
+        "having weights, which need one scale": batch.problems.weights is not None,
     }
 
 

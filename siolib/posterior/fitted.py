@@ -1,7 +1,7 @@
 """A fitted law applied to new programs: match them to its items and covariates, then simulate."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -64,7 +64,11 @@ class Fitted:
         programs, names = _with_groups(programs, groups)
         programs, covariates = with_covariates(programs, problems.covariates, features, context)
         names = None if names is None else np.resize(names, len(programs))
-        return Problems(programs, covariates, names, columns)
+        if len(programs) != len(problems):  # one program now serves many decisions
+            return Problems(programs, covariates, names, columns)
+        return replace(
+            problems, programs=programs, covariates=covariates, groups=names, columns=columns
+        )
 
     def forecast(self, problems: Problems, draws: int, seed: Seed, progress: bool) -> Forecast:
         """For matched problems: draw objectives from the predictive law, and solve for each."""

@@ -1,7 +1,7 @@
 """Programs, with the attributes of their items and of their decisions, and who decides."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from siolib.base.arrays import Bools, Floats, Ints, as_floats, first, read_only
 from siolib.base.errors import InputError, warn
+from siolib.base.limits import MOST_COUNT
 from siolib.base.names import (
     Names,
     as_names,
@@ -108,6 +109,8 @@ class Problems:
     groups: NDArray[Any] | None  # (T,) once matched to a fit, names, or None for someone new
     columns: Ints  # where each item stands in the objective, which a fit may order differently
     notes: tuple[str, ...] = ()  # on how their table was read
+    counts: Ints | None = None  # (T,) how many identical decisions each row stands for
+    weights: Floats | None = None  # (T,) the survey weight of each of those, in any scale
 
     @classmethod
     def of(
@@ -125,9 +128,54 @@ class Problems:
         return len(self.programs)
 
     def take(self, rows: Ints) -> "Problems":
-        groups = None if self.groups is None else read_only(self.groups[rows])
+        groups, counts, weights = (
+            None if own is None else read_only(own[rows])
+            for own in (self.groups, self.counts, self.weights)
+        )
         programs, covariates = self.programs.take(rows), self.covariates.take(rows)
-        return Problems(programs, covariates, groups, self.columns, self.notes)
+        return Problems(programs, covariates, groups, self.columns, self.notes, counts, weights)
+
+    def weighted(self, counts: ArrayLike | None, weights: ArrayLike | None) -> "Problems":
+        """With a user's counts and weights, once they are checked."""
+        return replace(
+            self,
+            counts=_amounts(counts, "count", self.programs),
+            weights=_amounts(weights, "weight", self.programs),
+        )
+
+    @property
+    def sizes(self) -> Ints:
+        """(T,) How many decisions each row stands for: none, if its weight is 0."""
+        sizes = np.ones(len(self), np.int64) if self.counts is None else self.counts
+        return sizes if self.weights is None else sizes * (self.weights > 0)
+
+    @property
+    def mass(self) -> Floats:
+        """(T,) Each row's part in an average. The parts add up to the number of decisions."""
+        if not (sizes := self.sizes).any():
+            raise InputError("There are no decisions: every row has a count or a weight of 0.")
+        mass = sizes * (1.0 if self.weights is None else self.weights / self.weights.max())
+        return mass * (sizes.sum() / mass.sum())
+
+
+def _amounts(values: ArrayLike | None, kind: str, programs: ForwardProblem) -> NDArray[Any] | None:
+    """Checked counts or weights."""
+    if values is None:
+        return None
+    amounts = as_floats(values, f"{kind}s")
+    if amounts.shape != (len(programs),):
+        raise InputError(f"{kind}s must be ({len(programs)},), not {amounts.shape}.")
+    require_finite(amounts, f"The {kind}", programs.names)
+    wrong, rule = amounts < 0, "0 or more"
+    if kind == "count":
+        wrong |= (amounts % 1 > 0) | (amounts > MOST_COUNT)
+        rule = f"a whole number from 0 to {MOST_COUNT:.0e}. Give survey weights as weights"
+    if wrong.any():
+        place = programs.names.place(*first(wrong))
+        raise InputError(f"The {kind} of {place} is {amounts[wrong][0]}, but must be {rule}.")
+    if not amounts.any():
+        raise InputError(f"There are no decisions: every {kind} is 0.")
+    return read_only(amounts.astype(np.int64) if kind == "count" else amounts)
 
 
 def group_names(groups: Iterable[Any]) -> list[str | None]:
