@@ -11,6 +11,7 @@ MOST_LINES = 20_000_000
 MOST_LINE_LENGTH = 4_000_000
 MOST_CELLS = 200_000_000
 MOST_ITEMS = 10_000  # cones and covariances are n by n
+MOST_GAUSSIAN_ITEMS = 200
 MOST_NUMBERS = 250_000_000
 MOST_COUNT = 10**11  # of one row, so that no sum of counts overflows
 MOST_DRAW_BYTES = 4000 * MB  # of one fit or one forecast

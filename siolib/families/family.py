@@ -15,8 +15,10 @@ import numpy as np
 from siolib.base.arrays import Floats, Ints, Rng, unit
 from siolib.base.errors import InputError
 from siolib.base.fits import Finding
+from siolib.base.limits import MOST_DRAW_BYTES
 from siolib.cones.cone import Cone
 from siolib.decisions.identification import Identification
+from siolib.decisions.noise import ESTIMATE
 from siolib.decisions.observations import Observations
 from siolib.decisions.unseen import seen_part
 from siolib.programs.problems import Problems
@@ -27,6 +29,8 @@ from siolib.sampling.hidden import Hidden
 Draws = dict[str, Floats]
 OF_NO_ITEM, OF_TASTES = -1, -2  # in `Law.item_of`; the second is a random coefficient's spread
 LINEAR, DIMINISHING = "linear", "diminishing"  # returns
+USUAL_BYTES, LEAST_STORED = 2e8, 300  # of all draws, and the draws that a chain may always hold
+LEAST_KEPT = 20  # draws a chain, below which an interrupted fit has nothing to show
 
 
 class Normals(NamedTuple):
@@ -238,6 +242,21 @@ class Model(ABC):
     def draws(self, rows: Floats) -> Draws:
         """The parameters (chain, draw, ...) by name, and in the problem's own sense."""
 
+    def diagnosed(self, account: Identification, rows: Floats) -> tuple[Draws, Verdict]:
+        if self.data.noise == ESTIMATE:
+            found = self.draws(rows[..., :-1]) | {"noise": rows[..., -1]}
+        else:
+            found = self.draws(rows)
+        return found, self.law.verdict(found, account)
+
+    def room_for(self, length: "Length", most: int) -> int:
+        """How many draws a chain may hold. The larger they are, the fewer."""
+        draw_bytes = 8.0 * length.chains * self.width
+        stored = int(np.clip(USUAL_BYTES // draw_bytes, LEAST_STORED, most))
+        if (size := draw_bytes * (length.draws or stored)) > MOST_DRAW_BYTES:
+            raise InputError(f"The draws would take {size / 1e9:.0f} GB. Lower draws= or chains=.")
+        return stored
+
     def doubts(self, account: Identification) -> list[str]:
         """Why this family may not suit the decisions, and what to do about it."""
         return []
@@ -251,13 +270,33 @@ class Model(ABC):
         return []
 
 
+class Length(NamedTuple):
+    """What the user asked of the chains."""
+
+    chains: int
+    draws: int | None
+    max_sweeps: int | None
+
+
+class Outcome(NamedTuple):
+    """What a method made of a model."""
+
+    draws: Draws
+    verdict: Verdict
+    how: str  # for the heading, after "4 chains of"
+    cap: int  # on each chain's sweeps
+    interrupted: bool = False
+    doubts: tuple[str, ...] = ()  # why it has not converged, whatever the verdict
+    hidden: Hidden | None = None  # one draw of the objectives, if the decisions are noisy
+
+
 class Family(NamedTuple):
     name: str  # as in fit_posterior(family=...)
     title: str
     assumption: str  # a sentence for the report
     model: Callable[..., Model]  # from the observations, what is unseen, and any options
     restore: Callable[[Stored], Law]
-    takes: tuple[str, ...] = ()  # its options, and any of "noise", "covariates" and "groups"
+    takes: tuple[str, ...] = ()  # its options, and any of "noise", "covariates", "groups", "ep"
     solves: int = 2000  # of each decision in a chain, at a guess, if only a solver knows its cone
     format_version: int = 2  # of its saved fits; a reader of 1 takes any family for a built-in one
     require: Callable[[Observations], None] = Observations.require_vertices  # to fit or to score

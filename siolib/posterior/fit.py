@@ -1,4 +1,4 @@
-"""Run chains until their diagnostics pass, or until Ctrl-C."""
+"""`fit_posterior`: choose a family and a method, fit, and say what the decisions leave open."""
 
 from collections.abc import Iterable, Mapping
 from concurrent.futures import Executor
@@ -6,34 +6,30 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from tqdm import tqdm
 
-from siolib.base.arrays import Floats, Seed, streams, whole_number
-from siolib.base.compute import one_blas_thread, progress_bar
+from siolib.base.arrays import Seed, streams, whole_number
+from siolib.base.compute import one_blas_thread
 from siolib.base.errors import InputError
-from siolib.base.executors import checked, needs_whole_fits
+from siolib.base.executors import checked
 from siolib.base.fits import Alarm, Caveat, Finding, Limit, warn_of
-from siolib.base.limits import MOST_DRAW_BYTES
+from siolib.base.limits import MOST_GAUSSIAN_ITEMS
 from siolib.decisions.decisions import Decisions, observations
 from siolib.decisions.identification import Identification
-from siolib.decisions.noise import ESTIMATE, misfits
+from siolib.decisions.noise import misfits
 from siolib.decisions.observations import Observations
 from siolib.decisions.suitability import off_the_vertices, revealing_nothing, warn_if_slow
 from siolib.decisions.unseen import require_trade_offs
-from siolib.families.family import LINEAR, Draws, Family, Model, Sampler, family_named
+from siolib.families.ep.fit import by_ep
+from siolib.families.family import LINEAR, Family, Length, Model, family_named
 from siolib.families.linear import Terms
+from siolib.posterior.mcmc import by_mcmc
 from siolib.posterior.result import Posterior, assemble
-from siolib.posterior.run import Run
-from siolib.sampling.diagnostics import Verdict
-from siolib.sampling.hidden import NearObservations
+from siolib.sampling.hidden import Hidden, NearObservations
 
-GROWTH = 1.3
-MOST_STORED, LEAST_STORED = 2500, 300  # draws a chain; the larger they are, the sooner thinned
-USUAL_BYTES = 2e8  # of all draws
-WARM_UP_SHARE = 0.2  # of each chain, which is dropped
-MOVES_PER_CHAIN = 1_500_000_000  # the default cap, a few minutes' work
-FAIR_CHANCE = 10_000  # sweeps, towards which a large model gets up to four times that work
-LEAST_KEPT = 20  # draws a chain, below which an interrupted fit has nothing to show
+EP, MCMC = "ep", "mcmc"
+MOST_REPEATED = 20_000  # decisions. Up to here, counts are exactly repeated rows, priors and all
+MOST_FOLDED = 3  # each doubles EP's work
+TOO_NOISY = "noise so large that a decision may have been any of many vertices"
 
 
 def fit_posterior(
@@ -53,13 +49,17 @@ def fit_posterior(
     executor: Executor | None = None,
     progress: bool = True,
 ) -> Posterior:
-    """Sample the posterior of the law of the hidden objective, by exact MCMC.
+    """Sample the posterior of the law of the hidden objective.
 
     Args:
         data: Decisions, each at a vertex unless they have `noise` or returns diminish.
-        family: "vmf": the objective is von Mises-Fisher, with direction μ and concentration κ,
-            and features and context shift κμ. "gaussian": it is normal, with a full covariance,
-            and features, context and groups shift its mean. docs/families.md has their priors.
+        family: "gaussian": the objective is normal, with a covariance, and features, context and
+            groups shift its mean. "vmf", the paper's model: it is von Mises-Fisher, with direction
+            μ and concentration κ, and features and context shift κμ. The default is "gaussian",
+            unless `kappa_bounds` is given or there are over 200 items. docs/families.md has more.
+        method: "ep" integrates the objectives out by expectation propagation, and corrects its
+            bias. "mcmc" samples them, which is exact and far slower. The default is "ep" wherever
+            that serves, which is for the Gaussian family. docs/method.md has both.
         returns: "diminishing" lets an item's marginal value fall by q log(1 + x/γ), so decisions
             may lie anywhere in the feasible set. Only for "gaussian"; see docs/diminishing.md.
         kappa_bounds: (low, high) gives κ the paper's uniform prior. The default is log-uniform
@@ -71,167 +71,150 @@ def fit_posterior(
             for "gaussian".
         signs: Features whose coefficients have a known sign, as in {"price": -1}. If one is
             random, everybody's has that sign. Only for "gaussian".
-        chains: Independent chains, spread over all cores.
-        draws: Draws to keep from each chain, after a warm-up. By default the chains
-            run until R-hat <= 1.01 and ESS >= 400, and the first fifth is dropped.
-        max_sweeps: The cap on each chain when `draws` is None. The default is 1.5e9 / (T n), or
-            less for a costlier model. Below 10,000 it is raised towards that, up to four times,
-            and it is always from 1,000 to 1,000,000.
+        chains: Separate sequences of draws, which the diagnostics compare.
+        draws: Draws to keep from each chain, after any warm-up. By default the chains
+            run until R-hat <= 1.01 and ESS >= 400.
+        max_sweeps: The cap on each chain's steps, its warm-up included, when `draws` is None. The
+            default allows some minutes of work.
         seed: The same seed gives the same draws, on any number of cores and any executor.
-        executor: Runs the chains, and is left open. The default is a thread for each core, or
-            a process, if the model's sweeps are partly Python and will take over five seconds.
+        executor: Takes batches of decisions under "ep", and chains under "mcmc", and is left open.
+            The default uses all of this machine's cores.
         progress: Show a progress bar on standard error.
 
-    Warns when the chains have not converged, and when the data cannot identify something.
+    Warns when the fit has not converged, and when the data cannot identify something.
     Ctrl-C returns the draws so far, with a warning and `interrupted` set, once there are enough.
     """
-    seen = observations(data)
-    chosen = family_named(family or ("vmf" if returns == LINEAR else "gaussian"), returns)
+    seen = observations(data).counted()
+    chosen = _family(seen, family, returns, kappa_bounds is not None)
     options: dict[str, Any] = {} if kappa_bounds is None else {"kappa_bounds": kappa_bounds}
-    if options and "kappa_bounds" not in chosen.takes:
-        raise InputError(
-            f"kappa_bounds is for the vmf family: the {chosen.title} one has no kappa."
-        )
     executor = checked(executor)
-    rngs = streams(seed, whole_number(chains, "chains"))
-    if draws is not None:
-        draws = whole_number(draws, "draws")
-        if max_sweeps is not None:
-            raise InputError("Give draws or max_sweeps, not both: draws fixes the length.")
-    elif max_sweeps is not None:
-        max_sweeps = whole_number(max_sweeps, "max_sweeps")
-    warn_if_slow(seen, chains, draws, max_sweeps, chosen.solves)
-    chosen.require(seen)
+    length = _length(chains, draws, max_sweeps)
+    rngs = streams(seed, length.chains)
     terms = Terms.of(seen, intercepts, random, signs)
-    ignored = _beyond(chosen, seen, terms)
+    _require_modelled(chosen, seen, terms)
+    is_fast = _is_fast(method, _why_not_ep(chosen, seen, terms), seen)
+    has_groups = seen.problems.groups is not None
+    if not is_fast or has_groups or seen.noise or seen.problems.sizes.sum() <= MOST_REPEATED:
+        seen = seen.repeated()
+    if not is_fast:
+        warn_if_slow(seen, *length, chosen.solves)
+    chosen.require(seen)
+
     with one_blas_thread:
         unseen = require_trade_offs(seen)
         account = Identification(seen, unseen, terms.intercepts, is_linear=returns == LINEAR)
         if terms.used:
             options["terms"] = terms.without(account.idle)
         model = chosen.model(seen.without_features(account.idle), account.unseen, **options)
-        draw_bytes = 8.0 * chains * model.width
-        most = MOST_STORED * max(1, model.steps // 2)
-        stored = int(np.clip(USUAL_BYTES // draw_bytes, LEAST_STORED, most))
-        if (size := draw_bytes * (draws or stored)) > MOST_DRAW_BYTES:
-            raise InputError(f"The draws would take {size / 1e9:.0f} GB. Lower draws= or chains=.")
         doubts = [*off_the_vertices(seen), *model.doubts(account)]
-        notes = [*map(Alarm, doubts), *ignored, *model.ignored]
+        notes = [*map(Alarm, doubts), *model.ignored]
         forced = [finding for finding in revealing_nothing(seen) if finding.note not in seen.notes]
-        # Nobody should wait for the chains to hear these.
+        # Nobody should wait for the fit to hear these.
         early = [] if seen.noise else account.findings(model.law.item_of())
-    warn_of([*map(Finding, notes), *forced, *early])
+        warn_of([*map(Finding, notes), *forced, *early])
 
-    usual = MOVES_PER_CHAIN // model.work
-    cap = max_sweeps or int(np.clip(max(usual, min(4 * usual, FAIR_CHANCE)), 1000, 1_000_000))
-    if draws is None:
-        advice = f"They stopped at the cap of {cap:,} sweeps; raise max_sweeps (--max-sweeps)."
-    else:
-        advice = "Ask for more draws, or leave draws=None to run until they do."
+        outcome = by_ep(model, account, length, rngs, executor, progress) if is_fast else None
+        if outcome is None:
+            _is_fast(method, TOO_NOISY if is_fast else "", seen)
+            outcome = by_mcmc(model, account, length, rngs, executor, progress)
 
-    with one_blas_thread:
-        run = Run(model, [model.chain(rng) for rng in rngs], executor)
-        try:
-            with run.started(), progress_bar("Sampling", 0, " sweeps", progress) as bar:
-                if draws is None:
-                    found, verdict = _until_converged(run, model, account, cap, stored, bar)
-                else:
-                    run.lengthen(draws + max(200, 150 * model.steps, draws // 4), bar)
-                    found, verdict = _diagnosed(model, account, _kept(run, draws))
-            interrupted = False
-        except KeyboardInterrupt:
-            if needs_whole_fits() or _kept(run, draws).shape[1] < LEAST_KEPT:
-                raise
-            found, verdict = _diagnosed(model, account, _kept(run, draws))
-            interrupted, advice = True, "Fit again, and let them finish."
         late: list[Finding] = []
         if seen.noise:
-            account, late = _at_true_decisions(account, model, run.first_chain())
-        late += model.findings(account, found)
+            account, late = _at_true_decisions(account, model, outcome.hidden)
+        late += model.findings(account, outcome.draws)
         warn_of(late)
         return assemble(
             seen,
-            model.fitted_law(found),
-            found,
+            model.fitted_law(outcome.draws),
+            outcome,
             about=model.about,
             findings=forced + early + late,
             leeway=account.leeway,
             notes=notes,
-            verdict=verdict,
-            sweeps=run.sweeps,
-            advice=advice,
-            interrupted=interrupted,
+            is_fixed=draws is not None,
         )
 
 
-def _beyond(family: Family, data: Observations, terms: Terms) -> list[str]:
-    """Refuse what this family does not model, but for groups, which get a note."""
-    if unknown := [option for option in terms.used if option not in family.takes]:
+def _family(data: Observations, name: str | None, returns: str, has_kappa: bool) -> Family:
+    if name is None:
+        is_papers = returns == LINEAR and (has_kappa or len(data.items) > MOST_GAUSSIAN_ITEMS)
+        name = "vmf" if is_papers else "gaussian"
+    family = family_named(name, returns)
+    if has_kappa and "kappa_bounds" not in family.takes:
         raise InputError(
-            f'The {family.title} family does not take {unknown[0]}=. Use family="gaussian" '
-            "(--model gaussian)."
+            f"kappa_bounds is for the vmf family: the {family.title} one has no kappa."
         )
+    return family
+
+
+def _length(chains: int, draws: int | None, max_sweeps: int | None) -> Length:
+    if draws is not None and max_sweeps is not None:
+        raise InputError("Give draws or max_sweeps, not both: draws fixes the length.")
+    return Length(
+        whole_number(chains, "chains"),
+        None if draws is None else whole_number(draws, "draws"),
+        None if max_sweeps is None else whole_number(max_sweeps, "max_sweeps"),
+    )
+
+
+def _require_modelled(family: Family, data: Observations, terms: Terms) -> None:
+    remedy = 'Use family="gaussian" (--model gaussian)'
+    if len(data.items) > MOST_GAUSSIAN_ITEMS:
+        remedy = f"The Gaussian family does, for up to {MOST_GAUSSIAN_ITEMS} items, so merge items"
+    if unknown := [option for option in terms.used if option not in family.takes]:
+        raise InputError(f"The {family.title} family does not take {unknown[0]}=. {remedy}.")
     for what, is_given in (("noise", data.noise), ("covariates", data.covariates.labels)):
         if is_given and what not in family.takes:
             raise InputError(
                 f"The decisions have {what}, and the {family.title} family takes none."
             )
-    if data.problems.groups is None or "groups" in family.takes:
-        return []
-    advice = 'family="gaussian" (--model gaussian) gives each an effect.'
-    return [f"Groups are not fitted by the {family.title} family. {advice}"]
+    if data.problems.groups is not None and "groups" not in family.takes:
+        raise InputError(
+            f"The decisions have groups, and the {family.title} family does not model them, so its "
+            f"intervals would be too narrow. {remedy}. To treat each decision as a stranger's, set "
+            "data.groups = None (--column group=)."
+        )
+
+
+def _why_not_ep(family: Family, data: Observations, terms: Terms) -> str:
+    if EP not in family.takes:
+        return f"the {family.title} family"
+    if data.noise and data.problems.groups is not None:
+        return "noise together with groups"
+    if np.count_nonzero(terms.signs[terms.is_random]) > MOST_FOLDED:
+        return f"over {MOST_FOLDED} random coefficients with signs"
+    return ""
+
+
+def _is_fast(method: str | None, obstacle: str, data: Observations) -> bool:
+    """Is it to be EP, given what keeps EP from serving, if anything does?"""
+    if method not in (None, EP, MCMC):
+        raise InputError(f"method must be {EP!r} or {MCMC!r}, not {method!r}.")
+    if method == EP and obstacle:
+        raise InputError(f'method="ep" does not serve {obstacle}. Leave out method= (--method).')
+    is_fast = method != MCMC and not obstacle
+    if data.problems.weights is not None and not is_fast:
+        cause = f"which does not serve {obstacle}" if obstacle else 'and not method="mcmc"'
+        raise InputError(
+            f'Survey weights need method="ep", {cause}. To fit the sample as it is, leave out '
+            "weights= (--column weight=)."
+        )
+    return is_fast
 
 
 def _at_true_decisions(
-    account: Identification, model: Model, chain: Sampler
+    account: Identification, model: Model, hidden: Hidden | None
 ) -> tuple[Identification, list[Finding]]:
     """Noise hides the cones, so the account is that of one draw of the true decisions."""
     data, item_of = account.data, model.law.item_of()
-    assert isinstance(chain.hidden, NearObservations)
+    assert isinstance(hidden, NearObservations)
     assert data.measured is not None
     if off_the_vertices(data):  # then the vertices say nothing about what was chosen
         everything = np.ones(len(item_of), dtype=bool)
         note = Limit("So far from the vertices, no coefficient is identified.")
         return account, [Finding(note, everything, Caveat.UNIDENTIFIED, from_data=False)]
-    walker = chain.hidden.walker
+    walker = hidden.walker
     account = replace(account, data=Observations.of(data.problems, walker.vertex))
     scale, *rest = account.findings(item_of)
     notes = misfits(data.measured, data.programs.names, walker.vertex, walker.sd)
     return account, [scale, *map(Finding, notes), *rest]
-
-
-def _until_converged(
-    run: Run, model: Model, account: Identification, cap: int, most: int, bar: "tqdm[Any]"
-) -> tuple[Draws, Verdict]:
-    """Lengthen the chains until they pass or reach the cap, and give the last check's findings.
-
-    They are thinned whenever they hold more than `most` draws each.
-    """
-    first, cap = min(model.first_check, cap) * model.steps, cap * model.steps
-    run.thin_by(-(-first // most))
-    run.lengthen(first // run.thin, bar)
-    while True:
-        found, verdict = _diagnosed(model, account, _kept(run, None))
-        bar.set_postfix_str(str(verdict.main), refresh=False)
-        # An even total lets thinning keep the spacing regular.
-        total = min(2 * int(GROWTH * run.length / 2), cap // run.thin)
-        if verdict.passed or total <= run.length:
-            return found, verdict
-        run.lengthen(total, bar)
-        if total > most and total % 2 == 0:
-            run.thin_by(2)
-
-
-def _kept(run: Run, draws: int | None) -> Floats:
-    """The rows after the warm-up, and no more than the last `draws` of them."""
-    rows = run.rows()
-    rows = rows[:, int(WARM_UP_SHARE * rows.shape[1]) :]
-    return rows if draws is None else rows[:, -draws:]
-
-
-def _diagnosed(model: Model, account: Identification, kept: Floats) -> tuple[Draws, Verdict]:
-    if model.data.noise == ESTIMATE:
-        found = model.draws(kept[..., :-1]) | {"noise": kept[..., -1]}
-    else:
-        found = model.draws(kept)
-    return found, model.law.verdict(found, account)

@@ -12,19 +12,31 @@ from numpy.typing import ArrayLike
 from siolib.base.arrays import Floats, Seed, interval_ends, read_only
 from siolib.base.errors import InputError, warn
 from siolib.base.fits import Account, Caveat, Finding, Fit, caveats
-from siolib.base.names import counted
+from siolib.base.names import counted, listed
 from siolib.decisions.decisions import Decisions, observations, problems_in
 from siolib.decisions.identification import Leeway
 from siolib.decisions.observations import Observations
-from siolib.families.family import Draws, Law, family_named, with_noise
+from siolib.families.family import Law, Outcome, family_named, with_noise
 from siolib.posterior.fitted import LEANS, Fitted
 from siolib.posterior.forecast import Forecast
 from siolib.posterior.score import log_scores
 from siolib.programs.linear import LinearPrograms
-from siolib.sampling.diagnostics import Verdict, diagnose
+from siolib.sampling.diagnostics import diagnose
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
+
+
+class NamedDraws(dict[str, Floats]):
+    """Says where to find the paper's parameters, in a fit that has none."""
+
+    def __missing__(self, name: str) -> Floats:
+        if name in ("mu", "kappa") and "covariance" in self:
+            raise KeyError(
+                f'{name} belongs to the von Mises-Fisher family, so fit with family="vmf". This '
+                f"Gaussian fit has {listed(list(self), len(self))}."
+            )
+        raise KeyError(name)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -32,16 +44,17 @@ class Posterior(Fit):
     """The posterior of the objective's law, from `fit_posterior` or `load`. Print it to read it.
 
     Attributes:
-        draws: Arrays (chain, draw, ...), in the problem's own sense: "mu" (n) and "kappa", or
-            with covariates "intercept" (n), "feature_coef" (p) and "context_coef" (n, q), which
-            sum to κμ. In the Gaussian family they sum to the mean, beside "covariance" (n, n) and,
-            with groups, "group_effect" (groups, n) and "group_covariance" (n, n). Random
+        draws: Arrays (chain, draw, ...), in the problem's own sense. "intercept" (n),
+            "feature_coef" (p) and "context_coef" (n, q) sum to the mean, beside "covariance" (n, n)
+            and, with groups, "group_effect" (groups, n) and "group_covariance" (n, n). Random
             coefficients add "random_centre" (r), "random_covariance" (r, r) and, with groups,
             "group_coef" (groups, r). There is also "noise" when it was estimated, and "q" (n) and
-            "gamma" (n) with diminishing returns.
+            "gamma" (n) with diminishing returns. Under family="vmf" they are "mu" (n) and "kappa",
+            or with covariates the three that then sum to κμ.
         items: The n names.
         sense: "max" or "min".
-        converged: Is R-hat <= 1.01 and ESS >= 400 for every identified quantity?
+        converged: Is R-hat <= 1.01 and ESS >= 400 for every identified quantity, and did any
+            approximation pass its own checks?
         interrupted: Did Ctrl-C stop the chains? The draws are then those made so far.
         notes: What was assumed, what went wrong and what is not identified.
     """
@@ -57,6 +70,9 @@ class Posterior(Fit):
     _law: Law
     _leeway: Leeway
     _caveats: list[Caveat]
+
+    def __post_init__(self) -> None:
+        object.__setattr__(self, "draws", NamedDraws(self.draws))
 
     @property
     def family(self) -> str:
@@ -226,22 +242,24 @@ def fitted(post: object) -> Fitted:
 def assemble(
     data: Observations,
     law: Law,
-    draws: Draws,
+    outcome: Outcome,
     *,
     about: str,
     findings: list[Finding],
     leeway: Leeway,
     notes: Iterable[str],
-    verdict: Verdict,
-    sweeps: int,
-    advice: str,
-    interrupted: bool = False,
+    is_fixed: bool = False,
 ) -> Posterior:
-    """Warn about what is wrong with finished chains, and wrap them up."""
-    problems: list[str] = []
+    """Warn about what is wrong with a finished fit, and wrap it up. `is_fixed` is of its length."""
+    draws, verdict, interrupted = outcome.draws, outcome.verdict, outcome.interrupted
+    problems, converged = list(outcome.doubts), verdict.passed and not outcome.doubts
+    advice = f"They stopped at the cap of {outcome.cap:,} sweeps; raise max_sweeps (--max-sweeps)."
+    if is_fixed:
+        advice = "Ask for more draws, or leave draws=None to run until they do."
     if interrupted:
+        advice = "Fit again, and let them finish."
         problems.append(
-            f"The fit was interrupted after {sweeps:,} sweeps. It holds the draws made so far, "
+            f"The fit was interrupted after {outcome.how}. It holds the draws made so far, "
             "less the warm-up."
         )
     if not verdict.passed:
@@ -252,21 +270,23 @@ def assemble(
     for problem in problems:
         warn(problem)
 
-    state, chains = "Converged" if verdict.passed else "NOT CONVERGED", len(law.typical(draws))
+    state, chains = "Converged" if converged else "NOT CONVERGED", len(law.typical(draws))
     state = f"INTERRUPTED. {state}" if interrupted else state
     groups = f" by {counted(len(law.axes['group']), 'group')}" if "group" in law.axes else ""
     title = family_named(law.family).title
+    weighted = "" if data.problems.weights is None else "weighted "
+    decisions = counted(int(data.problems.sizes.sum()), f"{weighted}decision")
     heading = (
-        f"{title[0].upper()}{title[1:]} objective from {counted(len(data), 'decision')}{groups}; "
+        f"{title[0].upper()}{title[1:]} objective from {decisions}{groups}; "
         f"{about}.\nEach decision was taken to {law.describe(data.describe())}.\n"
-        f"{state} after {counted(chains, 'chain')} of {sweeps:,} sweeps: {verdict}."
+        f"{state} after {counted(chains, 'chain')} of {outcome.how}: {verdict}."
     )
     marks = caveats(findings, len(law.item_of()))
     return Posterior(
         draws={name: read_only(values.copy()) for name, values in draws.items()},
         items=data.items,
         sense=data.programs.sense,
-        converged=verdict.passed,
+        converged=converged,
         interrupted=interrupted,
         notes=[*problems, *data.notes, *notes, *(finding.note for finding in findings)],
         _heading=heading,

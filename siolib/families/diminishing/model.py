@@ -1,9 +1,8 @@
 """The Gaussian family with diminishing returns, set up for one set of decisions."""
 
 import numpy as np
-from scipy.linalg import null_space
 
-from siolib.base.arrays import Floats, Rng
+from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.errors import InputError
 from siolib.base.fits import Caveat, Finding, Limit
 from siolib.base.names import listed
@@ -11,13 +10,11 @@ from siolib.cones.cone import MOST_FACETS, RANK_TOLERANCE
 from siolib.decisions.identification import Identification
 from siolib.decisions.observations import Observations
 from siolib.families.diminishing.chain import DiminishingChain
-from siolib.families.diminishing.law import WHAT, DiminishingLaw, above_the_floor
-from siolib.families.diminishing.parameters import Faces
+from siolib.families.diminishing.faces import Faces
+from siolib.families.diminishing.law import WHAT, DiminishingLaw
 from siolib.families.family import Draws, Family, Sampler
 from siolib.families.gaussian import model as gaussian
 from siolib.families.gaussian.chain import Exact
-from siolib.families.gaussian.hmc import Cones
-from siolib.families.gaussian.walls import list_walls
 from siolib.families.linear import Terms
 from siolib.programs.polyhedra import linear
 
@@ -26,36 +23,35 @@ NEARLY, FEW_MISSES = 0.01, 5  # the share of a limit that is small change, and a
 
 
 class DiminishingModel(gaussian.GaussianModel):
+    faces: Faces
+
     def __init__(self, data: Observations, unseen: Floats, terms: Terms | None = None) -> None:
         super().__init__(data, unseen, terms)
         self.law = DiminishingLaw(**vars(self.law))
-        self.faces = faces_of(data, self._units)
+        self.faces = Faces.of(data, self.units)
+        self.most_facets = MOST_FACETS
         self._is_linear = np.isinf(data.programs.bounds[0]).all(axis=0)
         self.work, self.width = 3 * self.work, self.width + 4 * len(data.items)
 
     def chain(self, rng: Rng) -> Sampler:
         assert isinstance(self._source, Exact)
+        self.require_listed(self._source.unlisted)
         return DiminishingChain(self.space, self.design, self._source, self.faces, rng)
 
-    def _few_cones(self) -> Cones:
-        return []  # HMC knows only solid ones
-
-    def _exact(self) -> Exact:
-        walls, inside, unlisted = list_walls(self.data, self.space.inward, MOST_FACETS)
-        if unlisted:
+    def require_listed(self, unlisted: Ints) -> None:
+        if len(unlisted):
             raise InputError(
-                f"So many constraints meet at {self.data.programs.names.place(unlisted[0][1][0])} "
+                f"So many constraints meet at {self.data.programs.names.place(unlisted[0])} "
                 f"that its cone has over {MOST_FACETS:,} facets, too many for diminishing returns. "
                 "Drop any constraints that the others imply."
             )
-        return Exact(walls, inside, np.arange(0), None)
 
     def draws(self, rows: Floats) -> Draws:
-        gamma = np.where(self._is_linear, 1.0, rows[..., -len(self._units) :])
+        gamma = np.where(self._is_linear, 1.0, rows[..., -len(self.units) :])
         return super().draws(rows) | {"gamma": gamma}
 
     def _unscaled(self, rows: Floats) -> Draws:
-        n = len(self._units)
+        n = len(self.units)
         return super()._unscaled(rows) | {"q": rows[..., -2 * n : -n] * ~self._is_linear}
 
     def doubts(self, account: Identification) -> list[str]:
@@ -71,7 +67,7 @@ class DiminishingModel(gaussian.GaussianModel):
         if not self.data.is_vertex.all():  # then there are more outcomes than a count of faces
             found = [x for x in found if x.caveat is not Caveat.LEFT_TO_THE_PRIOR]
         items, amounts = np.array(self.data.items), self.faces.amounts * self.faces.moves
-        counts = np.array([np.count_nonzero(np.unique(own)) for own in amounts])
+        counts = np.array([np.count_nonzero(np.unique(own)) for own in amounts.T])
         is_few = (counts < FEW_AMOUNTS) & ~self._is_linear
         is_curve = np.arange(len(item_of)) >= len(item_of) - 2 * len(items)
         if is_few.any():
@@ -108,30 +104,6 @@ def near_misses(data: Observations) -> list[str]:
         "more. If the quantities were rounded, give the step as resolution= (--resolution). If "
         "small change was left over, give the amount spent as the limit."
     ]
-
-
-def typical_amounts(amounts: Floats) -> Floats:
-    """(n,) Each item's mean positive amount. One that has none takes the others' mean."""
-    counts = np.count_nonzero(amounts, axis=1)
-    overall = amounts.sum() / counts.sum() if counts.any() else 1.0
-    return np.where(counts > 0, amounts.sum(axis=1) / np.maximum(counts, 1), overall)
-
-
-def faces_of(data: Observations, units: Floats) -> Faces:
-    (T, n), cones = data.x.shape, data.cones()
-    at_floor = data.located.active[:, -2 * n : -n]
-    amounts = (above_the_floor(data.x, data.programs.bounds[0]) * ~at_floor).T.copy()
-    moves, held = np.zeros((n, T), dtype=bool), []
-    for cone, decisions in cones:
-        face = cone.face
-        free = np.linalg.norm(face, axis=0) > RANK_TOLERANCE
-        moves[:, decisions] = free[:, None]
-        if free.any():
-            held.append((decisions, null_space(face[:, free]).T @ np.eye(n)[free]))
-    rows = np.zeros((T, max((len(own) for _, own in held), default=0), n))
-    for decisions, own in held:
-        rows[decisions, : len(own)] = own
-    return Faces(amounts, moves, rows, np.log([units, typical_amounts(amounts)]))
 
 
 def require_suitable(data: Observations) -> None:

@@ -1,12 +1,15 @@
 """The Gaussian family, set up for one set of decisions, and what they leave open."""
 
 from dataclasses import replace
+from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from siolib.base.arrays import Floats, Ints, Rng, unit
 from siolib.base.errors import InputError
 from siolib.base.fits import Caveat, Finding, Limit
+from siolib.base.limits import MOST_GAUSSIAN_ITEMS
 from siolib.base.names import listed, number_names
 from siolib.cones.packing import pack
 from siolib.cones.solved import SolvedCones, WithinCuts
@@ -15,37 +18,36 @@ from siolib.decisions.observations import Observations
 from siolib.decisions.unseen import fixed_items
 from siolib.families.family import Draws, Family, Law, Model, Sampler, pooled
 from siolib.families.gaussian.chain import Exact, GaussianChain, SolvedChain
-from siolib.families.gaussian.hmc import Cones, HamiltonianChain
 from siolib.families.gaussian.law import GaussianLaw
 from siolib.families.gaussian.parameters import Design, Space, natural_units
-from siolib.families.gaussian.walls import list_walls, simplicial_cones
+from siolib.families.gaussian.walls import FACETS_PER_ITEM, list_walls
 from siolib.families.linear import Predictors, Terms, far_context
 from siolib.programs.problems import group_names
 from siolib.sampling.hidden import NearObservations, Starter, extra_work
 
-MOST_ITEMS = 200
+if TYPE_CHECKING:
+    from siolib.families.diminishing.faces import Faces
+
 MOST_EFFECTS = 200_000  # groups times items
 MOST_RANDOM = 30
-MOST_FOR_HMC = 12  # seen dimensions
-FEW_CONES, DECISIONS_PER_CONE = 12, 40  # HMC factorises each distinct cone at every step
-FIRST_CHECK = 500  # sweeps of HMC, each of which goes far
 
 
 class GaussianModel(Model):
     law: GaussianLaw
     about = "the scale makes its variances average one"
+    faces: "Faces | None" = None  # under diminishing returns
 
     def __init__(self, data: Observations, unseen: Floats, terms: Terms | None = None) -> None:
         self.data, (T, n), terms = data, data.x.shape, terms or Terms.of(data)
         owner, groups, self.ignored = _groups(data, terms)
         has_effects, r = terms.intercepts and bool(groups), int(terms.is_random.sum())
         _require_room(n, len(groups) * has_effects, r)
-        self._units = natural_units(data)
-        self.predictors = predictors = Predictors.of(data, unseen, terms, self._units)
-        self.space = Space.of(predictors.seen, self._units)
+        self.units = natural_units(data)
+        self.predictors = predictors = Predictors.of(data, unseen, terms, self.units)
+        self.space = Space.of(predictors.seen, self.units)
         self.design = Design(predictors, owner, has_effects, data.programs.sign)
         names = data.covariates.features.names, data.covariates.context.names
-        means = predictors.feature_means * self._units[:, None], predictors.context_means
+        means = predictors.feature_means * self.units[:, None], predictors.context_means
         random = {names[0][j]: float(terms.signs[j]) for j in self.design.random}
         self.law = GaussianLaw(unseen, *names, *means, np.empty(0), groups, has_effects, random)
         self.about += terms.describe(names[0])
@@ -53,23 +55,19 @@ class GaussianModel(Model):
         k, size = len(self.space.inward.T), len(self.design.constants)
         self.work = 5000 + int(T * n * (0.8 + (k + size + r * r) / 40 + extra_work(data) / 4))
         self.in_python = not isinstance(data.cones(), SolvedCones)  # a solver stays in this process
-        is_listed = self.in_python and not data.noise
-        self._source = (self._few_cones() or self._exact()) if is_listed else Starter(data)
-        if isinstance(self._source, list):
-            self.work, self.first_check, self.in_python = 4 * self.work, FIRST_CHECK, False
-        if isinstance(self._source, Exact):
-            self.work += len(self._source.unlisted) * n * n // 20
+        self.most_facets = FACETS_PER_ITEM * n
         own = n * has_effects * (n + len(groups)) + r * (r + len(groups))
         self.width = len(self.law.item_of()) + n * n + own
 
     def chain(self, rng: Rng) -> Sampler:
-        if isinstance(self._source, list):
-            return HamiltonianChain(self._source, self.design, rng)
         source = self._source if isinstance(self._source, Exact) else self._source(rng)
         if isinstance(source, WithinCuts):
             return SolvedChain(self.space, self.design, source, rng)
         assert isinstance(source, Exact | NearObservations)
         return GaussianChain(self.space, self.design, source, rng)
+
+    def require_listed(self, unlisted: Ints) -> None:
+        """These decisions' cones have over `most_facets`, which a linear objective can do with."""
 
     def fitted_law(self, draws: Draws) -> Law:
         mean = self.law.typical(draws).mean(axis=(0, 1))
@@ -77,17 +75,13 @@ class GaussianModel(Model):
             mean += self.design.counts @ draws["group_effect"].mean(axis=(0, 1)) / len(self.data)
         return replace(self.law, mean_direction=unit(mean))
 
-    def _few_cones(self) -> Cones:
-        """For HMC, where that is the quicker sampler."""
-        p, k, T = self.design.features.shape
-        count = p + k * len(self.design.constants)
-        if k > MOST_FOR_HMC or count > 5 * MOST_FOR_HMC or count * k * T > 2e7:
-            return []
-        cones = simplicial_cones(self.data, max(FEW_CONES, T // DECISIONS_PER_CONE))
-        return [(facets @ self.space.outward, rows) for facets, rows in cones]
-
-    def _exact(self) -> Exact:
-        walls, inside, unlisted = list_walls(self.data, self.space.inward)
+    @cached_property
+    def _source(self) -> Exact | Starter:
+        """What all chains share."""
+        if self.data.noise or not self.in_python:
+            return Starter(self.data)
+        walls, inside, unlisted = list_walls(self.data, self.space.inward, self.most_facets)
+        self.work += sum(len(own) for _, own in unlisted) * len(self.units) ** 2 // 20
         rows, packed = np.flatnonzero(walls.cone_of < 0), None
         if unlisted:
             cones = ((cone, np.searchsorted(rows, own)) for cone, own in unlisted)
@@ -111,7 +105,7 @@ class GaussianModel(Model):
 
     def _unscaled(self, rows: Floats) -> Draws:
         (found, rest), unseen = self._natural(rows), self.law.unseen
-        project = np.eye(len(self._units)) - unseen.T @ unseen
+        project = np.eye(len(self.units)) - unseen.T @ unseen
         project[fixed_items(unseen)] = 0.0  # exactly
         outward, random = project @ self.space.outward, self.design.random
 
@@ -132,9 +126,9 @@ class GaussianModel(Model):
                 self.data.programs.sign * basis.T
             )
 
-        found["intercept"] = found["intercept"] * self._units @ project.T
+        found["intercept"] = found["intercept"] * self.units @ project.T
         if "context_coef" in found:
-            found["context_coef"] = project * self._units @ found["context_coef"]
+            found["context_coef"] = project * self.units @ found["context_coef"]
         found["covariance"] = covariance(outward)
         if self.law.has_effects:
             between = covariance(outward)
@@ -195,10 +189,10 @@ def _groups(data: Observations, terms: Terms) -> tuple[Ints, tuple[str, ...], tu
 def _require_room(n: int, groups: int, random: int) -> None:
     if random > MOST_RANDOM:
         raise InputError(f"random names {random} features, and the limit is {MOST_RANDOM}.")
-    if n > MOST_ITEMS:
+    if n > MOST_GAUSSIAN_ITEMS:
         raise InputError(
             f"A full covariance of {n:,} items is too large: the Gaussian family takes up to "
-            f"{MOST_ITEMS}. Merge items, or use the vmf family."
+            f'{MOST_GAUSSIAN_ITEMS}. Merge items, or use family="vmf" (--model vmf).'
         )
     if n * groups > MOST_EFFECTS:
         raise InputError(
@@ -214,7 +208,7 @@ FAMILY = Family(
     "correlated.",
     model=GaussianModel,
     restore=GaussianLaw.restore,
-    takes=("noise", "covariates", "groups", "intercepts", "random", "signs"),
+    takes=("noise", "covariates", "groups", "intercepts", "random", "signs", "ep"),
     solves=30_000,
     format_version=1,
 )

@@ -63,15 +63,6 @@ def inverse(matrix: Floats) -> Floats:
     return half.T @ half
 
 
-def side_by_side(blocks: list[Floats]) -> Floats:
-    """Square blocks along a diagonal."""
-    whole, start = np.zeros((sum(map(len, blocks)),) * 2), 0
-    for block in blocks:
-        whole[start : start + len(block), start : start + len(block)] = block
-        start += len(block)
-    return whole
-
-
 @cache
 def lower_half(k: int) -> Bools:
     return np.tri(k, dtype=bool)

@@ -9,7 +9,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg import null_space
 from scipy.sparse import csr_array
 
 from siolib.base.arrays import Floats, Ints, Rng
@@ -20,7 +19,6 @@ from siolib.families.gaussian.normal import (
     lower_half,
     normal,
     root_of,
-    side_by_side,
     solved,
     wishart,
     within_signs,
@@ -50,6 +48,7 @@ def natural_units(data: Observations) -> Floats:
 
     The prior is on c / units, so it makes no difference whether an item is in grams or tonnes.
     A shared equality comes first: under one balance of megawatts, all items have one unit.
+    Without such a row, the unit makes the item's range of quantities, or else of bounds, alike.
     """
     constraints, (T, n) = data.cones().constraints, data.x.shape
     fitting = 1 + ENTRIES_AVERAGED // (1 + constraints.row_count * n)
@@ -64,7 +63,12 @@ def natural_units(data: Observations) -> Floats:
                 sizes = _mean(logs - units, used, 2)
                 units = _mean(logs - sizes[..., None], used, (0, 1))
             return np.exp(units - units.mean())
-    return np.ones(n)
+    lower, upper = (bound[some] for bound in data.programs.bounds)
+    widths = np.where(np.isfinite(upper - lower), upper - lower, 0.0).max(axis=0)
+    spans = np.ptp(data.located.x, axis=0)
+    sizes = np.where(spans > 1e-9 * np.abs(data.located.x).max(axis=0), spans, widths)
+    logs = np.log(np.where(sizes > 0, sizes, 1.0))
+    return np.exp((_mean(logs, sizes > 0, 0) - logs) * (sizes > 0))
 
 
 def _mean(values: Floats, where: np.ndarray, axis: int | tuple[int, int]) -> Floats:
@@ -83,7 +87,7 @@ class Design:
         self.owner, self.group_of = owner, owner if has_effects else owner[:0]
         self.constants = np.ascontiguousarray(predictors.constants.T)  # (1 + q, T)
         self.features = np.einsum("tpn,nk->pkt", predictors.features, predictors.seen, order="C")
-        self.seen, self.unseen = predictors.seen, null_space(predictors.seen.T).T
+        self.seen = predictors.seen
         self.counts = np.bincount(self.group_of)
         self.gram = self.constants @ self.constants.T
         self.cross = np.einsum("ct,pkt->ckp", self.constants, self.features, optimize=True)
@@ -163,10 +167,8 @@ class Parameters:
         self.precision = wishart(
             self.rng, residual @ residual.T + self.scatter, self.freedom + z.shape[1]
         )
-        return self.move_laws()
 
-    def move_laws(self) -> float:
-        """The steps that need no z, since they keep each decision's law but for its scale."""
+        # The remaining steps keep each decision's law, but for its scale.
         if self.tastes:
             random = self.design.random
             self.slopes[random] = self.tastes.move_law(self.slopes[random], self.variances[2])
@@ -178,31 +180,6 @@ class Parameters:
             squares = FREEDOM * MEAN_SCALE**2 + np.vdot(block, block)
             self.variances[j] = squares / self.rng.chisquare(FREEDOM + block.size)
         return self._rescale()
-
-    def populations(self) -> tuple[Floats, Floats, Floats]:
-        """One precision for the n items' noise, the effects and the tastes; each owner's offsets,
-        (owners, m); and the typical variances."""
-        precisions, offsets, sizes = [self._of_all_items()], [], [*self.sizes]
-        if len(self.effects):
-            precisions.append(self.effect_precision)
-            offsets.append(self.effects)
-            sizes.append(self.effect_size)
-        if self.tastes:
-            precisions.append(self.tastes.precision)
-            offsets.append(self.tastes.offsets)
-            sizes.extend(self.tastes.sizes)
-        return side_by_side(precisions), np.hstack(offsets or [np.empty((1, 0))]), np.array(sizes)
-
-    def set_populations(self, covariance: Floats, offsets: Floats, sizes: Floats) -> None:
-        (n, k), seen = self.design.seen.shape, self.design.seen
-        self.precision, self.sizes = inverse(seen.T @ covariance[:n, :n] @ seen), sizes[:n]
-        if len(self.effects):
-            self.effect_precision = inverse(covariance[n : n + k, n : n + k])
-            self.effects, self.effect_size = offsets[:, :k], float(sizes[n])
-        if tastes := self.tastes:
-            r = len(tastes.sizes)
-            tastes.precision = inverse(covariance[-r:, -r:])
-            tastes.offsets, tastes.sizes = offsets[:, -r:], sizes[-r:]
 
     def gain_of_others(self, log_factor: float) -> float:
         """What a subclass's own parameters add to the log prior, if the scale grows so."""
@@ -274,21 +251,10 @@ class Parameters:
         self.effect_size = rng.chisquare(self.freedom * k + 1) / rate
 
     def _move_sizes(self) -> None:
-        count = self.freedom + len(self.design.unseen)
-        draws = self.rng.chisquare(count + 2 * SIZE_SHAPE, len(self.sizes))
-        self.sizes = draws / (self.freedom * self._of_all_items().diagonal() + 2 * SIZE_SHAPE)
-
-    def _of_all_items(self) -> Floats:
-        """The precision to which the sizes are conjugate. Its unseen part is drawn afresh."""
-        seen, unseen = self.design.seen, self.design.unseen
-        precision = seen @ self.precision @ seen.T
-        if len(unseen):
-            white = self.rng.standard_normal((len(seen), self.freedom + len(unseen)))
-            root = white / np.sqrt(self.freedom * self.sizes)[:, None]
-            along = unseen @ root
-            rest = solved(root_of(along @ along.T), along @ root.T)
-            precision += rest.T @ rest
-        return precision
+        seen = self.design.seen
+        draws = self.rng.chisquare(self.freedom * np.sum(seen**2, axis=1) + 2 * SIZE_SHAPE)
+        own = np.sum(seen @ self.precision * seen, axis=1)
+        self.sizes = draws / (self.freedom * own + 2 * SIZE_SHAPE)
 
     def _rescale(self) -> float:
         """A random-walk step of the scale, which only the prior sees."""

@@ -31,26 +31,15 @@ class Walls(NamedTuple):
     rate: Floats
 
 
-def simplicial_cones(data: Observations, most: int) -> list[tuple[Floats, Ints]]:
-    """Each cone's facets and decisions, or none unless the cones are few and simplicial."""
-    cones, found = data.cones(), []
-    for cone, decisions in cones if cones.leads.sum() <= most else ():
-        facets = cone.facets(FACETS_PER_ITEM * cones.n)
-        if facets is None or len(facets) > cone.rank:
-            return []
-        found.append((facets, decisions))
-    return found
-
-
 def list_walls(
-    data: Observations, inward: Floats, most_facets: int = 0
+    data: Observations, inward: Floats, most_facets: int
 ) -> tuple[Walls, Floats, list[tuple[Cone, Ints]]]:
     """The walls, a point (T, n) inside each decision's, and the cones with too many facets."""
     (T, n), k = data.x.shape, inward.shape[1]
     cone_of, inside, unlisted = np.full(T, -1), np.zeros((T, n)), []
     most, rows, rates = 1, [np.empty((0, k))], [(np.arange(0), np.arange(0), np.empty(0))]
     for cone, decisions in (cones := data.cones()):
-        if (facets := cone.walls(most_facets or FACETS_PER_ITEM * n)) is None:
+        if (facets := cone.walls(most_facets)) is None:
             unlisted.append((cone, decisions))
             continue
         one, active = cones.constraints.take(decisions[0]).densified(), cones.active[decisions[0]]

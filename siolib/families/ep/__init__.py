@@ -1,0 +1,1 @@
+"""The Gaussian family's fast method, which integrates the hidden objectives out."""

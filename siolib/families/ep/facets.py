@@ -1,0 +1,57 @@
+"""The facets of the decisions' cones: listed where they are few, and otherwise found as cuts.
+
+A cut is an inequality that the solver supplies when an objective leads to another decision.
+"""
+
+import numpy as np
+from scipy import sparse
+
+from siolib.base.arrays import Bools, Floats, Ints, unit
+from siolib.cones.batch import NOISE
+from siolib.decisions.observations import Observations
+from siolib.discrete.cuts import Oracle
+
+
+class FacetList:
+    """Unit inward normals, in no order. A cone is named by the first decision that has it."""
+
+    def __init__(self, data: Observations, most: int) -> None:
+        """A cone with over `most` facets is open: it starts with none, and gains cuts."""
+        cones = data.cones()
+        self.cone_of, self.is_open = cones.leader, np.zeros(len(data), dtype=bool)
+        self._data, self._oracle = data, cones if isinstance(cones, Oracle) else None
+        none = np.arange(0)
+        parts = [(sparse.csr_array((0, cones.n)), none, none > 0)]
+        for bases in cones.bases(cones.leads & cones.simple):
+            normals, sizes = bases.facets()
+            parts.append((normals, bases.decisions.repeat(sizes), np.zeros(sizes.sum(), bool)))
+        for cone, decisions in cones.each(~cones.simple):
+            if (facets := cone.facets(most)) is None:
+                self.is_open[decisions] = True
+                continue
+            face = facets[:0] if cone.is_solid else cone.face
+            is_equality = np.arange(len(face) + len(facets)) < len(face)
+            cone_names = np.full(len(is_equality), decisions[0])
+            parts.append((_sparse(np.vstack([face, facets])), cone_names, is_equality))
+        normals, cone_names, is_equality = zip(*parts, strict=True)
+        self.normals = sparse.vstack(normals, format="csr")
+        self.cone: Ints = np.concatenate(cone_names)
+        self.is_equality: Bools = np.concatenate(is_equality)
+
+    def cut(self, rows: Ints, gains: Floats) -> float:
+        """Add a facet for each of these gains that leads to another decision. Returns their share."""
+        oracle = self._oracle = self._oracle or Oracle(self._data.programs, self._data.located)
+        beaten, cuts = oracle.cuts(rows, unit(gains))
+        rows = rows[beaten]
+        cuts = oracle.facets(rows, oracle.inside[rows], unit(gains[beaten]), cuts)
+        # Equal cuts have equal products with a vector of unrelated numbers, and others do not.
+        probe = np.random.default_rng(0).random(gains.shape[1])
+        _, new = np.unique(self.cone_of[rows] + 1j * (cuts @ probe).round(9), return_index=True)
+        self.normals = sparse.vstack([self.normals, _sparse(cuts[new])], format="csr")
+        self.cone = np.append(self.cone, self.cone_of[rows[new]])
+        self.is_equality = np.append(self.is_equality, np.zeros(len(new), bool))
+        return len(beaten) / len(gains)
+
+
+def _sparse(normals: Floats) -> sparse.csr_array:
+    return sparse.csr_array(normals * (np.abs(normals) > 10 * NOISE))

@@ -1,0 +1,83 @@
+"""Hamiltonian Monte Carlo (HMC) on EP's likelihood, for a posterior that is far from normal.
+
+All chains move in step, so one evaluation serves them all, and they share what the warm-up learns.
+"""
+
+import math
+
+import numpy as np
+
+from siolib.base.arrays import Floats, Rng
+from siolib.families.ep.laplace import Laplace
+from siolib.families.ep.target import Target
+
+WINDOWS = 10, 20, 40, 60  # of the warm-up, after each of which the metric is made afresh
+SETTLING = 20  # trajectories after the last
+WARM_UP = sum(WINDOWS) + SETTLING
+ACCEPTANCE = 0.8
+MOST_LEAPFROGS = 100
+
+
+class Hamiltonian:
+    def __init__(self, rng: Rng, target: Target, normal: Laplace, chains: int) -> None:
+        self.rng, self.target, self.root = rng, target, normal.root
+        d = len(normal.mode)
+        self.theta = normal.mode + 0.3 * rng.standard_normal((chains, d)) @ self.root
+        self.logp, self.gradient, _ = target.density(self.theta)
+        self.step, self.length = d**-0.25 / 2, 2.0
+
+    def warm_up(self) -> None:
+        for window in WINDOWS:
+            thetas, gradients = [], []
+            for turn in range(window):
+                self._adapt(turn)
+                thetas.append(self.theta)
+                gradients.append(self.gradient)
+            self._reshape(np.vstack(thetas), np.vstack(gradients))
+        for turn in range(10, 10 + SETTLING):
+            self._adapt(turn)
+
+    def draws(self, count: int) -> Floats:
+        """(chains, count, d)"""
+        found = []
+        for _ in range(count):
+            self._move()
+            found.append(self.theta)
+        return np.stack(found, axis=1)
+
+    def _adapt(self, turn: int) -> None:
+        self.step *= math.exp((self._move() - ACCEPTANCE) * 1.5 / (turn + 2) ** 0.6)
+
+    def _move(self) -> float:
+        """One trajectory of each chain. Returns the mean chance of acceptance."""
+        rng, root = self.rng, self.root
+        leapfrogs = min(math.ceil(self.length * rng.uniform(0.5, 1.2) / self.step), MOST_LEAPFROGS)
+        # Now and then a short step, without which a chain would stick where the posterior narrows.
+        step = self.step * rng.uniform(0.4, 1.3, (len(self.theta), 1))
+        theta, gradient, momentum = self.theta, self.gradient, rng.standard_normal(self.theta.shape)
+        energy = np.sum(momentum**2, axis=1) / 2 - self.logp
+        for _ in range(leapfrogs):
+            momentum = momentum + step / 2 * gradient @ root.T
+            theta = theta + step * momentum @ root
+            logp, gradient, _ = self.target.density(theta)
+            momentum = momentum + step / 2 * gradient @ root.T
+        chances = np.exp(np.minimum(energy + logp - np.sum(momentum**2, axis=1) / 2, 0.0))
+        is_kept = rng.random(len(theta)) < chances
+        self.logp = np.where(is_kept, logp, self.logp)
+        self.theta = np.where(is_kept[:, None], theta, self.theta)
+        self.gradient = np.where(is_kept[:, None], gradient, self.gradient)
+        return float(chances.mean())
+
+    def _reshape(self, thetas: Floats, gradients: Floats) -> None:
+        """To the metric under which the draws and their gradients scatter alike."""
+        d = len(self.root)
+        white = np.linalg.solve(self.root.T, (thetas - thetas.mean(axis=0)).T)
+        pulls = self.root @ (gradients - gradients.mean(axis=0)).T
+        weight = 5 + d / 2  # of the old metric, in draws
+        spread, stiffness = (
+            (x @ x.T + weight * np.eye(d)) / (len(thetas) + weight) for x in (white, pulls)
+        )
+        lower = np.linalg.cholesky(spread)
+        sizes, axes = np.linalg.eigh(lower.T @ stiffness @ lower)
+        self.root = (lower @ axes * sizes**-0.25).T @ self.root
+        self.length = 2 * np.quantile(sizes, 0.9) ** 0.25

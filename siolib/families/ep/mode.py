@@ -1,0 +1,70 @@
+"""The search for the posterior's mode, which also finds the cuts of open cones."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+
+import numpy as np
+from scipy.optimize import minimize
+
+from siolib.base.arrays import Floats, Rng
+from siolib.families.ep.laplace import rough_root
+from siolib.families.ep.parameters import Parameters
+from siolib.families.ep.sample import Sample
+from siolib.families.ep.target import Target
+
+SEARCHES = 4, 12, 30, 60, 120, 240  # steps, after each of which the curvature is measured afresh
+FLAT = 0.03  # a gradient, in white coordinates, at which the search ends
+MOST_ROUNDS = 40  # of cuts
+FIRST_VISITS, MOST_VISITS = 4, 64  # objectives that each open cone tries in a round
+SMALL_LEAK, MOST_LEAK = 0.15, 0.6  # times √T, which is about the bias in standard deviations
+
+
+def search(
+    rng: Rng, sample: Sample, executor: Executor, report: Callable[[int], object]
+) -> tuple[Target, Floats, list[str]]:
+    """The target, its mode, and any doubt."""
+    parameters = Parameters(sample.model)
+    target, theta, doubts = Target(sample, parameters, executor, report), parameters.start, []
+    if sample.facets.is_open.any():
+        theta, leak = _with_cuts(rng, target, theta)
+        if leak > MOST_LEAK:
+            doubts.append(
+                "The fit has not converged: the solver kept finding new facets of the decisions' "
+                'cones, so the estimates may be biased. method="mcmc" needs no list of them.'
+            )
+    return target, find_mode(target, theta, SEARCHES), doubts
+
+
+def find_mode(target: Target, theta: Floats, searches: tuple[int, ...]) -> Floats:
+    """By L-BFGS, in coordinates that the scores' outer product makes white."""
+
+    def objective(z: Floats) -> tuple[float, Floats]:
+        logp, gradient, _ = target.density((theta + z @ root)[None])
+        return min(-logp[0], 1e15), -root @ gradient[0]
+
+    for steps in searches:
+        root = rough_root(target, theta)
+        options = {"maxiter": steps, "gtol": FLAT, "ftol": 0.0, "maxcor": 30, "maxls": 8}
+        found = minimize(objective, 0 * theta, jac=True, method="L-BFGS-B", options=options)
+        theta = theta + found.x @ root
+        if np.linalg.norm(found.x) < 0.2 or np.abs(found.jac).max() < FLAT:
+            break
+    return theta
+
+
+def _with_cuts(rng: Rng, target: Target, theta: Floats) -> tuple[Floats, float]:
+    """Draw objectives within the cuts so far, and add a cut for each that the solver refuses.
+
+    The *leak* is the share refused. Returns θ near the mode, and the last leak times √T.
+    """
+    sample, visits = target.sample, FIRST_VISITS
+    size = np.sqrt(sample.model.data.problems.sizes @ sample.facets.is_open)
+    for turn in range(MOST_ROUNDS):
+        leak = sample.facets.cut(*target.objectives(rng, theta, visits))
+        target.divide()
+        if visits == MOST_VISITS and leak * size < SMALL_LEAK:
+            break
+        if turn % 2 or leak < 0.1:
+            theta = find_mode(target, theta, SEARCHES[:1] if leak > 0.1 else SEARCHES[1:2])
+        visits = int(np.clip(2 / (leak + 1e-9), visits, min(2 * visits, MOST_VISITS)))
+    return theta, leak * size
