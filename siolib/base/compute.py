@@ -44,6 +44,11 @@ def compiled_for_sums(function: Function) -> Function:
     return _jit(function, _nrt=False, fastmath={"reassoc", "contract", "nsz"})
 
 
+def compiled_into_callers(function: Function) -> Function:
+    """`compiled_for_sums` for a step of an inner loop, whose many arrays are slow to pass."""
+    return _jit(function, _nrt=False, fastmath={"reassoc", "contract", "nsz"}, forceinline=True)
+
+
 def compiled_without_nan(function: Function) -> Function:
     """`compiled_for_sums` for numbers that are never NaN, so that maxima need not wait either."""
     return _jit(function, _nrt=False, fastmath={"reassoc", "contract", "nsz", "nnan"})

@@ -242,8 +242,12 @@ class Model(ABC):
     def draws(self, rows: Floats) -> Draws:
         """The parameters (chain, draw, ...) by name, and in the problem's own sense."""
 
+    @property
+    def estimates_noise(self) -> bool:
+        return self.data.noise == ESTIMATE
+
     def diagnosed(self, account: Identification, rows: Floats) -> tuple[Draws, Verdict]:
-        if self.data.noise == ESTIMATE:
+        if self.estimates_noise:
             found = self.draws(rows[..., :-1]) | {"noise": rows[..., -1]}
         else:
             found = self.draws(rows)

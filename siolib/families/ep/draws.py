@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from siolib.base.arrays import Floats, Rng
-from siolib.decisions.noise import ESTIMATE
 from siolib.families.ep.gibbs import times
 from siolib.families.ep.hmc import Hamiltonian
 from siolib.families.ep.laplace import Laplace
@@ -54,7 +53,7 @@ class Drawer:
         else:
             steps = self.skew + self.rng.standard_normal((self.chains * size, len(mode))) @ root
         steps = steps if self.stretch is None else steps @ self.stretch
-        steps = self.target.parameters.without_scale(steps + self.correction)
+        steps = steps + self.correction
 
         own = np.empty((len(steps), 0, self.target.batches[0].folds.shape[1]))
         if self.target.sample.model.law.groups:
@@ -82,6 +81,6 @@ class Drawer:
         parts += [triangle(effects, r), tastes]
         if model.faces:
             parts.append(model.faces.values(others))
-        if model.data.noise == ESTIMATE:
+        if model.estimates_noise:
             parts.append(model.data.noise_sd * np.exp(others))
         return np.hstack([part.reshape(count, part.size // count) for part in parts])

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.sparse import csr_array
 
 from siolib.base.arrays import Floats, Ints, Rng
-from siolib.base.compute import compiled_for_sums
+from siolib.base.compute import compiled_for_sums, compiled_into_callers
 from siolib.families.ep.propagation import EXACT, Cases, Moments, Normal, propagate
 from siolib.sampling.truncated_normal import censored, normal_between
 
@@ -167,7 +167,7 @@ def _run(
                 u[i] = proposal[i]
 
 
-@compiled_for_sums
+@compiled_into_callers
 def _sweep(
     rng: Rng, objectives: Objectives, t: int, first: int, stop: int, noise: Floats, share: float
 ) -> None:

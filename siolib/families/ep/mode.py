@@ -32,7 +32,10 @@ def search(
                 "The fit has not converged: the solver kept finding new facets of the decisions' "
                 'cones, so the estimates may be biased. method="mcmc" needs no list of them.'
             )
-    return target, find_mode(target, theta, SEARCHES), doubts
+    theta = find_mode(target, theta, SEARCHES[:2])
+    root = rough_root(target, theta)
+    theta = parameters.straighten(theta, root.T @ root)
+    return target, find_mode(target, theta, SEARCHES[2:]), doubts
 
 
 def find_mode(target: Target, theta: Floats, searches: tuple[int, ...]) -> Floats:

@@ -14,7 +14,6 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from siolib.base.arrays import Bools, Floats
-from siolib.decisions.noise import ESTIMATE
 from siolib.families.diminishing.faces import PRIOR_SD
 from siolib.families.gaussian.model import GaussianModel
 from siolib.families.gaussian.normal import freedom
@@ -23,8 +22,8 @@ from siolib.families.gaussian.tastes import GROUP_SCALE
 from siolib.families.linear import FREEDOM
 
 MOST_CORRELATED = 30  # dimensions, beyond which a covariance is diagonal but for a few factors
+DAMP = 1.0
 FARTHEST = 12.0  # that any log may go
-FOLLOW = 0.0
 
 
 class Values(NamedTuple):
@@ -76,121 +75,142 @@ class Point(NamedTuple):
     values: Values
     slopes: Floats  # of each coefficient in its own coordinate
     root: Floats
-    lengths: Floats  # of its rows before they were scaled
+    sds: Floats  # the lengths of its rows
+    lengths: Floats  # the same before they were scaled
     inner: Floats  # root @ rootᵀ
 
 
 class Parameters:
-    """θ holds the free coefficients, the log sds, the root's free entries, and then the others."""
+    """θ holds the free coefficients, the log sds, the others, and then the root's free entries."""
 
     def __init__(self, model: GaussianModel, factors: Bools | None = None) -> None:
         """`factors` (n, ·) are the noise's free loadings, where its covariance is not full."""
-        # Their prior precisions. That of the noise's sd is flat in its log.
-        others = np.zeros(int(model.data.noise == ESTIMATE))
-        if model.faces:
-            others = np.full(model.faces.centres.size, PRIOR_SD**-2)
-        design, predictors = model.design, model.predictors
         blocks = blocks_of(model, factors)
         basis, axes, pools, powers, rates, df, is_free = zip(*blocks, strict=True)
         self.basis, self._axes, self._pools = (block_diag(*x) for x in (basis, axes, pools))
         self._powers, self._rates, self._df = map(np.concatenate, (powers, rates, df))
-        self._is_free, self._others = block_diag(*is_free).astype(bool), others
-        self._identity = np.eye(*self._is_free.shape)
         self._term_df = np.concatenate([block.df[:1] * len(block.powers) for block in blocks])
+        self._is_free = block_diag(*is_free).astype(bool)
+        self._identity = np.eye(*self._is_free.shape)
 
-        p, k, _ = design.features.shape
-        size, q = len(self._df), len(design.constants) - 1
-        kinds = np.repeat([0, 1, 2], [k, q * k, p])
-        self.is_used = np.append(np.ones((1 + q) * k, bool), np.isfinite(predictors.feature_scales))
-        self.is_used[:k] = predictors.terms.intercepts
-        self._kinds = 1.0 * (kinds[self.is_used, None] == np.arange(3))
-        self._signs = np.append(np.zeros((1 + q) * k), design.signs)[self.is_used]
-        count, noise = len(self._signs), len(blocks[-1].df)
-        self._units = np.zeros((size, len(kinds)))
-        self._units[-noise:] = 1 / noise
-        if noise == k:
-            self._units[-noise:, : (1 + q) * k] += FOLLOW * np.tile(np.eye(k) - 1 / k, 1 + q)
-        self._units = self._units[:, self.is_used]
+        p, k, _ = model.design.features.shape
+        kinds = np.repeat([0, 1, 2], [k, k * (len(model.design.constants) - 1), p])
+        self._is_used = (kinds > 0) | model.predictors.terms.intercepts
+        self._is_used[kinds == 2] = np.isfinite(model.predictors.feature_scales)
+        self._kinds = 1.0 * (kinds[self._is_used, None] == np.arange(3))
+        self._signs = np.append(np.zeros(len(kinds) - p), model.design.signs)[self._is_used]
 
+        # The prior on the noise's sd is flat in its log.
+        curves = 2 * len(model.units) if model.faces else 0
+        self._precisions = np.append(np.full(curves, PRIOR_SD**-2), [0.0] * model.estimates_noise)
         entries = self._df[np.nonzero(self._is_free)[0]]
-        self._ends = np.cumsum([count, size, len(entries)])
+        sizes = len(self._signs), len(self._df), len(self._precisions), len(entries)
+        a, b, c, d = self._ends = np.cumsum(sizes)
         # Roughly, which is enough to precondition a search.
-        self.prior_precision = np.concatenate(
-            [np.full(count, 0.5), np.full(size, 1.0), entries, np.maximum(others, 1.0)]
-        )
-        self.start = np.zeros(len(self.prior_precision))
-        self.start[count : count + size - noise] = -0.5
-        self.scale = np.zeros(len(self.start))  # the direction in which it alone changes
-        self.scale[count : count + size] = 1.0
-        self.scale[self._ends[-1] :][: len(others) // 2] = 1.0  # q, but not γ or a noise's sd
+        self.prior_precision = np.concatenate([np.full(a, 0.5), np.ones(c - a), entries])
+
+        self.scale = np.zeros(d)  # the direction in which it alone changes
+        self.scale[a : b + curves // 2] = 1.0
+        self._gauge = np.zeros(d)  # θ's log scale is θ @ gauge
+        self._gauge[b - len(blocks[-1].df) : b] = 1 / len(blocks[-1].df)
+        self._scales = np.arange(-5, 2, 0.5 / len(model.units) ** 0.5)
+        self._follows = np.zeros((c - a, a))
+        self.start = np.zeros(d)
+        self.start[a : b - len(blocks[-1].df)] = -0.5
 
     def at(self, theta: Floats) -> Point:
-        a, b, c = self._ends
-        own, logs, entries, others = theta[:, :a], theta[:, a:b], theta[:, b:c], theta[:, c:]
-        is_signed = self._signs != 0
-        slopes = np.exp(logs @ self._units + own * is_signed) * np.where(is_signed, self._signs, 1)
-        coefficients = np.zeros((len(theta), len(self.is_used)))
-        coefficients[:, self.is_used] = slopes * np.where(is_signed, 1.0, own)
+        a, b, c, _ = self._ends
+        theta, is_signed = self.without_scale(theta), self._signs != 0
+        slopes = np.exp(theta[:, a:c] @ self._follows + theta[:, :a] * is_signed)
+        slopes *= np.where(is_signed, self._signs, 1)
+        coefficients = np.zeros((len(theta), len(self._is_used)))
+        coefficients[:, self._is_used] = slopes * np.where(is_signed, 1.0, theta[:, :a])
 
         root = np.repeat(self._identity[None], len(theta), axis=0)
-        root[:, self._is_free] = entries
-        lengths = np.sqrt(np.sum(root**2, axis=2, keepdims=True))
-        root *= np.exp(logs)[..., None] / lengths
+        root[:, self._is_free] = theta[:, c:]
+        lengths = np.sqrt(np.einsum("bij,bij->bi", root, root))[..., None]
+        sds = np.exp(theta[:, a:b, None])
+        root *= sds / lengths
         inner = root @ root.mT
-        values = Values(coefficients, self.basis @ inner @ self.basis.T, others)
-        return Point(values, slopes, root, lengths, inner)
+        values = Values(coefficients, self.basis @ inner @ self.basis.T, theta[:, b:c])
+        return Point(values, slopes, root, sds, lengths, inner)
 
-    def without_scale(self, steps: Floats) -> Floats:
-        return steps - np.outer(steps @ self.scale, self.scale / self.scale.sum())
+    def without_scale(self, theta: Floats) -> Floats:
+        return theta - (theta @ self._gauge)[:, None] * self.scale
+
+    def straighten(self, theta: Floats, covariance: Floats) -> Floats:
+        """Measure each coefficient in units of the powers of the sds, q and γ that it follows
+        under this covariance. A curved ridge is then straight. Returns θ in those units."""
+        a, _, c, _ = self._ends
+        theta = self.without_scale(theta[None])[0]
+        covariance = self.without_scale(self.without_scale(covariance).T)
+        slopes = np.linalg.lstsq(covariance[a:c, a:c], covariance[a:c, :a], rcond=1e-10)[0]
+        own, variances = theta[:a] * (self._signs == 0), covariance.diagonal()[:a]
+        follows = DAMP * slopes * own / (own**2 + 4 * variances)
+        self._follows = self._follows + follows
+        theta[:a] *= np.exp(-theta[a:c] @ follows)
+        return theta
 
     def is_sound(self, theta: Floats) -> Bools:
-        """Is the covariance far enough from singular, and all else from overflow, to compute with?"""
+        """Is the covariance far enough from singular, and all else from overflow?"""
         with np.errstate(all="ignore"):
             point = self.at(theta)
-            sds = np.sqrt(np.diagonal(point.inner, axis1=1, axis2=2))
-            sizes = np.hstack([np.log(sds), np.log(np.abs(point.slopes)), point.values.others])
-            is_sound = np.abs(sizes).max(axis=1) < FARTHEST
-            correlations = (point.inner / sds[:, None] / sds[..., None])[is_sound]
+            sizes = np.log(np.abs(np.hstack([point.sds[..., 0], point.slopes])))
+            is_sound = np.abs(np.hstack([sizes, point.values.others])).max(axis=1) < FARTHEST
+            correlations = (point.inner / point.sds / point.sds.mT)[is_sound]
         is_sound[is_sound] = np.linalg.eigvalsh(correlations)[:, 0] > 1e-8
         return is_sound
 
     def likelihood_gradient(self, point: Point, gradient: Values) -> Floats:
-        """In θ. It is 0 along the scale, where EP's small errors would add up."""
         inner = self.basis.T @ gradient.covariance @ self.basis
-        return self.without_scale(self._chain_rule(point, gradient._replace(covariance=inner)))
+        return self._chain_rule(point, gradient._replace(covariance=inner))
 
     def log_prior(self, theta: Floats) -> tuple[Floats, Floats]:
-        """With its gradient in θ. These coordinates add no Jacobian to a covariance's prior."""
-        point = self.at(theta)
-        used, others = point.values.coefficients[:, self.is_used], point.values.others
-        counts = FREEDOM + self._kinds.sum(axis=0)
-        squares = FREEDOM * MEAN_SCALE**2 + used**2 @ self._kinds
-        total = np.log(np.abs(point.slopes)).sum(axis=1) - np.log(squares) @ counts / 2
-        by_coefficient = np.zeros(point.values.coefficients.shape)
-        by_coefficient[:, self.is_used] = -used * ((counts / squares) @ self._kinds.T)
+        """With its gradient in θ. These coordinates add no Jacobian to a covariance's prior.
 
+        The scale is summed out over a grid. θ's own, which changes nothing, is standard normal.
+        """
+        point, (a, b, c, _) = self.at(theta), self._ends
+        used = point.values.coefficients[:, self._is_used]
         precision = np.linalg.inv(point.inner)
         pulls = self._axes @ precision
-        terms = self._term_df * (np.sum(pulls * self._axes, axis=2) @ self._pools.T) + self._rates
         pivots = np.diagonal(np.linalg.cholesky(point.inner), axis1=1, axis2=2)
-        total -= np.log(pivots) @ self._df + np.log(terms) @ self._powers
-        weights = (self._powers * self._term_df / terms) @ self._pools
-        by_inner = pulls.mT * weights[:, None] @ pulls - precision * self._df / 2
 
-        gradient = Values(by_coefficient, by_inner, -self._others * others)
-        found, (a, b, _) = self._chain_rule(point, gradient), self._ends
-        found[:, :a] += self._signs != 0
-        found[:, a:b] += self._units.sum(axis=1)
-        return total - others**2 @ self._others / 2, found
+        # From here on, the second axis is the grid's.
+        scales, counts = self._scales[:, None], FREEDOM + self._kinds.sum(axis=0)
+        growth = np.exp(2 * scales)
+        squares = FREEDOM * MEAN_SCALE**2 + growth * (used**2 @ self._kinds)[:, None]
+        terms = np.einsum("bij,ij->bi", pulls, self._axes) @ self._pools.T * self._term_df
+        terms = terms[:, None] / growth + self._rates
+        others = point.values.others[:, None] + scales * self.scale[b:c]
+        logs = (a - self._df.sum()) * self._scales - others**2 @ self._precisions / 2
+        logs -= np.log(squares) @ counts / 2 + np.log(terms) @ self._powers
+        total = np.logaddexp.reduce(logs, axis=1)
+        chances = np.exp(logs - total[:, None])[:, None]
 
-    def _chain_rule(self, point: Point, gradient: Values) -> Floats:
-        """From a gradient in the coefficients, the inner covariance and the others."""
-        by_coefficient = gradient.coefficients[:, self.is_used]
+        by_coefficient = np.zeros(point.values.coefficients.shape)
+        by_kind = (chances @ (growth / squares))[:, 0] * counts
+        by_coefficient[:, self._is_used] = -used * (by_kind @ self._kinds.T)
+        weights = chances @ (1 / growth / terms) * self._powers * self._term_df @ self._pools
+        by_inner = pulls.mT * weights @ pulls - precision * self._df / 2
+        by_other = -self._precisions * (chances @ others)[:, 0]
+        gradient = self._chain_rule(point, Values(by_coefficient, by_inner, by_other), jacobian=1)
+
+        own = theta @ self._gauge
+        total += np.log(np.abs(point.slopes)).sum(axis=1) - np.log(pivots) @ self._df - own**2 / 2
+        return total, gradient - own[:, None] * self._gauge
+
+    def _chain_rule(self, point: Point, gradient: Values, jacobian: float = 0) -> Floats:
+        """To θ, from the coefficients, the inner covariance and the others.
+
+        `jacobian` is 1 to add the gradient of the coefficients' own.
+        """
+        by_coefficient = gradient.coefficients[:, self._is_used]
+        by_own = by_coefficient * point.slopes + jacobian * (self._signs != 0)
         by_root = 2 * gradient.covariance @ point.root
-        by_log = np.sum(by_root * point.root, axis=2, keepdims=True)
-        sds = np.sqrt(np.diagonal(point.inner, axis1=1, axis2=2))[..., None]
-        by_entry = (by_root * sds - by_log * point.root / sds) / point.lengths
-        used = point.values.coefficients[:, self.is_used]
-        by_log = by_log[..., 0] + (by_coefficient * used) @ self._units.T
-        parts = by_coefficient * point.slopes, by_log, by_entry[:, self._is_free], gradient.others
-        return np.concatenate(parts, axis=1)
+        by_sd = np.einsum("bij,bij->bi", by_root, np.broadcast_to(point.root, by_root.shape))
+        by_entry = (by_root * point.sds - by_sd[..., None] * point.root / point.sds) / point.lengths
+        by_unit = by_coefficient * point.values.coefficients[:, self._is_used] + jacobian
+        by_log = np.hstack([by_sd, gradient.others]) + by_unit @ self._follows.T
+        found = np.hstack([by_own, by_log, by_entry[:, self._is_free]])
+        return found - (found @ self.scale)[:, None] * self._gauge

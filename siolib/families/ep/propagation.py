@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from siolib.base.arrays import Bools, Floats, Ints
-from siolib.base.compute import compiled_for_sums
+from siolib.base.compute import compiled_for_sums, compiled_into_callers
 from siolib.cones.facets import SparseRows
 from siolib.sampling.truncated_normal import LOG_ROOT_2_PI, tail
 
@@ -115,7 +115,7 @@ def _propagate(
             )
 
 
-@compiled_for_sums
+@compiled_into_callers
 def _refit(
     facets: SparseRows,
     j: int,
@@ -151,7 +151,7 @@ def _refit(
     return log_mass - old_mass, change
 
 
-@compiled_for_sums
+@compiled_into_callers
 def _enter(
     cases: Cases,
     t: int,
@@ -198,7 +198,7 @@ def _enter(
             cov[i, j] = cov[j, i] = total
 
 
-@compiled_for_sums
+@compiled_into_callers
 def _along(
     facets: SparseRows, j: int, mean: Floats, cov: Floats, column: Floats
 ) -> tuple[float, float]:
@@ -216,7 +216,7 @@ def _along(
     return centre, variance
 
 
-@compiled_for_sums
+@compiled_into_callers
 def _update(
     mean: Floats, cov: Floats, column: Floats, first: int, step: float, shrinkage: float
 ) -> None:
@@ -228,7 +228,7 @@ def _update(
             cov[i, j] -= factor * column[j]
 
 
-@compiled_for_sums
+@compiled_into_callers
 def _write(
     mean: Floats,
     cov: Floats,

@@ -28,7 +28,7 @@ from siolib.families.linear import FREEDOM, Predictors
 
 PROGRAMS_AVERAGED, ENTRIES_AVERAGED = 2000, 10_000_000
 MEAN_SCALE = 2.0  # of the Student prior on each block of coefficients
-SIZE_SHAPE = 0.4  # of the gamma prior on each item's typical variance: they may differ widely
+SIZE_SHAPE = 1.0  # of the gamma prior on each item's typical variance, which keeps it off 0
 
 
 class Space(NamedTuple):
