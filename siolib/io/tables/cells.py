@@ -104,6 +104,25 @@ def name(cell: Any) -> str:
     return " ".join(unicodedata.normalize("NFC", cell).replace("\u200b", "").split())
 
 
+def labels(column: NDArray[Any]) -> NDArray[Any]:
+    codes, distinct = pd.factorize(column.astype(object), use_na_sentinel=False)
+    return np.array([name(cell) for cell in distinct], dtype=object)[codes]
+
+
+def is_numeric(texts: NDArray[Any]) -> bool:
+    """Most of the filled cells decide, so that one bad cell is refused and loses no column."""
+    filled = pd.Series(texts[~np.isin(texts, ("", "NA"))]).value_counts()
+    is_number = [any(number(x, mark) is not None for mark in ".,") for x in filled.index]
+    return bool(2 * filled.to_numpy()[is_number].sum() > filled.sum())
+
+
+def is_number_for_each(column: NDArray[Any], decisions: NDArray[Any]) -> bool:
+    """Does the column hold one number in each decision, blanks aside?"""
+    texts = labels(column)
+    filled = pd.Series(texts).mask(lambda own: own.str.casefold().isin(MISSING))
+    return filled.groupby(decisions).nunique().max() == 1 and is_numeric(texts)
+
+
 def id_key(label: str) -> str:
     """As `name_key`, and '007' is '7' and '1E3' is '1000', as a spreadsheet would have them."""
     key = name_key(label)

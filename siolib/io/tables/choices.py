@@ -17,7 +17,7 @@ from siolib.base.arrays import Bools, first
 from siolib.base.errors import InputError
 from siolib.base.names import folded, listed, matches, name_key, number_names
 from siolib.io.tables import cells
-from siolib.io.tables.columns import AVAILABLE, CHOICE, RENAME_HINT, Roles, is_role
+from siolib.io.tables.columns import AVAILABLE, CHOICE, RENAME_HINT, TALLIES, Roles, is_role
 from siolib.io.tables.sheets import Sheet
 
 Items = Mapping[Any, str] | Iterable[str]
@@ -73,12 +73,17 @@ def as_long(sheet: Sheet, roles: Roles, items: Items | None) -> Sheet:
         f"{listed(attributes, 12)}. An attribute is 0 for an item that has no column for it."
     )
     rest = [name for k, name in spare.items() if k not in used and name in ignored]
-    return _sheet(sheet, long, rest)._replace(lines=sheet.lines.repeat(n))
+    return _sheet(sheet, long, rest, n)
 
 
-def _sheet(sheet: Sheet, columns: dict[str, NDArray[Any]], ignored: list[str]) -> Sheet:
-    unread = [np.empty(0)] * len(ignored)
-    return sheet._replace(header=[*columns, *ignored], columns=[*columns.values(), *unread])
+def _sheet(sheet: Sheet, columns: dict[str, NDArray[Any]], ignored: list[str], n: int) -> Sheet:
+    """With n rows for each of the sheet's. Of the ignored columns only tallies may yet be read."""
+    unread = [sheet.column(name).repeat(n if folded(name) in TALLIES else 0) for name in ignored]
+    return sheet._replace(
+        header=[*columns, *ignored],
+        columns=[*columns.values(), *unread],
+        lines=sheet.lines.repeat(n),
+    )
 
 
 def _role(attribute: str, are_choices: bool) -> str:
@@ -86,11 +91,6 @@ def _role(attribute: str, are_choices: bool) -> str:
         return "quantity" if attribute in TAKEN else AVAILABLE[0]
     is_standard = is_role(attribute) and not (are_choices and attribute == "price")
     return attribute if is_standard else f"feature_{attribute}"
-
-
-def _labels(column: NDArray[Any]) -> NDArray[Any]:
-    codes, distinct = pd.factorize(column.astype(object), use_na_sentinel=False)
-    return np.array([cells.name(cell) for cell in distinct], dtype=object)[codes]
 
 
 def _items(
@@ -103,7 +103,7 @@ def _items(
     names = [str(name) for name in items.values()] if isinstance(items, Mapping) else codes
     if choice is None:
         return names, [names, codes], None
-    written = _labels(sheet.columns[choice])
+    written = cells.labels(sheet.columns[choice])
     blank: Bools = np.isin(written, ("", "NA")) | list(map(cells.is_placeholder, written))
     if blank.any():
         line = f"{sheet.line_word} {sheet.lines[first(blank)]}"
@@ -183,36 +183,33 @@ def _with_the_unchosen(
     return items, _attributes(columns, items)
 
 
-def _is_numeric(texts: NDArray[Any]) -> bool:
-    """Most of the filled cells decide, so that one bad cell is refused and loses no column."""
-    filled = pd.Series(texts[~np.isin(texts, ("", "NA"))]).value_counts()
-    is_number = [any(cells.number(x, mark) is not None for mark in ".,") for x in filled.index]
-    return bool(2 * filled.to_numpy()[is_number].sum() > filled.sum())
-
-
 def _from_long(sheet: Sheet, named: dict[str, int], ignored: list[str]) -> Sheet:
     """The choice marks the chosen row, or names its item. Numbers that vary become features."""
     if "decision" not in named:
         raise InputError(f"Which column numbers the decisions? Map it with {RENAME_HINT}.")
-    long = {_role(role, "budget" not in named): sheet.columns[k] for role, k in named.items()}
-    choice, decision = _labels(long["quantity"]), _labels(long["decision"])
+    long = {
+        role if role in TALLIES else _role(role, "budget" not in named): sheet.columns[k]
+        for role, k in named.items()
+    }
+    choice, decision = cells.labels(long["quantity"]), cells.labels(long["decision"])
 
     def varies(values: NDArray[Any]) -> bool:
         return bool(pd.Series(values).groupby(decision).nunique().max() > 1)
 
     if not varies(choice):
-        ours, theirs = (list(map(name_key, own)) for own in (choice, _labels(long["item"])))
+        ours, theirs = (list(map(name_key, own)) for own in (choice, cells.labels(long["item"])))
         long["quantity"] = np.equal(ours, theirs)
         if not (is_made := pd.Series(long["quantity"]).groupby(decision).any()).all():
             raise InputError(f"The choice of decision {is_made.idxmin()!r} is none of its items.")
     rest = []
     for name in ignored:
-        own = _labels(column := sheet.columns[sheet.header.index(name)])
+        own = cells.labels(column := sheet.column(name))
         is_row_number = all(map(str.isdigit, own)) and len(set(own)) == len(own)
-        if _is_numeric(own) and varies(own) and not is_row_number:
+        is_tally = folded(name) in TALLIES and cells.is_number_for_each(column, decision)
+        if cells.is_numeric(own) and varies(own) and not (is_row_number or is_tally):
             long[f"feature_{folded(name)}"] = column
         else:
             rest.append(name)
     if features := [role for role in long if role.startswith("feature_") and role not in named]:
         sheet.notes.append(f"Read as attributes of the items: {listed(features, 12)}.")
-    return _sheet(sheet, long, rest)
+    return _sheet(sheet, long, rest, 1)

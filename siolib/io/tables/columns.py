@@ -15,6 +15,14 @@ PLAIN = (
     *("choose", "group", INTEGER),
 )
 AVAILABLE, CHOICE = ("available", "availability", "avail", "av"), "choice"
+# These have a role only where each decision has one value. Otherwise they may describe items.
+TALLIES = {
+    "count": "count",
+    "freq": "count",
+    "frequency": "count",
+    "weight": "weight",
+    "weights": "weight",
+}
 WEIGHTS = {"weight", "weights", "wgt", "wt", "freq", "frequency"}
 PREFIXES = ("use_", "limit_", "atleast_", "equal_", "feature_", "context_")
 RENAME_HINT = "columns={'your name': 'role'} (--column 'your name=role')"
@@ -55,6 +63,8 @@ class Roles:
         names = self._renamed(header)
         for position, (name, role) in enumerate(zip(names, self._roles(names), strict=True)):
             own = header[position]
+            if folded(own) in renaming:
+                role = role or TALLIES.get(folded(name), "")
             if role in positions:
                 raise InputError(
                     f"Two columns give {role!r}: {header[positions[role]]!r} and {own!r}."
@@ -64,8 +74,8 @@ class Roles:
             elif name and folded(own) in renaming:
                 roles = ", ".join([*PLAIN, AVAILABLE[0], *(f"{prefix}NAME" for prefix in PREFIXES)])
                 raise InputError(
-                    f"{own!r} cannot become {name!r}. The roles are {roles}, and beside a model "
-                    "file rhs_ROW and the names of its variables."
+                    f"{own!r} cannot become {name!r}. The roles are {roles}, count, weight, and "
+                    "beside a model file rhs_ROW and the names of its variables."
                 )
             elif name:
                 ignored.append(own)

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from siolib.base import limits
 from siolib.base.arrays import Bools, Floats, Ints, first
 from siolib.base.errors import InputError
-from siolib.base.names import Names, counted, listed, name_key, number_names
+from siolib.base.names import Names, counted, folded, listed, name_key, number_names
 from siolib.io.files import FilePath
 from siolib.io.tables import cells
-from siolib.io.tables.columns import INTEGER, RENAME_HINT, WEIGHTS, Roles
+from siolib.io.tables.columns import INTEGER, RENAME_HINT, TALLIES, WEIGHTS, Roles
 from siolib.io.tables.sheets import Sheet, from_frame, from_text, read_bytes
 from siolib.io.tables.workbooks import OLD_EXCEL, ZIP, from_workbook
 
@@ -61,24 +61,30 @@ class Fields(ABC):
         positions, self._ignored = roles.assign(sheet.header)
         self._sheet, self._needs_x = sheet, needs_x
         self._cells = {role: sheet.columns[position] for role, position in positions.items()}
-        self.notes, self.about_file = list(sheet.notes), len(sheet.notes)
-        if ignored := self._ignored:
-            self.notes.append(f"Ignored {counted(len(ignored), 'column')}: {listed(ignored)}.")
-        self.cautions = sheet.cautions + [
-            f"The column {column!r} was ignored. If it is the {role!r} column, say so with "
-            f"{RENAME_HINT}; an empty role silences this."
-            for column, role in roles.near_misses(ignored, positions)
-        ]
-        self.cautions += [
-            f"The column {column!r} was ignored: weights are not used, so every decision counts "
-            "once. Repeat decisions to weigh them. If it describes an item, name it feature_weight."
-            for column in ignored
-            if WEIGHTS.intersection(name_key(column).split("_"))
-        ]
+        self.notes: list[str] = []
+        self.cautions: list[str] = []
         self._require_columns()
         if not len(sheet.lines):
             raise InputError("There are no decisions: the table has a header and no rows.")
         self._lay_out()
+        misses = dict(roles.near_misses(self._ignored, positions))
+        opening = sheet.notes + self._find_tallies(positions, misses)
+        self.about_file = len(opening)
+        if ignored := self._ignored:
+            opening.append(f"Ignored {counted(len(ignored), 'column')}: {listed(ignored)}.")
+        self.notes[:0] = opening
+        self.cautions[:0] = sheet.cautions + [
+            f"The column {column!r} was ignored. If it is the {role!r} column, say so with "
+            f"{RENAME_HINT}; an empty role silences this."
+            for column, role in misses.items()
+        ]
+        self.cautions += [
+            f"The column {column!r} was ignored, so its weights are not used. If it has one number "
+            f"for each decision, give it the role 'count' or 'weight' with {RENAME_HINT}. If it "
+            "describes an item, name it feature_weight."
+            for column in ignored
+            if WEIGHTS.intersection(name_key(column).split("_"))
+        ]
         self._mark = self._decimal_mark(decimal)
         self.listed = self.offered.copy()
         self._withdraw()
@@ -127,6 +133,27 @@ class Fields(ABC):
 
     def _withdraw(self) -> None:  # noqa: B027
         """Take out of `offered` what the table lists, but says was not on offer."""
+
+    def _find_tallies(self, positions: dict[str, int], misses: dict[str, str]) -> list[str]:
+        """Take up the columns of counts and weights, and return notes on them.
+
+        A near miss stays ignored: beside a knapsack's model, 'weight' may be meant for its limit.
+        """
+        found = {role: self._sheet.header[k] for role, k in positions.items() if role in TALLIES}
+        for name in list(self._ignored):
+            role, column = TALLIES.get(folded(name)), self._sheet.column(name)
+            if not role or role in positions or name in misses:
+                continue
+            if cells.is_number_for_each(column, self._t):
+                if role in found:
+                    raise InputError(f"Two columns give {role!r}: {found[role]!r} and {name!r}.")
+                found[role], self._cells[role] = name, column
+                self._ignored.remove(name)
+        return [
+            f"The column {name!r} was read as each decision's {role}. If it is not, give it "
+            f"another role or an empty one, with {RENAME_HINT}."
+            for role, name in found.items()
+        ]
 
     def _place(self, row: int) -> str:
         return self.names.place(self._t[row])

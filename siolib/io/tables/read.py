@@ -16,7 +16,7 @@ from siolib.io.files import FilePath
 from siolib.io.tables.beside_models import ModelLongTable, ModelWideTable, model_programs
 from siolib.io.tables.cells import rounding_step, significant_step
 from siolib.io.tables.choices import Items, as_long, is_choice_table
-from siolib.io.tables.columns import Renaming, Roles
+from siolib.io.tables.columns import TALLIES, Renaming, Roles
 from siolib.io.tables.constraints import has_resources, table_programs
 from siolib.io.tables.fields import Fields, Source, read_sheet
 from siolib.io.tables.long import LongTable
@@ -98,8 +98,8 @@ def read_programs(
 ) -> LinearPrograms:
     """Read problems to predict: a table as for `read_decisions`, which needs no quantity.
 
-    Its features, context and groups go with the programs to `Posterior.predict`. What was ignored
-    or assumed is in their `notes`.
+    Its features, context and groups go with the programs to `Posterior.predict`, and its counts
+    and weights to `what_if`. What was ignored or assumed is in their `notes`.
     """
     table, model = _open(
         source, Roles(columns, choice), items, sense, decimal, program, sheet, needs_x=False
@@ -114,7 +114,7 @@ def read_programs(
             )
             x = table.per_item("quantity") if needs_x else None
             programs = table_programs(table, x, sense or "max")
-    problems = problems_of(_with_covariates(table, programs))
+        problems = problems_of(_with_covariates(table, programs))
     # No fit follows that would print the notes. Beside a model, a blank is a way to write.
     for note in table.cautions if model else [*table.notes[table.about_file :], *table.cautions]:
         warn(note)
@@ -136,7 +136,8 @@ def _open(
     if program is None:
         found = read_sheet(source, sheet, roles)
         if is_choice_table(found.header, roles, items):
-            found, roles = as_long(found, roles, items), Roles(None)
+            stated = {role: role for role in roles.assign(found.header)[0] if role in TALLIES}
+            found, roles = as_long(found, roles, items), Roles(stated)
         return LongTable(found, roles, decimal, needs_x), None
     model = read_model(program, sense)
     roles = ModelRoles(roles.given, model.items, model.rows)
@@ -191,7 +192,8 @@ def _with_covariates(table: Fields, programs: Polyhedra) -> LinearPrograms:
         columns("feature", table.per_item, shape), columns("context", table.per_decision, shape[:1])
     )
     groups = read_only(table.labels("group")) if "group" in table else None
-    return as_programs(Problems.of(programs, covariates, groups), LinearPrograms)
+    tallies = (table.per_decision(role) if role in table else None for role in ("count", "weight"))
+    return as_programs(Problems.of(programs, covariates, groups).weighted(*tallies), LinearPrograms)
 
 
 def _likely_misreadings(table: Fields, programs: Polyhedra, x: Floats) -> list[str]:

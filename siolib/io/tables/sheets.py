@@ -95,6 +95,9 @@ class Sheet(NamedTuple):
     notes: list[str]
     cautions: list[str]
 
+    def column(self, name: str) -> NDArray[Any]:
+        return self.columns[self.header.index(name)]
+
 
 def from_text(content: bytes, path: FilePath, recognised: Callable[[list[str]], int]) -> Sheet:
     """The table in a text. Its header is the row in which most names are `recognised`."""
