@@ -226,7 +226,7 @@ class Decisions:
         return as_decisions(self._data.take(row_numbers(rows, len(self))), type(self.programs))
 
     def __repr__(self) -> str:
-        size = f"{counted(len(self), 'decision')} over {len(self.items)} items"
+        size = f"{self._data.problems.how_many()} over {len(self.items)} items"
         return f"<Decisions: {size}; {self._data.describe()}>"
 
     def explained_by(self, c: ArrayLike, margin: float = 0.0) -> Bools:
@@ -262,8 +262,8 @@ def observations(data: Decisions) -> Observations:
 
 
 def plain_observations(data: Decisions) -> Observations:
-    """Refuse what the paper's basic model does not have: noise and covariates."""
-    seen = observations(data)
+    """Refuse what the paper's basic model does not have: noise, covariates and weights."""
+    seen = observations(data).unweighted()
     if isinstance(seen.cones(), SolvedCones):
         linear(seen.programs, "This estimator")
     seen.require_vertices()

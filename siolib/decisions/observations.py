@@ -163,11 +163,22 @@ class Observations:
 
     def require_no_covariates(self) -> None:
         if names := self.covariates.labels:
+            counts = "" if self.problems.counts is None else ", counts=data.counts"
             raise InputError(
                 f"This estimator fits one fixed objective, and cannot use {listed(names)}. Leave "
                 f"them out with columns={{{names[0]!r}: None}} (--column {names[0]}=), or with "
-                "Decisions(data.programs, data.x)."
+                f"Decisions(data.programs, data.x{counts})."
             )
+
+    def unweighted(self, who: str = "This estimator") -> "Observations":
+        """`repeated`, for a method to which all decisions are alike. It refuses weights."""
+        if self.problems.weights is not None:
+            raise InputError(
+                f"{who} cannot use survey weights, and only fit_posterior's default method fits "
+                "them. To do without, leave out weights=, or drop their column, as with "
+                "columns={'weight': None} (--column weight=)."
+            )
+        return self.repeated()
 
     def require_matched_units(self) -> None:
         """Past this ratio, rounding error blurs the cones. One row's are exact for longer."""

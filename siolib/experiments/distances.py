@@ -50,13 +50,15 @@ def total_variation(
         draws: Objectives to solve for each program. They should far outnumber its likely vertices.
         seed: The same seed gives the same estimate.
     """
-    if not len(problems_of(programs)):
+    if not len(problems := problems_of(programs)):
         raise InputError("There are no programs: the selection is empty.")
+    if np.ptp(problems.mass):
+        raise InputError("Each program counts once here, so drop their counts and weights.")
     p, q = _laws(first, second)
     if p.ndim > 2 or q.ndim > 2:
         raise InputError(f"first and second must be (n,) or (K, n), not {p.shape} and {q.shape}.")
     p, q, draws = np.atleast_2d(p), np.atleast_2d(q), whole_number(draws, "draws", 2)
-    problems_of(programs).programs.sized(len(programs), p.shape[1], "Each law")
+    problems.programs.sized(len(programs), p.shape[1], "Each law")
     (rng,) = streams(seed, 1)
     ends = np.empty((len(programs), 2))
     for t in range(len(programs)):

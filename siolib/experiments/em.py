@@ -80,7 +80,7 @@ def maximum_likelihood(
     equality, μ is held orthogonal to it. Warns when it stops at `max_sweeps`, or finds no maximum.
     """
     observed = plain_observations(data)
-    (T, n), budget = data.x.shape, whole_number(max_sweeps, "max_sweeps")
+    (T, n), budget = observed.x.shape, whole_number(max_sweeps, "max_sweeps")
     unseen = require_trade_offs(observed)
     seen = seen_basis(unseen)
     chains, eta, path = list(map(Starter(observed), streams(seed, 2))), np.zeros(n), []

@@ -28,12 +28,17 @@ def to_arviz(fit: Fitted, data: Decisions | None, seed: Seed, progress: bool) ->
     arviz, groups, coords = import_arviz(), {}, coordinates(fit)
     dimensions = {name: list(axes) for name, axes in fit.dimensions.items()}
     if data is not None:
-        fit, likelihood, repeats = pointwise(fit, observations(data), seed, progress)
+        seen = observations(data).unweighted("ArviZ")
+        fit, likelihood, repeats = pointwise(fit, seen, seed, progress)
         groups["log_likelihood"] = {"x": likelihood}
-        groups |= {"observed_data": {"x": data.x.copy()}, "posterior_predictive": {"x": repeats}}
+        groups |= {"observed_data": {"x": seen.x.copy()}, "posterior_predictive": {"x": repeats}}
         # A table may hold some of the fit's items, in an order of its own.
         axis = "item" if data.items == fit.items else "offered_item"
-        coords |= {"decision": list(data.labels), axis: data.items}
+        labels = data.labels
+        if data.counts is not None:
+            pairs = zip(labels, data.counts, strict=True)
+            labels = [f"{label} #{k + 1}" for label, count in pairs for k in range(count)]
+        coords |= {"decision": labels, axis: data.items}
         dimensions["x"] = ["decision", axis]
     groups["posterior"] = {name: draws.copy() for name, draws in fit.draws.items()}
     if arviz.__version__.startswith("0."):

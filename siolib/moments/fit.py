@@ -48,7 +48,7 @@ def fit_moments(
 
     Warns when the fit has not converged, and when the data cannot identify something.
     """
-    seen, solves = observations(data), whole_number(solves, "solves")
+    seen, solves = observations(data).unweighted("fit_moments"), whole_number(solves, "solves")
     if family not in FAMILIES:
         raise InputError(f"family must be one of {listed(FAMILIES)}, not {family!r}.")
     if not isinstance(intercepts, bool | np.bool_):

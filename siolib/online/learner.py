@@ -48,6 +48,11 @@ class Learner(ABC):
     def _taking(self, data: Decisions) -> Iterator[Observations]:
         """Check the decisions, and count them once they have been learnt."""
         seen = observations(data)
+        if data.counts is not None or data.weights is not None:
+            raise InputError(
+                "A learner takes one decision at a time, and cannot use counts or weights. Give "
+                "each decision a row, in the order in which they were made, or use fit_posterior."
+            )
         seen.require_no_covariates()
         if (len(data.items), data.programs.sense) != (self._n, self._sense):
             raise InputError(

@@ -40,7 +40,7 @@ def log_scores(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> F
     if data.noise == ESTIMATE and "noise" not in fit.draws:
         raise InputError("This fit did not estimate the noise, so give it as a number.")
     common, sd = None if fit.law.axes else law_of(0), fit.noise_sd(data)
-    rngs = streams(seed, len(data))
+    rngs, sizes = streams(seed, len(data)), data.problems.sizes.clip(min=1)
     scores, errors = np.empty((2, len(data)))
 
     def score(job: tuple[Cone, Ints]) -> int:
@@ -51,7 +51,7 @@ def log_scores(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> F
             found = _log_density(rngs[t], data, t, sd, law, columns)
         else:
             # Decisions that share an estimate share its error too, so it must be smaller.
-            found = _estimate(rngs[t], law, cone, TARGET_ERROR / math.sqrt(len(rows)))
+            found = _estimate(rngs[t], law, cone, TARGET_ERROR / math.sqrt(sizes[rows].sum()))
         scores[rows], errors[rows] = found
         return len(rows)
 

@@ -14,6 +14,7 @@ from siolib.base.limits import MOST_COUNT
 from siolib.base.names import (
     Names,
     as_names,
+    counted,
     item_labels,
     label_order,
     listed,
@@ -148,6 +149,12 @@ class Problems:
         """(T,) How many decisions each row stands for: none, if its weight is 0."""
         sizes = np.ones(len(self), np.int64) if self.counts is None else self.counts
         return sizes if self.weights is None else sizes * (self.weights > 0)
+
+    def how_many(self) -> str:
+        """Such as '100 weighted decisions'."""
+        return counted(
+            self.sizes.sum(), "decision" if self.weights is None else "weighted decision"
+        )
 
     @property
     def mass(self) -> Floats:

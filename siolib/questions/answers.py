@@ -39,7 +39,8 @@ def what_if(
 
     Args:
         post: A fit from `fit_posterior`.
-        baseline: Programs or decisions, over which quantities are averaged.
+        baseline: Programs or decisions, over which quantities are averaged, by their counts and
+            weights if they have any.
         scenarios: A `Change`, a list of changes made together, or new programs; or a dict of
             these by name. New programs keep the baseline's covariates unless they have their own.
         weight: Multiply quantities by this column in each scenario: "price" gives spending.

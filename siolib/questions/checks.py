@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from siolib.base.arrays import Floats, Ints, Seed, as_floats, generator, interval_ends, whole_number
 from siolib.base.compute import progress_bar
 from siolib.base.errors import InputError, warn, warning_once
-from siolib.decisions.decisions import Decisions, observations
+from siolib.decisions.decisions import Decisions, as_decisions, observations
 from siolib.decisions.observations import Observations
 from siolib.posterior.result import Posterior, fitted
 from siolib.posterior.score import log_scores
@@ -22,6 +22,7 @@ MEAN, LOWER, UPPER = "mean quantity", "at lower bound", "at upper bound"
 TOGETHER, GROUPS = "together", "between groups"
 MOST_PAIRED, MOST_GROUPS = 30, 200
 MOST_DRAWS = 1000
+TINY = 1e-300  # in place of a divisor of 0
 FALSE_ALARM = 0.01  # the chance that a right model has any row flagged
 
 
@@ -41,7 +42,9 @@ def check_fit(
     their interval by chance, so a row is flagged only if its gap exceeds the largest gap of 99 % of
     the simulated data sets. docs/questions.md defines the checks, and `plots.checks` draws them.
     """
-    observed, fit = observations(data), fitted(post)
+    # The decisions that a row stands for scatter independently, so each is simulated.
+    observed, fit = observations(data).counted().repeated(), fitted(post)
+    data = as_decisions(observed)
     ends, rng, setting = interval_ends(level), generator(seed), matched(fit, data)
     few, size = thinned(fit, min(whole_number(draws, "draws", 100), MOST_DRAWS))
     fit.leaning({"": setting})
@@ -71,7 +74,8 @@ def check_fit(
         raise InputError("The fit leaves all these programs unbounded, so it cannot be checked.")
     both = np.vstack([actual, others])
     # One decision more or less is no surprise, however rarely it is simulated.
-    spread = np.hypot(others.std(axis=0), seen.steps(setting.programs.items) / len(data))
+    effective = len(data) / np.mean(seen.mass**2)
+    spread = np.hypot(others.std(axis=0), seen.steps(setting.programs.items) / effective)
     z = (both - others.mean(axis=0)) / spread
     limit = np.quantile(np.abs(z[1:]).max(axis=1), 1 - FALSE_ALARM, method="higher")
     lower, upper = np.quantile(others, ends, axis=0)
@@ -99,7 +103,8 @@ class _Tally:
         sizes = np.abs(data.x).max(axis=0)
         self.sizes = np.where(sizes > 0, sizes, sizes.max() or 1.0)
         self.reach = 2 * sd + 1e-6 * self.sizes
-        share = np.mean(data.x > self.lower + self.reach, axis=0)
+        self.mass = data.problems.mass
+        share = np.average(data.x > self.lower + self.reach, axis=0, weights=self.mass)
         self.paired = np.sort(np.argsort(np.abs(share - 0.5), kind="stable")[:MOST_PAIRED])
         self.pairs = np.triu_indices(len(self.paired), 1)
         self.members = _members(data.problems)
@@ -110,16 +115,16 @@ class _Tally:
 
     def add(self, rows: slice, x: Floats) -> None:
         """x is (data set, decision, item), and NaN where there was no decision."""
-        lower, upper = self.lower[rows], self.upper[rows]
+        lower, upper, mass = self.lower[rows], self.upper[rows], self.mass[rows]
         decided, varies = ~np.isnan(x[..., :1]), lower < upper
         taken = x > lower + self.reach
         parts = np.nan_to_num(x), decided & varies & ~taken, varies & (x >= upper - self.reach)
-        self.sums += [part.sum(axis=1) for part in (*parts, taken)]
-        self.decided += decided.sum(axis=1)
+        self.sums += [mass @ part for part in (*parts, taken)]
+        self.decided += mass @ decided
         some = taken[..., self.paired].astype(float)
-        self.both += some.mT @ some
+        self.both += (some.mT * mass) @ some
         belongs = self.members[rows] == np.arange(self.by_group.shape[1])[:, None]
-        self.by_group += belongs @ np.concatenate([some, decided], axis=2)
+        self.by_group += (belongs * mass) @ np.concatenate([some, decided], axis=2)
 
     def statistics(self) -> Floats:
         """(data set, statistic), in the order of `labels`."""
@@ -129,8 +134,8 @@ class _Tally:
         own.append(self.both[:, i, j] / decided - taken[:, i] * taken[:, j])
         if self.by_group.size:
             counts, sizes = self.by_group[..., :-1], self.by_group[..., -1:]
-            total = np.maximum(sizes.sum(axis=1), 1)
-            gaps = counts / np.maximum(sizes, 1) - (counts.sum(axis=1) / total)[:, None]
+            total = np.maximum(sizes.sum(axis=1), TINY)
+            gaps = counts / np.maximum(sizes, TINY) - (counts.sum(axis=1) / total)[:, None]
             own.append(np.sqrt(np.sum(sizes * gaps**2, axis=1) / total))
         return np.hstack(own)
 
@@ -168,32 +173,41 @@ def compare_fits(
     A value of `fits` is a posterior, or the (T,) log probabilities that any other model gives.
     `score` has the standard error `se`, and the paired `difference` from the best has
     `difference_se`. Where the decisions have groups, both allow for dependence within a group.
+    Counts and weights weight the means.
     """
-    observed = observations(held_out)
+    every = observations(held_out)
+    observed, kept = every.counted(), every.problems.mass > 0
     if not isinstance(fits, Mapping) or not fits:
         raise InputError("fits must be a dict of fits by name, such as {'vmf': post}.")
     scores = {}
     for name, fit in fits.items():
         if hasattr(fit, "direction"):
             try:
-                fit = log_scores(fitted(fit), observed, seed, progress)
+                scores[name] = log_scores(fitted(fit), observed, seed, progress)
             except InputError as cause:
                 raise InputError(f"The fit {name!r} cannot be scored. {cause}") from None
-        scores[name] = own = as_floats(fit, f"The scores of {name!r}")
-        if own.shape != (len(held_out),) or not np.isfinite(own).all():
+        else:
+            own = as_floats(fit, f"The scores of {name!r}")
+            scores[name] = own[kept] if own.shape == kept.shape else np.array(np.nan)
+        if not np.isfinite(scores[name]).all():
             raise InputError(
                 f"{name!r} needs a finite log probability for each of {len(held_out):,} decisions."
             )
-    table = pd.DataFrame(scores)
-    gaps = table.sub(table[table.mean().idxmax()], axis=0)
-    clusters = np.arange(len(held_out))
-    if held_out.groups is not None and len(set(held_out.groups)) > 1:
-        clusters, _ = pd.factorize(held_out.groups)
+    table, mass, groups = pd.DataFrame(scores), observed.problems.mass, observed.problems.groups
+    # A total stands for `sizes` independent clusters: the decisions of a row, or one group.
+    clusters, sizes = np.arange(len(observed)), observed.problems.sizes
+    if groups is not None and len(set(groups)) > 1:
+        clusters, sizes = pd.factorize(groups)[0], np.ones(len(set(groups)), int)
+
+    def mean(values: pd.DataFrame) -> pd.Series:
+        return mass @ values / mass.sum()
 
     def error(values: pd.DataFrame) -> pd.Series:
-        totals = (values - values.mean()).groupby(clusters).sum()
-        return totals.std() * np.sqrt(len(totals)) / len(values)
+        totals = (values - mean(values)).mul(mass, axis=0).groupby(clusters).sum()
+        variance = (1 / sizes) @ totals**2 / (sizes.sum() - 1)
+        return (variance * sizes.sum()) ** 0.5 / mass.sum()
 
-    columns = {"score": table.mean(), "se": error(table)}
-    columns |= {"difference": gaps.mean(), "difference_se": error(gaps)}
+    gaps = table.sub(table[mean(table).idxmax()], axis=0)
+    columns = {"score": mean(table), "se": error(table)}
+    columns |= {"difference": mean(gaps), "difference_se": error(gaps)}
     return pd.DataFrame(columns).sort_values("score", ascending=False).rename_axis("fit")

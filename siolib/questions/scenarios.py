@@ -1,6 +1,7 @@
 """A baseline and its scenarios, as problems for the same T decisions."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -52,7 +53,11 @@ def settings_of(
         except InputError as error:
             raise InputError(f"Under '{name}': {error}") from None
         settings[str(name)] = setting
-    return settings
+    # A row that counts for nothing must not make a scenario infeasible.
+    kept = np.flatnonzero(sum(setting.mass for setting in settings.values()))
+    if len(kept) == len(base):
+        return settings
+    return {name: setting.take(kept) for name, setting in settings.items()}
 
 
 def _changes(scenario: object) -> list[Change]:
@@ -66,7 +71,7 @@ def _changes(scenario: object) -> list[Change]:
 
 
 def _like(base: Problems, new: Problems) -> Problems:
-    """New programs for the baseline's decisions, with its covariates where they have none."""
+    """New programs for the baseline's decisions. It supplies what they lack, such as covariates."""
     count, own = len(base), len(new)
     if own not in (1, count):
         raise InputError(
@@ -85,7 +90,10 @@ def _like(base: Problems, new: Problems) -> Problems:
     if not covariates.features.names and base.covariates.features.names:
         covariates = covariates._replace(features=_features(base, new.programs.items))
     groups = base.groups if new.groups is None else new.groups[rows]
-    return Problems(new.programs.take(rows), covariates, groups, new.columns)
+    new = new.take(rows) if own == count else replace(new.take(rows), counts=None, weights=None)
+    counts = base.counts if new.counts is None else new.counts
+    weights = base.weights if new.weights is None else new.weights
+    return replace(new, covariates=covariates, groups=groups, counts=counts, weights=weights)
 
 
 def _ids(setting: Problems) -> tuple[str, ...]:

@@ -150,6 +150,7 @@ def expect(
     most = max(1, whole_number(simulations, "simulations") // (2 * size * count))
     sums = np.zeros((2, size, len(settings), len(items)))
     decided = np.zeros((2, size, len(settings), 1))
+    undecided = np.zeros(len(settings))
     done, pairs = 0, max(1, most // 10)
     with warning_once(), progress_bar("Simulating", 0, " decisions", progress) as bar:
         while pairs:
@@ -157,14 +158,16 @@ def expect(
             bar.total = bar.n + 2 * pairs * size * count * len(settings)
             for k, (name, setting) in enumerate(settings.items()):
                 columns = [items.index(item) for item in setting.programs.items]
+                mass = setting.mass
                 try:
                     for rows, x in batches(fit, setting, 2 * pairs, own, len(items)):
                         x = x.reshape(2, -1, *x.shape[1:])
                         x *= weights[name][rows] if weights else 1.0
                         missing = np.isnan(x[..., 0])
                         x[missing] = 0.0
-                        sums[:, :, k, columns] += x.sum(axis=1).sum(axis=2)
-                        decided[:, :, k, 0] += (~missing).sum(axis=(1, 3))
+                        sums[:, :, k, columns] += mass[rows] @ x.sum(axis=1)
+                        decided[:, :, k, 0] += (~missing).sum(axis=1) @ mass[rows]
+                        undecided[k] += np.sum(missing @ mass[rows])
                         bar.update(missing.size)
                 except InputError as error:
                     raise InputError(
@@ -175,7 +178,7 @@ def expect(
             share = min(max(each.error_share.max() for each in wanted(halves)), 0.99)
             needed = 1.3 * done * (share / (1 - share)) / (GOOD / (1 - GOOD))
             pairs = 0 if share <= GOOD else min(int(needed) + 1, most) - done
-    unbounded = 1 - decided.mean(axis=(0, 1, 3)) / (done * count)
+    unbounded = undecided / (undecided + decided.sum(axis=(0, 1, 3)))
     if unbounded.any():
         warn(
             f"Under '{list(settings)[unbounded.argmax()]}', {unbounded.max():.1%} of objectives "

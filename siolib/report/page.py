@@ -6,6 +6,7 @@ import math
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from importlib import resources
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ from siolib.base.arrays import Rng, Seed, generator
 from siolib.base.errors import InputError, recorded, warn
 from siolib.base.fits import Alarm, Caveat, Fit, Limit, account_of
 from siolib.base.names import counted, listed
-from siolib.decisions.decisions import Decisions, observations
+from siolib.decisions.decisions import Decisions, as_decisions, observations
 from siolib.decisions.observations import Observations
 from siolib.families.family import Family
 from siolib.io.files import FilePath, replacing
@@ -87,12 +88,12 @@ def page(
     fit: Fit, data: Decisions, real: RealUnits | None, title: str, seed: Seed, progress: bool
 ) -> tuple[bytes, list[str]]:
     """The page, and remarks for whoever asked for it. A part that fails is left out, by name."""
-    account, summary, seen = account_of(fit), fit.summary(), observations(data)
+    account, summary, seen = account_of(fit), fit.summary(), observations(data).counted()
     failures: list[str] = []
     parts: dict[str, Any] = dict.fromkeys(["law", "plot", "checks", "checks_plot", "unexplained"])
     with recorded() as notes:
         if isinstance(fit, Posterior):
-            parts |= _of_a_posterior(fit, data, generator(seed), progress, failures)
+            parts |= _of_a_posterior(fit, seen, generator(seed), progress, failures)
     if account.explained is not None:
         parts["unexplained"] = np.array(data.labels, dtype=object)[~account.explained].tolist()
     notes = list(dict.fromkeys([*fit.notes, *(real.notes if real else []), *notes]))
@@ -113,7 +114,7 @@ def page(
         title=title,
         version=__version__,
         fit=fit,
-        data=data,
+        size=seen.problems.how_many(),
         model=account.model,
         program=program,
         rules=[row for rows in kinds if len(rows) > MOST_ROWS_DESCRIBED for row in rows],
@@ -138,7 +139,7 @@ def in_words(fit: Fit, program: str) -> str:
 
 
 def _of_a_posterior(
-    post: Posterior, data: Decisions, rng: Rng, progress: bool, failures: list[str]
+    post: Posterior, data: Observations, rng: Rng, progress: bool, failures: list[str]
 ) -> dict[str, Any]:
     """Its family's words, its figure and its predictive check."""
     fit = fitted(post)
@@ -148,10 +149,13 @@ def _of_a_posterior(
         with _attempt("figure of the coefficients", failures):
             parts["plot"] = _image(post.plot)
     with _attempt("predictive check", failures):
-        most = MOST_CHECKED if observations(data).programs.is_quick else MOST_CHECKED_BY_HIGHS
-        some = data[np.sort(rng.permutation(len(data))[:most])]
-        table = check_fit(post, some, seed=rng, progress=progress)
-        parts["checks"] = _verdict(fit.family, table) | {"decisions": len(some)}
+        most = MOST_CHECKED if data.programs.is_quick else MOST_CHECKED_BY_HIGHS
+        ends = data.problems.sizes.cumsum()  # the sample is of decisions, and not of rows
+        chosen = np.sort(rng.choice(ends[-1], min(most, ends[-1]), replace=False))
+        singly = replace(data, problems=replace(data.problems, counts=None))
+        some = singly.take(ends.searchsorted(chosen, side="right"))
+        table = check_fit(post, as_decisions(some), seed=rng, progress=progress)
+        parts["checks"] = _verdict(fit.family, table) | {"sample": most if most < ends[-1] else 0}
         parts["checks_plot"] = _image(lambda: plots.checks(table))
     return parts
 

@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -34,7 +34,8 @@ class RobustFit(Fit):
 
     Attributes:
         direction: (n,) The objective at unit length, in the problem's own sense.
-        explained: (T,) Is each decision the only optimum under `direction`?
+        explained: (T,) Is each decision the only optimum under `direction`? A row with a count of
+            0 has no decision to explain, and is True.
         delta: The share left unexplained, among decisions that had an alternative. It estimates
             δ from below, since a corrupted objective can happen to make the same decision.
         noise: The sd of the noise, as given or estimated, or None. With noise, a decision is
@@ -100,7 +101,11 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
     Warns when no objective explains a majority, when a rival comes close, and about decisions that
     are not at a vertex, which count as unexplained.
     """
-    return _fit(observations(data), generator(seed))
+    seen = observations(data)
+    fit = _fit(seen.unweighted("fit_robust"), generator(seed))
+    rows = np.arange(len(seen))
+    unexplained = rows.repeat(seen.problems.sizes)[~fit.explained]
+    return replace(fit, explained=read_only(~np.isin(rows, unexplained)))
 
 
 def _fit(data: Observations, rng: Rng) -> RobustFit:
