@@ -274,10 +274,8 @@ def assemble(
     state = f"INTERRUPTED. {state}" if interrupted else state
     groups = f" by {counted(len(law.axes['group']), 'group')}" if "group" in law.axes else ""
     title = family_named(law.family).title
-    weighted = "" if data.problems.weights is None else "weighted "
-    decisions = counted(int(data.problems.sizes.sum()), f"{weighted}decision")
     heading = (
-        f"{title[0].upper()}{title[1:]} objective from {decisions}{groups}; "
+        f"{title[0].upper()}{title[1:]} objective from {data.problems.how_many()}{groups}; "
         f"{about}.\nEach decision was taken to {law.describe(data.describe())}.\n"
         f"{state} after {counted(chains, 'chain')} of {outcome.how}: {verdict}."
     )

@@ -3,6 +3,9 @@
 An objective moves along axes that are independent under its own law, and under EP's too, so a few
 sweeps forget the start. Each step adds its conditional moments, and not its draw's
 (Rao-Blackwellisation). An axis that meets no facet then adds no error at all.
+
+A group's u moves twice: with its objectives held, and then with its noise held. One or the other
+goes far, however much the decisions say of it (Yu and Meng 2011).
 """
 
 from typing import NamedTuple
@@ -20,27 +23,14 @@ FAR = 1e3  # standard deviations
 TOUCHING = 1e-12  # the least slack
 
 
-class Objectives(NamedTuple):
-    """T objectives, each in its own axes."""
+class Walk(NamedTuple):
+    """Vectors that would be standard normal but for the facets: T noises, or G cases' u."""
 
-    position: Floats  # (T, k)
-    loads: Floats  # (T, k, r) what u's coordinates add to the position's mean
-    held: Ints  # (T,) the first so many axes cross an equality
-    rates: Floats  # (k, facets) at which each axis changes the slacks
-    slack: Floats
-    first: Floats  # (T, k) the noise's moments so far
-    second: Floats  # (T, k, k) their lower triangles
-    visits: Floats  # (T, ·, k) the last positions
-
-
-class Offsets(NamedTuple):
-    """Each case's u, in axes that are white given its objectives."""
-
-    position: Floats  # (G, r)
-    rates: Floats  # (G, r, r) at which each axis changes the slack of each side
-    slack: Floats  # (G, r) at the position 0
-    first: Floats
-    second: Floats
+    position: Floats
+    rates: Floats  # (axes, facets) at which each axis changes the facets' slacks
+    held: Ints  # the first so many axes cross an equality
+    first: Floats  # the moments so far
+    second: Floats  # their lower triangles
 
 
 def exact_moments(
@@ -48,73 +38,65 @@ def exact_moments(
 ) -> tuple[Moments, Floats]:
     """For one parameter vector, under which EP gave `start`. Each case has its own `sweeps`.
 
-    Also returns each decision's last objectives, (T, visits, k).
+    Also returns some draws of each decision's objective, (T, visits, k).
     """
     means, centre, covariance = (part[0] for part in law)
-    T, k, r = cases.loads.shape
+    (T, k, r), firsts = cases.loads.shape, cases.start[:-1]
     case_of = np.arange(len(sweeps)).repeat(np.diff(cases.start))
     decision_of = np.arange(T).repeat(np.diff(cases.first_facet))
-    population, noise = covariance[:r, :r], covariance[r:, r:]
+    root = np.linalg.cholesky(covariance)
+    whiten = np.linalg.inv(root)
 
-    # u starts at a draw from EP's law, and each objective at its mean given that u.
-    offset = start.offset[0]
-    spread = np.linalg.cholesky(start.offset_excess[0] + population - outer(offset))
+    # u starts at a draw from EP's law, and each noise at its mean given that u.
+    offset, given = start.offset[0], start
+    spread = np.linalg.cholesky(start.offset_excess[0] + covariance[:r, :r] - outer(offset))
     offset = offset + times(spread, rng.standard_normal(offset.shape))
-    origin, pushed = means + cases.loads @ centre, times(cases.loads, offset[case_of])
+    offset = np.where(cases.sides, cases.sides * np.abs(centre + offset) - centre, offset)
+    u = (centre + offset)[case_of]
     if r:
         pinned = covariance * np.where(np.arange(r + k) < r, EXACT, 1.0)
-        given = Normal((origin + pushed)[None], np.zeros((1, r)), pinned[None])
-        start = propagate(cases._replace(start=np.arange(T + 1)), given)._replace(
-            log_probability=start.log_probability
-        )
+        own = Normal((means + times(cases.loads, u))[None], 0 * law.centres, pinned[None])
+        given = propagate(cases._replace(start=np.arange(T + 1)), own)
+    noise = given.noise[0]
 
-    root = np.linalg.cholesky(noise)
-    whiten = np.linalg.inv(root)
-    _, turn = np.linalg.eigh(whiten @ (start.noise_excess[0] - outer(start.noise[0])) @ whiten.T)
-    axes, to_axes = root @ turn, turn.mT @ whiten
-    loads = to_axes @ cases.loads
-    precision = np.add.reduceat(loads.mT @ loads, cases.start[:-1]) + np.linalg.inv(population)
-    from_u = np.linalg.cholesky(precision).mT
-    u_axes = np.linalg.inv(from_u)
+    # u's axes are also independent given the objectives, with these precisions.
+    shrinkage = whiten[r:, r:] @ (given.noise_excess[0] - outer(noise)) @ whiten[r:, r:].T
+    turn = np.linalg.eigh(shrinkage)[1]
+    loads = turn.mT @ whiten[r:, r:] @ cases.loads @ root[:r, :r]
+    information, u_turn = np.linalg.eigh(np.add.reduceat(loads.mT @ loads, firsts))
+    axes, u_axes, loads = root[r:, r:] @ turn, root[:r, :r] @ u_turn, loads @ u_turn[case_of]
 
-    # Each facet is moved to the columns of its own decision, and those of u alone are emptied.
+    # Each facet is moved to columns of its own decision, so that one product serves them all.
     entries, item, value = cases.facets
     facet = np.arange(len(decision_of)).repeat(np.diff(entries))
-    item = item.astype(int) - r
-    value = value * (item >= 0) * ~cases.is_equality[facet]
-    facets = csr_array(
-        (value, decision_of[facet] * k + item % k, entries), (len(decision_of), T * k)
-    )
-    objectives = Objectives(
-        times(to_axes, pushed + start.noise[0]),
-        loads @ u_axes[case_of],
-        np.bincount(decision_of[cases.is_equality], minlength=T),
-        np.ascontiguousarray((facets @ axes.reshape(-1, k)).T),
-        facets @ (origin + pushed + start.noise[0]).ravel(),
-        *(np.zeros(shape) for shape in ((T, k), (T, k, k), (T, visits, k))),
-    )
-    offsets = Offsets(
-        times(from_u, offset),
-        cases.sides[..., None] * u_axes,
-        cases.sides * centre,
-        np.zeros(offset.shape),
-        np.zeros(u_axes.shape),
-    )
-    _run(rng, cases.start, cases.first_facet, sweeps, objectives, offsets, np.empty((3, r + k)))
+    parts = value * ~cases.is_equality[facet], decision_of[facet] * (r + k) + item, entries
+    facets = csr_array(parts, (len(decision_of), T * (r + k)))
+    slack = facets @ np.hstack([u, means + times(cases.loads, u) + noise]).ravel()
+    held = np.bincount(decision_of[cases.is_equality], minlength=T)
+
+    def walk(position: Floats, of_u: Floats, of_c: Floats, held: Ints) -> Walk:
+        count, size = position.shape
+        rates = facets @ np.hstack([of_u, of_c]).reshape(T * (r + k), size)
+        moments = np.zeros((count, size)), np.zeros((count, size, size))
+        return Walk(position, np.ascontiguousarray(rates.T), held, *moments)
+
+    noises = walk(times(turn.mT, noise @ whiten[r:, r:].T), np.zeros((T, r, k)), axes, held)
+    position, each = times(u_turn.mT, offset @ whiten[:r, :r].T), u_axes[case_of]
+    offsets = walk(position, each, cases.loads @ each, r * np.add.reduceat(held, firsts))
+    visited = np.zeros((T, visits, k))
+    _run(rng, cases, sweeps, noises, offsets, slack, loads, 1 + information, visited)
 
     # The slope of the log density in u has the mean 0, so it serves as a control variate.
-    pulls = np.add.reduceat(times(objectives.loads.mT, objectives.first), cases.start[:-1])
-    pulls -= times(u_axes.mT @ np.linalg.inv(population) @ u_axes, offsets.first)
-    pulls *= ~cases.sides.any(axis=1, keepdims=True)
-    second = objectives.second + np.tril(objectives.second, -1).mT
-    found = (
-        times(axes, objectives.first - times(objectives.loads, pulls[case_of])),
-        axes @ second @ axes.mT - noise,
-        times(u_axes, offsets.first + pulls),
-        u_axes @ offsets.second @ u_axes.mT - population,
-    )
-    moments = Moments(start.log_probability, *(part[None] for part in found))
-    return moments, origin[:, None] + objectives.visits @ axes.mT
+    slope = np.add.reduceat(times(loads.mT, noises.first), firsts) - offsets.first
+    step = slope / (1 + information) * ~cases.sides.any(axis=1, keepdims=True)
+    found = [start.log_probability]
+    for own, basis, shift, prior in (
+        (noises, axes, -times(loads, step[case_of]), covariance[r:, r:]),
+        (offsets, u_axes, step, covariance[:r, :r]),
+    ):
+        second = basis @ (own.second + np.tril(own.second, -1).mT) @ basis.mT
+        found += [times(basis, own.first + shift)[None], (second - prior)[None]]
+    return Moments(*found), (means + cases.loads @ centre)[:, None] + visited @ axes.mT
 
 
 def outer(vectors: Floats) -> Floats:
@@ -128,68 +110,79 @@ def times(matrices: Floats, vectors: Floats) -> Floats:
 @compiled_for_sums
 def _run(
     rng: Rng,
-    start: Ints,
-    first_facet: Ints,
+    cases: Cases,
     sweeps: Ints,
-    objectives: Objectives,
-    offsets: Offsets,
-    scratch: Floats,
+    noises: Walk,
+    offsets: Walk,
+    slack: Floats,
+    loads: Floats,
+    precisions: Floats,
+    visited: Floats,
 ) -> None:
-    (_, k, r), noise, proposal = objectives.loads.shape, scratch[0], scratch[1]
+    """`loads` (T, k, r) is what u's axes add to an objective, in the axes of its noise."""
+    (_, k, r), first, noise = loads.shape, cases.first_facet, noises.position
     for g in range(len(sweeps)):
-        u = offsets.position[g]
+        u, start, stop = offsets.position[g], cases.start[g], cases.start[g + 1]
         for sweep in range(-WARM_UP, sweeps[g]):
             share = (sweep >= 0) / sweeps[g]
-            for j in range(r):
-                proposal[j] = rng.standard_normal()
-            for t in range(start[g], start[g + 1]):
-                position, loads = objectives.position[t], objectives.loads[t]
-                for i in range(k):
-                    noise[i] = position[i]
+            for t in range(start, stop):
+                _sweep(rng, noises, t, slack, first[t], first[t + 1], share, np.bool_(True))
+                for i in range(k if 0 <= sweep < visited.shape[1] else 0):
+                    visited[t, sweep, i] = noise[t, i]
                     for j in range(r):
-                        noise[i] -= loads[i, j] * u[j]
-                _sweep(rng, objectives, t, first_facet[t], first_facet[t + 1], noise, share)
-                for i in range(k):
-                    for j in range(r):
-                        proposal[j] += loads[i, j] * position[i]
-                    if 0 <= sweep < objectives.visits.shape[1]:
-                        objectives.visits[t, sweep, i] = position[i]
+                        visited[t, sweep, i] += loads[t, i, j] * u[j]
 
-            is_inside = True
-            for i in range(r):
-                slack = offsets.slack[g, i]
-                offsets.first[g, i] += share * u[i]
-                for j in range(r):
-                    slack += offsets.rates[g, i, j] * proposal[j]
-                    offsets.second[g, i, j] += share * u[i] * u[j]
-                is_inside &= slack >= 0
-            for i in range(r if is_inside else 0):
-                u[i] = proposal[i]
+            # With the objectives held, only the facets that hold u to its sides feel a step.
+            sides = 0
+            for j in range(r):
+                sides += cases.sides[g, j] != 0
+            for j in range(r):
+                slope = -u[j]
+                for t in range(start, stop):
+                    for i in range(k):
+                        slope += loads[t, i, j] * noise[t, i]
+                sd = precisions[g, j] ** -0.5
+                own = slack[first[start] : first[start] + sides]
+                step = _step(rng, -slope * sd, sd, offsets.rates[j, first[start] :], own)[0]
+                u[j] += step
+                for t in range(start, stop):
+                    for i in range(k):
+                        noise[t, i] -= step * loads[t, i, j]
+            _sweep(rng, offsets, g, slack, first[start], first[stop], share, np.bool_(False))
+
+
+@compiled_for_sums
+def _sweep(
+    rng: Rng, walk: Walk, t: int, slack: Floats, first: int, stop: int, share: float, average: bool
+) -> None:
+    """A step of one vector along each axis. `average` adds conditional moments, else the draw's."""
+    position = walk.position[t]
+    for i in range(len(position)):
+        mean, variance = position[i], 0.0
+        if i >= walk.held[t]:
+            step, low, high = _step(rng, mean, 1.0, walk.rates[i, first:], slack[first:stop])
+            position[i] = mean = mean + step
+            if average:
+                _, slope, curvature, _ = censored(low, high - low)
+                mean, variance = -slope, 1 - curvature
+        # Later axes are the less confined, so theirs are the better estimates of the products.
+        walk.first[t, i] += share * mean
+        walk.second[t, i, i] += share * (variance + mean * mean)
+        for j in range(i):
+            walk.second[t, i, j] += share * mean * position[j]
 
 
 @compiled_into_callers
-def _sweep(
-    rng: Rng, objectives: Objectives, t: int, first: int, stop: int, noise: Floats, share: float
-) -> None:
-    """A step along each axis of decision t, whose `noise` is standard normal but for the cone."""
-    slack = objectives.slack[first:stop]
-    for i in range(objectives.position.shape[1]):
-        mean, variance = noise[i], 0.0
-        if i >= objectives.held[t]:
-            rates, fastest, slowest = objectives.rates[i, first:stop], 1 / FAR, -1 / FAR
-            for j in range(len(slack)):
-                speed = rates[j] / max(slack[j], TOUCHING)
-                fastest, slowest = max(fastest, speed), min(slowest, speed)
-            low, high = noise[i] - 1 / fastest, noise[i] - 1 / slowest
-            _, slope, curvature, _ = censored(low, high - low)
-            mean, variance = -slope, 1 - curvature
-            step = normal_between(rng, low, high) - noise[i]
-            for j in range(len(slack)):
-                slack[j] += step * rates[j]
-            noise[i] += step
-            objectives.position[t, i] += step
-        # Later axes are the less confined, so theirs are the better estimates of the products.
-        objectives.first[t, i] += share * mean
-        objectives.second[t, i, i] += share * (variance + mean * mean)
-        for j in range(i):
-            objectives.second[t, i, j] += share * mean * noise[j]
+def _step(
+    rng: Rng, now: float, sd: float, rates: Floats, slack: Floats
+) -> tuple[float, float, float]:
+    """From `now` standard deviations above the mean: the step, and the ends in the same terms."""
+    fastest, slowest = 1 / FAR, -1 / FAR
+    for j in range(len(slack)):
+        speed = sd * rates[j] / max(slack[j], TOUCHING)
+        fastest, slowest = max(fastest, speed), min(slowest, speed)
+    low, high = now - 1 / fastest, now - 1 / slowest
+    step = sd * (normal_between(rng, low, high) - now)
+    for j in range(len(slack)):
+        slack[j] += step * rates[j]
+    return step, low, high

@@ -6,6 +6,7 @@ Everything here works in *white* coordinates z, for which θ = mode + z @ root.
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import softmax
 
 from siolib.base.arrays import Floats, Rng
 from siolib.families.ep.target import Target
@@ -14,7 +15,8 @@ STEP = 0.03  # of a finite difference, in white coordinates
 LEAST_CURVATURE = 0.05  # as a share of the scores' estimate
 PAIRS = 12  # of opposite points, at which the normal law is checked
 GIBBS_SWEEPS = 40, 80, 160, 320  # each run is added, until so little of the bias may be left:
-SMALL_BIAS = 0.15
+SMALL_BIAS = 0.12
+BIAS_SIZES = np.geomspace(0.03, 100, 60)  # in the posterior's standard deviations
 
 
 class Laplace(NamedTuple):
@@ -62,7 +64,7 @@ class Bias(NamedTuple):
 
     correction: Floats  # to add to θ
     size: float
-    left: float  # at a cautious guess
+    left: float
 
 
 def bias(rng: Rng, target: Target, normal: Laplace) -> Bias:
@@ -74,14 +76,15 @@ def bias(rng: Rng, target: Target, normal: Laplace) -> Bias:
         total += sweeps * root @ gap
         errors += sweeps**2 * root @ error @ root.T
         done += sweeps
-        step, noise = total / done, np.trace(errors) / done**2 / d
-        signal = max(step @ step / d - noise, 0.0) + 1e-12
-        cautious = signal + noise * (2 / d) ** 0.5
-        left = (cautious * noise / (cautious + noise)) ** 0.5
-        if left < SMALL_BIAS:
+        noises, axes = np.linalg.eigh(errors / done**2)
+        noises, step = np.maximum(noises, 1e-6), total / done @ axes
+        # The bias is taken to be normal, with one unknown sd in every direction.
+        variances = BIAS_SIZES[:, None] ** 2 + noises
+        chances = softmax(-np.sum(step**2 / variances + np.log(variances), axis=1) / 2)
+        shares = chances @ (1 - noises / variances)
+        if (left := np.mean(shares * noises) ** 0.5) < SMALL_BIAS:
             break
-    shrunk = signal * np.linalg.solve(signal * np.eye(d) + errors / done**2, step)
-    return Bias(shrunk @ root, signal**0.5, left)
+    return Bias(axes @ (shares * step) @ root, np.mean((shares * step) ** 2) ** 0.5, left)
 
 
 def sandwich(target: Target, normal: Laplace) -> Floats:
