@@ -10,6 +10,7 @@ import matplotlib
 import pytest
 
 import siolib as sio
+from siolib.base.arrays import generator, streams
 
 matplotlib.use("agg")  # not through the environment, which the notebooks would inherit
 pytest_plugins = ["results"]
@@ -28,6 +29,30 @@ FIRST = (
     "tests/studies/",
     "tests/questions/",
 )
+
+
+def pytest_addoption(parser):
+    purpose = "give every fit other random numbers, and keep the simulated data"
+    parser.addoption("--shift-seeds", type=int, default=0, metavar="N", help=purpose)
+
+
+def pytest_configure(config):
+    """Chains differ between processors, so no test may pass by its seed alone."""
+    if not (shift := config.getoption("--shift-seeds")):
+        return
+
+    def later_streams(seed, count):  # a generator that also simulates data advances as usual
+        return streams(seed, shift + count)[shift:]
+
+    def later_generator(seed):
+        return generator(seed + shift if isinstance(seed, int) and seed >= 0 else seed)
+
+    patch = pytest.MonkeyPatch()
+    config.add_cleanup(patch.undo)
+    for module in ("posterior.fit", "paper.metropolis", "experiments.em"):
+        patch.setattr(f"siolib.{module}.streams", later_streams)
+    for module in ("robust.fit", "moments.fit", "paper.annealing"):
+        patch.setattr(f"siolib.{module}.generator", later_generator)
 
 
 def pytest_collection_modifyitems(items):
