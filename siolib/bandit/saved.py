@@ -16,7 +16,7 @@ from siolib.bandit.links import PROBES, Link, as_link, recipe_of, rewards_at
 from siolib.bandit.priors import Priors
 from siolib.base.arrays import Floats, Rng
 from siolib.base.errors import InputError
-from siolib.io.files import FilePath, replacing
+from siolib.io.files import FilePath, replacing, require_own
 
 KIND, FORMAT = "siolib bandit policy", 1
 
@@ -46,6 +46,7 @@ class Progress:
 
 
 def write(settings: Settings, progress: Progress, path: FilePath) -> None:
+    require_own(path, "a policy", lambda old: json.loads(old.read_bytes())["kind"] == KIND)
     link, random = settings.link, dict(progress.rng.bit_generator.state)
     # Many JSON readers would round the generator's 64-bit words.
     random["state"] = [f"{word:016x}" for word in random["state"]["state"]]

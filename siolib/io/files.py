@@ -36,6 +36,19 @@ def require_spared(outputs: Iterable[FilePath], inputs: Iterable[FilePath | None
                 raise InputError(f"Writing {output} would overwrite {source}. Choose another name.")
 
 
+def require_own(path: FilePath, what: str, is_own: Callable[[Path], object]) -> None:
+    """Fail if writing here would destroy anything but an empty file, or `what` siolib wrote."""
+    with _naming(path):
+        if not (target := _target(path)).exists() or not target.stat().st_size:
+            return
+    with suppress(Exception):  # a reader can fail in any way on a file of another kind
+        if is_own(target):
+            return
+    raise InputError(
+        f"{path} exists and is not {what} that siolib wrote. Move it, or write somewhere else."
+    )
+
+
 @contextmanager
 def replacing(path: FilePath) -> Iterator[Path]:
     """Yield a scratch path beside `path`, and move it into place only if the block succeeds."""

@@ -13,7 +13,7 @@ from siolib.base.errors import InputError
 from siolib.base.fits import Alarm, Caveat, Limit
 from siolib.decisions.identification import Leeway
 from siolib.families.family import Stored, family_named, family_names
-from siolib.io.files import FilePath, replacing
+from siolib.io.files import FilePath, replacing, require_own
 from siolib.io.inference_data import coordinates
 from siolib.moments.result import FAMILIES, MomentFit
 from siolib.posterior.result import Posterior, fitted
@@ -64,7 +64,13 @@ def save_moments(fields: dict[str, Any], path: FilePath) -> None:
     _write({"siolib": group}, 2, own | {"family": "moments", "law": own["family"]}, path)
 
 
+def is_saved_fit(path: Path) -> bool:
+    """Of any family and any format, even one that this siolib cannot load."""
+    return "format_version" in xr.load_dataset(path, group="siolib", engine="h5netcdf").attrs
+
+
 def _write(groups: dict[str, Any], version: int, about: dict[str, Any], path: FilePath) -> None:
+    require_own(path, "a fit", is_saved_fit)
     kinds = [next(k for k in NOTE_KINDS if isinstance(x, NOTE_KINDS[k])) for x in about["notes"]]
     about = about | {"note_kinds": kinds}
     groups["siolib"].attrs = {"format_version": version, "about": json.dumps(about)}

@@ -63,7 +63,8 @@ def test_a_robust_fit_in_format_1_opens():
 
 def test_a_failed_save_keeps_the_old_file(post, tmp_path, monkeypatch):
     path, write = tmp_path / "fit.nc", xarray.Dataset.to_netcdf
-    path.write_text("old")
+    post.save(path)
+    old = path.read_bytes()
 
     def write_then_fail(*arguments, **options):
         write(*arguments, **options)
@@ -72,7 +73,43 @@ def test_a_failed_save_keeps_the_old_file(post, tmp_path, monkeypatch):
     monkeypatch.setattr(xarray.Dataset, "to_netcdf", write_then_fail)
     with pytest.raises(sio.InputError, match="No space left"):
         post.save(path)
-    assert (path.read_text(), list(tmp_path.iterdir())) == ("old", [path])
+    assert (path.read_bytes(), list(tmp_path.iterdir())) == (old, [path])
+
+
+SAVED = ["format-1.nc", "format-1-robust.nc", "format-2-moments.nc", "format-1-bandit.json"]
+
+
+def opened(path):
+    return sio.bandit.LatentBandit.load(path) if path.suffix == ".json" else sio.load(path)
+
+
+@pytest.mark.parametrize("name", SAVED)
+def test_saving_replaces_only_an_empty_file_or_its_own_sort(name, tmp_path):
+    own, path = opened(STORED / name), tmp_path / name
+    xarray.Dataset({"rain": ("day", [1.0])}).to_netcdf(tmp_path / "rain.nc", engine="h5netcdf")
+    foreign = [b"decision,item\n", b"[1]", b'{"kind": "mine"}', (tmp_path / "rain.nc").read_bytes()]
+    alike = [b""]
+    for old in (STORED / other for other in SAVED):
+        (alike if old.suffix == path.suffix else foreign).append(old.read_bytes())
+    for content in foreign:
+        path.write_bytes(content)
+        with pytest.raises(sio.InputError, match=r"is not a (fit|policy) that siolib wrote. Move"):
+            own.save(path)
+        assert path.read_bytes() == content
+    for content in alike:
+        path.write_bytes(content)
+        own.save(path)
+        assert repr(opened(path)) == repr(own)
+
+
+def test_saving_spares_data_behind_a_link_or_a_tilde(tmp_path, monkeypatch):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    (data := tmp_path / "d.csv").write_text("mine")
+    (tmp_path / "fit.nc").symlink_to(data)
+    for path in tmp_path / "fit.nc", "~/d.csv":
+        with pytest.raises(sio.InputError, match="is not a fit"):
+            sio.load(STORED / "format-1.nc").save(path)
+    assert data.read_text() == "mine"
 
 
 def test_files_that_cannot_be_opened_say_why(post, tmp_path):
