@@ -3,6 +3,7 @@
 import argparse
 import json
 import math
+import re
 import sys
 import tempfile
 import uuid
@@ -20,14 +21,22 @@ from siolib.base.names import bulleted
 from siolib.cli.shared import FIT_FILE, declare_shared, reading, records
 from siolib.decisions.decisions import Decisions, observations
 from siolib.families.family import DIMINISHING, LINEAR, family_named, family_names
-from siolib.io.files import make_folder, require_spared, write_together
+from siolib.io.files import make_folder, require_own, require_spared, write_together
+from siolib.io.saved import is_saved_fit
 from siolib.io.spreadsheets import write_csv, write_xlsx
 from siolib.posterior.result import Posterior
 from siolib.questions.real_units import RealUnits, Units, spread_of_tastes
 from siolib.report.page import in_words, page
 from siolib.robust.fit import RobustFit
 
-FILES = (FIT_FILE, "summary.csv", "summary.xlsx", "report.html")
+SUMMARY_HEADER = r"item,(mean,sd|coefficient),lower,upper,[\w,]+,(real_)?caveat"
+# Each is known by what every release has written into it.
+FILES: dict[str, Callable[[Path], object]] = {
+    FIT_FILE: is_saved_fit,
+    "summary.csv": lambda path: _is_summary(pd.read_csv(path, nrows=0)),
+    "summary.xlsx": lambda path: all(map(_is_summary, pd.read_excel(path, None).values())),
+    "report.html": lambda path: b"what the decisions reveal</title>" in path.read_bytes(),
+}
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -110,6 +119,7 @@ def run(options: argparse.Namespace) -> None:
     units.check(observations(data), has_draws=not is_robust)
     if options.out:
         require_spared((options.out / name for name in FILES), [options.file, options.program])
+        _require_own_files(options.out)
         make_folder(options.out)
 
     fit: Posterior | RobustFit
@@ -160,8 +170,18 @@ def _write(
         partial(write_xlsx, table),
         lambda path: path.write_bytes(html),
     )
+    _require_own_files(options.out)  # again, since a fit can take long
     write_together({options.out / name: w for name, w in zip(FILES, writers, strict=True)})
     print(*remarks, f"Wrote {', '.join(FILES)} in {options.out}.", sep="\n", file=sys.stderr)
+
+
+def _require_own_files(folder: Path) -> None:
+    for name, is_own in FILES.items():
+        require_own(folder / name, "a result", is_own)
+
+
+def _is_summary(table: pd.DataFrame) -> bool:
+    return bool(re.fullmatch(SUMMARY_HEADER, ",".join(table)))
 
 
 def _table(fit: Fit, real: RealUnits | None) -> pd.DataFrame:

@@ -190,6 +190,61 @@ def test_the_input_is_never_overwritten(capsys, link):
     assert "would overwrite" in capsys.readouterr().err
 
 
+@pytest.mark.parametrize("name", ["fit.nc", "summary.csv", "summary.xlsx", "report.html"])
+def test_a_file_of_the_users_is_refused_before_the_fit(name, monkeypatch, capsys):
+    monkeypatch.setattr(sio, "fit_posterior", lambda *_, **__: pytest.fail("Refused too late"))
+    os.mkdir("o")
+    path, table = Path("o", name), pd.DataFrame({"item": ["tea"], "mean": [1], "sd": [2]})
+    if path.suffix == ".xlsx":
+        table.to_excel(path, index=False)
+    else:
+        table.to_csv(path, index=False, encoding="utf-8-sig")
+    before = contents("o")
+    assert main(["fit", "s.csv", "--out", "o"]) == 2
+    assert f"{path} exists and is not a result that siolib wrote. Move" in capsys.readouterr().err
+    assert contents("o") == before
+
+
+@pytest.mark.parametrize("options", ["", "--known bread=3", "--model robust"])
+def test_earlier_results_are_replaced(instant, options):
+    pd.read_csv("s.csv")[:120].to_csv("few.csv", index=False)
+    assert main(["fit", "few.csv", "--out", "o", "--seed", "0", *options.split()]) == 0
+    assert main(["fit", "s.csv", "--out", "o"]) == 0
+    assert "400 decisions" in Path("o/report.html").read_text("utf-8")
+
+
+def test_the_results_of_an_earlier_release_are_replaced(instant):
+    os.mkdir("o")
+    Path("o/fit.nc").write_bytes((Path(__file__).parents[1] / "stored/format-1.nc").read_bytes())
+    header = pd.DataFrame(columns=["item", "mean", "sd", "lower", "upper", "r_hat", "ess", "caveat"])
+    header.to_csv("o/summary.csv", index=False, encoding="utf-8-sig")
+    header.to_excel("o/summary.xlsx", index=False)
+    Path("o/report.html").write_text("<title>s.csv: what the decisions reveal</title>")
+    assert main(["fit", "s.csv", "--out", "o"]) == 0
+
+
+def test_a_summary_that_the_user_added_to_is_kept(instant):
+    assert main(["fit", "s.csv", "--out", "o"]) == 0
+    book = openpyxl.load_workbook("o/summary.xlsx")
+    book.create_sheet("mine")["A1"] = "notes"
+    book.save("o/summary.xlsx")
+    assert main(["fit", "s.csv", "--out", "o"]) == 2
+    os.remove("o/summary.xlsx")
+    pd.read_csv("o/summary.csv").assign(mine=1).to_csv("o/summary.csv", index=False)
+    assert main(["fit", "s.csv", "--out", "o"]) == 2
+
+
+def test_a_file_that_appears_during_the_fit_is_kept(instant, monkeypatch, capsys, post):
+    def fit(data, **_):
+        Path("o/report.html").write_text("mine")
+        return post
+
+    monkeypatch.setattr(sio, "fit_posterior", fit)
+    assert main(["fit", "s.csv", "--out", "o"]) == 2
+    assert contents("o") == {"report.html": b"mine"}
+    assert "The fit itself is kept in" in capsys.readouterr().err
+
+
 @pytest.mark.parametrize(("error", "status"), [(OSError(28, "full"), 2), (KeyboardInterrupt, 130)])
 def test_a_late_failure_keeps_the_old_folder_and_the_new_fit(
     instant, monkeypatch, capsys, post, error, status
@@ -198,15 +253,14 @@ def test_a_late_failure_keeps_the_old_folder_and_the_new_fit(
         path.write_text("half")
         raise error
 
-    Path("o").mkdir()
-    for name in "fit.nc", "summary.csv", "mine.txt":
-        Path("o", name).write_text("old")
+    assert main(["fit", "s.csv", "--out", "o", "--known", "bread=3"]) == 0
+    Path("o/mine.txt").write_text("old")
     before = contents("o")
     monkeypatch.setattr("siolib.cli.fit.write_xlsx", fail)
     assert main(["fit", "s.csv", "--out", "o"]) == status
     assert contents("o") == before
     kept = re.search(r"kept in (.*)\.\n", capsys.readouterr().err)[1]
-    assert np.array_equal(sio.load(kept).draws["mu"], post.draws["mu"])
+    assert np.array_equal(sio.load(kept).direction, post.direction)
 
 
 def test_the_fit_is_written_without_the_parts_that_fail(instant, monkeypatch, capsys):
