@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.sparse import issparse
+from scipy.sparse import find, issparse
 
 from siolib.base.arrays import Bools, Floats, Ints, as_floats, first, first_alike, read_only, unit
 from siolib.base.errors import InputError
@@ -18,17 +18,21 @@ from siolib.programs.forward import ForwardProblem, Located
 from siolib.programs.polyhedra import Polyhedra
 from siolib.programs.vertices import locate, numerical_error, within_reach
 from siolib.solvers.highs import (
+    CHECKED,
     FEASIBILITY_TOLERANCE,
-    RESCALE_HINT,
     Highs,
     add_rows,
     infeasible,
     is_solved,
+    item_units,
     new_highs,
+    unreliable,
 )
 from siolib.solvers.matrices import Constraints, blocks, lengths, scaled
 
 MOST_SEARCHED = 20_000_000  # coefficients of all distinct programs
+DROPPED = 1e-9  # HiGHS takes an entry up to this for zero. At a lower setting it can hang
+MANY = 1e6  # units of an item. An entry too small to matter over so many is rounding error
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,22 +134,32 @@ class IntegerPolyhedra(Solved, Polyhedra):
             "mip_heuristic_run_feasibility_jump": False,  # it takes longer than a small solve
         }.items():
             highs.setOptionValue(option, value)
-        highs.addVars(self.n, one.lower, one.upper)
-        highs.changeColsIntegrality(self.n, items, self.integrality[t].astype(np.uint8))
-        for A, b, is_equality in ((one.A_ub, one.b_ub, False), (one.A_eq, one.b_eq, True)):
-            b = b / (size := lengths(A))
-            add_rows(highs, scaled(A, size), b if is_equality else -np.inf, b)
+        (A, b), whole, place = one.rows(), self.integrality[t], self.names.place(t)
+        reach = np.maximum(np.abs(one.lower), np.abs(one.upper))
+        units = np.where(whole, 1.0, item_units(A, b, reach))
+        size = lengths(A := scaled(A, columns=units))
+        A, b = scaled(A, size), b / size
+        floor = np.where(np.arange(len(b)) < len(one.b_ub), -np.inf, b)
+        _, column, entry = find(abs(A))
+        most = entry * np.minimum(reach / units, MANY)[column]
+        if np.any((entry <= DROPPED) & (most > FEASIBILITY_TOLERANCE)):
+            raise unreliable(place)
+        highs.addVars(self.n, one.lower / units, one.upper / units)
+        highs.changeColsIntegrality(self.n, items, whole.astype(np.uint8))
+        add_rows(highs, A, floor, b)
         # A program that has a ray to gain along is unbounded as soon as it is feasible.
         is_unbounded = self._ray(t, gain).any()
-        highs.changeColsCost(self.n, items, 0 * gain if is_unbounded else unit(gain))
+        highs.changeColsCost(self.n, items, 0 * gain if is_unbounded else unit(gain * units))
         highs.run()
         if not is_solved(highs):
-            place, status = self.names.place(t), highs.getModelStatus()
-            if "Infeasible" in status.name:
-                raise infeasible(place)
-            raise InputError(f"HiGHS could not solve the program of {place}. {RESCALE_HINT}")
+            raise (infeasible if "Infeasible" in highs.getModelStatus().name else unreliable)(place)
         x = np.array(highs.getSolution().col_value)
-        return np.nan if is_unbounded else np.where(self.integrality[t], x.round(), x) + 0.0
+        x = np.where(whole, x.round(), x)
+        # A switch that HiGHS takes for 0 can still let much through a large coefficient.
+        room = CHECKED * (abs(A) @ (np.abs(x) + ~whole))
+        if np.any(np.maximum(A @ x - b, floor - A @ x) > room):
+            raise unreliable(place)
+        return np.nan if is_unbounded else units * x + 0.0
 
     def _ray(self, t: int, gain: Floats) -> Floats:
         """A direction that gains and is never stopped, or zero. Whole numbers stop none."""

@@ -21,7 +21,7 @@ def _row_sizes(A: Matrix) -> Floats:
     return np.where(size > 0, size, 1.0)
 
 
-def _item_units(A: Matrix, b: Floats, reach: Floats) -> Floats:
+def item_units(A: Matrix, b: Floats, reach: Floats) -> Floats:
     """A size for each item's quantity, since HiGHS's tolerances are absolute."""
     amounts = np.where(np.isfinite(b), b, 0.0)[:, None]
     sizes = even_columns(hstack([A, amounts]) if issparse(A) else np.hstack([A, amounts]))
@@ -71,7 +71,7 @@ class Highs:
         (A, b), (_, b_ub, _, _, lower, upper) = constraints.rows(), constraints
         self._offered = (lower != 0) | (upper != 0)
         A = scaled(A, columns=self._offered.astype(float))
-        self.units = _item_units(A, b, np.maximum(np.abs(lower), np.abs(upper)))
+        self.units = item_units(A, b, np.maximum(np.abs(lower), np.abs(upper)))
         size = _row_sizes(A := scaled(A, columns=self.units))
         A, b = scaled(A, size), b / size
         m, n = A.shape
@@ -98,9 +98,7 @@ class Highs:
             return self.units * solution.col_value + 0.0  # no negative zeros
         if outcome in (status.kUnbounded, status.kUnboundedOrInfeasible):
             return None
-        raise InputError(
-            f"HiGHS could not solve the program of {self._place} reliably. {RESCALE_HINT}"
-        )
+        raise unreliable(self._place)
 
     def _is_optimal(self, c: Floats, solution: Any) -> bool:
         """Feasible, and no reduced cost gains. Each is judged beside the size of its own terms."""
@@ -118,6 +116,10 @@ class Highs:
         self._highs.changeColsCost(len(c), self._columns, c)
         self._highs.run()
         return self._highs.getModelStatus()
+
+
+def unreliable(place: str) -> InputError:
+    return InputError(f"HiGHS could not solve the program of {place} reliably. {RESCALE_HINT}")
 
 
 def infeasible(place: str) -> InputError:

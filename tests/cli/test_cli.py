@@ -216,7 +216,9 @@ def test_earlier_results_are_replaced(instant, options):
 def test_the_results_of_an_earlier_release_are_replaced(instant):
     os.mkdir("o")
     Path("o/fit.nc").write_bytes((Path(__file__).parents[1] / "stored/format-1.nc").read_bytes())
-    header = pd.DataFrame(columns=["item", "mean", "sd", "lower", "upper", "r_hat", "ess", "caveat"])
+    header = pd.DataFrame(
+        columns=["item", "mean", "sd", "lower", "upper", "r_hat", "ess", "caveat"]
+    )
     header.to_csv("o/summary.csv", index=False, encoding="utf-8-sig")
     header.to_excel("o/summary.xlsx", index=False)
     Path("o/report.html").write_text("<title>s.csv: what the decisions reveal</title>")

@@ -55,6 +55,38 @@ def test_each_solver_finds_the_best_feasible_point(method, monkeypatch):
         assert np.array_equal(programs.solve(c), expected)
 
 
+def switched(row, big, room, whole=0):
+    """x0 and x2 share the room, and the switch x1 caps x0, or gives it a floor, or fixes it."""
+    link = {"cap": [1, -big, 0], "floor": [-1, big, 0], "fix": [1, -big, 0]}[row]
+    rows = {"A_ub": [[1, 0, 1], link], "b_ub": [room, 0]}
+    if row == "fix":
+        rows = {"A_ub": [[1, 0, 1]], "b_ub": [room], "A_eq": [link], "b_eq": [0]}
+    return sio.LinearPrograms(**rows, bounds=(0, [np.inf, 1, np.inf]), integrality=[whole, 1, 0])
+
+
+@pytest.mark.parametrize("row", ["cap", "floor", "fix"])
+@pytest.mark.parametrize("big", [2e3, 2e9, 2e13])
+def test_a_switch_holds_in_any_units(row, big):
+    programs = switched(row, big, 1.5 * big)
+    c = np.array([[1, -0.1 * big, 0.5] if row == "cap" else [0.2, 0.4 * big, 0.5]])
+    best = [big, 1, 0.5 * big]
+    assert programs.solve(c)[0] == pytest.approx(best)
+    assert sio.Decisions(programs, [best]).explained_by(c[0])[0]
+
+
+@pytest.mark.parametrize("row", ["cap", "floor", "fix"])
+@pytest.mark.parametrize(("room", "whole"), [(10, 0), (3e10, 1)])
+def test_a_row_that_highs_would_cut_short_is_refused(row, room, whole):
+    with pytest.raises(sio.InputError, match=r"reliably\. Rescale"):
+        switched(row, 2e10, room, whole).solve([1, -100, 0.1])
+
+
+def test_rounding_error_in_a_row_is_not_refused():
+    rows = [[1, np.cos(np.pi / 2), 0], [0, 1, 1]]
+    programs = sio.LinearPrograms(rows, [2.5, 3.5], integrality=[1, 1, 0])
+    assert programs.solve([1, 2, 1])[0] == pytest.approx([2, 3, 0.5])
+
+
 def test_mixed_programs_are_solved_as_scipy_solves_them():
     rng, marks = np.random.default_rng(0), [1, 0, 1, 0]
     A, c = rng.uniform(0.2, 1, (6, 2, 4)), rng.uniform(0, 1, (6, 4))
