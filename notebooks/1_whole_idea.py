@@ -377,14 +377,14 @@ forecast = solve(crowd, *tomorrow)
 #
 # ## The same with siolib
 #
-# siolib runs the same loop, with a faster way to move each guess inside its cone. Given
-# the same baskets and the same prior, it should find the same posterior.
+# siolib runs the same loop, with a faster way to move each guess inside its cone. Its name for our
+# law is `"vmf"`. Given the same baskets and the same prior, it should find the same posterior.
 
 # %% tags=["nbval-ignore-output"]
 import siolib as sio
 
 data = sio.Decisions(sio.LinearPrograms.budget(a, b, upper=1), x)
-post = sio.fit_posterior(data, kappa_bounds=(1, 30), seed=seed, progress=False)
+post = sio.fit_posterior(data, family="vmf", kappa_bounds=(1, 30), seed=seed, progress=False)
 mean, sd = post.summary()[["mean", "sd"]].to_numpy().T
 for name, ours, theirs, spread in zip([*items, "κ"], draws.T, mean, sd, strict=True):
     print(f"{name:>6}: {ours.mean():5.2f} ± {ours.std():.2f}   siolib {theirs:5.2f} ± {spread:.2f}")

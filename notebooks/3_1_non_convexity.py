@@ -337,7 +337,9 @@ print(f"It traps {trapped.sum()} of {starts} climbers.")
 
 # %% tags=["nbval-ignore-output"]
 settings = {"chains": starts, "draws": draws, "seed": seed, "progress": False}
-post = sio.fit_posterior(data, kappa_bounds=(kappa - 0.001, kappa + 0.001), **settings)
+post = sio.fit_posterior(
+    data, family="vmf", kappa_bounds=(kappa - 0.001, kappa + 0.001), **settings
+)
 mu = post.draws["mu"]
 sampled = (np.degrees(np.arctan2(mu[..., 1], mu[..., 0])) + 90) % 360 - 90
 exact = summed / summed.sum()

@@ -316,7 +316,7 @@ print(f"On the circle {tv(*pair):.4f}; total_variation {found.value:.4f}; freque
 def fit(programs, eta, rng):
     """Draws of η, shuffled, from the posterior after one decision in each program."""
     data, _ = sio.paper.simulate(programs, eta, norm(eta), seed=rng)
-    post = sio.fit_posterior(data, seed=rng, **settings)
+    post = sio.fit_posterior(data, family="vmf", seed=rng, **settings)
     draws = post.draws["kappa"][..., None] * post.draws["mu"]
     return rng.permutation(draws.reshape(-1, len(eta))), post.converged
 

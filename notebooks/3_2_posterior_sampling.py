@@ -332,13 +332,13 @@ plots.show(figure)
 #
 # Agreeing with the library shows only that two programs are alike. The real test is against
 # quadrature, which uses no random numbers. We run four chains, and add the sampler of the
-# [next chapter](3_3_gibbs_sampler.ipynb), which is what `sio.fit_posterior` runs.
+# [next chapter](3_3_gibbs_sampler.ipynb), which is what `sio.fit_posterior` runs for this law.
 
 # %%
 settings = {"kappa_bounds": (1, 10), "chains": 4, "seed": seed}
 posts = {
     "Algorithm 3": sio.paper.algorithm3(data, iterations=iterations, **steps, **settings),
-    "siolib": sio.fit_posterior(data, draws=3000, progress=False, **settings),
+    "siolib": sio.fit_posterior(data, family="vmf", draws=3000, progress=False, **settings),
 }
 mean_angle, mean_kappa = exact.sum(axis=0) @ degrees, exact.sum(axis=1) @ kappas
 assert abs(walk_angle[2000:].mean() - mean_angle) < 2

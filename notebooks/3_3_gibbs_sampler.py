@@ -324,11 +324,11 @@ for _ in range(2100):
 plain = pd.DataFrame(chain[100:], columns=["μ1", "μ2", "μ3", "κ"])
 
 # %% [markdown]
-# `sio.fit_posterior` is the compiled form of this sweep. It uses its random numbers differently, so
-# the draws differ, but their law must be the same.
+# With `family="vmf"`, the paper's model, `sio.fit_posterior` is the compiled form of this sweep.
+# It uses its random numbers differently, so the draws differ, but their law must be the same.
 
 # %% tags=["nbval-ignore-output"]
-post = sio.fit_posterior(data, draws=2000, progress=False, **settings)
+post = sio.fit_posterior(data, family="vmf", draws=2000, progress=False, **settings)
 fast = np.column_stack([post.draws["mu"].reshape(-1, 3), post.draws["kappa"].ravel()])
 assert np.all(np.abs(plain.mean() - fast.mean(axis=0)) < 0.3 * fast.std(axis=0))
 assert np.allclose(plain.std(), fast.std(axis=0), rtol=0.2, atol=0)
@@ -407,7 +407,7 @@ def experiment(n):
     data, hidden = sio.paper.simulate(seen, mu, kappa, seed=market)
     posts = {
         "Algorithm 3": sio.paper.algorithm3(data, iterations=iterations, **settings),
-        "siolib": sio.fit_posterior(data, progress=False, **settings),
+        "siolib": sio.fit_posterior(data, family="vmf", progress=False, **settings),
     }
     plots.show(plots.chains(posts, mu, kappa), figures, f"chains_for_{n}_items")
     estimates = {name: post.direction for name, post in posts.items()}

@@ -389,7 +389,7 @@ def weighted_posterior(counts, size=200):
 settings = {"kappa_bounds": (1, kappa_bar), "progress": False}
 counts = np.round(60 * p_star).astype(int)
 data = sio.Decisions(program, np.repeat(corners, counts, axis=0))
-post = sio.fit_posterior(data, draws=15_000, seed=rng, **settings)
+post = sio.fit_posterior(data, family="vmf", draws=15_000, seed=rng, **settings)
 eta, _, weight = weighted_posterior(counts, 2000)
 mu, kappa = post.draws["mu"].reshape(-1, 3), post.draws["kappa"]
 check = {

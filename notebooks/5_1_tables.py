@@ -23,8 +23,8 @@
 # [page of notation](../docs/notation.md).
 #
 # - When each decision has its own random objective, the paper uses
-#   [Algorithm 3](3_2_posterior_sampling.ipynb), a random walk. siolib uses `fit_posterior`, a
-#   [Gibbs sampler](3_3_gibbs_sampler.ipynb).
+#   [Algorithm 3](3_2_posterior_sampling.ipynb), a random walk. siolib uses `fit_posterior` with
+#   `family="vmf"`, a [Gibbs sampler](3_3_gibbs_sampler.ipynb).
 # - When decisions follow one objective $c^*$, but some are *corrupted* and follow another, the
 #   paper uses [Algorithm 4](4_1_robust_search.ipynb), which is annealing. siolib uses `fit_robust`,
 #   a smoothed search.

@@ -131,7 +131,7 @@ likeliest = minimize(lambda coefficients: -log_L(coefficients) / len(z), np.zero
 
 # %% tags=["nbval-ignore-output"]
 days = sio.Decisions(program, x, items=["ice cream", "soup"], context=z, context_names=["heat"])
-small = sio.fit_posterior(days, chains=2, seed=seed, progress=False).summary()
+small = sio.fit_posterior(days, family="vmf", chains=2, seed=seed, progress=False).summary()
 assert np.all(np.abs(small["mean"] - likeliest) < 0.75 * small["sd"])
 small.assign(truth=true_line, likeliest=likeliest)[["truth", "likeliest", "mean", "sd"]].round(2)
 
@@ -167,7 +167,7 @@ def kiosk(T, rng):
 
 # %% tags=["nbval-ignore-output"]
 data = kiosk(T, rng)
-post = sio.fit_posterior(data, seed=seed, progress=False)
+post = sio.fit_posterior(data, family="vmf", seed=seed, progress=False)
 truth = np.array([*alpha, beta, *Gamma])
 table = post.summary().assign(truth=truth)
 table[["truth", "mean", "lower", "upper"]].round(3)
@@ -233,7 +233,9 @@ assert real[5, 1] > max(real[0, 1], real[-1, 1])
 
 # %% tags=["nbval-ignore-output"]
 fresh = kiosk(400, rng)
-blind = sio.fit_posterior(sio.Decisions(data.programs, data.x), seed=seed, progress=False)
+blind = sio.fit_posterior(
+    sio.Decisions(data.programs, data.x), family="vmf", seed=seed, progress=False
+)
 scores = {
     "With covariates": post.log_score(fresh, progress=False),
     "Without": blind.log_score(sio.Decisions(fresh.programs, fresh.x), progress=False),
@@ -256,7 +258,9 @@ table.round(3)
 # %% tags=["nbval-ignore-output"]
 def trial(number):
     rng = np.random.default_rng([seed, number])
-    post = sio.fit_posterior(kiosk(T, rng), chains=1, draws=1000, seed=rng, progress=False)
+    post = sio.fit_posterior(
+        kiosk(T, rng), family="vmf", chains=1, draws=1000, seed=rng, progress=False
+    )
     rows = post.summary()
     return {"covered": np.mean((rows["lower"] < truth) & (truth < rows["upper"]))}
 

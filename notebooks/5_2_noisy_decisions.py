@@ -210,7 +210,9 @@ assert centre["Snapped"] + 6 * sd["Snapped"] < 5
 
 # %% tags=["nbval-ignore-output"]
 few = sio.Decisions(program[:500], records.x[:500], noise=sigma)
-post = sio.fit_posterior(few, kappa_bounds=(1, 10), chains=1, draws=1000, seed=seed, progress=False)
+post = sio.fit_posterior(
+    few, family="vmf", kappa_bounds=(1, 10), chains=1, draws=1000, seed=seed, progress=False
+)
 sampled = np.mean(post.draws["kappa"][0, :, None] * post.draws["mu"][0], axis=0)
 on_grid = posteriors["Noise modelled"] @ etas
 assert norm(sampled - on_grid) < 0.4
@@ -226,7 +228,7 @@ print(f"Posterior mean of η: {on_grid.round(1)} on the grid, and {sampled.round
 programs = sio.paper.design("i", 4, 400, seed=rng)
 noisy = recorded(sio.paper.simulate(programs, [4, 3, 2, -2], 5, seed=rng)[0], sigma, rng)
 metered = sio.Decisions(programs, noisy.x, noise="estimate")
-post = sio.fit_posterior(metered, draws=300, seed=seed, progress=False)
+post = sio.fit_posterior(metered, family="vmf", draws=300, seed=seed, progress=False)
 table = post.summary().assign(truth=[*unit(np.array([4.0, 3, 2, -2])), 5, sigma])
 table[["truth", "mean", "lower", "upper"]].round(3)
 
@@ -336,7 +338,7 @@ def trial(n, T, ways, kept, number):
     noisy, rows = recorded(exact, sigma, rng), []
     given = {"Noise modelled": noisy, "Snapped": snapped(noisy), "No noise": exact}
     for name in list(given)[:ways]:
-        post = sio.fit_posterior(given[name], draws=kept, seed=rng, **short)
+        post = sio.fit_posterior(given[name], family="vmf", draws=kept, seed=rng, **short)
         draws = post.draws["kappa"][0, :, None] * post.draws["mu"][0]
         (low, high), mean = np.quantile(draws, [0.05, 0.95], axis=0), draws.mean(axis=0)
         found = {"covered": np.mean((low < eta) & (eta < high)), "error": norm(mean - eta)}

@@ -227,7 +227,9 @@ q, v, posteriors = runs["Random walls"][0]
 x = np.eye(3)[v, 1:] / questions.A_ub[q, 0]  # the whole budget goes on the chosen item
 data = sio.Decisions(questions[q], x)
 with warnings.catch_warnings(action="ignore", category=sio.SiolibWarning):  # about the pinned κ
-    post = sio.fit_posterior(data, kappa_bounds=(19.99, 20.01), seed=seed, progress=False)
+    post = sio.fit_posterior(
+        data, family="vmf", kappa_bounds=(19.99, 20.01), seed=seed, progress=False
+    )
 prices = sio.paper.propose(post, 1, among=questions, seed=seed).A_ub[0, 0]
 proposed = np.abs(walls - np.arctan2(prices[1], prices[0])).argmin()
 expected = posteriors[-1] @ worth
@@ -269,7 +271,7 @@ print(f"Our next wall is at {ours:.0f} degrees, and siolib's at {theirs:.0f}.")
 # %%
 def estimate(data, kappa, rng):
     draws = max(500, 50 * kappa)  # chains move more slowly when κ is large
-    post = sio.fit_posterior(data, chains=1, draws=draws, seed=rng, progress=False)
+    post = sio.fit_posterior(data, family="vmf", chains=1, draws=draws, seed=rng, progress=False)
     return post, np.mean(post.draws["kappa"][..., None] * post.draws["mu"], axis=(0, 1))
 
 

@@ -192,7 +192,7 @@ bought = sio.read_decisions(sio.example("yogurt"))[:purchases]
 prices, x = bought.programs.A_ub[:, 0], bought.x > 0
 data = sio.Decisions(choose(1, 4), x, items=bought.items, features=prices, feature_names=["price"])
 held_out = np.arange(len(data)) % 5 == 4
-post = sio.fit_posterior(data[~held_out], seed=seed, progress=False)
+post = sio.fit_posterior(data[~held_out], family="vmf", seed=seed, progress=False)
 
 # %% [markdown]
 # The logit needs no sampler, since its cones' masses have a formula. We maximise the mean of

@@ -302,8 +302,8 @@ def block_trial(number):
     estimates = {
         "Algorithm 3, all items": sio.paper.algorithm3(whole, seed=rng).direction,
         "Algorithm 3, in blocks": fit_in_blocks(blocks, small_fit),
-        "siolib, all items": sio.fit_posterior(whole, **options).direction,
-        "siolib, in blocks": sio.fit_posterior(blocks, **options).direction,
+        "siolib, all items": sio.fit_posterior(whole, family="vmf", **options).direction,
+        "siolib, in blocks": sio.fit_posterior(blocks, family="vmf", **options).direction,
     }
     return {name: np.sum(fresh.solve(c) @ mu) for name, c in (estimates | {"Best": mu}).items()}
 

@@ -288,7 +288,9 @@ def trial(number):
     estimate, se = fit.summary()["estimate"], fit.summary()["se"]
     found = {"converged": fit.converged, "covered": np.mean(abs(estimate - [*mu, 5]) < 1.645 * se)}
     if number < compared:
-        post = sio.fit_posterior(data, chains=1, draws=500, seed=rng, progress=False).summary()
+        post = sio.fit_posterior(
+            data, family="vmf", chains=1, draws=500, seed=rng, progress=False
+        ).summary()
         gaps = abs(estimate - post["mean"]) / se
         found["distance from the posterior mean, in s.e."] = gaps.mean()
         found["s.e. over the posterior's sd"] = np.mean(se / post["sd"])

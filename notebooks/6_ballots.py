@@ -88,13 +88,16 @@ print(f"{is_full.mean():.0%} of {len(data):,} ballots have no room for another p
 # %% [markdown]
 # ## Two fits, beside the usual model
 #
-# The default family scatters each voter's values evenly around one mean. The Gaussian family also
-# learns which projects are liked together. Its chains would need several times as long to settle
-# each project's spread, which a yes or a no says little about. We stop them early, so we shall use
-# that fit's forecasts, which held-out ballots can check, and not its intervals.
+# The von Mises-Fisher family (vMF) scatters each voter's values evenly around one mean. The
+# Gaussian family also learns which projects are liked together. Its chains would need several times
+# as long to settle each project's spread, which a yes or a no says little about. We stop them
+# early, so we shall use that fit's forecasts, which held-out ballots can check, and not its
+# intervals.
 
 # %%
-even = sio.fit_posterior(train, **({} if real else {"draws": draws, "chains": 1}), **quiet)
+even = sio.fit_posterior(
+    train, family="vmf", **({} if real else {"draws": draws, "chains": 1}), **quiet
+)
 correlated = sio.fit_posterior(train, family="gaussian", draws=draws, chains=2, **quiet)
 
 # %% [markdown]
@@ -119,7 +122,7 @@ each = pd.DataFrame(
         "Mixture of logits": ballot_logit(
             election, train.x, test.x, **best, restarts=4 * restarts, seed=seed
         ),
-        "siolib, default": even.log_score(test, **quiet),
+        "siolib, vMF": even.log_score(test, **quiet),
         "Logit": ballot_logit(election, train.x, test.x),
     }
 )
@@ -129,11 +132,11 @@ print("The mixture's settings:", best)
 scores.round(2)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
-# Check: the default fit converges and beats the logit, and tastes that go together matter more.
+# Check: the vMF fit converges and beats the logit, and tastes that go together matter more.
 gains = each.sub(each["Logit"], axis=0).drop(columns="Logit").agg(["mean", "sem"]).T
 gains.columns = ["gain", "gain_se"]
 save_table(gains, figures, "gains")
-assert gains["gain"]["siolib, Gaussian"] > max(gains["gain"]["siolib, default"], 0)
+assert gains["gain"]["siolib, Gaussian"] > max(gains["gain"]["siolib, vMF"], 0)
 if real:
     assert even.converged
     assert np.all(gains["gain"] > 3 * gains["gain_se"])
@@ -185,6 +188,6 @@ assert not real or hidden.between(0.03, 0.22).all()
 #
 # - No ballot was cast without the cap, so that forecast rests on the model. A voter who stops
 #   clicking when the money runs out has not solved a knapsack.
-# - The default family beats the logit, and loses to the mixture. Most of what there is to learn is
+# - The vMF family beats the logit, and loses to the mixture. Most of what there is to learn is
 #   that some voters back many projects and others few, which only the Gaussian family can say.
 # - The logits take seconds. Our fits, and their scores, take minutes.

@@ -108,7 +108,10 @@ market, customers, _ = setting("Savers", 0)
 seller = BasketSeller(market.shop, seed=seed)
 programs = market.shop.programs(market.shop.prices[seller.play(customers[:100])])
 post = sio.fit_posterior(
-    sio.Decisions(programs, programs.solve(customers[:100])), seed=seed, progress=False
+    sio.Decisions(programs, programs.solve(customers[:100])),
+    family="vmf",
+    seed=seed,
+    progress=False,
 )
 ours = []
 for _ in range(1000):
@@ -130,7 +133,7 @@ assert np.allclose(table["seller_sd"], table["sd"], rtol=0.3)
 # alone. In their names, `x` stands for the prices and `e` for an intercept for each list. With
 # `average=2`, GCL-PSMC averages two draws, and so explores less. Every policy meets the same
 # customers. Those that see profit alone are helped by *pilot* markets of the same kind, which tune
-# the peers and set GCL-PSMC's priors. The basket seller keeps the default prior of `fit_posterior`.
+# the peers and set GCL-PSMC's priors. The basket seller keeps the vMF family's usual prior.
 # *Regret* is the expected profit lost beside the best list.
 
 

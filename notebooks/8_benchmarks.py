@@ -46,11 +46,11 @@ from siolib.base.errors import silenced
 mu = np.random.default_rng(seed).standard_normal(n)
 data, _ = sio.paper.simulate(sio.paper.design("i", n, T, seed=seed), mu, 5, seed=seed)
 with silenced():
-    sio.fit_posterior(data[:20], draws=1, seed=seed, progress=False)  # to compile
+    sio.fit_posterior(data[:20], family="vmf", draws=1, seed=seed, progress=False)  # to compile
 
 # %% tags=["nbval-ignore-output"]
 start = time.process_time()
-post = sio.fit_posterior(data, seed=seed, progress=False)
+post = sio.fit_posterior(data, family="vmf", seed=seed, progress=False)
 seconds, ess = time.process_time() - start, post.summary()["ess"].min()
 cosine = post.direction @ mu / np.linalg.norm(mu)
 assert post.converged
@@ -146,7 +146,7 @@ read("release").set_index(["case", "code"]).round(3).astype(object).fillna("")
 # ## Hard data
 #
 # Chains mix slowly when the objective varies little beside the width of its cones, or when prices
-# are very unequal. Each default fit stands beside one with $\kappa = 5$ on design (i), at the same
+# are very unequal. Each vMF fit stands beside one with $\kappa = 5$ on design (i), at the same
 # size. `converged` is the share of fits that did.
 
 # %% tags=["nbval-ignore-output"]

@@ -70,3 +70,8 @@ def shoppers():
 @pytest.fixture(scope="session")
 def post(shoppers):
     return sio.fit_posterior(shoppers, seed=0)
+
+
+@pytest.fixture(scope="session")
+def vmf_post(shoppers):
+    return sio.fit_posterior(shoppers, family="vmf", seed=0)

@@ -354,7 +354,7 @@ data, _ = sio.paper.simulate(segments, rng.standard_normal(2), 4, seed=seed)
 arcs = np.arctan2(data.x[:, [1]], data.x[:, [0]]) + np.array([-np.pi / 2, np.pi / 2])
 paths = np.array([gibbs(arcs, np.ones(40), phi, 5.0, 600, rng) for phi in (-2.4, -0.8, 0.8, 2.4)])
 kept = paths[:, 100:, 1]
-post = sio.fit_posterior(data, kappa_bounds=(1, 10), seed=seed, progress=False)
+post = sio.fit_posterior(data, family="vmf", kappa_bounds=(1, 10), seed=seed, progress=False)
 print(f"Mean of κ: yours {kept.mean():.2f}, siolib's {post.draws['kappa'].mean():.2f}")
 print(f"R-hat {split_rhat(kept):.3f}, ESS {sum(map(effective_size, kept)):.0f} of {kept.size}")
 figure, axes = plt.subplots(2, sharex=True)

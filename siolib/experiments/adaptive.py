@@ -26,11 +26,15 @@ def propose(
     """`count` programs whose decisions would tell the most, given what the posterior knows.
 
     Args:
+        post: A fit with `family="vmf"`, and without features or context.
         among: The candidates. "budget" makes rows of positive prices with 0 <= x <= 1. "any" makes
             slanted boxes over free variables. Or give programs of your own.
     """
     if not isinstance(post, Posterior) or not is_plain(fitted(post).law):
-        raise InputError("propose needs a Posterior without features or context.")
+        raise InputError(
+            "propose needs a Posterior of the paper's model, without features or context. Name "
+            'family="vmf" in fit_posterior.'
+        )
     count, rng = whole_number(count, "count"), generator(seed)
     sign = sign_of(post.sense)
     mu, kappa = sign * pooled(post.draws["mu"]), pooled(post.draws["kappa"])

@@ -59,7 +59,9 @@ def fit_in_blocks(data: Decisions, estimator: Callable[[Decisions], Posterior]) 
             )
         post = estimator(as_decisions(part))
         if not isinstance(post, Posterior) or not is_plain(fitted(post).law):
-            raise InputError("estimator must return a Posterior of the plain vmf model.")
+            raise InputError(
+                'estimator must return a Posterior of the plain vmf model. Name family="vmf".'
+            )
         if post.interrupted:
             raise KeyboardInterrupt
         mu, kappa, k = post.draws["mu"], post.draws["kappa"][..., None], int(block.sum())

@@ -34,7 +34,7 @@ def last_draw_of_algorithm3(data: Decisions, *, seed: Rng) -> Floats:
 
 
 DESIGNS = MappingProxyType({name: partial(paper.design, name) for name in DESIGN_NAMES})
-_posterior = partial(fit_posterior, kappa_bounds=KAPPA_BOUNDS, progress=False)
+_posterior = partial(fit_posterior, family="vmf", kappa_bounds=KAPPA_BOUNDS, progress=False)
 ESTIMATORS: Mapping[str, Entries] = MappingProxyType(
     {
         "gaussian": MappingProxyType(

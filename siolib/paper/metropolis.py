@@ -33,7 +33,7 @@ def algorithm3(
     chains: int = 1,
     seed: Seed = None,
 ) -> Posterior:
-    """Run Algorithm 3, a baseline. `fit_posterior` samples the same posterior exactly.
+    """Run Algorithm 3, a baseline. `fit_posterior(family="vmf")` samples its posterior exactly.
 
     The paper gives the prior and the number of iterations. The rest it leaves open:
 
@@ -78,7 +78,7 @@ def algorithm3(
         verdict=law.verdict(draws, account),
         leeway=account.leeway,
         sweeps=iterations,
-        advice="Raise iterations, or use fit_posterior.",
+        advice='Raise iterations, or use fit_posterior with family="vmf".',
     )
 
 

@@ -41,7 +41,7 @@ def fitted(case, executor, **options):
         more = {"context": rng.normal(size=(40, 1))}
     elif "groups" in case:
         more = {"groups": np.arange(40) % 4}
-    options |= {"family": "gaussian"} if "gaussian" in case else {}
+    options |= {"family": "gaussian", "method": "mcmc"} if "gaussian" in case else {"family": "vmf"}
     with silenced():
         data = sio.Decisions(programs, x, **more)
         post = sio.fit_posterior(data, chains=2, seed=1, executor=executor, **options)

@@ -42,7 +42,7 @@ class Bar:
 run.Run.lengthen = lambda self, length, bar: lengthen(self, length, Bar(self))
 
 def endless(**options):
-    return sio.fit_posterior(data, draws=10**6, seed=0, progress=False, **options)
+    return sio.fit_posterior(data, family="vmf", draws=10**6, seed=0, progress=False, **options)
 """
 
 
@@ -114,7 +114,7 @@ outcome(endless)
         kappa = post.draws["kappa"]
         assert kappa.shape == (4, sweeps - sweeps // 5)
         with silenced():
-            whole = sio.fit_posterior(data, max_sweeps=min(sweeps, 1000), seed=0)
+            whole = sio.fit_posterior(data, family="vmf", max_sweeps=min(sweeps, 1000), seed=0)
         assert not whole.interrupted
         assert np.isin(
             kappa[:, min(sweeps, 1000) - sweeps // 5 - 1], whole.draws["kappa"][:, -1]
@@ -128,7 +128,7 @@ import siolib.cli
 sio.example("shoppers").head(60).to_csv("s.csv", index=False)
 diagnostics.LEAST_ESS = 10**9
 announce(100)
-sys.exit(siolib.cli.main(["fit", "s.csv", "--json", "--seed", "0", "--out", "out"]))
+sys.exit(siolib.cli.main(["fit", "s.csv", "--model=vmf", "--json", "--seed=0", "--out=out"]))
 """
     with started(["-c", PRELUDE + script], tmp_path) as process:
         interrupt(process)

@@ -12,10 +12,11 @@ from measuring import CORES, keep_to_cores, simulated
 import siolib as sio
 from siolib.base.errors import silenced
 
-# The Gaussian fits have fixed lengths, since the default can take minutes. They move to processes,
+# The Gaussian fits have fixed lengths, since converging can take minutes. They move to processes,
 # whose start weighs on the shorter one.
-FITS = {"vmf, n = 25": (25, {}), "vmf, n = 10": (10, {})}
-FITS |= {f"gaussian, {k:,} draws": (10, {"family": "gaussian", "draws": k}) for k in (2500, 8000)}
+FITS = {"vmf, n = 25": (25, {"family": "vmf"}), "vmf, n = 10": (10, {"family": "vmf"})}
+SAMPLED = {"family": "gaussian", "method": "mcmc"}
+FITS |= {f"gaussian, {k:,} draws": (10, SAMPLED | {"draws": k}) for k in (2500, 8000)}
 
 
 def measure(quick):
@@ -48,9 +49,9 @@ def _fits(T, rounds):
 
 def _warm_up():
     with silenced():
-        for family in ("vmf", "gaussian"):
+        for options in ({"family": "vmf"}, SAMPLED):
             sio.fit_posterior(
-                simulated(4, 30, seed=0)[0], family=family, chains=1, draws=1, progress=False
+                simulated(4, 30, seed=0)[0], **options, chains=1, draws=1, progress=False
             )
 
 

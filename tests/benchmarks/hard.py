@@ -41,9 +41,9 @@ def _cases(most, seeds):
 
 
 def _fit(data, seed, cap):
-    sio.fit_posterior(data, draws=100, chains=1, progress=False)  # to compile
+    sio.fit_posterior(data, family="vmf", draws=100, chains=1, progress=False)  # to compile
     start = time.process_time()
-    post = sio.fit_posterior(data, max_sweeps=cap, seed=seed, progress=False)
+    post = sio.fit_posterior(data, family="vmf", max_sweeps=cap, seed=seed, progress=False)
     row = {"CPU s": time.process_time() - start, "peak MB": peak_memory()}
     ess = post.summary()["ess"].min()
     return row | {"sweeps": sweeps_of(post), "smallest ESS": ess, "converged": post.converged}

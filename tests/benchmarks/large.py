@@ -44,7 +44,7 @@ def _posterior(kind, extent, T, cap):
         x = sio.paper.simulate(programs, mu, len(mu), seed=rng)[0].x
         cpu, wall = time.process_time(), time.perf_counter()
         data = sio.Decisions(programs, x)
-        post = sio.fit_posterior(data, max_sweeps=most, seed=rng, progress=False)
+        post = sio.fit_posterior(data, family="vmf", max_sweeps=most, seed=rng, progress=False)
         row = {"CPU s": time.process_time() - cpu, "wall s": time.perf_counter() - wall}
     table, truth = post.summary()[: len(mu)], unit(seen_part(mu, post._law.unseen))
     row |= {"sweeps": sweeps_of(post), "converged": float(post.converged)}

@@ -55,14 +55,14 @@ def _on_one_core(core, sampler, data, seed):
 
 
 def ours(data, seed, **options):
-    sio.fit_posterior(data[:20], kappa_bounds=BOUNDS, draws=1, progress=False)
-    return _timed(sio.fit_posterior, data, seed=seed, progress=False, **options)
+    sio.fit_posterior(data[:20], family="vmf", kappa_bounds=BOUNDS, draws=1, progress=False)
+    return _timed(sio.fit_posterior, data, family="vmf", seed=seed, progress=False, **options)
 
 
 def ours_compiling(data, seed):
     """The first fit after installing."""
     with mock.patch.multiple(Cache, load_overload=_nothing, save_overload=_nothing):
-        return _timed(sio.fit_posterior, data, seed=seed, progress=False)
+        return _timed(sio.fit_posterior, data, family="vmf", seed=seed, progress=False)
 
 
 def _nothing(*_):

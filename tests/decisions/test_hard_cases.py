@@ -228,7 +228,7 @@ def test_an_item_never_chosen_is_not_identified():
     c = np.random.default_rng(0).normal([1, 1, -9], 0.7, (60, 3))
     data = sio.Decisions(programs, programs.solve(c), items=["a", "b", "c"])
     with pytest.warns(sio.SiolibWarning) as caught:
-        table = sio.fit_posterior(data, kappa_bounds=(1, 10), seed=0).summary()
+        table = sio.fit_posterior(data, family="vmf", kappa_bounds=(1, 10), seed=0).summary()
     assert any("Never chosen: 'c'" in str(warning.message) for warning in caught)
     assert table["caveat"].iloc[:3].tolist() == ["", "", "not identified: bounded only from above"]
 

@@ -66,7 +66,7 @@ def test_explained_by_allows_for_the_noise(clean):
 def test_the_score_is_the_density_of_quadrature(sd):
     programs = sio.paper.design("ii", 3, 40, m=2, seed=1)
     data = blurred(sio.paper.simulate(programs, TRUTH[:3], 5, seed=1)[0], sd)
-    post = quietly(sio.fit_posterior, data, kappa_bounds=(1, 10), draws=100, seed=0)
+    post = quietly(sio.fit_posterior, data, family="vmf", kappa_bounds=(1, 10), draws=100, seed=0)
     c, draws = (
         even_points(3, 20_000),
         (post.draws["mu"].reshape(-1, 3), post.draws["kappa"].ravel()),
@@ -109,7 +109,9 @@ def test_an_unbounded_program_and_items_not_on_offer():
     diet = sio.LinearPrograms(-rng.uniform(1, 2, (200, 1, 3)), [-3], bounds=(0, upper), sense="min")
     exact = sio.paper.simulate(diet, [1, 1.2, 1.1], 60, seed=0)[0]
     options = {"kappa_bounds": (59, 61), "draws": 500, "seed": 0}
-    ours, theirs = (quietly(sio.fit_posterior, d, **options) for d in (blurred(exact, 0.1), exact))
+    ours, theirs = (
+        quietly(sio.fit_posterior, d, family="vmf", **options) for d in (blurred(exact, 0.1), exact)
+    )
     assert ours.direction == pytest.approx(theirs.direction, abs=0.01)
 
 

@@ -82,7 +82,8 @@ def test_separate_fits_to_blocks_share_one_scale():
     programs = sio.paper.in_blocks(sio.paper.design("i", 3, 3000, seed=0), 7)
     data = sio.paper.simulate(programs, mu, 8, seed=0)[0]
     found = fit_in_blocks(
-        data, lambda part: quietly(sio.fit_posterior, part, chains=1, draws=200, seed=0)
+        data,
+        lambda part: quietly(sio.fit_posterior, part, family="vmf", chains=1, draws=200, seed=0),
     )
     assert found == pytest.approx(mu, abs=0.06)
 
@@ -110,7 +111,7 @@ def test_the_information_is_close_to_quadrature():
 def test_proposals_leave_less_variance_than_design_i(among, most):
     random = sio.paper.design("i", 3, 300, seed=0)
     data = sio.paper.simulate(random, MU, 10, seed=0)[0]
-    post = quietly(sio.fit_posterior, data, draws=500, seed=0)
+    post = quietly(sio.fit_posterior, data, family="vmf", draws=500, seed=0)
     asked = sio.paper.propose(post, 1000, among=random[:60] if among == "own" else among, seed=0)
     ours, theirs = (
         np.trace(np.linalg.inv(exact_information(programs, 10 * MU)))
@@ -118,6 +119,15 @@ def test_proposals_leave_less_variance_than_design_i(among, most):
     )
     assert len(asked) == 1000
     assert ours < most * theirs
+
+
+def test_what_needs_the_papers_model_says_to_name_it():
+    data = sio.paper.simulate(sio.paper.design("i", 3, 30, seed=0), MU, 5, seed=0)[0]
+    post = quietly(sio.fit_posterior, data, family="gaussian", chains=1, draws=20, seed=0)
+    with pytest.raises(sio.InputError, match='Name family="vmf"'):
+        sio.paper.propose(post, 1)
+    with pytest.raises(sio.InputError, match='Name family="vmf"'):
+        fit_in_blocks(data, lambda _: post)
 
 
 def test_batches_with_different_rows_are_joined():

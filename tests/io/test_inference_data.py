@@ -40,7 +40,7 @@ def test_the_likelihood_of_each_draw_is_a_probit_s_and_repeats_follow_their_draw
 
 
 def test_under_vmf_it_is_the_score_of_that_draw_alone(shoppers):
-    post, few = fit(shoppers[:15], draws=5, chains=1), shoppers[:15]
+    post, few = fit(shoppers[:15], family="vmf", draws=5, chains=1), shoppers[:15]
     found = post.to_arviz(few).log_likelihood["x"].to_numpy()[0]
     for s in 0, 4:
         draws = {name: values[:, s : s + 1] for name, values in post.draws.items()}

@@ -21,10 +21,10 @@ def test_a_fit_comes_back_whole(post, shoppers, tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["fit.nc"]
 
 
-def test_arviz_opens_a_saved_fit(post, tmp_path):
-    post.save(tmp_path / "fit.nc")
+def test_arviz_opens_a_saved_fit(vmf_post, tmp_path):
+    vmf_post.save(tmp_path / "fit.nc")
     opened = import_arviz().from_netcdf(tmp_path / "fit.nc")
-    assert np.array_equal(opened.posterior["mu"], post.draws["mu"])
+    assert np.array_equal(opened.posterior["mu"], vmf_post.draws["mu"])
 
 
 def test_format_1_opens():

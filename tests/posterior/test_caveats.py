@@ -105,7 +105,7 @@ def test_grams_beside_kilos_give_the_rate_or_a_warning_to_rescale():
     rng, grams = np.random.default_rng(0), np.array([1e-3, 1, 1])
     programs = sio.LinearPrograms.budget(rng.uniform(1, 3, (500, 3)) * grams, 3, upper=1 / grams)
     data = sio.Decisions(programs, programs.solve(rng.normal([3, 2, 1], 0.6, (500, 3)) * grams))
-    assert "Rescale the items" in said(sio.fit_posterior, data, **SHORT)[1]
+    assert "Rescale the items" in said(sio.fit_posterior, data, family="vmf", **SHORT)[1]
     post, warned = said(sio.fit_posterior, data, family="gaussian", **SHORT)
     assert "Rescale" not in warned
     assert 1000 * post.coefficients(per="x1").loc["x0", "median"] == pytest.approx(1.5, rel=0.1)

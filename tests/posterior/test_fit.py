@@ -12,20 +12,20 @@ from siolib.sampling.diagnostics import diagnose
 from siolib.studies.examples import SHOPPERS_KAPPA, TASTES
 
 
-def test_the_default_fit_converges_on_the_truth(post):
-    table = post.summary(level=0.999)
+def test_the_vmf_fit_converges_on_the_truth(vmf_post):
+    table = vmf_post.summary(level=0.999)
     truth = [*unit(np.array(list(TASTES.values()))), SHOPPERS_KAPPA]
-    assert post.converged
+    assert vmf_post.converged
     assert list(table.index) == [*TASTES, "kappa"]
     assert np.all((table["lower"] < truth) & (truth < table["upper"]))
-    assert post.direction @ truth[:-1] == pytest.approx(1, abs=0.005)
+    assert vmf_post.direction @ truth[:-1] == pytest.approx(1, abs=0.005)
     assert not any(table["caveat"])
 
 
-def test_arviz_agrees_that_it_converged(post):
-    arviz, draws = import_arviz(), post.to_arviz()
-    assert draws.posterior["mu"].shape == post.draws["mu"].shape
-    assert list(draws.posterior["item"].to_numpy()) == post.items
+def test_arviz_agrees_that_it_converged(vmf_post):
+    arviz, draws = import_arviz(), vmf_post.to_arviz()
+    assert draws.posterior["mu"].shape == vmf_post.draws["mu"].shape
+    assert list(draws.posterior["item"].to_numpy()) == vmf_post.items
     for name in ("mu", "kappa"):
         assert arviz.rhat(draws)[name].max() <= 1.01
         assert arviz.ess(draws)[name].min() >= 400
@@ -45,7 +45,9 @@ def test_the_diagnostics_are_arviz_s(memory, length):
 
 def test_a_seed_fixes_the_draws_on_any_number_of_cores(shoppers, monkeypatch):
     def draws(seed):
-        return quietly(sio.fit_posterior, shoppers[:50], draws=30, chains=3, seed=seed).draws["mu"]
+        return quietly(
+            sio.fit_posterior, shoppers[:50], family="vmf", draws=30, chains=3, seed=seed
+        ).draws["mu"]
 
     first = draws(1)
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: {0}, raising=False)
@@ -58,7 +60,7 @@ def test_a_seed_fixes_the_draws_on_any_number_of_cores(shoppers, monkeypatch):
 @pytest.mark.parametrize("length", [{"max_sweeps": 50}, {"draws": 20}, {"draws": 1}])
 def test_short_chains_warn(shoppers, length):
     with pytest.warns(sio.SiolibWarning, match="have not converged"):
-        post = sio.fit_posterior(shoppers, seed=0, **length)
+        post = sio.fit_posterior(shoppers, family="vmf", seed=0, **length)
     assert not post.converged
     assert "NOT CONVERGED" in repr(post)
     assert "draws" in length or "cap of 50 sweeps" in post.notes[0]
@@ -68,7 +70,7 @@ def test_a_shared_equality_is_projected_out():
     chosen = np.random.default_rng(0).integers(1, 4, (300, 1))
     programs = sio.LinearPrograms(A_eq=[[1] * 4], b_eq=chosen, bounds=(0, 1))
     data, _ = sio.paper.simulate(programs, [4, 3, 1, 0], 6, seed=0)
-    post = sio.fit_posterior(data, seed=0)
+    post = sio.fit_posterior(data, family="vmf", seed=0)
     assert post.converged
     assert post.direction.sum() == pytest.approx(0, abs=1e-12)
     assert post.direction @ unit(np.array([2, 1, -1, -2])) > 0.98

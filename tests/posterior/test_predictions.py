@@ -23,7 +23,7 @@ def test_scores_and_forecasts_match_quadrature(name, m):
     programs = sio.paper.design(name, 3, 12, m=m, seed=0)
     data, _ = quietly(sio.paper.simulate, programs, [3, 1, -1], 4, seed=0)
     *_, expected = quadrature(data, np.arange(1.25, 10, 0.5), 500, 10_000)
-    post = quietly(sio.fit_posterior, data, kappa_bounds=(1, 10), draws=3000, seed=0)
+    post = quietly(sio.fit_posterior, data, family="vmf", kappa_bounds=(1, 10), draws=3000, seed=0)
     assert post.log_score(data) == pytest.approx(np.log(expected), abs=0.1)
     forecast = post.predict(data, draws=10_000, seed=0)
     hits = np.all(np.abs(forecast.draws - data.x) < 1e-7, axis=2).mean(axis=0)
@@ -32,14 +32,14 @@ def test_scores_and_forecasts_match_quadrature(name, m):
 
 @pytest.mark.parametrize("kind", KINDS)
 @pytest.mark.full
-def test_scores_match_the_frequencies_of_solved_programs(post, kind):
+def test_scores_match_the_frequencies_of_solved_programs(vmf_post, kind):
     rng = np.random.default_rng(1)
     for _ in range(3):
         programs, mu = random_program(rng, kind, 5), unit(rng.normal(size=5))
         c = stats.vonmises_fisher(mu, 3).rvs(1500, random_state=rng)
         x, times = np.unique(programs.solve(c).round(9) + 0.0, axis=0, return_counts=True)
         x, share = x[times > 100], times[times > 100] / 1500
-        sure = known(post, mu, 3, programs.sense)
+        sure = known(vmf_post, mu, 3, programs.sense)
         scores = sure.log_score(quietly(sio.Decisions, programs, x))
         assert np.exp(scores) == pytest.approx(share, abs=0.05)
         forecast = sure.predict(programs, draws=4000, seed=0)
@@ -47,18 +47,18 @@ def test_scores_match_the_frequencies_of_solved_programs(post, kind):
         assert hits == pytest.approx(share, abs=0.05)
 
 
-def test_a_rare_basket_has_its_exact_score(post):
+def test_a_rare_basket_has_its_exact_score(vmf_post):
     """A uniform objective makes each of the 5,200,300 baskets of 12 items in 25 as likely."""
     programs = sio.LinearPrograms(A_eq=np.ones((1, 25)), b_eq=[12], bounds=(0, 1))
-    score = known(post, [1] * 25, 1e-9).log_score(sio.Decisions(programs, np.arange(25) < 12))
+    score = known(vmf_post, [1] * 25, 1e-9).log_score(sio.Decisions(programs, np.arange(25) < 12))
     assert score[0] == pytest.approx(-np.log(5_200_300), abs=0.12)
 
 
-def test_a_decision_far_in_the_tail_has_its_exact_score(post):
+def test_a_decision_far_in_the_tail_has_its_exact_score(vmf_post):
     data = sio.Decisions(sio.LinearPrograms(bounds=(0, 1)), [[0, 1]])
     mass, _ = integrate.quad(lambda angle: np.exp(300 * np.cos(angle)), np.pi / 2, np.pi)
     expected = np.log(mass) + stats.vonmises.logpdf(np.pi / 2, 300)
-    assert known(post, [1, 0], 300).log_score(data)[0] == pytest.approx(expected, abs=0.12)
+    assert known(vmf_post, [1, 0], 300).log_score(data)[0] == pytest.approx(expected, abs=0.12)
 
 
 def test_the_parts_of_a_forecast_agree(post, shoppers):
@@ -108,12 +108,12 @@ def test_items_of_the_fit_may_be_off_offer(post):
     assert post.predict(data, seed=0).mean[0] == pytest.approx(probabilities, abs=0.05)
 
 
-def test_unbounded_programs_are_noted_and_their_share_is_forecast(post):
+def test_unbounded_programs_are_noted_and_their_share_is_forecast(vmf_post):
     diet = sio.LinearPrograms([[-1, -2], [-2, -1]], [-2, -2], sense="min")
     data = sio.Decisions(diet, [[2, 0], [0, 2], [2 / 3, 2 / 3]] * 5)
     assert "unbounded" in quietly(sio.fit_posterior, data, draws=50, seed=0).notes[-1]
     with pytest.warns(sio.SiolibWarning, match="unbounded"):
-        forecast = known(post, [1, 1], 1e-9, "min").predict(diet, draws=4000, seed=0)
+        forecast = known(vmf_post, [1, 1], 1e-9, "min").predict(diet, draws=4000, seed=0)
     assert forecast.unbounded[0] == pytest.approx(3 / 4, abs=0.03)
     assert np.isfinite(forecast.mean).all()
 

@@ -19,7 +19,7 @@ def correlated():
     tastes = np.random.default_rng(0).normal([0.3, 0.2, -0.4, 0.5], size=(400, 4))
     tastes[:, 1] = (tastes[:, 0] + tastes[:, 1]) / 2**0.5
     data = baskets(tastes)
-    return data, sio.fit_posterior(data, seed=0)
+    return data, sio.fit_posterior(data, family="vmf", seed=0)
 
 
 def test_correlated_tastes_are_flagged_and_nothing_else(correlated):
@@ -30,14 +30,16 @@ def test_correlated_tastes_are_flagged_and_nothing_else(correlated):
     assert row.observed == pytest.approx(np.cov(data.x.T, ddof=0)[0, 1])
 
 
-def test_a_right_model_is_not_flagged_and_the_rows_match_a_forecast(shoppers, post, monkeypatch):
+def test_a_right_model_is_not_flagged_and_the_rows_match_a_forecast(
+    shoppers, vmf_post, monkeypatch
+):
     monkeypatch.setattr(simulation, "NUMBERS_AT_ONCE", 30_000)
-    table = sio.check_fit(post, shoppers, **QUIET).set_index("check")
+    table = sio.check_fit(vmf_post, shoppers, **QUIET).set_index("check")
     assert not table["flagged"].any()
-    x = post.predict(shoppers, seed=1).draws
+    x = vmf_post.predict(shoppers, seed=1).draws
     for check, own in ("mean quantity", lambda x: x), ("at upper bound", lambda x: x == 1):
         rows = table.loc[[check]]
-        kept = np.isin(post.items, rows["item"])
+        kept = np.isin(vmf_post.items, rows["item"])
         assert np.allclose(rows["observed"], own(shoppers.x).mean(axis=0)[kept])
         ends = np.quantile(own(x).mean(axis=1), [0.05, 0.95], axis=0).T
         assert np.allclose(rows[["lower", "upper"]], ends[kept], atol=0.012)
@@ -72,7 +74,7 @@ def test_false_alarms_are_rare(record):
         programs = sio.LinearPrograms.budget(rng.uniform(1, 3, (T, n)), 4, upper=1)
         tastes = vmf.sample(rng, np.array([0.6, 0.5, 0.5, 0.3, 0.2236]), 8.0, T)
         data = sio.Decisions(programs, programs.solve(tastes))
-        post = sio.fit_posterior(data, seed=seed, progress=False)
+        post = sio.fit_posterior(data, family="vmf", seed=seed, progress=False)
         alarms += sio.check_fit(post, data, seed=seed, progress=False)["flagged"].any()
     record("check_fit", "right model", fits=fits, decisions=T, items=n, flagged=alarms)
     assert alarms <= 6

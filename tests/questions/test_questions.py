@@ -30,7 +30,7 @@ def budgets(prices, budget=3.0):
 def pair():
     tastes = vmf.sample(np.random.default_rng(1), np.array([0.8, 0.6]), 6.0, len(PRICES))
     data = sio.Decisions(budgets(PRICES), budgets(PRICES).solve(tastes), items=["tea", "jam"])
-    post = sio.fit_posterior(data, seed=0)
+    post = sio.fit_posterior(data, family="vmf", seed=0)
     return replace(post, draws=thinned(fitted(post), 200)[0].draws)
 
 

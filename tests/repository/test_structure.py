@@ -50,7 +50,7 @@ import sys, warnings
 import siolib as sio
 warnings.simplefilter("ignore")
 data, _ = sio.paper.simulate(sio.paper.design("i", 3, 20, seed=0), [1, 1, 1], 5, seed=0)
-repr(sio.fit_posterior(data, draws=5, seed=0))
+repr(sio.fit_posterior(data, family="vmf", draws=5, seed=0))
 print(*sys.modules)
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)

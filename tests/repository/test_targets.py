@@ -25,7 +25,9 @@ def test_table_1_is_close_to_seeing_the_objectives(name, record):
         mu, kappa = unit(rng.standard_normal(25)), rng.uniform(1, 10)
         seen, fresh = (sio.paper.design(name, 25, T, seed=rng) for _ in range(2))
         data, hidden = sio.paper.simulate(seen, mu, kappa, seed=rng)
-        post = quietly(sio.fit_posterior, data, kappa_bounds=(1, 10), seed=rng, progress=False)
+        post = quietly(
+            sio.fit_posterior, data, family="vmf", kappa_bounds=(1, 10), seed=rng, progress=False
+        )
         assert post.converged
         values.append([np.sum(fresh.solve(c) @ mu) for c in (mu, post.direction, hidden.mean(0))])
     best, ours, observer = np.transpose(values)
@@ -38,7 +40,7 @@ def test_table_1_is_close_to_seeing_the_objectives(name, record):
 def test_yogurt_held_out():
     data = sio.read_decisions(sio.example("yogurt"))
     held_out = np.arange(len(data)) % 5 == 4
-    post = sio.fit_posterior(data[~held_out], seed=2026, progress=False)
+    post = sio.fit_posterior(data[~held_out], family="vmf", seed=2026, progress=False)
     assert post.converged
     assert post.log_score(data[held_out], progress=False).mean() >= -1.11
 

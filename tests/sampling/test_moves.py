@@ -151,6 +151,6 @@ def test_quadrature_catches_leaps_under_another_prior():
 def test_a_sharp_objective_converges_in_few_sweeps():
     programs = sio.paper.design("i", 5, 200, seed=0)
     data, _ = sio.paper.simulate(programs, [3, 2.5, 2, 2.2, -1], 500, seed=0)
-    post = quietly(sio.fit_posterior, data, max_sweeps=15_000, seed=0)
+    post = quietly(sio.fit_posterior, data, family="vmf", max_sweeps=15_000, seed=0)
     assert post.converged
     assert post.summary().loc["kappa", "lower"] < 500 < post.summary().loc["kappa", "upper"]

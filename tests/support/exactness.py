@@ -15,7 +15,7 @@ REPLICATIONS = {"small": 60, "full": 500}
 
 
 def exact(data, **options):
-    post = quietly(sio.fit_posterior, data, progress=False, **options)
+    post = quietly(sio.fit_posterior, data, family="vmf", progress=False, **options)
     return post.draws["mu"], post.draws["kappa"]
 
 

@@ -129,7 +129,7 @@ def fixed(function, **options):
     return result
 
 
-fit_briefly = fixed(sio.fit_posterior, draws=60, chains=2)
+fit_briefly = fixed(sio.fit_posterior, family="vmf", draws=60, chains=2)
 what_if = fixed(sio.what_if, simulations=4000)
 
 
@@ -270,8 +270,8 @@ def decisions():
 def vmf():
     data = decide(budgets())
     post = fitted(data, thorough=True)
-    call(sio.fit_posterior, data)
-    call(sio.fit_posterior, data[:5], max_sweeps=30)
+    call(sio.fit_posterior, data, family="vmf")
+    call(sio.fit_posterior, data[:5], family="vmf", max_sweeps=30)
     vary(fit_briefly, data, kappa_bounds=[(1, 10), (2, 1)], family=["t", None], seed=[-1, 1])
     vary(fit_briefly, data, chains=[0, 1], draws=[0.5, 10**9], max_sweeps=[9], executor=[2])
     call(fit_briefly, data, family="gaussian", kappa_bounds=(1, 2))
@@ -282,12 +282,13 @@ def vmf():
     vary(fixed(sio.write_report, fit=post, data=data, path="r.html"), fit=[3], per=["tee"])
     call(sio.write_report, post, decide(budgets(n=3), [1, 2, 3]), "r.html")
     call(post.save, "absent/fit.nc")
+    call(fit_briefly, decide(budgets(), groups=np.arange(40) % 3))
 
 
 @case
 def vmf_shapes():
     fitted(decide(budgets(name="iii")))
-    fitted(decide(budgets(m=3, name="ii"), groups=np.arange(40) % 3))
+    fitted(decide(budgets(m=3, name="ii")))
     fitted(decide(network(), np.full(9, 2.0)))
     fitted(decide(choices("min")), thorough=True, anchors={"known": {"tea": 3, "oats": 1}})
     post = fitted(decide(choices(upper=[1, 1, 1, 0]), [1, 1, -9, 0]), thorough=True)

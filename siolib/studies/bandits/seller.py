@@ -1,6 +1,6 @@
 """Thompson sampling of price lists from the inverse-optimization posterior, which reads baskets.
 
-The chain is that of `fit_posterior`. It keeps a hidden objective for every past customer and moves
+The chain is that of the vMF family. It keeps a hidden objective for every past customer and moves
 them all at least twice a round, so unlike a bandit's, a round's cost grows with a long history.
 """
 

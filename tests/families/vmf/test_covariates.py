@@ -37,7 +37,7 @@ def data():
 
 @pytest.fixture(scope="module")
 def fit(data):
-    return sio.fit_posterior(data, seed=0)
+    return sio.fit_posterior(data, family="vmf", seed=0)
 
 
 def test_the_coefficients_come_back_in_their_own_units(fit):
@@ -51,7 +51,9 @@ def test_the_coefficients_come_back_in_their_own_units(fit):
 
 
 def test_costs_have_the_opposite_signs(fit):
-    costs = quietly(sio.fit_posterior, simulated(sense="min")[0], chains=1, draws=600, seed=1)
+    costs = quietly(
+        sio.fit_posterior, simulated(sense="min")[0], family="vmf", chains=1, draws=600, seed=1
+    )
     gaps = (costs.summary()["mean"] + fit.summary()["mean"]) / fit.summary()["sd"]
     assert np.abs(gaps).max() < 4
     assert costs.direction @ fit.direction < -0.99
@@ -71,7 +73,7 @@ def test_a_forecast_follows_the_context_and_matches_the_score(data, fit):
 
 def test_covariates_improve_the_held_out_score(data, fit):
     fresh = simulated(150, seed=1)[0]
-    plain = sio.fit_posterior(sio.Decisions(data.programs, data.x), seed=0)
+    plain = sio.fit_posterior(sio.Decisions(data.programs, data.x), family="vmf", seed=0)
     with pytest.warns(sio.SiolibWarning, match="no use for 'feature_advert'"):
         gain = fit.log_score(fresh) - plain.log_score(fresh)
     assert gain.mean() > 2 * gain.std() / len(gain) ** 0.5
@@ -121,7 +123,7 @@ def test_confounded_covariates_are_named(data):
     features = np.dstack([data.features, size])
     confounded = sio.Decisions(data.programs, data.x, features=features, context=data.context)
     with pytest.warns(sio.SiolibWarning) as caught:
-        post = sio.fit_posterior(confounded, chains=1, draws=1000, seed=0)
+        post = sio.fit_posterior(confounded, family="vmf", chains=1, draws=1000, seed=0)
     assert re.search("Not identified apart.*'feature_feature1'", str([w.message for w in caught]))
     assert list(post.summary()["caveat"] != "") == [True] * 3 + [False, True] + [False] * 6
 
@@ -132,7 +134,7 @@ def test_a_choice_shows_only_differences():
     moved = data.features + 100 * np.arange(300)[:, None, None]
     shifted = sio.Decisions(choice, data.x, features=moved, context=data.context)
     options = {"chains": 1, "draws": 1500, "seed": 0}
-    ours, theirs = (quietly(sio.fit_posterior, d, **options) for d in (data, shifted))
+    ours, theirs = (quietly(sio.fit_posterior, d, family="vmf", **options) for d in (data, shifted))
     assert ours.draws["intercept"].sum(axis=-1) == pytest.approx(0, abs=1e-9)
     slopes = [post.draws["feature_coef"] for post in (ours, theirs)]
     assert slopes[0].mean() == pytest.approx(slopes[1].mean(), abs=0.3 * slopes[0].std())
@@ -161,7 +163,18 @@ def test_a_table_carries_covariates_to_the_fit_and_the_forecast(data, fit, tmp_p
 
     table.to_csv(tmp_path / "table.csv", index=False)
     assert (
-        main(["fit", str(tmp_path / "table.csv"), "--json", "--seed", "0", "--max-sweeps", "300"])
+        main(
+            [
+                "fit",
+                str(tmp_path / "table.csv"),
+                "--model=vmf",
+                "--json",
+                "--seed",
+                "0",
+                "--max-sweeps",
+                "300",
+            ]
+        )
         == 0
     )
     result = json.loads(capsys.readouterr().out)
@@ -172,7 +185,12 @@ def test_a_table_carries_covariates_to_the_fit_and_the_forecast(data, fit, tmp_p
 def test_a_far_intercept_does_not_stop_the_chains_early(data):
     options = {"chains": 2, "draws": 300, "seed": 0}
     near, far = (
-        quietly(sio.fit_posterior, sio.Decisions(data.programs, data.x, context=z), **options)
+        quietly(
+            sio.fit_posterior,
+            sio.Decisions(data.programs, data.x, context=z),
+            family="vmf",
+            **options,
+        )
         for z in (data.context, data.context + 2020)
     )
     typical = [diagnose(post._law.monitored(post.draws)).ess[-4:] for post in (near, far)]
@@ -183,12 +201,13 @@ def test_a_far_intercept_does_not_stop_the_chains_early(data):
 def test_coefficients_that_only_the_prior_limits_are_named(data):
     choice, features = sio.LinearPrograms(A_eq=[[1, 1, 1]], b_eq=[1]), data.features[:60, :, 0]
     separated = sio.Decisions(choice, choice.solve(features), features=features)
-    post = quietly(sio.fit_posterior, separated, chains=1, draws=2000, seed=0)
+    post = quietly(sio.fit_posterior, separated, family="vmf", chains=1, draws=2000, seed=0)
     assert "only from below" in post.summary().loc["feature_feature0", "caveat"]
     rare = np.cumsum(data.x[:, 2] == 0) * (data.x[:, 2] == 0) % 20 == 1
     post = quietly(
         sio.fit_posterior,
         sio.Decisions(data.programs, data.x, context=rare),
+        family="vmf",
         chains=2,
         draws=1000,
         seed=0,
@@ -199,7 +218,7 @@ def test_coefficients_that_only_the_prior_limits_are_named(data):
 
 def test_narrow_bounds_on_kappa_converge(data):
     assert quietly(
-        sio.fit_posterior, data[:200], kappa_bounds=(7, 7.5), max_sweeps=8000, seed=0
+        sio.fit_posterior, data[:200], family="vmf", kappa_bounds=(7, 7.5), max_sweeps=8000, seed=0
     ).converged
 
 
@@ -208,7 +227,7 @@ def test_a_trade_off_that_was_never_seen_warns():
         sio.LinearPrograms(A_eq=[[1] * 3], b_eq=[1], bounds=(0, [1, 1, u])) for u in (0, 1)
     )
     data = simulated(100, programs=narrow)[0]
-    post = quietly(sio.fit_posterior, data, draws=50, seed=0)
+    post = quietly(sio.fit_posterior, data, family="vmf", draws=50, seed=0)
     post.predict(data[:2])
     with pytest.warns(sio.SiolibWarning, match="open a trade-off"):
         post.predict(wide, features=data.features[:1], context=data.context[:1])

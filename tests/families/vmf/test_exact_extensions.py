@@ -14,7 +14,7 @@ REPLICATIONS = {"small": 60, "full": 200}
 
 
 def fitted(data, **options):
-    return quietly(sio.fit_posterior, data, progress=False, **options).draws
+    return quietly(sio.fit_posterior, data, family="vmf", progress=False, **options).draws
 
 
 def gap(sampled, values, log_weights):
