@@ -62,6 +62,12 @@ def pytest_collection_modifyitems(items):
     items.sort(key=place)
 
 
+@pytest.fixture
+def unshifted(monkeypatch):
+    """For a test that compares its fit with another process's, which --shift-seeds cannot reach."""
+    monkeypatch.setattr("siolib.posterior.fit.streams", streams)
+
+
 @pytest.fixture(scope="session")
 def shoppers():
     return sio.read_decisions(sio.example("shoppers"))

@@ -64,7 +64,7 @@ def interrupt(process):
     process.send_signal(signal.SIGINT)
 
 
-def test_a_fit_keeps_its_draws_and_a_loop_keeps_nothing(tmp_path):
+def test_a_fit_keeps_its_draws_and_a_loop_keeps_nothing(tmp_path, unshifted):
     script = """
 from siolib.experiments import DESIGNS, compare
 

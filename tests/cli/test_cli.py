@@ -36,7 +36,8 @@ def contents(folder):
     return {path.name: path.read_bytes() for path in Path(folder).iterdir()}
 
 
-def test_json_is_the_only_output_and_matches_python(post):
+def test_json_is_the_only_output_and_matches_python(shoppers, unshifted):
+    post = sio.fit_posterior(shoppers, seed=0)
     command = [sys.executable, "-m", "siolib", "fit", "s.csv", "--json", "--seed", "0"]
     run = subprocess.run(command, capture_output=True, text=True, check=True)
     result = json.loads(run.stdout)

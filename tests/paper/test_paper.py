@@ -42,7 +42,10 @@ def test_the_margin_objective_counts_what_explained_by_does(name):
 
 def test_algorithm_4_comes_near_the_optimum_for_few_items():
     data, _ = sio.paper.corrupt(sio.paper.design("i", 4, 300, seed=2), C, 0.1, seed=2)
-    found = margin_objective(data, [sio.paper.algorithm4(data, seed=s) for s in range(5)], 1e-3)
-    assert np.median(found) > 0.95 * margin_objective(data, C, 1e-3)
+    found = margin_objective(data, [sio.paper.algorithm4(data, seed=s) for s in range(100)], 1e-3)
+    shares = found / margin_objective(data, C, 1e-3)
+    assert shares.mean() > 0.95 - 3 * shares.std() / 10
+    assert shares.std() < 0.04
+    assert shares.max() > 0.98
     with pytest.raises(sio.InputError, match="cooling"):
         sio.paper.algorithm4(data, cooling=1)

@@ -43,11 +43,11 @@ def test_a_logit_s_walks_may_loop_but_end_at_their_first_arrival():
 def test_simulated_scores_are_unbiased_even_from_two_draws():
     data = sio.Decisions.from_routes(bridge(), trips(500, 300, 200), ["length"])
     with silenced():  # any law will do, and three routes cannot settle one
-        fit = sio.fit_moments(data, family="lognormal", intercepts=False, progress=False)
+        fit = sio.fit_moments(data, family="lognormal", intercepts=False, seed=0, progress=False)
+        draws = fit.predict(data[0], draws=20_000, seed=1, progress=False).draws
+        scores = taxis.quadratic_scores(fit, data, draws=2)
     routes = sio.Decisions.from_routes(bridge(), ROUTES).x
-    draws = fit.predict(data[0], draws=20_000, progress=False).draws
     chances = np.all(draws == routes, axis=2).mean(axis=0)
-    scores = taxis.quadratic_scores(fit, data, draws=2)
     expected = 2 * chances @ [0.5, 0.3, 0.2] - chances @ chances
     assert scores.mean() == pytest.approx(expected, abs=3 * scores.std() / np.sqrt(len(data)))
 

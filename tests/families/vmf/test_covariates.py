@@ -183,7 +183,7 @@ def test_a_table_carries_covariates_to_the_fit_and_the_forecast(data, fit, tmp_p
 
 
 def test_a_far_intercept_does_not_stop_the_chains_early(data):
-    options = {"chains": 2, "draws": 300, "seed": 0}
+    options = {"chains": 2, "draws": 2000, "seed": 0}  # so that each ESS is known to about a tenth
     near, far = (
         quietly(
             sio.fit_posterior,
