@@ -20,7 +20,7 @@ from siolib.base.fits import Fit, account_of
 from siolib.base.names import bulleted
 from siolib.cli.shared import FIT_FILE, declare_shared, reading, records
 from siolib.decisions.decisions import Decisions, observations
-from siolib.families.family import DIMINISHING, LINEAR, family_named, family_names
+from siolib.families.family import DIMINISHING, LINEAR, family_names
 from siolib.io.files import make_folder, require_own, require_spared, write_together
 from siolib.io.saved import is_saved_fit
 from siolib.io.spreadsheets import write_csv, write_xlsx
@@ -45,14 +45,19 @@ def declare(parser: argparse.ArgumentParser) -> None:
     add(
         "--model",
         choices=[*family_names(), "robust"],
-        default="vmf",
-        help="the objective varies evenly (vmf), with correlations and groups, or not at all",
+        help="the objective varies with correlations and groups (gaussian, the default), "
+        "evenly (vmf), or not at all (robust)",
+    )
+    add(
+        "--method",
+        choices=["ep", "mcmc"],
+        help="expectation propagation, the default where it applies, or the exact sampler",
     )
     add(
         "--returns",
         choices=[LINEAR, DIMINISHING],
         default=LINEAR,
-        help="diminishing: quantities need not be at vertices; for --model gaussian",
+        help="diminishing: quantities need not be at vertices",
     )
     add("--no-intercepts", action="store_true", help="items have no mean or group effect")
     add("--random", action="append", metavar="FEATURE", help="its coefficient varies by group")
@@ -103,8 +108,10 @@ def run(options: argparse.Namespace) -> None:
     is_robust = options.model == "robust"
     if is_robust and options.max_sweeps is not None:
         raise InputError("--max-sweeps caps chains, and --model robust has none.")
-    if is_robust and (options.no_intercepts or options.random or options.sign):
-        raise InputError("--no-intercepts, --random and --sign are not for --model robust.")
+    if is_robust and (options.method or options.no_intercepts or options.random or options.sign):
+        raise InputError(
+            "--method, --no-intercepts, --random and --sign are not for --model robust."
+        )
     if is_robust and options.returns != LINEAR:
         raise InputError("--returns diminishing needs --model gaussian: a robust fit is linear.")
     units = Units(options.per, _named_numbers(options.known, "--known", "ITEM=VALUE, as in G0=6.7"))
@@ -126,11 +133,10 @@ def run(options: argparse.Namespace) -> None:
     if is_robust:
         fit = siolib.fit_robust(data, seed=options.seed)
     else:
-        if data.groups is not None and "groups" not in family_named(options.model).takes:
-            print("The table has groups, which only --model gaussian uses.", file=sys.stderr)
         fit = siolib.fit_posterior(
             data,
             family=options.model,
+            method=options.method,
             returns=options.returns,
             intercepts=not options.no_intercepts,
             random=options.random,
@@ -213,6 +219,8 @@ def _print(fit: Fit, data: Decisions, real: RealUnits | None, options: argparse.
             f"Each decision was taken to {in_words(fit, observations(data).describe())}.",
             file=sys.stderr,
         )
+        if options.model is None:  # whatever reads the JSON would get no error from us
+            print('The key "kappa" needs --model vmf (family="vmf").', file=sys.stderr)
         print(json.dumps(_as_json(fit, data, real), indent=2))
     else:
         print(account_of(fit), flush=True)

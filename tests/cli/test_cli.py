@@ -86,6 +86,7 @@ def test_the_robust_model(capsys):
         ("fit s.csv --column kg", "OWN=ROLE"),
         ("fit s.csv --column price=cost", "cannot become"),
         ("fit s.csv --model robust --max-sweeps 9", "has none"),
+        ("fit s.csv --model robust --method ep", "not for --model robust"),
         ("fit s.csv --seed -1", "seed"),
         ("fit s.csv --out s.csv", "Cannot write"),
         ("fit s.csv --per price", "A price that is a budget row has no coefficient"),
@@ -176,11 +177,32 @@ def test_a_model_file_and_unbounded_problems(capsys, post):
     assert "had not converged" in err
 
 
-def test_groups_point_to_the_gaussian_model(instant, capsys):
-    pd.read_csv("s.csv").eval("group = decision % 9").to_csv("g.csv", index=False)
-    for arguments, hinted in ("g.csv", True), ("s.csv", False), ("g.csv --model gaussian", False):
-        assert main(["fit", *arguments.split()]) == 0
-        assert ("--model gaussian" in capsys.readouterr().err) == hinted
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ("", (None, None, "linear")),
+        ("--model vmf", ("vmf", None, "linear")),
+        ("--method ep", (None, "ep", "linear")),
+        ("--method mcmc --returns diminishing", (None, "mcmc", "diminishing")),
+    ],
+)
+def test_the_fit_chooses_what_the_command_leaves_open(monkeypatch, post, options, expected):
+    given = {}
+    monkeypatch.setattr(sio, "fit_posterior", lambda _, **own: given.update(own) or post)
+    assert main(["fit", "s.csv", *options.split()]) == 0
+    assert (given["family"], given["method"], given["returns"]) == expected
+
+
+def test_json_without_a_model_says_where_kappa_is(instant, capsys):
+    for options, is_told in ("--json", True), ("--json --model gaussian", False), ("", False):
+        assert main(["fit", "s.csv", *options.split()]) == 0
+        assert ('"kappa" needs --model vmf' in capsys.readouterr().err) == is_told
+
+
+def test_json_of_the_papers_model_has_kappa(capsys, vmf_post):
+    assert main(["fit", "s.csv", "--model", "vmf", "--json", "--seed", "0"]) == 0
+    kappa = json.loads(capsys.readouterr().out)["kappa"]
+    assert kappa["mean"] == pytest.approx(vmf_post.draws["kappa"].mean())
 
 
 @pytest.mark.parametrize("link", ["rename", "symlink", "link"])
