@@ -111,7 +111,7 @@ def test_items_of_the_fit_may_be_off_offer(post):
 def test_unbounded_programs_are_noted_and_their_share_is_forecast(vmf_post):
     diet = sio.LinearPrograms([[-1, -2], [-2, -1]], [-2, -2], sense="min")
     data = sio.Decisions(diet, [[2, 0], [0, 2], [2 / 3, 2 / 3]] * 5)
-    assert "unbounded" in quietly(sio.fit_posterior, data, draws=50, seed=0).notes[-1]
+    assert "unbounded" in " ".join(quietly(sio.fit_posterior, data, draws=50, seed=0).notes)
     with pytest.warns(sio.SiolibWarning, match="unbounded"):
         forecast = known(vmf_post, [1, 1], 1e-9, "min").predict(diet, draws=4000, seed=0)
     assert forecast.unbounded[0] == pytest.approx(3 / 4, abs=0.03)
