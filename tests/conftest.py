@@ -10,6 +10,7 @@ import matplotlib
 import pytest
 
 import siolib as sio
+from siolib.base.arrays import generator, streams
 
 matplotlib.use("agg")  # not through the environment, which the notebooks would inherit
 pytest_plugins = ["results"]
@@ -30,11 +31,41 @@ FIRST = (
 )
 
 
+def pytest_addoption(parser):
+    purpose = "give every fit other random numbers, and keep the simulated data"
+    parser.addoption("--shift-seeds", type=int, default=0, metavar="N", help=purpose)
+
+
+def pytest_configure(config):
+    """Chains differ between processors, so no test may pass by its seed alone."""
+    if not (shift := config.getoption("--shift-seeds")):
+        return
+
+    def later_streams(seed, count):  # a generator that also simulates data advances as usual
+        return streams(seed, shift + count)[shift:]
+
+    def later_generator(seed):
+        return generator(seed + shift if isinstance(seed, int) and seed >= 0 else seed)
+
+    patch = pytest.MonkeyPatch()
+    config.add_cleanup(patch.undo)
+    for module in ("posterior.fit", "paper.metropolis", "experiments.em"):
+        patch.setattr(f"siolib.{module}.streams", later_streams)
+    for module in ("robust.fit", "moments.fit", "paper.annealing"):
+        patch.setattr(f"siolib.{module}.generator", later_generator)
+
+
 def pytest_collection_modifyitems(items):
     def place(item):
         return next((k for k, at in enumerate(FIRST) if item.nodeid.startswith(at)), len(FIRST))
 
     items.sort(key=place)
+
+
+@pytest.fixture
+def unshifted(monkeypatch):
+    """For a test that compares its fit with another process's, which --shift-seeds cannot reach."""
+    monkeypatch.setattr("siolib.posterior.fit.streams", streams)
 
 
 @pytest.fixture(scope="session")
@@ -45,3 +76,8 @@ def shoppers():
 @pytest.fixture(scope="session")
 def post(shoppers):
     return sio.fit_posterior(shoppers, seed=0)
+
+
+@pytest.fixture(scope="session")
+def vmf_post(shoppers):
+    return sio.fit_posterior(shoppers, family="vmf", seed=0)
