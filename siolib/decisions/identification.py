@@ -52,6 +52,7 @@ class Leeway(NamedTuple):
     open: Floats
     way: Floats  # at the size where it adds at most 1 to a fitted objective
     decisions: int
+    back: float = 0.0  # how far against `way` the draws can go, in lengths of their objectives
 
 
 class Cause(NamedTuple):

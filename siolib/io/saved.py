@@ -135,7 +135,7 @@ def _leeway(about: dict[str, Any], caveats: list[Caveat]) -> Leeway:
     """Where a file has none, the caveats say which coefficients are unfit to be anchors."""
     if own := about.get("leeway"):
         free, open_, way = (np.array(own[name]) for name in ("free", "open", "way"))
-        return Leeway(free, open_, way, own["decisions"])
+        return Leeway(free, open_, way, own["decisions"], own.get("back", 0.0))
     is_open = [caveat.is_one_sided or caveat is Caveat.UNIDENTIFIED for caveat in caveats]
     zero = np.zeros(len(caveats))
     return Leeway(zero, np.random.default_rng(0).uniform(1, 2, len(zero)) * is_open, zero, 1)

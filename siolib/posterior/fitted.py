@@ -1,6 +1,6 @@
 """A fitted law applied to new programs: match them to its items and covariates, then simulate."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from siolib.base.arrays import Ints, Seed, as_floats, read_only, streams
+from siolib.base.arrays import Floats, Ints, Seed, as_floats, read_only, streams
 from siolib.base.compute import progress_bar
 from siolib.base.errors import InputError, silenced, warn
 from siolib.base.fits import Limit
@@ -24,6 +24,7 @@ from siolib.programs.problems import Columns, Covariates, Problems, group_names
 
 LEANS = "not identified: leans on the prior"
 TRIES, FAR = 2000, 1000.0  # simulated decisions, and how far a unit objective is pushed
+HALVINGS = 6  # of the step, in the search for the edge
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,7 +101,7 @@ class Fitted:
         return found
 
     def _leans(self, problems: Problems) -> bool:
-        (free, open_, way, decisions), rng = self.leeway, np.random.default_rng(0)
+        (free, open_, way, decisions, back), rng = self.leeway, np.random.default_rng(0)
         unseen = rng.standard_normal(len(self.law.unseen)) @ self.law.unseen
         if opens(problems.programs, unseen[None, problems.columns]):
             return True
@@ -111,19 +112,41 @@ class Fitted:
                 return True
         if not way.any():
             return False
-        # Going far along a one-sided direction changes about one fitted decision for each
-        # coefficient that moves. New programs lean on it when it changes many more of theirs.
-        tries = TRIES if problems.programs.is_quick else TRIES // 10
+        # Going from the edge far along a one-sided direction changes about one fitted decision for
+        # each coefficient that moves. New programs lean on it when it changes many more of theirs.
+        return bool(self._changed(problems)(back) > 0.02 + 2 * np.count_nonzero(open_) / decisions)
+
+    def with_edge(self, problems: Problems) -> Leeway:
+        """The leeway, and how far back the fitted problems let these draws go.
+
+        The data do not hold chains near that edge, so they may all have wandered far from it.
+        """
+        leeway, back = self.leeway, 0.0
+        if leeway.way.any() and problems.programs.is_quick:
+            with silenced():
+                changed = self._changed(self.match(problems))
+                for step in 0.5 ** np.arange(HALVINGS):
+                    if changed(back + step) <= np.count_nonzero(leeway.open) / leeway.decisions:
+                        back += step
+        return leeway._replace(back=back)
+
+    def _changed(self, problems: Problems) -> Callable[[float], float]:
+        """The share of simulated decisions that differ between so far back and far along `way`."""
+        tries, rng = TRIES if problems.programs.is_quick else TRIES // 10, np.random.default_rng(0)
         some = problems.take(rng.permutation(len(problems))[: tries // 10])
-        law_of, changed = self.law.predictive(self.draws, some), []
-        pushes = np.broadcast_to(self.law.shifts(way, some), (len(some), some.programs.n))
-        for t, push in enumerate(pushes):
+        law_of, shape = self.law.predictive(self.draws, some), (len(some), some.programs.n)
+        cases = []
+        for t, push in enumerate(np.broadcast_to(self.law.shifts(self.leeway.way, some), shape)):
             chosen = np.resize(rng.permutation((law := law_of(t)).count), tries // len(some))
             size = np.linalg.norm(c := law.sample(rng, chosen, 0), axis=1, keepdims=True)
-            pushed = (c[:, some.columns] + far * size * push for far in (0, FAR))
-            here, there = (law.optima(some, t, gains, chosen) for gains in pushed)
-            changed.append(~np.isclose(here, there, equal_nan=True).all(axis=1))
-        return bool(np.mean(changed) > 0.02 + 2 * np.count_nonzero(open_) / decisions)
+            cases.append((law, c[:, some.columns], size * push, chosen))
+
+        def optima(far: float) -> Floats:
+            own = enumerate(cases)
+            return np.array([law.optima(some, t, c + far * d, k) for t, (law, c, d, k) in own])
+
+        there = optima(FAR)
+        return lambda back: float(np.mean(~np.isclose(optima(-back), there, equal_nan=True).all(2)))
 
     def noise_sd(self, data: Observations) -> float:
         """Of these decisions: as given, or as this fit estimated it."""

@@ -280,6 +280,8 @@ def assemble(
         f"{state} after {counted(chains, 'chain')} of {outcome.how}: {verdict}."
     )
     marks = caveats(findings, len(law.item_of()))
+    named = data.programs.names.items is not None
+    fit = Fitted(law, draws, data.items, data.programs.sense, named, leeway)
     return Posterior(
         draws={name: read_only(values.copy()) for name, values in draws.items()},
         items=data.items,
@@ -288,8 +290,8 @@ def assemble(
         interrupted=interrupted,
         notes=[*problems, *data.notes, *notes, *(finding.note for finding in findings)],
         _heading=heading,
-        _named=data.programs.names.items is not None,
+        _named=named,
         _law=law,
-        _leeway=leeway,
+        _leeway=fit.with_edge(data.problems),
         _caveats=[*marks, Caveat.NONE] if "noise" in draws else marks,
     )

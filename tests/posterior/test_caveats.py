@@ -1,5 +1,6 @@
 """What the data cannot tell reaches every answer, and so does a model that does not suit them."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -8,6 +9,8 @@ import pytest
 import siolib as sio
 from siolib.base.errors import recorded, silenced
 from siolib.posterior.fitted import LEANS
+from siolib.posterior.result import fitted
+from siolib.programs.linear import problems_of
 
 FAMILIES = ["vmf", "gaussian"]
 CONVERGING = ["vmf", pytest.param("gaussian", marks=pytest.mark.full)]
@@ -89,16 +92,33 @@ def test_tolls_that_never_varied_cannot_be_changed_in_silence(family, tmp_path):
     )
 
 
+@pytest.mark.parametrize("seed", range(4))
 @pytest.mark.parametrize("family", FAMILIES)
-def test_a_rarely_wanted_item_at_a_new_price_leans_on_the_prior(family):
+def test_a_rarely_wanted_item_at_a_new_price_leans_on_the_prior(family, seed, tmp_path):
     rng = np.random.default_rng(1)
     programs = sio.LinearPrograms.budget(rng.uniform(1, 2, (300, 3)) * [1, 1, 8], 1)
     data = sio.Decisions(programs, programs.solve(rng.normal(3, 0.5, (300, 3))))
-    post, warned = said(sio.fit_posterior, data, family=family, **SHORT)
+    post, warned = said(sio.fit_posterior, data, family=family, **SHORT | {"seed": seed})
     assert "Never chosen: 'x2'" in warned
+    post.save(tmp_path / "fit.nc")
+    post = sio.load(tmp_path / "fit.nc")
+    alike = sio.LinearPrograms.budget(rng.uniform(1, 2, (100, 3)) * [1, 1, 8], 1)
+    assert post.predict(alike, draws=5, **QUIET).caveat == ""
     assert post.predict(data, draws=5, **QUIET).caveat == ""
     cheap = sio.LinearPrograms.budget([1.5, 1.5, 0.5], 1)
     assert said(post.predict, cheap, **QUIET)[0].caveat == LEANS
+
+
+def test_the_caveat_holds_wherever_the_chains_have_wandered():
+    rng = np.random.default_rng(1)
+    programs = sio.LinearPrograms.budget(rng.uniform(1, 2, (300, 3)) * [1, 1, 8], 1)
+    data = sio.Decisions(programs, programs.solve(rng.normal(3, 0.5, (300, 3))))
+    far = {"mu": np.tile([0.3, 0.3, -(0.82**0.5)], (1, 50, 1)), "kappa": np.full((1, 50), 400.0)}
+    fit = replace(fitted(said(sio.fit_posterior, data, family="vmf", **SHORT)[0]), draws=far)
+    old, new = problems_of(programs), problems_of(sio.LinearPrograms.budget([1.5, 1.5, 0.5], 1))
+    settings = {"old": fit.match(old), "new": fit.match(new)}
+    assert said(replace(fit, leeway=fit.with_edge(old)).leaning, settings)[0] == ["new"]
+    assert replace(fit, leeway=fit.leeway._replace(back=0)).leaning(settings) == []  # the control
 
 
 def test_grams_beside_kilos_give_the_rate_or_a_warning_to_rescale():
