@@ -251,7 +251,7 @@ def _as_json(fit: Fit, data: Decisions, real: RealUnits | None) -> dict[str, obj
     return {
         "items": fit.items,
         "direction": fit.direction.tolist(),
-        "decisions": len(data),
+        "decisions": int(observations(data).problems.sizes.sum()),
         "model": account.model,
         "sense": data.programs.sense,
         "program": in_words(fit, observations(data).programs.describe()),

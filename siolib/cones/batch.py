@@ -21,6 +21,7 @@ from siolib.solvers.matrices import Constraints, dense, is_shared, once
 
 NOISE = 1e-13  # what rounding leaves of an exact zero in a unit normal
 FEW_COLUMNS = 100
+MOST_SHOTS = 10
 WELL_POSED = 1e-8  # the least singular value of a basis that is inverted as it stands
 WIDE, TOO_WIDE = 100, 1000  # items, from which an LP beats a dense cone: for a few points, for any
 FEW_POINTS, FEW_PROGRAMS = 10, 100
@@ -287,6 +288,32 @@ class Cones:
         (highs := Highs()).load(ways, self.names.place(t))
         found = unit(np.array([highs.solve(c) for c in points]))
         return found * (np.sum(found * points, axis=1, keepdims=True) > TIE_TOLERANCE)
+
+    def cuts(self, rows: Ints, gains: Floats) -> tuple[Ints, Floats]:
+        """Which unit gains lie outside these decisions' cones, and an inward normal that each
+        breaks, which is called a cut."""
+        ways = np.zeros(gains.shape)
+        for t in np.unique(rows).tolist():
+            ways[rows == t] = self.ways_up(t, gains[rows == t])
+        beaten = np.flatnonzero(ways.any(axis=1))
+        return beaten, -ways[beaten]
+
+    def facets(self, rows: Ints, inner: Floats, outer: Floats, cuts: Floats) -> Floats:
+        """The wall that each segment leaves its cone by, given a cut that its outer end breaks.
+
+        The solver's own cut is often a sum of several walls, and so says less than any of them.
+        """
+        cuts, open_ = cuts.copy(), np.arange(len(rows))
+        for _ in range(MOST_SHOTS):
+            near, far = (
+                np.sum(cuts[open_] * end[open_], 1, keepdims=True) for end in (inner, outer)
+            )
+            crossing = near.clip(min=0) * outer[open_] - far * inner[open_]
+            beaten, nearer = self.cuts(rows[open_], unit(crossing))
+            cuts[open_ := open_[beaten]] = nearer
+            if not len(open_):
+                break
+        return cuts
 
     def generators(self, t: int) -> tuple[Bools, Floats, Floats]:
         """What settles decision t's cone: its active bounds, active rows and equalities."""

@@ -74,6 +74,11 @@ class Cone:
         return np.linalg.solve(self.axes @ self.rays[: self.rank].T, self.axes).astype(float)
 
     @property
+    def inside(self) -> Floats:
+        """A point in its relative interior."""
+        return self.rays.sum(axis=0)
+
+    @property
     def is_solid(self) -> bool:
         """Does the cone have an interior? It does exactly when the decision is a vertex."""
         return self.rank + len(self.lines) == self.rays.shape[1]

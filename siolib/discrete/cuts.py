@@ -27,7 +27,7 @@ EXACT = 1e-6  # how far a solver may leave a quantity from its optimum
 THINNEST = 1e-7  # the angle below which a cone has no interior
 PROBE = 1e-6  # a step out of a cone that shows a tie
 MOST_ROWS = 8
-MOST_SHOTS, MOST_PLANES = 10, 100  # the second is for each item
+MOST_PLANES = 100  # for each item
 
 
 @dataclass(frozen=True, eq=False)
@@ -80,23 +80,6 @@ class Oracle(SolvedCones):
         terms = unit(normals[other]) * unit(gains[other])
         beaten = other[terms.sum(axis=1) < -TIE_TOLERANCE * (np.abs(terms).sum(axis=1) + 1e-3)]
         return beaten, unit(normals[beaten])
-
-    def facets(self, rows: Ints, inner: Floats, outer: Floats, cuts: Floats) -> Floats:
-        """The wall that each segment leaves its cone by, given a cut that its outer end breaks.
-
-        The solver's own cut is often a sum of several walls, and so says less than any of them.
-        """
-        cuts, open_ = cuts.copy(), np.arange(len(rows))
-        for _ in range(MOST_SHOTS):
-            near, far = (
-                np.sum(cuts[open_] * end[open_], 1, keepdims=True) for end in (inner, outer)
-            )
-            crossing = near.clip(min=0) * outer[open_] - far * inner[open_]
-            beaten, nearer = self.cuts(rows[open_], unit(crossing))
-            cuts[open_ := open_[beaten]] = nearer
-            if not len(open_):
-                break
-        return cuts
 
     @cached_property
     def inside(self) -> Floats:

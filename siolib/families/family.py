@@ -281,6 +281,12 @@ class Length(NamedTuple):
     draws: int | None
     max_sweeps: int | None
 
+    def advice(self, cap: int) -> str:
+        """For chains that ended unconverged."""
+        if self.draws:
+            return "Ask for more draws, or leave draws=None to run until they do."
+        return f"They stopped at the cap of {cap:,} sweeps; raise max_sweeps (--max-sweeps)."
+
 
 class Outcome(NamedTuple):
     """What a method made of a model."""
@@ -288,7 +294,7 @@ class Outcome(NamedTuple):
     draws: Draws
     verdict: Verdict
     how: str  # for the heading, after "4 chains of"
-    cap: int  # on each chain's sweeps
+    advice: str  # if the verdict is bad
     interrupted: bool = False
     doubts: tuple[str, ...] = ()  # why it has not converged, whatever the verdict
     hidden: Hidden | None = None  # one draw of the objectives, if the decisions are noisy

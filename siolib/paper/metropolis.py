@@ -13,6 +13,7 @@ from siolib.decisions.decisions import Decisions, plain_observations
 from siolib.decisions.identification import Identification
 from siolib.decisions.observations import Observations
 from siolib.decisions.unseen import unseen_directions
+from siolib.families.family import Outcome
 from siolib.families.vmf.law import VmfLaw
 from siolib.families.vmf.model import of_one_direction
 from siolib.families.vmf.parameters import Prior
@@ -58,7 +59,7 @@ def algorithm3(
     if likelihood.missed:
         notes.append(
             f"None of the {points:,} Monte Carlo points fell in the cones of "
-            f"{likelihood.missed:,} of the {len(data):,} decisions, so these were left out."
+            f"{likelihood.missed:,} of the {len(seen):,} decisions, so these were left out."
         )
         warn(notes[0])
     kept = np.array([_walk(rng, likelihood, prior, iterations, steps) for rng in rngs])
@@ -68,17 +69,11 @@ def algorithm3(
     account = Identification(seen, unseen)
     limits = account.findings(law.item_of()) + of_one_direction(account, draws["kappa"], prior)
     warn_of(limits)
+    how = f"{iterations:,} sweeps of Algorithm 3"
+    advice = 'Raise iterations, or use fit_posterior with family="vmf".'
+    outcome = Outcome(draws, law.verdict(draws, account), how, advice)
     return assemble(
-        seen,
-        law,
-        draws,
-        about=prior.about,
-        findings=limits,
-        notes=notes,
-        verdict=law.verdict(draws, account),
-        leeway=account.leeway,
-        sweeps=iterations,
-        advice='Raise iterations, or use fit_posterior with family="vmf".',
+        seen, law, outcome, about=prior.about, findings=limits, notes=notes, leeway=account.leeway
     )
 
 

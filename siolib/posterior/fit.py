@@ -27,7 +27,7 @@ from siolib.posterior.result import Posterior, assemble
 from siolib.sampling.hidden import Hidden, NearObservations
 
 EP, MCMC = "ep", "mcmc"
-MOST_REPEATED = 20_000  # decisions. Up to here, counts are exactly repeated rows, priors and all
+FEW_COUNTS = 20_000  # decisions. Up to here, counts are exactly repeated rows, priors and all
 MOST_FOLDED = 3  # each doubles EP's work
 TOO_NOISY = "noise so large that a decision may have been any of many vertices"
 
@@ -92,12 +92,15 @@ def fit_posterior(
     rngs = streams(seed, length.chains)
     terms = Terms.of(seen, intercepts, random, signs)
     _require_modelled(chosen, seen, terms)
-    is_fast = _is_fast(method, _why_not_ep(chosen, seen, terms), seen)
-    has_groups = seen.problems.groups is not None
-    if not is_fast or has_groups or seen.noise or seen.problems.sizes.sum() <= MOST_REPEATED:
-        seen = seen.repeated()
+    if method not in (None, EP, MCMC):
+        raise InputError(f"method must be {EP!r} or {MCMC!r}, not {method!r}.")
+    obstacle = _why_not_ep(chosen, seen, terms)
+    is_fast = method != MCMC and not obstacle
     if not is_fast:
+        seen = _for_mcmc(seen, method, obstacle)
         warn_if_slow(seen, *length, chosen.solves)
+    elif seen.problems.groups is not None or seen.noise or seen.problems.sizes.sum() <= FEW_COUNTS:
+        seen = seen.repeated()
     chosen.require(seen)
 
     with one_blas_thread:
@@ -114,9 +117,9 @@ def fit_posterior(
         warn_of([*map(Finding, notes), *forced, *early])
 
         outcome = by_ep(model, account, length, rngs, executor, progress) if is_fast else None
-        if outcome is None:
-            _is_fast(method, TOO_NOISY if is_fast else "", seen)
-            outcome = by_mcmc(model, account, length, rngs, executor, progress)
+        if is_fast and not outcome:
+            _for_mcmc(seen, method, TOO_NOISY)
+        outcome = outcome or by_mcmc(model, account, length, rngs, executor, progress)
 
         late: list[Finding] = []
         if seen.noise:
@@ -131,7 +134,6 @@ def fit_posterior(
             findings=forced + early + late,
             leeway=account.leeway,
             notes=notes,
-            is_fixed=draws is not None,
         )
 
 
@@ -186,20 +188,11 @@ def _why_not_ep(family: Family, data: Observations, terms: Terms) -> str:
     return ""
 
 
-def _is_fast(method: str | None, obstacle: str, data: Observations) -> bool:
-    """Is it to be EP, given what keeps EP from serving, if anything does?"""
-    if method not in (None, EP, MCMC):
-        raise InputError(f"method must be {EP!r} or {MCMC!r}, not {method!r}.")
-    if method == EP and obstacle:
+def _for_mcmc(data: Observations, method: str | None, obstacle: str) -> Observations:
+    """The decisions for the exact sampler, given what keeps EP from serving, if anything does."""
+    if method == EP:
         raise InputError(f'method="ep" does not serve {obstacle}. Leave out method= (--method).')
-    is_fast = method != MCMC and not obstacle
-    if data.problems.weights is not None and not is_fast:
-        cause = f"which does not serve {obstacle}" if obstacle else 'and not method="mcmc"'
-        raise InputError(
-            f'Survey weights need method="ep", {cause}. To fit the sample as it is, leave out '
-            "weights= (--column weight=)."
-        )
-    return is_fast
+    return data.unweighted(f"MCMC, which is needed for {obstacle}," if obstacle else "MCMC")
 
 
 def _at_true_decisions(

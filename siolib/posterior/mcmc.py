@@ -48,7 +48,7 @@ def by_mcmc(
         interrupted = True
     hidden = run.first_chain().hidden if model.data.noise else None
     how = f"{run.sweeps:,} sweeps of exact MCMC"
-    return Outcome(found, verdict, how, cap, interrupted, hidden=hidden)
+    return Outcome(found, verdict, how, length.advice(cap), interrupted, hidden=hidden)
 
 
 def _until_converged(

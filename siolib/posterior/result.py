@@ -206,7 +206,7 @@ class Posterior(Fit):
         return to_arviz(self._fitted, data, seed, progress)
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Write a netCDF file that `siolib.load` reads. An existing one is never half replaced."""
+        """Write a netCDF file that `siolib.load` reads. It replaces only a saved fit, and whole."""
         from siolib.io.saved import save_posterior
 
         save_posterior(self, path, self._heading, self._caveats)
@@ -248,14 +248,11 @@ def assemble(
     findings: list[Finding],
     leeway: Leeway,
     notes: Iterable[str],
-    is_fixed: bool = False,
 ) -> Posterior:
-    """Warn about what is wrong with a finished fit, and wrap it up. `is_fixed` is of its length."""
+    """Warn about what is wrong with a finished fit, and wrap it up."""
     draws, verdict, interrupted = outcome.draws, outcome.verdict, outcome.interrupted
     problems, converged = list(outcome.doubts), verdict.passed and not outcome.doubts
-    advice = f"They stopped at the cap of {outcome.cap:,} sweeps; raise max_sweeps (--max-sweeps)."
-    if is_fixed:
-        advice = "Ask for more draws, or leave draws=None to run until they do."
+    advice = outcome.advice
     if interrupted:
         advice = "Fit again, and let them finish."
         problems.append(

@@ -133,7 +133,7 @@ def _fit(data: Observations, rng: Rng) -> RobustFit:
         note = (
             f"No majority exists: the best objective found explains only {explained[free].sum():,} "
             f"of {counted(free.sum(), 'decision')} that had an alternative. If the objective "
-            "varies from one decision to the next, use fit_posterior (--model vmf)."
+            "varies from one decision to the next, use fit_posterior (--model gaussian)."
         )
         problems.append(Alarm(note))
     rivalries = [_rivalry(explained[free], explains(rival)[free]) for rival in rivals]

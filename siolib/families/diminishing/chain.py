@@ -32,7 +32,7 @@ class CurvedParameters(Parameters):
 
     def drops(self) -> Floats:
         """(k, T)"""
-        return (self.faces.curves(self.offsets[None]).drops[0] @ self.inward).T
+        return (self.faces.drops(self.offsets[None])[0][0] @ self.inward).T
 
     def means(self) -> Floats:
         return super().means() - self.drops()
@@ -56,12 +56,10 @@ class CurvedParameters(Parameters):
         """`gaps` (T, k) are the residuals, less the drops."""
 
         def logp(offsets: Floats) -> float:
-            curves = self.faces.curves(offsets[None])
-            residuals = gaps + curves.drops[0] @ self.inward
-            squares = (
-                np.vdot(residuals @ self.precision, residuals) + offsets @ offsets / PRIOR_SD**2
-            )
-            return curves.log_jacobians.sum() - squares / 2
+            residuals = gaps + self.faces.drops(offsets[None])[0][0] @ self.inward
+            prior = offsets @ offsets / PRIOR_SD**2
+            squares = np.vdot(residuals @ self.precision, residuals) + prior
+            return self.faces.log_jacobians(offsets[None])[0].sum() - squares / 2
 
         now, n = logp(self.offsets), len(self.inward)
         for item, count in enumerate(np.count_nonzero(self.faces.amounts, axis=0)):

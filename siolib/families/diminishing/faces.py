@@ -18,15 +18,6 @@ PRIOR_SD = 1.5  # of log q and of log γ
 FLAT = 1e-9  # a linear item's curvature, beside another's
 
 
-class Curves(NamedTuple):
-    """Under each of B values of q and γ."""
-
-    drops: Floats  # (B, T, n)
-    bends: Floats  # (B, T, n) γ / (γ + x)
-    log_jacobians: Floats  # (B, T)
-    leverages: Floats  # (B, T, n) their slopes in each log q
-
-
 class Faces(NamedTuple):
     amounts: Floats  # (T, n) above the lower bound, and 0 for a linear item
     moves: Bools  # (T, n) can the item change within the face?
@@ -56,20 +47,25 @@ class Faces(NamedTuple):
         """(B, 2n) q and then γ, from their logs less the priors' means."""
         return np.exp(offsets + self.centres.ravel())
 
-    def curves(self, offsets: Floats) -> Curves:
+    def drops(self, offsets: Floats) -> tuple[Floats, Floats]:
+        """(B, T, n) They are their own slopes in log q. Their slopes in log γ follow."""
+        q, gamma = np.split(self.values(offsets)[:, None], 2, axis=2)
+        return q * np.log1p(self.amounts / gamma), -q * self.amounts / (gamma + self.amounts)
+
+    def log_jacobians(self, offsets: Floats) -> tuple[Floats, Floats, Floats]:
+        """(B, T), with their slopes (B, T, n) in log q and in log γ."""
         q, gamma = np.split(self.values(offsets)[:, None], 2, axis=2)
         widths = gamma + self.amounts
-        bends = gamma / widths
         # The determinant over the face is that over all its items, times one over the rows.
         yields = widths / (q * np.where(self.amounts > 0, 1.0, FLAT))
         scaled = self.rows * yields[:, :, None]
         padding = np.eye(self.rows.shape[1]) * ~self.rows.any(axis=2, keepdims=True)
         gram = np.einsum("btrn,tsn->btrs", scaled, self.rows) + padding
-        log_jacobians = np.linalg.slogdet(gram)[1] - np.einsum(
-            "btn,tn->bt", np.log(yields), self.moves
+        logs = np.linalg.slogdet(gram)[1] - np.einsum("btn,tn->bt", np.log(yields), self.moves)
+        slopes = self.moves - np.einsum(
+            "btrs,btrn,tsn->btn", np.linalg.inv(gram), scaled, self.rows
         )
-        held = np.einsum("btrs,btrn,tsn->btn", np.linalg.inv(gram), scaled, self.rows)
-        return Curves(-q * np.log(bends), bends, log_jacobians, self.moves - held)
+        return logs, slopes, -slopes * gamma / widths
 
 
 def typical_amounts(amounts: Floats, units: Floats) -> Floats:

@@ -60,7 +60,7 @@ class Drawer:
             white = self.rng.standard_normal((len(steps), *self._own.shape))
             if self.hamiltonian:
                 means, covariances = self.target.groups(mode + steps)
-                own = means + times(np.linalg.cholesky(covariances), white)
+                own = means + times(np.linalg.cholesky(covariances).astype(float), white)
             else:  # an evaluation for each draw would take longer than all the rest
                 own = self._own + np.tensordot(steps, own_slopes, 1)
                 own += (self._own_root @ white.transpose(1, 2, 0)).transpose(2, 0, 1)
@@ -70,6 +70,8 @@ class Drawer:
         """In the order of the exact sampler's."""
         model, (count, _, r) = self.target.sample.model, own.shape
         coefficients, covariance, others = self.target.parameters.at(theta).values
+        basis = self.target.parameters.basis
+        covariance = basis @ covariance @ basis.T
         random, size = model.design.random, covariance.shape[1]
         effects = r - len(random)
 

@@ -9,7 +9,6 @@ from scipy import sparse
 from siolib.base.arrays import Bools, Floats, Ints, unit
 from siolib.cones.batch import NOISE
 from siolib.decisions.observations import Observations
-from siolib.discrete.cuts import Oracle
 
 
 class FacetList:
@@ -19,7 +18,7 @@ class FacetList:
         """A cone with over `most` facets is open: it starts with none, and gains cuts."""
         cones = data.cones()
         self.cone_of, self.is_open = cones.leader, np.zeros(len(data), dtype=bool)
-        self._data, self._oracle = data, cones if isinstance(cones, Oracle) else None
+        self._cones, self._inside = cones, np.zeros(data.x.shape)
         none = np.arange(0)
         parts = [(sparse.csr_array((0, cones.n)), none, none > 0)]
         for bases in cones.bases(cones.leads & cones.simple):
@@ -27,7 +26,7 @@ class FacetList:
             parts.append((normals, bases.decisions.repeat(sizes), np.zeros(sizes.sum(), bool)))
         for cone, decisions in cones.each(~cones.simple):
             if (facets := cone.facets(most)) is None:
-                self.is_open[decisions] = True
+                self.is_open[decisions], self._inside[decisions] = True, cone.inside
                 continue
             face = facets[:0] if cone.is_solid else cone.face
             is_equality = np.arange(len(face) + len(facets)) < len(face)
@@ -39,11 +38,10 @@ class FacetList:
         self.is_equality: Bools = np.concatenate(is_equality)
 
     def cut(self, rows: Ints, gains: Floats) -> float:
-        """Add a facet for each of these gains that leads to another decision. Returns their share."""
-        oracle = self._oracle = self._oracle or Oracle(self._data.programs, self._data.located)
-        beaten, cuts = oracle.cuts(rows, unit(gains))
+        """Add a facet for each gain that leads to another decision. Returns the share that do."""
+        beaten, cuts = self._cones.cuts(rows, gains := unit(gains))
         rows = rows[beaten]
-        cuts = oracle.facets(rows, oracle.inside[rows], unit(gains[beaten]), cuts)
+        cuts = self._cones.facets(rows, self._inside[rows], gains[beaten], cuts)
         # Equal cuts have equal products with a vector of unrelated numbers, and others do not.
         probe = np.random.default_rng(0).random(gains.shape[1])
         _, new = np.unique(self.cone_of[rows] + 1j * (cuts @ probe).round(9), return_index=True)

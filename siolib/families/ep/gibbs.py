@@ -55,8 +55,8 @@ def exact_moments(
     u = (centre + offset)[case_of]
     if r:
         pinned = covariance * np.where(np.arange(r + k) < r, EXACT, 1.0)
-        own = Normal((means + times(cases.loads, u))[None], 0 * law.centres, pinned[None])
-        given = propagate(cases._replace(start=np.arange(T + 1)), own)
+        law = Normal((means + times(cases.loads, u))[None], 0 * law.centres, pinned[None])
+        given = propagate(cases._replace(start=np.arange(T + 1)), law)
     noise = given.noise[0]
 
     # u's axes are also independent given the objectives, with these precisions.
@@ -153,7 +153,14 @@ def _run(
 
 @compiled_for_sums
 def _sweep(
-    rng: Rng, walk: Walk, t: int, slack: Floats, first: int, stop: int, share: float, average: bool
+    rng: Rng,
+    walk: Walk,
+    t: int,
+    slack: Floats,
+    first: int,
+    stop: int,
+    share: float,
+    average: np.bool_,
 ) -> None:
     """A step of one vector along each axis. `average` adds conditional moments, else the draw's."""
     position = walk.position[t]

@@ -11,22 +11,22 @@ from siolib.base.arrays import Floats, Rng
 from siolib.families.ep.laplace import Laplace
 from siolib.families.ep.target import Target
 
-WINDOWS = 10, 20, 40, 60  # of the warm-up, after each of which the metric is made afresh
-SETTLING = 20  # trajectories after the last
+WINDOWS = 10, 15, 25, 40  # of the warm-up, after each of which the metric is made afresh
+SETTLING = 10  # trajectories after the last
 WARM_UP = sum(WINDOWS) + SETTLING
-ACCEPTANCE = 0.8
+ACCEPTANCE = 0.85
 MOST_LEAPFROGS = 100
 
 
 class Hamiltonian:
+    """The chains, after their warm-up."""
+
     def __init__(self, rng: Rng, target: Target, normal: Laplace, chains: int) -> None:
         self.rng, self.target, self.root = rng, target, normal.root
         d = len(normal.mode)
         self.theta = normal.mode + 0.3 * rng.standard_normal((chains, d)) @ self.root
         self.logp, self.gradient, _ = target.density(self.theta)
         self.step, self.length = d**-0.25 / 2, 2.0
-
-    def warm_up(self) -> None:
         for window in WINDOWS:
             thetas, gradients = [], []
             for turn in range(window):
@@ -53,7 +53,7 @@ class Hamiltonian:
         rng, root = self.rng, self.root
         leapfrogs = min(math.ceil(self.length * rng.uniform(0.5, 1.2) / self.step), MOST_LEAPFROGS)
         # Now and then a short step, without which a chain would stick where the posterior narrows.
-        step = self.step * rng.uniform(0.4, 1.3, (len(self.theta), 1))
+        step = self.step * 1.3 * rng.beta(2, 1, (len(self.theta), 1))
         theta, gradient, momentum = self.theta, self.gradient, rng.standard_normal(self.theta.shape)
         energy = np.sum(momentum**2, axis=1) / 2 - self.logp
         for _ in range(leapfrogs):

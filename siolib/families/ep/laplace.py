@@ -11,9 +11,9 @@ from scipy.special import softmax
 from siolib.base.arrays import Floats, Rng
 from siolib.families.ep.target import Target
 
-STEP = 0.03  # of a finite difference, in white coordinates
+STEP = 0.1  # of a finite difference, in white coordinates
 LEAST_CURVATURE = 0.05  # as a share of the scores' estimate
-PAIRS = 12  # of opposite points, at which the normal law is checked
+RADIUS = 0.5  # of the points at which the normal law is checked, beside a typical draw's
 GIBBS_SWEEPS = 40, 80, 160, 320  # each run is added, until so little of the bias may be left:
 SMALL_BIAS = 0.12
 BIAS_SIZES = np.geomspace(0.03, 100, 60)  # in the posterior's standard deviations
@@ -35,6 +35,9 @@ def laplace(target: Target, mode: Floats, is_exact: bool) -> Laplace:
     """With the Hessian by finite differences if `is_exact`, and else with the scores' estimate."""
     root = rough_root(target, mode)
     if not is_exact:
+        # The inverse of a sample's outer products is too large, as a Wishart matrix's is.
+        informed = len(mode) - np.sum(root**2 * target.parameters.prior_precision)
+        root *= np.sqrt(1 - informed / len(target.sample.sizes))
         return Laplace(mode, root, np.empty((len(mode), 0, 0)))
     _, gradients, own = target.density(np.vstack([mode, mode + STEP * root]))
     hessian = (gradients[0] - gradients[1:]) @ root.T / STEP
@@ -44,19 +47,21 @@ def laplace(target: Target, mode: Floats, is_exact: bool) -> Laplace:
     return Laplace(mode, turn.T @ root, slopes)
 
 
-def survey(rng: Rng, target: Target, normal: Laplace) -> tuple[Floats, float]:
-    """The posterior's mean less its mode, and how far it is from normal.
+def survey(rng: Rng, target: Target, normal: Laplace, pairs: int) -> tuple[Floats, float]:
+    """The posterior's mean less its mode, and its *departure* from the normal law.
 
-    Under a normal law the gradient at z is -z. The errors' mean is the first-order effect of
-    skewness. What is left, as a root mean square, is near 0 for a posterior that is near normal.
+    Under that law the gradients at z and at -z cancel. What is left of them comes from the third
+    derivatives. Its mean is their first-order effect on the posterior's mean, and the departure
+    is its typical size.
     """
     d = len(normal.mode)
-    white = np.linalg.qr(rng.standard_normal((d, min(d, PAIRS))))[0].T * d**0.5
-    white = np.vstack([white, -white])
-    logp, gradients, _ = target.density(normal.mode + white @ normal.root)
-    errors = gradients @ normal.root.T + white
-    departure = np.sqrt(np.mean(errors**2)) if np.isfinite(logp).all() else np.inf
-    return errors.mean(axis=0) @ normal.root, float(departure)
+    white = RADIUS * d**0.5 * np.linalg.qr(rng.standard_normal((d, min(d, pairs))))[0].T
+    steps = np.vstack([np.zeros(d), white, -white]) @ normal.root
+    logp, gradients, _ = target.density(normal.mode + steps)
+    at_mode, ahead, behind = np.split(gradients @ normal.root.T, [1, 1 + len(white)])
+    left = at_mode + ((ahead + behind) / 2 - at_mode) / RADIUS**2
+    departure = np.sqrt(np.mean(left**2, axis=1)).mean() if np.isfinite(logp).all() else np.inf
+    return left.mean(axis=0) @ normal.root, float(departure)
 
 
 class Bias(NamedTuple):
@@ -76,15 +81,15 @@ def bias(rng: Rng, target: Target, normal: Laplace) -> Bias:
         total += sweeps * root @ gap
         errors += sweeps**2 * root @ error @ root.T
         done += sweeps
-        noises, axes = np.linalg.eigh(errors / done**2)
-        noises, step = np.maximum(noises, 1e-6), total / done @ axes
-        # The bias is taken to be normal, with one unknown sd in every direction.
-        variances = BIAS_SIZES[:, None] ** 2 + noises
-        chances = softmax(-np.sum(step**2 / variances + np.log(variances), axis=1) / 2)
-        shares = chances @ (1 - noises / variances)
-        if (left := np.mean(shares * noises) ** 0.5) < SMALL_BIAS:
+        # A direction that magnifies the sampler's errors magnifies EP's too. So the bias is taken
+        # to be normal, with an unknown multiple of their covariance.
+        step, noise = total / done, errors / done**2
+        squares = step @ np.linalg.solve(noise + 1e-8 * np.eye(d), step)
+        ratios = 1 + BIAS_SIZES**2 / (np.trace(noise) / d + 1e-12)
+        share = softmax(-(squares / ratios + d * np.log(ratios)) / 2) @ (1 - 1 / ratios)
+        if (left := (share * np.trace(noise) / d) ** 0.5) < SMALL_BIAS:
             break
-    return Bias(axes @ (shares * step) @ root, np.mean((shares * step) ** 2) ** 0.5, left)
+    return Bias(share * step @ root, share * np.mean(step**2) ** 0.5, left)
 
 
 def sandwich(target: Target, normal: Laplace) -> Floats:
@@ -92,7 +97,7 @@ def sandwich(target: Target, normal: Laplace) -> Floats:
     root, prior = normal.root, np.diag(target.parameters.prior_precision)
     plain, squared = (root @ (part + prior) @ root.T for part in target.information(normal.mode))
     stretch = _power(_power(plain, -0.5) @ squared @ _power(plain, -0.5), 0.5)
-    return np.linalg.solve(root, stretch @ root)
+    return np.linalg.inv(root) @ stretch @ root
 
 
 def _power(matrix: Floats, exponent: float) -> Floats:

@@ -11,18 +11,20 @@ from scipy.sparse import csr_array
 
 from siolib.base.arrays import Floats, Ints, Rng
 from siolib.families.ep.gibbs import exact_moments, outer
-from siolib.families.ep.parameters import Parameters, Values
+from siolib.families.ep.parameters import Parameters, Point, Values
 from siolib.families.ep.propagation import Moments, Normal, propagate
 from siolib.families.ep.sample import Batch
 
+MOST_SIZE = 10_000  # times the usual length, of one Gibbs chain
+
 
 class Likelihood:
-    """At each of the B rows of θ."""
+    """At each of a point's B parameter vectors."""
 
-    def __init__(self, batch: Batch, parameters: Parameters, theta: Floats) -> None:
-        self.batch, self.parameters, self.point = batch, parameters, parameters.at(theta)
+    def __init__(self, batch: Batch, parameters: Parameters, point: Point) -> None:
+        self.batch, self.parameters, self.point = batch, parameters, point
         coefficients, covariance, others = self.point.values
-        (T, p, k), (_, r), B = batch.features.shape, batch.folds.shape, len(theta)
+        (_, p, k), (_, r), B = batch.features.shape, batch.folds.shape, len(others)
         own, slopes = np.split(coefficients, [coefficients.shape[1] - p], axis=1)
         means = batch.constants @ (own.reshape(B, -1, k) @ batch.frame[r:, r:].T)
         if p:
@@ -31,15 +33,17 @@ class Likelihood:
 
         extra: Floats | float = 0.0
         if batch.faces:
-            self._curves = batch.faces.curves(others)
-            means -= self._curves.drops @ batch.inward
-            extra = np.add.reduceat(self._curves.log_jacobians, batch.cases.start[:-1], axis=1)
+            self._drops = batch.faces.drops(others)
+            log_jacobians, *self._jacobian_slopes = batch.faces.log_jacobians(others)
+            means -= self._drops[0] @ batch.inward
+            extra = np.add.reduceat(log_jacobians, batch.cases.start[:-1], axis=1)
         if batch.misfits:
             log_sd = others.sum(axis=1, keepdims=True)  # 0 where the sd was given
             self._squares = batch.misfits.squares * np.exp(-2 * log_sd)
             extra = -self._squares / 2 - batch.misfits.counts * log_sd
 
-        self.law = Normal(means, centres, batch.frame @ covariance @ batch.frame.T)
+        basis = batch.frame @ parameters.basis
+        self.law = Normal(means, centres, basis @ covariance @ basis.T)
         self.moments = propagate(batch.cases, self.law)
         self._unit_of = np.arange(len(batch.weights)).repeat(np.diff(batch.unit_start))
         by_case = self.moments.log_probability + extra
@@ -47,20 +51,19 @@ class Likelihood:
         self.shares = np.exp(by_case - by_unit[:, self._unit_of])  # each case's, of its unit
         self.total = by_unit @ batch.weights
 
-    def gradient(self) -> Floats:
-        """(B, d)"""
+    def gradient(self) -> Values:
         shares = self.shares * self.batch.weights[self._unit_of]
         return self._gradient(self.moments, shares, self.batch.unit_start[[0, -1]])
 
     def scores(self, moments: Moments | None = None) -> Floats:
         """(units, d) Each unit's gradient, without its weight, at one θ."""
-        return self._gradient(moments or self.moments, self.shares, self.batch.unit_start)
+        gradient = self._gradient(moments or self.moments, self.shares, self.batch.unit_start)
+        return self.parameters.chain_rule(self.point, gradient)
 
-    def exact(self, rng: Rng, sweeps: Floats, visits: int = 0) -> tuple[Moments, Floats]:
-        """`exact_moments` at one θ. A unit's cases share out its `sweeps`."""
-        own = np.maximum(
-            np.ceil(sweeps[self._unit_of] * self.shares[0]).astype(int), max(visits, 1)
-        )
+    def exact(self, rng: Rng, sweeps: int, visits: int = 0) -> tuple[Moments, Floats]:
+        """`exact_moments` at one θ, with about these `sweeps` for each decision."""
+        sizes = np.minimum(self.batch.sizes, MOST_SIZE)[self._unit_of]
+        own = np.ceil(sweeps * sizes * self.shares[0]).astype(int).clip(min=max(visits, 1))
         return exact_moments(rng, self.batch.cases, self.law, self.moments, own, visits)
 
     @cached_property
@@ -82,7 +85,7 @@ class Likelihood:
         shares = self.shares.reshape(*self.shares.shape, *[1] * (values.ndim - 2))
         return np.add.reduceat(shares * values, self.batch.unit_start[:-1], axis=1)
 
-    def _gradient(self, moments: Moments, shares: Floats, start: Ints) -> Floats:
+    def _gradient(self, moments: Moments, shares: Floats, start: Ints) -> Values:
         """For each θ, and each run of cases that `start` cuts."""
         batch, r = self.batch, self.batch.folds.shape[1]
         over_cases = Sums(shares, start)
@@ -100,22 +103,18 @@ class Likelihood:
             by_centre = over_cases(moments.offset @ precision[:, :r, :r])
             by_coefficient[:, batch.random] = by_centre[:, r - len(batch.random) :]
             excess[:, :r, :r] = over_cases(moments.offset_excess)
-        pull = precision @ batch.frame
+        pull = precision @ batch.frame @ self.parameters.basis
         by_covariance = pull.mT @ excess @ pull / 2
 
         others = self.point.values.others
         by_other = np.zeros((len(own), others.shape[1]))
         if batch.faces:
-            drops, bends, _, leverages = self._curves
             by_drop = -by_mean @ batch.inward.T
-            q = batch.faces.values(others)[:, None, : drops.shape[2]]
-            by_log_q = over_rows(by_drop * drops + leverages)
-            by_log_gamma = over_rows(by_drop * q * (bends - 1) - leverages * bends)
-            by_other = np.hstack([by_log_q, by_log_gamma])
+            pairs = zip(self._drops, self._jacobian_slopes, strict=True)
+            by_other = np.hstack([over_rows(by_drop * drop + slope) for drop, slope in pairs])
         if batch.misfits:
             by_other += over_cases(self._squares - batch.misfits.counts)[:, None]
-        gradient = Values(by_coefficient, by_covariance, by_other)
-        return self.parameters.likelihood_gradient(self.point, gradient)
+        return Values(by_coefficient, by_covariance, by_other)
 
 
 class Sums:

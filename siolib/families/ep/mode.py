@@ -1,14 +1,16 @@
 """The search for the posterior's mode, which also finds the cuts of open cones."""
 
+import math
 from collections.abc import Callable
 from concurrent.futures import Executor
 
 import numpy as np
+from scipy.linalg import qr
 from scipy.optimize import minimize
 
 from siolib.base.arrays import Floats, Rng
 from siolib.families.ep.laplace import rough_root
-from siolib.families.ep.parameters import Parameters
+from siolib.families.ep.parameters import MOST_CORRELATED, Parameters
 from siolib.families.ep.sample import Sample
 from siolib.families.ep.target import Target
 
@@ -16,7 +18,9 @@ SEARCHES = 4, 12, 30, 60, 120, 240  # steps, after each of which the curvature i
 FLAT = 0.03  # a gradient, in white coordinates, at which the search ends
 MOST_ROUNDS = 40  # of cuts
 FIRST_VISITS, MOST_VISITS = 4, 64  # objectives that each open cone tries in a round
-SMALL_LEAK, MOST_LEAK = 0.15, 0.6  # times √T, which is about the bias in standard deviations
+SMALL_LEAK, MOST_LEAK = 0.03, 0.2  # times √(T/d), which is about the bias in standard deviations
+MOST_FACTORS, FIRST_LOADING = 5, 0.3
+CLEAR = 1.5  # how far a factor's eigenvalue must pass the most negative one
 
 
 def search(
@@ -32,10 +36,26 @@ def search(
                 "The fit has not converged: the solver kept finding new facets of the decisions' "
                 'cones, so the estimates may be biased. method="mcmc" needs no list of them.'
             )
-    theta = find_mode(target, theta, SEARCHES[:2])
-    root = rough_root(target, theta)
-    theta = parameters.straighten(theta, root.T @ root)
-    return target, find_mode(target, theta, SEARCHES[2:]), doubts
+    if sample.model.space.inward.shape[1] > MOST_CORRELATED:
+        theta = _with_factors(target, find_mode(target, theta, SEARCHES[:2]))
+    return target, find_mode(target, theta, SEARCHES), doubts
+
+
+def _with_factors(target: Target, theta: Floats) -> Floats:
+    """Give a diagonal covariance the factors that stand out of the noise, at the mode θ.
+
+    Under independence, the gradient in the correlations has eigenvalues of both signs alike.
+    """
+    n = len(target.sample.model.units)
+    sizes, axes = np.linalg.eigh(target.covariance_gradient(theta)[-n:, -n:])
+    count = int(np.count_nonzero(sizes[-MOST_FACTORS:] > -CLEAR * sizes[0]))
+    if not count:
+        return theta
+    # A triangle of zeros keeps the factors from turning into each other.
+    upper, order = qr(axes[:, -count:].T, mode="r", pivoting=True)
+    loadings = FIRST_LOADING * n**0.5 * upper.T[order.argsort()]
+    target.parameters = Parameters(target.sample.model, loadings != 0)
+    return np.append(theta, loadings[loadings != 0])
 
 
 def find_mode(target: Target, theta: Floats, searches: tuple[int, ...]) -> Floats:
@@ -58,10 +78,10 @@ def find_mode(target: Target, theta: Floats, searches: tuple[int, ...]) -> Float
 def _with_cuts(rng: Rng, target: Target, theta: Floats) -> tuple[Floats, float]:
     """Draw objectives within the cuts so far, and add a cut for each that the solver refuses.
 
-    The *leak* is the share refused. Returns θ near the mode, and the last leak times √T.
+    The *leak* is the share refused. Returns θ near the mode, and the last leak times √(T/d).
     """
     sample, visits = target.sample, FIRST_VISITS
-    size = np.sqrt(sample.model.data.problems.sizes @ sample.facets.is_open)
+    size = math.sqrt(sample.model.data.problems.sizes @ sample.facets.is_open / len(theta))
     for turn in range(MOST_ROUNDS):
         leak = sample.facets.cut(*target.objectives(rng, theta, visits))
         target.divide()

@@ -59,16 +59,14 @@ def propagate(cases: Cases, law: Normal) -> Moments:
     found = Moments(*(np.empty((B, *shape)) for shape in shapes))
     scratch = np.empty(r + k), np.empty((r + k, r + k)), np.empty(r + k)
     sites = np.empty((len(cases.is_equality), 3))
-    _propagate(cases, *map(np.ascontiguousarray, law), sites, *scratch, found)
+    _propagate(cases, Normal._make(map(np.ascontiguousarray, law)), sites, *scratch, found)
     return found
 
 
 @compiled_for_sums
 def _propagate(
     cases: Cases,
-    means: Floats,
-    centres: Floats,
-    priors: Floats,
+    law: Normal,
     sites: Floats,
     mean: Floats,
     cov: Floats,
@@ -77,7 +75,7 @@ def _propagate(
 ) -> None:
     """The sites always start flat, so the result depends on the parameters alone."""
     start, first, facets, is_equality, loads, _ = cases
-    _, k, r = loads.shape
+    (means, centres, priors), r = law, loads.shape[2]
     for b in range(len(means)):
         prior = priors[b]
         for g in range(len(start) - 1):

@@ -1,8 +1,8 @@
 """The decisions as the likelihood takes them, and their division into batches.
 
 A *unit* is independent of the others: a group, or else all decisions that are alike. Its likelihood
-is a sum over *cases*: one for each side of 0 that its folded coefficients may come from, and for each
-vertex that a noisy decision may have been.
+is a sum over *cases*: one for each side of 0 that its folded coefficients may come from, and for
+each vertex that a noisy decision may have been.
 """
 
 import itertools
@@ -13,7 +13,7 @@ import pandas as pd
 from scipy import sparse
 from scipy.linalg import block_diag, qr
 
-from siolib.base.arrays import Floats, Ints, first
+from siolib.base.arrays import Bools, Floats, Ints, first
 from siolib.base.errors import InputError
 from siolib.cones.facets import SparseRows
 from siolib.cones.packing import starts
@@ -35,11 +35,12 @@ class Misfits(NamedTuple):
 
 
 class Batch(NamedTuple):
-    """Some units, with all that their likelihood needs. Objectives have the kernel's coordinates."""
+    """Some units, with all that their likelihood needs, in the kernel's coordinates."""
 
     cases: Cases
     unit_start: Ints  # each unit's first case
-    weights: Floats  # for each unit
+    sizes: Floats  # how many decisions alike each unit stands for
+    weights: Floats
     squared_weights: Floats  # the sum of those of its decisions
     rows: Ints  # the decisions
     constants: Floats  # (T, 1 + q)
@@ -88,8 +89,9 @@ class Sample:
             self._unit_start = starts(np.bincount(unit_of[self._decision_of[self._rows]]))
             sizes = data.problems.sizes
             self.sizes = np.bincount(unit_of, sizes).astype(int)
-            totals, squares = (np.bincount(unit_of, sizes * weights**power) for power in (1, 2))
-        # The weights add up to Kish's effective sample size, so they spread the posterior about right.
+            totals = np.bincount(unit_of, sizes * weights).astype(float)
+            squares = np.bincount(unit_of, sizes * weights**2).astype(float)
+        # Weights that add up to Kish's effective sample size spread the posterior about right.
         scale = totals.sum() / squares.sum()
         self.is_weighted = bool(np.ptp(weights))
         self._weights, self._squares = totals * scale, squares * scale**2
@@ -139,7 +141,7 @@ class Sample:
         units: Ints,
         copies: Ints,
         table: sparse.csr_array,
-        is_equality: Ints,
+        is_equality: Bools,
         cone_start: Ints,
     ) -> Batch:
         model, (patterns, r) = self.model, self._sides.shape
@@ -175,6 +177,7 @@ class Sample:
                 sides,
             ),
             unit_start * patterns,
+            self.sizes[units] / copies,
             self._weights[units] / copies,
             self._squares[units] / copies,
             rows,
@@ -185,7 +188,7 @@ class Sample:
             block_diag(np.eye(r), self._to_kernel),
             model.space.inward @ self._to_kernel.T,
             model.faces and model.faces.take(decisions),
-            self._misfits and Misfits(*(part[rows] for part in self._misfits)),
+            self._misfits and Misfits._make(part[rows] for part in self._misfits),
         )
 
 
@@ -209,8 +212,8 @@ def _alike(model: GaussianModel, cone_of: Ints) -> Ints:
 def _of_groups(data: Observations, weights: Floats, owner: Ints, firsts: Ints) -> Floats:
     if (differs := ~np.isclose(weights, weights[firsts][owner], atol=0)).any():
         raise InputError(
-            f"The weight of {data.programs.names.place(*first(differs))} is not that of its group's "
-            "first decision. A group is sampled as a whole, so give all its decisions one weight."
+            f"The weight of {data.programs.names.place(*first(differs))} is not that of its "
+            "group's first decision. A group is sampled as a whole, so give it one weight."
         )
     return weights[firsts]
 

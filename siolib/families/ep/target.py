@@ -1,6 +1,6 @@
 """The log posterior, added up from batches of decisions that an executor works on."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from functools import partial
 from typing import Any, NamedTuple
@@ -11,10 +11,11 @@ from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.compute import one_blas_thread
 from siolib.base.executors import Tasks
 from siolib.families.ep.likelihood import Likelihood
-from siolib.families.ep.parameters import Parameters
+from siolib.families.ep.parameters import Parameters, Point, Values
 from siolib.families.ep.sample import MOST_NUMBERS, Batch, Sample
 
 MOST_COPIES = 100  # of a unit, each with a Gibbs chain of its own
+Question = Callable[[Likelihood], Any]
 
 
 class Density(NamedTuple):
@@ -46,90 +47,89 @@ class Target:
 
     def density(self, theta: Floats) -> Density:
         """Where θ is so far out that the arithmetic fails, its `logp` is -inf."""
-        is_sound = self.parameters.is_sound(theta)
-        theta = np.where(is_sound[:, None], theta, self.parameters.start)
-        found = []
-        for part, answers in self._each(
-            partial(_density, bool(self.sample.model.law.groups)), theta
-        ):
-            logp, gradient, own = answers
-            prior, slope = self.parameters.log_prior(part)
-            found.append((prior + sum(logp), slope + sum(gradient), np.hstack(own)))
+        parameters, found = self.parameters, []
+        is_sound = parameters.is_sound(theta)
+        theta = np.where(is_sound[:, None], theta, parameters.start)
+        ask = partial(_density, bool(self.sample.model.law.groups))
+        for point, (totals, *gradients, own) in self._each(ask, theta):
+            prior, slope = parameters.log_prior(point)
+            with np.errstate(all="ignore"):
+                slope += parameters.chain_rule(point, Values._make(map(_total, gradients)))
+                found.append((prior + _total(totals), slope, np.hstack(own)))
         logp, gradient, own = map(np.concatenate, zip(*found, strict=True))
-        is_sound &= np.isfinite(logp + gradient.sum(axis=1))
+        is_sound &= np.isfinite(logp) & np.isfinite(gradient).all(axis=1)
         gradient[~is_sound] = 0.0
         return Density(np.where(is_sound, logp, -np.inf), gradient, own)
 
     def information(self, theta: Floats) -> tuple[Floats, Floats]:
         """The sums of the scores' outer products, with the weights and with their squares."""
         ((_, (plain, squared)),) = self._each(_information, theta[None])
-        return sum(plain), sum(squared)
+        return _total(plain), _total(squared)
+
+    def covariance_gradient(self, theta: Floats) -> Floats:
+        """Of the log likelihood, in the correlations."""
+        ((point, (_, gradients, _)),) = self._each(Likelihood.gradient, theta[None])
+        return (_total(gradients) * point.sds * point.sds.mT)[0]
 
     def groups(self, theta: Floats) -> tuple[Floats, Floats]:
         """The means (B, groups, r) and covariances of the groups' effects and coefficients."""
-        found = [map(np.hstack, results) for _, results in self._each(_groups, theta)]
+        found = [map(np.hstack, answers) for _, answers in self._each(_groups, theta)]
         means, covariances = map(np.concatenate, zip(*found, strict=True))
         return means, covariances
 
-    def bias(self, rng: Rng, theta: Floats, sweeps: float) -> tuple[Floats, Floats]:
-        """The exact gradient less EP's, and the covariance of its Monte Carlo error.
-
-        Decisions that are alike share an evaluation by EP, but each needs its own sweeps.
-        """
-        sizes = self.sample.sizes
-        copies = np.minimum(sizes, MOST_COPIES)
-        units = np.arange(len(sizes)).repeat(copies)
-        batches = self.batches if len(units) == len(sizes) else self.sample.batches(units)
-        lengths = np.split(
-            sweeps * (sizes / copies)[units], np.cumsum([len(x.weights) for x in batches])[:-1]
-        )
-        seeds = rng.integers(2**63, size=len(batches))
-        jobs = [
-            (partial(_bias, *own), batch, theta[None])
-            for batch, *own in zip(batches, seeds, lengths, strict=True)
-        ]
-        gaps, errors = zip(*self._run(jobs), strict=True)
-        return sum(gaps), sum(errors)
+    def bias(self, rng: Rng, theta: Floats, sweeps: int) -> tuple[Floats, Floats]:
+        """The exact gradient less EP's, and the covariance of its Monte Carlo error."""
+        sizes, batches = self.sample.sizes, self.batches
+        if sizes.max() > 1:  # decisions that are alike share an evaluation, but not a Gibbs chain
+            batches = self.sample.batches(np.arange(len(sizes)).repeat(sizes.clip(max=MOST_COPIES)))
+        gaps, errors = self._sampled(rng, partial(_bias, sweeps), theta, batches)
+        return _total(gaps), _total(errors)
 
     def objectives(self, rng: Rng, theta: Floats, count: int) -> tuple[Ints, Floats]:
         """Draws of the gains within each open cone's cuts so far, after each one's decision."""
-        seeds = rng.integers(2**63, size=len(self.batches))
-        jobs = [
-            (partial(_objectives, seed, count), x, theta[None])
-            for seed, x in zip(seeds, self.batches, strict=True)
-        ]
-        rows, objectives = map(np.concatenate, zip(*self._run(jobs), strict=True))
+        found = self._sampled(rng, partial(_objectives, count), theta, self.batches)
+        rows, objectives = map(np.concatenate, found)
         is_open = self.sample.facets.is_open[rows]
         return rows[is_open].repeat(count), self.sample.gains(np.vstack(objectives[is_open]))
 
-    def _each(self, ask: Callable[[Likelihood], Any], theta: Floats) -> list[tuple[Floats, Any]]:
-        """For as many θ at a time as memory allows: those, and each answer from all batches."""
+    def _each(self, ask: Question, theta: Floats) -> Iterator[tuple[Point, Any]]:
+        """For as many θ at a time as memory allows: their point, and all batches' answers."""
         numbers = max(len(batch.rows) * batch.frame.size for batch in self.batches)
-        step = max(1, int(MOST_NUMBERS / 4 / numbers))
-        parts = np.split(theta, range(step, len(theta), step))
-        results = iter(self._run([(ask, batch, part) for part in parts for batch in self.batches]))
-        self.report(len(theta))
-        return [(part, zip(*[next(results) for _ in self.batches], strict=True)) for part in parts]
+        step = max(1, int(MOST_NUMBERS / numbers))
+        for start in range(0, len(theta), step):
+            point = self.parameters.at(theta[start : start + step])
+            yield point, self._run([ask] * len(self.batches), self.batches, point)
+            self.report(len(point.scale))
 
-    def _run(self, jobs: list[tuple[Callable[[Likelihood], Any], Batch, Floats]]) -> list[Any]:
+    def _sampled(
+        self, rng: Rng, ask: Callable[..., Any], theta: Floats, batches: list[Batch]
+    ) -> Any:
+        """The answers to a question that takes a seed."""
+        asks = [partial(ask, seed) for seed in rng.integers(2**63, size=len(batches))]
+        return self._run(asks, batches, self.parameters.at(theta[None]))
+
+    def _run(self, asks: Sequence[Question], batches: list[Batch], point: Point) -> Any:
+        """Each part of the answer, from all batches."""
         with Tasks[int](self.executor) as tasks:
-            for number, (ask, batch, theta) in enumerate(jobs):
-                tasks.submit(number, answer, ask, batch, self.parameters, theta)
-            results = dict(tasks)
-        return [results[number] for number in range(len(jobs))]
+            for number, (ask, batch) in enumerate(zip(asks, batches, strict=True)):
+                tasks.submit(number, answer, ask, batch, self.parameters, point)
+            answers = dict(tasks)
+        return zip(*(answers[number] for number in sorted(answers)), strict=True)
 
 
-def answer(
-    ask: Callable[[Likelihood], Any], batch: Batch, parameters: Parameters, theta: Floats
-) -> Any:
+def answer(ask: Question, batch: Batch, parameters: Parameters, point: Point) -> Any:
     """A task, which changes nothing and can safely be run twice."""
     with one_blas_thread, np.errstate(all="ignore"):
-        return ask(Likelihood(batch, parameters, theta))
+        return ask(Likelihood(batch, parameters, point))
 
 
-def _density(has_groups: bool, likelihood: Likelihood) -> Density:
+def _total(parts: Sequence[Floats]) -> Floats:
+    return np.sum(parts, axis=0)
+
+
+def _density(has_groups: bool, likelihood: Likelihood) -> tuple[Floats, ...]:
     own = likelihood.own_means if has_groups else np.empty((len(likelihood.total), 0, 0))
-    return Density(likelihood.total, likelihood.gradient(), own)
+    return likelihood.total, *likelihood.gradient(), own
 
 
 def _information(likelihood: Likelihood) -> tuple[Floats, Floats]:
@@ -141,12 +141,11 @@ def _groups(likelihood: Likelihood) -> tuple[Floats, Floats]:
     return likelihood.own_means, likelihood.own_covariances()
 
 
-def _bias(seed: int, sweeps: Floats, likelihood: Likelihood) -> tuple[Floats, Floats]:
+def _bias(sweeps: int, seed: int, likelihood: Likelihood) -> tuple[Floats, Floats]:
     exact, _ = likelihood.exact(np.random.default_rng(seed), sweeps)
     gaps = (likelihood.scores(exact) - likelihood.scores()) * likelihood.batch.weights[:, None]
     return gaps.sum(axis=0), gaps.T @ gaps
 
 
-def _objectives(seed: int, count: int, likelihood: Likelihood) -> tuple[Ints, Floats]:
-    sweeps = np.zeros(len(likelihood.batch.weights))
-    return likelihood.batch.rows, likelihood.exact(np.random.default_rng(seed), sweeps, count)[1]
+def _objectives(count: int, seed: int, likelihood: Likelihood) -> tuple[Ints, Floats]:
+    return likelihood.batch.rows, likelihood.exact(np.random.default_rng(seed), 0, count)[1]

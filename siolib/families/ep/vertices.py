@@ -1,4 +1,4 @@
-"""The vertices that noisy decisions may have been, as a short run of the exact sampler finds them."""
+"""The vertices that noisy decisions may have been, as a short exact chain finds them."""
 
 import numpy as np
 

@@ -49,7 +49,7 @@ def list_walls(
         normals = normals[is_seen] / length[is_seen, None]
         own = np.vstack([facets.T, normals @ facets.T])
         stored = np.abs(own) > NEGLIGIBLE
-        cone_of[decisions], inside[decisions] = len(rows) - 1, cone.rays.sum(axis=0)
+        cone_of[decisions], inside[decisions] = len(rows) - 1, cone.inside
         most = max(most, len(facets))
         rows.append(normals @ inward)
         rates.append((stored.sum(axis=1), np.nonzero(stored)[1], own[stored]))
