@@ -90,6 +90,8 @@ class Observations:
 
     def without_features(self, which: Bools) -> "Observations":
         """With these features at zero."""
+        if not which.any():
+            return self
         features, context = self.covariates
         covariates = Covariates(features._replace(values=features.values * ~which), context)
         return replace(self, problems=replace(self.problems, covariates=covariates))
@@ -130,7 +132,15 @@ class Observations:
         return notes
 
     def cones(self) -> Cones:
+        return self._cones
+
+    @cached_property
+    def _cones(self) -> Cones:
         return self.programs.cones(self.located)
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without the cones, whose views would be written out in full."""
+        return {name: value for name, value in vars(self).items() if name != "_cones"}
 
     @cached_property
     def is_vertex(self) -> Bools:

@@ -1,13 +1,14 @@
 """From θ to the rows that the model names, with a draw of each group's effects and coefficients."""
 
-from dataclasses import dataclass, field
+from copy import copy
 
 import numpy as np
 
 from siolib.base.arrays import Floats, Rng
 from siolib.families.ep.gibbs import times
 from siolib.families.ep.hmc import Hamiltonian
-from siolib.families.ep.laplace import Laplace
+from siolib.families.ep.laplace import Laplace, bias, sandwich
+from siolib.families.ep.saturated import given_covariances
 from siolib.families.ep.target import Target
 from siolib.families.gaussian.normal import lower_half
 from siolib.families.gaussian.tastes import folded
@@ -15,23 +16,27 @@ from siolib.families.gaussian.tastes import folded
 TURN = 25  # draws a chain at a time, which is what Ctrl-C can lose
 
 
-@dataclass
 class Drawer:
-    """Draws from the `hamiltonian` chains if there are any, and else from the `normal` law."""
+    """Draws from the `chains` of HMC if there are any, and else from the `normal` law.
 
-    rng: Rng
-    target: Target
-    normal: Laplace
-    hamiltonian: Hamiltonian | None
-    chains: int
-    skew: Floats
-    correction: Floats
-    stretch: Floats | None
-    _turns: list[Floats] = field(default_factory=list)
+    It takes out EP's bias, and allows for survey weights.
+    """
 
-    def __post_init__(self) -> None:
-        if self.target.sample.model.law.groups:
-            (self._own,), (covariance,) = self.target.groups(self.normal.mode[None])
+    def __init__(
+        self, rng: Rng, target: Target, normal: Laplace, skew: Floats, chains: Hamiltonian | int
+    ) -> None:
+        """Without HMC, `chains` is how many to make."""
+        self._rng, self._normal, self._skew, self._chains = rng, normal, skew, chains
+        self._turns: list[Floats] = []
+        self._target, self._is_saturated = copy(target), target.power < 1
+        self._target.power = 1.0
+        if self._is_saturated:
+            (mode,), (root,) = given_covariances(self._target, normal.mode[None])
+            normal = normal._replace(mode=mode, root=root)
+        self.bias = bias(rng, self._target, normal)
+        self._stretch = sandwich(self._target, normal) if target.sample.is_weighted else None
+        if target.sample.model.law.groups:
+            (self._own,), (covariance,) = target.groups(normal.mode[None])
             self._own_root = np.linalg.cholesky(covariance)
 
     @property
@@ -40,37 +45,41 @@ class Drawer:
 
     def extend(self, count: int) -> None:
         while (size := min(count - self.count, TURN)) > 0:
-            self._turns.append(self._draws(size).reshape(self.chains, size, -1))
+            self._turns.append(self._draws(size))
 
     def rows(self, most: int) -> Floats:
         """(chains, ·, width) Thinned to at most `most`."""
         return np.hstack(self._turns)[:, :: -(-self.count // most)]
 
     def _draws(self, size: int) -> Floats:
-        mode, root, own_slopes = self.normal
-        if self.hamiltonian:
-            steps = self.hamiltonian.draws(size).reshape(-1, len(mode)) - mode
+        rng, target, (mode, root, own_slopes) = self._rng, self._target, self._normal
+        if isinstance(self._chains, Hamiltonian):
+            steps = np.vstack(self._chains.draws(size)) - mode
         else:
-            steps = self.skew + self.rng.standard_normal((self.chains * size, len(mode))) @ root
-        steps = steps if self.stretch is None else steps @ self.stretch
-        steps = steps + self.correction
+            steps = self._skew + rng.standard_normal((self._chains * size, len(mode))) @ root
+        if self._is_saturated:
+            mode, roots = given_covariances(target, mode + steps)
+            steps = times(roots.mT, rng.standard_normal(roots.shape[:2]))
+        if self._stretch is not None:
+            steps = steps @ self._stretch
+        steps += self.bias.correction
 
-        own = np.empty((len(steps), 0, self.target.batches[0].folds.shape[1]))
-        if self.target.sample.model.law.groups:
-            white = self.rng.standard_normal((len(steps), *self._own.shape))
-            if self.hamiltonian:
-                means, covariances = self.target.groups(mode + steps)
+        own = np.empty((len(steps), 0, target.batches[0].folds.shape[1]))
+        if target.sample.model.law.groups:
+            white = rng.standard_normal((len(steps), *self._own.shape))
+            if isinstance(self._chains, Hamiltonian):
+                means, covariances = target.groups(mode + steps)
                 own = means + times(np.linalg.cholesky(covariances).astype(float), white)
             else:  # an evaluation for each draw would take longer than all the rest
                 own = self._own + np.tensordot(steps, own_slopes, 1)
                 own += (self._own_root @ white.transpose(1, 2, 0)).transpose(2, 0, 1)
-        return self._as_rows(mode + steps, own)
+        return self._as_rows(mode + steps, own).reshape(len(steps) // size, size, -1)
 
     def _as_rows(self, theta: Floats, own: Floats) -> Floats:
         """In the order of the exact sampler's."""
-        model, (count, _, r) = self.target.sample.model, own.shape
-        coefficients, covariance, others = self.target.parameters.at(theta).values
-        basis = self.target.parameters.basis
+        model, (count, _, r) = self._target.sample.model, own.shape
+        coefficients, covariance, others = self._target.parameters.at(theta).values
+        basis = self._target.parameters.basis
         covariance = basis @ covariance @ basis.T
         random, size = model.design.random, covariance.shape[1]
         effects = r - len(random)

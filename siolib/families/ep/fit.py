@@ -1,6 +1,7 @@
 """The fast method: find the mode, check the normal law there, remove EP's bias, and draw."""
 
 from concurrent.futures import Executor
+from copy import copy
 
 from siolib.base.arrays import Rng
 from siolib.base.compute import all_cores, progress_bar
@@ -8,9 +9,11 @@ from siolib.base.executors import needs_whole_fits
 from siolib.decisions.identification import Identification
 from siolib.families.ep import hmc
 from siolib.families.ep.draws import Drawer
-from siolib.families.ep.laplace import bias, laplace, sandwich, survey
+from siolib.families.ep.laplace import laplace, survey
 from siolib.families.ep.mode import search
+from siolib.families.ep.parameters import Parameters
 from siolib.families.ep.sample import Sample
+from siolib.families.ep.saturated import likelihood_power
 from siolib.families.ep.target import Target
 from siolib.families.ep.vertices import likely_vertices
 from siolib.families.family import LEAST_KEPT, Length, Model, Outcome
@@ -22,7 +25,7 @@ MOST_DEPARTURE_OF_FEW, MOST_DEPARTURE = 0.4, 1.0
 FEW, DISTANT = 0.002, 0.05  # seconds an evaluation: few data, and enough to be worth sending away
 HESSIAN_SECONDS, HMC_SECONDS = 60, 900  # of work. All seconds are the sample's own estimates
 USUAL_LEAPFROGS = 8
-PAIRS = 16  # of points in the check, at least
+PAIRS = 16  # of points in the check, or a third of the parameters
 MOST_BIAS = 0.5  # standard deviations, that may be left
 FIRST_DRAWS, FIRST_SWEEPS, MOST_DRAWS, GROWTH = 500, 300, 10_000, 1.3  # of each chain
 BIASED = (
@@ -51,58 +54,57 @@ def by_ep(
     if hidden and not vertices:
         return None
     sample = Sample(model, vertices)
+    power = likelihood_power(sample)
 
     with all_cores() as here, progress_bar("Fitting", 0, " evaluations", progress) as bar:
-        target, mode, doubts = search(rng, sample, executor or here, bar.update)
+        target = Target(sample, Parameters(model), executor or here, bar.update, power)
+        mode, doubts = search(rng, target)
         is_few, is_exact = target.seconds < FEW, _can_differentiate(target, len(mode))
         normal = laplace(target, mode, is_exact)
-        pairs = len(mode) if is_few else max(PAIRS, len(mode) // 3 * is_exact)
+        pairs = len(mode) if is_few else max(PAIRS, len(mode) // 3) if is_exact else PAIRS // 2
         skew, departure = survey(rng, target, normal, pairs)
-        measured = bias(rng, target, normal)
-        stretch = sandwich(target, normal) if sample.is_weighted else None
-        if measured.left > MOST_BIAS:
-            doubts.append(BIASED.format(measured.left))
 
         is_doubtful = departure > MOST_DEPARTURE_OF_FEW or account.leeway.open.any()
         wants_hmc = departure > MOST_DEPARTURE or (is_few and is_doubtful)
         affordable = int(HMC_SECONDS / (length.chains * USUAL_LEAPFROGS * target.seconds))
         cap = length.max_sweeps or (min(affordable, MOST_DRAWS) if wants_hmc else MOST_DRAWS)
-        chains, first, room = None, FIRST_DRAWS, cap
+        chains: hmc.Hamiltonian | int = length.chains
+        kind, warm_up, first = "independent draws from a normal law", 0, FIRST_DRAWS
         if wants_hmc and cap >= hmc.WARM_UP + (LEAST_KEPT if length.max_sweeps else FIRST_SWEEPS):
-            target.executor = target.executor if target.seconds > DISTANT else here
-            chains = hmc.Hamiltonian(rng, target, normal, length.chains)
-            first, room = FIRST_SWEEPS, cap - hmc.WARM_UP
+            nearby = copy(target)
+            nearby.executor = target.executor if target.seconds > DISTANT else here
+            chains = hmc.Hamiltonian(rng, nearby, normal, length.chains)
+            kind, warm_up, first = "sweeps of HMC", hmc.WARM_UP, FIRST_SWEEPS
         elif wants_hmc:
             doubts.append(FAR_FROM_NORMAL.format(cap))
-            room = length.max_sweeps or FIRST_DRAWS
-        skew *= departure <= MOST_DEPARTURE
-        drawer = Drawer(
-            rng, target, normal, chains, length.chains, skew, measured.correction, stretch
-        )
+            cap = length.max_sweeps or FIRST_DRAWS
+        drawer = Drawer(rng, target, normal, skew * (departure <= MOST_DEPARTURE), chains)
+        if drawer.bias.left > MOST_BIAS:
+            doubts.append(BIASED.format(drawer.bias.left))
 
-        count, interrupted = length.draws or min(first, most, room), False
+        count, interrupted = length.draws or min(first, most, cap - warm_up), False
         try:
             while True:
                 drawer.extend(count)
                 found, verdict = model.diagnosed(account, drawer.rows(length.draws or 2 * most))
                 bar.set_postfix_str(str(verdict.main), refresh=False)
-                if verdict.passed or length.draws or count == room:
+                if verdict.passed or length.draws or count == cap - warm_up:
                     break
-                count = min(int(GROWTH * count), room)
+                count = min(int(GROWTH * count), cap - warm_up)
         except KeyboardInterrupt:
             if needs_whole_fits() or drawer.count < LEAST_KEPT:
                 raise
             found, verdict = model.diagnosed(account, drawer.rows(2 * most))
             interrupted = True
 
-    how = f"{drawer.count:,} independent draws from a normal law"
-    if chains:
-        how = f"{hmc.WARM_UP + drawer.count:,} sweeps of HMC"
-    how += f", by expectation propagation (EP) less its bias of {measured.size:.2f} sd"
+    how = (
+        f"{warm_up + drawer.count:,} {kind}, by expectation propagation (EP) less its bias of "
+        f"{drawer.bias.size:.2f} sd"
+    )
     return Outcome(found, verdict, how, length.advice(cap), interrupted, tuple(doubts), hidden)
 
 
 def _can_differentiate(target: Target, count: int) -> bool:
-    """Are `count` evaluations affordable, or else is there no stand-in for the Hessian?"""
-    has_enough_scores = not target.sample.model.law.groups and len(target.sample.sizes) > 2 * count
-    return count * target.seconds < HESSIAN_SECONDS or not has_enough_scores
+    """Are `count` evaluations for the Hessian worth it? The more scores, the better they serve."""
+    scores = len(target.sample.sizes) / count * (not target.sample.model.law.groups)
+    return scores < 2 or count * target.seconds < HESSIAN_SECONDS / (6 if scores > 100 else 1)

@@ -13,6 +13,7 @@ from siolib.families.ep.target import Target
 
 STEP = 0.1  # of a finite difference, in white coordinates
 LEAST_CURVATURE = 0.05  # as a share of the scores' estimate
+PAIRS_AT_ONCE, SMALL_ERROR = 4, 0.05  # the second is in the posterior's standard deviations
 RADIUS = 0.5  # of the points at which the normal law is checked, beside a typical draw's
 GIBBS_SWEEPS = 40, 80, 160, 320  # each run is added, until so little of the bias may be left:
 SMALL_BIAS = 0.12
@@ -52,16 +53,21 @@ def survey(rng: Rng, target: Target, normal: Laplace, pairs: int) -> tuple[Float
 
     Under that law the gradients at z and at -z cancel. What is left of them comes from the third
     derivatives. Its mean is their first-order effect on the posterior's mean, and the departure
-    is its typical size.
+    is its typical size. It takes up to so many `pairs`, until that mean is precise.
     """
-    d = len(normal.mode)
+    (mode, root, _), d = normal, len(normal.mode)
     white = RADIUS * d**0.5 * np.linalg.qr(rng.standard_normal((d, min(d, pairs))))[0].T
-    steps = np.vstack([np.zeros(d), white, -white]) @ normal.root
-    logp, gradients, _ = target.density(normal.mode + steps)
-    at_mode, ahead, behind = np.split(gradients @ normal.root.T, [1, 1 + len(white)])
-    left = at_mode + ((ahead + behind) / 2 - at_mode) / RADIUS**2
-    departure = np.sqrt(np.mean(left**2, axis=1)).mean() if np.isfinite(logp).all() else np.inf
-    return left.mean(axis=0) @ normal.root, float(departure)
+    at_mode, left = target.density(mode[None]).gradient @ root.T, np.empty((0, d))
+    for some in np.array_split(white, -(-len(white) // PAIRS_AT_ONCE)):
+        logp, gradients, _ = target.density(mode + np.vstack([some, -some]) @ root)
+        if not np.isfinite(logp).all():
+            return 0 * mode, np.inf
+        even = np.mean(np.split(gradients @ root.T, 2), axis=0)
+        left = np.vstack([left, at_mode + (even - at_mode) / RADIUS**2])
+        errors = np.std(left @ root, axis=0, ddof=1) * np.sqrt(1 / len(left) - 1 / d)
+        if np.all(errors < SMALL_ERROR * np.linalg.norm(root, axis=0)):
+            break
+    return left.mean(axis=0) @ root, float(np.sqrt(np.mean(left**2, axis=1)).mean())
 
 
 class Bias(NamedTuple):
@@ -74,7 +80,7 @@ class Bias(NamedTuple):
 
 def bias(rng: Rng, target: Target, normal: Laplace) -> Bias:
     """One Newton step along the exact gradient, shrunk as far as it may be Monte Carlo error."""
-    root, d = normal.root, len(normal.mode)
+    root, d = normal.root, len(normal.root)
     total, errors, done = np.zeros(d), np.zeros((d, d)), 0
     for sweeps in GIBBS_SWEEPS:
         gap, error = target.bias(rng, normal.mode, sweeps)
@@ -97,7 +103,7 @@ def sandwich(target: Target, normal: Laplace) -> Floats:
     root, prior = normal.root, np.diag(target.parameters.prior_precision)
     plain, squared = (root @ (part + prior) @ root.T for part in target.information(normal.mode))
     stretch = _power(_power(plain, -0.5) @ squared @ _power(plain, -0.5), 0.5)
-    return np.linalg.inv(root) @ stretch @ root
+    return np.linalg.pinv(root) @ stretch @ root
 
 
 def _power(matrix: Floats, exponent: float) -> Floats:

@@ -15,7 +15,7 @@ from siolib.families.ep.parameters import Parameters, Point, Values
 from siolib.families.ep.propagation import Moments, Normal, propagate
 from siolib.families.ep.sample import Batch
 
-MOST_SIZE = 10_000  # times the usual length, of one Gibbs chain
+MOST_SIZE = 1000  # times the usual length, of one Gibbs chain
 
 
 class Likelihood:

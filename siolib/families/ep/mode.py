@@ -23,12 +23,9 @@ MOST_FACTORS, FIRST_LOADING = 5, 0.3
 CLEAR = 1.5  # how far a factor's eigenvalue must pass the most negative one
 
 
-def search(
-    rng: Rng, sample: Sample, executor: Executor, report: Callable[[int], object]
-) -> tuple[Target, Floats, list[str]]:
-    """The target, its mode, and any doubt."""
-    parameters = Parameters(sample.model)
-    target, theta, doubts = Target(sample, parameters, executor, report), parameters.start, []
+def search(rng: Rng, target: Target) -> tuple[Floats, list[str]]:
+    """The mode, and any doubt. The target gains the cuts and the factors that it needs."""
+    sample, theta, doubts = target.sample, target.parameters.start, []
     if sample.facets.is_open.any():
         theta, leak = _with_cuts(rng, target, theta)
         if leak > MOST_LEAK:
@@ -38,7 +35,7 @@ def search(
             )
     if sample.model.space.inward.shape[1] > MOST_CORRELATED:
         theta = _with_factors(target, find_mode(target, theta, SEARCHES[:2]))
-    return target, find_mode(target, theta, SEARCHES), doubts
+    return find_mode(target, theta, SEARCHES), doubts
 
 
 def _with_factors(target: Target, theta: Floats) -> Floats:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy.linalg import block_diag
 
-from siolib.base.arrays import Bools, Floats, unit
+from siolib.base.arrays import Bools, Floats
 from siolib.families.diminishing.faces import PRIOR_SD
 from siolib.families.gaussian.model import GaussianModel
 from siolib.families.gaussian.normal import freedom
@@ -110,6 +110,7 @@ class Parameters:
         entries = self._df[np.nonzero(self._is_free)[0]]
         sizes = len(self._signs), len(self._df), len(self._precisions), len(entries)
         a, b, c, d = self._ends = np.cumsum(sizes)
+        self.coefficients = a
         # Roughly, which is enough to precondition a search.
         self.prior_precision = np.concatenate(
             [np.full(a, 0.5), np.full(b - a, 3.0), np.full(c - b, 0.5), entries]
@@ -146,11 +147,11 @@ class Parameters:
     def is_sound(self, theta: Floats) -> Bools:
         """Is the covariance far enough from singular, and all else from overflow?"""
         a, _, c, _ = self._ends
-        logs = np.hstack([theta[:, :a] * self._signs, theta[:, a:c]])
-        root = np.repeat(self._identity[None], len(theta), axis=0)
-        root[:, self._is_free] = np.clip(np.nan_to_num(theta[:, c:]), -1e9, 1e9)
-        least = np.linalg.svd(unit(root), compute_uv=False)[:, -1]
-        return (np.abs(logs).max(axis=1) < FARTHEST) & (least > 1e-4)
+        is_sound = np.abs(np.hstack([theta[:, :a] * self._signs, theta[:, a:c]])).max(1) < FARTHEST
+        is_sound &= np.isfinite(theta).all(axis=1)
+        sizes = np.linalg.svd(self.at(theta[is_sound]).root, compute_uv=False)
+        is_sound[is_sound] = sizes[:, -1] > 1e-6 * sizes[:, 0]
+        return is_sound
 
     def log_prior(self, point: Point) -> tuple[Floats, Floats]:
         """With its gradient in θ. These coordinates add no Jacobian to a covariance's prior.

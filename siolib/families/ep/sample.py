@@ -94,7 +94,7 @@ class Sample:
         # Weights that add up to Kish's effective sample size spread the posterior about right.
         scale = totals.sum() / squares.sum()
         self.is_weighted = bool(np.ptp(weights))
-        self._weights, self._squares = totals * scale, squares * scale**2
+        self.weights, self._squares = totals * scale, squares * scale**2
 
         signs = model.design.signs[model.design.random]
         self._signs = np.append(np.zeros(len(self._kept) * model.law.has_effects), signs)
@@ -178,7 +178,7 @@ class Sample:
             ),
             unit_start * patterns,
             self.sizes[units] / copies,
-            self._weights[units] / copies,
+            self.weights[units] / copies,
             self._squares[units] / copies,
             rows,
             model.predictors.constants[decisions],

@@ -35,10 +35,11 @@ class Target:
         parameters: Parameters,
         executor: Executor,
         report: Callable[[int], object],
+        power: float = 1.0,
     ) -> None:
-        """`report` hears of each so many evaluations."""
+        """`report` hears of each so many evaluations, and the likelihood is raised to `power`."""
         self.sample, self.parameters = sample, parameters
-        self.executor, self.report = executor, report
+        self.executor, self.report, self.power = executor, report, power
         self.divide()
 
     def divide(self) -> None:
@@ -54,8 +55,8 @@ class Target:
         for point, (totals, *gradients, own) in self._each(ask, theta):
             prior, slope = parameters.log_prior(point)
             with np.errstate(all="ignore"):
-                slope += parameters.chain_rule(point, Values._make(map(_total, gradients)))
-                found.append((prior + _total(totals), slope, np.hstack(own)))
+                slope += self.power * parameters.chain_rule(point, Values._make(map(_total, gradients)))
+                found.append((prior + self.power * _total(totals), slope, np.hstack(own)))
         logp, gradient, own = map(np.concatenate, zip(*found, strict=True))
         is_sound &= np.isfinite(logp) & np.isfinite(gradient).all(axis=1)
         gradient[~is_sound] = 0.0
@@ -64,7 +65,7 @@ class Target:
     def information(self, theta: Floats) -> tuple[Floats, Floats]:
         """The sums of the scores' outer products, with the weights and with their squares."""
         ((_, (plain, squared)),) = self._each(_information, theta[None])
-        return _total(plain), _total(squared)
+        return self.power * _total(plain), self.power * _total(squared)
 
     def covariance_gradient(self, theta: Floats) -> Floats:
         """Of the log likelihood, in the correlations."""
