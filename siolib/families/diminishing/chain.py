@@ -9,10 +9,10 @@ import math
 import numpy as np
 
 from siolib.base.arrays import Floats, Rng
-from siolib.families.diminishing.faces import PRIOR_SD, Faces
+from siolib.families.diminishing.faces import Faces
 from siolib.families.gaussian.chain import Exact, GaussianChain, ItemSteps
 from siolib.families.gaussian.normal import inverse
-from siolib.families.gaussian.parameters import Design, Parameters, Space
+from siolib.families.gaussian.parameters import CURVE_SD, Design, Parameters, Space
 
 
 class DiminishingChain(GaussianChain):
@@ -50,14 +50,14 @@ class CurvedParameters(Parameters):
 
     def gain_of_others(self, log_factor: float) -> float:
         gaps = self.offsets[: len(self.inward)]
-        return -log_factor * np.sum(gaps + log_factor / 2) / PRIOR_SD**2
+        return -log_factor * np.sum(gaps + log_factor / 2) / CURVE_SD**2
 
     def _move_curves(self, gaps: Floats) -> None:
         """`gaps` (T, k) are the residuals, less the drops."""
 
         def logp(offsets: Floats) -> float:
             residuals = gaps + self.faces.drops(offsets[None])[0][0] @ self.inward
-            prior = offsets @ offsets / PRIOR_SD**2
+            prior = offsets @ offsets / CURVE_SD**2
             squares = np.vdot(residuals @ self.precision, residuals) + prior
             return self.faces.log_jacobians(offsets[None])[0].sum() - squares / 2
 

@@ -14,7 +14,6 @@ from siolib.cones.cone import RANK_TOLERANCE
 from siolib.decisions.observations import Observations
 from siolib.families.diminishing.law import above_the_floor
 
-PRIOR_SD = 1.5  # of log q and of log γ
 FLAT = 1e-9  # a linear item's curvature, beside another's
 
 

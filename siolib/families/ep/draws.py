@@ -7,7 +7,7 @@ import numpy as np
 from siolib.base.arrays import Floats, Rng
 from siolib.families.ep.gibbs import times
 from siolib.families.ep.hmc import Hamiltonian
-from siolib.families.ep.laplace import Laplace, bias, sandwich
+from siolib.families.ep.laplace import Laplace, bias, curved_bias, sandwich
 from siolib.families.ep.saturated import given_covariances
 from siolib.families.ep.target import Target
 from siolib.families.gaussian.normal import lower_half
@@ -23,7 +23,13 @@ class Drawer:
     """
 
     def __init__(
-        self, rng: Rng, target: Target, normal: Laplace, skew: Floats, chains: Hamiltonian | int
+        self,
+        rng: Rng,
+        target: Target,
+        normal: Laplace,
+        skew: Floats,
+        chains: Hamiltonian | int,
+        is_cheap: bool,
     ) -> None:
         """Without HMC, `chains` is how many to make."""
         self._rng, self._normal, self._skew, self._chains = rng, normal, skew, chains
@@ -32,9 +38,13 @@ class Drawer:
         self._target.power = 1.0
         if self._is_saturated:
             (mode,), (root,) = given_covariances(self._target, normal.mode[None])
-            normal = normal._replace(mode=mode, root=root)
-        self.bias = bias(rng, self._target, normal)
-        self._stretch = sandwich(self._target, normal) if target.sample.is_weighted else None
+            normal = normal._replace(mode=mode - skew, root=root)
+        measure = curved_bias if is_cheap and not self._is_saturated else bias
+        self.bias = measure(rng, self._target, normal._replace(mode=normal.mode + self._skew))
+        stretch = self.bias.stretch
+        if target.sample.is_weighted:
+            stretch = stretch @ sandwich(self._target, normal)
+        self._stretch = np.linalg.pinv(normal.root) @ stretch @ normal.root
         if target.sample.model.law.groups:
             (self._own,), (covariance,) = target.groups(normal.mode[None])
             self._own_root = np.linalg.cholesky(covariance)
@@ -53,27 +63,26 @@ class Drawer:
 
     def _draws(self, size: int) -> Floats:
         rng, target, (mode, root, own_slopes) = self._rng, self._target, self._normal
+        centre = mode + self._skew
         if isinstance(self._chains, Hamiltonian):
-            steps = np.vstack(self._chains.draws(size)) - mode
+            steps = np.vstack(self._chains.draws(size)) - centre
         else:
-            steps = self._skew + rng.standard_normal((self._chains * size, len(mode))) @ root
+            steps = rng.standard_normal((self._chains * size, len(mode))) @ root
         if self._is_saturated:
-            mode, roots = given_covariances(target, mode + steps)
+            centre, roots = given_covariances(target, centre + steps)
             steps = times(roots.mT, rng.standard_normal(roots.shape[:2]))
-        if self._stretch is not None:
-            steps = steps @ self._stretch
-        steps += self.bias.correction
+        theta = centre + steps @ self._stretch + self.bias.correction
 
         own = np.empty((len(steps), 0, target.batches[0].folds.shape[1]))
         if target.sample.model.law.groups:
             white = rng.standard_normal((len(steps), *self._own.shape))
             if isinstance(self._chains, Hamiltonian):
-                means, covariances = target.groups(mode + steps)
+                means, covariances = target.groups(theta)
                 own = means + times(np.linalg.cholesky(covariances).astype(float), white)
             else:  # an evaluation for each draw would take longer than all the rest
-                own = self._own + np.tensordot(steps, own_slopes, 1)
+                own = self._own + np.tensordot(theta - mode, own_slopes, 1)
                 own += (self._own_root @ white.transpose(1, 2, 0)).transpose(2, 0, 1)
-        return self._as_rows(mode + steps, own).reshape(len(steps) // size, size, -1)
+        return self._as_rows(theta, own).reshape(len(steps) // size, size, -1)
 
     def _as_rows(self, theta: Floats, own: Floats) -> Floats:
         """In the order of the exact sampler's."""

@@ -21,7 +21,7 @@ from siolib.families.gaussian.model import GaussianModel
 
 # Where data are few, a departure from the normal law shows in each quantity's own spread. Where
 # they are many it comes from curved ridges, which leave those spreads alone until it is far larger.
-MOST_DEPARTURE_OF_FEW, MOST_DEPARTURE = 0.4, 1.0
+MOST_DEPARTURE_OF_FEW, MOST_DEPARTURE = 0.35, 1.0
 FEW, DISTANT = 0.002, 0.05  # seconds an evaluation: few data, and enough to be worth sending away
 HESSIAN_SECONDS, HMC_SECONDS = 60, 900  # of work. All seconds are the sample's own estimates
 USUAL_LEAPFROGS = 8
@@ -78,7 +78,8 @@ def by_ep(
         elif wants_hmc:
             doubts.append(FAR_FROM_NORMAL.format(cap))
             cap = length.max_sweeps or FIRST_DRAWS
-        drawer = Drawer(rng, target, normal, skew * (departure <= MOST_DEPARTURE), chains)
+        is_near = departure <= MOST_DEPARTURE
+        drawer = Drawer(rng, target, normal, skew * is_near, chains, is_few and is_near)
         if drawer.bias.left > MOST_BIAS:
             doubts.append(BIASED.format(drawer.bias.left))
 

@@ -17,6 +17,7 @@ PAIRS_AT_ONCE, SMALL_ERROR = 4, 0.05  # the second is in the posterior's standar
 RADIUS = 0.5  # of the points at which the normal law is checked, beside a typical draw's
 GIBBS_SWEEPS = 40, 80, 160, 320  # each run is added, until so little of the bias may be left:
 SMALL_BIAS = 0.12
+CURVATURES = 0.3, 2.0  # the least and the most that a correction may leave, of EP's
 BIAS_SIZES = np.geomspace(0.03, 100, 60)  # in the posterior's standard deviations
 
 
@@ -56,7 +57,7 @@ def survey(rng: Rng, target: Target, normal: Laplace, pairs: int) -> tuple[Float
     is its typical size. It takes up to so many `pairs`, until that mean is precise.
     """
     (mode, root, _), d = normal, len(normal.mode)
-    white = RADIUS * d**0.5 * np.linalg.qr(rng.standard_normal((d, min(d, pairs))))[0].T
+    white = RADIUS * _orthogonal(rng, min(d, pairs), d)
     at_mode, left = target.density(mode[None]).gradient @ root.T, np.empty((0, d))
     for some in np.array_split(white, -(-len(white) // PAIRS_AT_ONCE)):
         logp, gradients, _ = target.density(mode + np.vstack([some, -some]) @ root)
@@ -74,6 +75,7 @@ class Bias(NamedTuple):
     """The sizes are root mean squares, in the posterior's standard deviations."""
 
     correction: Floats  # to add to θ
+    stretch: Floats  # of z
     size: float
     left: float
 
@@ -95,15 +97,42 @@ def bias(rng: Rng, target: Target, normal: Laplace) -> Bias:
         share = softmax(-(squares / ratios + d * np.log(ratios)) / 2) @ (1 - 1 / ratios)
         if (left := (share * np.trace(noise) / d) ** 0.5) < SMALL_BIAS:
             break
-    return Bias(share * step @ root, share * np.mean(step**2) ** 0.5, left)
+    return Bias(share * step @ root, np.eye(d), share * np.mean(step**2) ** 0.5, left)
+
+
+def curved_bias(rng: Rng, target: Target, normal: Laplace) -> Bias:
+    """The same from all around the mode, which also shows what EP adds to the curvature.
+
+    That matters where the decisions say little of a covariance.
+    """
+    (mode, root, _), d = normal, len(normal.root)
+    total, slopes, errors, done = np.zeros(d), np.zeros((d, d)), 0.0, 0
+    for sweeps in GIBBS_SWEEPS[:-1]:
+        white = _orthogonal(rng, d, d)
+        for z in np.vstack([white, -white]):
+            gap, error = target.bias(rng, mode + z @ root, sweeps)
+            total += sweeps * root @ gap / (2 * d)
+            slopes += sweeps * np.outer(root @ gap, z) / (2 * d)
+            errors += sweeps**2 * np.trace(root @ error @ root.T) / (2 * d) ** 2
+        done += sweeps
+        if (noise := errors**0.5 / done) < SMALL_BIAS:
+            break
+    sizes, axes = np.linalg.eigh(np.eye(d) - (slopes + slopes.T) / (2 * done))
+    stretch = axes / np.sqrt(np.clip(sizes, *CURVATURES)) @ axes.T
+    step = stretch @ stretch @ total / done
+    return Bias(step @ root, stretch, np.mean(step**2) ** 0.5, noise / d**0.5)
 
 
 def sandwich(target: Target, normal: Laplace) -> Floats:
-    """The matrix that stretches θ - mode, to the spread that survey weights give an estimate."""
+    """The matrix that stretches z to the spread that survey weights give an estimate."""
     root, prior = normal.root, np.diag(target.parameters.prior_precision)
     plain, squared = (root @ (part + prior) @ root.T for part in target.information(normal.mode))
-    stretch = _power(_power(plain, -0.5) @ squared @ _power(plain, -0.5), 0.5)
-    return np.linalg.pinv(root) @ stretch @ root
+    return _power(_power(plain, -0.5) @ squared @ _power(plain, -0.5), 0.5)
+
+
+def _orthogonal(rng: Rng, count: int, d: int) -> Floats:
+    """Random rows, each as long as a typical z. All d of them average any quadratic exactly."""
+    return d**0.5 * np.linalg.qr(rng.standard_normal((d, count)))[0].T
 
 
 def _power(matrix: Floats, exponent: float) -> Floats:

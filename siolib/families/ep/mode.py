@@ -1,8 +1,6 @@
 """The search for the posterior's mode, which also finds the cuts of open cones."""
 
 import math
-from collections.abc import Callable
-from concurrent.futures import Executor
 
 import numpy as np
 from scipy.linalg import qr
@@ -11,7 +9,6 @@ from scipy.optimize import minimize
 from siolib.base.arrays import Floats, Rng
 from siolib.families.ep.laplace import rough_root
 from siolib.families.ep.parameters import MOST_CORRELATED, Parameters
-from siolib.families.ep.sample import Sample
 from siolib.families.ep.target import Target
 
 SEARCHES = 4, 12, 30, 60, 120, 240  # steps, after each of which the curvature is measured afresh

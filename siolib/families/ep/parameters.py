@@ -14,10 +14,9 @@ import numpy as np
 from scipy.linalg import block_diag
 
 from siolib.base.arrays import Bools, Floats
-from siolib.families.diminishing.faces import PRIOR_SD
 from siolib.families.gaussian.model import GaussianModel
 from siolib.families.gaussian.normal import freedom
-from siolib.families.gaussian.parameters import MEAN_SCALE, SIZE_SHAPE
+from siolib.families.gaussian.parameters import CURVE_SD, MEAN_SCALE, SIZE_SHAPE
 from siolib.families.gaussian.tastes import GROUP_SCALE
 from siolib.families.linear import FREEDOM
 
@@ -102,7 +101,7 @@ class Parameters:
 
         # The prior on the noise's sd is flat in its log.
         curves = 2 * len(model.units) if model.faces else 0
-        self._precisions = np.append(np.full(curves, PRIOR_SD**-2), [0.0] * model.estimates_noise)
+        self._precisions = np.append(np.full(curves, CURVE_SD**-2), [0.0] * model.estimates_noise)
         self._usual, self._inward = None, model.space.inward
         if model.faces and model.predictors.terms.intercepts:
             usual = model.faces.amounts.mean(axis=0, keepdims=True)

@@ -6,7 +6,7 @@ each vertex that a noisy decision may have been.
 """
 
 import itertools
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,10 +19,12 @@ from siolib.cones.facets import SparseRows
 from siolib.cones.packing import starts
 from siolib.decisions.noise import ESTIMATE
 from siolib.decisions.observations import Observations
-from siolib.families.diminishing.faces import Faces
 from siolib.families.ep.facets import FacetList
 from siolib.families.ep.propagation import Cases
 from siolib.families.gaussian.model import GaussianModel
+
+if TYPE_CHECKING:
+    from siolib.families.diminishing.faces import Faces
 
 MOST_NUMBERS = 1e6  # in a batch's moments
 
@@ -49,7 +51,7 @@ class Batch(NamedTuple):
     folds: Floats  # (G, r) what turns u into the coefficients themselves
     frame: Floats  # takes (u, e) from the model's coordinates to the kernel's
     inward: Floats  # (n, k) takes an objective to the kernel's coordinates
-    faces: Faces | None
+    faces: "Faces | None"
     misfits: Misfits | None
 
 

@@ -55,7 +55,9 @@ class Target:
         for point, (totals, *gradients, own) in self._each(ask, theta):
             prior, slope = parameters.log_prior(point)
             with np.errstate(all="ignore"):
-                slope += self.power * parameters.chain_rule(point, Values._make(map(_total, gradients)))
+                slope += self.power * parameters.chain_rule(
+                    point, Values._make(map(_total, gradients))
+                )
                 found.append((prior + self.power * _total(totals), slope, np.hstack(own)))
         logp, gradient, own = map(np.concatenate, zip(*found, strict=True))
         is_sound &= np.isfinite(logp) & np.isfinite(gradient).all(axis=1)

@@ -28,6 +28,7 @@ from siolib.families.linear import FREEDOM, Predictors
 
 PROGRAMS_AVERAGED, ENTRIES_AVERAGED = 2000, 10_000_000
 MEAN_SCALE = 2.0  # of the Student prior on each block of coefficients
+CURVE_SD = 1.5  # of the normal priors on log q and log γ, under diminishing returns
 SIZE_SHAPE = 1.0  # of the gamma prior on each item's typical variance, which keeps it off 0
 
 
