@@ -13,8 +13,8 @@ from siolib.families.ep.target import Target
 
 SEARCHES = 4, 12, 30, 60, 120, 240  # steps, after each of which the curvature is measured afresh
 FLAT = 0.03  # a gradient, in white coordinates, at which the search ends
-MOST_ROUNDS = 40  # of cuts
-FIRST_VISITS, MOST_VISITS = 4, 64  # objectives that each open cone tries in a round
+LEAST_ROUNDS, MOST_ROUNDS = 8, 40  # of cuts
+FIRST_VISITS, MOST_VISITS = 4, 128  # objectives that each open cone tries in a round
 SMALL_LEAK, MOST_LEAK = 0.03, 0.2  # times √(T/d), which is about the bias in standard deviations
 MOST_FACTORS, FIRST_LOADING = 5, 0.3
 CLEAR = 1.5  # how far a factor's eigenvalue must pass the most negative one
@@ -74,14 +74,14 @@ def _with_cuts(rng: Rng, target: Target, theta: Floats) -> tuple[Floats, float]:
 
     The *leak* is the share refused. Returns θ near the mode, and the last leak times √(T/d).
     """
-    sample, visits = target.sample, FIRST_VISITS
+    sample, leak = target.sample, 1.0
     size = math.sqrt(sample.model.data.problems.sizes @ sample.facets.is_open / len(theta))
     for turn in range(MOST_ROUNDS):
+        visits = int(min(max(FIRST_VISITS * 1.15**turn, 2 / (leak + 1e-9)), MOST_VISITS))
         leak = sample.facets.cut(*target.objectives(rng, theta, visits))
         target.divide()
-        if visits == MOST_VISITS and leak * size < SMALL_LEAK:
+        if turn >= LEAST_ROUNDS and leak * size < SMALL_LEAK:
             break
-        if turn % 2 or leak < 0.1:
-            theta = find_mode(target, theta, SEARCHES[:1] if leak > 0.1 else SEARCHES[1:2])
-        visits = int(np.clip(2 / (leak + 1e-9), visits, min(2 * visits, MOST_VISITS)))
+        if turn % 3 == 1:
+            theta = find_mode(target, theta, SEARCHES[:1])
     return theta, leak * size

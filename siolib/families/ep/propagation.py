@@ -29,6 +29,7 @@ class Cases(NamedTuple):
 
     start: Ints  # (G + 1,) each case's first decision
     first_facet: Ints  # (T + 1,)
+    end_of_sites: Ints  # (T,) later facets have no site, and only the Gibbs sampler meets them
     facets: SparseRows  # of (u, c). One of u alone holds a random coefficient to a side of 0
     is_equality: Bools  # for each facet
     loads: Floats  # (T, k, r)
@@ -74,13 +75,14 @@ def _propagate(
     found: Moments,
 ) -> None:
     """The sites always start flat, so the result depends on the parameters alone."""
-    start, first, facets, is_equality, loads, _ = cases
+    start, first, end, facets, is_equality, loads, _ = cases
     (means, centres, priors), r = law, loads.shape[2]
     for b in range(len(means)):
         prior = priors[b]
         for g in range(len(start) - 1):
-            for j in range(first[start[g]], first[start[g + 1]]):
-                sites[j, 0] = sites[j, 1] = sites[j, 2] = 0.0
+            for t in range(start[g], start[g + 1]):
+                for j in range(first[t], end[t]):
+                    sites[j, 0] = sites[j, 1] = sites[j, 2] = 0.0
             for i in range(r):
                 mean[i] = centres[b, i]
                 for j in range(r):
@@ -92,7 +94,7 @@ def _propagate(
                 for t in range(start[g], start[g + 1]):
                     if sweep == 0 or start[g + 1] > start[g] + 1:
                         _enter(cases, t, means[b, t], prior, sites, mean, cov, column, 0.0)
-                    for j in range(first[t], first[t + 1]):
+                    for j in range(first[t], end[t]):
                         if sweep == 0 or not is_equality[j]:
                             gain, change = _refit(
                                 facets, j, is_equality[j], sites, mean, cov, column
@@ -173,7 +175,7 @@ def _enter(
             cov[r + i, j] = loads[i, j]
         for j in range(k):
             cov[r + i, r + j] = prior[r + i, r + j]
-    for j in range(cases.first_facet[t], cases.first_facet[t + 1]):
+    for j in range(cases.first_facet[t], cases.end_of_sites[t]):
         precision, shift = sites[j, 0], sites[j, 1]
         if precision > 0 and cases.facets.item[cases.facets.entries[j]] >= r:
             centre, variance = _along(cases.facets, j, mean, cov, column)

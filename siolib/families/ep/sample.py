@@ -26,6 +26,7 @@ from siolib.families.gaussian.model import GaussianModel
 if TYPE_CHECKING:
     from siolib.families.diminishing.faces import Faces
 
+CUTS_PER_ITEM = 3
 MOST_NUMBERS = 1e6  # in a batch's moments
 
 
@@ -105,11 +106,8 @@ class Sample:
     def seconds(self) -> Floats:
         """A rough cost of each unit's likelihood. It shapes the work, so no clock may decide it."""
         size = len(self._kept) + len(self._signs)
-        facets = np.bincount(self.facets.cone, minlength=len(self.facets.cone_of))
         each = (
-            (1 + facets[self.facets.cone_of[self._rows]])
-            * (3e-7 + 1e-9 * size**2)
-            * (1 + bool(len(self._signs)))
+            (1 + self._sites()[self._rows]) * (3e-7 + 1e-9 * size**2) * (1 + bool(len(self._signs)))
         )
         return len(self._sides) * np.add.reduceat(each, self._case_start[self._unit_start[:-1]])
 
@@ -132,11 +130,24 @@ class Sample:
         is_equality = np.append(np.zeros(2 * r, bool), facets.is_equality[order])
         cone_start = 2 * r + starts(np.bincount(facets.cone, minlength=len(facets.cone_of)))
         copies = np.bincount(units)
-        return [self._batch(x, copies[x], table, is_equality, cone_start) for x in parts if len(x)]
+        unused = np.diff(cone_start)[facets.cone_of] - self._sites()
+        return [
+            self._batch(x, copies[x], table, is_equality, cone_start, unused)
+            for x in parts
+            if len(x)
+        ]
 
     def gains(self, objectives: Floats) -> Floats:
         """From the kernel's coordinates."""
         return objectives @ np.diag(self.model.units)[self._kept]
+
+    def _sites(self) -> Ints:
+        """How many of each cone's facets EP takes. Further cuts would cost much and tell little."""
+        facets = self.facets
+        counts = np.bincount(facets.cone, minlength=len(facets.cone_of))[facets.cone_of]
+        return np.where(
+            facets.is_open, counts.clip(max=CUTS_PER_ITEM * len(self.model.units)), counts
+        )
 
     def _batch(
         self,
@@ -145,6 +156,7 @@ class Sample:
         table: sparse.csr_array,
         is_equality: Bools,
         cone_start: Ints,
+        unused: Ints,
     ) -> Batch:
         model, (patterns, r) = self.model, self._sides.shape
         cases, unit_start = spans(self._unit_start, units)
@@ -159,6 +171,7 @@ class Sample:
         owner = np.append(case_start[case], np.arange(len(rows)).repeat(np.diff(first_facet)))
         facets = facets[np.argsort(owner, kind="stable")]
         first_facet = starts(np.bincount(owner, minlength=len(rows)))
+        end_of_sites = first_facet[1:] - unused[rows]
 
         random, k = model.design.random, len(self._kept)
         features = model.design.features[..., decisions].transpose(2, 0, 1) @ self._to_kernel.T
@@ -173,6 +186,7 @@ class Sample:
             Cases(
                 case_start,
                 first_facet,
+                end_of_sites,
                 SparseRows.of(table[facets]),
                 is_equality[facets],
                 loads,
