@@ -7,7 +7,7 @@ import numpy as np
 from siolib.base.arrays import Floats, Rng
 from siolib.families.ep.gibbs import times
 from siolib.families.ep.hmc import Hamiltonian
-from siolib.families.ep.laplace import Laplace, bias, curved_bias, sandwich
+from siolib.families.ep.laplace import MOST_DEPARTURE, Laplace, Survey, bias, curved_bias, sandwich
 from siolib.families.ep.saturated import given_covariances
 from siolib.families.ep.target import Target
 from siolib.families.gaussian.normal import lower_half
@@ -23,28 +23,27 @@ class Drawer:
     """
 
     def __init__(
-        self,
-        rng: Rng,
-        target: Target,
-        normal: Laplace,
-        skew: Floats,
-        chains: Hamiltonian | int,
-        is_cheap: bool,
+        self, rng: Rng, target: Target, normal: Laplace, survey: Survey, chains: Hamiltonian | int
     ) -> None:
         """Without HMC, `chains` is how many to make."""
-        self._rng, self._normal, self._skew, self._chains = rng, normal, skew, chains
+        self._rng, self._normal, self._chains = rng, normal, chains
+        self._centre = normal.mode + survey.skew
         self._turns: list[Floats] = []
         self._target, self._is_saturated = copy(target), target.power < 1
         self._target.power = 1.0
+        centred = normal._replace(mode=self._centre)
         if self._is_saturated:
             (mode,), (root,) = given_covariances(self._target, normal.mode[None])
-            normal = normal._replace(mode=mode - skew, root=root)
-        measure = curved_bias if is_cheap and not self._is_saturated else bias
-        self.bias = measure(rng, self._target, normal._replace(mode=normal.mode + self._skew))
+            centred = normal._replace(mode=mode, root=root)
+
+        is_curved = target.is_cheap and survey.departure <= MOST_DEPARTURE and target.power == 1
+        self.bias = (curved_bias if is_curved else bias)(rng, self._target, centred)
         stretch = self.bias.stretch
+        if is_curved and isinstance(chains, int):
+            stretch = stretch * np.hypot(1, survey.departure)  # what third derivatives add
         if target.sample.is_weighted:
-            stretch = stretch @ sandwich(self._target, normal)
-        self._stretch = np.linalg.pinv(normal.root) @ stretch @ normal.root
+            stretch = stretch @ sandwich(self._target, centred)
+        self._stretch = np.linalg.pinv(centred.root) @ stretch @ centred.root
         if target.sample.model.law.groups:
             (self._own,), (covariance,) = target.groups(normal.mode[None])
             self._own_root = np.linalg.cholesky(covariance)
@@ -63,7 +62,7 @@ class Drawer:
 
     def _draws(self, size: int) -> Floats:
         rng, target, (mode, root, own_slopes) = self._rng, self._target, self._normal
-        centre = mode + self._skew
+        centre = self._centre
         if isinstance(self._chains, Hamiltonian):
             steps = np.vstack(self._chains.draws(size)) - centre
         else:

@@ -1,7 +1,6 @@
 """The fast method: find the mode, check the normal law there, remove EP's bias, and draw."""
 
 from concurrent.futures import Executor
-from copy import copy
 
 from siolib.base.arrays import Rng
 from siolib.base.compute import all_cores, progress_bar
@@ -9,20 +8,17 @@ from siolib.base.executors import needs_whole_fits
 from siolib.decisions.identification import Identification
 from siolib.families.ep import hmc
 from siolib.families.ep.draws import Drawer
+from siolib.families.ep.facets import likely_vertices
 from siolib.families.ep.laplace import laplace, survey
 from siolib.families.ep.mode import search
 from siolib.families.ep.parameters import Parameters
 from siolib.families.ep.sample import Sample
 from siolib.families.ep.saturated import likelihood_power
 from siolib.families.ep.target import Target
-from siolib.families.ep.vertices import likely_vertices
 from siolib.families.family import LEAST_KEPT, Length, Model, Outcome
 from siolib.families.gaussian.model import GaussianModel
 
-# Where data are few, a departure from the normal law shows in each quantity's own spread. Where
-# they are many it comes from curved ridges, which leave those spreads alone until it is far larger.
-MOST_DEPARTURE_OF_FEW, MOST_DEPARTURE = 0.35, 1.0
-FEW, DISTANT = 0.002, 0.05  # seconds an evaluation: few data, and enough to be worth sending away
+DISTANT = 0.05  # seconds an evaluation, from which each is worth sending to the user's executor
 HESSIAN_SECONDS, HMC_SECONDS = 60, 900  # of work. All seconds are the sample's own estimates
 USUAL_LEAPFROGS = 8
 PAIRS = 16  # of points in the check, or a third of the parameters
@@ -59,27 +55,27 @@ def by_ep(
     with all_cores() as here, progress_bar("Fitting", 0, " evaluations", progress) as bar:
         target = Target(sample, Parameters(model), executor or here, bar.update, power)
         mode, doubts = search(rng, target)
-        is_few, is_exact = target.seconds < FEW, _can_differentiate(target, len(mode))
+        is_exact = _can_differentiate(target, len(mode))
         normal = laplace(target, mode, is_exact)
-        pairs = len(mode) if is_few else max(PAIRS, len(mode) // 3) if is_exact else PAIRS // 2
-        skew, departure = survey(rng, target, normal, pairs)
+        if target.seconds < DISTANT:  # what follows makes many short calls
+            target.executor = None if len(target.batches) == 1 else here
+        pairs = (
+            len(mode) if target.is_cheap else max(PAIRS, len(mode) // 3) if is_exact else PAIRS // 2
+        )
+        checked = survey(rng, target, normal, pairs)
 
-        is_doubtful = departure > MOST_DEPARTURE_OF_FEW or account.leeway.open.any()
-        wants_hmc = departure > MOST_DEPARTURE or (is_few and is_doubtful)
+        wants_hmc = checked.is_poor or (target.is_cheap and account.leeway.open.any())
         affordable = int(HMC_SECONDS / (length.chains * USUAL_LEAPFROGS * target.seconds))
         cap = length.max_sweeps or (min(affordable, MOST_DRAWS) if wants_hmc else MOST_DRAWS)
         chains: hmc.Hamiltonian | int = length.chains
         kind, warm_up, first = "independent draws from a normal law", 0, FIRST_DRAWS
         if wants_hmc and cap >= hmc.WARM_UP + (LEAST_KEPT if length.max_sweeps else FIRST_SWEEPS):
-            nearby = copy(target)
-            nearby.executor = target.executor if target.seconds > DISTANT else here
-            chains = hmc.Hamiltonian(rng, nearby, normal, length.chains)
+            chains = hmc.Hamiltonian(rng, target, normal, length.chains)
             kind, warm_up, first = "sweeps of HMC", hmc.WARM_UP, FIRST_SWEEPS
         elif wants_hmc:
             doubts.append(FAR_FROM_NORMAL.format(cap))
             cap = length.max_sweeps or FIRST_DRAWS
-        is_near = departure <= MOST_DEPARTURE
-        drawer = Drawer(rng, target, normal, skew * is_near, chains, is_few and is_near)
+        drawer = Drawer(rng, target, normal, checked, chains)
         if drawer.bias.left > MOST_BIAS:
             doubts.append(BIASED.format(drawer.bias.left))
 

@@ -14,8 +14,9 @@ from siolib.families.ep.target import Target
 WINDOWS = 10, 15, 25, 40  # of the warm-up, after each of which the metric is made afresh
 SETTLING = 10  # trajectories after the last
 WARM_UP = sum(WINDOWS) + SETTLING
-ACCEPTANCE = 0.85
-MOST_LEAPFROGS = 100
+ACCEPTANCE = 0.9  # with longer steps, a chain would stick where the posterior narrows
+MOST_LEAPFROGS, LONGEST_STEP = 32, 1.2
+LENGTH = 2.5  # of a trajectory, in standard deviations
 
 
 class Hamiltonian:
@@ -26,7 +27,7 @@ class Hamiltonian:
         d = len(normal.mode)
         self.theta = normal.mode + 0.3 * rng.standard_normal((chains, d)) @ self.root
         self.logp, self.gradient, _ = target.density(self.theta)
-        self.step, self.length = d**-0.25 / 2, 2.0
+        self.step, self.length = 0.3, LENGTH
         for window in WINDOWS:
             thetas, gradients = [], []
             for turn in range(window):
@@ -47,20 +48,22 @@ class Hamiltonian:
 
     def _adapt(self, turn: int) -> None:
         self.step *= math.exp((self._move() - ACCEPTANCE) * 1.5 / (turn + 2) ** 0.6)
+        self.step = min(self.step, LONGEST_STEP)
 
     def _move(self) -> float:
         """One trajectory of each chain. Returns the mean chance of acceptance."""
         rng, root = self.rng, self.root
-        leapfrogs = min(math.ceil(self.length * rng.uniform(0.5, 1.2) / self.step), MOST_LEAPFROGS)
-        # Now and then a short step, without which a chain would stick where the posterior narrows.
-        step = self.step * 1.3 * rng.beta(2, 1, (len(self.theta), 1))
+        step = self.step * rng.uniform(0.6, 1.2)
+        leapfrogs = min(math.ceil(self.length * rng.uniform(0.6, 1.2) / step), MOST_LEAPFROGS)
         theta, gradient, momentum = self.theta, self.gradient, rng.standard_normal(self.theta.shape)
         energy = np.sum(momentum**2, axis=1) / 2 - self.logp
+        # With these in place of the step, a trajectory under the normal law itself is exact.
+        kick, drift = math.tan(step / 2), math.sin(step)
         for _ in range(leapfrogs):
-            momentum = momentum + step / 2 * gradient @ root.T
-            theta = theta + step * momentum @ root
+            momentum = momentum + kick * gradient @ root.T
+            theta = theta + drift * momentum @ root
             logp, gradient, _ = self.target.density(theta)
-            momentum = momentum + step / 2 * gradient @ root.T
+            momentum = momentum + kick * gradient @ root.T
         chances = np.exp(np.minimum(energy + logp - np.sum(momentum**2, axis=1) / 2, 0.0))
         is_kept = rng.random(len(theta)) < chances
         self.logp = np.where(is_kept, logp, self.logp)
@@ -80,4 +83,4 @@ class Hamiltonian:
         lower = np.linalg.cholesky(spread)
         sizes, axes = np.linalg.eigh(lower.T @ stiffness @ lower)
         self.root = (lower @ axes * sizes**-0.25).T @ self.root
-        self.length = 2 * np.quantile(sizes, 0.9) ** 0.25
+        self.length = LENGTH * np.quantile(sizes, 0.9) ** 0.25

@@ -14,6 +14,9 @@ from siolib.families.ep.target import Target
 STEP = 0.1  # of a finite difference, in white coordinates
 LEAST_CURVATURE = 0.05  # as a share of the scores' estimate
 PAIRS_AT_ONCE, SMALL_ERROR = 4, 0.05  # the second is in the posterior's standard deviations
+# Where data are few, a departure from the normal law shows in each quantity's own spread. Where
+# they are many it comes from curved ridges, which leave those spreads alone until it is far larger.
+MOST_DEPARTURE_OF_FEW, MOST_DEPARTURE = 0.5, 1.0
 RADIUS = 0.5  # of the points at which the normal law is checked, beside a typical draw's
 GIBBS_SWEEPS = 40, 80, 160, 320  # each run is added, until so little of the bias may be left:
 SMALL_BIAS = 0.12
@@ -49,12 +52,18 @@ def laplace(target: Target, mode: Floats, is_exact: bool) -> Laplace:
     return Laplace(mode, turn.T @ root, slopes)
 
 
-def survey(rng: Rng, target: Target, normal: Laplace, pairs: int) -> tuple[Floats, float]:
-    """The posterior's mean less its mode, and its *departure* from the normal law.
+class Survey(NamedTuple):
+    skew: Floats  # the posterior's mean less its mode, or 0 where that is past telling
+    departure: float
+    is_poor: bool
+
+
+def survey(rng: Rng, target: Target, normal: Laplace, pairs: int) -> Survey:
+    """Check the normal law against the posterior.
 
     Under that law the gradients at z and at -z cancel. What is left of them comes from the third
-    derivatives. Its mean is their first-order effect on the posterior's mean, and the departure
-    is its typical size. It takes up to so many `pairs`, until that mean is precise.
+    derivatives. Its mean is their first-order effect on the posterior's mean, and the
+    *departure* is its typical size. It takes up to so many `pairs`, until that mean is precise.
     """
     (mode, root, _), d = normal, len(normal.mode)
     white = RADIUS * _orthogonal(rng, min(d, pairs), d)
@@ -62,13 +71,15 @@ def survey(rng: Rng, target: Target, normal: Laplace, pairs: int) -> tuple[Float
     for some in np.array_split(white, -(-len(white) // PAIRS_AT_ONCE)):
         logp, gradients, _ = target.density(mode + np.vstack([some, -some]) @ root)
         if not np.isfinite(logp).all():
-            return 0 * mode, np.inf
+            return Survey(0 * mode, np.inf, True)
         even = np.mean(np.split(gradients @ root.T, 2), axis=0)
         left = np.vstack([left, at_mode + (even - at_mode) / RADIUS**2])
         errors = np.std(left @ root, axis=0, ddof=1) * np.sqrt(1 / len(left) - 1 / d)
         if np.all(errors < SMALL_ERROR * np.linalg.norm(root, axis=0)):
             break
-    return left.mean(axis=0) @ root, float(np.sqrt(np.mean(left**2, axis=1)).mean())
+    departure = np.sqrt(np.mean(left**2, axis=1)).mean()
+    is_poor = departure > (MOST_DEPARTURE_OF_FEW if target.is_cheap else MOST_DEPARTURE)
+    return Survey(left.mean(axis=0) @ root * (departure <= MOST_DEPARTURE), departure, is_poor)
 
 
 class Bias(NamedTuple):

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Executor
 from functools import partial
+from itertools import starmap
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,6 +15,7 @@ from siolib.families.ep.likelihood import Likelihood
 from siolib.families.ep.parameters import Parameters, Point, Values
 from siolib.families.ep.sample import MOST_NUMBERS, Batch, Sample
 
+CHEAP = 0.002  # seconds an evaluation
 MOST_COPIES = 100  # of a unit, each with a Gibbs chain of its own
 Question = Callable[[Likelihood], Any]
 
@@ -33,11 +35,12 @@ class Target:
         self,
         sample: Sample,
         parameters: Parameters,
-        executor: Executor,
+        executor: Executor | None,
         report: Callable[[int], object],
         power: float = 1.0,
     ) -> None:
-        """`report` hears of each so many evaluations, and the likelihood is raised to `power`."""
+        """Without an executor, this thread does the work. `report` hears of each so many
+        evaluations, and the likelihood is raised to `power`."""
         self.sample, self.parameters = sample, parameters
         self.executor, self.report, self.power = executor, report, power
         self.divide()
@@ -45,6 +48,11 @@ class Target:
     def divide(self) -> None:
         """Make the batches, with the facets known so far."""
         self.batches, self.seconds = self.sample.batches(), float(self.sample.seconds().sum())
+
+    @property
+    def is_cheap(self) -> bool:
+        """Are the data so few that thousands of evaluations take seconds?"""
+        return self.seconds < CHEAP
 
     def density(self, theta: Floats) -> Density:
         """Where θ is so far out that the arithmetic fails, its `logp` is -inf."""
@@ -113,9 +121,12 @@ class Target:
 
     def _run(self, asks: Sequence[Question], batches: list[Batch], point: Point) -> Any:
         """Each part of the answer, from all batches."""
+        jobs = [(*own, self.parameters, point) for own in zip(asks, batches, strict=True)]
+        if self.executor is None:
+            return zip(*starmap(answer, jobs), strict=True)
         with Tasks[int](self.executor) as tasks:
-            for number, (ask, batch) in enumerate(zip(asks, batches, strict=True)):
-                tasks.submit(number, answer, ask, batch, self.parameters, point)
+            for number, job in enumerate(jobs):
+                tasks.submit(number, answer, *job)
             answers = dict(tasks)
         return zip(*(answers[number] for number in sorted(answers)), strict=True)
 

@@ -78,7 +78,8 @@ def test_the_default_s_value_is_near_that_of_the_paper_s_model(record):
     estimators = {"default": default, "vMF": ESTIMATORS["gaussian"]["siolib"]}
     options = {"designs": {"i": DESIGNS["i"]}, "sizes": [25], "trials": 20, "seed": 1000}
     trials = compare("gaussian", estimators=estimators, progress=False, **options).trials
-    values = trials.pivot(index="trial", columns="estimator", values="value")
-    losses = 100 * (values["vMF"] - values["default"])
+    trials = trials[trials["measure"] == "value"]
+    values = trials.pivot(index="trial", columns="estimator", values="score")
+    losses = 100 * (values["vMF"] - values["default"]) / trials["out_of"].mean()
     record("default value", "(i)", loss=(losses.mean(), losses.sem()))
     assert losses.mean() < 2

@@ -109,7 +109,7 @@ def test_an_item_s_unit_changes_no_answer(rows):
 
 @pytest.fixture(scope="module")
 def in_batches():
-    case = planted.tastes(np.random.default_rng(0), 150)
+    case = planted.tastes(np.random.default_rng(0), 220)
     return case, case.fit(seed=0, draws=10).draws
 
 
@@ -141,7 +141,7 @@ def test_a_cluster_gives_the_same_draws(in_batches):
 
 def test_a_poor_normal_law_is_mended_by_hmc_or_else_owned_up_to(rankings):
     assert "independent draws from a normal law" in str(fit(rankings))
-    few = planted.baskets(np.random.default_rng(0), 10).data
+    few = planted.plan(np.random.default_rng(0), 200).data
     post = fit(few, chains=2, draws=30)
     assert "2 chains of 130 sweeps of HMC" in str(post)
     assert post.draws["intercept"].shape == (2, 30, 5)

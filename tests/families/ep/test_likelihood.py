@@ -12,10 +12,10 @@ import siolib as sio
 from siolib.decisions.decisions import observations
 from siolib.decisions.unseen import require_trade_offs
 from siolib.families.ep import mode, parameters, propagation
+from siolib.families.ep.facets import likely_vertices
 from siolib.families.ep.likelihood import Likelihood
 from siolib.families.ep.sample import Sample
 from siolib.families.ep.target import Target
-from siolib.families.ep.vertices import likely_vertices
 from siolib.families.family import family_named
 from siolib.families.linear import Terms
 
