@@ -24,7 +24,7 @@ from siolib.base import executors
 from siolib.base.errors import silenced
 from siolib.experiments import DESIGNS, compare, notebooks, repeats
 from siolib.experiments.repeats import repeat
-from siolib.posterior import fit, run
+from siolib.posterior import mcmc, run
 from siolib.sampling import diagnostics
 
 SMALL = {"designs": {"i": DESIGNS["i"]}, "sizes": [3], "trials": 3, "T": 60, "fresh": 50}
@@ -107,7 +107,7 @@ def test_a_long_fit_in_python_moves_to_processes_if_it_can(refused, short_turns,
 
 
 def test_thinned_chains_that_travel_give_the_same_draws(short_turns, monkeypatch):
-    monkeypatch.setattr(fit, "MOST_STORED", 400)
+    monkeypatch.setattr(mcmc, "MOST_STORED", 400)
     twice = Twice()
     assert fitted("plain", twice) == fitted("plain", None)
     assert len(twice.calls) > 8

@@ -19,11 +19,13 @@ pytestmark = pytest.mark.skipif(os.name != "posix", reason="sends SIGINT")
 # `announce(rows)` makes the next fit say "ready" once every chain has that many rows. No fit here
 # can pass its checks in time, so each would run for minutes.
 PRELUDE = """
-import os, signal, sys, warnings
+import os, signal, sys, time, warnings
 from concurrent.futures import ThreadPoolExecutor
 import siolib as sio
 from siolib.experiments.repeats import repeat
-from siolib.posterior import diagnostics, run
+from siolib.families.ep.draws import Drawer
+from siolib.posterior import run
+from siolib.sampling import diagnostics
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"
 data, _ = sio.paper.simulate(sio.paper.design("i", 4, 300, seed=0), [3, 2, 1, -1], 5, seed=0)
@@ -40,6 +42,16 @@ class Bar:
             print("ready", file=sys.stderr, flush=True)
 
 run.Run.lengthen = lambda self, length, bar: lengthen(self, length, Bar(self))
+
+def slowly(self, size, draws=Drawer._draws):
+    if wanted and self.count >= wanted[0]:
+        wanted.clear()
+        print("ready", file=sys.stderr, flush=True)
+        for _ in range(6000):  # a normal law's draws would all be made before the signal came
+            time.sleep(0.01)
+    return draws(self, size)
+
+Drawer._draws = slowly
 
 def endless(**options):
     return sio.fit_posterior(data, family="vmf", draws=10**6, seed=0, progress=False, **options)
@@ -93,7 +105,7 @@ import joblib
 with joblib.parallel_config("sequential"):  # the signal then lands inside the fit
     outcome(repeat, lambda k: {"kappa": endless().draws["kappa"].mean()}, k=range(3))
 
-sio.posterior.fit.LEAST_KEPT = 10**5
+sio.posterior.mcmc.LEAST_KEPT = 10**5
 outcome(endless)
 """
     with started(["-c", PRELUDE + script], tmp_path) as process:
@@ -119,6 +131,31 @@ outcome(endless)
         assert np.isin(
             kappa[:, min(sweeps, 1000) - sweeps // 5 - 1], whole.draws["kappa"][:, -1]
         ).all()
+
+
+def test_a_default_fit_keeps_its_draws_once_it_has_enough(tmp_path):
+    script = """
+announce(100)
+with warnings.catch_warnings(record=True) as caught:
+    sio.fit_posterior(data, seed=0, progress=False).save("fit.nc")
+print(caught[0].message)
+
+announce(0)
+try:
+    sio.fit_posterior(data, seed=0, progress=False)
+except KeyboardInterrupt:
+    print("raised")
+"""
+    with started(["-c", PRELUDE + script], tmp_path) as process:
+        for _ in range(2):
+            interrupt(process)
+        said = process.communicate(timeout=120)[0].splitlines()
+    assert [line[:23] for line in said] == ["The fit was interrupted", "raised"]
+    post = sio.load(tmp_path / "fit.nc")
+    assert post.interrupted
+    assert "INTERRUPTED" in repr(post)
+    assert "expectation propagation" in repr(post)
+    assert post.draws["intercept"].shape == (4, 100, 4)
 
 
 @pytest.mark.full

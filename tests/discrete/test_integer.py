@@ -152,15 +152,17 @@ class Elsewhere(ThreadPoolExecutor):
     """Chains travel to a subclass as bytes, as they do to a process."""
 
 
-def test_a_lambda_travels_to_an_executor_and_a_lock_is_refused():
+def test_a_lambda_travels_to_an_executor_and_mcmc_refuses_a_lock():
     def fitted(instance, **options):
         programs = sio.SolverPrograms(lambda c, _: best_of(c, SQUARE), [instance])
         return quietly(sio.fit_posterior, sio.Decisions(programs, SQUARE), **SHORT, **options)
 
     with Elsewhere(1) as executor:
-        assert fitted(None, executor=executor).summary().equals(fitted(None).summary())
+        for instance, method in ((None, "mcmc"), (threading.Lock(), None)):  # EP sends only cuts
+            away = fitted(instance, method=method, executor=executor)
+            assert away.summary().equals(fitted(instance, method=method).summary())
         with pytest.raises(sio.InputError, match=r"solver .* another process: .*lock"):
-            fitted(threading.Lock(), executor=executor)
+            fitted(threading.Lock(), method="mcmc", executor=executor)
 
 
 def test_a_count_is_no_list_of_items():
@@ -227,4 +229,4 @@ def test_what_needs_the_facets_is_refused_with_the_reason(packed, fit, call, mes
 
 def test_a_posterior_that_needs_hours_says_so_first(packed):
     with pytest.raises(sio.SiolibWarning, match=r"will take hours.*fit_moments"):
-        sio.fit_posterior(by_solver(packed), chains=1, draws=10**8)
+        sio.fit_posterior(by_solver(packed), method="mcmc", chains=1, draws=10**8)

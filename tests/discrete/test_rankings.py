@@ -6,12 +6,11 @@ from itertools import permutations
 import numpy as np
 import pandas as pd
 import pytest
-from oracles import even_points, quietly
+from oracles import even_points, noise_scales, quietly
 from scipy import stats
 from scipy.linalg import null_space
 
 import siolib as sio
-from siolib.families.gaussian import model
 from siolib.sampling.diagnostics import diagnose
 from siolib.sampling.ghk import TARGET_ERROR
 
@@ -68,7 +67,7 @@ def gaussian_by_importance(S=10_000):
     """Draws from the prior of docs/families.md, and their likelihoods, in the plane sum c = 0."""
     rng, plane, freedom = np.random.default_rng(0), null_space(np.ones((1, 3))), 6
     mean = 2 * rng.standard_normal((S, 2)) / np.sqrt(rng.chisquare(3, (S, 1)) / 3)
-    root = np.linalg.cholesky(freedom * plane.T * rng.gamma(0.4, 2.5, (S, 1, 3)) @ plane)
+    root = np.linalg.cholesky(freedom * noise_scales(rng, plane, S))
     covariance = root @ stats.invwishart(freedom, np.eye(2)).rvs(S, rng) @ root.mT
     # The direction of a normal vector has a density in closed form. Each ranking is an arc.
     edge = plane.T @ [2, -1, -1] / 6**0.5
@@ -90,7 +89,7 @@ def gap_to_the_oracle(family, ranks):
         draws = fit(data, family, 6000, kappa_bounds=(0.5, 8)).draws
         found, (centres, weights) = draws["kappa"][..., None] * draws["mu"], vmf_by_quadrature()
     else:
-        found = fit(data, family, 1500).draws["intercept"]
+        found = fit(data, family, 1500, method="mcmc").draws["intercept"]
         centres, weights = gaussian_by_importance()
 
     def statistics(centre):
@@ -105,24 +104,13 @@ def gap_to_the_oracle(family, ranks):
     return np.max(np.abs(found[0].mean(axis=0) - expected) / np.sqrt(variance))
 
 
-@pytest.fixture
-def gibbs(monkeypatch):
-    """So few cones would otherwise go to HMC, which rankings of more items do not use."""
-    monkeypatch.setattr(model, "FEW_CONES", 0)
-
-
-@pytest.mark.full
-def test_hmc_equals_an_independent_calculation():
-    assert gap_to_the_oracle("gaussian", SOME) < 4
-
-
 @pytest.mark.parametrize("family", FAMILIES)
-def test_the_posterior_equals_an_independent_calculation(family, gibbs):
+def test_the_posterior_equals_an_independent_calculation(family):
     assert gap_to_the_oracle(family, SOME) < 4
 
 
 @pytest.mark.parametrize("family", FAMILIES)
-def test_that_comparison_notices_an_order_given_to_the_unranked(family, gibbs):
+def test_that_comparison_notices_an_order_given_to_the_unranked(family):
     completed = ranks_of(np.where(np.isnan(SOME), -10 - np.arange(3), -SOME))
     assert gap_to_the_oracle(family, completed) > 8
 
@@ -161,6 +149,9 @@ def test_a_default_fit_converges_and_says_that_the_level_is_hidden(family):
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_covariates_are_found_and_can_be_changed(poll, family):
+    if family == "vmf":
+        poll = poll[:]
+        poll.groups = None
     post = fit(poll, family)
     in_money = post.coefficients(per="price", known={"cocoa": 0})["median"]
     assert in_money[poll.items].tolist() == pytest.approx([1, 0.5, 0, -0.5], abs=0.3)

@@ -187,10 +187,16 @@ def test_a_wide_table_with_no_rows_says_so():
         sio.read_decisions(wide("{1}_{0}".format)[:0], choice="CHOICE")
 
 
-@pytest.mark.parametrize("name", ["weight", "Sample weight", "WGT"])
+@pytest.mark.parametrize("name", ["Sample weight", "WGT"])
 def test_weights_are_not_dropped_in_silence(name):
     with pytest.warns(sio.SiolibWarning, match="weights are not used"):
         sio.read_decisions(long(**{name: 2.0}))
+
+
+def test_a_column_called_weight_holds_survey_weights():
+    weights = 1.0 + np.arange(T) % 3
+    found = sio.read_decisions(long(weight=weights.repeat(3))).weights
+    assert found / found[0] == pytest.approx(weights)
 
 
 def test_na_as_a_group_warns():

@@ -11,6 +11,8 @@ from siolib.io.inference_data import import_arviz
 from siolib.sampling.diagnostics import diagnose
 from siolib.studies.examples import SHOPPERS_KAPPA, TASTES
 
+BRIEF = {"chains": 1, "draws": 5, "seed": 0, "progress": False}
+
 
 def test_the_vmf_fit_converges_on_the_truth(vmf_post):
     table = vmf_post.summary(level=0.999)
@@ -77,16 +79,72 @@ def test_a_shared_equality_is_projected_out():
     assert post.summary().loc["kappa", "caveat"] == "not identified"
 
 
-def test_covariates_are_not_silently_ignored(shoppers):
+def test_the_default_fit_converges_on_the_truth(post):
+    assert (post.family, post.converged) == ("gaussian", True)
+    assert post.direction @ unit(np.array(list(TASTES.values()))) == pytest.approx(1, abs=0.01)
+    assert not any(post.summary()["caveat"])
+
+
+def test_the_heading_names_the_method(shoppers, post, vmf_post):
+    exact = quietly(sio.fit_posterior, shoppers[:30], method="mcmc", **BRIEF)
+    assert exact.family == "gaussian"
+    for fit, is_exact in ((post, False), (exact, True), (vmf_post, True)):
+        assert ("sweeps of exact MCMC" in repr(fit)) == is_exact
+        assert ("by expectation propagation" in repr(fit)) != is_exact
+
+
+def test_kappa_bounds_imply_the_vmf_family(shoppers):
+    post = quietly(sio.fit_posterior, shoppers[:30], kappa_bounds=(2, 3), **BRIEF)
+    assert post.family == "vmf"
+    assert np.all((post.draws["kappa"] >= 2) & (post.draws["kappa"] <= 3))
+
+
+def test_the_vmf_family_s_draws_are_missed_with_the_remedy(post, tmp_path):
+    post.save(tmp_path / "fit.nc")
+    for fit in (post, sio.load(tmp_path / "fit.nc")):
+        for name in ("mu", "kappa"):
+            with pytest.raises(KeyError, match='family="vmf"'):
+                fit.draws[name]
+        with pytest.raises(KeyError, match=r"^'other'$"):
+            fit.draws["other"]
+
+
+@pytest.mark.parametrize("options", [{"family": "vmf"}, {"kappa_bounds": (1, 10)}])
+def test_the_vmf_family_refuses_groups(shoppers, options):
     data = sio.Decisions(shoppers.programs, shoppers.x, groups=np.arange(400) % 3)
-    with pytest.warns(sio.SiolibWarning, match="not fitted"):
-        assert "not fitted" in repr(sio.fit_posterior(data, seed=0))
+    with pytest.raises(sio.InputError, match=r'have groups.*family="gaussian".*groups = None'):
+        sio.fit_posterior(data, **options)
+
+
+def test_past_200_items_the_default_is_vmf_and_a_panel_is_refused():
+    data, _ = sio.paper.simulate(sio.paper.design("i", 201, 4, seed=0), np.ones(201), 5, seed=0)
+    assert quietly(sio.fit_posterior, data, **BRIEF).family == "vmf"
+    data.groups = [0, 0, 1, 1]
+    with pytest.raises(sio.InputError, match=r"have groups.*up to 200 items"):
+        sio.fit_posterior(data, **BRIEF)
+
+
+def test_what_ep_does_not_serve_goes_to_mcmc_unless_ep_is_named(shoppers):
+    programs, x, names = shoppers.programs[:20], shoppers.x[:20], [*"abcd"]
+    features = {"features": np.random.default_rng(0).random((20, 6, 4)), "feature_names": names}
+    signed = {"random": names, "signs": dict.fromkeys(names, 1)}
+    for given, options, cause in [
+        ({}, {"family": "vmf"}, "the von Mises-Fisher family"),
+        ({"noise": 0.01, "groups": np.arange(20) % 2}, {}, "noise together with groups"),
+        (features, signed, "over 3 random coefficients with signs"),
+    ]:
+        data = sio.Decisions(programs, x, **given)
+        with pytest.raises(sio.InputError, match=f'method="ep" does not serve {cause}'):
+            sio.fit_posterior(data, method="ep", **options)
+        assert "exact MCMC" in repr(quietly(sio.fit_posterior, data, **options, **BRIEF))
 
 
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"family": "normal"}, "family"),
+        ({"method": "hmc"}, "method must be 'ep' or 'mcmc', not 'hmc'"),
+        ({"family": "gaussian", "kappa_bounds": (1, 5)}, "kappa_bounds is for the vmf family"),
         ({"kappa_bounds": (5, 1)}, "kappa_bounds"),
         ({"chains": 0}, "chains"),
         ({"draws": 1.5}, "draws"),

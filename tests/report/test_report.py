@@ -76,8 +76,8 @@ def test_every_unrevealed_coefficient_is_named_first_with_its_reason(tmp_path, m
         post = sio.fit_posterior(data, draws=50, **QUIET)
         sio.write_report(post, data, tmp_path / "r.html", **QUIET)
     top, rest = Page(tmp_path / "r.html").text.split("The program that was assumed")
-    caveats = post.summary()["caveat"][:12]
-    assert re.findall(r"item \d\d", top) == list(caveats.index[caveats != ""])
+    caveats = post.summary()["caveat"]
+    assert sorted(re.findall(r"(?:sd: )?item \d\d", top)) == sorted(caveats.index[caveats != ""])
     assert caveats[:9].all()  # more than a note lists
     assert re.search(
         r"item 07\s*Not identified: bounded only from above. It was never chosen", rest

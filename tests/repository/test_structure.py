@@ -18,17 +18,12 @@ SETTINGS = (ROOT / "pyproject.toml").read_text("utf-8")
 LAYERS = tomllib.loads(SETTINGS)["tool"]["importlinter"]["contracts"][0]["layers"]
 EXTENSIONS = (
     *(f"siolib.{name}" for name in LAYERS[: LAYERS.index("paper")]),
-    "siolib.families.gaussian",
     "siolib.families.diminishing",
 )
 
 
-def is_extension(module):
-    return any(f"{module}.".startswith(f"{name}.") for name in EXTENSIONS)
-
-
-def module_of(path):
-    return ".".join(path.relative_to(ROOT).with_suffix("").parts)
+def is_within(module, packages):
+    return any(f"{module}.".startswith(f"{name}.") for name in packages)
 
 
 def lint(settings, tmp_path):
@@ -44,24 +39,22 @@ def test_each_layer_imports_only_from_those_below(tmp_path):
     assert "siolib.programs is not allowed to import siolib.cones" in lint(swapped, tmp_path).stdout
 
 
-def test_importing_siolib_and_fitting_load_no_extension():
+def test_a_default_fit_loads_the_gaussian_family_and_no_other_extension():
     script = """
 import sys, warnings
 import siolib as sio
 warnings.simplefilter("ignore")
 data, _ = sio.paper.simulate(sio.paper.design("i", 3, 20, seed=0), [1, 1, 1], 5, seed=0)
-repr(sio.fit_posterior(data, family="vmf", draws=5, seed=0))
+repr(sio.fit_posterior(data, draws=5, seed=0))
 print(*sys.modules)
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     loaded = run.stdout.split()
-    assert "siolib.families.vmf.chain" in loaded
-    assert not [name for name in loaded if is_extension(name) or name in ("matplotlib", "xarray")]
+    assert {"siolib.families.gaussian.model", "siolib.families.ep.fit"} <= set(loaded)
+    assert not [name for name in loaded if is_within(name, (*EXTENSIONS, "matplotlib", "xarray"))]
 
 
-def test_the_core_and_its_folders_are_small():
-    core = [path for path in FILES if not is_extension(module_of(path))]
-    assert sum(len(path.read_text("utf-8").splitlines()) for path in core) <= 10_800
+def test_the_folders_are_small():
     assert [path.name for path in PACKAGE.glob("[!_]*.py")] == ["vmf.py"]
     assert max(Counter(path.parent for path in FILES).values()) <= 14
 

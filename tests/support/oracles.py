@@ -160,6 +160,17 @@ def quadrature(data, kappas, directions, points):
     return np.tile(mu, (len(kappas), 1)), np.repeat(kappas, directions), weight, weight @ masses
 
 
+def noise_scales(rng, seen, S):
+    """(S, k, k) The scale of the Gaussian family's prior on its covariance, by rejection."""
+    (n, k), kept = seen.shape, []
+    while sum(map(len, kept)) < S:
+        sizes = rng.exponential(size=(S, 1, n))
+        scales = seen.T * sizes @ seen
+        ratio = np.prod(sizes[:, 0] ** np.sum(seen**2, axis=1), axis=1) / np.linalg.det(scales)
+        kept.append(scales[rng.random(S) < ratio ** ((3 * k // 2 + 3) / 2)])
+    return np.concatenate(kept)[:S]
+
+
 def rank_of_first(rng, statistics):
     """For each row, where the truth in column 0 falls among the draws, as a share."""
     below = np.sum(statistics[:, 1:] < statistics[:, :1], axis=1)

@@ -345,7 +345,8 @@ def gaussian():
     fitted(decide(budgets(m=2, name="ii"), groups=np.arange(40)), family="gaussian")
     fitted(decide(network(), np.full(9, 2.0)), family="gaussian")
     call(sio.fit_posterior, decide(choices(), spread=2), family="gaussian", max_sweeps=300)
-    call(fit_briefly, decide(budgets(2, 201), np.ones(201), T=2), family="gaussian")
+    vary(fit_briefly, decide(budgets(2, 201), np.ones(201), T=2), family=["gaussian", None])
+    vary(fixed(fit_briefly, family=None), data, method=["ep", "mcmc", "best"])
 
 
 @case

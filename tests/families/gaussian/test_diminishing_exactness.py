@@ -1,6 +1,5 @@
 """Diminishing returns beside calculations that share none of the sampler's or the score's code."""
 
-import copy
 import itertools
 import math
 from dataclasses import replace
@@ -22,21 +21,18 @@ from scipy import stats
 from scipy.linalg import null_space
 from scipy.optimize import linprog, minimize
 from scipy.spatial import Delaunay
-from scipy.stats import multivariate_normal as normal
-from test_gaussian_exactness import SIZE_SHAPE, Case, statistics
+from test_gaussian_exactness import EXACT, Case, statistics
 
 import siolib as sio
 from siolib.decisions.decisions import observations
 from siolib.decisions.unseen import unseen_directions
-from siolib.families.diminishing import model, stretch
-from siolib.families.diminishing.effects import move_effects
+from siolib.families.diminishing import model
 from siolib.families.diminishing.solver import concave_optima
-from siolib.families.gaussian.parameters import Parameters
-from siolib.families.gaussian.walls import measure_slacks
 from siolib.programs.linear import problems_of
 
-OPTIONS = {"family": "gaussian", "returns": "diminishing", "chains": 1, "progress": False}
+OPTIONS = EXACT | {"returns": "diminishing"}
 PRIOR_SD, TYPICAL = 1.5, 0.5
+FACES = "siolib.families.diminishing.faces"
 
 
 def solve(programs, gains, q, gamma, t=0):
@@ -144,7 +140,8 @@ class Curved(Case):
         super().__init__(rng, name, T)
         self.sign = 1 if self.programs.sense == "max" else -1
         # A prior that looks at the decisions cannot be drawn from first.
-        monkeypatch.setattr(model, "typical_amounts", lambda x: np.full(len(x), TYPICAL))
+        monkeypatch.setattr("siolib.families.gaussian.model.natural_units", lambda _: self.units)
+        monkeypatch.setattr(FACES + ".typical_amounts", lambda _, own: np.full(len(own), TYPICAL))
 
     def prior(self, rng, S):
         means, root, found = super().prior(rng, S)
@@ -159,140 +156,42 @@ class Curved(Case):
         return quietly(sio.Decisions, self.programs, x, **self.given)
 
 
-MOVED = "precision", "effect_precision", "coefficients", "effects", "sizes", "q", "gamma"
-
-
-def log_posterior(case, data, own, gains, item):
-    """Given the other items' gains, (T, n), with this item's integrated out."""
-    (n, k), inward, axis = case.seen.shape, own.inward, np.eye(len(own.q))[item]
-    scatter = own.freedom * own.design.seen.T * own.sizes @ own.design.seen
-    total = stats.wishart(own.freedom, np.linalg.inv(scatter)).logpdf(own.precision)
-    total += stats.gamma.logpdf(own.sizes, SIZE_SHAPE, scale=1 / SIZE_SHAPE).sum()
-    total += stats.norm.logpdf(own.coefficients.T, scale=own.stiffness**-0.5).sum()
-    total += stats.lognorm.logpdf(
-        [own.q, own.gamma], PRIOR_SD, 0, [case.units, [TYPICAL] * n]
-    ).sum()
-    between = stats.wishart(own.freedom, np.eye(k) / own.freedom / own.effect_size)
-    total += between.logpdf(own.effect_precision)
-    total += normal(cov=np.linalg.inv(own.effect_precision)).logpdf(own.effects).sum()
-    precision, means = inward @ own.precision @ inward.T, Parameters.means(own).T
-    sd = precision[item, item] ** -0.5
+@pytest.mark.parametrize("name", ["diet", "top", "budget"])
+def test_the_curves_are_weighed_by_their_jacobian_and_their_prior(name, monkeypatch):
+    rng = np.random.default_rng(0)
+    case = Curved(rng, name, 30, monkeypatch)
+    plain = case.sign * case.units / 2, case.units[:, None] * case.seen, 2 * case.units, TYPICAL
+    seen = observations(data := case.data(rng, *plain))
+    own = model.DiminishingModel(seen, unseen_directions(seen)).chain(rng).parameters
+    (q, gamma), expected = np.split(own.faces.values(own.offsets), 2), []
     for t, x in enumerate(data.x):
         A, b = inequalities(case.programs, t)
         Z = null_space(A[np.abs(A @ x - b) < 1e-6])
-        total += np.linalg.slogdet(Z.T * own.q / (own.gamma + x) @ Z)[1]
-        step = sd**2 * inward[item] @ own.precision @ (means[t] - gains[t] @ inward)
-        at_centre = (gains[t] + step * axis) @ inward
-        total += normal(means[t], np.linalg.inv(own.precision)).logpdf(at_centre) + np.log(sd)
-        # The steps from the conditional mean under which no corner is better than x.
-        margin = gains[t] + step * axis - own.q * np.log1p(x / own.gamma)
-        ways = case.corners[t] - x
-        rates, walls = ways[:, item], -ways @ margin / np.where(ways[:, item], ways[:, item], 1)
-        low, high = (
-            walls[rates < -1e-7].max(initial=-np.inf),
-            walls[rates > 1e-7].min(initial=np.inf),
-        )
-        if high - low < 1e-6:
-            total += stats.norm.logpdf(low, scale=sd)
-        else:
-            total += np.log(stats.norm.cdf(high / sd) - stats.norm.cdf(low / sd))
-    return total
-
-
-@pytest.mark.parametrize("name", ["diet", "top", "budget"])
-def test_a_stretch_is_weighed_by_the_posterior_and_its_own_jacobian(name, monkeypatch):
-    rng = np.random.default_rng(0)
-    case = Curved(rng, f"{name} covariates groups", 30, monkeypatch)
-    plain = case.sign * case.units / 2, case.units[:, None] * case.seen, 2 * case.units, TYPICAL
-    seen = observations(data := case.data(rng, *plain))
-    chain = model.DiminishingModel(seen, unseen_directions(seen)).chain(rng)
-    chain.advance(1, 30)
-    (inward, outward), point = chain.space, np.array([0.2, -0.1, 0.3])
-    y = chain.y + chain.parameters.drops()
-
-    def stretched(own, y, item, point):
-        own, slack = copy.deepcopy(own), chain._slack.copy()
-        margins = (y - own.drops()).T @ outward.T
-        measure_slacks(chain.walls, margins, slack)
-        design = np.vstack([y - own.of_features(), own.design.constants])
-        scratch = np.array([design, design])
-        move = stretch.Stretch(own, item, chain.walls, slack, scratch, chain._weights[item])
-        gain = (new := move.propose(point)).height - move.propose(0 * point).height
-        move.apply(new)
-        move.own = copy.deepcopy(own)  # the effects' own step is not part of the stretch
-        move.draw(new)
-        return own, scratch[0, : len(chain.y)] + own.of_features(), gain
-
-    def flat(own):
-        return np.concatenate([getattr(own, name).ravel() for name in MOVED])
-
-    old = chain.parameters
-    for item in range(len(inward)):
-        new, redrawn, gain = stretched(old, y, item, point)
-        assert flat(stretched(new, redrawn, item, -point)[0]) == pytest.approx(flat(old), rel=1e-5)
-        # The map is triangular by blocks, and linear within each, but for q and γ.
-        undo = np.linalg.lstsq(new.effects, old.effects)[0]
-        size = -np.linalg.slogdet(undo)[1]
-        jacobian = size * (len(old.effects) + len(old.coefficients) - 2 * (len(undo) + 1))
-        jacobian += np.log(new.sizes * new.q * new.gamma / (old.sizes * old.q * old.gamma)).sum()
-        before, after = (
-            log_posterior(case, data, own, y.T @ outward.T, item) for own in (old, new)
-        )
-        assert gain == pytest.approx(after - before + jacobian, abs=1e-3)
-    grown = (stats.norm.logpdf(np.log(old.q / case.units) + x, 0, PRIOR_SD).sum() for x in (0, 1))
-    assert old.gain_of_others(1.0) == pytest.approx(np.diff(list(grown))[0])
-
-
-def test_the_effects_step_keeps_the_posterior(monkeypatch):
-    """Parameters from the prior are an exact posterior draw for the values that they then make."""
-    rng, gaps, kept = np.random.default_rng(0), [], 0
-    case = Curved(rng, "budget groups", 24, monkeypatch)
-    seen = observations(case.data(rng, case.units, np.eye(3), case.units, TYPICAL))
-    own = model.DiminishingModel(seen, np.empty((0, 3))).chain(rng).parameters
-    d, group, size = np.array([0.6, 0, 0.8]), own.design.group_of, own.effect_size
-    precisions = stats.wishart(own.freedom, np.eye(3) / own.freedom / size).rvs(1500, rng)
-
-    def state(start):
-        pull, means = own.effect_precision @ d, own.coefficients[0] @ d + own.effects[group] @ d
-        assert start == pytest.approx(ends - means)
-        spread = np.sum(own.effects @ own.effect_precision * own.effects)
-        found = np.array([np.log(pull @ d), pull[1], own.coefficients[0] @ d, means[0], spread])
-        return np.append(found, found**2)
-
-    for own.effect_precision in precisions:
-        root = np.linalg.cholesky(np.linalg.inv(own.effect_precision))
-        own.effects = rng.standard_normal(own.effects.shape) @ root.T
-        own.coefficients[0] = rng.standard_normal(3) / own.stiffness[0] ** 0.5
-        means = own.coefficients[0] @ d + own.effects[group] @ d
-        # Values above 1 are censored.
-        ends = np.minimum(means + rng.standard_normal(len(group)), 1.0)
-        start, width, ones = ends - means, np.where(ends < 1, 0, np.inf), np.ones(len(group))
-        before = state(start)
-        for _ in range(3):
-            start = move_effects(own, d, start, ones, width, ones / 2)
-        gaps.append(state(start) - before)
-        kept += abs(gaps[-1][0]) > 0
-    assert kept > 0.7 * len(gaps)
-    assert np.all(np.abs(np.mean(gaps, axis=0)) < 1e-9 + 3.7 * stats.sem(gaps))
+        expected.append(np.linalg.slogdet(Z.T * q / (gamma + x) @ Z)[1])
+    assert np.count_nonzero(expected) > 5
+    assert own.faces.log_jacobians(own.offsets[None])[0][0] == pytest.approx(expected, abs=1e-6)
+    grown = (stats.norm.logpdf(np.log(q / case.units) + x, 0, PRIOR_SD).sum() for x in (0, 1))
+    assert own.gain_of_others(1.0) == pytest.approx(np.diff(list(grown))[0])
 
 
 def calibration(replications, draws, monkeypatch):
+    """On few decisions, since each one more shortens the steps of q and γ."""
     rng, ranks = np.random.default_rng(replications), []
-    case = Curved(rng, "budget", 40, monkeypatch)
+    case = Curved(rng, "budget", 10, monkeypatch)
     means, roots, truths = case.prior(rng, replications)
     for s, truth in enumerate(statistics(truths)):
         data = case.data(rng, means[s], roots[s], truths["q"][s], truths["gamma"][s])
         post = quietly(sio.fit_posterior, data, draws=draws, seed=s, **OPTIONS)
-        both = np.vstack([truth, statistics(post.draws)[0, ::10]])
+        both = np.vstack([truth, statistics(post.draws)[0, :: draws // 40]])
         ranks.append(rank_of_first(rng, both[:, : len(truth) // 2].T))
     return uniformity(ranks)
 
 
 @pytest.mark.parametrize("size", SIZES)
 def test_calibration_passes_and_fails_without_the_jacobian(size, monkeypatch, record):
-    replications, controls, draws = {"small": (8, 6, 100), "full": (60, 25, 250)}[size]
+    replications, controls, draws = {"small": (15, 15, 400), "full": (150, 30, 2000)}[size]
     p = calibration(replications, draws, monkeypatch)
-    monkeypatch.setattr(stretch, "_leverage", lambda *given: np.zeros(len(given[-1])))
+    monkeypatch.setattr(FACES + ".Faces.log_jacobians", lambda *_: [np.zeros(1)])
     control = calibration(controls, draws, monkeypatch)
     record("diminishing calibration", "budget", p=p, replications=replications)
     record("diminishing calibration", "no Jacobian", p=control, replications=controls)

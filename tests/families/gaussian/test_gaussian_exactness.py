@@ -5,7 +5,7 @@ The prior is drawn here as docs/families.md states it, and decisions come from b
 
 import numpy as np
 import pytest
-from oracles import by_solver, quietly, rank_of_first, sized, uniformity, vertices
+from oracles import by_solver, noise_scales, quietly, rank_of_first, sized, uniformity, vertices
 from scipy import stats
 from scipy.linalg import null_space
 
@@ -13,7 +13,14 @@ import siolib as sio
 from siolib.families.gaussian import model, walls
 from siolib.sampling.diagnostics import diagnose
 
-SIZE_SHAPE = 0.4
+EXACT = {"family": "gaussian", "method": "mcmc", "chains": 1, "progress": False}
+
+
+def units_by_range(data):
+    """Where no row gives a unit, each item's range of quantities does, or else of its bounds."""
+    spans = np.ptp(data.nearest if data.noise else data.x, axis=0)
+    logs = np.log(np.where(spans > 1e-9, spans, 1.0))
+    return np.exp(logs.mean() - logs)
 
 
 class Case:
@@ -61,8 +68,7 @@ class Case:
             white = stats.invwishart(freedom, np.eye(k)).rvs(S, rng).reshape(S, k, k)
             return outward @ root @ np.linalg.cholesky(white)
 
-        sizes = rng.gamma(SIZE_SHAPE, 1 / SIZE_SHAPE, (S, 1, n))
-        root, found = inverse_wishart(seen.T * sizes @ seen), {}
+        root, found = inverse_wishart(noise_scales(rng, seen, S)), {}
         means = np.repeat((student(k) @ outward.T)[:, None], T, axis=1)
         found["intercept"] = means[:, 0].copy()
         if "features" in self.given:
@@ -118,14 +124,16 @@ def worst_gap(name, draws, samples, fitted=lambda data: data):
     """Between the sampler and weighted draws from the prior, in standard errors."""
     rng = np.random.default_rng(list(name.encode()))
     case = Case(rng, name, 5)
-    means, root, prior = case.prior(rng, samples)
+    means, root, _ = case.prior(rng, 1)
     data = case.data(rng, 2 * means[0], root[0])
+    if "diet" in name or "solver" in name:
+        case.units = units_by_range(data)
+    means, root, prior = case.prior(rng, samples)
     weights, values = case.likelihood(rng, data, means, root), statistics(prior)
     weights /= weights.sum()
     expected = weights @ values
     assert 1 / np.sum(weights**2) > 50
-    options = {"family": "gaussian", "chains": 1, "draws": draws, "seed": 1, "progress": False}
-    found = statistics(quietly(sio.fit_posterior, fitted(data), **options).draws)
+    found = statistics(quietly(sio.fit_posterior, fitted(data), draws=draws, seed=1, **EXACT).draws)
     # Few heavy weights understate their own error, so it is at least that of as many even ones.
     squares = (values - expected) ** 2
     error = np.maximum(weights**2 @ squares, weights @ squares * np.sum(weights**2))
@@ -134,8 +142,8 @@ def worst_gap(name, draws, samples, fitted=lambda data: data):
 
 
 CASES = sized(
-    ["budget covariates", "top groups", "top unlisted", "budget noisy", "budget covariates gibbs"],
-    ["budget", "diet groups", "diet gibbs", "diet", "top", "top noisy", "diet noisy groups"],
+    ["budget covariates", "top groups", "top unlisted", "budget noisy"],
+    ["budget", "diet groups", "diet", "top", "top noisy", "diet noisy groups"],
 ) + sized(["0/1 covariates", "whole solver"], ["0/1 groups", "whole"])
 
 
@@ -143,8 +151,6 @@ CASES = sized(
 def test_the_posterior_equals_the_prior_weighted_by_brute_force(name, size, monkeypatch, record):
     if "unlisted" in name:
         monkeypatch.setattr(walls, "FACETS_PER_ITEM", 0)
-    if "gibbs" in name:  # so few cones would otherwise go to HMC
-        monkeypatch.setattr(model, "FEW_CONES", 0)
     lengths = {"small": (2500, 120_000), "full": (30_000, 800_000)}[size]
     gap = worst_gap(name, *lengths, by_solver if "solver" in name else lambda data: data)
     record("gaussian brute force", name, gap=gap)
@@ -157,13 +163,15 @@ def test_that_comparison_notices_two_decisions_missing():
 
 @pytest.mark.full
 @pytest.mark.parametrize("name", ["budget covariates groups", "top covariates groups", "diet"])
-def test_simulation_based_calibration(name, record):
+def test_simulation_based_calibration(name, monkeypatch, record):
     rng = np.random.default_rng(len(name))
     case, ranks = Case(rng, name, 60), []
+    if name == "diet":  # a prior that looks at the decisions cannot be drawn from first
+        monkeypatch.setattr(model, "natural_units", lambda _: case.units)
     means, roots, truths = case.prior(rng, 150)
     for s, truth in enumerate(statistics(truths)):
-        options = {"family": "gaussian", "chains": 1, "draws": 1000, "seed": s, "progress": False}
-        post = quietly(sio.fit_posterior, case.data(rng, means[s], roots[s]), **options)
+        data = case.data(rng, means[s], roots[s])
+        post = quietly(sio.fit_posterior, data, draws=1000, seed=s, **EXACT)
         both = np.vstack([truth, statistics(post.draws)[0, ::20]])
         ranks.append(rank_of_first(rng, both[:, : len(truth) // 2].T))
     record("gaussian calibration", name, p=uniformity(ranks), replications=len(ranks))

@@ -5,12 +5,12 @@ The prior is drawn here as docs/families.md states it. A case's name says what i
 
 import numpy as np
 import pytest
-from oracles import quietly, rank_of_first, sized, uniformity, vertices
+from oracles import noise_scales, quietly, rank_of_first, sized, uniformity, vertices
 from scipy import stats
 from scipy.linalg import null_space
+from test_gaussian_exactness import EXACT
 
 import siolib as sio
-from siolib.families.gaussian import model
 from siolib.sampling.diagnostics import diagnose
 
 NAMES = ["price", "time", "brand"]
@@ -34,11 +34,7 @@ class Case:
         self.features = rng.normal(1, 2, (T, 3, 3))
         self.groups = np.arange(T) // size if "groups" in name else None
         self.signs = np.array([-1, 0, 1]) * ("signs" in name)
-        self.options = {
-            "family": "gaussian",
-            "intercepts": "intercepts" in name,
-            "random": NAMES[:2],
-        }
+        self.options = EXACT | {"intercepts": "intercepts" in name, "random": NAMES[:2]}
         self.options["signs"] = {"price": -1, "brand": 1} if "signs" in name else None
 
     def prior(self, rng, S):
@@ -60,7 +56,7 @@ class Case:
         raw = seen @ seen.T @ self.features
         origin = raw.mean(axis=0) * [0, 0, has_intercepts]
         units = np.sqrt(np.mean((raw - origin) ** 2, axis=(0, 1)))
-        root = seen @ root_of(seen.T * rng.gamma(0.4, 1 / 0.4, (S, 1, 3)) @ seen)
+        root = seen @ root_of(noise_scales(rng, seen, S))
         centre = fold(student(3), self.signs) / units
         spread = root_of(rng.normal(0, 2, (S, 1, 2)) ** 2 * np.eye(2)) / units[:2, None]
         offsets = rng.standard_normal((S, owner.max() + 1, 2)) @ spread.mT
@@ -100,8 +96,7 @@ class Case:
         return total
 
     def fit(self, data, names, draws, seed):
-        options = self.options | {"chains": 1, "draws": draws, "progress": False}
-        found = quietly(sio.fit_posterior, data, seed=seed, **options).draws
+        found = quietly(sio.fit_posterior, data, draws=draws, seed=seed, **self.options).draws
         found = found | {"brand": found["feature_coef"][..., 2:]}
         return statistics({name: found[name][0] for name in names})
 
@@ -128,26 +123,14 @@ def worst_gap(name, draws, samples, fitted=lambda data: data):
     return np.max(np.abs(found.mean(axis=0) - weights @ values) / np.sqrt(error))
 
 
-def use_gibbs(name, monkeypatch):
-    if "gibbs" in name:
-        monkeypatch.setattr(model, "MOST_FOR_HMC", 0)
-
-
 CASES = sized(
-    ["choice groups signs intercepts", "choice costs signs gibbs"],
-    [
-        "choice groups",
-        "choice costs signs",
-        "basket intercepts",
-        "basket groups signs intercepts gibbs",
-        "basket groups gibbs",
-    ],
+    ["choice groups signs intercepts", "choice costs signs"],
+    ["choice groups", "basket intercepts", "basket groups signs intercepts", "basket groups"],
 )
 
 
 @pytest.mark.parametrize(("name", "size"), CASES)
-def test_the_posterior_equals_the_prior_weighted_by_brute_force(name, size, monkeypatch, record):
-    use_gibbs(name, monkeypatch)
+def test_the_posterior_equals_the_prior_weighted_by_brute_force(name, size, record):
     gap = worst_gap(name, *{"small": (2000, 100_000), "full": (12_000, 600_000)}[size])
     record("random brute force", name, gap=gap)
     assert gap < 4.2
@@ -168,7 +151,7 @@ def calibration(name, replications, fitted=lambda data: data):
     rng = np.random.default_rng([*name.encode(), replications])
     case, ranks = Case(rng, name, 60, 10), []
     means, roots, truths = case.prior(rng, replications)
-    thin = 24 if "gibbs" in name else 5
+    thin = 24
     for s, truth in enumerate(statistics(truths)):
         data, _ = case.data(rng, means[s], roots[s])
         both = np.vstack([truth, case.fit(fitted(data), truths, 50 * thin, s)[::thin]])
@@ -178,10 +161,9 @@ def calibration(name, replications, fitted=lambda data: data):
 
 @pytest.mark.full
 @pytest.mark.parametrize(
-    "name", ["choice groups signs intercepts", "choice costs", "basket groups signs gibbs"]
+    "name", ["choice groups signs intercepts", "choice costs", "basket groups signs"]
 )
-def test_simulation_based_calibration(name, monkeypatch, record):
-    use_gibbs(name, monkeypatch)
+def test_simulation_based_calibration(name, record):
     record("random calibration", name, p=(p := calibration(name, 150)), replications=150)
     assert p > 0.005
 
