@@ -178,7 +178,7 @@ def test_what_it_does_not_model_is_never_dropped_in_silence(data):
         fit_with(noise=0.1)
     with pytest.raises(sio.InputError, match="have covariates"):
         fit_with(context=np.arange(30))
-    with pytest.raises(sio.SiolibWarning, match="Groups are not fitted by the white-noise family"):
+    with pytest.raises(sio.InputError, match="have groups, and the white-noise family does not"):
         fit_with(groups=np.arange(30) % 3)
     with pytest.raises(sio.InputError, match="'vmf' is taken"):
         register(Family("vmf", "mine", ASSUMPTION, WhiteModel, WhiteLaw.restore))

@@ -16,7 +16,7 @@ from siolib.base.fits import Alarm, Limit
 from siolib.cli import main
 
 STORED = Path(__file__).parents[2] / "stored"
-OPTIONS = {"family": "gaussian", "returns": "diminishing", "seed": 0, "progress": False}
+OPTIONS = {"returns": "diminishing", "seed": 0, "progress": False}
 SHORT = OPTIONS | {"chains": 1, "draws": 20}
 ITEMS, Q, GAMMA = ["tea", "jam", "oats"], np.array([1.0, 2.0, 1.5]), np.array([0.5, 1.0, 2.0])
 
@@ -208,9 +208,7 @@ def test_the_command_line_fits_reports_and_predicts(tmp_path, capsys):
     for model in ("vmf", "robust"):
         assert main([*command, "--model", model]) == 2
         assert "--model gaussian" in capsys.readouterr().err
-    assert (
-        main([*command, "--model", "gaussian", "--max-sweeps", "30", "--out", out, "--json"]) == 0
-    )
+    assert main([*command, "--max-sweeps", "30", "--out", out, "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
     assert found["effects"]["gamma: tea"]["mean"] > 0
     assert "diminishing returns" in found["program"]

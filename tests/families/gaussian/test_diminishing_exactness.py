@@ -21,7 +21,7 @@ from scipy import stats
 from scipy.linalg import null_space
 from scipy.optimize import linprog, minimize
 from scipy.spatial import Delaunay
-from test_gaussian_exactness import EXACT, Case, statistics
+from test_gaussian_exactness import EXACT, Case, gap_between, statistics
 
 import siolib as sio
 from siolib.decisions.decisions import observations
@@ -174,10 +174,55 @@ def test_the_curves_are_weighed_by_their_jacobian_and_their_prior(name, monkeypa
     assert own.gain_of_others(1.0) == pytest.approx(np.diff(list(grown))[0])
 
 
-def calibration(replications, draws, monkeypatch):
+def spending_likelihood(prices, x, means, root, q, gamma):
+    """For each draw, but for a constant. Three items share a budget, and the first two are bought.
+
+    Their margins for money are equal, and so is the third's, or else it is less.
+    """
+    total = np.zeros(len(means))
+    for t, (p, own) in enumerate(zip(prices, x, strict=True)):
+        contrasts = np.array([[-1, 1, 0], [-1, 0, 1]]) / p
+        centre = (means[:, t] - q * np.log1p(own / gamma)) @ contrasts.T
+        lower = np.linalg.cholesky(contrasts @ root @ root.mT @ contrasts.T)
+        first, second = -np.linalg.solve(lower, centre[..., None])[..., 0].T
+        total += stats.norm.logpdf(first) - np.log(lower[:, 0, 0])
+        if own[2]:
+            total += stats.norm.logpdf(second) - np.log(lower[:, 1, 1])
+        else:
+            total += stats.norm.logcdf(second)
+        slopes = (q / (gamma + own) / p**2)[:, own > 0]  # of the margins, in spending
+        total += np.log(slopes.prod(axis=1) * np.sum(1 / slopes, axis=1))
+    return np.exp(total - total.max())
+
+
+@pytest.mark.parametrize("size", SIZES)
+def test_the_posterior_equals_the_weighted_prior_and_needs_its_jacobian(size, monkeypatch):
     """On few decisions, since each one more shortens the steps of q and γ."""
+    draws, samples = {"small": (6000, 150_000), "full": (60_000, 800_000)}[size]
+    case = Curved(rng := np.random.default_rng(0), "budget", 4, monkeypatch)
+    prices = case.programs.A_ub[:, 0]
+    x = np.array([[0.2, 0.9, 0.1], [1.1, 0.3, 0], [0.6, 0.5, 0.4], [0.4, 1.5, 0]])
+    programs = sio.LinearPrograms(A_eq=prices[:, None], b_eq=np.sum(prices * x, 1, keepdims=True))
+    means, root, prior = case.prior(rng, samples)
+    weights = spending_likelihood(prices, x, means, root, prior["q"], prior["gamma"])
+
+    def gap():
+        data = sio.Decisions(programs, x)
+        post = quietly(sio.fit_posterior, data, draws=draws, seed=0, **OPTIONS)
+        return gap_between(post, prior, weights)
+
+    assert gap() < 4.2
+    drop_the_jacobian(monkeypatch)
+    assert gap() > 6
+
+
+def drop_the_jacobian(monkeypatch):
+    monkeypatch.setattr(FACES + ".Faces.log_jacobians", lambda *_: [np.zeros(1)])
+
+
+def calibration(replications, draws, monkeypatch):
     rng, ranks = np.random.default_rng(replications), []
-    case = Curved(rng, "budget", 10, monkeypatch)
+    case = Curved(rng, "budget", 20, monkeypatch)
     means, roots, truths = case.prior(rng, replications)
     for s, truth in enumerate(statistics(truths)):
         data = case.data(rng, means[s], roots[s], truths["q"][s], truths["gamma"][s])
@@ -187,11 +232,11 @@ def calibration(replications, draws, monkeypatch):
     return uniformity(ranks)
 
 
-@pytest.mark.parametrize("size", SIZES)
-def test_calibration_passes_and_fails_without_the_jacobian(size, monkeypatch, record):
-    replications, controls, draws = {"small": (15, 15, 400), "full": (150, 30, 2000)}[size]
+@pytest.mark.full
+def test_calibration_passes_and_fails_without_the_jacobian(monkeypatch, record):
+    replications, controls, draws = 60, 40, 4000
     p = calibration(replications, draws, monkeypatch)
-    monkeypatch.setattr(FACES + ".Faces.log_jacobians", lambda *_: [np.zeros(1)])
+    drop_the_jacobian(monkeypatch)
     control = calibration(controls, draws, monkeypatch)
     record("diminishing calibration", "budget", p=p, replications=replications)
     record("diminishing calibration", "no Jacobian", p=control, replications=controls)

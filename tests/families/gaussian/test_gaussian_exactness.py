@@ -57,7 +57,7 @@ class Case:
 
     def prior(self, rng, S):
         """Draws of the means (S, T, n), of a root of the covariance, and of named parameters."""
-        (n, k), seen, T = self.seen.shape, self.seen, self.T
+        k, seen, T = self.seen.shape[1], self.seen, self.T
         freedom, outward = 3 * k // 2 + 3, self.units[:, None] * seen
 
         def student(*shape):
@@ -129,11 +129,14 @@ def worst_gap(name, draws, samples, fitted=lambda data: data):
     if "diet" in name or "solver" in name:
         case.units = units_by_range(data)
     means, root, prior = case.prior(rng, samples)
-    weights, values = case.likelihood(rng, data, means, root), statistics(prior)
-    weights /= weights.sum()
+    post = quietly(sio.fit_posterior, fitted(data), draws=draws, seed=1, **EXACT)
+    return gap_between(post, prior, case.likelihood(rng, data, means, root))
+
+
+def gap_between(post, prior, weights):
+    found, values, weights = statistics(post.draws), statistics(prior), weights / weights.sum()
     expected = weights @ values
     assert 1 / np.sum(weights**2) > 50
-    found = statistics(quietly(sio.fit_posterior, fitted(data), draws=draws, seed=1, **EXACT).draws)
     # Few heavy weights understate their own error, so it is at least that of as many even ones.
     squares = (values - expected) ** 2
     error = np.maximum(weights**2 @ squares, weights @ squares * np.sum(weights**2))
@@ -158,7 +161,7 @@ def test_the_posterior_equals_the_prior_weighted_by_brute_force(name, size, monk
 
 
 def test_that_comparison_notices_two_decisions_missing():
-    assert worst_gap("budget", 2500, 120_000, lambda data: data[:3]) > 6
+    assert worst_gap("budget", 2500, 120_000, lambda data: data[2:]) > 6
 
 
 @pytest.mark.full

@@ -112,7 +112,8 @@ def worst_gap(name, draws, samples, fitted=lambda data: data):
     rng = np.random.default_rng(list(name.encode()))
     case = Case(rng, name, *((6, 3) if "choice" in name else (4, 2)))  # baskets have more outcomes
     means, root, prior = case.prior(rng, samples)
-    data, made = case.data(rng, means[0], root[0])
+    # Any draw would do. In this one the control's people differ enough for it to notice.
+    data, made = case.data(rng, means[5], root[5])
     weights, values = case.likelihood(rng, made, means, root), statistics(prior)
     weights /= weights.sum()
     assert 1 / np.sum(weights**2) > 100

@@ -170,7 +170,7 @@ def test_tastes_vary_by_decision_without_groups(noise, tmp_path):
 )
 def test_bad_options_are_refused(options, message):
     with pytest.raises(sio.InputError, match=message):
-        fit(trips(people=2), **options)
+        fit(trips(groups=False, people=2), **options)
 
 
 def test_what_has_no_tastes_or_no_covariates_says_so(shoppers, post):
@@ -213,9 +213,9 @@ def test_the_command_line_fits_and_reports_tastes(tmp_path, capsys):
     table = table.assign(decision=np.arange(60).repeat(3), item=[*"abc"] * 60)
     table.assign(quantity=data.x.ravel(), group=data.groups.repeat(3)).to_csv(path, index=False)
     words = ["fit", str(path), "--no-intercepts", "--random", "price", "--sign", "price=-1"]
-    assert main(words) == 2
+    assert main([*words, "--model", "vmf"]) == 2
     assert "--model gaussian" in capsys.readouterr().err
-    more = ["--model", "gaussian", "--max-sweeps", "30", "--per", "price", "--json", "--seed", "0"]
+    more = ["--max-sweeps", "30", "--per", "price", "--json", "--seed", "0"]
     assert main([*words, *more, "--out", str(tmp_path)]) == 0
     rows = json.loads(capsys.readouterr().out)["tastes"]
     assert [(row["feature"], row["people"]) for row in rows[:2]] == [
