@@ -123,10 +123,10 @@ def test_scores_sum_to_one_and_match_sorted_draws(family, depth):
     orders = np.array(list(permutations(range(1, 5))))
     every = np.unique(np.where(orders <= depth, orders, 0), axis=0)
     data = sio.Decisions.from_rankings(every := np.where(every > 0, every, NA))
-    draws = {name: values[0].repeat(100, axis=0) for name, values in post.draws.items()}
+    draws = {name: values[0].repeat(500, axis=0) for name, values in post.draws.items()}
     if family == "vmf":
-        laws = zip(draws["mu"][::100], draws["kappa"][::100], strict=True)
-        values = np.vstack([stats.vonmises_fisher(mu, kappa).rvs(100, rng) for mu, kappa in laws])
+        laws = zip(draws["mu"][::500], draws["kappa"][::500], strict=True)
+        values = np.vstack([stats.vonmises_fisher(mu, kappa).rvs(500, rng) for mu, kappa in laws])
     else:
         sizes, axes = np.linalg.eigh(draws["covariance"])
         white = np.sqrt(np.abs(sizes)) * rng.standard_normal(sizes.shape)
