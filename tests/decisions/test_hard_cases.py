@@ -48,7 +48,7 @@ def learned(learner):
 
 
 ESTIMATORS = {
-    "posterior": lambda data: sio.fit_posterior(data, max_sweeps=2000, seed=0).direction,
+    "posterior": lambda data: sio.fit_posterior(data, draws=100, seed=0).direction,
     "robust": lambda data: sio.fit_robust(data, seed=0).direction,
     "robust leader": learned(sio.online.RobustLeader),
     "leader": learned(sio.online.FollowTheLeader),
@@ -236,7 +236,7 @@ def test_an_item_never_chosen_is_not_identified():
 @pytest.mark.parametrize(("count", "fact"), [(1, "only one decision"), (20, "decisions are alike")])
 def test_one_outcome_identifies_only_its_cone(count, fact):
     data = sio.Decisions(SQUARE, [[1, 0]] * count)
-    post = quietly(sio.fit_posterior, data, max_sweeps=5000, seed=0)
+    post = quietly(sio.fit_posterior, data, draws=100, seed=0)
     assert any(fact in note for note in post.notes)
     assert post.summary()["caveat"].str.startswith("not identified").all()
     assert post.direction[0] > 0 > post.direction[1]
