@@ -146,8 +146,9 @@ def test_summed_decisions_are_taken():
 def test_copies_within_a_group_add_no_precision():
     data = choices([0.5, 0, -0.5], 200)
     rows = np.arange(200).repeat(4)
-    copied = fit(sio.Decisions(CHOICE, data.x[rows], groups=rows)).summary()
-    assert copied["se"].to_numpy() == pytest.approx(fit(data).summary()["se"], rel=0.15)
+    copied = fit(sio.Decisions(CHOICE, data.x[rows], groups=rows), solves=1500).summary()
+    once = fit(data, solves=1500).summary()  # fewer solves leave each se about a tenth in doubt
+    assert copied["se"].to_numpy() == pytest.approx(once["se"], rel=0.15)
     with pytest.warns(sio.SiolibWarning, match="standard errors ignore them"):
         fit(sio.Decisions(CHOICE, data.x, groups=np.arange(200) % 3))
 
