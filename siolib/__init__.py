@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from siolib.base import __version__ as __version__
 from siolib.base.errors import InputError, SiolibWarning
-from siolib.base.moved import serve_old_paths
 
 if TYPE_CHECKING:
     from siolib import bandit, experiments, online, paper
@@ -80,8 +79,6 @@ _MODULES = {
     "robust.fit": ["RobustFit", "fit_robust"],
     "studies.examples": ["example"],
 }
-
-serve_old_paths()
 
 
 def __getattr__(name: str) -> Any:

@@ -114,7 +114,7 @@ def _modules(name: str) -> list[Path]:
             names = names_in((folder / "__init__.py").read_text("utf-8"))
             if part in names.aliases:
                 return _modules(".".join([names.aliases[part], *parts[k + 1 :]]))
-            # What is not defined there either is an old import path, which could lead anywhere.
+            # What is not defined there either could lead anywhere.
             return [folder / "__init__.py"] if part in names.words else _modules("siolib")
         folder /= part
     return list(folder.rglob("*.py"))

@@ -233,7 +233,6 @@ class Model(ABC):
     ignored: tuple[str, ...] = ()  # notes on what in the data it cannot use
     in_python = True  # is much of a sweep in Python?
     steps = 1  # in a sweep; each moves the parameters, and can give a draw
-    first_check = 1000  # sweeps a chain
 
     @abstractmethod
     def chain(self, rng: Rng) -> Sampler: ...

@@ -14,7 +14,7 @@ from siolib.families.family import LEAST_KEPT, Draws, Length, Model, Outcome
 from siolib.posterior.run import Run
 from siolib.sampling.diagnostics import Verdict
 
-GROWTH = 1.3
+FIRST_CHECK, GROWTH = 1000, 1.3  # sweeps a chain, and how they grow until the next
 MOST_STORED = 2500  # draws a chain, beyond which they are thinned
 WARM_UP_SHARE = 0.2  # of each chain, which is dropped
 MOVES_PER_CHAIN = 1_500_000_000  # the default cap, a few minutes' work
@@ -58,7 +58,7 @@ def _until_converged(
 
     They are thinned whenever they hold more than `most` draws each.
     """
-    first, cap = min(model.first_check, cap) * model.steps, cap * model.steps
+    first, cap = min(FIRST_CHECK, cap) * model.steps, cap * model.steps
     run.thin_by(-(-first // most))
     run.lengthen(first // run.thin, bar)
     while True:

@@ -64,7 +64,7 @@ class Drawer:
         rng, target, (mode, root, own_slopes) = self._rng, self._target, self._normal
         centre = self._centre
         if isinstance(self._chains, Hamiltonian):
-            steps = np.vstack(self._chains.draws(size)) - centre
+            steps = self._chains.draws(size).reshape(-1, len(mode)) - centre
         else:
             steps = rng.standard_normal((self._chains * size, len(mode))) @ root
         if self._is_saturated:

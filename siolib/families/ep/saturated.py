@@ -32,7 +32,9 @@ def given_covariances(target: Target, theta: Floats) -> tuple[Floats, Floats]:
     axes = np.eye(target.parameters.coefficients, theta.shape[1])
     for _ in range(NEWTON_STEPS):
         near = theta[:, None] + STEP * np.vstack([0 * axes[0], axes])
-        slopes = target.density(np.vstack(near)).gradient.reshape(near.shape) @ axes.T
+        slopes = (
+            target.density(near.reshape(-1, near.shape[2])).gradient.reshape(near.shape) @ axes.T
+        )
         hessians = (slopes[:, :1] - slopes[:, 1:]) / STEP
         sizes, turns = np.linalg.eigh((hessians + hessians.mT) / 2)
         roots = turns.mT / np.sqrt(np.abs(sizes[..., None]).clip(min=0.01))
