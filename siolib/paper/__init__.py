@@ -38,9 +38,7 @@ _SUGGESTED = {
 
 def __getattr__(name: str) -> Any:
     if name in _SUGGESTED:
-        return getattr(__getattr__(_SUGGESTED[name]), name)
-    if name in _SUGGESTED.values():
-        return import_module(f"siolib.experiments.{name}")
+        return getattr(import_module(f"siolib.experiments.{_SUGGESTED[name]}"), name)
     raise AttributeError(f"module 'siolib.paper' has no attribute {name!r}")
 
 

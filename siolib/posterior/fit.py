@@ -28,6 +28,7 @@ from siolib.sampling.hidden import Hidden, NearObservations
 
 EP, MCMC = "ep", "mcmc"
 FEW_COUNTS = 20_000  # decisions. Up to here, counts are exactly repeated rows, priors and all
+EP_SOLVES = 1500  # of each decision, at a guess, if only a solver knows its cone
 MOST_FOLDED = 3  # each doubles EP's work
 TOO_NOISY = "noise so large that a decision may have been any of many vertices"
 
@@ -98,9 +99,9 @@ def fit_posterior(
     is_fast = method != MCMC and not obstacle
     if not is_fast:
         seen = _for_mcmc(seen, method, obstacle)
-        warn_if_slow(seen, *length, chosen.solves)
     elif seen.problems.groups is not None or seen.noise or seen.problems.sizes.sum() <= FEW_COUNTS:
         seen = seen.repeated()
+    warn_if_slow(seen, *((1, None, None, EP_SOLVES) if is_fast else (*length, chosen.solves)))
     chosen.require(seen)
 
     with one_blas_thread:

@@ -8,7 +8,7 @@ from siolib.base.arrays import Floats, Rng
 from siolib.families.ep.gibbs import times
 from siolib.families.ep.hmc import Hamiltonian
 from siolib.families.ep.laplace import MOST_DEPARTURE, Laplace, Survey, bias, curved_bias, sandwich
-from siolib.families.ep.saturated import given_covariances
+from siolib.families.ep.saturated import given_covariances, resampled
 from siolib.families.ep.target import Target
 from siolib.families.gaussian.normal import lower_half
 from siolib.families.gaussian.tastes import folded
@@ -69,7 +69,7 @@ class Drawer:
             steps = rng.standard_normal((self._chains * size, len(mode))) @ root
         if self._is_saturated:
             centre, roots = given_covariances(target, centre + steps)
-            steps = times(roots.mT, rng.standard_normal(roots.shape[:2]))
+            steps = resampled(rng, target, centre, roots)
         theta = centre + steps @ self._stretch + self.bias.correction
 
         own = np.empty((len(steps), 0, target.batches[0].folds.shape[1]))

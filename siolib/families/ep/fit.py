@@ -21,7 +21,6 @@ from siolib.families.gaussian.model import GaussianModel
 DISTANT = 0.05  # seconds an evaluation, from which each is worth sending to the user's executor
 HESSIAN_SECONDS, HMC_SECONDS = 60, 900  # of work. All seconds are the sample's own estimates
 USUAL_LEAPFROGS = 8
-PAIRS = 16  # of points in the check, or a third of the parameters
 MOST_BIAS = 0.5  # standard deviations, that may be left
 FIRST_DRAWS, FIRST_SWEEPS, MOST_DRAWS, GROWTH = 500, 300, 10_000, 1.3  # of each chain
 BIASED = (
@@ -59,10 +58,7 @@ def by_ep(
         normal = laplace(target, mode, is_exact)
         if target.seconds < DISTANT:  # what follows makes many short calls
             target.executor = None if len(target.batches) == 1 else here
-        pairs = (
-            len(mode) if target.is_cheap else max(PAIRS, len(mode) // 3) if is_exact else PAIRS // 2
-        )
-        checked = survey(rng, target, normal, pairs)
+        checked = survey(rng, target, normal, is_exact)
 
         wants_hmc = checked.is_poor or (target.is_cheap and account.leeway.open.any())
         affordable = int(HMC_SECONDS / (length.chains * USUAL_LEAPFROGS * target.seconds))

@@ -13,7 +13,8 @@ from siolib.families.ep.target import Target
 
 STEP = 0.1  # of a finite difference, in white coordinates
 LEAST_CURVATURE = 0.05  # as a share of the scores' estimate
-PAIRS_AT_ONCE, SMALL_ERROR = 4, 0.05  # the second is in the posterior's standard deviations
+PAIRS, PAIRS_AT_ONCE = 16, 4
+SMALL_ERROR = 0.05  # in the posterior's standard deviations
 # Where data are few, a departure from the normal law shows in each quantity's own spread. Where
 # they are many it comes from curved ridges, which leave those spreads alone until it is far larger.
 MOST_DEPARTURE_OF_FEW, MOST_DEPARTURE = 0.5, 1.0
@@ -46,10 +47,8 @@ def laplace(target: Target, mode: Floats, is_exact: bool) -> Laplace:
         return Laplace(mode, root, np.empty((len(mode), 0, 0)))
     _, gradients, own = target.density(np.vstack([mode, mode + STEP * root]))
     hessian = (gradients[0] - gradients[1:]) @ root.T / STEP
-    sizes, axes = np.linalg.eigh((hessian + hessian.T) / 2)
-    turn = axes / np.sqrt(np.maximum(np.abs(sizes), LEAST_CURVATURE))
     slopes = np.tensordot(np.linalg.inv(root), (own[1:] - own[0]) / STEP, 1)
-    return Laplace(mode, turn.T @ root, slopes)
+    return Laplace(mode, _power(hessian, -0.5, (LEAST_CURVATURE, np.inf)) @ root, slopes)
 
 
 class Survey(NamedTuple):
@@ -58,14 +57,16 @@ class Survey(NamedTuple):
     is_poor: bool
 
 
-def survey(rng: Rng, target: Target, normal: Laplace, pairs: int) -> Survey:
+def survey(rng: Rng, target: Target, normal: Laplace, is_exact: bool) -> Survey:
     """Check the normal law against the posterior.
 
     Under that law the gradients at z and at -z cancel. What is left of them comes from the third
-    derivatives. Its mean is their first-order effect on the posterior's mean, and the
-    *departure* is its typical size. It takes up to so many `pairs`, until that mean is precise.
+    derivatives. Its mean is their first-order effect on the posterior's mean, and the *departure*
+    is its typical size. Pairs of points are added until that mean is precise, or they cost too much
+    beside the Hessian, which took d evaluations if it `is_exact`.
     """
     (mode, root, _), d = normal, len(normal.mode)
+    pairs = d if target.is_cheap else max(PAIRS, d // 3) if is_exact else PAIRS // 2
     white = RADIUS * _orthogonal(rng, min(d, pairs), d)
     at_mode, left = target.density(mode[None]).gradient @ root.T, np.empty((0, d))
     for some in np.array_split(white, -(-len(white) // PAIRS_AT_ONCE)):
@@ -128,8 +129,7 @@ def curved_bias(rng: Rng, target: Target, normal: Laplace) -> Bias:
         done += sweeps
         if (noise := errors**0.5 / done) < SMALL_BIAS:
             break
-    sizes, axes = np.linalg.eigh(np.eye(d) - (slopes + slopes.T) / (2 * done))
-    stretch = axes / np.sqrt(np.clip(sizes, *CURVATURES)) @ axes.T
+    stretch = _power(np.eye(d) - slopes / done, -0.5, CURVATURES)
     step = stretch @ stretch @ total / done
     return Bias(step @ root, stretch, np.mean(step**2) ** 0.5, noise / d**0.5)
 
@@ -138,7 +138,8 @@ def sandwich(target: Target, normal: Laplace) -> Floats:
     """The matrix that stretches z to the spread that survey weights give an estimate."""
     root, prior = normal.root, np.diag(target.parameters.prior_precision)
     plain, squared = (root @ (part + prior) @ root.T for part in target.information(normal.mode))
-    return _power(_power(plain, -0.5) @ squared @ _power(plain, -0.5), 0.5)
+    whiten = _power(plain, -0.5)
+    return _power(whiten @ squared @ whiten, 0.5)
 
 
 def _orthogonal(rng: Rng, count: int, d: int) -> Floats:
@@ -146,6 +147,7 @@ def _orthogonal(rng: Rng, count: int, d: int) -> Floats:
     return d**0.5 * np.linalg.qr(rng.standard_normal((d, count)))[0].T
 
 
-def _power(matrix: Floats, exponent: float) -> Floats:
-    sizes, axes = np.linalg.eigh(matrix)
-    return axes * sizes**exponent @ axes.T
+def _power(matrix: Floats, exponent: float, within: tuple[float, float] = (0, np.inf)) -> Floats:
+    """Of its symmetric part, whose eigenvalues are first held `within` these."""
+    sizes, axes = np.linalg.eigh((matrix + matrix.T) / 2)
+    return axes * np.clip(sizes, *within) ** exponent @ axes.T

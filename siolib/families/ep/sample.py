@@ -71,16 +71,15 @@ class Sample:
         # The kernel holds some items at 0, which the unseen directions allow. Facets stay sparse.
         seen = model.predictors.seen
         self._kept = np.sort(qr(seen.T, mode="r", pivoting=True)[1][: seen.shape[1]])
+        self.outward = sparse.diags_array(model.units, format="csr")[self._kept]  # to gains
         self._to_kernel = np.linalg.inv(seen[self._kept].T)
 
         weights = data.problems.weights
         weights = np.ones(len(data)) if weights is None else weights / weights.max()
         if model.law.groups:
             owner = model.design.owner
-            self._rows, self._case_start = (
-                np.argsort(owner, kind="stable"),
-                starts(np.bincount(owner)),
-            )
+            self._rows = np.argsort(owner, kind="stable")
+            self._case_start = starts(np.bincount(owner))
             self._unit_start = np.arange(len(self._case_start))
             self.sizes = np.ones(len(model.law.groups), int)
             totals = _of_groups(data, weights, owner, self._rows[self._case_start[:-1]])
@@ -101,14 +100,13 @@ class Sample:
 
         signs = model.design.signs[model.design.random]
         self._signs = np.append(np.zeros(len(self._kept) * model.law.has_effects), signs)
+        self._size = len(self._kept) + len(self._signs)  # of (u, c)
         self._sides = np.array([*itertools.product(*((1, -1) if x else (0,) for x in self._signs))])
 
     def seconds(self) -> Floats:
         """A rough cost of each unit's likelihood. It shapes the work, so no clock may decide it."""
-        size = len(self._kept) + len(self._signs)
-        each = (
-            (1 + self._sites()[self._rows]) * (3e-7 + 1e-9 * size**2) * (1 + bool(len(self._signs)))
-        )
+        site = 3e-7 + 1e-9 * self._size**2
+        each = (1 + self._sites()[self._rows]) * site * (2 if len(self._signs) else 1)
         return len(self._sides) * np.add.reduceat(each, self._case_start[self._unit_start[:-1]])
 
     def batches(self, units: Ints | None = None) -> list[Batch]:
@@ -116,16 +114,13 @@ class Sample:
         units = np.arange(len(self.sizes)) if units is None else units
         ends = np.cumsum(self.seconds()[units])
         rows = np.diff(self._case_start[self._unit_start])[units].sum() * len(self._sides)
-        numbers = rows * (len(self._kept) + len(self._signs)) ** 2
-        count = max(round((300 * ends[-1]) ** 0.5), int(numbers / MOST_NUMBERS), 1)
+        count = max(round((300 * ends[-1]) ** 0.5), int(rows * self._size**2 / MOST_NUMBERS), 1)
         parts = np.split(units, np.searchsorted(ends, np.arange(1, count) / count * ends[-1]))
 
         # The first rows hold u to either side of 0, and the rest come cone by cone.
         facets, r = self.facets, len(self._signs)
         order = np.argsort(facets.cone, kind="stable")
-        normals = facets.normals[order][:, self._kept] @ sparse.diags_array(
-            self.model.units[self._kept]
-        )
+        normals = facets.normals[order] @ self.outward.T
         table = sparse.block_diag([sparse.csr_array(np.r_[np.eye(r), -np.eye(r)]), normals], "csr")
         is_equality = np.append(np.zeros(2 * r, bool), facets.is_equality[order])
         cone_start = 2 * r + starts(np.bincount(facets.cone, minlength=len(facets.cone_of)))
@@ -136,10 +131,6 @@ class Sample:
             for x in parts
             if len(x)
         ]
-
-    def gains(self, objectives: Floats) -> Floats:
-        """From the kernel's coordinates."""
-        return objectives @ np.diag(self.model.units)[self._kept]
 
     def _sites(self) -> Ints:
         """How many of each cone's facets EP takes. Further cuts would cost much and tell little."""
@@ -175,9 +166,7 @@ class Sample:
 
         random, k = model.design.random, len(self._kept)
         features = model.design.features[..., decisions].transpose(2, 0, 1) @ self._to_kernel.T
-        effects = np.broadcast_to(
-            self._to_kernel[:, : r - len(random)], (len(rows), k, r - len(random))
-        )
+        effects = np.tile(self._to_kernel[:, : r - len(random)], (len(rows), 1, 1))
         folds = np.where(sides, sides * self._signs, 1.0)
         loads = np.dstack([effects, features[:, random].mT])
         loads = np.ascontiguousarray(loads * folds.repeat(np.diff(case_start), axis=0)[:, None])

@@ -7,13 +7,14 @@ the coefficients are then drawn again, given that covariance and all of it.
 
 import numpy as np
 
-from siolib.base.arrays import Floats
+from siolib.base.arrays import Floats, Rng
 from siolib.families.ep.gibbs import times
 from siolib.families.ep.sample import Sample
 from siolib.families.ep.target import Target
 
 FEW_DECISIONS = 30
 MOST_SECONDS = 0.01  # for one Hessian of the coefficients, of which each draw needs several
+CANDIDATES, WIDENING = 32, 1.15
 STEP, NEWTON_STEPS = 0.02, 15
 
 
@@ -44,3 +45,15 @@ def given_covariances(target: Target, theta: Floats) -> tuple[Floats, Floats]:
         if np.abs(white).max() < 0.2:
             break
     return theta, roots @ axes
+
+
+def resampled(rng: Rng, target: Target, modes: Floats, roots: Floats) -> Floats:
+    """A step from each mode: one of several from a wider law, by importance resampling.
+
+    The normal law itself would overrate an item that is seldom or never chosen.
+    """
+    white = rng.standard_normal((len(modes), CANDIDATES, roots.shape[1]))
+    steps = WIDENING * white @ roots
+    logp = target.density((modes[:, None] + steps).reshape(-1, modes.shape[1])).logp
+    keys = logp.reshape(-1, CANDIDATES) + np.sum(white**2, axis=2) / 2
+    return steps[np.arange(len(modes)), np.argmax(keys + rng.gumbel(size=keys.shape), axis=1)]

@@ -101,7 +101,7 @@ class Target:
         found = self._sampled(rng, partial(_objectives, count), theta, self.batches)
         rows, objectives = map(np.concatenate, found)
         is_open = self.sample.facets.is_open[rows]
-        return rows[is_open].repeat(count), self.sample.gains(np.vstack(objectives[is_open]))
+        return rows[is_open].repeat(count), np.vstack(objectives[is_open]) @ self.sample.outward
 
     def _each(self, ask: Question, theta: Floats) -> Iterator[tuple[Point, Any]]:
         """For as many θ at a time as memory allows: their point, and all batches' answers."""

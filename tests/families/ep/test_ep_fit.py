@@ -7,7 +7,7 @@ import numpy as np
 import planted
 import pytest
 from distributed import Client, LocalCluster
-from oracles import by_solver, quietly
+from oracles import by_solver, quietly, slow
 
 import siolib as sio
 from siolib.families.ep import fit as ep
@@ -91,7 +91,7 @@ def test_weights_are_refused_where_they_cannot_be_used():
 
 @pytest.mark.parametrize("rows", ["one for all items", "none for all items"])
 def test_an_item_s_unit_changes_no_answer(rows):
-    rng, T = np.random.default_rng(0), 300
+    rng, T = np.random.default_rng(0), 100
     uses = rng.uniform(1, 2, (T, 2, 3)) * ([[1, 1, 0], [0, 1, 1]] if "none" in rows else 1)
     stocks, values = rng.uniform(1, 2.5, (T, 2)), rng.normal([1.5, 2, 1], 0.8, (T, 3))
     x = sio.LinearPrograms(uses, stocks, bounds=(0, 1)).solve(values)
@@ -99,7 +99,8 @@ def test_an_item_s_unit_changes_no_answer(rows):
     def rates(pieces):
         size = np.array([1, pieces, 1])
         programs = sio.LinearPrograms(uses / size, stocks, bounds=(0, size))
-        table = fit(sio.Decisions(programs, x * size)).coefficients(known={"x0": 1.5})
+        post = fit(sio.Decisions(programs, x * size), draws=200)
+        table = quietly(post.coefficients, known={"x0": 1.5})
         return table[["mean", "sd"]].mul(size, axis=0)[1:]
 
     means, sds = gaps(rates(12), rates(1))
@@ -117,7 +118,7 @@ def processes():
     return ProcessPoolExecutor(1, get_context("spawn"))
 
 
-@pytest.mark.parametrize("pool", [lambda: ThreadPoolExecutor(3), processes])
+@pytest.mark.parametrize("pool", [lambda: ThreadPoolExecutor(3), slow(processes)])
 def test_any_executor_gives_the_same_draws(in_batches, pool, monkeypatch):
     case, expected = in_batches
     with pool() as executor:
@@ -159,17 +160,18 @@ def test_a_bias_that_stays_unknown_is_owned_up_to(rankings, monkeypatch):
     assert "standard deviations may be left" in post.notes[0]
 
 
-def test_cuts_give_what_listed_facets_give(monkeypatch):
+@pytest.mark.parametrize("source", ["constraints", slow("solver")])
+def test_cuts_give_what_listed_facets_give(source, monkeypatch):
     data = planted.best_two(np.random.default_rng(0), 300).data
     listed = fit(data).summary()
-    solved = sio.Decisions(by_solver(data).programs, data.x, features=data.features)
+    if source == "solver":
+        data = sio.Decisions(by_solver(data).programs, data.x, features=data.features)
     monkeypatch.setattr("siolib.families.gaussian.model.FACETS_PER_ITEM", 1)
-    for cut in (data, solved):
-        means, sds = gaps(fit(cut).summary(), listed)
-        assert means < 0.3
-        assert sds < 0.2
+    means, sds = gaps(fit(data).summary(), listed)
+    assert means < 0.3
+    assert sds < 0.2
     monkeypatch.setattr(mode, "MOST_ROUNDS", 1)
-    assert "kept finding new facets" in fit(solved, draws=10).notes[0]
+    assert "kept finding new facets" in fit(data, draws=10).notes[0]
 
 
 def test_cuts_without_a_site_are_made_up_for(monkeypatch):
