@@ -7,7 +7,7 @@ import numpy as np
 from siolib.base.arrays import Floats, Rng
 from siolib.families.ep.gibbs import times
 from siolib.families.ep.hmc import Hamiltonian
-from siolib.families.ep.laplace import MOST_DEPARTURE, Laplace, Survey, bias, curved_bias, sandwich
+from siolib.families.ep.laplace import Laplace, Survey, bias, curved_bias, sandwich
 from siolib.families.ep.saturated import given_covariances, resampled
 from siolib.families.ep.target import Target
 from siolib.families.gaussian.normal import lower_half
@@ -36,7 +36,7 @@ class Drawer:
             (mode,), (root,) = given_covariances(self._target, normal.mode[None])
             centred = normal._replace(mode=mode, root=root)
 
-        is_curved = target.is_cheap and survey.departure <= MOST_DEPARTURE and target.power == 1
+        is_curved = target.is_cheap and not survey.is_poor and target.power == 1
         self.bias = (curved_bias if is_curved else bias)(rng, self._target, centred)
         stretch = self.bias.stretch
         if is_curved and isinstance(chains, int):

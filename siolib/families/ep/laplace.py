@@ -17,7 +17,7 @@ PAIRS, PAIRS_AT_ONCE = 16, 4
 SMALL_ERROR = 0.05  # in the posterior's standard deviations
 # Where data are few, a departure from the normal law shows in each quantity's own spread. Where
 # they are many it comes from curved ridges, which leave those spreads alone until it is far larger.
-MOST_DEPARTURE_OF_FEW, MOST_DEPARTURE = 0.5, 1.0
+MOST_DEPARTURE_OF_FEW, MOST_DEPARTURE = 0.5, 1.3
 RADIUS = 0.5  # of the points at which the normal law is checked, beside a typical draw's
 GIBBS_SWEEPS = 40, 80, 160, 320  # each run is added, until so little of the bias may be left:
 SMALL_BIAS = 0.12

@@ -15,7 +15,7 @@ from siolib.families.ep.likelihood import Likelihood
 from siolib.families.ep.parameters import Parameters, Point, Values
 from siolib.families.ep.sample import MOST_NUMBERS, Batch, Sample
 
-CHEAP = 0.002  # seconds an evaluation
+CHEAP = 0.002  # seconds an evaluation, if no two decisions were alike
 MOST_COPIES = 100  # of a unit, each with a Gibbs chain of its own
 Question = Callable[[Likelihood], Any]
 
@@ -47,12 +47,10 @@ class Target:
 
     def divide(self) -> None:
         """Make the batches, with the facets known so far."""
-        self.batches, self.seconds = self.sample.batches(), float(self.sample.seconds().sum())
-
-    @property
-    def is_cheap(self) -> bool:
-        """Are the data so few that thousands of evaluations take seconds?"""
-        return self.seconds < CHEAP
+        self.batches, seconds = self.sample.batches(), self.sample.seconds()
+        self.seconds = seconds.sum()
+        # Are the decisions so few that thousands of evaluations, or of Gibbs sweeps, are quick?
+        self.is_cheap = self.power * seconds @ self.sample.sizes < CHEAP
 
     def density(self, theta: Floats) -> Density:
         """Where θ is so far out that the arithmetic fails, its `logp` is -inf."""

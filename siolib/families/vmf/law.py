@@ -15,7 +15,7 @@ from siolib.base.compute import compiled
 from siolib.cones.cone import Cone
 from siolib.cones.packing import pack, starting_multipliers
 from siolib.decisions.unseen import seen_part
-from siolib.families.family import Draws, Law, Normals, Panels, Predictive, Stored, pooled
+from siolib.families.family import Draws, Law, Normals, Panels, Predictive, Stored, pooled, varying
 from siolib.families.linear import LinearLaw
 from siolib.programs.problems import Problems, warn_of_unused
 from siolib.sampling.elliptical_slice import Walker, move_objective
@@ -64,7 +64,7 @@ class VmfLaw(Law):
             return rows
         # κ trades off against the unseen part of μ. The seen part's signal-to-noise ratio does not.
         rows[..., -1] = np.linalg.norm(self.signal(draws), axis=-1)
-        return rows[..., np.ptp(rows, axis=(0, 1)) > 0]
+        return varying(rows)
 
     def signal(self, draws: Draws) -> Floats:
         kappa = draws["kappa"][..., None]
