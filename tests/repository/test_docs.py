@@ -21,7 +21,11 @@ AFTERWARDS = {
     "README.md": ["post.converged"],
     "docs/bandits.md": ["chance_best.argmax() == appeal.argmax()"],
     "docs/command-line.md": ["'in units of bread' in Path('report.html').read_text('utf-8')"],
-    "docs/diminishing.md": ["change['work'] < 0 < change['home']", "np.isfinite(scores).all()"],
+    "docs/diminishing.md": [
+        "post.converged",
+        "change['work'] < 0 < change['home']",
+        "np.isfinite(scores).all()",
+    ],
     "docs/experiments.md": ["post.converged"],
     "docs/families.md": [
         "post.converged",
@@ -38,10 +42,7 @@ AFTERWARDS = {
     ],
     "docs/usage.md": ["post.converged"],
 }
-WARNS = {
-    "docs/diminishing.md": "have not converged",
-    "docs/identification.md": "Bounded on one side only",
-}
+WARNS = {"docs/identification.md": "Bounded on one side only"}
 
 
 def text_of(page):
