@@ -21,6 +21,7 @@ PABULIB = "pabulib/pabulib_files/88cfaba3e7692a90f3311cbcf8f08aa63fc3fbff"
 TAXIS = "liangchunyaobing/RCM-AIRL/02d40050f6329aab7772dd353585c835aa5371fc"
 APOLLO = "cran/apollo/6720307b8b41a40d5f1d06cc91b97703f6a0cf09"
 CHOI = "lmononen/measures-of-rationality-toolbox/43a16b4876fd1a25003e98eb09f4303a8b6cf864"
+BIOGEME = "michelbierlaire/biogeme/4a878d7e6312902af3abbfc8a530d6c77a7621fe"
 DOWNLOADS = {  # the folder of each
     "electricity_long.csv": f"{XLOGIT}/examples/data",
     "sushi_rankings.rda": f"{MALLOWS}/data",
@@ -32,6 +33,7 @@ DOWNLOADS = {  # the folder of each
     "test_CV0.csv": f"{TAXIS}/data/cross_validation",
     "apollo_timeUseData.RData": f"{APOLLO}/data",
     "example_choi_et_al_budget_choices.csv": f"{CHOI}/Examples/Choi_et_al_Data",
+    "swissmetro.dat": f"{BIOGEME}/src/biogeme/data/data",
 }
 
 

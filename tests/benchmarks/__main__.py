@@ -26,7 +26,7 @@ from tools.manifests import installed, write_manifest
 from tools.recipes import Recipe
 
 PARTS = ["degenerate", "corrupted", "bandit", "cores", "growth", "hard", "large", "nuts"]
-PARTS += ["choices", "release", "knapsacks"]
+PARTS += ["choices", "release", "knapsacks", "default"]
 SHARED = ["grids", "measuring", "size"]
 BORROWS = {"knapsacks": ["corrupted"]}
 PEERS = ["invopt", "jax", "mabwiser", "numpyro", "xlogit"]

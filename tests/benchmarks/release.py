@@ -3,6 +3,7 @@
 This file is also the script that each side runs, on one core. Both load the same saved fit.
 """
 
+import inspect
 import json
 import os
 import subprocess
@@ -35,7 +36,7 @@ def measure(quick):
         for k, (case, (name, family)) in enumerate(cases[1:2] if quick else cases):
             with warnings.catch_warnings(action="ignore"):
                 post = sio.fit_posterior(
-                    split(name)[0], family=family, draws=500, seed=101, progress=False
+                    split(name)[0], **sampled(family), draws=500, seed=101, progress=False
                 )
             post.save(saved := Path(folder, f"{k}.nc"))
             for code, path in {RELEASE: folder, "today": str(ROOT)}.items():
@@ -63,6 +64,12 @@ def split(name):
     return data[~held_out], data[held_out]
 
 
+def sampled(family):
+    """The options of a fit by MCMC, which is the released code's only method."""
+    has_methods = "method" in inspect.signature(sio.fit_posterior).parameters
+    return {"family": family} | ({"method": "mcmc"} if has_methods else {})
+
+
 def timed(function, *arguments, **options):
     start = time.process_time()
     return function(*arguments, **options, progress=False), time.process_time() - start
@@ -82,7 +89,7 @@ def answers(name, saved):
 def first(name, family):
     """With nothing compiled."""
     train, test = split(name)
-    post, seconds = timed(sio.fit_posterior, train, family=family, seed=101)
+    post, seconds = timed(sio.fit_posterior, train, **sampled(family), seed=101)
     return {"first fit and score s": seconds + timed(post.log_score, test)[1]}
 
 

@@ -60,7 +60,7 @@ def large(table):
     rows = fits.max().assign(**{"matched, %": fits["matched, %"].min()})  # the worst data set
     post, robust = rows.loc["grid", "posterior"], rows.loc["grid", "robust"]
     obstacle = "" if post["converged"] else "stopped unconverged"
-    yield 3, "Grid: minutes for the default posterior", post["wall s"] / 60, "<= 10", obstacle
+    yield 3, "Grid: minutes for the vMF posterior", post["wall s"] / 60, "<= 10", obstacle
     yield 3, "Grid: CPU minutes for fit_robust", robust["CPU s"] / 60, "<= 10"
     for estimator, row in rows.loc["design (i)"].iterrows():
         yield 5, f"Peak GB at n = {row['n']:,.0f}: {estimator}", row["peak MB"] / 1000, "<= 2"
@@ -86,9 +86,11 @@ def choices(table):
     """Beside xlogit's quicker optimiser, of those that converged, and its better score."""
     for panel, rows in table.groupby("panel"):
         ours, theirs = rows.query("method == 'siolib'"), rows.query("method != 'siolib'")
-        least = theirs.query("converged")["CPU s"].min()
         obstacle = "" if ours["converged"].all() else "stopped unconverged"
-        yield 8, f"{panel}: time over xlogit's", ours["CPU s"].mean() / least, "<= 1", obstacle
+        for has_few, own in theirs.groupby(theirs["method"].str.endswith(", 100 draws")):
+            ratio = ours["CPU s"].mean() / own.query("converged")["CPU s"].min()
+            measure = f"{panel}: time over xlogit's" + " with 100 draws" * has_few
+            yield 8, measure, ratio, "<= 1.5" if has_few else "<= 1", obstacle
         margin = 0.01 if panel == "Yogurt" else ours["its se"].mean()
         yield 8, f"{panel}: score less xlogit's", ours["gain on xlogit"].mean(), f">= {-margin:.3f}"
 
@@ -109,7 +111,22 @@ def release(table):
             yield 9, f"Time of a first fit and score: {case}", first, "<= 0.5"
 
 
+def default(table):
+    ours, vmf = (table[table["fit"] == fit].set_index("case") for fit in ("default", "vmf"))
+    obstacles = ours["converged"].map({True: "", False: "stopped unconverged"})
+    seconds, growth = ours["CPU s"], "ten times the decisions"
+    T, n = ours.loc[growth, "T"], ours.loc["most items", "n"]
+    yield 11, f"CPU minutes at T = {T:,}", seconds[growth] / 60, "<= 3", obstacles[growth]
+    yield 11, f"Time for {growth}", seconds[growth] / seconds["many decisions"], "<= 12"
+    yield 11, f"Peak GB at T = {T:,}", ours.loc[growth, "peak MB"] / 1000, "<= 4"
+    yield 11, f"Peak GB at n = {n}", ours.loc["most items", "peak MB"] / 1000, "<= 4"
+    for case in "many items", "noise", "a user's solver", "acyclic routes":
+        ratio = seconds[case] / vmf.loc[case, "CPU s"]
+        yield 11, f"Time over the vMF fit's: {case}", ratio, "<= 5", obstacles[case]
+
+
 PARTS = nuts, hard, degenerate, corrupted, growth, large, cores, bandit, choices, release, knapsacks
+PARTS += (default,)
 JUDGES = {own.__name__: own for own in PARTS}
 
 

@@ -30,3 +30,20 @@ def test_a_peer_s_failed_run_sets_no_time_and_a_rougher_score_is_no_faster_one()
     release |= {"its error": [0.01, 0.03], "first fit and score s": float("nan")}
     verdicts = judge({"choices": pd.DataFrame(choices), "release": pd.DataFrame(release)})
     assert verdicts["met"].tolist() == ["yes", "NO", "NO: a larger error", "yes"]
+
+
+def test_xlogit_s_runs_with_few_draws_have_a_bound_of_their_own():
+    choices = {"panel": "Yogurt", "method": ["siolib", "xlogit, a", "xlogit, a, 100 draws"]}
+    choices |= {"CPU s": [2, 10, 1], "converged": True, "gain on xlogit": 0, "its se": 0.1}
+    verdicts = judge({"choices": pd.DataFrame(choices)})
+    assert verdicts[["value", "met"]][:2].to_numpy().tolist() == [[0.2, "yes"], [2, "NO"]]
+
+
+def test_the_default_fit_is_judged_by_its_growth_and_beside_the_vmf_fit():
+    cases = ["many decisions", "ten times the decisions", "most items", "many items", "noise"]
+    cases += ["a user's solver", "acyclic routes"]
+    ours = {"case": cases, "fit": "default", "T": 10, "n": 5, "peak MB": 3000}
+    ours |= {"CPU s": [10, 150, 1, 4, 6, 1, 1], "converged": [True] * 6 + [False]}
+    table = pd.concat([pd.DataFrame(ours), pd.DataFrame(ours | {"fit": "vmf", "CPU s": 1})])
+    met = judge({"default": table})["met"].tolist()
+    assert met == ["yes", "NO", "yes", "yes", "yes", "NO", "yes", "NO: stopped unconverged"]
