@@ -126,7 +126,7 @@ def rates():
 
 
 def variety():
-    if "mu" not in post.draws:
+    if data.features is not None or data.context is not None:
         yield "The objective shifts with the table's features or context. These are its averages."
     elif not data.noise and known:
         share = data.explained_by(post.direction).mean()
@@ -164,24 +164,25 @@ post.plot()
 plt.show()
 
 # %% [markdown]
-# On the left, each dot is an item's typical value (or cost) per unit, and its line shows how sure
-# we are. On the right is $\kappa$, which says how alike the decision makers are: near 0 they have
-# nothing in common, and in the hundreds they are almost identical. A table may also have *features*
-# (facts about an item, such as an advert) or *context* (facts about the occasion, such as the
-# weather). Then the left shows the values when those are zero, and the right shows their effects.
+# Each dot is an item's typical value (or cost) per unit, and its line shows how sure we are. Beside
+# those is each value's standard deviation, `sd`, which says how much it varies from one decision to
+# the next. Below, red marks items whose values rise and fall together. A table may also have
+# *features* (facts about an item, such as an advert) or *context* (facts about the occasion, such
+# as the weather). Then the values are for when those are zero, and another panel has their effects.
 #
 # ## How it was learned
 #
 # Each decision $x$ is taken to be the best that its constraints allowed, under an *objective* $c$
 # that holds a value for each item. So it maximised $c \cdot x$, or minimised it if these are costs.
-# Doubling every value changes no decision, so $c$ is given length 1. Objectives scatter around a
-# typical one, $\mu$, with the density
+# Objectives scatter around a typical one, $\mu$, by a normal law with the covariance $\Sigma$:
 #
-# $$f(c) \propto \exp(\kappa\, \mu \cdot c).$$
+# $$c \sim N(\mu, \Sigma).$$
 #
-# siolib draws many pairs of $\mu$ and $\kappa$, each in proportion to how well it accounts for the
-# decisions. The table sums up these draws, which are called the *posterior*. Its columns `r_hat`
-# and `ess` test whether there were enough of them, and its notes say what cannot be learned.
+# Doubling every value changes no decision, so the scale is set to make the variances average one.
+# siolib draws many pairs of $\mu$ and $\Sigma$, each in proportion to how well it accounts for the
+# decisions. The table sums up these draws, which are called the *posterior*. Its heading says
+# [how they were made](../docs/method.md#expectation-propagation). Its columns `r_hat` and `ess`
+# test whether there were enough of them, and its notes say what cannot be learned.
 
 # %% tags=["nbval-ignore-output"]
 print(post)
@@ -230,7 +231,6 @@ if not file and example == "shoppers":
     tastes = np.array([3, 4, 5, 2, 3.5, -1])
     assert post.converged
     assert post.direction @ tastes / np.linalg.norm(tastes) > 0.995
-    assert abs(post.draws["kappa"].mean() - 20) < 4
     assert "coffee is valued most per unit, and liquorice least" in findings[0]
     assert abs(int(re.search(r"milk (\d+)", findings[1])[1]) - 80) < 8
     assert "For liquorice, the fit finds a typically negative value" in findings[2]
@@ -240,11 +240,12 @@ if not file and example == "shoppers":
 #
 # The list at the top is the answer, so far as the model holds.
 #
-# - It assumes that every decision is an optimum, and that objectives scatter evenly around $\mu$,
-#   whatever the constraints and whoever decides. So it knows nothing of a customer's loyalty.
+# - It assumes that every decision is an optimum, and that objectives are normal, whatever the
+#   constraints. It knows of a customer's loyalty only if a column `group` says who decided.
 # - It takes each unit of an item to be worth the same. If people mix many items because they tire
 #   of each, they have [diminishing returns](../docs/diminishing.md).
-# - Even scatter depends on units. Measure items so that one unit of each is of similar worth.
+# - Past 200 items the fit is of [the paper's simpler model](../docs/families.md), which has one
+#   concentration $\kappa$ in place of $\Sigma$.
 # - A forecast under constraints far from those in the table leans on the model more than on data.
 #
 # ## Where next

@@ -27,7 +27,6 @@
 
 # %% tags=["parameters"]
 survey = False  # full: True
-draws = 150  # full: None
 cap = 6
 simulations = 8000  # full: 100_000
 seed = 0
@@ -44,7 +43,6 @@ from siolib import plots
 from siolib.experiments.layout import save_table
 from siolib.studies.time_use import as_days, budget_lines, diaries, fit_mdcev
 
-warnings.filterwarnings("ignore", "The chains have not converged")
 warnings.showwarning = lambda message, *_: print(message)
 quiet = {"seed": seed, "progress": False}
 rng = np.random.default_rng(seed)
@@ -230,8 +228,7 @@ train, test = as_days(table[~is_unseen]), as_days(table[is_unseen])
 table.head(3).round(1)
 
 # %%
-model = {"family": "gaussian", "returns": "diminishing"}
-post = sio.fit_posterior(train, **model, draws=draws, chains=1 if draws else 4, **quiet)
+post = sio.fit_posterior(train, returns="diminishing", **quiet)
 
 # %% [markdown]
 # ## Does it predict?
@@ -309,7 +306,7 @@ plots.show(figure, figures, "cap")
 lead, error = -scores.loc["MDCEV", "difference"], scores.loc["MDCEV", "difference_se"]
 freed = -hours.loc["work", "change"]
 shares = hours["change"].drop("work") / freed
-assert draws or post.converged
+assert post.converged
 assert lead > 0
 assert abs(shares.sum() - 1) < 0.01
 assert shares.min() > -0.01
@@ -343,8 +340,8 @@ if survey:
 # - The fit overstates the hours freed. The unseen people worked 1.4 hours beyond the cap on
 #   average. Nor does it know that travel serves the other activities, and may fall with work.
 # - About four fifths of the lead come from the fifth of the days that are spent wholly at home.
-#   MDCEV wins on the few days with just two activities, and its fit takes a second where ours
-#   takes minutes. Its extensions with correlated tastes were not tried.
+#   MDCEV wins on the few days with just two activities. Its extensions with correlated tastes
+#   were not tried.
 # - The fit takes one person's days to be independent, so its intervals are too narrow. `groups`
 #   would give each person their own tastes.
 #

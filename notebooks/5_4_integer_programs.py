@@ -172,9 +172,9 @@ assert np.allclose(kept.mean(axis=0), by_rejection.mean(axis=0), atol=0.15)
 # %% [markdown]
 # ## Does it matter?
 #
-# `fit_posterior` gives each decision's hidden objective this move. Let $T$ hikers each pack some of
-# eight things, with their own weights and limits. We fit their decisions twice: with
-# `integrality=1`, and with the *relaxation*, which is the same program with divisible items.
+# In the paper's model, `fit_posterior` gives each decision's hidden objective this move. Let $T$
+# hikers each pack some of eight things, with their own weights and limits. We fit their decisions
+# twice: with `integrality=1`, and with the *relaxation*, the same program with divisible items.
 
 # %%
 truth = np.linspace(1, 0, 8) / np.linalg.norm(np.linspace(1, 0, 8))
@@ -183,8 +183,9 @@ whole = sio.LinearPrograms.budget(weights, limits, upper=1, integrality=1)
 data, _ = sio.paper.simulate(whole, truth, kappa=20, seed=seed)
 relaxed = sio.Decisions(sio.LinearPrograms.budget(weights, limits, upper=1), data.x)
 
+options = {"family": "vmf", "draws": draws, "chains": 1 if draws else 4, **quiet}
 fits = {
-    name: sio.fit_posterior(own, draws=draws, chains=1 if draws else 4, **quiet).summary()[:8]
+    name: sio.fit_posterior(own, **options).summary()[:8]
     for name, own in {"Whole items": data, "Relaxation": relaxed}.items()
 }
 

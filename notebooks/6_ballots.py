@@ -26,7 +26,6 @@
 real = False  # full: True
 T = 200  # full: 1000
 held_out = 40  # full: 400
-draws = 100  # full: 1000
 classes = [3]  # full: [5, 10, 20]
 restarts = 1  # full: 5
 seed = 0
@@ -89,16 +88,14 @@ print(f"{is_full.mean():.0%} of {len(data):,} ballots have no room for another p
 # ## Two fits, beside the usual model
 #
 # The von Mises-Fisher family (vMF) scatters each voter's values evenly around one mean. The
-# Gaussian family also learns which projects are liked together. Its chains would need several times
-# as long to settle each project's spread, which a yes or a no says little about. We stop them
-# early, so we shall use that fit's forecasts, which held-out ballots can check, and not its
-# intervals.
+# Gaussian family, which is siolib's default, also learns which projects are liked together. For the
+# simulated town, the vMF gets one short chain.
 
 # %%
 even = sio.fit_posterior(
-    train, family="vmf", **({} if real else {"draws": draws, "chains": 1}), **quiet
+    train, family="vmf", **({} if real else {"draws": 100, "chains": 1}), **quiet
 )
-correlated = sio.fit_posterior(train, family="gaussian", draws=draws, chains=2, **quiet)
+correlated = sio.fit_posterior(train, **quiet)
 
 # %% [markdown]
 # The usual model is a *logit over the feasible ballots*. Each project has one value $v_i$, and a
@@ -132,10 +129,11 @@ print("The mixture's settings:", best)
 scores.round(2)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
-# Check: the vMF fit converges and beats the logit, and tastes that go together matter more.
+# Check: the fits converge, the vMF beats the logit, and tastes that go together matter more.
 gains = each.sub(each["Logit"], axis=0).drop(columns="Logit").agg(["mean", "sem"]).T
 gains.columns = ["gain", "gain_se"]
 save_table(gains, figures, "gains")
+assert correlated.converged
 assert gains["gain"]["siolib, Gaussian"] > max(gains["gain"]["siolib, vMF"], 0)
 if real:
     assert even.converged
@@ -190,4 +188,4 @@ assert not real or hidden.between(0.03, 0.22).all()
 #   clicking when the money runs out has not solved a knapsack.
 # - The vMF family beats the logit, and loses to the mixture. Most of what there is to learn is
 #   that some voters back many projects and others few, which only the Gaussian family can say.
-# - The logits take seconds. Our fits, and their scores, take minutes.
+# - The logits take seconds. The Gaussian fit takes about a minute on these ballots.

@@ -24,9 +24,7 @@
 # research and education only; [the manual](../docs/examples.md) has the details.
 
 # %% tags=["parameters"]
-draws = 400  # full: None
 vmf_draws = 200  # full: 1500
-context_draws = 200  # full: 2500
 seed = 0
 figures = ""
 
@@ -77,16 +75,15 @@ in_words(data.x).value_counts().head(8)
 # with a mean and a full covariance, which can say just that.
 #
 # We fit both. Every fifth row of the source is *held out*: neither fit sees it, so it can test
-# them. To be quick, this page runs one short chain for each fit, and does not wait for its
-# diagnostics to pass. `make figures` runs the Gaussian fit until they do, and the vMF for longer.
-# It stores its results in [`figures/6_baskets/`](../figures/6_baskets).
+# them. The Gaussian family is siolib's default. To be quick, the vMF gets one short chain, and we
+# do not wait for its diagnostics to pass. `make figures` runs it for longer, and stores its results
+# in [`figures/6_baskets/`](../figures/6_baskets).
 
 # %% tags=["nbval-ignore-output"]
 held_out = np.array(data.labels, dtype=int) % 5 == 0
 train, test = data[~held_out], data[held_out]
-options = {"family": "gaussian", "draws": draws, "chains": 1 if draws else 4, **quiet}
 even = sio.fit_posterior(train, family="vmf", chains=1, draws=vmf_draws, **quiet)
-full = sio.fit_posterior(train, **options)
+full = sio.fit_posterior(train, **quiet)
 
 # %% [markdown]
 # A *predictive check* simulates the held-out customers from a fit many times, and asks whether the
@@ -116,7 +113,7 @@ plots.show(plots.checks(checks["Gaussian"]), figures, "checks_gaussian")
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Check: the data's size, what each fit is flagged for, and that the covariance halves the misfit.
 assert data.x.shape == (5129, 10)
-assert draws or full.converged
+assert full.converged
 assert set(checks["vMF"].query("flagged")["check"]) == {"together"}
 misfit = {name: np.sum(table["z"] ** 2) for name, table in checks.items()}
 assert misfit["Gaussian"] < misfit["vMF"] / 2
@@ -213,15 +210,11 @@ assert np.all(shares.loc[2, ["car", "moped"]] < shares.loc[1, ["car", "moped"]] 
 # column of [context](5_2_context.ipynb), a known fact about each decision that shifts the mean of
 # $c$. This uses nothing new, since every model here is given $k$, and it comes close to the
 # pairwise logit. The table above suggested the column, and it is the only one that we tried.
-#
-# Few customers hold a rare policy alone, so those coefficients mix slowly, and the diagnostics
-# take several times as long to pass as before. We want only the score, and so fix the chains'
-# length at full size too.
 
 # %% tags=["nbval-ignore-output"]
 several = pd.DataFrame({"several": data.x.sum(axis=1) > 1})
 told = sio.Decisions(data.programs, data.x, context=several)
-shifted = sio.fit_posterior(told[~held_out], **options | {"draws": context_draws})
+shifted = sio.fit_posterior(told[~held_out], **quiet)
 each["Gaussian, with context"] = shifted.log_score(told[held_out], **quiet)
 scores = sio.compare_fits(each, test, **quiet)
 save_table(scores, figures, "scores")
@@ -229,7 +222,7 @@ scores.round(3)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Check: the context helps, and brings the score near the best.
-assert draws or shifted.summary()["r_hat"].max() < 1.2
+assert shifted.converged
 assert scores.loc["Gaussian", "score"] < scores.loc["Gaussian, with context", "score"]
 assert scores.loc["Gaussian, with context", "difference"] > -0.05
 
@@ -239,9 +232,8 @@ assert scores.loc["Gaussian, with context", "difference"] > -0.05
 # Policies come in a household group, a farm group, and the moped on its own. The vMF cannot show
 # that, and its predictive check says so. A full covariance predicts held-out customers far better.
 #
-# - To predict baskets of ten items and nothing else, use the pairwise logit. It scores better, and
-#   is far quicker to fit. It must list the baskets, though, and has no place for a budget or for
-#   quantities.
+# - To predict baskets of ten items and nothing else, use the pairwise logit. It scores better. It
+#   must list the baskets, though, and has no place for a budget or for quantities.
 # - The number of policies is taken as given. Nothing here says who would buy one more.
 # - The correlations mix tastes with needs, such as owning a farm, and with how policies were sold.
 #

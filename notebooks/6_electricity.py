@@ -26,7 +26,6 @@
 
 # %% tags=["parameters"]
 survey = False  # full: True
-draws = 250  # full: None
 logit_draws = 30  # full: 1000
 seed = 0
 figures = ""
@@ -42,7 +41,6 @@ from siolib import plots
 from siolib.experiments.layout import save_table
 from siolib.studies.logits import mixed_logit
 
-warnings.filterwarnings("ignore", "The chains have not converged")
 warnings.showwarning = lambda message, *_: print(message)
 quiet = {"seed": seed, "progress": False}
 
@@ -98,8 +96,8 @@ table.head(4)
 to_come = pd.Series(data.groups).groupby(data.groups).cumcount(ascending=False).to_numpy()
 train, test = data[to_come >= 3], data[to_come < 3]
 
-options = {"family": "gaussian", "intercepts": False, "draws": draws, "chains": 1 if draws else 4}
-post = sio.fit_posterior(train, random=data.feature_names, signs={"price": -1}, **options, **quiet)
+options = {"intercepts": False, **quiet}
+post = sio.fit_posterior(train, random=data.feature_names, signs={"price": -1}, **options)
 
 # %% [markdown]
 # ## Willingness to pay
@@ -132,7 +130,7 @@ contract.round(2)
 # Check: the spread dwarfs the doubt, and the stand-in's known tastes are found.
 middle = contract["median"]
 assert middle["75%"] - middle["25%"] > 2 * np.ptp(contract.loc["50%", ["lower", "upper"]])
-assert draws or post.converged
+assert post.converged
 if not survey:
     real = np.quantile(truth[:, 1] / -truth[:, 0], [0.25, 0.5, 0.75])
     assert np.abs(middle[["25%", "50%", "75%"]] - real).max() < 0.12
@@ -177,7 +175,7 @@ if not survey:
 
 # %% tags=["nbval-ignore-output"]
 alike = sio.read_decisions(table, columns={"group": None})
-same = sio.fit_posterior(alike[to_come >= 3], **options, **quiet)
+same = sio.fit_posterior(alike[to_come >= 3], **options)
 fits = {
     "siolib, own tastes": post,
     "siolib, same tastes": same.log_score(alike[to_come < 3], **quiet),

@@ -24,7 +24,6 @@
 # [the manual](../docs/examples.md) has their terms.
 
 # %% tags=["parameters"]
-draws = 800  # full: None
 logit_draws = 50  # full: 1000
 simulations = 200_000  # full: 500_000
 unit_cost = 6.0
@@ -42,7 +41,6 @@ from siolib import plots
 from siolib.experiments.layout import save_table
 from siolib.studies.logits import choice_logit, mixed_logit
 
-warnings.filterwarnings("ignore", "The chains have not converged")
 warnings.showwarning = lambda message, *_: print(message)
 quiet = {"seed": seed, "progress": False}
 
@@ -63,8 +61,8 @@ table.head(4)
 # never change. Prices act through the objective.
 #
 # So far $c_t$ has followed the von Mises-Fisher law, which scatters equally in every direction.
-# Here we use siolib's *Gaussian family*, in which $c_t$ is normal with a full covariance $\Sigma$,
-# so that a taste for one brand can go with a taste for another. For a trip by household $h$,
+# Here we use siolib's default, the *Gaussian family*. In it $c_t$ is normal with a full covariance
+# $\Sigma$, so a taste for one brand can go with a taste for another. For a trip by household $h$,
 #
 # $$c_t \sim N(\alpha + F_t\, \beta + u_h,\ \Sigma), \qquad u_h \sim N(0, \Omega).$$
 #
@@ -78,9 +76,7 @@ table.head(4)
 # To see whether $u_h$ matters, we fit without it and with it. The first fit, `alike`, drops the
 # column `group`, and so *pools* the households as if they were one. Every fifth purchase is *held
 # out*: neither fit sees it, so it can test them.
-#
-# To be quick, this page runs short chains, and does not wait for their diagnostics to pass. `make
-# figures` runs them until they do, and stores its results in
+# `make figures` runs this page with more simulations, into
 # [`figures/6_shoppers/`](../figures/6_shoppers).
 
 # %%
@@ -89,14 +85,14 @@ pooled = sio.read_decisions(table, columns={"group": None})
 held_out = np.arange(len(data)) % 5 == 4
 train, test = data[~held_out], data[held_out]
 
-options = {"family": "gaussian", "draws": draws, "chains": 1 if draws else 4, **quiet}
-alike = sio.fit_posterior(pooled[~held_out], **options)
-households = sio.fit_posterior(train, **options)
+alike = sio.fit_posterior(pooled[~held_out], **quiet)
+households = sio.fit_posterior(train, **quiet)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
-# Check: the size of the data, and that full-length chains converge.
+# Check: the size of the data, and that both fits converge.
 assert (table["group"].nunique(), *data.x.shape) == (100, 2412, 4)
-assert draws or (alike.converged and households.converged)
+assert alike.converged
+assert households.converged
 
 # %% [markdown]
 # ## Do the fits behave like these shoppers?

@@ -24,7 +24,6 @@
 
 # %% tags=["parameters"]
 survey = False  # full: True
-draws = 300  # full: None
 classes = [10]  # full: [20, 40, 80, 160]
 restarts = 1  # full: 4
 seed = 0
@@ -42,7 +41,6 @@ from siolib import plots
 from siolib.experiments.layout import save_table
 from siolib.studies.sushi import plackett_luce, sushi_ranks
 
-warnings.filterwarnings("ignore", "The chains have not converged")
 warnings.showwarning = lambda message, *_: print(message)
 quiet = {"seed": seed, "progress": False}
 
@@ -75,7 +73,7 @@ ranks.head(3)
 # %%
 data, fifth = sio.Decisions.from_rankings(ranks), len(ranks) // 5
 train = data[:fifth]
-post = sio.fit_posterior(train, family="gaussian", draws=draws, chains=1 if draws else 4, **quiet)
+post = sio.fit_posterior(train, **quiet)
 plots.show(post.plot(), figures, "tastes")
 
 # %% [markdown]
@@ -90,7 +88,7 @@ plots.show(post.plot(), figures, "tastes")
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Check: sea urchin is middling and divides people most, and salmon roe goes with it.
 covariance = pd.DataFrame(post.draws["covariance"].mean(axis=(0, 1)), data.items, data.items)
-assert draws or post.converged
+assert post.converged
 assert abs(post.summary().loc["sea urchin", "mean"]) < 0.3
 assert data.items[np.diag(covariance).argmax()] == "sea urchin"
 assert covariance["sea urchin"].drop("sea urchin").idxmax() == "salmon roe"
@@ -184,7 +182,7 @@ if survey:
 # general do. Egg drops most, by half a place. The fit finds an unseen person's ranking about twice
 # as likely as Plackett-Luce does, and about a tenth more likely than the tuned mixture does.
 #
-# - The lead over the mixture is small, and a single mixture is far quicker to fit.
+# - The lead over the mixture is small.
 # - The forecast's bars are estimates too, and it overrates sea eel.
 # - Tastes are taken to be normal. Where people fall into sharply separate camps, a mixture of
 #   classes is the more natural model.

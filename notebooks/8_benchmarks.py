@@ -29,9 +29,10 @@ stored = "../figures/8_benchmarks"
 # %% [markdown]
 # ## One measurement, live
 #
-# A sampler's draws are correlated, so its output is counted as an *effective sample size* (ESS):
-# the number of independent draws that would be as precise. We take the smallest over $\mu$ and
-# $\kappa$, and divide by CPU seconds, which count every core.
+# We time the sampler of the paper's model, the vMF family. A sampler's draws are correlated, so
+# its output is counted as an *effective sample size* (ESS): the number of independent draws that
+# would be as precise. We take the smallest over $\mu$ and $\kappa$, and divide by CPU seconds,
+# which count every core.
 
 # %% tags=["nbval-ignore-output"]
 import time
@@ -130,8 +131,9 @@ means("knapsacks", "method")
 means("bandit", "method")
 
 # %% [markdown]
-# On two real panels of choices, the Gaussian family stands beside xlogit's mixed logit. The score
-# is the mean log probability of held-out choices, and the gain is on xlogit's better score.
+# On real panels of choices, the Gaussian family stands beside xlogit's mixed logit. The score is
+# the mean log probability of held-out choices, and the gain is on xlogit's better score. The stored
+# fits are by MCMC, so their times are not those of the default method.
 
 # %% tags=["nbval-ignore-output"]
 means("choices", ["panel", "method"])
@@ -163,7 +165,7 @@ means("degenerate", "design")
 # ## Growth
 #
 # From $T = 1000$, $n = 25$ and $m = 1$, each size changes in turn. A line parallel to the dotted
-# one is a cost in proportion to the size. First the posterior's time, then its memory where
+# one is a cost in proportion to the size. First the vMF posterior's time, then its memory where
 # that is 1 MB or more.
 
 # %% tags=["nbval-ignore-output"]
