@@ -26,6 +26,7 @@
 # sources and the design.
 
 # %% tags=["parameters"]
+draws = 200  # full: None
 forecasts = 4000  # full: 20_000
 simulations = 0  # full: 25
 audit_draws = 2000
@@ -50,6 +51,7 @@ from siolib.plots.style import label_rows
 from siolib.studies import power
 from siolib.studies.power import coverage, trial
 
+warnings.filterwarnings("ignore", "The chains have not converged")
 warnings.showwarning = lambda message, *_: print(message)
 quiet = {"seed": seed, "progress": False}
 
@@ -102,9 +104,13 @@ assert np.allclose(data.x, truth.exact, atol=1e-6)
 # A dear generator's cost varies by more than a cheap one's. The von Mises-Fisher law (vMF) cannot
 # express that, since it scatters equally in every direction. So we fit siolib's default, the
 # *Gaussian family*, in which $c_t$ is normal with an unknown mean and a full covariance.
+#
+# Some costs are barely bounded, so the posterior is far from normal, and the fit
+# [turns to a Markov chain](../docs/method.md#from-the-likelihood-to-draws). To be quick, this page
+# runs a short one, and does not wait for its diagnostics to pass. `make figures` does.
 
 # %% tags=["nbval-ignore-output"]
-post = sio.fit_posterior(data, **quiet)
+post = sio.fit_posterior(data, chains=1 if draws else 4, draws=draws, **quiet)
 
 # %% [markdown]
 # G3 ran flat out whenever it was in service. That shows that it is cheap, but not how cheap: any
@@ -121,9 +127,9 @@ print(re.sub("<a .*</a>|<.*?>", "", line))
 folder.cleanup()
 
 # %% tags=["check"] jupyter={"source_hidden": true}
-# Check: G3 is always at its capacity, and the fit converges.
+# Check: G3 is always at its capacity, and a full-length fit converges.
 assert np.allclose(data.x[:, 3], data.programs.upper[:, 3])
-assert post.converged
+assert draws or post.converged
 
 # %% [markdown]
 # ## Costs in money
@@ -237,7 +243,7 @@ assert np.abs(answer["change"] - answer["truth"]).max() < 0.3 * answer.loc["G0",
 # An interval's *coverage* is the share of repeated experiments in which it holds the truth, and for
 # a 90 % interval it should be 90 %. `make figures` repeats the whole experiment many times, and by
 # default this section reads those stored results. Each simulation draws new costs, hours and
-# outages, and is fitted with one chain of a fixed length.
+# outages, and is fitted with one chain of a fixed length. The stored fits are by MCMC.
 #
 # In our design a cost varies by 15 % of its mean. A second design gives all costs one variance. As
 # a control we fit the first with the vMF, which assumes equal variances and mixes slowly.

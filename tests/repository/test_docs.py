@@ -42,7 +42,7 @@ AFTERWARDS = {
     ],
     "docs/usage.md": ["post.converged"],
 }
-WARNS = {"docs/identification.md": "Bounded on one side only"}
+WARNS = {"docs/identification.md": "Bounded on one side only|The prior settles the rest"}
 
 
 def text_of(page):
