@@ -24,7 +24,9 @@
 # research and education only; [the manual](../docs/examples.md) has the details.
 
 # %% tags=["parameters"]
+draws = 400  # full: None
 vmf_draws = 200  # full: 1500
+context_draws = 200  # full: None
 seed = 0
 figures = ""
 
@@ -75,15 +77,17 @@ in_words(data.x).value_counts().head(8)
 # with a mean and a full covariance, which can say just that.
 #
 # We fit both. Every fifth row of the source is *held out*: neither fit sees it, so it can test
-# them. The Gaussian family is siolib's default. To be quick, the vMF gets one short chain, and we
-# do not wait for its diagnostics to pass. `make figures` runs it for longer, and stores its results
-# in [`figures/6_baskets/`](../figures/6_baskets).
+# them. To be quick, this page runs one short chain of the exact sampler for each fit, and does not
+# wait for its diagnostics to pass. `make figures` gives the Gaussian fits their default settings,
+# and runs the vMF for longer. It stores its results in
+# [`figures/6_baskets/`](../figures/6_baskets).
 
 # %% tags=["nbval-ignore-output"]
 held_out = np.array(data.labels, dtype=int) % 5 == 0
 train, test = data[~held_out], data[held_out]
+short = {"method": "mcmc", "chains": 1} if draws else {}
 even = sio.fit_posterior(train, family="vmf", chains=1, draws=vmf_draws, **quiet)
-full = sio.fit_posterior(train, **quiet)
+full = sio.fit_posterior(train, draws=draws, **short, **quiet)
 
 # %% [markdown]
 # A *predictive check* simulates the held-out customers from a fit many times, and asks whether the
@@ -113,7 +117,7 @@ plots.show(plots.checks(checks["Gaussian"]), figures, "checks_gaussian")
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Check: the data's size, what each fit is flagged for, and that the covariance halves the misfit.
 assert data.x.shape == (5129, 10)
-assert full.converged
+assert draws or full.converged
 assert set(checks["vMF"].query("flagged")["check"]) == {"together"}
 misfit = {name: np.sum(table["z"] ** 2) for name, table in checks.items()}
 assert misfit["Gaussian"] < misfit["vMF"] / 2
@@ -214,7 +218,7 @@ assert np.all(shares.loc[2, ["car", "moped"]] < shares.loc[1, ["car", "moped"]] 
 # %% tags=["nbval-ignore-output"]
 several = pd.DataFrame({"several": data.x.sum(axis=1) > 1})
 told = sio.Decisions(data.programs, data.x, context=several)
-shifted = sio.fit_posterior(told[~held_out], **quiet)
+shifted = sio.fit_posterior(told[~held_out], draws=context_draws, **short, **quiet)
 each["Gaussian, with context"] = shifted.log_score(told[held_out], **quiet)
 scores = sio.compare_fits(each, test, **quiet)
 save_table(scores, figures, "scores")
@@ -222,7 +226,7 @@ scores.round(3)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Check: the context helps, and brings the score near the best.
-assert shifted.converged
+assert context_draws or shifted.converged
 assert scores.loc["Gaussian", "score"] < scores.loc["Gaussian, with context", "score"]
 assert scores.loc["Gaussian, with context", "difference"] > -0.05
 

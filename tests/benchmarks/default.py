@@ -90,13 +90,13 @@ def yogurt():
     return sio.read_decisions(sio.example("yogurt"))
 
 
-SMALLEST = {baskets: (100,), design: (5, 100), noisy: (30,), meetings: (20,), routes: (3, 30)}
+SMALLEST = {baskets: (100,), design: (5, 100), noisy: (30,), meetings: (80,), routes: (4, 150)}
 CASES = {  # the decisions, their full and quick sizes, and whether vMF is fitted too
     "many decisions": (baskets, (100_000,), (500,), True),
     "ten times the decisions": (baskets, (1_000_000,), (5000,), False),
     "many items": (design, (100, 1000), (5, 300), True),
     "most items": (design, (200, 1000), (35, 300), False),
     "noise": (noisy, (400,), (50,), True),
-    "a user's solver": (meetings, (80,), (20,), True),
-    "acyclic routes": (routes, (5, 300), (3, 50), True),
+    "a user's solver": (meetings, (80,), (80,), True),
+    "acyclic routes": (routes, (5, 300), (4, 150), True),
 }
