@@ -39,7 +39,7 @@ def timed(make, size, fit, quick, compile_first=True):
     keep_to_cores(1)
     data, options = make(*size), FITS[fit] | {"seed": SEED, "progress": False}
     if compile_first:
-        sio.fit_posterior(make(*SMALLEST[make]), draws=1, chains=1, **options)
+        sio.fit_posterior(make(*SMALLEST[make]), draws=20, chains=1, **options)
     start = time.process_time()
     post = sio.fit_posterior(data, **options, **({"draws": 20, "chains": 1} if quick else {}))
     row = {"T": len(data), "n": len(data.items), "CPU s": time.process_time() - start}
