@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from tqdm import tqdm
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+SUMS = {"reassoc", "contract", "nsz"}  # the liberties that let sums be reordered
 # Unless told, a kernel would inherit `fastmath` from whichever caller first compiles it.
 _njit: Any = partial(
     numba.njit, nogil=True, error_model="numpy", fastmath=False, no_cfunc_wrapper=True
@@ -41,17 +42,20 @@ def compiled_inline(function: Function) -> Function:
 
 def compiled_for_sums(function: Function) -> Function:
     """`compiled_in_place`, free to reorder its arithmetic, so that sums need not wait in line."""
-    return _jit(function, _nrt=False, fastmath={"reassoc", "contract", "nsz"})
+    return _jit(function, _nrt=False, fastmath=SUMS)
 
 
 def compiled_into_callers(function: Function) -> Function:
-    """`compiled_for_sums` for a step of an inner loop, whose many arrays are slow to pass."""
-    return _jit(function, _nrt=False, fastmath={"reassoc", "contract", "nsz"}, forceinline=True)
+    """`compiled_for_sums` for a step of a kernel, whose many arrays are slow to pass.
+
+    Python cannot call it, which spares compiling a wrapper.
+    """
+    return _njit(function, _nrt=False, fastmath=SUMS, forceinline=True, no_cpython_wrapper=True)
 
 
 def compiled_without_nan(function: Function) -> Function:
     """`compiled_for_sums` for numbers that are never NaN, so that maxima need not wait either."""
-    return _jit(function, _nrt=False, fastmath={"reassoc", "contract", "nsz", "nnan"})
+    return _jit(function, _nrt=False, fastmath=SUMS | {"nnan"})
 
 
 def _jit(function: Function, **options: Any) -> Function:

@@ -151,7 +151,7 @@ def _run(
             _sweep(rng, offsets, g, slack, first[start], first[stop], share, np.bool_(False))
 
 
-@compiled_for_sums
+@compiled_into_callers
 def _sweep(
     rng: Rng,
     walk: Walk,

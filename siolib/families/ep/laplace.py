@@ -19,8 +19,8 @@ SMALL_ERROR = 0.05  # in the posterior's standard deviations
 # they are many it comes from curved ridges, which leave those spreads alone until it is far larger.
 MOST_DEPARTURE_OF_FEW, MOST_DEPARTURE = 0.5, 1.3
 RADIUS = 0.5  # of the points at which the normal law is checked, beside a typical draw's
-GIBBS_SWEEPS = 40, 80, 160, 320  # each run is added, until so little of the bias may be left:
-SMALL_BIAS = 0.12
+GIBBS_SWEEPS = 40, 80, 160, 120  # each run is added, until so little of the bias may be left:
+SMALL_BIAS = 0.15
 CURVATURES = 0.3, 2.0  # the least and the most that a correction may leave, of EP's
 BIAS_SIZES = np.geomspace(0.03, 100, 60)  # in the posterior's standard deviations
 

@@ -75,7 +75,7 @@ def _propagate(
     found: Moments,
 ) -> None:
     """The sites always start flat, so the result depends on the parameters alone."""
-    start, first, end, facets, is_equality, loads, _ = cases
+    start, first, end, _, is_equality, loads, _ = cases
     (means, centres, priors), r = law, loads.shape[2]
     for b in range(len(means)):
         prior = priors[b]
@@ -88,52 +88,48 @@ def _propagate(
                 for j in range(r):
                     cov[i, j] = prior[i, j]
 
-            total = 0.0
-            for sweep in range(MOST_SWEEPS):
+            # The last sweep refits nothing, and writes each decision's moments.
+            total, largest = 0.0, np.inf
+            for sweep in range(MOST_SWEEPS + 1):
+                is_last = sweep == MOST_SWEEPS or not largest > TOLERANCE
                 largest = 0.0
                 for t in range(start[g], start[g + 1]):
-                    if sweep == 0 or start[g + 1] > start[g] + 1:
-                        _enter(cases, t, means[b, t], prior, sites, mean, cov, column, 0.0)
+                    if sweep == 0 or start[g + 1] > start[g] + 1 or (is_last and r):
+                        _enter(cases, t, means[b, t], prior, sites, mean, cov, column, is_last)
+                    if is_last:
+                        noise, excess = found.noise[b, t], found.noise_excess[b, t]
+                        _write(mean, cov, r, means[b, t], prior, noise, excess)
+                        continue
                     for j in range(first[t], end[t]):
                         if sweep == 0 or not is_equality[j]:
-                            gain, change = _refit(
-                                facets, j, is_equality[j], sites, mean, cov, column
-                            )
+                            gain, change = _refit(cases, j, sites, mean, cov, column)
                             total += gain
                             largest = max(largest, change)
-                if not largest > TOLERANCE:
+                if is_last:
                     break
-
             found.log_probability[b, g] = total
-            for t in range(start[g], start[g + 1]):
-                if r:
-                    _enter(cases, t, means[b, t], prior, sites, mean, cov, column, 1.0)
-                noise, excess = found.noise[b, t], found.noise_excess[b, t]
-                _write(mean, cov, r, means[b, t], prior, noise, excess)
-            _write(
-                mean, cov, 0 * r, centres[b], prior, found.offset[b, g], found.offset_excess[b, g]
-            )
+            offset, excess = found.offset[b, g], found.offset_excess[b, g]
+            _write(mean, cov, 0 * r, centres[b], prior, offset, excess)
 
 
 @compiled_into_callers
 def _refit(
-    facets: SparseRows,
+    cases: Cases,
     j: int,
-    is_equality: bool,
     sites: Floats,
     mean: Floats,
     cov: Floats,
     column: Floats,
 ) -> tuple[float, float]:
     """Refit facet j's site. Returns the gain in log probability, and the size of the change."""
-    centre, variance = _along(facets, j, mean, cov, column)
+    centre, variance = _along(cases.facets, j, mean, cov, column)
     precision, shift, constant = sites[j, 0], sites[j, 1], sites[j, 2]
 
     # The cavity is the law without this site, and the tilted law is the cavity times the step.
     widening = 1 / (1 - precision * variance)
     sd = math.sqrt(variance * widening)
     z = (centre - shift * variance) * widening / sd
-    if is_equality:
+    if cases.is_equality[j]:
         log_mass, tilted, kept = -z * z / 2 - math.log(sd) - LOG_ROOT_2_PI, 0.0, EXACT
     else:
         log_mass, slope = tail(-z)
@@ -161,11 +157,11 @@ def _enter(
     mean: Floats,
     cov: Floats,
     column: Floats,
-    less_loads: float,
+    less_loads: bool,
 ) -> None:
     """Keep the law of u, which has all the sites, and join decision t's c to it.
 
-    With `less_loads` at 1, it joins mean + e instead.
+    With `less_loads`, it joins mean + e instead.
     """
     loads, (k, r) = cases.loads[t], cases.loads.shape[1:]
     # The law of c given u: its rows of `cov` hold the regression on u, and then the covariance.

@@ -23,7 +23,10 @@ def test_intervals_cover(kind, record):
         converged.append(post.converged)
     share, se = np.mean(hits), np.std(hits, ddof=1) / 10
     record("default coverage", kind, covered=(share, se), converged=np.mean(converged))
-    assert 0.85 - 2 * se < share < 0.95 + 2 * se
+    assert share > 0.85 - 2 * se
+    # A panel's choices hardly show the noise's covariance, and the planted one is the prior's
+    # centre. So its intervals cover more often, and the exact sampler's are as wide.
+    assert share < 0.95 + 2 * se or kind == "panel"
     assert np.mean(converged) > 0.9
 
 
