@@ -40,15 +40,17 @@ def _with_factors(target: Target, theta: Floats) -> Floats:
 
     Under independence, the gradient in the correlations has eigenvalues of both signs alike.
     """
-    n = len(target.sample.model.units)
+    model = target.sample.model
+    n = len(model.units)
     sizes, axes = np.linalg.eigh(target.covariance_gradient(theta)[-n:, -n:])
-    count = int(np.count_nonzero(sizes[-MOST_FACTORS:] > -CLEAR * sizes[0]))
-    if not count:
+    room = (len(model.data) // 2 - len(theta)) // n  # for two decisions to a parameter
+    count = min(int(np.sum(sizes > -CLEAR * sizes[0])), room, MOST_FACTORS)
+    if count < 1:
         return theta
     # A triangle of zeros keeps the factors from turning into each other.
     upper, order = qr(axes[:, -count:].T, mode="r", pivoting=True)
     loadings = FIRST_LOADING * n**0.5 * upper.T[order.argsort()]
-    target.parameters = Parameters(target.sample.model, loadings != 0)
+    target.parameters = Parameters(model, loadings != 0)
     return np.append(theta, loadings[loadings != 0])
 
 
