@@ -181,7 +181,7 @@ def test_a_score_that_rests_on_a_few_draws_is_called_rough():
     programs = sio.paper.design("i", 3, 60, seed=0)
     data, _ = sio.paper.simulate(programs, [1, 1, 1], 200, seed=0)
     with silenced():
-        post = sio.fit_posterior(data, **SHORT)
+        post = sio.fit_posterior(data, family="vmf", **SHORT)
     assert said(post.log_score, data, progress=False)[1] == ""
     odd, _ = said(sio.Decisions, programs[:1], programs[:1].solve([1, -1, 1]))
     assert "1 decision is rough" in said(post.log_score, odd, progress=False)[1]

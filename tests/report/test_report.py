@@ -31,8 +31,9 @@ def households(seed, first):
 
 @pytest.fixture(scope="module")
 def gaussian():
+    """With no more draws than a what-if table uses, so that both see the same ones."""
     with silenced():
-        return sio.fit_posterior(households(0, 0), family="gaussian", draws=250, chains=2, **QUIET)
+        return sio.fit_posterior(households(0, 0), family="gaussian", draws=100, chains=2, **QUIET)
 
 
 class Page(HTMLParser):

@@ -110,7 +110,7 @@ def test_an_item_s_unit_changes_no_answer(rows):
 
 @pytest.fixture(scope="module")
 def in_batches():
-    case = planted.tastes(np.random.default_rng(0), 220)
+    case = planted.tastes(np.random.default_rng(0), 400)
     return case, case.fit(seed=0, draws=10).draws
 
 
@@ -142,15 +142,15 @@ def test_a_cluster_gives_the_same_draws(in_batches):
 
 def test_a_poor_normal_law_is_mended_by_hmc_or_else_owned_up_to(rankings):
     assert "independent draws from a normal law" in str(fit(rankings))
-    few = planted.plan(np.random.default_rng(0), 200).data
+    few = sio.Decisions(sio.LinearPrograms(bounds=(0, 1)), [[1, 0], [1, 1], [1, 0]])  # one-sided
     post = fit(few, chains=2, draws=30)
     assert "2 chains of 130 sweeps of HMC" in str(post)
-    assert post.draws["intercept"].shape == (2, 30, 5)
+    assert post.draws["intercept"].shape == (2, 30, 2)
     with pytest.warns(sio.SiolibWarning) as caught:
         capped = sio.fit_posterior(few, max_sweeps=110, seed=0, progress=False)
     assert any("far from the normal law" in str(own.message) for own in caught)
     assert not capped.converged
-    assert capped.draws["intercept"].shape == (4, 110, 5)
+    assert capped.draws["intercept"].shape == (4, 110, 2)
 
 
 def test_a_bias_that_stays_unknown_is_owned_up_to(rankings, monkeypatch):

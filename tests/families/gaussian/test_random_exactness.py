@@ -132,7 +132,7 @@ CASES = sized(
 
 @pytest.mark.parametrize(("name", "size"), CASES)
 def test_the_posterior_equals_the_prior_weighted_by_brute_force(name, size, record):
-    gap = worst_gap(name, *{"small": (2000, 300_000), "full": (12_000, 600_000)}[size])
+    gap = worst_gap(name, *{"small": (10_000, 300_000), "full": (40_000, 600_000)}[size])
     record("random brute force", name, gap=gap)
     assert gap < 4.2
 
