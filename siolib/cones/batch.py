@@ -61,6 +61,11 @@ class Bases(NamedTuple):
         return normals, exists.sum(axis=1)
 
 
+def sparse_normals(normals: Floats) -> csr_array:
+    """Unit normals, without what rounding left of their zeros."""
+    return csr_array(np.where(np.abs(normals) > 10 * NOISE, normals, 0.0))
+
+
 def bases(constraints: Constraints, active: Bools, decisions: Ints) -> Iterator[Bases]:
     """The bases of these decisions, which must be non-degenerate, in batches of a modest size."""
     n = constraints.lower.shape[1]

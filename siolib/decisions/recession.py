@@ -18,7 +18,7 @@ from scipy.optimize import linprog
 from scipy.sparse.linalg import splu
 
 from siolib.base.arrays import Floats, Ints, unit
-from siolib.cones.batch import NOISE, Cones
+from siolib.cones.batch import Cones, sparse_normals
 from siolib.decisions.observations import Observations
 from siolib.solvers.matrices import Matrix, even_columns, lengths, scaled
 
@@ -167,18 +167,14 @@ class Design:
         for own in cones.groups(among & ~cones.simple):
             if (leader := cones.leader[own[0]]) not in self._listed:
                 dense = cones.cone(leader).walls(cones.n + MORE_FACETS)
-                self._listed[leader] = None if dense is None else _sparse(dense)
+                self._listed[leader] = None if dense is None else sparse_normals(dense)
             if (normals := self._listed[leader]) is not None:
                 count = normals.shape[0]
                 yield normals[np.tile(np.arange(count), len(own))], own.repeat(count)
             elif points:
                 cuts = -cones.ways_up(leader, unit(np.vstack([c[own] for c in points])))
                 is_cut = cuts.any(axis=1)
-                yield _sparse(cuts[is_cut]), np.tile(own, len(points))[is_cut]
-
-
-def _sparse(normals: Floats) -> Matrix:
-    return sparse.csr_array(np.where(np.abs(normals) > 10 * NOISE, normals, 0.0))
+                yield sparse_normals(cuts[is_cut]), np.tile(own, len(points))[is_cut]
 
 
 def _sizes(values: Floats, axis: int | tuple[int, int]) -> Floats:

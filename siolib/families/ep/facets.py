@@ -8,7 +8,7 @@ import numpy as np
 from scipy import sparse
 
 from siolib.base.arrays import Bools, Floats, Ints, Rng, unit
-from siolib.cones.batch import NOISE
+from siolib.cones.batch import sparse_normals
 from siolib.decisions.observations import Observations
 from siolib.families.gaussian.model import GaussianModel
 from siolib.sampling.hidden import NearObservations
@@ -37,7 +37,7 @@ class FacetList:
             face = facets[:0] if cone.is_solid else cone.face
             is_equality = np.arange(len(face) + len(facets)) < len(face)
             cone_names = np.full(len(is_equality), decisions[0])
-            parts.append((_sparse(np.vstack([face, facets])), cone_names, is_equality))
+            parts.append((sparse_normals(np.vstack([face, facets])), cone_names, is_equality))
         normals, cone_names, is_equality = zip(*parts, strict=True)
         self.normals = sparse.vstack(normals, format="csr")
         self.cone: Ints = np.concatenate(cone_names)
@@ -51,14 +51,10 @@ class FacetList:
         # Equal cuts have equal products with a vector of unrelated numbers, and others do not.
         probe = np.random.default_rng(0).random(gains.shape[1])
         _, new = np.unique(self.cone_of[rows] + 1j * (cuts @ probe).round(9), return_index=True)
-        self.normals = sparse.vstack([self.normals, _sparse(cuts[new])], format="csr")
+        self.normals = sparse.vstack([self.normals, sparse_normals(cuts[new])], format="csr")
         self.cone = np.append(self.cone, self.cone_of[rows[new]])
         self.is_equality = np.append(self.is_equality, np.zeros(len(new), bool))
         return len(beaten) / len(gains)
-
-
-def _sparse(normals: Floats) -> sparse.csr_array:
-    return sparse.csr_array(normals * (np.abs(normals) > 10 * NOISE))
 
 
 def likely_vertices(
