@@ -10,6 +10,7 @@ dependencies:
   - h5py>=3.11
   - jinja2>=3.1
   - joblib>=1.4
+  - lazy-loader>=0.4
   - matplotlib-base>=3.8
   - numba>=0.61
   - numpy>=2.0

@@ -46,10 +46,10 @@ from scipy.special import bdtr, ive, logsumexp
 import siolib as sio
 from siolib import plots
 from siolib.base.arrays import unit
-from siolib.experiments.distances import kl_divergence
 from siolib.experiments.layout import save_table
 from siolib.experiments.repeats import repeat
 from siolib.paper import total_variation
+from siolib.paper.distances import kl_divergence
 
 warnings.simplefilter("ignore", sio.SiolibWarning)  # we read the diagnostics ourselves
 rng, norm, kappa_bar = np.random.default_rng(seed), np.linalg.norm, 10

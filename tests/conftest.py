@@ -49,9 +49,9 @@ def pytest_configure(config):
 
     patch = pytest.MonkeyPatch()
     config.add_cleanup(patch.undo)
-    for module in ("posterior.fit", "paper.metropolis", "experiments.em"):
+    for module in ("fits.bayes", "paper.metropolis", "paper.em"):
         patch.setattr(f"siolib.{module}.streams", later_streams)
-    for module in ("robust.fit", "moments.fit", "paper.annealing"):
+    for module in ("fits.robust.fit", "fits.moments.fit", "paper.annealing"):
         patch.setattr(f"siolib.{module}.generator", later_generator)
 
 
@@ -65,7 +65,7 @@ def pytest_collection_modifyitems(items):
 @pytest.fixture
 def unshifted(monkeypatch):
     """For a test that compares its fit with another process's, which --shift-seeds cannot reach."""
-    monkeypatch.setattr("siolib.posterior.fit.streams", streams)
+    monkeypatch.setattr("siolib.fits.bayes.streams", streams)
 
 
 @pytest.fixture(scope="session")

@@ -19,15 +19,17 @@ from siolib.base.errors import InputError
 from siolib.base.fits import Fit, account_of
 from siolib.base.names import bulleted
 from siolib.cli.shared import FIT_FILE, declare_shared, reading, records
-from siolib.decisions.decisions import Decisions, observations
-from siolib.families.family import DIMINISHING, LINEAR, family_names
+from siolib.data.decisions import Decisions
+from siolib.data.requirements import checked_decisions
+from siolib.fits.posterior import Posterior
+from siolib.fits.robust.fit import RobustFit
 from siolib.io.files import make_folder, require_own, require_spared, write_together
 from siolib.io.saved import is_saved_fit
 from siolib.io.spreadsheets import write_csv, write_xlsx
-from siolib.posterior.result import Posterior
+from siolib.models.family import family_names
+from siolib.models.law import DIMINISHING, LINEAR
 from siolib.questions.real_units import RealUnits, Units, spread_of_tastes
 from siolib.report.page import in_words, page
-from siolib.robust.fit import RobustFit
 
 SUMMARY_HEADER = r"item,(mean,sd|coefficient),lower,upper,[\w,]+,(real_)?caveat"
 # Each is known by what every release has written into it.
@@ -123,7 +125,7 @@ def run(options: argparse.Namespace) -> None:
         noise=options.noise,
         **reading(options),
     )
-    units.check(observations(data), has_draws=not is_robust)
+    units.check(checked_decisions(data), has_draws=not is_robust)
     if options.out:
         require_spared((options.out / name for name in FILES), [options.file, options.program])
         _require_own_files(options.out)
@@ -216,7 +218,7 @@ def _print(fit: Fit, data: Decisions, real: RealUnits | None, options: argparse.
     real = None if real is None or real.problem else real
     if options.json:
         print(
-            f"Each decision was taken to {in_words(fit, observations(data).describe())}.",
+            f"Each decision was taken to {in_words(fit, checked_decisions(data)._describe())}.",
             file=sys.stderr,
         )
         if options.model is None:  # whatever reads the JSON would get no error from us
@@ -251,10 +253,10 @@ def _as_json(fit: Fit, data: Decisions, real: RealUnits | None) -> dict[str, obj
     return {
         "items": fit.items,
         "direction": fit.direction.tolist(),
-        "decisions": int(observations(data).problems.sizes.sum()),
+        "decisions": int(checked_decisions(data)._sizes.sum()),
         "model": account.model,
-        "sense": data.programs.sense,
-        "program": in_words(fit, observations(data).programs.describe()),
+        "sense": data.problem.sense,
+        "program": in_words(fit, checked_decisions(data).problem.describe()),
         "coefficients": rows[:n],
         **own,
         "notes": [*fit.notes, *(real.notes if real else [])],

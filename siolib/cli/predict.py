@@ -14,14 +14,14 @@ from siolib.base.compute import progress_bar
 from siolib.base.errors import InputError, recorded, warn
 from siolib.base.names import bulleted, numbered, require_matches
 from siolib.cli.shared import FIT_FILE, declare_shared, reading, records
+from siolib.fits.posterior import Posterior, fitted
+from siolib.fits.robust.fit import RobustFit
 from siolib.io.files import replacing, require_spared
 from siolib.io.spreadsheets import WRITERS
-from siolib.posterior.result import Posterior, fitted
-from siolib.programs.linear import problems_of
-from siolib.programs.problems import Problems, warn_of_unused
+from siolib.problems.covariates import warn_of_unused
+from siolib.problems.programs import Programs, checked_programs
 from siolib.questions.simulation import NUMBERS_AT_ONCE
 from siolib.report.page import in_words
-from siolib.robust.fit import RobustFit
 
 
 def declare(parser: argparse.ArgumentParser) -> None:
@@ -45,14 +45,14 @@ def run(options: argparse.Namespace) -> None:
     if not isinstance(fit, Posterior | RobustFit):
         raise InputError(f"{source} is a fit by moments. In Python, use siolib.load(...).predict.")
     with recorded() as notes:
-        problems = problems_of(
+        problems = checked_programs(
             siolib.read_programs(options.file, sense=fit.sense, **reading(options))
         )
         if isinstance(fit, RobustFit):
             columns = {"mean": _optima(fit, problems)}
         else:
             columns = _forecast(fit, problems, whole_number(options.draws, "--draws"), options.seed)
-    programs, notes = problems.programs, list(dict.fromkeys([*problems.notes, *notes]))
+    programs, notes = problems.problem, list(dict.fromkeys([*problems.notes, *notes]))
     ids = programs.names.decisions or numbered("", len(programs))
     index = pd.MultiIndex.from_product([ids, programs.items], names=["decision", "item"])
     table = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
@@ -73,17 +73,17 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _forecast(
-    post: Posterior, problems: Problems, draws: int, seed: int | None
+    post: Posterior, problems: Programs, draws: int, seed: int | None
 ) -> dict[str, Floats]:
     """Each column as (T, n). The simulated decisions of a long file would not fit in memory."""
     if not post.converged:
         warn("The fit's chains had not converged, so these predictions may be wrong.")
-    step, rng = max(1, NUMBERS_AT_ONCE // (draws * problems.programs.n)), generator(seed)
+    step, rng = max(1, NUMBERS_AT_ONCE // (draws * problems.problem.n)), generator(seed)
     fit, parts = fitted(post), []
     fit.leaning({"": fit.match(problems)})
     with progress_bar("Predicting", len(problems), " programs", True) as bar:
         for start in range(0, len(problems), step):
-            some = problems.take(np.arange(len(problems))[start : start + step])
+            some = problems._take(np.arange(len(problems))[start : start + step])
             own = fit.forecast(fit.match(some), draws, rng, progress=False)
             unbounded = np.broadcast_to(own.unbounded[:, None], own.mean.shape)
             parts.append([own.mean, *own.interval(), own.mode, unbounded])
@@ -100,8 +100,8 @@ def _forecast(
     return columns
 
 
-def _optima(fit: RobustFit, problems: Problems) -> Floats:
-    programs = problems.programs
+def _optima(fit: RobustFit, problems: Programs) -> Floats:
+    programs = problems.problem
     warn_of_unused(problems.covariates.labels)
     if tuple(fit.items) == numbered("x", programs.n) and not set(programs.items) & set(fit.items):
         warn("The fit's items have no names, so the table's were matched to them by position.")

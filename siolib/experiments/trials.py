@@ -15,13 +15,13 @@ import numpy as np
 from siolib import online, paper
 from siolib.base.arrays import Bools, Floats, Rng, as_floats, unit
 from siolib.base.errors import InputError
-from siolib.decisions.decisions import Decisions
+from siolib.data.decisions import Decisions
+from siolib.fits.bayes import fit_posterior
+from siolib.fits.robust.fit import fit_robust
 from siolib.paper.designs import DESIGN_NAMES, corrupt, simulate, uniform_on
-from siolib.posterior.fit import fit_posterior
-from siolib.programs.forward import sign_of
-from siolib.programs.linear import LinearPrograms, as_programs, problems_of
-from siolib.programs.problems import Problems
-from siolib.robust.fit import fit_robust
+from siolib.problems.forward import sign_of
+from siolib.problems.linear import LinearPrograms
+from siolib.problems.programs import checked_programs
 
 Entries = Mapping[str, Callable[..., Any]]
 KAPPA_BOUNDS = (1, 10)
@@ -75,13 +75,13 @@ class Trial:
         self._rival = uniform_on(protocol.objectives, (n,), rng)
         self.data = self._decisions(protocol.T, self._rng(1))
         self._fresh = self._decisions(protocol.fresh, self._rng(2))
-        self._fresh_best = self._fresh.programs.solve(self.truth)
+        self._fresh_best = self._fresh.problem.solve(self.truth)
 
     def score(self, estimator: Callable[..., Any]) -> tuple[Scores, bool]:
         """The estimator's scores, and whether it converged, if it says."""
         scores: Scores = {}
         if self.protocol.setting == "online":
-            T, sense = self.protocol.T, self.data.programs.sense
+            T, sense = self.protocol.T, self.data.problem.sense
             result = _call(estimator, self._n, horizon=T, sense=sense, seed=self._rng(3))
             estimates = play(result, self.data)
             estimate, scores = estimates[-1], self._running_scores(estimates[:-1])
@@ -89,10 +89,10 @@ class Trial:
             result = _call(estimator, self.data, seed=self._rng(3))
             estimate = direction_of(result, self._n)
         fresh, best = self._fresh, self._fresh_best
-        x = fresh.programs.solve(estimate)
+        x = fresh.problem.solve(estimate)
         scores["same decision"] = same(x, best).mean(), 1
         if self.protocol.setting == "gaussian":
-            gap = sign_of(fresh.programs.sense) * np.mean((best - x) @ self.truth)
+            gap = sign_of(fresh.problem.sense) * np.mean((best - x) @ self.truth)
             size = abs(np.mean(best @ self.truth))
             scores["value"] = size - gap, size
         else:
@@ -102,27 +102,27 @@ class Trial:
 
     def _running_scores(self, estimates: Floats) -> Scores:
         data, best = self.data, self._best
-        x = data.programs.solve(estimates)
+        x = data.problem.solve(estimates)
         # The loss grows with the objective's length, so each is put where the truth was drawn.
         if self.protocol.objectives == "simplex":
             estimates = estimates / np.abs(estimates).sum(axis=1, keepdims=True)
         return {
             "running same decision": (same(x, best).mean(), 1),
             "running accuracy": (same(x, data.x).mean(), same(best, data.x).mean()),
-            "loss": (sign_of(data.programs.sense) * np.sum(estimates * (x - data.x)) / len(x), 1),
+            "loss": (sign_of(data.problem.sense) * np.sum(estimates * (x - data.x)) / len(x), 1),
         }
 
     @cached_property
     def _best(self) -> Floats:
-        return self.data.programs.solve(self.truth)
+        return self.data.problem.solve(self.truth)
 
     def _decisions(self, count: int, rng: Rng) -> Decisions:
         protocol = self.protocol
         programs = _call(self._design, self._n, count, m=protocol.m, seed=rng)
         if not isinstance(programs, LinearPrograms) or len(programs) not in (1, count):
             raise InputError(f"A design must return {count} LinearPrograms, not {programs!r}.")
-        sized = problems_of(programs).programs.sized(count, self._n, "The trial")
-        programs = as_programs(Problems.of(sized), LinearPrograms)
+        sized = checked_programs(programs).problem.sized(count, self._n, "The trial")
+        programs = LinearPrograms._of(sized)
         if protocol.setting == "gaussian":
             return simulate(programs, self.truth, self._kappa, seed=rng)[0]
         corruption = self._rival if protocol.rival else protocol.objectives

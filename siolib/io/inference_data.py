@@ -4,8 +4,10 @@ import warnings
 from typing import Any
 
 from siolib.base.arrays import Seed
-from siolib.decisions.decisions import Decisions, observations
-from siolib.posterior.fitted import Fitted
+from siolib.data.decisions import Decisions
+from siolib.data.requirements import checked_decisions
+from siolib.data.weights import unweighted
+from siolib.fits.fitted import Fitted
 from siolib.questions.pointwise import pointwise
 
 
@@ -28,7 +30,7 @@ def to_arviz(fit: Fitted, data: Decisions | None, seed: Seed, progress: bool) ->
     arviz, groups, coords = import_arviz(), {}, coordinates(fit)
     dimensions = {name: list(axes) for name, axes in fit.dimensions.items()}
     if data is not None:
-        seen = observations(data).unweighted("ArviZ")
+        seen = unweighted(checked_decisions(data), "ArviZ")
         fit, likelihood, repeats = pointwise(fit, seen, seed, progress)
         groups["log_likelihood"] = {"x": likelihood}
         groups |= {"observed_data": {"x": seen.x.copy()}, "posterior_predictive": {"x": repeats}}

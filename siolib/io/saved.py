@@ -11,13 +11,14 @@ import xarray as xr
 from siolib.base.arrays import Floats, read_only
 from siolib.base.errors import InputError
 from siolib.base.fits import Alarm, Caveat, Limit
-from siolib.decisions.identification import Leeway
-from siolib.families.family import Stored, family_named, family_names
+from siolib.data.identification import Leeway
+from siolib.fits.moments.result import FAMILIES, MomentFit
+from siolib.fits.posterior import Posterior, fitted
+from siolib.fits.robust.fit import RobustFit
 from siolib.io.files import FilePath, replacing, require_own
 from siolib.io.inference_data import coordinates
-from siolib.moments.result import FAMILIES, MomentFit
-from siolib.posterior.result import Posterior, fitted
-from siolib.robust.fit import RobustFit
+from siolib.models.family import family_named, family_names
+from siolib.models.law import Stored
 
 FORMAT_VERSION = 2  # the latest
 NOTE_KINDS = {"alarm": Alarm, "limit": Limit, "plain": str}

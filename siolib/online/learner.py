@@ -9,9 +9,9 @@ import numpy as np
 from siolib.base.arrays import Floats, unit, whole_number
 from siolib.base.errors import InputError
 from siolib.base.names import counted, listed
-from siolib.decisions.decisions import Decisions, observations
-from siolib.decisions.observations import Observations
-from siolib.programs.forward import sign_of
+from siolib.data.decisions import Decisions
+from siolib.data.requirements import checked_decisions, require_no_covariates
+from siolib.problems.forward import sign_of
 
 
 class Learner(ABC):
@@ -37,7 +37,7 @@ class Learner(ABC):
 
         It gives what updates with one decision each would, and is often much quicker.
         """
-        directions, count = [self.direction], len(observations(data))
+        directions, count = [self.direction], len(checked_decisions(data))
         while (t := len(directions) - 1) < count:
             rounds = min(self._rounds_to_a_change(), count - t)
             self.update(data[t : t + rounds])
@@ -45,21 +45,21 @@ class Learner(ABC):
         return np.array(directions)
 
     @contextmanager
-    def _taking(self, data: Decisions) -> Iterator[Observations]:
+    def _taking(self, data: Decisions) -> Iterator[Decisions]:
         """Check the decisions, and count them once they have been learnt."""
-        seen = observations(data)
+        seen = checked_decisions(data)
         if data.counts is not None or data.weights is not None:
             raise InputError(
                 "A learner takes one decision at a time, and cannot use counts or weights. Give "
                 "each decision a row, in the order in which they were made, or use fit_posterior."
             )
-        seen.require_no_covariates()
-        if (len(data.items), data.programs.sense) != (self._n, self._sense):
+        require_no_covariates(seen)
+        if (len(data.items), data.problem.sense) != (self._n, self._sense):
             raise InputError(
                 f"The learner has {self._n} items and sense={self._sense!r}, but the decisions "
-                f"have {len(data.items)} and {data.programs.sense!r}."
+                f"have {len(data.items)} and {data.problem.sense!r}."
             )
-        items = seen.programs.names.items
+        items = seen.problem.names.items
         if items and self._items and items != self._items:
             raise InputError(
                 f"The items were {listed(self._items)}, and now are {listed(items)}. "
@@ -80,7 +80,7 @@ class Learner(ABC):
         return np.ones(self._n)
 
     @abstractmethod
-    def _learn(self, data: Observations) -> None: ...
+    def _learn(self, data: Decisions) -> None: ...
 
     @abstractmethod
     def _estimate(self) -> Floats: ...

@@ -13,10 +13,9 @@ import scipy.sparse
 
 from siolib.base.arrays import Floats, as_floats, positive_number, unit, whole_number
 from siolib.base.errors import InputError
-from siolib.decisions.decisions import Decisions
-from siolib.decisions.observations import Observations
+from siolib.data.decisions import Decisions
 from siolib.online.learner import Learner
-from siolib.programs.polyhedra import linear
+from siolib.problems.polyhedra import linear
 from siolib.solvers.highs import add_rows, is_solved, new_highs
 from siolib.solvers.matrices import Constraints
 
@@ -57,9 +56,9 @@ class FollowTheLeader(Learner):
         for block in self._blocks:
             self._add_block(*block)
 
-    def _learn(self, data: Observations) -> None:
+    def _learn(self, data: Decisions) -> None:
         for t, x in enumerate(data.located.x):
-            self._blocks.append((linear(data.programs, "FollowTheLeader").one(t), x))
+            self._blocks.append((linear(data.problem, "FollowTheLeader").one(t), x))
             self._add_block(*self._blocks[-1])
 
     def _add_block(self, constraints: Constraints, x: Floats) -> None:
@@ -166,12 +165,12 @@ class GradientDescent(Learner):
         estimates[~estimates.any(axis=1)] = super()._start()
         return np.vstack([start, unit(estimates) + 0.0])
 
-    def _learn(self, data: Observations) -> None:
+    def _learn(self, data: Decisions) -> None:
         self._descend(data)
 
-    def _descend(self, data: Observations) -> list[Floats]:
+    def _descend(self, data: Decisions) -> list[Floats]:
         """Take a step for each decision, and return the estimate after each."""
-        c, total, solve, estimates = self._c, self._total, data.programs.solver(), []
+        c, total, solve, estimates = self._c, self._total, data.problem.solver(), []
         for t, x in enumerate(data.x):
             step = 1 / (self._radius * (self._horizon or self._seen + t + 1) ** 0.5)
             c = self._project(c - step * self._sign * (solve(t, c) - x))

@@ -6,11 +6,11 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Seed, generator, unit
 from siolib.base.errors import warn
-from siolib.decisions.observations import Observations
-from siolib.decisions.unseen import seen_part, unseen_directions
+from siolib.data.decisions import Decisions
+from siolib.data.unseen import seen_part, unseen_directions
+from siolib.fits.robust.evidence import Evidence, off_vertex_notes
+from siolib.fits.robust.search import best_objective
 from siolib.online.learner import Learner
-from siolib.robust.evidence import Evidence, off_vertex_notes
-from siolib.robust.search import best_objective
 
 NEAR_GROWTH, FULL_GROWTH = 1.15, 2.0
 
@@ -30,7 +30,7 @@ class RobustLeader(Learner):
         self._searched = self._searched_fully = 0
         self._warned = False
 
-    def _learn(self, data: Observations) -> None:
+    def _learn(self, data: Decisions) -> None:
         if not self._warned and (notes := off_vertex_notes(data)):
             warn(f"{notes[0]} This learner will not say so again.")
             self._warned = True

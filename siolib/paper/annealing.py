@@ -9,8 +9,9 @@ from siolib.base import arrays
 from siolib.base.arrays import Floats, Ints, Seed, as_floats, generator, unit
 from siolib.base.errors import InputError
 from siolib.cones.cone import reaches
-from siolib.decisions.decisions import Decisions, plain_observations
-from siolib.robust.evidence import FORCED, Evidence
+from siolib.data.decisions import Decisions
+from siolib.data.requirements import plain_decisions
+from siolib.fits.robust.evidence import FORCED, Evidence
 
 
 def margin_objective(data: Decisions, c: ArrayLike, gamma: ArrayLike = 0.0) -> Ints:
@@ -73,14 +74,14 @@ def algorithm4(
 
 
 def _counter(data: Decisions) -> Callable[[Floats, Floats], Ints]:
-    seen, evidence = plain_observations(data), Evidence(len(data.items))
+    seen, evidence = plain_decisions(data), Evidence(len(data.items))
     evidence.add(seen)
     if evidence.unlisted:
-        place = seen.programs.names.place(evidence.cone_of.index(min(evidence.unlisted)))
+        place = seen.problem.names.place(evidence.cone_of.index(min(evidence.unlisted)))
         raise InputError(f"The cone of {place} has too many facets to measure a margin against.")
     if not len(evidence):
         raise InputError("Each program has one feasible point, so the decisions reveal nothing.")
-    facets, forced, sign = evidence.facets(), evidence.cone_of.count(FORCED), seen.programs.sign
+    facets, forced, sign = evidence.facets(), evidence.cone_of.count(FORCED), seen.problem.sign
     return lambda c, gamma: (
         reaches(facets.margins(sign * c), gamma[..., None]) @ facets.weight + forced
     )

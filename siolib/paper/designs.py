@@ -6,8 +6,9 @@ from numpy.typing import ArrayLike
 from siolib import vmf
 from siolib.base.arrays import Floats, Rng, Seed, as_floats, generator, streams, unit, whole_number
 from siolib.base.errors import InputError
-from siolib.decisions.decisions import Decisions
-from siolib.programs.linear import LinearPrograms, problems_of
+from siolib.data.decisions import Decisions
+from siolib.problems.linear import LinearPrograms
+from siolib.problems.programs import checked_programs
 
 DESIGN_NAMES = ("i", "ii", "iii")
 
@@ -53,7 +54,7 @@ def corrupt(
     truth, share = _unit_objective(c, "c"), as_floats(delta, "delta")
     if share.ndim or not 0 <= share <= 1:
         raise InputError(f"delta must be a number from 0 to 1, not {delta!r}.")
-    problems_of(programs).programs.sized(len(programs), len(truth), "c")
+    checked_programs(programs).problem.sized(len(programs), len(truth), "c")
     (rng,) = streams(seed, 1)
     if isinstance(corruption, str):
         others = uniform_on(corruption, (len(programs), len(truth)), rng)
@@ -80,7 +81,7 @@ def simulate(
     direction, concentration = _unit_objective(mu, "mu"), as_floats(kappa, "kappa")
     if concentration.ndim or not 0 <= concentration < np.inf:
         raise InputError(f"kappa must be a finite number, 0 or more, not {kappa!r}.")
-    problems_of(programs).programs.sized(len(programs), len(direction), "mu")
+    checked_programs(programs).problem.sized(len(programs), len(direction), "mu")
     # A stream of its own, so that a seed shared with `design` does not tie c to the constraints.
     (rng,) = streams(seed, 1)
     objectives = vmf.sample(rng, direction, concentration, len(programs))

@@ -9,16 +9,16 @@ from siolib import vmf
 from siolib.base.arrays import Floats, Ints, Rng, Seed, positive_number, streams, unit, whole_number
 from siolib.base.errors import warn
 from siolib.base.fits import warn_of
-from siolib.decisions.decisions import Decisions, plain_observations
-from siolib.decisions.identification import Identification
-from siolib.decisions.observations import Observations
-from siolib.decisions.unseen import unseen_directions
-from siolib.families.family import Outcome
-from siolib.families.vmf.law import VmfLaw
-from siolib.families.vmf.model import of_one_direction
-from siolib.families.vmf.parameters import Prior
-from siolib.posterior.result import Posterior, assemble
-from siolib.robust.evidence import FORCED, Evidence
+from siolib.data.decisions import Decisions
+from siolib.data.identification import Identification
+from siolib.data.requirements import plain_decisions
+from siolib.data.unseen import unseen_directions
+from siolib.fits.posterior import Posterior, assemble
+from siolib.fits.robust.evidence import FORCED, Evidence
+from siolib.models.model import Outcome
+from siolib.models.vmf.law import VmfLaw
+from siolib.models.vmf.model import of_one_direction
+from siolib.models.vmf.parameters import Prior
 
 Steps = tuple[float, float]  # of μ and of κ
 
@@ -48,7 +48,7 @@ def algorithm3(
 
     The draws are the second half of each chain, so the last one is the paper's output.
     """
-    seen, n = plain_observations(data), len(data.items)
+    seen, n = plain_decisions(data), len(data.items)
     prior = Prior.of(kappa_bounds, n)
     iterations = whole_number(iterations, "iterations")
     mu_step = max(0.03, 0.3 / n) if mu_step is None else mu_step
@@ -64,7 +64,7 @@ def algorithm3(
         warn(notes[0])
     kept = np.array([_walk(rng, likelihood, prior, iterations, steps) for rng in rngs])
     kept = kept[:, iterations // 2 :]
-    draws = {"mu": seen.programs.sign * kept[..., :n], "kappa": kept[..., n]}
+    draws = {"mu": seen.problem.sign * kept[..., :n], "kappa": kept[..., n]}
     law = VmfLaw(unseen := unseen_directions(seen))
     account = Identification(seen, unseen)
     limits = account.findings(law.item_of()) + of_one_direction(account, draws["kappa"], prior)
@@ -80,7 +80,7 @@ def algorithm3(
 class MonteCarloLikelihood:
     """The log-likelihood up to a constant, from the uniform points that fall in each cone."""
 
-    def __init__(self, data: Observations, rng: Rng, points: int) -> None:
+    def __init__(self, data: Decisions, rng: Rng, points: int) -> None:
         sphere = unit(rng.standard_normal((points, len(data.items))))
         found = list(_points_in_cones(data, sphere))
         self.missed = sum(count for hits, count in found if not len(hits))
@@ -99,14 +99,14 @@ class MonteCarloLikelihood:
         return float(self.repeats @ log_masses)
 
 
-def _points_in_cones(data: Observations, points: Floats) -> Iterator[tuple[Ints, int]]:
+def _points_in_cones(data: Decisions, points: Floats) -> Iterator[tuple[Ints, int]]:
     """For each distinct cone: the points in it, and how many decisions have it."""
     evidence, by_item = Evidence(len(data.items)), points.T.copy()
     evidence.add(data)
     for k, count in enumerate(evidence.facets().weight if len(evidence) else []):
         if k not in evidence.unlisted:
             yield evidence.facets().holding(k, by_item), count
-    for cone, rows in data.cones().each(np.isin(evidence.cone_of, [FORCED, *evidence.unlisted])):
+    for cone, rows in data._cones.each(np.isin(evidence.cone_of, [FORCED, *evidence.unlisted])):
         yield np.flatnonzero(cone.contains(points)), len(rows)
 
 

@@ -11,8 +11,9 @@ from siolib import vmf
 from siolib.base.arrays import Floats, as_floats, first, positive_number, unit, whole_number
 from siolib.base.errors import InputError, warn
 from siolib.base.names import listed
-from siolib.decisions.decisions import Decisions, plain_observations
-from siolib.programs.polyhedra import Polyhedra, linear
+from siolib.data.decisions import Decisions
+from siolib.data.requirements import plain_decisions
+from siolib.problems.polyhedra import Polyhedra, linear
 
 KAPPAS = (1e-2, 1e4)  # searched when κ is unknown
 NODES, WEIGHTS = np.polynomial.legendre.leggauss(200)
@@ -47,8 +48,8 @@ def match_signs(data: Decisions, *, kappa: float | None = None) -> SignMatch:
     Each program must have one budget row, ample enough that an item is taken exactly when it is
     worth having. Without `kappa`, it is the value at which the estimate of μ has length one.
     """
-    seen = plain_observations(data)
-    programs, n, items = linear(seen.programs), len(data.items), np.array(data.items)
+    seen = plain_decisions(data)
+    programs, n, items = linear(seen.problem), len(data.items), np.array(data.items)
     offered = programs.varies
     _require_signs(programs)
     if (absent := ~offered.any(axis=0)).any():

@@ -7,9 +7,9 @@ from matplotlib.figure import Figure
 
 from siolib.base.arrays import Floats
 from siolib.base.fits import Caveat
-from siolib.families.family import Law, pooled
+from siolib.fits.posterior import Posterior, fitted
+from siolib.models.law import Law, pooled
 from siolib.plots.style import BLUE, GREY, as_labels, height_for, label_rows, matrix, panels
-from siolib.posterior.result import Posterior, fitted
 from siolib.questions.real_units import varies_per
 
 

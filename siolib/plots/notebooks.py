@@ -11,11 +11,12 @@ from mpl_toolkits.mplot3d.art3d import Poly3DCollection  # type: ignore[import-u
 from scipy.spatial import ConvexHull
 
 from siolib.base.arrays import Bools, Floats, interval_ends, unit
-from siolib.decisions.decisions import Decisions, observations
+from siolib.data.decisions import Decisions
+from siolib.data.requirements import checked_decisions
+from siolib.fits.forecast import Forecast
+from siolib.fits.posterior import Posterior
 from siolib.plots.style import BLUE, GREY, ORANGE, colour, height_for, label_rows, panels
-from siolib.posterior.forecast import Forecast
-from siolib.posterior.result import Posterior
-from siolib.programs.forward import sign_of
+from siolib.problems.forward import sign_of
 
 ANGLES = np.linspace(-np.pi, np.pi, 1441)
 CIRCLE = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
@@ -89,8 +90,8 @@ def arcs(samples: dict[str, Decisions]) -> Figure:
 def _explains(data: Decisions, objectives: Floats) -> Bools:
     """(T, S): is each unit objective in each decision's cone?"""
     inside = np.empty((len(data), len(objectives)), dtype=bool)
-    for cone, rows in observations(data).cones():
-        inside[rows] = cone.contains(sign_of(data.programs.sense) * objectives)
+    for cone, rows in checked_decisions(data)._cones:
+        inside[rows] = cone.contains(sign_of(data.problem.sense) * objectives)
     return inside
 
 

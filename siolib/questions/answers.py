@@ -9,11 +9,9 @@ from numpy.typing import ArrayLike
 
 from siolib.base.arrays import Bools, Floats, Seed, as_floats, fraction, interval_ends
 from siolib.base.errors import InputError
-from siolib.decisions.decisions import Decisions
-from siolib.posterior.fitted import LEANS, Fitted
-from siolib.posterior.result import Posterior, fitted
-from siolib.programs.linear import Programs
-from siolib.programs.problems import Problems
+from siolib.fits.fitted import LEANS, Fitted
+from siolib.fits.posterior import Posterior, fitted
+from siolib.problems.programs import Programs
 from siolib.questions.changes import Change, items_of, targets, weights_of
 from siolib.questions.scenarios import BASELINE, Scenario, named, settings_of
 from siolib.questions.simulation import Estimate, expect, matched
@@ -23,7 +21,7 @@ ROUGH_NOTE = "rough interval: raise simulations"
 
 def what_if(
     post: Posterior,
-    baseline: Programs | Decisions,
+    baseline: Programs,
     scenarios: Scenario | Mapping[str, Scenario] | None = None,
     *,
     weight: str | None = None,
@@ -56,7 +54,7 @@ def what_if(
     interval_ends(level)
     fit = fitted(post)
     settings = settings_of(fit, matched(fit, baseline, features, context, groups), scenarios)
-    items = list(dict.fromkeys(item for own in settings.values() for item in own.programs.items))
+    items = list(dict.fromkeys(item for own in settings.values() for item in own.problem.items))
     weights = {
         name: weights_of(own, weight) for name, own in settings.items() if weight is not None
     }
@@ -81,7 +79,7 @@ def what_if(
 
 def demand_curve(
     post: Posterior,
-    baseline: Programs | Decisions,
+    baseline: Programs,
     what: str = "price",
     item: str | Iterable[str] | None = None,
     *,
@@ -134,7 +132,7 @@ def demand_curve(
 
 def elasticities(
     post: Posterior,
-    baseline: Programs | Decisions,
+    baseline: Programs,
     what: str = "price",
     items: Sequence[str] | str | None = None,
     *,
@@ -158,7 +156,7 @@ def elasticities(
     interval_ends(level)
     fraction(step, "step", 0.05)
     base = matched(fit := fitted(post), baseline, features, context, groups)
-    own, programs = list(dict.fromkeys(items_of(Change(what, items, times=1)))), base.programs
+    own, programs = list(dict.fromkeys(items_of(Change(what, items, times=1)))), base.problem
     if items is None and targets(base, what)[0].is_by_item:
         offered = np.asarray(programs.offered.any(axis=0))
         own = [item for item, is_on in zip(programs.items, offered, strict=True) if is_on]
@@ -191,7 +189,7 @@ def elasticities(
     return _tidy({"changed": own or [what], "item": programs.items}, parts | {"caveat": caveat})
 
 
-def _leans(fit: Fitted, settings: Mapping[str, Problems]) -> Bools:
+def _leans(fit: Fitted, settings: Mapping[str, Programs]) -> Bools:
     """For each scenario. Where the baseline leans on the prior, so does every change from it."""
     found = fit.leaning(settings)
     return np.array([name in found or BASELINE in found for name in settings])

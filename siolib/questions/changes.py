@@ -11,9 +11,9 @@ from scipy.sparse import issparse
 from siolib.base.arrays import Floats, first, read_only
 from siolib.base.errors import InputError, warn
 from siolib.base.names import Row, counted, listed, matches, name_key, own_row_name
-from siolib.programs.forward import ForwardProblem
-from siolib.programs.polyhedra import Polyhedra, linear
-from siolib.programs.problems import Problems
+from siolib.problems.forward import ForwardProblem
+from siolib.problems.polyhedra import Polyhedra, linear
+from siolib.problems.programs import Programs
 
 
 @dataclass(frozen=True)
@@ -66,7 +66,7 @@ class Target(NamedTuple):
         return self.part in ("A_ub", "A_eq", "lower", "upper", "features")
 
 
-def targets(setting: Problems, what: str) -> list[Target]:
+def targets(setting: Programs, what: str) -> list[Target]:
     """What a name stands for. "price" is both the budget's row and the feature, if both exist."""
     full, short = _vocabulary(setting)
     for names in (full, short):
@@ -79,17 +79,17 @@ def targets(setting: Problems, what: str) -> list[Target]:
             meant = [t for name in found for t in names[name]]
             options = dict.fromkeys(next(n for n in full if full[n] == [t]) for t in meant)
             raise InputError(f"{what!r} could mean {listed(options)}. Say which.")
-    if not isinstance(setting.programs, Polyhedra):
+    if not isinstance(setting.problem, Polyhedra):
         raise InputError(
-            f"The programs have no {what!r}. They {setting.programs.describe()}, so only their "
+            f"The programs have no {what!r}. They {setting.problem.describe()}, so only their "
             f"features and context can change, and they have {listed(full, 20) or 'none'}."
         )
     raise InputError(f"The programs have no {what!r}. They have {listed(full, 20)}.")
 
 
-def _vocabulary(setting: Problems) -> tuple[dict[str, list[Target]], dict[str, list[Target]]]:
+def _vocabulary(setting: Programs) -> tuple[dict[str, list[Target]], dict[str, list[Target]]]:
     """Full names, and the short ones that serve where they are clear."""
-    programs = setting.programs
+    programs = setting.problem
     full: dict[str, list[Target]] = {}
     short: dict[str, list[Target]] = {}
     by_number: dict[str, list[Target]] = {}
@@ -131,16 +131,16 @@ def _vocabulary(setting: Problems) -> tuple[dict[str, list[Target]], dict[str, l
     return full | by_number, short
 
 
-def values(setting: Problems, target: Target) -> Floats:
+def values(setting: Programs, target: Target) -> Floats:
     """(T, n) for what each item has, and otherwise (T,)."""
     if target.part in ("features", "context"):
         return getattr(setting.covariates, target.part).values[..., target.position]
-    whole = getattr(linear(setting.programs, or_integer=True).dense, target.part)
+    whole = getattr(linear(setting.problem, or_integer=True).dense, target.part)
     return whole if target.part in ("lower", "upper") else target.sign * whole[:, target.position]
 
 
-def changed(setting: Problems, change: Change) -> Problems:
-    programs = setting.programs
+def changed(setting: Programs, change: Change) -> Programs:
+    programs = setting.problem
     places = matches(items_of(change), programs.items)
     if unknown := [item for item, k in zip(items_of(change), places, strict=True) if k is None]:
         raise InputError(f"There is no item {listed(unknown)}; there are {listed(programs.items)}.")
@@ -192,14 +192,14 @@ def items_of(change: Change) -> list[str]:
     return [change.item] if isinstance(change.item, str) else list(change.item or ())
 
 
-def _with(setting: Problems, target: Target, new: Floats) -> Problems:
+def _with(setting: Programs, target: Target, new: Floats) -> Programs:
     if target.part in ("features", "context"):
         columns = getattr(setting.covariates, target.part)
         whole = columns.values.copy()
         whole[..., target.position] = new
         part = {target.part: columns._replace(values=read_only(whole))}
-        return replace(setting, covariates=setting.covariates._replace(**part))
-    programs, whole = linear(setting.programs, or_integer=True), new
+        return setting._replace(covariates=setting.covariates._replace(**part))
+    programs, whole = linear(setting.problem, or_integer=True), new
     if target.part not in ("lower", "upper"):
         old = getattr(programs.stored, target.part)
         stays_shared = (issparse(old) or len(old) == 1) and np.all(new == new[0])
@@ -207,11 +207,11 @@ def _with(setting: Problems, target: Target, new: Floats) -> Problems:
         whole = getattr(programs.dense, target.part)[rows].copy()
         whole[:, target.position] = target.sign * new[rows]
     stored = programs.stored._replace(**{target.part: read_only(whole)})
-    return replace(setting, programs=replace(programs, stored=stored))
+    return setting._replace(problem=replace(programs, stored=stored))
 
 
-def weights_of(setting: Problems, name: str) -> Floats:
-    target, programs = targets(setting, name)[0], setting.programs
+def weights_of(setting: Programs, name: str) -> Floats:
+    target, programs = targets(setting, name)[0], setting.problem
     found = values(setting, target)
     if not target.is_by_item or not np.isfinite(found).all():
         raise InputError(f"weight needs a finite number for each item, and {name!r} is not one.")

@@ -11,11 +11,12 @@ from numpy.typing import ArrayLike
 from siolib.base.arrays import Floats, Ints, Seed, as_floats, generator, interval_ends, whole_number
 from siolib.base.compute import progress_bar
 from siolib.base.errors import InputError, warn, warning_once
-from siolib.decisions.decisions import Decisions, as_decisions, observations
-from siolib.decisions.observations import Observations
-from siolib.posterior.result import Posterior, fitted
-from siolib.posterior.score import log_scores
-from siolib.programs.problems import Problems
+from siolib.data.decisions import Decisions
+from siolib.data.requirements import checked_decisions
+from siolib.data.weights import counted_rows, repeated
+from siolib.fits.posterior import Posterior, fitted
+from siolib.fits.score import log_scores
+from siolib.problems.programs import Programs
 from siolib.questions.simulation import batches, matched, thinned
 
 MEAN, LOWER, UPPER = "mean quantity", "at lower bound", "at upper bound"
@@ -43,15 +44,15 @@ def check_fit(
     the simulated data sets. docs/questions.md defines the checks, and `plots.checks` draws them.
     """
     # The decisions that a row stands for scatter independently, so each is simulated.
-    observed, fit = observations(data).counted().repeated(), fitted(post)
-    data = as_decisions(observed)
+    observed, fit = repeated(counted_rows(checked_decisions(data))), fitted(post)
+    data = observed
     ends, rng, setting = interval_ends(level), generator(seed), matched(fit, data)
     few, size = thinned(fit, min(whole_number(draws, "draws", 100), MOST_DRAWS))
     fit.leaning({"": setting})
     times, sd = -(-draws // size), fit.noise_sd(observed)
     if setting.groups is not None:  # a new group keeps one effect from batch to batch
-        repeated = [name for name, count in Counter(setting.groups).items() if count > 1]
-        law, with_effects = few.law.with_groups(rng, few.draws, repeated)
+        returning = [name for name, count in Counter(setting.groups).items() if count > 1]
+        law, with_effects = few.law.with_groups(rng, few.draws, returning)
         few = replace(few, law=law, draws=with_effects)
     seen = _Tally(observed, 1, sd)
     seen.add(slice(None), data.x[None])
@@ -60,7 +61,7 @@ def check_fit(
         for tally in simulated:
             for rows, (x,) in batches(few, setting, 1, int(rng.integers(2**63)), data.x.shape[1]):
                 if sd:
-                    x += sd * rng.standard_normal(x.shape) * observed.programs.varies[rows]
+                    x += sd * rng.standard_normal(x.shape) * observed.problem.varies[rows]
                 unbounded += int(np.isnan(x[..., 0]).sum())
                 tally.add(rows, x)
                 bar.update(x.shape[1])
@@ -75,11 +76,11 @@ def check_fit(
     both = np.vstack([actual, others])
     # One decision more or less is no surprise, however rarely it is simulated.
     effective = len(data) / np.mean(seen.mass**2)
-    spread = np.hypot(others.std(axis=0), seen.steps(setting.programs.items) / effective)
+    spread = np.hypot(others.std(axis=0), seen.steps(setting.problem.items) / effective)
     z = (both - others.mean(axis=0)) / spread
     limit = np.quantile(np.abs(z[1:]).max(axis=1), 1 - FALSE_ALARM, method="higher")
     lower, upper = np.quantile(others, ends, axis=0)
-    table = seen.labels(setting.programs.items).assign(
+    table = seen.labels(setting.problem.items).assign(
         observed=actual[0], expected=others.mean(axis=0), lower=lower, upper=upper, z=z[0]
     )
     table["flagged"] = np.abs(z[0]) > max(limit, 2.0)
@@ -98,16 +99,16 @@ def check_fit(
 class _Tally:
     """Running sums over decisions, for each of several data sets."""
 
-    def __init__(self, data: Observations, count: int, sd: float) -> None:
-        (self.lower, self.upper), n = data.programs.bounds, len(data.items)
+    def __init__(self, data: Decisions, count: int, sd: float) -> None:
+        (self.lower, self.upper), n = data.problem.bounds, len(data.items)
         sizes = np.abs(data.x).max(axis=0)
         self.sizes = np.where(sizes > 0, sizes, sizes.max() or 1.0)
         self.reach = 2 * sd + 1e-6 * self.sizes
-        self.mass = data.problems.mass
+        self.mass = data._mass
         share = np.average(data.x > self.lower + self.reach, axis=0, weights=self.mass)
         self.paired = np.sort(np.argsort(np.abs(share - 0.5), kind="stable")[:MOST_PAIRED])
         self.pairs = np.triu_indices(len(self.paired), 1)
-        self.members = _members(data.problems)
+        self.members = _members(data)
         k, groups = len(self.paired), self.members.max() + 1
         self.decided, self.sums = np.zeros((count, 1)), np.zeros((4, count, n))
         self.both = np.zeros((count, k, k))
@@ -151,7 +152,7 @@ class _Tally:
         return np.append(self.sizes, np.ones(len(self.labels(items)) - len(items)))
 
 
-def _members(data: Problems) -> Ints:
+def _members(data: Programs) -> Ints:
     """(T,) Each decision's place among the largest groups that decided twice or more, or -1."""
     if data.groups is None:
         return np.full(len(data), -1)
@@ -175,8 +176,8 @@ def compare_fits(
     `difference_se`. Where the decisions have groups, both allow for dependence within a group.
     Counts and weights weight the means.
     """
-    every = observations(held_out)
-    observed, kept = every.counted(), every.problems.mass > 0
+    every = checked_decisions(held_out)
+    observed, kept = counted_rows(every), every._mass > 0
     if not isinstance(fits, Mapping) or not fits:
         raise InputError("fits must be a dict of fits by name, such as {'vmf': post}.")
     scores = {}
@@ -193,9 +194,9 @@ def compare_fits(
             raise InputError(
                 f"{name!r} needs a finite log probability for each of {len(held_out):,} decisions."
             )
-    table, mass, groups = pd.DataFrame(scores), observed.problems.mass, observed.problems.groups
+    table, mass, groups = pd.DataFrame(scores), observed._mass, observed.groups
     # A total stands for `sizes` independent clusters: the decisions of a row, or one group.
-    clusters, sizes = np.arange(len(observed)), observed.problems.sizes
+    clusters, sizes = np.arange(len(observed)), observed._sizes
     if groups is not None and len(set(groups)) > 1:
         clusters, sizes = pd.factorize(groups)[0], np.ones(len(set(groups)), int)
 

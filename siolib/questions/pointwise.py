@@ -11,12 +11,12 @@ from siolib.base.errors import InputError, silenced
 from siolib.base.limits import MOST_DRAW_BYTES
 from siolib.cones.cone import Cone
 from siolib.cones.solved import SolvedCones
-from siolib.decisions.observations import Observations
-from siolib.families.family import pooled
-from siolib.families.linear import MOST_DRAWS
-from siolib.posterior.fitted import Fitted
-from siolib.posterior.score import distinct_jobs, log_scores
-from siolib.programs.problems import Problems
+from siolib.data.decisions import Decisions
+from siolib.fits.fitted import Fitted
+from siolib.fits.score import distinct_jobs, log_scores
+from siolib.models.law import pooled
+from siolib.models.linear import MOST_DRAWS
+from siolib.problems.programs import Programs
 from siolib.questions.simulation import batches
 from siolib.sampling.ghk import even_uniforms, log_mean
 
@@ -30,10 +30,10 @@ class Pointwise(NamedTuple):
     repeats: Floats  # (chain, draw, T, n)
 
 
-def pointwise(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> Pointwise:
+def pointwise(fit: Fitted, data: Decisions, seed: Seed, progress: bool) -> Pointwise:
     """A few samples, the same under every draw, show well how a decision's probability changes
     between draws. Its level comes from the log score, which is its mean."""
-    if data.noise or isinstance(data.cones(), SolvedCones):
+    if data.noise or isinstance(data._cones, SolvedCones):
         raise InputError(
             f"Decisions {'with noise' if data.noise else 'that only a solver knows'} have no "
             "likelihood for each draw. Compare their fits on held-out decisions, with compare_fits."
@@ -48,7 +48,7 @@ def pointwise(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> Po
         )
     scores, logs, repeats = log_scores(fit, data, rng, progress), [], []
     with silenced():  # the scores have said it all
-        problems, shared = fit.match(data.problems), int(rng.integers(2**63))
+        problems, shared = fit.match(data), int(rng.integers(2**63))
         for part in np.array_split(np.arange(count), -(-count // MOST_DRAWS)):
             few = replace(fit, draws={k: pooled(x)[None, part] for k, x in fit.draws.items()})
             logs.append(_log_weights(few, data, problems, shared, progress))
@@ -56,7 +56,7 @@ def pointwise(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> Po
             repeats.append(np.concatenate([x[0] for _, x in found], axis=1))
     relative = np.hstack(logs)
     likelihood = (relative + (scores - log_mean(relative))[:, None]).T
-    likelihood = np.where(data.is_vertex, likelihood.clip(max=0.0), likelihood)  # or a density
+    likelihood = np.where(data._is_vertex, likelihood.clip(max=0.0), likelihood)  # or a density
     shape = chains, -1, len(data)
     return Pointwise(
         fit, likelihood.reshape(shape), np.vstack(repeats).reshape(*shape, len(data.items))
@@ -64,7 +64,7 @@ def pointwise(fit: Fitted, data: Observations, seed: Seed, progress: bool) -> Po
 
 
 def _log_weights(
-    fit: Fitted, data: Observations, problems: Problems, seed: int, progress: bool
+    fit: Fitted, data: Decisions, problems: Programs, seed: int, progress: bool
 ) -> Floats:
     """(T, draws)"""
     law_of = fit.law.predictive(fit.draws, problems)

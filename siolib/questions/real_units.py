@@ -11,12 +11,12 @@ from siolib.base.arrays import Bools, Floats, as_floats, interval_ends
 from siolib.base.errors import InputError, recorded, silenced, warn
 from siolib.base.fits import Caveat, Fit, Limit
 from siolib.base.names import counted, folded, listed, matches
-from siolib.decisions.observations import Observations
-from siolib.decisions.unseen import fixed_items, unseen_directions
-from siolib.families.family import pooled
-from siolib.posterior.fitted import Fitted
-from siolib.posterior.result import Posterior, fitted
-from siolib.programs.forward import sign_of
+from siolib.data.decisions import Decisions
+from siolib.data.unseen import fixed_items, unseen_directions
+from siolib.fits.fitted import Fitted
+from siolib.fits.posterior import Posterior, fitted
+from siolib.models.law import pooled
+from siolib.problems.forward import sign_of
 
 DOUBT = 0.025  # the share of draws with a scale of the wrong sign that deserves a warning
 HOPELESS = 0.75
@@ -224,7 +224,7 @@ class Units(NamedTuple):
     def are_wanted(self) -> bool:
         return self.per is not None or self.known is not None
 
-    def check(self, data: Observations, has_draws: bool) -> None:
+    def check(self, data: Decisions, has_draws: bool) -> None:
         if not self.are_wanted:
             return
         if not has_draws:
@@ -233,7 +233,7 @@ class Units(NamedTuple):
         features = data.covariates.features.names
         labels = [*data.items, *(f"feature_{name}" for name in features)]
         table = Table(np.zeros((1, len(labels))), labels, len(data.items), features)
-        anchors = _anchors(table, self, data.programs.sense)
+        anchors = _anchors(table, self, data.problem.sense)
         table.values[0, list(anchors)] = list(anchors.values())
         _anchored(table, unseen_directions(data), anchors)
 

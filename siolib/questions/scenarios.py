@@ -1,22 +1,20 @@
 """A baseline and its scenarios, as problems for the same T decisions."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from siolib.base.errors import InputError, warn
 from siolib.base.names import counted, listed
-from siolib.decisions.decisions import Decisions
-from siolib.posterior.fitted import Fitted
-from siolib.programs.linear import Programs
-from siolib.programs.problems import Columns, Problems
+from siolib.fits.fitted import Fitted
+from siolib.problems.covariates import Columns
+from siolib.problems.programs import Programs
 from siolib.questions.changes import Change, changed, require_ordered_bounds
 from siolib.questions.simulation import matched
 
 BASELINE = "baseline"
-Scenario = Change | Sequence[Change] | Programs | Decisions
+Scenario = Change | Sequence[Change] | Programs
 
 
 def named(changes: Iterable[Change]) -> dict[str, Change]:
@@ -28,13 +26,13 @@ def named(changes: Iterable[Change]) -> dict[str, Change]:
 
 
 def settings_of(
-    fit: Fitted, base: Problems, scenarios: Scenario | Mapping[str, Scenario] | None
-) -> dict[str, Problems]:
+    fit: Fitted, base: Programs, scenarios: Scenario | Mapping[str, Scenario] | None
+) -> dict[str, Programs]:
     """The baseline, and then each scenario."""
     if scenarios is None:
         scenarios = {}
     elif not isinstance(scenarios, Mapping):
-        is_new = isinstance(scenarios, Programs | Decisions)
+        is_new = isinstance(scenarios, Programs)
         scenarios = {
             "new programs" if is_new else "; ".join(map(str, _changes(scenarios))): scenarios
         }
@@ -43,21 +41,21 @@ def settings_of(
         if str(name) in settings:
             raise InputError(f"The name {str(name)!r} is taken. Give that scenario another.")
         try:
-            if isinstance(scenario, Programs | Decisions):
+            if isinstance(scenario, Programs):
                 setting = _like(base, matched(fit, scenario))
             else:
                 setting = base
                 for change in _changes(scenario):
                     setting = changed(setting, change)
-                require_ordered_bounds(setting.programs)
+                require_ordered_bounds(setting.problem)
         except InputError as error:
             raise InputError(f"Under '{name}': {error}") from None
         settings[str(name)] = setting
     # A row that counts for nothing must not make a scenario infeasible.
-    kept = np.flatnonzero(sum(setting.mass for setting in settings.values()))
+    kept = np.flatnonzero(sum(setting._mass for setting in settings.values()))
     if len(kept) == len(base):
         return settings
-    return {name: setting.take(kept) for name, setting in settings.items()}
+    return {name: setting._take(kept) for name, setting in settings.items()}
 
 
 def _changes(scenario: object) -> list[Change]:
@@ -70,7 +68,7 @@ def _changes(scenario: object) -> list[Change]:
     return changes
 
 
-def _like(base: Problems, new: Problems) -> Problems:
+def _like(base: Programs, new: Programs) -> Programs:
     """New programs for the baseline's decisions. It supplies what they lack, such as covariates."""
     count, own = len(base), len(new)
     if own not in (1, count):
@@ -88,22 +86,24 @@ def _like(base: Problems, new: Problems) -> Problems:
     if not covariates.context.names:
         covariates = covariates._replace(context=base.covariates.context)
     if not covariates.features.names and base.covariates.features.names:
-        covariates = covariates._replace(features=_features(base, new.programs.items))
+        covariates = covariates._replace(features=_features(base, new.problem.items))
     groups = base.groups if new.groups is None else new.groups[rows]
-    new = new.take(rows) if own == count else replace(new.take(rows), counts=None, weights=None)
+    new = new._take(rows)
+    if own != count:
+        new = new._replace(counts=None, weights=None)
     counts = base.counts if new.counts is None else new.counts
     weights = base.weights if new.weights is None else new.weights
-    return replace(new, covariates=covariates, groups=groups, counts=counts, weights=weights)
+    return new._replace(covariates=covariates, groups=groups, counts=counts, weights=weights)
 
 
-def _ids(setting: Problems) -> tuple[str, ...]:
+def _ids(setting: Programs) -> tuple[str, ...]:
     """The decisions' names, if a table gave them."""
-    names = setting.programs.names
+    names = setting.problem.names
     return names.decisions if names.decisions and names.lines is not None else ()
 
 
-def _features(base: Problems, items: list[str]) -> Columns:
-    known, features = base.programs.items, base.covariates.features
+def _features(base: Programs, items: list[str]) -> Columns:
+    known, features = base.problem.items, base.covariates.features
     if added := [item for item in items if item not in known]:
         raise InputError(f"The baseline has no features for {listed(added)}, so give them.")
     return features._replace(values=features.values[:, [known.index(item) for item in items]])

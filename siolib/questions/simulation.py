@@ -17,12 +17,11 @@ from siolib.base.arrays import Bools, Floats, Seed, generator, interval_ends, st
 from siolib.base.compute import progress_bar
 from siolib.base.errors import InputError, warn, warning_once
 from siolib.base.names import listed, numbered
-from siolib.decisions.decisions import Decisions, problems_in
-from siolib.families.family import pooled
-from siolib.posterior.fitted import Fitted
-from siolib.programs.forward import ForwardProblem
-from siolib.programs.linear import Programs
-from siolib.programs.problems import Covariates, Problems
+from siolib.fits.fitted import Fitted
+from siolib.models.law import pooled
+from siolib.problems.covariates import Covariates
+from siolib.problems.forward import ForwardProblem
+from siolib.problems.programs import Programs, checked_programs
 
 NUMBERS_AT_ONCE = 2_000_000
 POSTERIOR_DRAWS = 200
@@ -33,21 +32,21 @@ MOST_REGRESSORS = 1 / 3  # as a share of the posterior draws
 
 def matched(
     fit: Fitted,
-    source: Programs | Decisions,
+    source: Programs,
     features: ArrayLike | None = None,
     context: ArrayLike | None = None,
     groups: ArrayLike | None = None,
-) -> Problems:
+) -> Programs:
     """`Fitted.match`, with a name for all that a change or a batch's error may refer to."""
-    problems, kinds = fit.match(problems_in(source), features, context, groups), []
+    problems, kinds = fit.match(checked_programs(source), features, context, groups), []
     for own in problems.covariates:
         names = tuple(fit.law.axes.get(own.kind, ()))
         takes_the_fits = not own.is_named and len(own.names) == len(names)
         kinds.append(own._replace(names=names) if takes_the_fits else own)
-    programs = problems.programs
+    programs = problems.problem
     if not programs.names.decisions:
         programs = programs.with_names(decisions=numbered("", len(programs)))
-    return replace(problems, programs=programs, covariates=Covariates(*kinds))
+    return problems._replace(problem=programs, covariates=Covariates(*kinds))
 
 
 def thinned(fit: Fitted, count: int) -> tuple[Fitted, int]:
@@ -59,7 +58,7 @@ def thinned(fit: Fitted, count: int) -> tuple[Fitted, int]:
 
 
 def batches(
-    fit: Fitted, problems: Problems, replicates: int, seed: int, width: int
+    fit: Fitted, problems: Programs, replicates: int, seed: int, width: int
 ) -> Iterator[tuple[slice, Floats]]:
     """Rows of programs, and decisions (replicate, posterior draw, program, item) for them.
 
@@ -72,7 +71,7 @@ def batches(
     step, rng = max(1, room // at_once), np.random.default_rng(seed)
     for start in range(0, count, step):
         rows = slice(start, start + step)
-        some = problems.take(np.arange(count)[rows])
+        some = problems._take(np.arange(count)[rows])
         for done in range(0, replicates, at_once):
             own, times = int(rng.integers(2**63)), min(at_once, replicates - done)
             x = fit.forecast(some, times * size, own, progress=False).draws
@@ -133,7 +132,7 @@ class Expected(NamedTuple):
 
 def expect(
     fit: Fitted,
-    settings: Mapping[str, Problems],
+    settings: Mapping[str, Programs],
     weights: Mapping[str, Floats],
     items: list[str],
     wanted: Callable[[Floats], list[Estimate]],
@@ -143,7 +142,7 @@ def expect(
 ) -> Expected:
     """Simulate paired scenarios until what is `wanted` of the halves is precise, or to the cap."""
     if simulations is None:
-        quick = all(setting.programs.is_quick for setting in settings.values())
+        quick = all(setting.problem.is_quick for setting in settings.values())
         simulations = SIMULATIONS if quick else SIMULATIONS_BY_HIGHS
     fit, size = thinned(fit, POSTERIOR_DRAWS)
     count, rng = len(next(iter(settings.values()))), generator(seed)
@@ -157,8 +156,8 @@ def expect(
             own = int(rng.integers(2**63))
             bar.total = bar.n + 2 * pairs * size * count * len(settings)
             for k, (name, setting) in enumerate(settings.items()):
-                columns = [items.index(item) for item in setting.programs.items]
-                mass = setting.mass
+                columns = [items.index(item) for item in setting.problem.items]
+                mass = setting._mass
                 try:
                     for rows, x in batches(fit, setting, 2 * pairs, own, len(items)):
                         x = x.reshape(2, -1, *x.shape[1:])
@@ -170,9 +169,7 @@ def expect(
                         undecided[k] += np.sum(missing @ mass[rows])
                         bar.update(missing.size)
                 except InputError as error:
-                    raise InputError(
-                        f"Under '{name}': {error}{_others(setting.programs)}"
-                    ) from None
+                    raise InputError(f"Under '{name}': {error}{_others(setting.problem)}") from None
             done += pairs
             halves = sums / np.where(decided > 0, decided, np.nan)
             share = min(max(each.error_share.max() for each in wanted(halves)), 0.99)

@@ -8,10 +8,10 @@ from siolib.base.arrays import Floats, interval_ends
 from siolib.base.errors import InputError, warn
 from siolib.base.fits import Caveat, Limit
 from siolib.base.names import listed
-from siolib.families.family import pooled
-from siolib.families.linear import features_named
-from siolib.posterior.fitted import Fitted
-from siolib.programs.forward import sign_of
+from siolib.fits.fitted import Fitted
+from siolib.models.law import pooled
+from siolib.models.linear import features_named
+from siolib.problems.forward import sign_of
 from siolib.questions.simulation import thinned
 from siolib.sampling.ghk import even_uniforms
 

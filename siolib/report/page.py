@@ -6,7 +6,6 @@ import math
 import warnings
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import replace
 from importlib import resources
 from typing import Any, NamedTuple
 
@@ -22,17 +21,18 @@ from siolib.base.arrays import Rng, Seed, generator
 from siolib.base.errors import InputError, recorded, warn
 from siolib.base.fits import Alarm, Caveat, Fit, Limit, account_of
 from siolib.base.names import counted, listed
-from siolib.decisions.decisions import Decisions, as_decisions, observations
-from siolib.decisions.observations import Observations
-from siolib.families.family import Family
+from siolib.data.decisions import Decisions
+from siolib.data.requirements import checked_decisions
+from siolib.data.weights import counted_rows
+from siolib.fits.posterior import Posterior, fitted
+from siolib.fits.robust.fit import RobustFit
 from siolib.io.files import FilePath, replacing
+from siolib.models.family import Family
 from siolib.plots.fits import is_centred
 from siolib.plots.style import for_a_browser
-from siolib.posterior.result import Posterior, fitted
-from siolib.programs.polyhedra import MOST_ROWS_DESCRIBED
+from siolib.problems.polyhedra import MOST_ROWS_DESCRIBED
 from siolib.questions.checks import GROUPS, TOGETHER, check_fit
 from siolib.questions.real_units import RealUnits, Units, spread_of_tastes
-from siolib.robust.fit import RobustFit
 
 MOST_CHECKED, MOST_CHECKED_BY_HIGHS = 20_000, 200  # decisions
 MOST_PLOTTED = 150  # rows of a summary
@@ -65,7 +65,7 @@ def write_report(
     It gives the program, convergence, what the decisions cannot reveal, the coefficients and a
     predictive check. `per` or `known` adds real units, as in `Posterior.coefficients`.
     """
-    seen = observations(data)
+    seen = checked_decisions(data)
     if not isinstance(fit, Posterior | RobustFit):
         raise InputError(
             f"Expected a fit from fit_posterior or fit_robust, not {type(fit).__name__}."
@@ -88,7 +88,7 @@ def page(
     fit: Fit, data: Decisions, real: RealUnits | None, title: str, seed: Seed, progress: bool
 ) -> tuple[bytes, list[str]]:
     """The page, and remarks for whoever asked for it. A part that fails is left out, by name."""
-    account, summary, seen = account_of(fit), fit.summary(), observations(data).counted()
+    account, summary, seen = account_of(fit), fit.summary(), counted_rows(checked_decisions(data))
     failures: list[str] = []
     parts: dict[str, Any] = dict.fromkeys(["law", "plot", "checks", "checks_plot", "unexplained"])
     with recorded() as notes:
@@ -97,7 +97,7 @@ def page(
     if account.explained is not None:
         parts["unexplained"] = np.array(data.labels, dtype=object)[~account.explained].tolist()
     notes = list(dict.fromkeys([*fit.notes, *(real.notes if real else []), *notes]))
-    program, names = in_words(fit, seen.describe()), seen.programs.names
+    program, names = in_words(fit, seen._describe()), seen.problem.names
     kinds = names.inequalities or (), names.equalities or ()
 
     template = resources.files("siolib.report").joinpath("report.html").read_text("utf-8")
@@ -114,7 +114,7 @@ def page(
         title=title,
         version=__version__,
         fit=fit,
-        size=seen.problems.how_many(),
+        size=seen._how_many(),
         model=account.model,
         program=program,
         rules=[row for rows in kinds if len(rows) > MOST_ROWS_DESCRIBED for row in rows],
@@ -139,7 +139,7 @@ def in_words(fit: Fit, program: str) -> str:
 
 
 def _of_a_posterior(
-    post: Posterior, data: Observations, rng: Rng, progress: bool, failures: list[str]
+    post: Posterior, data: Decisions, rng: Rng, progress: bool, failures: list[str]
 ) -> dict[str, Any]:
     """Its family's words, its figure and its predictive check."""
     fit = fitted(post)
@@ -149,12 +149,12 @@ def _of_a_posterior(
         with _attempt("figure of the coefficients", failures):
             parts["plot"] = _image(post.plot)
     with _attempt("predictive check", failures):
-        most = MOST_CHECKED if data.programs.is_quick else MOST_CHECKED_BY_HIGHS
-        ends = data.problems.sizes.cumsum()  # the sample is of decisions, and not of rows
+        most = MOST_CHECKED if data.problem.is_quick else MOST_CHECKED_BY_HIGHS
+        ends = data._sizes.cumsum()  # the sample is of decisions, and not of rows
         chosen = np.sort(rng.choice(ends[-1], min(most, ends[-1]), replace=False))
-        singly = replace(data, problems=replace(data.problems, counts=None))
-        some = singly.take(ends.searchsorted(chosen, side="right"))
-        table = check_fit(post, as_decisions(some), seed=rng, progress=progress)
+        singly = data._replace(counts=None)
+        some = singly._take(ends.searchsorted(chosen, side="right"))
+        table = check_fit(post, some, seed=rng, progress=progress)
         parts["checks"] = _verdict(fit.family, table) | {"sample": most if most < ends[-1] else 0}
         parts["checks_plot"] = _image(lambda: plots.checks(table))
     return parts
@@ -219,7 +219,7 @@ class Unrevealed(NamedTuple):
 
 
 def unrevealed(
-    data: Observations, summary: pd.DataFrame, real: pd.DataFrame | None
+    data: Decisions, summary: pd.DataFrame, real: pd.DataFrame | None
 ) -> list[Unrevealed]:
     """Every row with a caveat, gathered by cause. The items are the summary's first rows."""
     facts = _facts(data) + [""] * (len(summary) - len(data.items))
@@ -244,9 +244,9 @@ def unrevealed(
     return [Unrevealed(names, *cause) for cause, names in found.items()]
 
 
-def _facts(data: Observations) -> list[str]:
+def _facts(data: Decisions) -> list[str]:
     """For each item, what its quantities never did."""
-    programs, (at_lower, at_upper) = data.programs, data.cones().always_at_bounds
+    programs, (at_lower, at_upper) = data.problem, data._cones.always_at_bounds
     cases = {
         "Its quantity was never free to vary.": ~programs.varies.any(axis=0),
         "It was never chosen.": at_lower & ~programs.bounds[0].any(axis=0),

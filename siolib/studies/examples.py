@@ -6,7 +6,7 @@ import pandas as pd
 from siolib import vmf
 from siolib.base.arrays import unit
 from siolib.base.errors import InputError
-from siolib.programs.linear import LinearPrograms
+from siolib.problems.linear import LinearPrograms
 from siolib.studies import power
 from siolib.studies.sources import download, r_data
 

@@ -14,7 +14,7 @@ from scipy.special import log_softmax, logsumexp, ndtri
 from scipy.stats import qmc
 
 from siolib.base.arrays import Floats
-from siolib.decisions.decisions import Decisions
+from siolib.data.decisions import Decisions
 
 
 class Logit(NamedTuple):

@@ -14,13 +14,13 @@ import pandas as pd
 from siolib.base.arrays import Floats, Seed, generator, read_only, streams, whole_number
 from siolib.base.errors import InputError
 from siolib.base.names import numbered
-from siolib.decisions.decisions import Decisions
+from siolib.data.decisions import Decisions
 from siolib.experiments.repeats import ratio_of_means
-from siolib.families.family import pooled
-from siolib.posterior.fit import fit_posterior
-from siolib.posterior.result import fitted
-from siolib.programs.linear import LinearPrograms, as_programs, problems_of
-from siolib.programs.problems import Problems
+from siolib.fits.bayes import fit_posterior
+from siolib.fits.posterior import fitted
+from siolib.models.law import pooled
+from siolib.problems.linear import LinearPrograms
+from siolib.problems.programs import checked_programs
 from siolib.solvers.highs import add_rows, new_highs
 from siolib.studies.sources import optional, r_data
 
@@ -50,8 +50,10 @@ class Network(NamedTuple):
             bounds=(0, capacities),
             sense="min",
         )
-        named = problems_of(programs).programs.with_names(items=numbered("G", len(self.capacities)))
-        return as_programs(Problems.of(named), LinearPrograms)
+        named = checked_programs(programs).problem.with_names(
+            items=numbered("G", len(self.capacities))
+        )
+        return LinearPrograms._of(named)
 
     @property
     def rows(self) -> list[str]:

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy.special import logsumexp, softmax
 
 from siolib.base.arrays import Floats, Seed, streams
-from siolib.decisions.decisions import Decisions
+from siolib.data.decisions import Decisions
 from siolib.studies.sources import download, optional
 
 

@@ -15,8 +15,8 @@ from scipy.sparse import csc_array, csr_array, eye_array, hstack
 from scipy.sparse.linalg import splu
 
 from siolib.base.arrays import Floats, Ints, Seed, generator
-from siolib.decisions.decisions import Decisions
-from siolib.moments.result import MomentFit
+from siolib.data.decisions import Decisions
+from siolib.fits.moments.result import MomentFit
 from siolib.studies.sources import download, optional
 
 ROADS = "primary", "secondary", "tertiary"  # the rest are side streets

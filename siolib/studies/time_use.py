@@ -9,8 +9,8 @@ from scipy.special import gammaln, log_softmax
 
 from siolib.base.arrays import Floats
 from siolib.base.errors import warn
-from siolib.decisions.decisions import Decisions
-from siolib.programs.linear import LinearPrograms
+from siolib.data.decisions import Decisions
+from siolib.problems.linear import LinearPrograms
 from siolib.studies.sources import download, optional
 
 ACTIVITIES = [  # in the order of the source's columns

@@ -24,8 +24,9 @@ from siolib.base import executors
 from siolib.base.errors import silenced
 from siolib.experiments import DESIGNS, compare, notebooks, repeats
 from siolib.experiments.repeats import repeat
-from siolib.posterior import mcmc, run
+from siolib.fits import mcmc
 from siolib.sampling import diagnostics
+from siolib.sampling import runner as run
 
 SMALL = {"designs": {"i": DESIGNS["i"]}, "sizes": [3], "trials": 3, "T": 60, "fresh": 50}
 CASES = ["plain", "degenerate", "context", "noise", "gaussian", "gaussian groups", "gaussian noise"]

@@ -23,8 +23,8 @@ import os, signal, sys, time, warnings
 from concurrent.futures import ThreadPoolExecutor
 import siolib as sio
 from siolib.experiments.repeats import repeat
-from siolib.families.ep.draws import Drawer
-from siolib.posterior import run
+from siolib.ep.draws import Drawer
+from siolib.sampling import runner as run
 from siolib.sampling import diagnostics
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"

@@ -3,7 +3,6 @@
 from corrupted import by_siolib, contest, descend, divisible
 
 import siolib as sio
-from siolib.programs.linear import problems_of
 
 STEP, MARGIN = 0.12, 0.003  # the best of 50 settings, on five other data sets
 
@@ -11,7 +10,7 @@ STEP, MARGIN = 0.12, 0.003  # the best of 50 settings, on five other data sets
 def _invopt(programs, x, rng):
     """On its augmented loss, by which a decision must beat another by a margin for each item that
     differs. It gets siolib's compiled solver."""
-    optima = problems_of(programs).programs.optima
+    optima = programs.problem.optima
 
     def solve(costs, t, decision):
         return optima(MARGIN * (1 - 2 * decision[None]) - costs, t)[0]

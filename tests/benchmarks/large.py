@@ -14,7 +14,7 @@ from measuring import apart, peak_memory, sweeps_of
 
 import siolib as sio
 from siolib.base.arrays import unit
-from siolib.decisions.unseen import seen_part
+from siolib.data.unseen import seen_part
 
 FEW_SWEEPS, SEEDS = 30, (2026, 2027)
 

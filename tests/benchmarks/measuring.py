@@ -12,9 +12,8 @@ from threadpoolctl import threadpool_limits
 
 import siolib as sio
 from siolib.base.arrays import unit
-from siolib.decisions.decisions import observations
-from siolib.decisions.unseen import require_trade_offs
-from siolib.families.family import family_named
+from siolib.data.unseen import require_trade_offs
+from siolib.models.family import family_named
 
 CORES = sorted(os.sched_getaffinity(0))
 
@@ -56,5 +55,5 @@ def simulated(n, T, kappa=5, *, seed, programs=None):
 
 def set_up(data):
     """The vMF model of these decisions, as a fit makes it before its chains start."""
-    seen = observations(data)
+    seen = data
     return family_named("vmf").model(seen, require_trade_offs(seen))

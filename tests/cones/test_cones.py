@@ -3,7 +3,6 @@ import pytest
 from oracles import KINDS, gain, highs_gain, quietly, random_program, unit, vertices
 
 import siolib as sio
-from siolib.decisions.decisions import observations
 
 
 def decided(programs, x, **options):
@@ -21,7 +20,7 @@ def test_explained_by_agrees_with_the_optimal_value(kind, count, record):
         if rng.random() < 0.2:  # often not a vertex
             x = (x + programs.solve(truth + rng.normal(size=n))) / 2
         data = decided(programs, x)
-        degenerate += next(iter(observations(data).cones()))[0].tableau.size > 0
+        degenerate += next(iter(data._cones))[0].tableau.size > 0
         near = truth + rng.normal(size=(4, n)) * [[0], [0.2], [0.6], [2]]
         for c in [*near, np.round(truth) + np.eye(n)[0] * 0.5]:  # the last makes ties
             optimal = gain(programs, c, x[0]) >= highs_gain(programs, c) - 1e-8

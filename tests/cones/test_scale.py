@@ -16,13 +16,11 @@ from siolib.base import limits
 from siolib.cones import batch, facets
 from siolib.cones import cone as one_cone
 from siolib.cones.packing import generators, pack
-from siolib.decisions.decisions import observations
-from siolib.decisions.identification import _one_sided
-from siolib.decisions.unseen import unseen_directions
+from siolib.data.identification import _one_sided
+from siolib.data.unseen import unseen_directions
 from siolib.experiments.trials import same
-from siolib.programs.linear import problems_of
-from siolib.robust import smoothing
-from siolib.robust.evidence import Evidence
+from siolib.fits.robust import smoothing
+from siolib.fits.robust.evidence import Evidence
 from siolib.solvers import matrices
 
 
@@ -59,10 +57,10 @@ def test_facets_from_a_basis_are_those_of_the_dense_cone(equalities, monkeypatch
     monkeypatch.setattr(matrices, "BLOCK", 100)
     data, _ = varied(equalities)
     evidence = Evidence(7)
-    evidence.add(observations(data))
+    evidence.add(data)
     listed = evidence.facets()
-    assert observations(data).cones().simple.all()
-    for cone, (t, *_) in observations(data).cones():
+    assert data._cones.simple.all()
+    for cone, (t, *_) in data._cones:
         k = evidence.cone_of[t]
         ours = listed.normals[listed.start[k] : listed.start[k + 1]]
         assert_same_rows(ours.toarray(), cone.facets())
@@ -77,10 +75,7 @@ def test_packing_from_a_basis_is_that_of_the_dense_cone():
         return own[: packed.ray_count[k]], np.abs(own[packed.ray_count[k] :]), cross
 
     data = varied()[0][[*range(60), 3, 3, 8]]
-    quick, slow = (
-        pack(each, *data.x.shape)
-        for each in (observations(data).cones(), list(observations(data).cones()))
-    )
+    quick, slow = (pack(each, *data.x.shape) for each in (data._cones, list(data._cones)))
     assert len(quick.rank) == len(slow.rank) <= 60
     for t in range(len(data)):
         (rays, lines, cross), (their_rays, their_lines, theirs) = (
@@ -93,8 +88,8 @@ def test_packing_from_a_basis_is_that_of_the_dense_cone():
 def test_one_sided_items_are_those_of_the_dense_cones():
     data, ways, found = varied()[0], np.vstack([-np.eye(7), np.eye(7)]), 0
     for t in range(0, 60, 2):
-        pair = observations(data[t : t + 2])
-        expected = np.all([cone.contains(ways) for cone, _ in pair.cones()], axis=0)
+        pair = data[t : t + 2]
+        expected = np.all([cone.contains(ways) for cone, _ in pair._cones], axis=0)
         assert np.concatenate(_one_sided(pair)).tolist() == expected.tolist()
         found += expected.sum()
     assert found > 10
@@ -113,14 +108,11 @@ def test_the_sparse_routes_agree_with_the_dense_ones(kind, monkeypatch):
     monkeypatch.setattr(batch, "FEW_COLUMNS", 0)
     monkeypatch.setattr(batch, "WIDE", 0)
     for programs, c, data, answers in cases:
-        parts = [
-            sparse.coo_array(p[0]) if p.ndim == 3 else p[0]
-            for p in problems_of(programs).programs.dense
-        ]
+        parts = [sparse.coo_array(p[0]) if p.ndim == 3 else p[0] for p in programs.problem.dense]
         thin = sio.LinearPrograms(*parts[:4], bounds=tuple(parts[4:]), sense=programs.sense)
         assert thin.solve(c) == pytest.approx(data.x[:4])
         other = quietly(sio.Decisions, thin, data.x)
-        assert all(map(np.array_equal, observations(other).located, observations(data).located))
+        assert all(map(np.array_equal, other.located, data.located))
         assert other.notes == data.notes
         for d, explained in answers:
             assert other.explained_by(d).tolist() == explained.tolist()
@@ -135,7 +127,7 @@ def test_a_network_of_thousands_of_arcs_stays_sparse():
         data = sio.concatenate([sio.Decisions(programs, each) for each in (x, detours)])
         assert data.explained_by(costs).tolist() == [True] * 8 + same(x, detours).tolist()
         mixed = sio.Decisions(programs, (x + detours) / 2)
-        assert observations(mixed).located.is_vertex.tolist() == same(x, detours).tolist()
+        assert mixed.located.is_vertex.tolist() == same(x, detours).tolist()
         with pytest.raises(sio.InputError, match=r"decision 0 break row \d+ of A_eq"):
             sio.Decisions(programs, x[::-1])
     assert x[7] @ costs == pytest.approx(-highs_gain(programs, costs, 7))
@@ -155,10 +147,10 @@ def test_many_items_need_no_square_matrix():
     with at_most(20):  # one has 72 MB
         data = sio.Decisions(programs, programs.solve(c))
         assert data.explained_by(c).all()
-        assert not len(unseen_directions(observations(data)))
-        assert _one_sided(observations(data))[0][:1000].all()
-        assert len(pack(observations(data).cones(), 10, 3000).cone_of) == 10
-        Evidence(3000).add(observations(data))
+        assert not len(unseen_directions(data))
+        assert _one_sided(data)[0][:1000].all()
+        assert len(pack(data._cones, 10, 3000).cone_of) == 10
+        Evidence(3000).add(data)
 
 
 def test_shared_equalities_are_factorised_once(monkeypatch):
@@ -166,7 +158,7 @@ def test_shared_equalities_are_factorised_once(monkeypatch):
     data, calls = sio.Decisions(programs, programs.solve(np.arange(1, 25) ** 0.5)), []
     counted = lambda *arguments: calls.append(1) or one_cone.line_basis(*arguments)  # noqa: E731
     monkeypatch.setattr(batch, "line_basis", counted)
-    assert len(list(observations(data).cones())) > 10
+    assert len(list(data._cones)) > 10
     assert len(calls) == 1
 
 
@@ -193,7 +185,7 @@ def test_the_essential_rows_bound_the_same_set(monkeypatch):
     monkeypatch.setattr(facets, "ROWS_AT_ONCE", 100)
     programs, c = sio.paper.design("i", 6, 150, m=2, seed=0), np.array([3, 2, 2.6, -1, 1.7, 2.2])
     evidence = Evidence(6)
-    evidence.add(observations(sio.Decisions(programs, programs.solve(c))))
+    evidence.add(sio.Decisions(programs, programs.solve(c)))
     every = evidence.facets()
     kept = every.essential_rows(every.weight > 0).toarray()
     assert len(kept) < every.normals.shape[0] / 3
@@ -206,7 +198,7 @@ def test_climbing_on_the_rows_in_doubt_finds_as_much(monkeypatch):
     c = unit(np.random.default_rng(0).normal(size=15))
     data, _ = sio.paper.corrupt(sio.paper.design("i", 15, 300, seed=0), c, 0.2, seed=0)
     evidence = Evidence(15)
-    evidence.add(observations(data))
+    evidence.add(data)
     every, start = evidence.facets(), unit(c + 0.02 * np.random.default_rng(1).normal(size=15))
     monkeypatch.setattr(smoothing, "LARGE", 0)
     found = smoothing.anneal(every, start, 1e-2, 0.5, 10.0)

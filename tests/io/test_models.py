@@ -9,7 +9,6 @@ import pytest
 from samples import PLAN
 
 import siolib as sio
-from siolib.programs.linear import problems_of
 
 MPS = """NAME plant
 ROWS
@@ -137,14 +136,14 @@ def test_rounded_decisions_reveal_a_fixed_objective(model):
 
 def test_what_is_shared_is_stored_once(model):
     data = sio.read_decisions(PLAN.assign(rhs_wood=8.5), program=model())
-    assert [len(part) for part in problems_of(data.programs).programs.stored if part.size] == [
+    assert [len(part) for part in data.programs.problem.stored if part.size] == [
         1,
         2,
         1,
         1,
     ]
     joined = sio.concatenate([data, data[1]])
-    assert len(problems_of(joined.programs).programs.stored.A_ub) == 1
+    assert len(joined.programs.problem.stored.A_ub) == 1
     assert joined.explained_by([3, 1]).tolist() == [True, False, False]
     assert sio.read_decisions(PLAN, program=model())[1].labels == ["tue"]
 

@@ -8,7 +8,6 @@ import pytest
 from samples import BASKETS, TRIPS, assert_baskets, frame
 
 import siolib as sio
-from siolib.programs.linear import problems_of
 
 PLANS = """decision,item,quantity,use_wood,limit_wood,use_pay,atleast_pay,use_crew,equal_crew,lower
 1,chair,4,2,8,1,2,1,2,0
@@ -196,11 +195,11 @@ def test_problems_to_predict_need_no_quantity():
 
 def test_groups_go_with_the_programs():
     programs = sio.read_programs(frame(TRIPS))
-    assert problems_of(programs[::-1]).groups.tolist() == ["bo", "ann"]
+    assert programs[::-1].groups.tolist() == ["bo", "ann"]
     x = programs.solve([1, 2, 3])
     assert sio.Decisions(programs, x).groups.tolist() == ["ann", "bo"]
     assert sio.Decisions(programs, x, groups=[1, 2]).groups.tolist() == [1, 2]
-    assert problems_of(programs).groups.tolist() == ["ann", "bo"]
+    assert programs.groups.tolist() == ["ann", "bo"]
 
 
 def test_an_unclear_decimal_mark_is_asked_for(read):

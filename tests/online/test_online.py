@@ -10,7 +10,6 @@ import siolib as sio
 from siolib.experiments.trials import play, same
 from siolib.online import FollowTheLeader, GradientDescent, RobustLeader
 from siolib.online.loss import onto_simplex
-from siolib.programs.linear import problems_of
 
 LEARNERS = [FollowTheLeader, GradientDescent, RobustLeader]
 
@@ -153,7 +152,7 @@ def test_a_replay_gives_what_single_updates_do(kind, design, m, sense):
 def test_solving_in_turn_gives_what_solving_at_once_does(design):
     programs = sio.paper.design(design, 4, 20, m=3, seed=8)
     objectives = np.random.default_rng(8).normal(size=(20, 4))
-    solve = problems_of(programs).programs.solver()
+    solve = programs.problem.solver()
     assert np.array_equal(
         [solve(*each) for each in enumerate(objectives)], programs.solve(objectives)
     )

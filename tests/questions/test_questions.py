@@ -11,8 +11,7 @@ from scipy.stats import vonmises
 
 import siolib as sio
 from siolib import Change, vmf
-from siolib.posterior.result import fitted
-from siolib.programs.linear import problems_of
+from siolib.fits.posterior import fitted
 from siolib.questions import simulation
 from siolib.questions.scenarios import settings_of
 from siolib.questions.simulation import matched, thinned
@@ -149,11 +148,11 @@ def table_of(**changes):
 def test_a_change_is_the_same_as_editing_the_table(pair, change, edited):
     base = matched(fitted(pair), sio.read_programs(table_of()))
     ours = settings_of(fitted(pair), base, {"new": change})["new"]
-    theirs = problems_of(sio.read_programs(table_of(**edited)))
-    assert all(map(np.array_equal, ours.programs.dense, theirs.programs.dense))
+    theirs = sio.read_programs(table_of(**edited))
+    assert all(map(np.array_equal, ours.problem.dense, theirs.problem.dense))
     for kind, other in zip(ours.covariates, theirs.covariates, strict=True):
         assert np.array_equal(kind.values, other.values)
-    assert base.programs.dense.A_ub[0, 0, 0] == base.covariates.features.values[0, 0, 0] == 1
+    assert base.problem.dense.A_ub[0, 0, 0] == base.covariates.features.values[0, 0, 0] == 1
 
 
 def test_a_model_file_s_rows_have_their_names(pair, tmp_path):
@@ -167,8 +166,8 @@ def test_a_model_file_s_rows_have_their_names(pair, tmp_path):
     ours = settings_of(
         fitted(pair), matched(fitted(pair), read(rhs_wood=6, rhs_mix=0)), {"new": changes}
     )["new"]
-    theirs = problems_of(read(rhs_wood=40, rhs_orders=3, rhs_mix=1))
-    assert all(map(np.array_equal, ours.programs.dense, theirs.programs.dense))
+    theirs = read(rhs_wood=40, rhs_orders=3, rhs_mix=1)
+    assert all(map(np.array_equal, ours.problem.dense, theirs.problem.dense))
 
 
 def test_price_as_a_feature_and_new_programs_that_keep_the_baseline_s():

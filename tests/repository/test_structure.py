@@ -18,7 +18,7 @@ SETTINGS = (ROOT / "pyproject.toml").read_text("utf-8")
 LAYERS = tomllib.loads(SETTINGS)["tool"]["importlinter"]["contracts"][0]["layers"]
 EXTENSIONS = (
     *(f"siolib.{name}" for name in LAYERS[: LAYERS.index("paper")]),
-    "siolib.families.diminishing",
+    "siolib.models.diminishing",
 )
 
 
@@ -36,7 +36,7 @@ def test_each_layer_imports_only_from_those_below(tmp_path):
     result = lint(SETTINGS, tmp_path)
     assert result.returncode == 0, result.stdout
     swapped = SETTINGS.replace('"programs",\n    "cones",', '"cones",\n    "programs",')
-    assert "siolib.programs is not allowed to import siolib.cones" in lint(swapped, tmp_path).stdout
+    assert "siolib.problems is not allowed to import siolib.cones" in lint(swapped, tmp_path).stdout
 
 
 def test_a_default_fit_loads_the_gaussian_family_and_no_other_extension():
@@ -50,7 +50,7 @@ print(*sys.modules)
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     loaded = run.stdout.split()
-    assert {"siolib.families.gaussian.model", "siolib.families.ep.fit"} <= set(loaded)
+    assert {"siolib.models.gaussian.model", "siolib.ep.fit"} <= set(loaded)
     assert not [name for name in loaded if is_within(name, (*EXTENSIONS, "matplotlib", "xarray"))]
 
 
@@ -96,4 +96,4 @@ def test_the_one_import_cycle_is_that_of_a_fit_s_conveniences():
     imports = [[b in graph.find_modules_directly_imported_by(a) for b in modules] for a in modules]
     _, component = connected_components(np.array(imports), connection="strong")
     (cycle,) = np.flatnonzero(np.bincount(component) > 1)
-    assert component[modules.index("siolib.posterior.result")] == cycle
+    assert component[modules.index("siolib.fits.posterior")] == cycle

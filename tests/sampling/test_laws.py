@@ -6,8 +6,9 @@ import pytest
 from scipy import integrate, stats
 
 from siolib import vmf
-from siolib.families.vmf import parameters
-from siolib.sampling import gibbs, truncated_normal
+from siolib.hidden import gibbs
+from siolib.models.vmf import parameters
+from siolib.sampling import truncated_normal
 
 
 @pytest.mark.parametrize("n", [2, 3, 25, 101, 103, 200, 500, 1000])

@@ -5,8 +5,6 @@ import pytest
 from oracles import KINDS, gain, highs_gain, random_program, unit
 
 import siolib as sio
-from siolib.decisions.decisions import observations
-from siolib.programs.linear import problems_of
 from siolib.solvers.simplex import solve_from_the_floor
 
 
@@ -46,8 +44,8 @@ def test_the_compiled_simplex_method_agrees_with_highs(kind):
         b, upper = b * scale + A @ lower, lower + upper + 0.5
     programs = sio.LinearPrograms(A, b, bounds=(lower, upper))
     c = unit(rng.normal(size=(T, n)).round(1))
-    x = solve_from_the_floor(problems_of(programs).programs.dense, c)
-    assert observations(sio.Decisions(programs, x)).located.is_vertex.all()
+    x = solve_from_the_floor(programs.problem.dense, c)
+    assert sio.Decisions(programs, x).located.is_vertex.all()
     off = sio.LinearPrograms(A, np.minimum(b, 1e9), bounds=(lower, upper))
     assert np.sum(c * x, axis=1) == pytest.approx([highs_gain(off, c[t], t) for t in range(T)])
 

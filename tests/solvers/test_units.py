@@ -5,7 +5,6 @@ import pytest
 
 import siolib as sio
 from siolib.base.errors import silenced
-from siolib.decisions.decisions import observations
 from siolib.solvers import highs
 
 T = 40
@@ -37,9 +36,7 @@ def test_units_change_no_optimum_and_no_active_set(columns, rows, upper):
     x, y = usual.solve(TASTES), odd.solve(TASTES * columns)
     assert y * columns == pytest.approx(x, abs=1e-7)
     ours, theirs = sio.Decisions(usual, x), sio.Decisions(odd, y)
-    assert (
-        observations(theirs).located.active.tolist() == observations(ours).located.active.tolist()
-    )
+    assert theirs.located.active.tolist() == ours.located.active.tolist()
     assert theirs.explained_by(OTHERS * columns).tolist() == ours.explained_by(OTHERS).tolist()
 
 

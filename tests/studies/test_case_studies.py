@@ -18,7 +18,6 @@ from scipy.special import softmax
 
 import siolib as sio
 from siolib.base.errors import silenced
-from siolib.decisions.decisions import observations
 from siolib.studies import power
 from siolib.studies.examples import CREDITS
 from siolib.studies.logits import basket_logit, choice_logit, mixed_logit
@@ -119,8 +118,8 @@ def test_dispatch_rounded_to_1_mw_keeps_its_active_constraints(size):
     for seed in {"small": [3], "full": range(100, 160)}[size]:
         data, _, costs, exact = power.simulate(seed=seed)
         found, true = (
-            observations(data).located,
-            observations(sio.Decisions(data.programs, exact)).located,
+            data.located,
+            sio.Decisions(data.programs, exact).located,
         )
         clear = ~found.ambiguous
         assert np.array_equal(found.active[clear], true.active[clear])

@@ -142,7 +142,7 @@ def test_words_and_what_is_not_used_make_nothing_stale(root):
     for words in ("Some prose", "a remark", "a comment"):
         edit(root / "notebooks/sums.py", words, "other words")
     edit(root / "siolib/base/limits.py", '"""', '# A comment.\n\n"""Yogurt. ')
-    edit(root / "siolib/robust/fit.py", "def fit_robust", "x = 1\ndef fit_robust")
+    edit(root / "siolib/fits/robust/fit.py", "def fit_robust", "x = 1\ndef fit_robust")
     edit(root / "siolib/studies/checksums.json", '"Caravan": "', '"Caravan": "0')
     edit(root / "constraints.txt", "ruff==1.0", "ruff==2.0\nnumpy==99 ; python_version > '3.99'")
     assert stale(root) == []
@@ -201,11 +201,11 @@ def test_the_robust_fit_is_behind_the_tables_and_not_the_bandits():
         return any(name.startswith(folder) for name in Recipe.of_notebook(path, False, {}).code)
 
     tables, bandits = ROOT / "notebooks/5_1_tables.ipynb", list(ROOT.glob("notebooks/7_*.ipynb"))
-    assert (uses(tables, "siolib/robust/"), uses(tables, "siolib/bandit/")) == (True, False)
-    assert {(uses(p, "siolib/robust/"), uses(p, "siolib/bandit/")) for p in bandits} == {
+    assert (uses(tables, "siolib/fits/robust/"), uses(tables, "siolib/bandit/")) == (True, False)
+    assert {(uses(p, "siolib/fits/robust/"), uses(p, "siolib/bandit/")) for p in bandits} == {
         (False, True)
     }
-    assert uses(ROOT / "notebooks/6_baskets.ipynb", "siolib/families/gaussian/chain.py")
+    assert uses(ROOT / "notebooks/6_baskets.ipynb", "siolib/models/gaussian/chain.py")
 
 
 def test_a_fingerprint_is_the_same_on_every_python():

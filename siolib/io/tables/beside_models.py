@@ -16,7 +16,7 @@ from siolib.io.tables.long import LongTable
 from siolib.io.tables.matching import SIDES
 from siolib.io.tables.models import ModelFile
 from siolib.io.tables.sheets import Sheet
-from siolib.programs.polyhedra import Polyhedra
+from siolib.problems.polyhedra import Polyhedra
 
 # The ends of a row that each column sets, by the kind of row. A table never changes the kind.
 ENDS: dict[str, dict[str, tuple[str, ...]]] = {

@@ -8,11 +8,12 @@ import numpy as np
 from siolib.base.arrays import Bools, Floats, first
 from siolib.base.errors import InputError
 from siolib.base.names import Row, RowKind, counted, listed
-from siolib.discrete.integer import with_integrality
 from siolib.io.tables.columns import INTEGER
 from siolib.io.tables.fields import Fields
-from siolib.programs.linear import LinearPrograms, problems_of
-from siolib.programs.polyhedra import Polyhedra, linear
+from siolib.problems.integer import with_integrality
+from siolib.problems.linear import LinearPrograms
+from siolib.problems.polyhedra import Polyhedra, linear
+from siolib.problems.programs import checked_programs
 
 KINDS: tuple[RowKind, ...] = ("limit", "atleast", "equal")
 Parts = tuple[Floats | None, ...]  # A_ub, b_ub, A_eq and b_eq
@@ -53,7 +54,7 @@ def assemble(
             f"The program is infeasible at {table.names.place(t, i)}: no quantity lies between "
             f"the lower bound {lower[t, i]:g} and the upper bound {upper[t, i]:g}."
         )
-    programs = linear(problems_of(LinearPrograms(*rows, bounds=bounds, sense=sense)).programs)
+    programs = linear(checked_programs(LinearPrograms(*rows, bounds=bounds, sense=sense)).problem)
     named = replace(table.names, inequalities=tuple(names[0]), equalities=tuple(names[1]))
     T, n = table.offered.shape
     return replace(programs.sized(T, n, "The table"), names=named)

@@ -2,16 +2,15 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 
 import numpy as np
 
 from siolib.base.arrays import Floats, read_only
 from siolib.base.errors import InputError, warn
 from siolib.base.names import counted
-from siolib.decisions.decisions import Decisions, as_decisions, observations
-from siolib.decisions.noise import checked_noise
-from siolib.decisions.suitability import revealing_nothing
+from siolib.data.decisions import Decisions
+from siolib.data.noise import checked_noise
+from siolib.data.suitability import revealing_nothing
 from siolib.io.files import FilePath
 from siolib.io.tables.beside_models import ModelLongTable, ModelWideTable, model_programs
 from siolib.io.tables.cells import rounding_step, significant_step
@@ -22,10 +21,11 @@ from siolib.io.tables.fields import Fields, Source, read_sheet
 from siolib.io.tables.long import LongTable
 from siolib.io.tables.matching import ModelRoles
 from siolib.io.tables.models import ModelFile, read_model
-from siolib.programs.forward import sign_of
-from siolib.programs.linear import LinearPrograms, as_programs, problems_of
-from siolib.programs.polyhedra import Polyhedra
-from siolib.programs.problems import Columns, Covariates, Problems
+from siolib.problems.covariates import Columns, Covariates
+from siolib.problems.forward import sign_of
+from siolib.problems.linear import LinearPrograms
+from siolib.problems.polyhedra import Polyhedra
+from siolib.problems.programs import checked_amounts
 
 
 def read_decisions(
@@ -78,11 +78,11 @@ def read_decisions(
         step = None if resolution == 0 else resolution
         data = Decisions(_with_covariates(table, programs), x, resolution=step, noise=noise)
     cautions = table.cautions + ([] if model else _likely_misreadings(table, programs, x))
-    for finding in [] if model else revealing_nothing(observations(data)):
+    for finding in [] if model else revealing_nothing(data):
         (cautions if finding.from_data else table.notes).append(finding.note)
     for caution in cautions:
         warn(caution)
-    return as_decisions(observations(data).with_notes(*table.notes, *cautions))
+    return data._with_notes(*table.notes, *cautions)
 
 
 def read_programs(
@@ -114,11 +114,11 @@ def read_programs(
             )
             x = table.per_item("quantity") if needs_x else None
             programs = table_programs(table, x, sense or "max")
-        problems = problems_of(_with_covariates(table, programs))
+        problems = _with_covariates(table, programs)
     # No fit follows that would print the notes. Beside a model, a blank is a way to write.
     for note in table.cautions if model else [*table.notes[table.about_file :], *table.cautions]:
         warn(note)
-    return as_programs(replace(problems, notes=(*table.notes, *table.cautions)), LinearPrograms)
+    return problems._replace(assumed=(*table.notes, *table.cautions))
 
 
 def _open(
@@ -192,8 +192,12 @@ def _with_covariates(table: Fields, programs: Polyhedra) -> LinearPrograms:
         columns("feature", table.per_item, shape), columns("context", table.per_decision, shape[:1])
     )
     groups = read_only(table.labels("group")) if "group" in table else None
-    tallies = (table.per_decision(role) if role in table else None for role in ("count", "weight"))
-    return as_programs(Problems.of(programs, covariates, groups).weighted(*tallies), LinearPrograms)
+    amounts = {
+        f"{role}s": checked_amounts(table.per_decision(role), role, programs)
+        for role in ("count", "weight")
+        if role in table
+    }
+    return LinearPrograms._of(programs, covariates=covariates, groups=groups, **amounts)
 
 
 def _likely_misreadings(table: Fields, programs: Polyhedra, x: Floats) -> list[str]:

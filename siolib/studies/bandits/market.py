@@ -8,7 +8,7 @@ from siolib import vmf
 from siolib.bandit.worlds import World
 from siolib.base.arrays import Floats, Seed, generator, unit
 from siolib.base.compute import compiled
-from siolib.programs.linear import LinearPrograms
+from siolib.problems.linear import LinearPrograms
 
 
 class Shop(NamedTuple):

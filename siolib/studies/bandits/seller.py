@@ -10,8 +10,8 @@ from siolib import vmf
 from siolib.base.arrays import Floats, Ints, Rng, Seed, streams, unit
 from siolib.cones.cone import Cone
 from siolib.cones.packing import PackedCones, joined, pack
-from siolib.families.vmf.chain import plain_steps
-from siolib.families.vmf.parameters import Prior
+from siolib.models.vmf.chain import plain_steps
+from siolib.models.vmf.parameters import Prior
 from siolib.studies.bandits.market import Shop
 
 # Simulated customers at each stage of a choice, and the price lists that survive it.

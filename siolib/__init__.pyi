@@ -1,0 +1,31 @@
+from . import bandit as bandit
+from . import experiments as experiments
+from . import online as online
+from . import paper as paper
+from . import plots as plots
+from .base.errors import InputError as InputError
+from .base.errors import SiolibWarning as SiolibWarning
+from .data.decisions import Decisions as Decisions
+from .data.joining import concatenate as concatenate
+from .fits.bayes import fit_posterior as fit_posterior
+from .fits.forecast import Forecast as Forecast
+from .fits.moments.fit import fit_moments as fit_moments
+from .fits.moments.result import MomentFit as MomentFit
+from .fits.posterior import Posterior as Posterior
+from .fits.robust.fit import RobustFit as RobustFit
+from .fits.robust.fit import fit_robust as fit_robust
+from .io.saved import load as load
+from .io.tables.read import read_decisions as read_decisions
+from .io.tables.read import read_programs as read_programs
+from .problems.linear import LinearPrograms as LinearPrograms
+from .problems.user_solver import SolverPrograms as SolverPrograms
+from .questions.answers import demand_curve as demand_curve
+from .questions.answers import elasticities as elasticities
+from .questions.answers import what_if as what_if
+from .questions.changes import Change as Change
+from .questions.checks import check_fit as check_fit
+from .questions.checks import compare_fits as compare_fits
+from .report.page import write_report as write_report
+from .studies.examples import example as example
+
+__version__: str

@@ -1,0 +1,344 @@
+"""Decisions as users hold them."""
+
+from collections.abc import Iterable
+from functools import cached_property
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from siolib.base.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    as_floats,
+    first,
+    positive_number,
+    read_only,
+    unit,
+)
+from siolib.base.errors import InputError, warn
+from siolib.base.names import (
+    as_names,
+    counted,
+    item_labels,
+    numbered,
+    require_one_order,
+    row_labels,
+)
+from siolib.cones.batch import Cones
+from siolib.cones.solved import SolvedCones
+from siolib.data.noise import ESTIMATE, Measured, Noise, checked_noise, measure
+from siolib.problems.covariates import Columns, Covariates, require_finite
+from siolib.problems.forward import ForwardProblem, Located
+from siolib.problems.linear import LinearPrograms
+from siolib.problems.polyhedra import linear
+from siolib.problems.programs import Programs, checked_amounts, checked_groups, checked_programs
+from siolib.problems.rankings import ranked
+from siolib.problems.routes import routed
+from siolib.solvers.matrices import Matrix, dense, once
+from siolib.solvers.simplex import Boxed, optima
+
+LOOKS_INTEGER = (
+    "Every quantity is a whole number and some decisions leave a resource unused, as in a "
+    "knapsack. Integer programs are not modelled unless the items are marked, with integrality=1 "
+    "or a column 'integer': the unused amount is read as a sign that nothing else was worth "
+    "having, not that nothing else fitted."
+)
+
+
+class Decisions(Programs):
+    """T decisions, each an optimum of its program under a hidden objective.
+
+    Args:
+        programs: The T programs, or one that all decisions share.
+        x: (T, n) quantities.
+        items: n names, by default a DataFrame x's columns. They align forecasts and scores.
+        resolution: x was rounded to this step, and is moved back to its vertex.
+        noise: The standard deviation of a normal error on each quantity, or "estimate". x may
+            then lie off its vertex, or a little outside the feasible set.
+        features: (T, n, p) attributes of items, named by `feature_names`.
+        context: (T, q) attributes of decisions, named by `context_names` or a DataFrame's columns.
+        groups: (T,) who decided.
+        counts: (T,) how many identical decisions each row stands for.
+        weights: (T,) survey weights, whose scale means nothing. With counts, a row's weight is
+            that of each of its decisions. A row with a count or a weight of 0 is left out of fits
+            and averages.
+    """
+
+    located: Located  # noisy decisions are at their nearest vertices
+    resolution: float | None = None
+    noise: Noise = None
+    measured: Measured | None = None
+    noise_sd: float = 0.0  # as given, or a first estimate
+    _kind: type[Programs] = LinearPrograms  # of `programs`
+
+    def __init__(
+        self,
+        programs: Programs,
+        x: ArrayLike,
+        *,
+        items: Iterable[str] | None = None,
+        resolution: float | None = None,
+        noise: float | str | None = None,
+        features: ArrayLike | None = None,
+        context: ArrayLike | None = None,
+        groups: ArrayLike | None = None,
+        counts: ArrayLike | None = None,
+        weights: ArrayLike | None = None,
+        feature_names: Iterable[str] | None = None,
+        context_names: Iterable[str] | None = None,
+    ) -> None:
+        problem = checked_programs(programs).problem
+        resolution = None if resolution is None else positive_number(resolution, "resolution")
+        noise = checked_noise(noise)
+        if noise and resolution:
+            raise InputError("Give resolution or noise, not both: noise allows for rounding too.")
+        names = problem.names
+        by_row = {"groups": groups, "counts": counts, "weights": weights}
+        row_labels(x=x, programs=names.index, features=features, context=context, **by_row)
+
+        labels = item_labels(x)
+        x = np.atleast_2d(as_floats(x, "x"))
+        if x.size == 0:
+            raise InputError("There are no decisions: x has no rows.")
+        if x.ndim > 2:
+            raise InputError(f"x must be (T, n), not {x.shape}.")
+        T, n = x.shape
+        problem = problem.sized(T, n, "x")
+        items = (names.items or labels) if items is None else as_names(items, n, "items")
+        require_one_order({"x": labels, "programs": names.items or names.labels}, warns=True)
+        require_one_order({"x": labels, "items": items, "programs": names.items or names.labels})
+        problem = problem.with_names(items=items)
+        require_finite(x, "The quantity", problem.names)
+
+        given = Covariates(
+            Columns.of("feature", features, feature_names, (T, n), problem.names, problem.varies),
+            Columns.of("context", context, context_names, (T,), problem.names),
+        )
+        if len(programs) != T:  # the count of a shared program is not that of each decision
+            programs = programs._replace(counts=None, weights=None)._take(np.zeros(T, dtype=int))
+        # `read_programs` finds covariates, groups, counts and weights. Those given replace them.
+        pairs = zip(given, programs.covariates, strict=True)
+        covariates = Covariates(
+            *(old if old.names and not new.names else new for new, old in pairs)
+        )
+        problem.require_room(T, n, len(covariates.features.names))
+        super().__init__(
+            problem,
+            covariates=covariates,
+            groups=programs.groups if groups is None else checked_groups(groups, problem),
+            counts=checked_amounts(programs.counts if counts is None else counts, "count", problem),
+            weights=checked_amounts(
+                programs.weights if weights is None else weights, "weight", problem
+            ),
+            _kind=getattr(programs, "_kind", type(programs)),
+            **_locate(problem, x, resolution, noise),
+        )
+        is_excused = noise or (resolution and self.located.is_vertex.all())
+        if not is_excused and looks_integer(self._cones, x):
+            warn(LOOKS_INTEGER)
+            vars(self)["assumed"] = (LOOKS_INTEGER,)
+
+    @staticmethod
+    def from_rankings(
+        ranks: ArrayLike, items: Iterable[str] | None = None, **covariates: Any
+    ) -> "Decisions":
+        """From (T, n) ranks: 1 is best, and NaN is below all that are ranked.
+
+        An item's quantity is its points, n less its rank, or 0 if it is unranked. `covariates` are
+        features, context, their names, groups, counts and weights, as for `Decisions`.
+        """
+        programs, x = ranked(ranks, items)
+        return Decisions(programs, x, **covariates)
+
+    @staticmethod
+    def from_routes(
+        graph: Any, paths: Iterable[Any], features: Iterable[str] = (), **covariates: Any
+    ) -> "Decisions":
+        """From cheapest paths, each a list of nodes of a networkx DiGraph.
+
+        The items are its edges, and `features` names their attributes. `covariates` are context,
+        its names, groups, counts and weights, as for `Decisions`.
+        """
+        programs, x = routed(graph, paths, features)
+        return Decisions(programs, x, **covariates)
+
+    @cached_property
+    def programs(self) -> Any:
+        """The T programs, without covariates, groups, counts or weights."""
+        return self._kind._of(self.problem)
+
+    @property
+    def x(self) -> Floats:
+        """(T, n) quantities, at their vertices when a resolution was given."""
+        return self.located.x if self.measured is None else self.measured.x
+
+    @property
+    def nearest(self) -> Floats:
+        """(T, n) With noise, the nearest vertices that a local search finds. Otherwise x."""
+        return self.located.x
+
+    @property
+    def features(self) -> Floats | None:
+        """(T, n, p) Attributes of the items, or None."""
+        return self.covariates.features.values if self.feature_names else None
+
+    @property
+    def context(self) -> Floats | None:
+        """(T, q) Attributes of the decisions, or None."""
+        return self.covariates.context.values if self.context_names else None
+
+    @property
+    def feature_names(self) -> list[str]:
+        """The p names; feature0, feature1, ... when none were given."""
+        return list(self.covariates.features.names)
+
+    @property
+    def context_names(self) -> list[str]:
+        """The q names; context0, context1, ... when none were given."""
+        return list(self.covariates.context.names)
+
+    @property
+    def labels(self) -> list[str]:
+        """The decisions' names in their file; their positions when there was none."""
+        return list(self.problem.names.decisions or numbered("", len(self)))
+
+    @property
+    def notes(self) -> list[str]:
+        """What was assumed, changed or ignored on the way in."""
+        notes, moved = list(self.assumed), self.located.moved
+        if self.resolution and (count := np.count_nonzero(moved > 1e-9 * self.resolution)):
+            notes.append(
+                f"Quantities were read as rounded to {self.resolution:g}: "
+                f"{counted(count, 'decision')} moved to a vertex, by at most {moved.max():.2g}."
+            )
+        if count := np.count_nonzero(self.located.ambiguous):
+            notes.append(
+                f"Several vertices round to the quantities of {counted(count, 'decision')}. "
+                "An objective that leads to any of them counts as explaining the decision."
+            )
+        return notes
+
+    def __getstate__(self) -> dict[str, object]:
+        """Without what is cached, which a changed copy must find again."""
+        cached = "programs", "_cones", "_is_vertex"
+        return {name: value for name, value in vars(self).items() if name not in cached}
+
+    def __repr__(self) -> str:
+        size = f"{self._how_many()} over {len(self.items)} items"
+        return f"<Decisions: {size}; {self._describe()}>"
+
+    def explained_by(self, c: ArrayLike, margin: float = 0.0) -> Bools:
+        """(T,) Is x_t optimal under c? c is (n,) or (T, n), in the programs' own sense.
+
+        Ties count as optimal. With a margin, v·c/|c| must also reach it for every unit inward
+        facet normal v of the decision's cone, so any positive margin excludes ties.
+
+        With noise, the question is whether an optimum under c lies within reach of x_t: the noise
+        carries all but one decision in 1,000 less far.
+        """
+        programs, gains = self.problem.with_objectives(c)
+        if len(programs) != len(self):
+            raise InputError(f"c has {len(programs)} rows for {counted(len(self), 'decision')}.")
+        if (zero := ~gains.any(axis=1)).any():
+            place = programs.names.place(*first(zero))
+            raise InputError(f"c is zero for {place}: it has no direction, and ties everything.")
+        if as_floats(margin, "margin").ndim or not np.isfinite(margin):
+            raise InputError(f"margin must be a finite number, not {margin!r}.")
+        return self._explained_by(gains, margin)
+
+    def _explained_by(self, gains: Floats, margin: float = 0.0) -> Bools:
+        """There is a row of gains for each decision."""
+        if (measured := self.measured) is None:
+            cones = self._cones
+            return cones.hold(unit(gains), margin) if margin else cones.hold_in_any_units(gains)
+        best = optima(Boxed.of(linear(self.problem).dense), measured.side.copy(), unit(gains))
+        best = np.where(np.isfinite(best), best, measured.vertex)
+        found = [
+            self._at(x)._explained_by(gains, margin)
+            & (measured.misfit(x) <= measured.reach(self.noise_sd))
+            for x in (best, measured.vertex)  # the nearest vertex stands in for tied optima
+        ]
+        return np.any(found, axis=0)
+
+    def _describe(self) -> str:
+        noise = "unknown size" if self.noise == ESTIMATE else f"sd {self.noise_sd:g}"
+        measured = f", and be measured with noise of {noise}" if self.noise else ""
+        return self.problem.describe() + measured
+
+    @cached_property
+    def _cones(self) -> Cones:
+        return self.problem.cones(self.located)
+
+    @cached_property
+    def _is_vertex(self) -> Bools:
+        """(T,) Is each decision the only optimum under some objective?"""
+        if isinstance(self._cones, SolvedCones):
+            return self.located.is_vertex & self._cones.explainable()
+        return self.located.is_vertex
+
+    def _at(self, x: Floats) -> Self:
+        """The same programs, with these exact decisions."""
+        return self._replace(**_locate(self.problem, x))
+
+    def _take(self, rows: Ints) -> Self:
+        located = Located(*(read_only(part[rows]) for part in self.located))
+        measured = None if self.measured is None else self.measured.take(rows)
+        return super()._take(rows)._replace(located=located, measured=measured)
+
+    def _with_notes(self, *notes: str) -> Self:
+        return self._replace(assumed=(*self.assumed, *notes))
+
+
+def located_at(
+    problem: ForwardProblem, x: Floats, resolution: float | None = None, noise: Noise = None
+) -> Decisions:
+    """Decisions from parts that are already checked."""
+    return Decisions._of(problem, **_locate(problem, x, resolution, noise))
+
+
+def _locate(
+    problem: ForwardProblem, x: Floats, resolution: float | None = None, noise: Noise = None
+) -> dict[str, Any]:
+    """The fields that say where the decisions lie in their feasible sets."""
+    measured = None
+    sd = 0.0
+    if noise:
+        measured = measure(linear(problem, "noise="), x, noise)
+        x = measured.vertex
+        # The nearest vertices understate noise that is large.
+        sd = measured.typical_sd(measured.misfit(x)) if isinstance(noise, str) else noise
+    located = Located(*map(read_only, problem.locate(x, resolution)))
+    return {
+        "located": located,
+        "resolution": resolution,
+        "noise": noise,
+        "measured": measured,
+        "noise_sd": sd,
+    }
+
+
+def looks_integer(cones: Cones, x: Floats) -> bool:
+    """Whole quantities, beside a slack resource that a fraction of an item could have used."""
+    if isinstance(cones, SolvedCones) or np.any(x != np.round(x)):
+        return False
+    A, b, _, _, _, upper = cones.constraints
+    slack = ~cones.active[:, : b.shape[1]] & np.isfinite(b)
+    return any(
+        _could_bind(once(A), int(row), b[:, row], upper)[slack[:, row]].any()
+        for row in np.flatnonzero(slack.any(axis=0))
+    )
+
+
+def _could_bind(A: Matrix, row: int, b: Floats, upper: Floats) -> Bools:
+    """(T,) Is this row a resource that can run out, other than a whole limit on a count?"""
+    use = dense(A[[row]]) if A.ndim == 2 else A[:, row]
+    used = np.flatnonzero(use.any(axis=0))
+    use, upper = use[:, used], upper[:, used]
+    can_bind = (use * np.where(use > 0, upper, 0.0)).sum(axis=1) > b
+    # A whole limit on a count has whole vertices by itself.
+    price = use.max(axis=1, initial=0.0)
+    with np.errstate(divide="ignore", invalid="ignore"):
+        is_count = np.all((use == 0) | (price[:, None] == use), axis=1) & (b / price % 1 == 0)
+    return can_bind & np.all(use >= 0, axis=1) & ~is_count

@@ -1,0 +1,67 @@
+"""Signs that decisions do not suit a linear objective, each with what to do next."""
+
+import numpy as np
+
+from siolib.base.errors import warn
+from siolib.base.fits import Finding
+from siolib.cones.solved import SolvedCones
+from siolib.data.decisions import Decisions
+from siolib.problems.vertices import DIMINISHING_HINT
+
+SIGNIFICANT = 4.0  # standard errors
+NOTABLE = 0.2  # of all that the vertices hold
+MANY = 0.05  # of the decisions
+MOVE_SECONDS = 5e-8  # of one item of one objective, at the least
+USUAL_SWEEPS = 2000  # of a chain
+
+
+def off_the_vertices(data: Decisions) -> list[str]:
+    """Noise carries a quantity past its bound as often as inside it. Other causes do not."""
+    if (measured := data.measured) is None:
+        return []
+    (lower, upper), vertex = data.problem.bounds, measured.vertex
+    inward = (1.0 * np.isclose(vertex, lower) - np.isclose(vertex, upper)) * (measured.x - vertex)
+    held = np.abs(vertex - np.where(np.isfinite(lower), lower, 0.0)).sum()
+    if inward.sum() <= max(SIGNIFICANT * np.linalg.norm(inward), NOTABLE * held):
+        return []
+    return [
+        "The quantities are not near vertices: they lie well inside their bounds, where noise "
+        f"would scatter them on both sides. The fit is not to be trusted. {DIMINISHING_HINT}"
+    ]
+
+
+def warn_if_slow(
+    data: Decisions, chains: int, draws: int | None, cap: int | None, solves: int
+) -> None:
+    each, usual = MOVE_SECONDS * len(data.items), USUAL_SWEEPS
+    if isinstance(cones := data._cones, SolvedCones):
+        each, usual = each + cones.seconds_per_solve(), solves
+    sweeps = chains * (draws or min(usual, cap or usual))
+    if (hours := sweeps * len(data) * each / 3600) >= 1:
+        warn(
+            f"This posterior will take hours, perhaps {hours:,.0f} of one core or more: each of "
+            f"{len(data):,} decisions needs some {sweeps:,} moves, of {1000 * each:.2g} ms each. "
+            "fit_moments needs only about a hundred solves a decision. Or fit a sample."
+        )
+
+
+def revealing_nothing(data: Decisions) -> list[Finding]:
+    """About decisions that were the only feasible point: two opposite objectives both give them."""
+    cones = data._cones
+    tried, c = np.flatnonzero(cones.leads & ~cones.simple), np.random.default_rng(0).random(cones.n)
+    for gain in (1 + c, -1 - c):
+        if len(tried):
+            best = data.problem.take(tried).optima(np.tile(gain, (len(tried), 1)))
+            tried = tried[np.isclose(best, data.located.x[tried], atol=0).all(axis=1)]
+    if not len(forced := np.flatnonzero(np.isin(cones.leader, tried))):
+        return []
+    note = (
+        f"{len(forced):,} of the {len(data):,} decisions had no alternative, and reveal nothing, "
+        f"such as {data.problem.names.place(forced[0])}."
+    )
+    if not data.located.x[forced].any(axis=1).all():
+        note += (
+            " Where nothing was chosen, that is read as forced. If opting out was a choice, add an "
+            "item such as 'none' to every decision, with quantity 1 where it was taken."
+        )
+    return [Finding(note, from_data=len(forced) > max(1, MANY * len(data)))]

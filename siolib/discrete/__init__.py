@@ -1,1 +1,0 @@
-"""Forward problems with discrete decisions: integer programs, solvers, rankings and routes."""

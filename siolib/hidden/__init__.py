@@ -1,0 +1,1 @@
+"""The hidden objectives: one for each decision, moved within what that decision allows."""

@@ -1,0 +1,132 @@
+"""Choose the next constraints: those that would most shrink the posterior variance of κμ."""
+
+import numpy as np
+import scipy.linalg
+
+from siolib import vmf
+from siolib.base.arrays import Bools, Floats, Ints, Rng, Seed, generator, unit, whole_number
+from siolib.base.compute import compiled
+from siolib.base.errors import InputError
+from siolib.fits.posterior import Posterior, fitted
+from siolib.models.law import pooled
+from siolib.models.vmf.law import is_plain
+from siolib.problems.forward import sign_of
+from siolib.problems.linear import LinearPrograms
+from siolib.problems.polyhedra import Polyhedra, first_vertices, linear
+from siolib.problems.programs import checked_programs
+from siolib.solvers.simplex import Boxed, new_basis, optimise, stand_at
+
+OBJECTIVES_PER_ITEM = 300
+ROUNDS = 20  # of the greedy choice, each of which adds copies of one candidate
+BUDGET_ROWS, BOXES = 24, 16
+
+
+def propose(
+    post: Posterior, count: int, *, among: str | LinearPrograms = "budget", seed: Seed = None
+) -> LinearPrograms:
+    """`count` programs whose decisions would tell the most, given what the posterior knows.
+
+    Args:
+        post: A fit with `family="vmf"`, and without features or context.
+        among: The candidates. "budget" makes rows of positive prices with 0 <= x <= 1. "any" makes
+            slanted boxes over free variables. Or give programs of your own.
+    """
+    if not isinstance(post, Posterior) or not is_plain(fitted(post).law):
+        raise InputError(
+            "propose needs a Posterior of the paper's model, without features or context. Name "
+            'family="vmf" in fit_posterior.'
+        )
+    count, rng = whole_number(count, "count"), generator(seed)
+    sign = sign_of(post.sense)
+    mu, kappa = sign * pooled(post.draws["mu"]), pooled(post.draws["kappa"])
+    n = mu.shape[1]
+    if isinstance(among, LinearPrograms):
+        candidates = among
+    elif isinstance(among, str) and among in ("budget", "any"):
+        make = _budget_rows if among == "budget" else _boxes
+        candidates = make(rng, vmf.sample(rng, *_some(rng, mu, kappa, 1000), 1000), post.sense)
+    else:
+        raise InputError(f"among must be 'budget', 'any' or LinearPrograms, not {among!r}.")
+    problems = fitted(post).match(checked_programs(candidates))
+
+    some_mu, some_kappa = _some(rng, mu, kappa, OBJECTIVES_PER_ITEM * n)
+    c = vmf.sample(rng, some_mu, some_kappa, len(some_mu))
+    scores = c - some_mu * vmf.mean_lengths(n, some_kappa)[:, None]
+    gains = informations(linear(problems.problem), c[:, problems.columns].copy(), scores)
+    spread = np.cov(kappa * mu.T, bias=True)
+    precision = np.linalg.inv(spread + 1e-6 * (spread.trace() + 1) / n * np.eye(n))
+    chosen = np.empty(count, dtype=np.int64)
+    for part in np.array_split(np.arange(count), min(ROUNDS, count)):
+        after = precision + len(part) * gains
+        chosen[part] = best = np.trace(np.linalg.inv(after), axis1=1, axis2=2).argmin()
+        precision = after[best]
+    return LinearPrograms._of(problems.problem.take(chosen))
+
+
+def informations(programs: Polyhedra, c: Floats, scores: Floats) -> Floats:
+    """(T, n, n): the Fisher information about κμ in one decision of each program.
+
+    The score of an observed objective is c - E[c], and a decision keeps the part that it predicts.
+    Predicting linearly from its active constraints gives a close lower bound.
+    """
+    boxed = Boxed.of(programs.dense)
+    found, size = [], len(c)
+    for t, side in enumerate(first_vertices(programs, boxed)):
+        active = _active(boxed, t, side, c).astype(float)
+        active -= active.mean(axis=0)
+        inverse, rank = scipy.linalg.pinvh(active.T @ active, rtol=1e-10, return_rank=True)
+        cross = active.T @ scores
+        explained = cross.T @ inverse @ cross
+        by_chance = (scores.T @ scores - explained) * rank / (size - rank)
+        sizes, axes = np.linalg.eigh(explained - by_chance)
+        found.append(axes * np.maximum(sizes, 0) @ axes.T / size)
+    return np.array(found)
+
+
+@compiled
+def _active(boxed: Boxed, t: int, side: Ints, c: Floats) -> Bools:
+    """The bounds on which each objective's optimum lies; none where it has no optimum."""
+    basis, count = new_basis(boxed), len(side)
+    active = np.zeros((len(c), 2 * count), np.bool_)
+    for s in range(len(c)):
+        stand_at(boxed, t, side, c[s], basis)
+        if optimise(boxed, t, side, basis):
+            for k in range(count):
+                value = basis.value[k]
+                active[s, 2 * k] = value - boxed.low[t, k] <= 1e-9 * (1 + abs(value))
+                active[s, 2 * k + 1] = boxed.high[t, k] - value <= 1e-9 * (1 + abs(value))
+    return active
+
+
+def _some(rng: Rng, mu: Floats, kappa: Floats, size: int) -> tuple[Floats, Floats]:
+    chosen = rng.integers(len(mu), size=size)
+    return mu[chosen], kappa[chosen]
+
+
+def _budget_rows(rng: Rng, c: Floats, sense: str) -> LinearPrograms:
+    """A decision tells most about an item that it takes half the time, so price follows worth."""
+    worth = np.maximum(c.mean(axis=0), 0) / c.std(axis=0).mean()
+    floor = 10 ** rng.uniform(-2, -0.5, (BUDGET_ROWS, 1))
+    prices = (worth + floor) * np.exp(0.2 * rng.standard_normal((BUDGET_ROWS, len(worth))))
+    prices /= prices.max(axis=1, keepdims=True)
+    wanted = prices @ np.maximum(np.mean(c > 0, axis=0), 0.05)
+    budgets = wanted * rng.uniform(0.8, 1.4, BUDGET_ROWS)
+    return LinearPrograms(prices[:, None], budgets[:, None], bounds=(0, 1), sense=sense)
+
+
+def _boxes(rng: Rng, c: Floats, sense: str) -> LinearPrograms:
+    """A box with edges w_i reveals the sign of each w_i·c.
+
+    Edges at right angles to the mean objective split its direction evenly, but say nothing of κ.
+    So they fan out evenly around it, and lean towards it by various amounts.
+    """
+    mean, n = c.mean(axis=0), c.shape[1]
+    across = scipy.linalg.null_space(mean[None])
+    fan = unit(scipy.linalg.null_space(np.ones((1, n))))  # the corners of a regular simplex
+    scatter = np.std(c @ across) / np.linalg.norm(mean)
+    rows = []
+    for lean in np.minimum(scatter * np.linspace(0.2, 1.4, BOXES), 1 / np.sqrt(n - 1)):
+        turn = np.linalg.qr(rng.standard_normal((n - 1, n - 1)))[0]
+        faces = unit(np.linalg.inv(fan @ turn @ across.T + lean * unit(mean)).T)
+        rows.append(np.vstack([faces, -faces]))
+    return LinearPrograms(rows, np.ones(2 * n), bounds=(None, None), sense=sense)

@@ -1,0 +1,145 @@
+"""Section 3.2's distances: between laws of the objective, and between laws of the decision.
+
+A von Mises-Fisher law is given by one vector, κμ. Its length is κ, and zero is the uniform law.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from siolib import vmf
+from siolib.base.arrays import Floats, Ints, Rng, Seed, as_floats, streams, unit, whole_number
+from siolib.base.errors import InputError
+from siolib.problems.linear import LinearPrograms
+from siolib.problems.programs import checked_programs
+
+SAME_VERTEX = 1e-10  # the solver's rounding, as a share of the largest quantity
+MOST_CELLS = 1_000_000  # of a table of objectives by a mixture's laws
+
+
+class Distance(NamedTuple):
+    """An estimate with its standard error, between two that err on opposite sides.
+
+    On average `lower` is too low and `upper` too high, and `value` is their midpoint. The standard
+    error does not include that bias: when the two are far apart, ask for more draws.
+    """
+
+    value: float
+    se: float
+    lower: float
+    upper: float
+
+
+def total_variation(
+    programs: LinearPrograms,
+    first: ArrayLike,
+    second: ArrayLike,
+    *,
+    draws: int = 2000,
+    seed: Seed = None,
+) -> Distance:
+    """How well one decision tells two laws of the objective apart, from 0 to 1.
+
+    This is half the sum over vertices x of |P(x) - Q(x)|, averaged over the programs.
+
+    Args:
+        programs: Bounded programs. Several count as a sample from a design, so the standard error
+            includes their spread.
+        first, second: Each is κμ of shape (n,), in the programs' own sense, or (K, n) for an equal
+            mixture of K laws, such as a posterior's draws.
+        draws: Objectives to solve for each program. They should far outnumber its likely vertices.
+        seed: The same seed gives the same estimate.
+    """
+    if not len(problems := checked_programs(programs)):
+        raise InputError("There are no programs: the selection is empty.")
+    if np.ptp(problems._mass):
+        raise InputError("Each program counts once here, so drop their counts and weights.")
+    p, q = _laws(first, second)
+    if p.ndim > 2 or q.ndim > 2:
+        raise InputError(f"first and second must be (n,) or (K, n), not {p.shape} and {q.shape}.")
+    p, q, draws = np.atleast_2d(p), np.atleast_2d(q), whole_number(draws, "draws", 2)
+    problems.problem.sized(len(programs), p.shape[1], "Each law")
+    (rng,) = streams(seed, 1)
+    ends = np.empty((len(programs), 2))
+    for t in range(len(programs)):
+        terms = _terms(rng, programs[t], p, q, draws)
+        ends[t] = terms.mean(axis=0)
+    replicates = (ends if len(ends) > 1 else terms).mean(axis=1)
+    error = replicates.std(ddof=1) / np.sqrt(len(replicates))
+    lower, upper = np.maximum(ends.mean(axis=0), 0).tolist()
+    return Distance((lower + upper) / 2, float(error), lower, upper)
+
+
+def kl_divergence(first: ArrayLike, second: ArrayLike) -> Floats:
+    """KL(first ‖ second) between laws of the objective, for κμ of shapes (..., n) that broadcast.
+
+    It bounds the divergence between their laws of the decision, whatever the programs.
+    """
+    p, q = _laws(first, second)
+    try:
+        np.broadcast_shapes(p.shape, q.shape)
+    except ValueError:
+        raise InputError(f"first is {p.shape} and second {q.shape}: they do not pair up.") from None
+    mean = vmf.mean_lengths(p.shape[-1], np.linalg.norm(p, axis=-1))[..., None] * unit(p)
+    return np.maximum(_log_constant(p) - _log_constant(q) + np.sum((p - q) * mean, axis=-1), 0)
+
+
+def _laws(first: ArrayLike, second: ArrayLike) -> tuple[Floats, Floats]:
+    p, q = as_floats(first, "first"), as_floats(second, "second")
+    for name, law in (("first", p), ("second", q)):
+        if not law.ndim or not law.size or law.shape[-1] < 2:
+            raise InputError(f"{name} must hold κμ for two items or more; it is {law.shape}.")
+        if not np.isfinite(law).all():
+            raise InputError(f"{name} must be finite, but holds {law[~np.isfinite(law)][0]}.")
+    if p.shape[-1] != q.shape[-1]:
+        raise InputError(f"first has {p.shape[-1]} items, but second has {q.shape[-1]}.")
+    return p, q
+
+
+def _terms(rng: Rng, program: LinearPrograms, p: Floats, q: Floats, draws: int) -> Floats:
+    """(draws, 2): terms whose means are the lower and the upper estimate for one program.
+
+    Comparing two samples' frequencies would find a distance between equal laws. One sample from
+    their even mixture, weighted by (p - q) / (p + q), has noise that shrinks with the distance.
+    """
+    row = np.where(
+        rng.random(draws) < 0.5,
+        rng.integers(len(p), size=draws),
+        len(p) + rng.integers(len(q), size=draws),
+    )
+    laws = np.vstack([p, q])
+    kappa = np.linalg.norm(laws, axis=1)
+    mu = unit(np.where(kappa[:, None] > 0, laws, 1.0))  # at κ = 0 any direction will do
+    c = vmf.sample(rng, mu[row], kappa[row], draws)
+    weight = np.tanh((_log_density(c, p) - _log_density(c, q)) / 2)
+    vertex = _vertex_numbers(rng, program.solve(c))
+    total = np.bincount(vertex, weight)[vertex]
+    # The distance is the mean weight, signed by which law favours its vertex. A sign that has seen
+    # the weight flatters it. One from the other draws is independent, and so can only lose.
+    return weight[:, None] * np.sign(np.column_stack([total - weight, total]))
+
+
+def _vertex_numbers(rng: Rng, x: Floats) -> Ints:
+    """Equal rows get equal numbers. Sorting one random projection is faster than sorting rows."""
+    key = x @ rng.standard_normal(x.shape[1])
+    order = np.argsort(key)
+    numbers = np.zeros(len(x), dtype=np.int64)
+    numbers[order[1:]] = np.cumsum(np.diff(key[order]) > SAME_VERTEX * np.abs(x).max())
+    return numbers
+
+
+def _log_constant(laws: Floats) -> Floats:
+    """log C_n(κ) for each κμ along the last axis."""
+    kappa = np.linalg.norm(laws, axis=-1)
+    return vmf.log_peaks(laws.shape[-1], kappa) - kappa
+
+
+def _log_density(c: Floats, laws: Floats) -> Floats:
+    """(S,) The log density of an equal mixture of laws (K, n), at unit vectors c (S, n)."""
+    constant, found = _log_constant(laws)[:, None], []
+    for block in np.array_split(c, 1 + len(c) * len(laws) // MOST_CELLS):
+        each = laws @ block.T + constant
+        largest = each.max(axis=0)
+        found.append(largest + np.log(np.exp(each - largest).mean(axis=0)))
+    return np.concatenate(found)

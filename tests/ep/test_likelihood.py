@@ -1,0 +1,153 @@
+"""EP's likelihood and the Gibbs sampler's moments, beside brute force."""
+
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import planted
+import pytest
+from oracles import vertices
+from scipy.special import log_ndtr
+
+import siolib as sio
+from siolib.data.unseen import require_trade_offs
+from siolib.ep import mode, parameters, propagation
+from siolib.ep.facets import likely_vertices
+from siolib.ep.likelihood import Likelihood
+from siolib.ep.sample import Sample
+from siolib.ep.target import Target
+from siolib.models.family import family_named
+from siolib.models.linear import Terms
+
+POOL = ThreadPoolExecutor(1)
+
+
+def target_of(data, returns="linear", factors=None, **options):
+    seen = data
+    terms = Terms.of(seen, **options)
+    model = family_named("gaussian", returns).model(seen, require_trade_offs(seen), terms=terms)
+    near = likely_vertices(np.random.default_rng(0), model)[0] if seen.noise else None
+    return Target(Sample(model, near), parameters.Parameters(model, factors), POOL, lambda _: None)
+
+
+def somewhere(target, rng):
+    return target.parameters.start + 0.3 * rng.standard_normal(len(target.parameters.start))
+
+
+def likelihood_at(target, theta):
+    (batch,) = target.batches
+    return Likelihood(batch, target.parameters, target.parameters.at(theta[None]))
+
+
+def law_of(target, theta):
+    """The mean and the covariance of (effects, noise), in the user's units, without covariates."""
+    outward = target.sample.model.space.outward
+    coefficients, covariance, _ = (part[0] for part in target.parameters.at(theta[None]).values)
+    both = np.kron(np.eye(len(covariance) // outward.shape[1]), outward)
+    return outward @ coefficients, both @ covariance @ both.T
+
+
+def test_facets_at_right_angles_are_exact():
+    x = np.array([[1, 0, 1], [0, 0, 1]])
+    target = target_of(sio.Decisions(sio.LinearPrograms(bounds=(0, 1)), x))
+    theta = np.array([0.3, -0.8, 1.5, 0.2, -0.5, 0.3, 0, 0, 0])
+    expected = log_ndtr((2 * x - 1) * theta[:3] / np.exp(theta[3:6])).sum()
+    assert likelihood_at(target, theta).total[0] == pytest.approx(expected, abs=1e-7)
+
+
+def simulated_hits(data, mean, covariance, rng, count=400_000):
+    """Draws of (effects, each decision's noise), and whether they give all the decisions."""
+    n, hits = len(mean), np.ones(count, bool)
+    effects = np.zeros((count, n))
+    if data.groups is not None:
+        effects = rng.multivariate_normal(0 * mean, covariance[:n, :n], count)
+    noises = rng.multivariate_normal(0 * mean, covariance[-n:, -n:], (len(data), count))
+    for t, noise in enumerate(noises):
+        corners = vertices(data.programs, t)
+        best = corners[((mean + effects + noise) @ corners.T).argmax(axis=1)]
+        hits &= np.isclose(best, data.x[t]).all(axis=1)
+    return effects, noises, hits
+
+
+def first_unit(kind, rng):
+    """Data, and their first independent part."""
+    if kind == "group":
+        choice = sio.LinearPrograms(A_eq=np.ones((1, 3)), b_eq=[1])
+        data = sio.Decisions(choice, np.eye(3)[[0, 0, 1, 2, 1]], groups=[0, 0, 0, 1, 1])
+        return data, data[:3]
+    if kind == "degenerate":
+        programs = sio.LinearPrograms(A_eq=np.ones((1, 4)), b_eq=[2], bounds=(0, 1))
+        data = sio.Decisions(programs, [[1, 1, 0, 0], [0, 1, 1, 0]])
+    else:
+        data = planted.baskets(rng, 5, whole=kind == "whole").data
+    return data, data[:1]
+
+
+@pytest.mark.parametrize("kind", ["budget", "degenerate", "whole", "group"])
+def test_probabilities_and_moments_agree_with_simulation(kind):
+    rng = np.random.default_rng(1)
+    data, unit = first_unit(kind, rng)
+    target = target_of(data)
+    theta = somewhere(target, rng)
+    for _ in range(10 * (kind == "whole")):
+        target.sample.facets.cut(*target.objectives(rng, theta, 200))
+        target.divide()
+    _, noises, hits = simulated_hits(unit, *law_of(target, theta), rng)
+    likelihood = likelihood_at(target, theta)
+    error = 4 / np.sqrt(hits.sum())
+    assert error < 0.15
+    found = likelihood.moments.log_probability[0, 0]
+    assert found == pytest.approx(np.log(hits.mean()), abs=0.08 + error)
+
+    # EP's moments are close, and the Gibbs sampler's are right.
+    kept = noises[0, hits] @ likelihood.batch.inward
+    prior = likelihood.law.covariances[0, -kept.shape[1] :, -kept.shape[1] :]
+    sd = np.sqrt(prior.diagonal())
+    for moments, bias in ((likelihood.moments, 0.1), (likelihood.exact(rng, 50_000)[0], 0.02)):
+        assert np.abs((moments.noise[0, 0] - kept.mean(axis=0)) / sd).max() < error + bias
+        gaps = moments.noise_excess[0, 0] + prior - kept.T @ kept / len(kept)
+        assert np.abs(gaps / np.outer(sd, sd)).max() < 2 * (error + bias)
+    assert np.abs(kept.mean(axis=0) / sd).max() > 2 * error  # the control: the prior's would fail
+
+
+CASES = ["plan", "panel", "tastes", "diminishing", "metered", "best_two", "survey"]
+
+
+@pytest.mark.parametrize("name", [*CASES, "factors", "diminishing groups"])
+def test_the_gradient_is_the_slope_of_the_log_posterior(name, monkeypatch):
+    rng = np.random.default_rng(0)
+    data, _, options, _ = getattr(planted, name.split()[0], planted.rankings)(rng, 20)
+    if name == "factors":
+        monkeypatch.setattr(parameters, "MOST_CORRELATED", 2)
+        options = {"factors": np.tri(5, 2, dtype=bool)}
+    if "groups" in name:
+        data.groups = np.arange(len(data)) % 5
+    target = target_of(data, **options)
+    theta = somewhere(target, rng)
+    steps = 1e-6 * np.eye(len(theta))
+    logp, gradients, _ = target.density(np.vstack([theta, theta + steps, theta - steps]))
+    slopes = np.subtract(*np.split(logp[1:], 2)) / 2e-6
+    allowance = propagation.TOLERANCE * np.abs(slopes).max()
+    assert gradients[0] == pytest.approx(slopes, abs=allowance)
+
+
+def test_far_parameters_have_no_density_and_spoil_no_others():
+    target = target_of(planted.panel(np.random.default_rng(0), 4, 5).data)
+    theta = np.tile(target.parameters.start, (4, 1))
+    theta[1], theta[2, -1], theta[3, 4] = np.nan, 1e12, 500
+    logp, gradients, _ = target.density(theta)
+    assert logp[0] == target.density(theta[:1]).logp[0]
+    assert np.isneginf(logp[1:]).all()
+    assert np.isfinite(gradients).all()
+
+
+@pytest.mark.parametrize("loading", [0, 1])
+def test_a_large_covariance_gets_the_factors_that_the_decisions_show(loading):
+    rng, n, T = np.random.default_rng(0), parameters.MOST_CORRELATED + 2, 400
+    liked = loading * np.repeat([1, -1], n // 2)
+    programs = sio.LinearPrograms(bounds=(0, np.ones(n)))
+    x = programs.solve(rng.normal(size=(T, n)) + np.outer(rng.normal(size=T), liked))
+    target = target_of(sio.Decisions(programs, x))
+    _, covariance = law_of(target, mode.search(rng, target)[0])
+    sd = np.sqrt(covariance.diagonal())
+    found = (covariance / np.outer(sd, sd))[np.triu_indices(n, 1)]
+    assert np.abs(found - np.outer(liked, liked)[np.triu_indices(n, 1)] / 2).mean() < 0.08
