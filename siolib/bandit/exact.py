@@ -24,7 +24,7 @@ class Exact:
     centre: Floats  # (K,) the prior mean of m
     loadings: Floats  # (K, size) of F w on standard normals
     own: Floats  # (K,) the variance of u, which is times q when `freedom` is positive
-    freedom: int  # of q's chi-square prior
+    prior_df: int  # of q's chi-square prior
 
     @classmethod
     def of(cls, model: Model) -> "Exact":
@@ -52,7 +52,7 @@ class Exact:
         variance = np.ones(len(self.own)) if model.conjugate else model.known_variance
         precision = history.pulls / variance
         own = self.own[None]
-        if self.freedom:
+        if self.prior_df:
             own = own * np.exp(self._draw_log_q(rng, history, precision, count))[:, None]
         factor, scale = self._factor(history, precision, own), np.ones((count, 1))
         if model.conjugate:
@@ -78,15 +78,15 @@ class Exact:
         own = self.own * np.exp(log_q)[:, None]
         diagonal = np.abs(np.diagonal(self._factor(history, precision, own), axis1=1, axis2=2))
         deviance = np.log1p(own * precision).sum(axis=1) + diagonal[:, -1] ** 2
-        deviance += 2 * np.log(diagonal[:, :-1]).sum(axis=1) + np.exp(log_q) - self.freedom * log_q
+        deviance += 2 * np.log(diagonal[:, :-1]).sum(axis=1) + np.exp(log_q) - self.prior_df * log_q
         return (deviance.min() - deviance) / 2
 
     def _draw_log_q(self, rng: Rng, history: History, precision: Floats, count: int) -> Floats:
         """Narrow a grid to the posterior, and sample the log density's linear interpolant."""
         # Past these ends the density falls: with the prior, and faster than the fit can gain.
         misfit = precision @ (history.average - self.centre) ** 2
-        low = -2 * NEGLIGIBLE / self.freedom - math.log1p(self.own @ precision)
-        high = math.log(misfit + 4 * (self.freedom + NEGLIGIBLE))
+        low = -2 * NEGLIGIBLE / self.prior_df - math.log1p(self.own @ precision)
+        high = math.log(misfit + 4 * (self.prior_df + NEGLIGIBLE))
         for _ in range(20):
             grid = np.linspace(low, high, COARSE)
             held = np.flatnonzero(self._log_density(history, precision, grid) >= -NEGLIGIBLE)

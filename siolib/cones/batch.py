@@ -14,7 +14,7 @@ from scipy.sparse import csr_array, issparse
 from siolib.base.arrays import Bools, Floats, Ints, first_alike, unit
 from siolib.base.errors import InputError
 from siolib.base.names import Names
-from siolib.cones.cone import TIE_TOLERANCE, Cone, line_basis, reaches
+from siolib.cones.cone import TIE_TOLERANCE, Cone, lineality_basis, reaches
 from siolib.solvers import matrices
 from siolib.solvers.highs import ORDINARY, Highs
 from siolib.solvers.matrices import Constraints, dense, is_shared, once
@@ -223,7 +223,7 @@ class Cones:
         always = np.asarray(self.active[:, -2 * self.n :].all(axis=0))
         return always[: self.n], always[self.n :]
 
-    def stated_lines(self, t: int, fixed: Bools | None = None) -> Floats:
+    def stated_lineality(self, t: int, fixed: Bools | None = None) -> Floats:
         """An orthonormal basis for decision t's equalities and fixed items, found once if shared.
 
         A degenerate cone can have further lines, where inequalities are opposed.
@@ -231,11 +231,11 @@ class Cones:
         if fixed is None:
             fixed = self.active[t, -2 * self.n : -self.n] & self.active[t, -self.n :]
         if not is_shared(self.constraints.A_eq):
-            return line_basis(self.constraints.A_eq[t], fixed)
+            return lineality_basis(self.constraints.A_eq[t], fixed)
         if (key := fixed.tobytes()) not in self._lines:
             if sum(lines.size for lines in self._lines.values()) > 10 * matrices.BLOCK:
                 self._lines.clear()
-            self._lines[key] = line_basis(dense(self.constraints.take(t).A_eq), fixed)
+            self._lines[key] = lineality_basis(dense(self.constraints.take(t).A_eq), fixed)
         return self._lines[key]
 
     @cached_property
@@ -327,4 +327,6 @@ class Cones:
         return bounds, dense(A_ub)[rows], dense(A_eq)
 
     def cone(self, t: int) -> Cone:
-        return Cone.at(self.constraints.take(t).densified(), self.active[t], self.stated_lines(t))
+        return Cone.at(
+            self.constraints.take(t).densified(), self.active[t], self.stated_lineality(t)
+        )

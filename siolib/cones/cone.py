@@ -20,7 +20,7 @@ class Cone:
     """Non-negative combinations of rays, plus any combination of lines (Proposition 1).
 
     Attributes:
-        lines: (l, n) an orthonormal basis of the largest subspace within the cone.
+        lineality: (l, n) an orthonormal basis of the largest subspace within the cone.
         rays: (k, n) unit vectors orthogonal to the lines. The first `rank` are a basis of them.
         normals: (k, n) the rays before they were projected off the lines, and so often sparse.
         axes: (rank, n) that basis after Gram-Schmidt.
@@ -33,11 +33,11 @@ class Cone:
     ) -> None:
         """`orthonormal` says that the lines already are."""
         self.interior = interior
-        self.lines = lines if orthonormal else independent(unit(lines))[0]
+        self.lineality = lines if orthonormal else independent(unit(lines))[0]
         self._factorise(unit(rays))
         # Opposed inequalities are an equality in disguise.
         if self.tableau.size and (hidden := two_sided(self.tableau)).any():
-            self.lines = np.vstack([self.lines, independent(self.rays[hidden])[0]])
+            self.lineality = np.vstack([self.lineality, independent(self.rays[hidden])[0]])
             self._factorise(self.normals[~hidden])
 
     @classmethod
@@ -52,13 +52,13 @@ class Cone:
         # Alternating the two sides steadies the log score, which takes the rays in order.
         turn = np.concatenate([(np.arange(len(side)) + 0.5) / max(len(side), 1) for side in sides])
         rays = [np.concatenate(sides)[np.argsort(turn, kind="stable")], constraints.A_ub[rows]]
-        lines = line_basis(constraints.A_eq, lower & upper) if lines is None else lines
+        lines = lineality_basis(constraints.A_eq, lower & upper) if lines is None else lines
         return cls(np.concatenate(rays), lines, np.flatnonzero(~(lower | upper)), orthonormal=True)
 
     def _factorise(self, normals: Floats) -> None:
         rays = normals
-        if len(self.lines):
-            rays = normals - normals @ self.lines.T @ self.lines
+        if len(self.lineality):
+            rays = normals - normals @ self.lineality.T @ self.lineality
             left = (length := np.linalg.norm(rays, axis=1)) > RANK_TOLERANCE
             rays, normals = rays[left] / length[left, None], normals[left] / length[left, None]
         self.axes, order = independent(rays)
@@ -81,7 +81,7 @@ class Cone:
     @property
     def is_solid(self) -> bool:
         """Does the cone have an interior? It does exactly when the decision is a vertex."""
-        return self.rank + len(self.lines) == self.rays.shape[1]
+        return self.rank + len(self.lineality) == self.rays.shape[1]
 
     def contains(self, points: Floats) -> Bools:
         """For unit points (S, n): which lie in the closed cone?"""
@@ -91,7 +91,7 @@ class Cone:
         else:
             inside = np.all(self.inverse @ points.T >= -allowance[:, None], axis=0)
         if not self.is_solid:
-            span = np.vstack([self.lines, self.axes])
+            span = np.vstack([self.lineality, self.axes])
             inside &= np.linalg.norm(points - points @ span.T @ span, axis=1) <= TIE_TOLERANCE
         return inside
 
@@ -108,7 +108,7 @@ class Cone:
         least = (points @ facets.T).min(axis=1, initial=np.inf)
         if self.is_solid:
             return least
-        span = np.vstack([self.lines, self.axes])
+        span = np.vstack([self.lineality, self.axes])
         return np.minimum(least, -np.linalg.norm(points - points @ span.T @ span, axis=1))
 
     def facets(self, most: int = MOST_FACETS) -> Floats | None:
@@ -128,7 +128,7 @@ class Cone:
     @property
     def face(self) -> Floats:
         """(f, n) An orthonormal basis of the decision's face, across which the cone is flat."""
-        return scipy.linalg.null_space(np.vstack([self.lines, self.axes])).T
+        return scipy.linalg.null_space(np.vstack([self.lineality, self.axes])).T
 
     def walls(self, most: int) -> Floats | None:
         """The `facets`, and two opposed ones for each direction in which the cone is flat."""
@@ -139,11 +139,11 @@ class Cone:
         """This cone among n items, of which it constrains only `columns`."""
         identity = np.eye(n)
         others = np.delete(identity, columns, axis=0)
-        lines = np.vstack([others, self.lines @ identity[columns]])
+        lines = np.vstack([others, self.lineality @ identity[columns]])
         return Cone(self.rays @ identity[columns], lines, columns[self.interior])
 
 
-def line_basis(A_eq: Floats, fixed: Bools) -> Floats:
+def lineality_basis(A_eq: Floats, fixed: Bools) -> Floats:
     """An orthonormal basis of what equalities and fixed items hold constant."""
     return np.vstack([_axes(fixed), independent(unit(A_eq) * ~fixed)[0]])
 

@@ -96,8 +96,8 @@ def _of_cone(cone: Cone) -> PackedCones:
 def _sparse_lines(cone: Cone) -> Floats:
     """Items that the decision says nothing of, such as arcs off every route, become single axes."""
     is_free = np.all(np.abs(cone.axes) < RANK_TOLERANCE, axis=0)
-    if np.count_nonzero(cone.lines[:, is_free]) == np.count_nonzero(is_free):
-        return cone.lines
+    if np.count_nonzero(cone.lineality[:, is_free]) == np.count_nonzero(is_free):
+        return cone.lineality
     axes = np.eye(len(is_free))
     rest = (
         scipy.linalg.qr(cone.axes[:, ~is_free].T)[0][:, cone.rank :] if cone.rank else axes[:0, :0]

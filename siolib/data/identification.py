@@ -17,8 +17,8 @@ from siolib.base.fits import Caveat, Finding, Limit
 from siolib.base.names import listed
 from siolib.cones.cone import TIE_TOLERANCE, Cone
 from siolib.data.decisions import Decisions
+from siolib.data.null_space import PROGRAMS_TRIED, fixed_items, how_to_read
 from siolib.data.recession import Recession, null_part, recession, shifts
-from siolib.data.unseen import PROGRAMS_TRIED, fixed_items, how_to_read
 from siolib.problems.polyhedra import Polyhedra, is_knapsack
 
 MOVES = 1e-6  # the least part of a direction that counts, as a share of its largest
@@ -42,7 +42,7 @@ IDLE = (
 )
 
 
-class Leeway(NamedTuple):
+class RecessionDirections(NamedTuple):
     """What a fit keeps of the account: directions of its coefficients, as in `Recession`.
 
     They are zero where nothing is open, and raise the objective to be maximised.
@@ -73,13 +73,13 @@ class Identification:
     """For exact decisions. Noisy ones are taken to be at their nearest vertices."""
 
     data: Decisions
-    unseen: Floats
+    null_space: Floats
     intercepts: bool = True  # or are they held at 0?
     is_linear: bool = True  # or do returns diminish, which bounds every item that has a floor?
 
     def findings(self, item_of: Ints) -> list[Finding]:
         """For a summary whose rows start with the coefficients, and are about these items."""
-        found = [Finding(how_to_read(self.unseen), from_data=False)]
+        found = [Finding(how_to_read(self.null_space), from_data=False)]
         found += [Finding(Limit(x.note), x.rows(item_of), x.caveat) for x in self._causes]
         if self.is_linear and _has_unbounded_program(self.data):
             note = (
@@ -96,12 +96,12 @@ class Identification:
         return ~np.any([np.zeros(len(item_of), dtype=bool), *rows], axis=0)
 
     @cached_property
-    def leeway(self) -> Leeway:
+    def recession_directions(self) -> RecessionDirections:
         free, open_, way, _, scales, _ = self._recession
         way = self._sparsest(way) * scales
         size = np.abs(self._shifts(way)).max() or 1.0
         free, open_ = (self._sparsest(direction) * scales for direction in (free, open_))
-        return Leeway(free, open_, way / size, len(self.data))
+        return RecessionDirections(free, open_, way / size, len(self.data))
 
     @cached_property
     def contrasts(self) -> Floats | None:
@@ -130,7 +130,7 @@ class Identification:
 
     @cached_property
     def _recession(self) -> Recession:
-        return recession(self.data, self.unseen, self.intercepts)
+        return recession(self.data, self.null_space, self.intercepts)
 
     def _shifts(self, theta: Floats) -> Floats:
         (_, features, _), (_, context, _) = self.data.covariates
@@ -151,7 +151,7 @@ class Identification:
     def _sparsest(self, direction: Floats) -> Floats:
         """The same direction but for its unseen part, chosen to move the fewest items."""
         n, p = len(self.data.items), len(self.data.covariates.features.names)
-        found, hidden = direction.copy(), unit(self.unseen / self.units)
+        found, hidden = direction.copy(), unit(self.null_space / self.units)
         weights = np.where(np.logical_xor(*self._alone)[:n], 1e-6, 1.0)
         for start in (0, *range(n + p, len(found), n)) if len(hidden) and found.any() else ():
             own = found[start : start + n]  # a least-absolute-deviations fit, by its dual
@@ -163,7 +163,7 @@ class Identification:
     def _moved(self, direction: Floats, left: Bools) -> Bools:
         """Across an equality either side of a gap may be the one to move, unless it is smaller."""
         moved, n = (direction != 0) & left, len(self.data.items)
-        if len(self.unseen) and 2 * moved[:n].sum() >= left[:n].sum():
+        if len(self.null_space) and 2 * moved[:n].sum() >= left[:n].sum():
             moved[:n] = left[:n]
         return moved
 
@@ -185,7 +185,7 @@ class Identification:
                 left[mask] = False
 
         for fact, caveat, mask in (
-            ("Never free to vary", Caveat.UNIDENTIFIED, fixed_items(self.unseen)),
+            ("Never free to vary", Caveat.UNIDENTIFIED, fixed_items(self.null_space)),
             ("Always at the lower bound" if has_floor else "Never chosen", low, at_lower),
             ("Always at the upper bound", high, at_upper),
             ("Never traded against the others", Caveat.UNIDENTIFIED, (can_fall & can_rise)[:n]),
@@ -195,10 +195,10 @@ class Identification:
             ("No decision could have had more of it", high, can_rise & ~can_fall),
         ):
             add(f"{fact}: {{}}. Such a coefficient is {caveat}.", caveat, mask)
-        add(APART, Caveat.UNIDENTIFIED, _apart(data, self.unseen) & self.intercepts)
+        add(APART, Caveat.UNIDENTIFIED, _apart(data, self.null_space) & self.intercepts)
         add(IDLE, Caveat.UNIDENTIFIED, can_fall & can_rise)
         left[n + len(features) :] &= np.tile(left[:n], len(context))
-        add(TIED, Caveat.UNIDENTIFIED, self._moved(self.leeway.free, left))
+        add(TIED, Caveat.UNIDENTIFIED, self._moved(self.recession_directions.free, left))
         if are_alike(data):
             fact = "There is only one decision" if len(data) == 1 else "All decisions are alike"
             note = f"{fact}, so the objective is not identified beyond a region that explains it."
@@ -214,7 +214,7 @@ class Identification:
             )
             causes.append(Cause(note, Caveat.LEFT_TO_THE_PRIOR, np.ones_like(left)))
         else:
-            add(AS_A_SET, Caveat.ONE_OF_A_SET, self._moved(self.leeway.open, left))
+            add(AS_A_SET, Caveat.ONE_OF_A_SET, self._moved(self.recession_directions.open, left))
         return causes
 
 
@@ -225,10 +225,10 @@ def coefficient_names(
     return [*items, *(f"feature_{name}" for name in features), *by_context]
 
 
-def _apart(data: Decisions, unseen: Floats) -> Bools:
+def _apart(data: Decisions, null_space: Floats) -> Bools:
     """Items in markets of their own, where each market's equality hides its level."""
-    is_tied = np.abs(unseen).max(axis=0, initial=0.0) > MOVES
-    if len(unseen) < 2 or not (is_tied := is_tied & ~fixed_items(unseen)).any():
+    is_tied = np.abs(null_space).max(axis=0, initial=0.0) > MOVES
+    if len(null_space) < 2 or not (is_tied := is_tied & ~fixed_items(null_space)).any():
         return np.zeros_like(is_tied)
     varies = csr_array(data.problem.varies)
     _, market = connected_components(varies.T @ varies)
@@ -272,6 +272,6 @@ def _has_unbounded_program(data: Decisions) -> bool:
         if is_knapsack(one):  # bounded, and common enough to spare an n by n cone
             continue
         cone = Cone.at(one, np.isfinite(np.concatenate([one.b_ub, one.lower, one.upper])))
-        if len(cone.lines) < len(data.items):
+        if len(cone.lineality) < len(data.items):
             return True
     return False

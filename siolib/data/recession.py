@@ -58,12 +58,12 @@ def null_part(rows: Matrix, vectors: Floats) -> Floats:
     return solve(solve(solve(vectors)))
 
 
-def recession(data: Decisions, unseen: Floats, intercepts: bool) -> Recession:
+def recession(data: Decisions, null_space: Floats, intercepts: bool) -> Recession:
     """Leaving out the `unseen` directions, along which every θ may move, and absent intercepts."""
     design, rng = Design(data, intercepts), np.random.default_rng(0)
     k, n = len(design.scales), len(data.items)
     blocks = np.delete(np.arange(k), slice(n, n + design.features.shape[1]))
-    hidden = sparse.kron(sparse.eye_array(len(blocks) // n), unit(unseen / design.units))
+    hidden = sparse.kron(sparse.eye_array(len(blocks) // n), unit(null_space / design.units))
     hidden = sparse.csr_array(hidden @ sparse.eye_array(k, format="csr")[blocks])
     hidden = sparse.vstack([hidden, sparse.eye_array(0 if intercepts else n, k)])
     rows, new = sparse.csr_array((0, k)), design.first_rows

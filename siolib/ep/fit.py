@@ -60,7 +60,7 @@ def by_ep(
             target.executor = None if len(target.batches) == 1 else here
         checked = survey(rng, target, normal, is_exact)
 
-        wants_hmc = checked.is_poor or (target.is_cheap and account.leeway.open.any())
+        wants_hmc = checked.is_poor or (target.is_cheap and account.recession_directions.open.any())
         affordable = int(HMC_SECONDS / (length.chains * USUAL_LEAPFROGS * target.seconds))
         cap = length.max_sweeps or (min(affordable, MOST_DRAWS) if wants_hmc else MOST_DRAWS)
         chains: hmc.Hamiltonian | int = length.chains

@@ -15,10 +15,10 @@ from scipy.linalg import block_diag
 
 from siolib.base.arrays import Bools, Floats
 from siolib.models.gaussian.model import GaussianModel
-from siolib.models.gaussian.normal import freedom
+from siolib.models.gaussian.normal import prior_df
 from siolib.models.gaussian.parameters import CURVE_SD, MEAN_SCALE, SIZE_SHAPE
 from siolib.models.gaussian.tastes import GROUP_SCALE
-from siolib.models.linear import FREEDOM
+from siolib.models.linear import STUDENT_DF
 
 MOST_CORRELATED = 30  # dimensions, beyond which a covariance is diagonal but for a few factors
 FARTHEST = 12.0  # that any log may go
@@ -47,13 +47,13 @@ class Block(NamedTuple):
 
 def blocks_of(model: GaussianModel, factors: Bools | None) -> list[Block]:
     """The effects', the random coefficients' and the noise's, where the model has them."""
-    seen, count = model.predictors.seen, len(model.design.random)
+    seen, count = model.predictors.row_space, len(model.design.random)
     n, k = seen.shape
     if k <= MOST_CORRELATED:
         basis, axes, is_free = np.eye(k), seen, np.tri(k, k, -1, dtype=bool)
     else:
         basis, axes, is_free = seen.T, np.eye(n), np.zeros((n, n), dtype=bool)
-    size, df, own_df = len(is_free), freedom(k), freedom(count)
+    size, df, own_df = len(is_free), prior_df(k), prior_df(count)
     rate = 1 / GROUP_SCALE**2
 
     powers = np.array([df * size + 1]) / 2
@@ -163,9 +163,9 @@ class Parameters:
         pivots = np.diagonal(np.linalg.cholesky(covariance), axis1=1, axis2=2)
 
         # From here on, the second axis is the grid's.
-        scales, counts = self._scales[:, None], FREEDOM + self._is_used @ self._kinds
+        scales, counts = self._scales[:, None], STUDENT_DF + self._is_used @ self._kinds
         growth = np.exp(2 * scales)
-        squares = FREEDOM * MEAN_SCALE**2 + growth * (coefficients**2 @ self._kinds)[:, None]
+        squares = STUDENT_DF * MEAN_SCALE**2 + growth * (coefficients**2 @ self._kinds)[:, None]
         terms = np.einsum("bij,ij->bi", pulls, self._axes) @ self._pools.T * self._term_df
         terms = terms[:, None] / growth + self._rates
         others = others[:, None] + scales * self.scale[b:c]

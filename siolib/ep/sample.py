@@ -69,7 +69,7 @@ class Sample:
         model.require_listed(np.flatnonzero(self.facets.is_open))
 
         # The kernel holds some items at 0, which the unseen directions allow. Facets stay sparse.
-        seen = model.predictors.seen
+        seen = model.predictors.row_space
         self._kept = np.sort(qr(seen.T, mode="r", pivoting=True)[1][: seen.shape[1]])
         self.outward = sparse.diags_array(model.units, format="csr")[self._kept]  # to gains
         self._to_kernel = np.linalg.inv(seen[self._kept].T)

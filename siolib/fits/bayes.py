@@ -16,9 +16,9 @@ from siolib.base.limits import MOST_GAUSSIAN_ITEMS
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification
 from siolib.data.noise import misfits
+from siolib.data.null_space import require_trade_offs
 from siolib.data.requirements import checked_decisions
 from siolib.data.suitability import off_the_vertices, revealing_nothing, warn_if_slow
-from siolib.data.unseen import require_trade_offs
 from siolib.data.weights import counted_rows, repeated, unweighted
 from siolib.ep.fit import by_ep
 from siolib.fits.mcmc import by_mcmc
@@ -109,11 +109,11 @@ def fit_posterior(
     chosen.require(seen)
 
     with one_blas_thread:
-        unseen = require_trade_offs(seen)
-        account = Identification(seen, unseen, terms.intercepts, is_linear=returns == LINEAR)
+        null_space = require_trade_offs(seen)
+        account = Identification(seen, null_space, terms.intercepts, is_linear=returns == LINEAR)
         if terms.used:
             options["terms"] = terms.without(account.idle)
-        model = chosen.model(_without_features(seen, account.idle), account.unseen, **options)
+        model = chosen.model(_without_features(seen, account.idle), account.null_space, **options)
         doubts = [*off_the_vertices(seen), *model.doubts(account)]
         notes = [*map(Alarm, doubts), *model.ignored]
         forced = [finding for finding in revealing_nothing(seen) if finding.note not in seen.notes]
@@ -137,7 +137,7 @@ def fit_posterior(
             outcome,
             about=model.about,
             findings=forced + early + late,
-            leeway=account.leeway,
+            recession_directions=account.recession_directions,
             notes=notes,
         )
 

@@ -14,9 +14,9 @@ from siolib.base.errors import InputError, silenced, warn
 from siolib.base.fits import Limit
 from siolib.base.names import item_labels, label_order, listed, require_matches
 from siolib.data.decisions import Decisions
-from siolib.data.identification import Leeway
+from siolib.data.identification import RecessionDirections
 from siolib.data.noise import ESTIMATE
-from siolib.data.unseen import opens
+from siolib.data.null_space import opens
 from siolib.fits.forecast import Forecast, room_for
 from siolib.models.family import Family, family_named
 from siolib.models.law import Draws, Law
@@ -38,7 +38,7 @@ class Fitted:
     items: list[str]
     sense: str
     named: bool  # did the user name the items? If not, they match by position
-    leeway: Leeway
+    recession_directions: RecessionDirections
 
     @property
     def family(self) -> Family:
@@ -104,9 +104,12 @@ class Fitted:
         return found
 
     def _leans(self, problems: Programs) -> bool:
-        (free, open_, way, decisions, back), rng = self.leeway, np.random.default_rng(0)
-        unseen = rng.standard_normal(len(self.law.unseen)) @ self.law.unseen
-        if opens(problems.problem, unseen[None, problems.columns]):
+        (free, open_, way, decisions, back), rng = (
+            self.recession_directions,
+            np.random.default_rng(0),
+        )
+        null_space = rng.standard_normal(len(self.law.null_space)) @ self.law.null_space
+        if opens(problems.problem, null_space[None, problems.columns]):
             return True
         if free.any():
             # Its terms cancel where covariates keep their old relation, and leave rounding error.
@@ -119,19 +122,23 @@ class Fitted:
         # each coefficient that moves. New programs lean on it when it changes many more of theirs.
         return bool(self._changed(problems)(back) > 0.02 + 2 * np.count_nonzero(open_) / decisions)
 
-    def with_edge(self, problems: Programs) -> Leeway:
+    def with_edge(self, problems: Programs) -> RecessionDirections:
         """The leeway, and how far back the fitted problems let these draws go.
 
         The data do not hold chains near that edge, so they may all have wandered far from it.
         """
-        leeway, back = self.leeway, 0.0
-        if leeway.way.any() and problems.problem.is_quick:
+        recession_directions, back = self.recession_directions, 0.0
+        if recession_directions.way.any() and problems.problem.is_quick:
             with silenced():
                 changed = self._changed(self.match(problems))
                 for step in 0.5 ** np.arange(HALVINGS):
-                    if changed(back + step) <= np.count_nonzero(leeway.open) / leeway.decisions:
+                    if (
+                        changed(back + step)
+                        <= np.count_nonzero(recession_directions.open)
+                        / recession_directions.decisions
+                    ):
                         back += step
-        return leeway._replace(back=back)
+        return recession_directions._replace(back=back)
 
     def _changed(self, problems: Programs) -> Callable[[float], float]:
         """The share of simulated decisions that differ between so far back and far along `way`."""
@@ -139,7 +146,9 @@ class Fitted:
         some = problems._take(rng.permutation(len(problems))[: tries // 10])
         law_of, shape = self.law.predictive(self.draws, some), (len(some), some.problem.n)
         cases = []
-        for t, push in enumerate(np.broadcast_to(self.law.shifts(self.leeway.way, some), shape)):
+        for t, push in enumerate(
+            np.broadcast_to(self.law.shifts(self.recession_directions.way, some), shape)
+        ):
             chosen = np.resize(rng.permutation((law := law_of(t)).count), tries // len(some))
             size = np.linalg.norm(c := law.sample(rng, chosen, 0), axis=1, keepdims=True)
             cases.append((law, c[:, some.columns], size * push, chosen))

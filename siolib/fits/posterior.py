@@ -14,7 +14,7 @@ from siolib.base.errors import InputError, warn
 from siolib.base.fits import Account, Caveat, Finding, Fit, caveats
 from siolib.base.names import counted, listed
 from siolib.data.decisions import Decisions
-from siolib.data.identification import Leeway
+from siolib.data.identification import RecessionDirections
 from siolib.data.requirements import checked_decisions
 from siolib.fits.fitted import LEANS, Fitted
 from siolib.fits.forecast import Forecast
@@ -71,7 +71,7 @@ class Posterior(Fit):
     _heading: str
     _named: bool
     _law: Law
-    _leeway: Leeway
+    _recession_directions: RecessionDirections
     _caveats: list[Caveat]
 
     def __post_init__(self) -> None:
@@ -216,7 +216,9 @@ class Posterior(Fit):
 
     @property
     def _fitted(self) -> Fitted:
-        return Fitted(self._law, self.draws, self.items, self.sense, self._named, self._leeway)
+        return Fitted(
+            self._law, self.draws, self.items, self.sense, self._named, self._recession_directions
+        )
 
     def _account(self) -> Account:
         table = self.summary().rename(columns={"lower": "5%", "upper": "95%"})
@@ -249,7 +251,7 @@ def assemble(
     *,
     about: str,
     findings: list[Finding],
-    leeway: Leeway,
+    recession_directions: RecessionDirections,
     notes: Iterable[str],
 ) -> Posterior:
     """Warn about what is wrong with a finished fit, and wrap it up."""
@@ -281,7 +283,7 @@ def assemble(
     )
     marks = caveats(findings, len(law.item_of()))
     named = data.problem.names.items is not None
-    fit = Fitted(law, draws, data.items, data.problem.sense, named, leeway)
+    fit = Fitted(law, draws, data.items, data.problem.sense, named, recession_directions)
     return Posterior(
         draws={name: read_only(values.copy()) for name, values in draws.items()},
         items=data.items,
@@ -292,6 +294,6 @@ def assemble(
         _heading=heading,
         _named=named,
         _law=law,
-        _leeway=fit.with_edge(data),
+        _recession_directions=fit.with_edge(data),
         _caveats=[*marks, Caveat.NONE] if "noise" in draws else marks,
     )

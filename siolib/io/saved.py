@@ -11,7 +11,7 @@ import xarray as xr
 from siolib.base.arrays import Floats, read_only
 from siolib.base.errors import InputError
 from siolib.base.fits import Alarm, Caveat, Limit
-from siolib.data.identification import Leeway
+from siolib.data.identification import RecessionDirections
 from siolib.fits.moments.result import FAMILIES, MomentFit
 from siolib.fits.posterior import Posterior, fitted
 from siolib.fits.robust.fit import RobustFit
@@ -31,8 +31,10 @@ def save_posterior(post: Posterior, path: FilePath, heading: str, caveats: list[
     about: dict[str, Any] = {"sense": post.sense, "notes": post.notes, "heading": heading}
     about |= {"family": post.family, "converged": post.converged, "named": fit.named}
     about |= {"caveats": caveats, "interrupted": post.interrupted}
-    if fit.leeway.open.any():
-        about["leeway"] = {k: np.asarray(x).tolist() for k, x in fit.leeway._asdict().items()}
+    if fit.recession_directions.open.any():
+        about["leeway"] = {
+            k: np.asarray(x).tolist() for k, x in fit.recession_directions._asdict().items()
+        }
     variables = {
         name: (("chain", "draw", *axes), fit.draws[name]) for name, axes in fit.dimensions.items()
     }
@@ -127,19 +129,23 @@ def _posterior(path: FilePath, own: Any, about: dict[str, Any]) -> Posterior:
         _heading=about["heading"],
         _named=about["named"],
         _law=law,
-        _leeway=_leeway(about, caveats[: law.coefficients(found).shape[-1]]),
+        _recession_directions=_recession_directions(
+            about, caveats[: law.coefficients(found).shape[-1]]
+        ),
         _caveats=caveats,
     )
 
 
-def _leeway(about: dict[str, Any], caveats: list[Caveat]) -> Leeway:
+def _recession_directions(about: dict[str, Any], caveats: list[Caveat]) -> RecessionDirections:
     """Where a file has none, the caveats say which coefficients are unfit to be anchors."""
     if own := about.get("leeway"):
         free, open_, way = (np.array(own[name]) for name in ("free", "open", "way"))
-        return Leeway(free, open_, way, own["decisions"], own.get("back", 0.0))
+        return RecessionDirections(free, open_, way, own["decisions"], own.get("back", 0.0))
     is_open = [caveat.is_one_sided or caveat is Caveat.UNIDENTIFIED for caveat in caveats]
     zero = np.zeros(len(caveats))
-    return Leeway(zero, np.random.default_rng(0).uniform(1, 2, len(zero)) * is_open, zero, 1)
+    return RecessionDirections(
+        zero, np.random.default_rng(0).uniform(1, 2, len(zero)) * is_open, zero, 1
+    )
 
 
 def _robust(own: Any, about: dict[str, Any]) -> RobustFit:

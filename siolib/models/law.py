@@ -9,7 +9,7 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Ints, Rng, unit
 from siolib.data.identification import Identification
-from siolib.data.unseen import seen_part
+from siolib.data.null_space import off_null_space
 from siolib.models.predictive import Predictive
 from siolib.problems.programs import Programs
 from siolib.sampling.diagnostics import Verdict, diagnose
@@ -43,7 +43,7 @@ class Law(ABC):
     family: ClassVar[str]
     returns: ClassVar[str] = LINEAR
     dimensions: ClassVar[dict[str, tuple[str, ...]]]  # each draw's axes, after chain and draw
-    unseen: Floats  # (k, n) the directions that no decision could show
+    null_space: Floats  # (k, n) the directions that no decision could show
 
     @abstractmethod
     def typical(self, draws: Draws) -> Floats:
@@ -59,7 +59,7 @@ class Law(ABC):
         return {}
 
     def direction(self, draws: Draws) -> Floats:
-        return unit(seen_part(self.typical(draws).mean(axis=(0, 1)), self.unseen))
+        return unit(off_null_space(self.typical(draws).mean(axis=(0, 1)), self.null_space))
 
     def coefficients(self, draws: Draws) -> Floats:
         """The summary's first rows, which scale with the objective: the items, and any effects."""
@@ -74,7 +74,7 @@ class Law(ABC):
 
     def item_of(self) -> Ints:
         """The item that each row is about, or a negative number."""
-        return np.arange(self.unseen.shape[1])
+        return np.arange(self.null_space.shape[1])
 
     def shifts(self, theta: Floats, problems: Programs | None = None) -> Floats:
         """What coefficients θ add to each problem's objective, or at the average covariates."""
@@ -117,7 +117,7 @@ class Law(ABC):
         return program
 
     def stored(self) -> Stored:
-        return Stored({}, {"unseen": (("direction", "item"), self.unseen)}, self.axes)
+        return Stored({}, {"unseen": (("direction", "item"), self.null_space)}, self.axes)
 
     @classmethod
     def restore(cls, stored: Stored) -> "Law":

@@ -18,14 +18,14 @@ from siolib.base.fits import Finding
 from siolib.base.names import counted, listed, matches
 from siolib.data.decisions import Decisions
 from siolib.data.identification import coefficient_names
+from siolib.data.null_space import off_null_space, row_space_basis
 from siolib.data.recession import shifts
-from siolib.data.unseen import seen_basis, seen_part
 from siolib.models.law import Draws, Law, Stored, pooled, varying
 from siolib.problems.covariates import Columns, warn_of_unused
 from siolib.problems.programs import Programs
 
 MOST_COEFFICIENTS = 3000
-FREEDOM = 3.0  # of the Student prior on each block of θ, whose scale is the family's
+STUDENT_DF = 3.0  # of the Student prior on each block of θ, whose scale is the family's
 MOST_DRAWS = 2000  # used for each program, when each has a law of its own
 LARGEST_MEAN = 1e15
 FAR = 5  # standard deviations
@@ -103,7 +103,7 @@ class Predictors:
 
     constants: Floats  # (T, 1 + q) the first column is 1, or 0 without intercepts
     features: Floats  # (T, p, n)
-    seen: Floats  # (n, k) an orthonormal basis of what decisions can show
+    row_space: Floats  # (n, k) an orthonormal basis of what decisions can show
     feature_means: Floats  # (n, p) for each item, over the decisions in which it could vary
     feature_scales: Floats
     context_means: Floats
@@ -112,19 +112,19 @@ class Predictors:
 
     @classmethod
     def of(
-        cls, data: Decisions, unseen: Floats, terms: Terms, units: Floats | None = None
+        cls, data: Decisions, null_space: Floats, terms: Terms, units: Floats | None = None
     ) -> "Predictors":
         """For the objective c, or for c / units."""
         (_, features, _), (_, context, _) = data.covariates
         if units is not None:
-            features, unseen = features / units[:, None], unseen / units
+            features, null_space = features / units[:, None], null_space / units
         T, n, p = features.shape
         if (count := n * (1 + context.shape[1]) + p) > MOST_COEFFICIENTS:
             raise InputError(
                 f"This model has {count:,} coefficients, and the limit is {MOST_COEFFICIENTS:,}. "
                 "Each column of context adds one for every item, so use fewer."
             )
-        seen = seen_basis(unseen)
+        seen = row_space_basis(null_space)
         varies = data.problem.varies[..., None]
         means = np.sum(features * varies, axis=0) / np.maximum(varies.sum(axis=0), 1)
         origin = means * (terms.intercepts & ~terms.is_random)
@@ -140,13 +140,13 @@ class Predictors:
     @property
     def free(self) -> Floats:
         """An orthonormal basis, in columns, of the values that θ may take."""
-        blocks = [self.seen] * self.constants.shape[1] + [np.eye(self.features.shape[1])]
-        held = 0 if self.terms.intercepts else self.seen.shape[1]
+        blocks = [self.row_space] * self.constants.shape[1] + [np.eye(self.features.shape[1])]
+        held = 0 if self.terms.intercepts else self.row_space.shape[1]
         return scipy.linalg.block_diag(*blocks)[:, held:]
 
     def gram(self, weights: Floats) -> Floats:
         """Σ_t weight_t X_tᵀ X_t, where η_t = X_t θ."""
-        n, p = len(self.seen), self.features.shape[1]
+        n, p = len(self.row_space), self.features.shape[1]
         weighted = weights[:, None] * self.constants
         own = np.kron(weighted.T @ self.constants, np.eye(n))
         cross = np.einsum("tj,tkn->jnk", weighted, self.features).reshape(len(own), p)
@@ -160,11 +160,17 @@ class Predictors:
 
     def in_own_units(self, theta: Floats) -> dict[str, Floats]:
         """The coefficients of the covariates as they were given, for θ along the last axis."""
-        n, columns = len(self.seen), self.constants.shape[1]
+        n, columns = len(self.row_space), self.constants.shape[1]
         G = theta[..., : n * columns].reshape(*theta.shape[:-1], columns, n)
         slopes = theta[..., n * columns :] / self.feature_scales
         shifts = G[..., 1:, :].mT / self.context_scales
-        typical = slopes * ~self.terms.is_random @ self.feature_means.T @ self.seen @ self.seen.T
+        typical = (
+            slopes
+            * ~self.terms.is_random
+            @ self.feature_means.T
+            @ self.row_space
+            @ self.row_space.T
+        )
         intercept = G[..., 0, :] - typical - shifts @ self.context_means
         found = {
             "intercept": intercept if self.terms.intercepts else np.zeros_like(intercept),
@@ -177,7 +183,7 @@ class Predictors:
 
     @property
     def _fixed(self) -> Bools:
-        return np.linalg.norm(self.seen, axis=1) < 1e-6
+        return np.linalg.norm(self.row_space, axis=1) < 1e-6
 
 
 def linear_part(draws: dict[str, Floats], features: Floats, context: Floats) -> Floats:
@@ -226,7 +232,7 @@ class LinearLaw(Law):
         return coefficient_names(items, self.feature_names, self.context_names)
 
     def item_of(self) -> Ints:
-        items, shared = np.arange(self.unseen.shape[1]), np.full(len(self.feature_names), -1)
+        items, shared = np.arange(self.null_space.shape[1]), np.full(len(self.feature_names), -1)
         return np.concatenate([items, shared, *[items] * len(self.context_names)])
 
     def coefficients(self, draws: Draws) -> Floats:
@@ -235,7 +241,7 @@ class LinearLaw(Law):
         return np.concatenate(parts, axis=-1)
 
     def typical(self, draws: Draws) -> Floats:
-        features = seen_part(self.feature_means.T, self.unseen).T
+        features = off_null_space(self.feature_means.T, self.null_space).T
         return linear_part(draws, features, self.context_means)
 
     def shifts(self, theta: Floats, problems: Programs | None = None) -> Floats:
@@ -262,6 +268,7 @@ class LinearLaw(Law):
     def restore(cls, stored: Stored) -> Self:
         arrays = {name: values for name, (_, values) in stored.arrays.items()}
         features, context = (tuple(stored.about[kind]) for kind in ("features", "context"))
+        arrays["null_space"] = arrays.pop("unseen")
         return cls(feature_names=features, context_names=context, **arrays)
 
     def features(self, problems: Programs) -> Floats:
@@ -270,7 +277,7 @@ class LinearLaw(Law):
         own = np.repeat(self.feature_means[None], len(problems), axis=0)
         own[:, columns] = np.where(problems.problem.varies[..., None], given, own[:, columns])
         with np.errstate(over="ignore", invalid="ignore"):
-            return seen_part(own.mT, self.unseen).mT
+            return off_null_space(own.mT, self.null_space).mT
 
     def centres(self, draws: Draws, problems: Programs) -> Callable[[int], Floats]:
         """For pooled draws: (S, n) the centres for program t, as objectives to maximise."""

@@ -7,7 +7,7 @@ import numpy as np
 from siolib.base.arrays import Floats, Seed, generator, unit
 from siolib.base.errors import warn
 from siolib.data.decisions import Decisions
-from siolib.data.unseen import seen_part, unseen_directions
+from siolib.data.null_space import find_null_space, off_null_space
 from siolib.fits.robust.evidence import Evidence, off_vertex_notes
 from siolib.fits.robust.search import best_objective
 from siolib.online.learner import Learner
@@ -35,7 +35,7 @@ class RobustLeader(Learner):
             warn(f"{notes[0]} This learner will not say so again.")
             self._warned = True
         self._evidence.add(data)
-        self._unseen = unseen_directions(data, among=self._unseen)
+        self._unseen = find_null_space(data, among=self._unseen)
         seen = len(self._evidence.cone_of)
         if not len(self._evidence) or seen < NEAR_GROWTH * self._searched:
             return
@@ -54,5 +54,5 @@ class RobustLeader(Learner):
         return max(math.ceil(NEAR_GROWTH * self._searched) - self._seen, 1)
 
     def _estimate(self) -> Floats:
-        seen = seen_part(self._gain, self._unseen)
+        seen = off_null_space(self._gain, self._unseen)
         return self._sign * (seen if seen.any() else self._gain)

@@ -9,8 +9,8 @@ from siolib.base.arrays import Floats, Ints, unit, whole_number
 from siolib.base.errors import InputError
 from siolib.base.names import listed
 from siolib.data.decisions import Decisions, located_at
+from siolib.data.null_space import find_null_space
 from siolib.data.requirements import plain_decisions
-from siolib.data.unseen import unseen_directions
 from siolib.fits.posterior import Posterior, fitted
 from siolib.models.vmf.law import is_plain
 from siolib.problems.linear import LinearPrograms
@@ -52,7 +52,7 @@ def fit_in_blocks(data: Decisions, estimator: Callable[[Decisions], Posterior]) 
         part = _only(
             seen._take(np.flatnonzero(np.all(offered == block, axis=1))), np.flatnonzero(block)
         )
-        if len(unseen_directions(part)):
+        if len(find_null_space(part)):
             raise InputError(
                 f"An equality hides the level of the block {listed(part.items)}, so separate fits "
                 "cannot be joined. Use fit_posterior, with blocks that overlap."

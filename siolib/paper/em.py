@@ -19,8 +19,8 @@ from siolib.base.fits import Account, Fit, caveats
 from siolib.base.names import counted
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification
+from siolib.data.null_space import require_trade_offs, row_space_basis
 from siolib.data.requirements import plain_decisions
-from siolib.data.unseen import require_trade_offs, seen_basis
 from siolib.hidden.objectives import Hidden, Starter
 from siolib.models.vmf.law import VmfLaw
 from siolib.models.vmf.model import of_one_direction
@@ -82,8 +82,8 @@ def maximum_likelihood(
     """
     observed = plain_decisions(data)
     (T, n), budget = observed.x.shape, whole_number(max_sweeps, "max_sweeps")
-    unseen = require_trade_offs(observed)
-    seen = seen_basis(unseen)
+    null_space = require_trade_offs(observed)
+    seen = row_space_basis(null_space)
     chains, eta, path = list(map(Starter(observed), streams(seed, 2))), np.zeros(n), []
     for _ in range(EM_STEPS):
         eta = vmf.natural(_expect(chains[0], eta, EM_SWEEPS).means.mean(axis=0) @ seen @ seen.T)
@@ -120,8 +120,8 @@ def maximum_likelihood(
         problems.append(
             "The likelihood is flat in some direction, so there are no standard errors."
         )
-    account = Identification(observed, unseen)
-    limits = account.findings(VmfLaw(unseen).item_of()) + of_one_direction(account)
+    account = Identification(observed, null_space)
+    limits = account.findings(VmfLaw(null_space).item_of()) + of_one_direction(account)
     for problem in problems + [limit.note for limit in limits if limit.from_data]:
         warn(problem)
     return MaximumLikelihood(

@@ -11,8 +11,8 @@ from siolib.base.errors import warn
 from siolib.base.fits import warn_of
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification
+from siolib.data.null_space import find_null_space
 from siolib.data.requirements import plain_decisions
-from siolib.data.unseen import unseen_directions
 from siolib.fits.posterior import Posterior, assemble
 from siolib.fits.robust.evidence import FORCED, Evidence
 from siolib.models.model import Outcome
@@ -65,15 +65,21 @@ def algorithm3(
     kept = np.array([_walk(rng, likelihood, prior, iterations, steps) for rng in rngs])
     kept = kept[:, iterations // 2 :]
     draws = {"mu": seen.problem.sign * kept[..., :n], "kappa": kept[..., n]}
-    law = VmfLaw(unseen := unseen_directions(seen))
-    account = Identification(seen, unseen)
+    law = VmfLaw(null_space := find_null_space(seen))
+    account = Identification(seen, null_space)
     limits = account.findings(law.item_of()) + of_one_direction(account, draws["kappa"], prior)
     warn_of(limits)
     how = f"{iterations:,} sweeps of Algorithm 3"
     advice = 'Raise iterations, or use fit_posterior with family="vmf".'
     outcome = Outcome(draws, law.verdict(draws, account), how, advice)
     return assemble(
-        seen, law, outcome, about=prior.about, findings=limits, notes=notes, leeway=account.leeway
+        seen,
+        law,
+        outcome,
+        about=prior.about,
+        findings=limits,
+        notes=notes,
+        recession_directions=account.recession_directions,
     )
 
 

@@ -109,7 +109,7 @@ def _correlations(axes: Axes, covariances: Floats, items: list[str], title: str)
 
 def is_centred(law: Law) -> bool:
     """Do all decisions fix the total, so that only gaps between items show?"""
-    return bool(np.isclose(np.sum(law.unseen.sum(axis=1) ** 2), law.unseen.shape[1]))
+    return bool(np.isclose(np.sum(law.null_space.sum(axis=1) ** 2), law.null_space.shape[1]))
 
 
 def _intervals(axes: Axes, rows: pd.DataFrame, label: str) -> None:

@@ -217,7 +217,7 @@ class OracleCone(SolvedCone):
         return cone_probability(rng, self, law, target)
 
     @cached_property
-    def lines(self) -> Floats:  # type: ignore[override]
+    def lineality(self) -> Floats:  # type: ignore[override]
         """What no feasible point changes. A random gain finds any change that is still unseen."""
         rng, rows, (size, n) = np.random.default_rng(0), np.full(2, self._t), self._embedding.shape
         span = np.empty((0, n))

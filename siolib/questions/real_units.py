@@ -12,7 +12,7 @@ from siolib.base.errors import InputError, recorded, silenced, warn
 from siolib.base.fits import Caveat, Fit, Limit
 from siolib.base.names import counted, folded, listed, matches
 from siolib.data.decisions import Decisions
-from siolib.data.unseen import fixed_items, unseen_directions
+from siolib.data.null_space import find_null_space, fixed_items
 from siolib.fits.fitted import Fitted
 from siolib.fits.posterior import Posterior, fitted
 from siolib.models.law import pooled
@@ -67,13 +67,13 @@ def in_real_units(fit: Fitted, caveats: list[Caveat], units: "Units", level: flo
     labels = law.labels(fit.items)[: values.shape[-1]]
     table = Table(values, labels, n, tuple(law.axes.get("feature", ())))
     anchors, caveats = _anchors(table, units, fit.sense), caveats[: len(labels)]
-    probes = np.array([fit.leeway.free, fit.leeway.open])
+    probes = np.array([fit.recession_directions.free, fit.recession_directions.open])
     if max(anchors) < n:  # a known value of an item is its average, with its covariates' share
         table.values[:, :n] = pooled(law.typical(fit.draws))
         probes[:, :n] = [law.shifts(probe)[0] for probe in probes]
-    real, is_open = _anchored(table, law.unseen, anchors)
+    real, is_open = _anchored(table, law.null_space, anchors)
 
-    (is_free, _), (moves, moves_scale) = (_moves(table, law.unseen, anchors, x) for x in probes)
+    (is_free, _), (moves, moves_scale) = (_moves(table, law.null_space, anchors, x) for x in probes)
     if moves_scale:
         one_sided = [labels[r] for r in anchors if caveats[r].is_one_sided]
         fact = f"bound {listed(one_sided)} on one side only"
@@ -94,7 +94,7 @@ def in_real_units(fit: Fitted, caveats: list[Caveat], units: "Units", level: flo
     shifted = Caveat.FROM_AVERAGE if is_open[:n].all() else Caveat.ALONG_EQUALITY
     caveats = [shifted if is_open[r] and not own else own for r, own in enumerate(caveats)]
     for r in range(n + len(table.features), len(labels)):  # the context's, which take no anchor
-        if np.abs(law.unseen[:, law.item_of()[r]]).max(initial=0.0) > 1e-8:
+        if np.abs(law.null_space[:, law.item_of()[r]]).max(initial=0.0) > 1e-8:
             caveats[r] = caveats[r] or Caveat.RELATIVE
     lower, median, upper = np.quantile(real, [ends[0], 0.5, ends[1]], axis=0)
     columns = {"mean": real.mean(axis=0), "sd": real.std(axis=0), "median": median}
@@ -103,10 +103,10 @@ def in_real_units(fit: Fitted, caveats: list[Caveat], units: "Units", level: flo
 
 
 def _moves(
-    table: Table, unseen: Floats, anchors: dict[int, float], direction: Floats
+    table: Table, null_space: Floats, anchors: dict[int, float], direction: Floats
 ) -> tuple[Bools, bool]:
     """Which rows this direction changes in real units, and whether it changes their scale."""
-    shifts, rows = np.pad(unseen.T, ((0, len(direction) - table.n), (0, 0))), list(anchors)
+    shifts, rows = np.pad(null_space.T, ((0, len(direction) - table.n), (0, 0))), list(anchors)
     solve = np.linalg.pinv(shifts[rows], 1e-8) if shifts[rows].any() else shifts[rows].T
     moves = np.abs(direction - shifts @ solve @ direction[rows]) > 1e-6 * np.abs(direction).max()
     return moves, bool(moves[rows].any())
@@ -139,10 +139,10 @@ def _anchors(table: Table, units: "Units", sense: str) -> dict[int, float]:
     return anchors
 
 
-def _anchored(table: Table, unseen: Floats, anchors: dict[int, float]) -> tuple[Floats, Bools]:
+def _anchored(table: Table, null_space: Floats, anchors: dict[int, float]) -> tuple[Floats, Bools]:
     """Each draw as scale * values + shifts @ amounts, and the rows whose shift is still open."""
-    shifts = np.pad(unseen.T, ((0, len(table.labels) - table.n), (0, 0)))  # (rows, unseen)
-    fixed = fixed_items(unseen)
+    shifts = np.pad(null_space.T, ((0, len(table.labels) - table.n), (0, 0)))  # (rows, unseen)
+    fixed = fixed_items(null_space)
     is_held = (np.count_nonzero(table.values, axis=0) == 0) & (len(table.values) > 1)
     rows, wanted = list(anchors), np.array(list(anchors.values()))
     names = listed(table.labels[r] for r in rows)
@@ -235,7 +235,7 @@ class Units(NamedTuple):
         table = Table(np.zeros((1, len(labels))), labels, len(data.items), features)
         anchors = _anchors(table, self, data.problem.sense)
         table.values[0, list(anchors)] = list(anchors.values())
-        _anchored(table, unseen_directions(data), anchors)
+        _anchored(table, find_null_space(data), anchors)
 
     def of(self, fit: Fit) -> RealUnits | None:
         if not (self.are_wanted and isinstance(fit, Posterior)):

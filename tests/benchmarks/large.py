@@ -14,7 +14,7 @@ from measuring import apart, peak_memory, sweeps_of
 
 import siolib as sio
 from siolib.base.arrays import unit
-from siolib.data.unseen import seen_part
+from siolib.data.null_space import off_null_space
 
 FEW_SWEEPS, SEEDS = 30, (2026, 2027)
 
@@ -46,7 +46,7 @@ def _posterior(kind, extent, T, cap):
         data = sio.Decisions(programs, x)
         post = sio.fit_posterior(data, family="vmf", max_sweeps=most, seed=rng, progress=False)
         row = {"CPU s": time.process_time() - cpu, "wall s": time.perf_counter() - wall}
-    table, truth = post.summary()[: len(mu)], unit(seen_part(mu, post._law.unseen))
+    table, truth = post.summary()[: len(mu)], unit(off_null_space(mu, post._law.null_space))
     row |= {"sweeps": sweeps_of(post), "converged": float(post.converged)}
     row |= {"largest R-hat": table["r_hat"].max(), "cosine": post.direction @ truth}
     return row | {"peak MB": peak_memory()}

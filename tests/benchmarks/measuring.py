@@ -12,7 +12,7 @@ from threadpoolctl import threadpool_limits
 
 import siolib as sio
 from siolib.base.arrays import unit
-from siolib.data.unseen import require_trade_offs
+from siolib.data.null_space import require_trade_offs
 from siolib.models.family import family_named
 
 CORES = sorted(os.sched_getaffinity(0))

@@ -17,7 +17,7 @@ from siolib.cones import batch, facets
 from siolib.cones import cone as one_cone
 from siolib.cones.packing import generators, pack
 from siolib.data.identification import _one_sided
-from siolib.data.unseen import unseen_directions
+from siolib.data.null_space import find_null_space
 from siolib.experiments.trials import same
 from siolib.fits.robust import smoothing
 from siolib.fits.robust.evidence import Evidence
@@ -147,7 +147,7 @@ def test_many_items_need_no_square_matrix():
     with at_most(20):  # one has 72 MB
         data = sio.Decisions(programs, programs.solve(c))
         assert data.explained_by(c).all()
-        assert not len(unseen_directions(data))
+        assert not len(find_null_space(data))
         assert _one_sided(data)[0][:1000].all()
         assert len(pack(data._cones, 10, 3000).cone_of) == 10
         Evidence(3000).add(data)
@@ -156,8 +156,8 @@ def test_many_items_need_no_square_matrix():
 def test_shared_equalities_are_factorised_once(monkeypatch):
     programs = paths(4, 30, np.random.default_rng(0))
     data, calls = sio.Decisions(programs, programs.solve(np.arange(1, 25) ** 0.5)), []
-    counted = lambda *arguments: calls.append(1) or one_cone.line_basis(*arguments)  # noqa: E731
-    monkeypatch.setattr(batch, "line_basis", counted)
+    counted = lambda *arguments: calls.append(1) or one_cone.lineality_basis(*arguments)  # noqa: E731
+    monkeypatch.setattr(batch, "lineality_basis", counted)
     assert len(list(data._cones)) > 10
     assert len(calls) == 1
 

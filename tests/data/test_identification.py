@@ -8,7 +8,7 @@ import siolib as sio
 from siolib.base.errors import recorded, silenced
 from siolib.data import recession
 from siolib.data.identification import Identification
-from siolib.data.unseen import unseen_directions
+from siolib.data.null_space import find_null_space
 
 FAMILIES = ["vmf", "gaussian"]
 KINDS = ["budget", "resources", "choice", "top two", "dispatch"]
@@ -75,7 +75,7 @@ def design(seed, plant=None, kind=None, T=200, scales=1.0, order=slice(None)):
 
 
 def account_of(data):
-    return Identification(seen := data, unseen_directions(seen))
+    return Identification(seen := data, find_null_space(seen))
 
 
 def flagged(data):
@@ -148,6 +148,6 @@ def test_few_decisions_leave_open_what_brute_force_finds(listed, monkeypatch):
             with silenced():
                 data = sio.Decisions(programs, x, features=data.features, context=data.context)
         expected = open_by_brute_force(data)
-        assert (account_of(data).leeway.open != 0).tolist() == expected.tolist()
+        assert (account_of(data).recession_directions.open != 0).tolist() == expected.tolist()
         shares.append(expected.mean())
     assert min(shares) < 0.3 < max(shares)

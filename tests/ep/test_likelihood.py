@@ -9,7 +9,7 @@ from oracles import vertices
 from scipy.special import log_ndtr
 
 import siolib as sio
-from siolib.data.unseen import require_trade_offs
+from siolib.data.null_space import require_trade_offs
 from siolib.ep import mode, parameters, propagation
 from siolib.ep.facets import likely_vertices
 from siolib.ep.likelihood import Likelihood

@@ -116,8 +116,15 @@ def test_the_caveat_holds_wherever_the_chains_have_wandered():
     fit = replace(fitted(said(sio.fit_posterior, data, family="vmf", **SHORT)[0]), draws=far)
     old, new = programs, sio.LinearPrograms.budget([1.5, 1.5, 0.5], 1)
     settings = {"old": fit.match(old), "new": fit.match(new)}
-    assert said(replace(fit, leeway=fit.with_edge(old)).leaning, settings)[0] == ["new"]
-    assert replace(fit, leeway=fit.leeway._replace(back=0)).leaning(settings) == []  # the control
+    assert said(replace(fit, recession_directions=fit.with_edge(old)).leaning, settings)[0] == [
+        "new"
+    ]
+    assert (
+        replace(fit, recession_directions=fit.recession_directions._replace(back=0)).leaning(
+            settings
+        )
+        == []
+    )  # the control
 
 
 def test_grams_beside_kilos_give_the_rate_or_a_warning_to_rescale():

@@ -14,7 +14,7 @@ def known(post, mu, kappa, sense="max"):
     """A posterior that is sure of mu and kappa."""
     draws = {"mu": unit(np.array([[mu]], dtype=float)), "kappa": np.array([[float(kappa)]])}
     items = [f"x{i}" for i in range(len(mu))]
-    law = replace(post._law, unseen=np.empty((0, len(mu))))
+    law = replace(post._law, null_space=np.empty((0, len(mu))))
     return replace(post, draws=draws, items=items, sense=sense, _named=False, _law=law)
 
 

@@ -115,8 +115,10 @@ def warns_here(post, message, **anchors):
 
 def with_caveat(post, row, caveat):
     caveats = [caveat if k == row else Caveat.NONE for k in range(len(post._caveats))]
-    leeway = post._leeway._replace(open=np.eye(len(post._leeway.open))[row])
-    return replace(post, _caveats=caveats, _leeway=leeway)
+    recession_directions = post._recession_directions._replace(
+        open=np.eye(len(post._recession_directions.open))[row]
+    )
+    return replace(post, _caveats=caveats, _recession_directions=recession_directions)
 
 
 def test_doubtful_anchors_warn_at_the_callers_line():

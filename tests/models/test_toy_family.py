@@ -26,8 +26,8 @@ PRIOR = 4.0
 
 class Chain(Sampler):
     def __init__(self, data, rng):
-        self.cones, self.rng = data.cones(), rng
-        self.mean, self.c = rng.standard_normal(data.programs.n), np.empty(data.x.shape)
+        self.cones, self.rng = data._cones, rng
+        self.mean, self.c = rng.standard_normal(data.problem.n), np.empty(data.x.shape)
         for cone, rows in self.cones:
             self.c[rows] = cone.rays.sum(axis=0)
 
@@ -64,22 +64,22 @@ class WhiteLaw(Law):
         return draws["mean"]
 
     def predictive(self, draws, problems):
-        normals = Normals(problems.programs.sign * pooled(draws["mean"]))
+        normals = Normals(problems.problem.sign * pooled(draws["mean"]))
         return lambda t: normals
 
 
 class WhiteModel(Model):
     about = "each item has the variance one"
 
-    def __init__(self, data, unseen):
-        self.data, self.law = data, WhiteLaw(unseen)
-        self.work, self.width = 100 * data.x.size, data.programs.n
+    def __init__(self, data, null_space):
+        self.data, self.law = data, WhiteLaw(null_space)
+        self.work, self.width = 100 * data.x.size, data.problem.n
 
     def chain(self, rng):
         return Chain(self.data, rng)
 
     def draws(self, rows):
-        return {"mean": self.data.programs.sign * rows}
+        return {"mean": self.data.problem.sign * rows}
 
 
 ASSUMPTION = "Each decision has a c of its own, from a normal law with independent items."

@@ -65,10 +65,10 @@ def vmf_by_quadrature():
 @cache
 def gaussian_by_importance(S=10_000):
     """Draws from the prior of docs/families.md, and their likelihoods, in the plane sum c = 0."""
-    rng, plane, freedom = np.random.default_rng(0), null_space(np.ones((1, 3))), 6
+    rng, plane, prior_df = np.random.default_rng(0), null_space(np.ones((1, 3))), 6
     mean = 2 * rng.standard_normal((S, 2)) / np.sqrt(rng.chisquare(3, (S, 1)) / 3)
-    root = np.linalg.cholesky(freedom * noise_scales(rng, plane, S))
-    covariance = root @ stats.invwishart(freedom, np.eye(2)).rvs(S, rng) @ root.mT
+    root = np.linalg.cholesky(prior_df * noise_scales(rng, plane, S))
+    covariance = root @ stats.invwishart(prior_df, np.eye(2)).rvs(S, rng) @ root.mT
     # The direction of a normal vector has a density in closed form. Each ranking is an arc.
     edge = plane.T @ [2, -1, -1] / 6**0.5
     ways = even_points(2, 120) @ [edge, [-edge[1], edge[0]]]

@@ -210,7 +210,7 @@ def test_items_that_are_not_on_offer_stay_so(pair):
     programs = sio.LinearPrograms.budget([[1, 2], [3, 0]], 5, upper=[[3, 3], [3, 0]])
     with pytest.warns(sio.SiolibWarning, match="not on offer, with both bounds at 0, in 1 program"):
         new = settings_of(fitted(pair), matched(fitted(pair), programs), Change("upper", to=9))
-    assert new["upper = 9"].programs.dense.upper.tolist() == [[9, 9], [9, 0]]
+    assert new["upper = 9"].problem.dense.upper.tolist() == [[9, 9], [9, 0]]
 
 
 @pytest.mark.parametrize(

@@ -56,7 +56,7 @@ class Design:
             np.multiply(constant[:, None], vectors, out=found[:, block[0] : block[-1] + 1])
         return found
 
-    def in_own_units(self, theta: Floats, unseen: Floats) -> Floats:
+    def in_own_units(self, theta: Floats, null_space: Floats) -> Floats:
         """For θ along the last axis: the coefficients of the covariates as they were given.
 
         The effects lose their part along the `unseen` directions, which changes no decision.
@@ -69,14 +69,14 @@ class Design:
             found[..., blocks[0]] -= found[..., self.slopes] @ self.origin.T
             found[..., blocks[0]] -= self.usual @ found[..., shifts]
         for block in blocks:
-            found[..., block] -= found[..., block] @ unseen.T @ unseen
+            found[..., block] -= found[..., block] @ null_space.T @ null_space
         return found
 
-    def typical(self, theta: Floats, unseen: Floats) -> Floats:
+    def typical(self, theta: Floats, null_space: Floats) -> Floats:
         """(n,) The median objective at the average covariates, at unit length."""
         centres = self.centres(theta, np.arange(len(self.varies)))
         centre = centres.sum(axis=0) / np.maximum(self.varies.sum(axis=0), 1)
-        return unit(objectives(centre - centre @ unseen.T @ unseen, self.is_log))
+        return unit(objectives(centre - centre @ null_space.T @ null_space, self.is_log))
 
     def _features(self, rows: Ints) -> Floats:
         return self.features[:1] if is_shared(self.features) else self.features[rows]

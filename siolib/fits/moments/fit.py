@@ -9,8 +9,8 @@ from siolib.base.errors import InputError
 from siolib.base.fits import Alarm, Caveat, Finding, Limit, caveats, warn_of
 from siolib.base.names import counted, listed
 from siolib.data.decisions import Decisions
+from siolib.data.null_space import fixed_items, how_to_read
 from siolib.data.requirements import checked_decisions
-from siolib.data.unseen import fixed_items, how_to_read
 from siolib.data.weights import unweighted
 from siolib.fits.moments.design import Design
 from siolib.fits.moments.matching import SD_RANGE, Matching, Stage
@@ -66,14 +66,14 @@ def fit_moments(
         search = Matching(seen, design, generator(seed))
         passes = max(solves // (2 * (2 + search.fits_sd)), -(-STEPS * LEAST_BATCH // len(seen)))
         search.run(STEPS, passes, bar.update)
-        unseen = _unseen(search)
+        null_space = _unseen(search)
         for stages in range(2, MOST_STAGES + 1):
             bar.total = stages * STEPS
             stage = search.run(STEPS, passes, bar.update)
-            errors = _Errors(search, stage, unseen)
+            errors = _Errors(search, stage, null_space)
             if errors.distance <= 1:
                 break
-    return _assemble(search, stage, errors, unseen, family)
+    return _assemble(search, stage, errors, null_space, family)
 
 
 def _unseen(search: Matching) -> Floats:
@@ -97,12 +97,12 @@ def _unseen(search: Matching) -> Floats:
 class _Errors:
     """Sandwich standard errors of a summary's rows. They include the simulation's own error."""
 
-    def __init__(self, search: Matching, stage: Stage, unseen: Floats) -> None:
+    def __init__(self, search: Matching, stage: Stage, null_space: Floats) -> None:
         design, moments, groups = search.design, stage.moments, _clusters(search.data)
         moments = moments - moments.mean(axis=0)
         if groups is not None:
             moments = pd.DataFrame(moments).groupby(groups).sum().to_numpy()
-        answers = design.in_own_units(stage.inverse.T, unseen)  # of the rows, to each moment
+        answers = design.in_own_units(stage.inverse.T, null_space)  # of the rows, to each moment
         from_data = np.sum(answers * (moments.T @ moments @ answers), axis=0)
         by_prior = (stage.prior_root @ answers) ** 2
         from_prior = by_prior.sum(axis=0)
@@ -113,7 +113,7 @@ class _Errors:
         self.is_from_prior = np.where(self.is_shrunk, from_prior, from_wide_prior) > self.se**2 / 2
 
         # Some of very many effects are always far out, so they are judged together.
-        steps = np.abs(design.in_own_units(stage.last_step, unseen)) / np.maximum(self.se, 1e-9)
+        steps = np.abs(design.in_own_units(stage.last_step, null_space)) / np.maximum(self.se, 1e-9)
         together = np.sqrt(np.sum(steps[self.is_shrunk] ** 2) / max(self.is_shrunk.sum(), 1))
         has_root = (search.was_above == search.was_below) & ~self.is_shrunk
         self.distance = float(steps[has_root].max(initial=together))
@@ -127,15 +127,15 @@ def _clusters(data: Decisions) -> Ints | None:
 
 
 def _assemble(
-    search: Matching, stage: Stage, errors: _Errors, unseen: Floats, family: str
+    search: Matching, stage: Stage, errors: _Errors, null_space: Floats, family: str
 ) -> MomentFit:
     data, design, sd = search.data, search.design, search.sd(stage.estimate)
     names = data.covariates.features.names, data.covariates.context.names
     labels = labels_of(data.items, *names, design.intercepts, search.fits_sd)
-    estimate = design.in_own_units(stage.estimate, unseen)
+    estimate = design.in_own_units(stage.estimate, null_space)
     if search.fits_sd:
         estimate[-1], errors.se[-1] = sd, sd * errors.se[-1]
-    findings = [*_doubts(search, errors, sd), *_limits(search, errors, unseen, labels)]
+    findings = [*_doubts(search, errors, sd), *_limits(search, errors, null_space, labels)]
     warn_of(findings)
 
     converged = errors.distance <= 1
@@ -145,7 +145,7 @@ def _assemble(
         f"{'Converged' if converged else 'NOT CONVERGED'} after {search.solves:,} solves: the last "
         f"step was {errors.distance:.2f} standard errors."
     )
-    centre = design.typical(stage.estimate, unseen)
+    centre = design.typical(stage.estimate, null_space)
     return MomentFit(
         family=family,
         items=data.items,
@@ -186,10 +186,12 @@ def _doubts(search: Matching, errors: _Errors, sd: float) -> list[Finding]:
     return found
 
 
-def _limits(search: Matching, errors: _Errors, unseen: Floats, labels: list[str]) -> list[Finding]:
+def _limits(
+    search: Matching, errors: _Errors, null_space: Floats, labels: list[str]
+) -> list[Finding]:
     design, is_free = search.design, ~errors.is_shrunk
     is_fixed = np.zeros(len(labels), bool)
-    is_fixed[design.blocks] = fixed_items(unseen)
+    is_fixed[design.blocks] = fixed_items(null_space)
     # A moment that never changed sign asks for a coefficient without end.
     above, below = search.was_above, search.was_below
     causes: dict[Caveat, tuple[Bools, str]] = {
@@ -220,5 +222,5 @@ def _limits(search: Matching, errors: _Errors, unseen: Floats, labels: list[str]
         logs = "Coefficients are of the log objective, whose level is not identified."
         reading = logs if search.fits_sd else f"{logs} Only the items' order matters here. {scale}"
     else:
-        reading = f"{how_to_read(unseen)} {scale}"
+        reading = f"{how_to_read(null_space)} {scale}"
     return [*found, Finding(Limit(reading), from_data=False)]

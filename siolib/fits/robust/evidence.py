@@ -146,7 +146,7 @@ class Evidence:
     def _number(self, cone: Cone) -> int:
         if not cone.rank:
             return FORCED
-        if (key := _digest(cone.rays, cone.lines)) not in self._numbers:
+        if (key := _digest(cone.rays, cone.lineality)) not in self._numbers:
             is_worth_trying = cone.tableau.shape[1] <= MOST_EXTRA_RAYS
             normals = cone.facets(MOST_LISTED) if is_worth_trying else None
             if normals is None:

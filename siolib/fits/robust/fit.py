@@ -15,6 +15,7 @@ from siolib.base.errors import InputError, warn
 from siolib.base.fits import Account, Alarm, Caveat, Fit, Limit
 from siolib.base.names import counted, listed
 from siolib.data.decisions import Decisions
+from siolib.data.null_space import find_null_space, how_to_read, off_null_space
 from siolib.data.requirements import (
     checked_decisions,
     off_vertex_hint,
@@ -22,7 +23,6 @@ from siolib.data.requirements import (
     require_no_covariates,
 )
 from siolib.data.suitability import off_the_vertices
-from siolib.data.unseen import how_to_read, seen_part, unseen_directions
 from siolib.data.weights import unweighted
 from siolib.fits.robust.evidence import FORCED, OFF_VERTEX, Evidence, off_vertex_notes
 from siolib.fits.robust.noisy import NoisyFit
@@ -125,12 +125,12 @@ def _fit(data: Decisions, rng: Rng) -> RobustFit:
         raise InputError(f"{problem} {off_vertex_hint(data)}" if OFF_VERTEX in kind else problem)
     with one_blas_thread:
         c, rivals = best_objective(rng, evidence)
-    unseen = unseen_directions(data)
-    c, explains, noisy = unit(seen_part(c, unseen)), evidence.explained, None
+    null_space = find_null_space(data)
+    c, explains, noisy = unit(off_null_space(c, null_space)), evidence.explained, None
     units, _ = evidence.facets().natural
     if data.measured is not None:
         noisy = NoisyFit(rng, data, [c, *rivals], units)
-        c, explains = unit(seen_part(noisy.c, unseen)), noisy.explained
+        c, explains = unit(off_null_space(noisy.c, null_space)), noisy.explained
     explained, free = explains(c), kind != FORCED
 
     problems = [*map(Alarm, off_the_vertices(data)), *off_vertex_notes(data)]
@@ -186,20 +186,20 @@ def _fit(data: Decisions, rng: Rng) -> RobustFit:
         noise=noisy.sd if noisy else None,
         items=data.items,
         sense=data.problem.sense,
-        notes=[*problems, *notes, how_to_read(unseen)],
+        notes=[*problems, *notes, how_to_read(null_space)],
         _heading=(
             f"One objective explains {explained.sum():,} of {counted(len(data), 'decision')}; "
             f"delta is about {delta:.3f}.\nEach decision was taken to {data._describe()}."
         ),
         _anchor=anchor,
-        _find_ranges=partial(_ranges, rows, direction, anchor, unseen, units),
+        _find_ranges=partial(_ranges, rows, direction, anchor, null_space, units),
     )
 
 
-def _ranges(rows: csr_array, c: Floats, anchor: int, unseen: Floats, units: Floats) -> Floats:
+def _ranges(rows: csr_array, c: Floats, anchor: int, null_space: Floats, units: Floats) -> Floats:
     scaled = rows.multiply(units).tocsr()
     scaled = scaled.multiply(1 / abs(scaled).sum(axis=1)[:, None]).tocsr()
-    together = units * ranges_together(scaled, c / units, anchor, unit(unseen * units))
+    together = units * ranges_together(scaled, c / units, anchor, unit(null_space * units))
     together[:, np.bincount(rows.indices, minlength=len(c)) == 0] = [[-np.inf], [np.inf]]
     return np.vstack([together, ranges_alone(rows, c)]) + 0.0
 

@@ -28,7 +28,9 @@ class DiminishingLaw(GaussianLaw):
         return super().labels(items) + [f"{name}: {item}" for name in CURVE for item in items]
 
     def item_of(self) -> Ints:
-        return np.append(super().item_of(), np.tile(np.arange(self.unseen.shape[1]), len(CURVE)))
+        return np.append(
+            super().item_of(), np.tile(np.arange(self.null_space.shape[1]), len(CURVE))
+        )
 
     def rows(self, draws: Draws) -> Floats:
         return np.dstack([super().rows(draws), draws["q"], draws["gamma"]])
@@ -39,7 +41,11 @@ class DiminishingLaw(GaussianLaw):
         return lambda t: CurvedPredictive(normal(t), kept["q"], kept["gamma"])
 
     def panels(self, meaning: str, level: str) -> Panels:
-        panels, n, end = super().panels(meaning, level), self.unseen.shape[1], len(self.item_of())
+        panels, n, end = (
+            super().panels(meaning, level),
+            self.null_space.shape[1],
+            len(self.item_of()),
+        )
         (label, means), (spread, sds) = panels.intervals.items()
         intervals = {label: means, spread: slice(sds.start, end - 2 * n)}
         intervals["q, in the objective's units"] = slice(end - 2 * n, end - n)

@@ -28,8 +28,8 @@ NEARLY, FEW_MISSES = 0.01, 5  # the share of a limit that is small change, and a
 class DiminishingModel(gaussian.GaussianModel):
     faces: Faces
 
-    def __init__(self, data: Decisions, unseen: Floats, terms: Terms | None = None) -> None:
-        super().__init__(data, unseen, terms)
+    def __init__(self, data: Decisions, null_space: Floats, terms: Terms | None = None) -> None:
+        super().__init__(data, null_space, terms)
         self.law = DiminishingLaw(**vars(self.law))
         self.faces = Faces.of(data, self.units)
         self.most_facets = MOST_FACETS

@@ -47,7 +47,7 @@ class ItemSteps:
         own, design = self.parameters, self.parameters.design
         self.sweeps += 1
         gain = (self.sweeps + 4) ** -0.7  # the adaptation dies out
-        prior = own.freedom, own.scatter, own.stiffness, own.effect_precision
+        prior = own.prior_df, own.scatter, own.stiffness, own.effect_precision
         fixed = Fixed(self.inward, design.constants, design.group_of, *prior, gain)
         moving = own.precision, own.coefficients, own.effects
         return fixed, State(residual, *moving, self.angles, self.scratch)

@@ -47,7 +47,7 @@ class Fixed(NamedTuple):
     inward: Floats  # (n, k)
     constants: Floats  # (1 + q, T)
     group_of: Ints  # (T,), or empty
-    freedom: int  # the precision's prior is Wishart(freedom, scatter⁻¹)
+    prior_df: int  # the precision's prior is Wishart(freedom, scatter⁻¹)
     scatter: Floats
     stiffness: Floats  # (1 + q,) the prior precision of each row of coefficients
     effect_precision: Floats  # (k, k)
@@ -203,10 +203,10 @@ def _survey(
     mixed = np.dot(design, mixed)
 
     # The prior: Bartlett's decomposition for w, and a normal law for each a = γ / rate.
-    power = fixed.freedom - 1 - (size - k)
+    power = fixed.prior_df - 1 - (size - k)
     height += power * math.log(rate)
     rate_slope += power / rate
-    rate_curvature += (fixed.freedom - 1) / rate**2
+    rate_curvature += (fixed.prior_df - 1) / rate**2
     for j in range(k, size):
         a, stiffness = theta[j] / rate, fixed.stiffness[j - k]
         height -= stiffness * a**2 / 2

@@ -9,7 +9,7 @@ import numpy as np
 from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.names import matches, name_key
 from siolib.data.identification import Identification
-from siolib.data.unseen import fixed_items
+from siolib.data.null_space import fixed_items
 from siolib.models.gaussian.predictive import Newcomer, NormalPredictive, Spread
 from siolib.models.gaussian.tastes import Population, folded
 from siolib.models.law import OF_TASTES, Draws, Law, Panels, Stored, pooled, varying
@@ -55,7 +55,7 @@ class GaussianLaw(LinearLaw):
         return super().labels(items) + spreads + [f"sd: feature_{name}" for name in self.random]
 
     def item_of(self) -> Ints:
-        items = np.arange(self.unseen.shape[1])
+        items = np.arange(self.null_space.shape[1])
         return np.concatenate(
             [super().item_of(), *[items] * len(self._spreads), np.full(len(self.random), OF_TASTES)]
         )
@@ -66,7 +66,7 @@ class GaussianLaw(LinearLaw):
         return np.dstack([self.coefficients(draws), *sds])
 
     def verdict(self, draws: Draws, account: Identification) -> Verdict:
-        main, is_judged = super().verdict(draws, account).main, ~fixed_items(self.unseen)
+        main, is_judged = super().verdict(draws, account).main, ~fixed_items(self.null_space)
         if account.contrasts is not None:
             is_judged = account.identified(self.item_of())[: len(is_judged)]
         found = [_correlations(draws[name], np.flatnonzero(is_judged)) for name in self._spreads]
@@ -79,7 +79,7 @@ class GaussianLaw(LinearLaw):
         kept, sign = self._for_forecasts(draws), problems.problem.sign
         centre, features = self.centres(kept, problems), self.features(problems)
         # Along what no decision showed, the objective is given the average variance.
-        own = Spread(kept["covariance"] + self.unseen.T @ self.unseen)
+        own = Spread(kept["covariance"] + self.null_space.T @ self.null_space)
         effect = Spread(kept["group_covariance"]) if self.has_effects else None
         tastes = self.population(kept) if self.random else None
         numbers, random = self._numbers(problems), list(map(self.feature_names.index, self.random))
@@ -116,7 +116,7 @@ class GaussianLaw(LinearLaw):
     def panels(self, meaning: str, level: str) -> Panels:
         count, means = len(self.item_of()), len(super().item_of())
         label = f"Mean {meaning}"
-        if means > self.unseen.shape[1]:
+        if means > self.null_space.shape[1]:
             label += " at covariates of 0, and their effects"
         label += f"\n{level} intervals"
         titles = {"covariance": "Between decisions", "group_covariance": "Between groups"}

@@ -15,7 +15,7 @@ from siolib.cones.packing import pack
 from siolib.cones.solved import SolvedCones, WithinCuts
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification, are_alike
-from siolib.data.unseen import fixed_items
+from siolib.data.null_space import fixed_items
 from siolib.hidden.objectives import NearObservations, Starter, extra_work
 from siolib.models.gaussian.chain import Exact, GaussianChain, SolvedChain
 from siolib.models.gaussian.law import GaussianLaw
@@ -39,19 +39,19 @@ class GaussianModel(Model):
     about = "the scale makes its variances average one"
     faces: "Faces | None" = None  # under diminishing returns
 
-    def __init__(self, data: Decisions, unseen: Floats, terms: Terms | None = None) -> None:
+    def __init__(self, data: Decisions, null_space: Floats, terms: Terms | None = None) -> None:
         self.data, (T, n), terms = data, data.x.shape, terms or Terms.of(data)
         owner, groups, self.ignored = _groups(data, terms)
         has_effects, r = terms.intercepts and bool(groups), int(terms.is_random.sum())
         _require_room(n, len(groups) * has_effects, r)
         self.units = natural_units(data)
-        self.predictors = predictors = Predictors.of(data, unseen, terms, self.units)
-        self.space = Space.of(predictors.seen, self.units)
+        self.predictors = predictors = Predictors.of(data, null_space, terms, self.units)
+        self.space = Space.of(predictors.row_space, self.units)
         self.design = Design(predictors, owner, has_effects, data.problem.sign)
         names = data.covariates.features.names, data.covariates.context.names
         means = predictors.feature_means * self.units[:, None], predictors.context_means
         random = {names[0][j]: float(terms.signs[j]) for j in self.design.random}
-        self.law = GaussianLaw(unseen, *names, *means, np.empty(0), groups, has_effects, random)
+        self.law = GaussianLaw(null_space, *names, *means, np.empty(0), groups, has_effects, random)
         self.about += terms.describe(names[0])
 
         k, size = len(self.space.inward.T), len(self.design.constants)
@@ -92,7 +92,11 @@ class GaussianModel(Model):
 
     def _natural(self, rows: Floats) -> tuple[Draws, Floats]:
         """The coefficients of the objective in natural units, and the rest of the rows."""
-        seen, c, p = self.predictors.seen, len(self.design.constants), len(self.design.features)
+        seen, c, p = (
+            self.predictors.row_space,
+            len(self.design.constants),
+            len(self.design.features),
+        )
         own, slopes, rest = np.split(rows, np.cumsum([c * seen.shape[1], p]), axis=-1)
         own = (own.reshape(*rows.shape[:2], c, -1) @ seen.T).reshape(*rows.shape[:2], -1)
         theta = self.data.problem.sign * np.concatenate([own, slopes], axis=-1)
@@ -106,9 +110,9 @@ class GaussianModel(Model):
         return found
 
     def _unscaled(self, rows: Floats) -> Draws:
-        (found, rest), unseen = self._natural(rows), self.law.unseen
-        project = np.eye(len(self.units)) - unseen.T @ unseen
-        project[fixed_items(unseen)] = 0.0  # exactly
+        (found, rest), null_space = self._natural(rows), self.law.null_space
+        project = np.eye(len(self.units)) - null_space.T @ null_space
+        project[fixed_items(null_space)] = 0.0  # exactly
         outward, random = project @ self.space.outward, self.design.random
 
         def take(count: int) -> Floats:

@@ -14,7 +14,7 @@ from siolib.base.compute import compiled_in_place
 from siolib.sampling.truncated_normal import normals_above
 
 
-def freedom(k: int) -> int:
+def prior_df(k: int) -> int:
     """Of the Wishart prior on each precision."""
     return 3 * k // 2 + 3
 

@@ -14,17 +14,17 @@ from scipy.sparse import csr_array
 from siolib.base.arrays import Floats, Ints, Rng
 from siolib.data.decisions import Decisions
 from siolib.models.gaussian.normal import (
-    freedom,
     inverse,
     lower_half,
     normal,
+    prior_df,
     root_of,
     solved,
     wishart,
     within_signs,
 )
 from siolib.models.gaussian.tastes import GROUP_SCALE, Tastes
-from siolib.models.linear import FREEDOM, Predictors
+from siolib.models.linear import STUDENT_DF, Predictors
 
 PROGRAMS_AVERAGED, ENTRIES_AVERAGED = 2000, 10_000_000
 MEAN_SCALE = 2.0  # of the Student prior on each block of coefficients
@@ -87,8 +87,10 @@ class Design:
         )
         self.owner, self.group_of = owner, owner if has_effects else owner[:0]
         self.constants = np.ascontiguousarray(predictors.constants.T)  # (1 + q, T)
-        self.features = np.einsum("tpn,nk->pkt", predictors.features, predictors.seen, order="C")
-        self.seen = predictors.seen
+        self.features = np.einsum(
+            "tpn,nk->pkt", predictors.features, predictors.row_space, order="C"
+        )
+        self.seen = predictors.row_space
         self.counts = np.bincount(self.group_of)
         self.gram = self.constants @ self.constants.T
         self.cross = np.einsum("ct,pkt->ckp", self.constants, self.features, optimize=True)
@@ -112,7 +114,7 @@ class Parameters:
     def __init__(self, design: Design, rng: Rng) -> None:
         self.design, self.rng = design, rng
         p, k, _ = design.features.shape
-        self.freedom = freedom(k)
+        self.prior_df = prior_df(k)
         self.coefficients = 0.5 * rng.standard_normal((len(design.constants), k))
         self.slopes = 0.5 * rng.standard_normal(p)
         self.slopes = np.where(design.signs, design.signs * np.abs(self.slopes), self.slopes)
@@ -132,7 +134,7 @@ class Parameters:
     @property
     def scatter(self) -> Floats:
         """Of the prior on the covariance."""
-        return self.freedom * self.design.seen.T * self.sizes @ self.design.seen
+        return self.prior_df * self.design.seen.T * self.sizes @ self.design.seen
 
     def means(self) -> Floats:
         """(k, T)"""
@@ -166,7 +168,7 @@ class Parameters:
         self._move_coefficients(z)
         residual = z - self._regressed()
         self.precision = wishart(
-            self.rng, residual @ residual.T + self.scatter, self.freedom + z.shape[1]
+            self.rng, residual @ residual.T + self.scatter, self.prior_df + z.shape[1]
         )
 
         # The remaining steps keep each decision's law, but for its scale.
@@ -178,8 +180,8 @@ class Parameters:
         self._move_sizes()
         blocks = self.coefficients[0], self.coefficients[1:], self.slopes
         for j, block in enumerate(blocks):
-            squares = FREEDOM * MEAN_SCALE**2 + np.vdot(block, block)
-            self.variances[j] = squares / self.rng.chisquare(FREEDOM + block.size)
+            squares = STUDENT_DF * MEAN_SCALE**2 + np.vdot(block, block)
+            self.variances[j] = squares / self.rng.chisquare(STUDENT_DF + block.size)
         return self._rescale()
 
     def gain_of_others(self, log_factor: float) -> float:
@@ -246,16 +248,16 @@ class Parameters:
         self.coefficients[steady] += shift
         self.effects -= traits @ shift
 
-        scatter = self.effects.T @ self.effects + self.freedom * self.effect_size * np.eye(k)
-        self.effect_precision = wishart(self.rng, scatter, self.freedom + groups)
-        rate = self.freedom * self.effect_precision.trace() + 1 / GROUP_SCALE**2
-        self.effect_size = rng.chisquare(self.freedom * k + 1) / rate
+        scatter = self.effects.T @ self.effects + self.prior_df * self.effect_size * np.eye(k)
+        self.effect_precision = wishart(self.rng, scatter, self.prior_df + groups)
+        rate = self.prior_df * self.effect_precision.trace() + 1 / GROUP_SCALE**2
+        self.effect_size = rng.chisquare(self.prior_df * k + 1) / rate
 
     def _move_sizes(self) -> None:
         seen = self.design.seen
-        draws = self.rng.chisquare(self.freedom * np.sum(seen**2, axis=1) + 2 * SIZE_SHAPE)
+        draws = self.rng.chisquare(self.prior_df * np.sum(seen**2, axis=1) + 2 * SIZE_SHAPE)
         own = np.sum(seen @ self.precision * seen, axis=1)
-        self.sizes = draws / (self.freedom * own + 2 * SIZE_SHAPE)
+        self.sizes = draws / (self.prior_df * own + 2 * SIZE_SHAPE)
 
     def _rescale(self) -> float:
         """A random-walk step of the scale, which only the prior sees."""
@@ -264,8 +266,8 @@ class Parameters:
         between += list(self.tastes.sizes) if self.tastes else []
         step = 2 * self.rng.standard_normal() / math.sqrt(n * SIZE_SHAPE + 4)
         rising = SIZE_SHAPE * self.sizes.sum() + sum(between) / GROUP_SCALE**2 / 2
-        falling = FREEDOM * MEAN_SCALE**2 / 2 * np.sum(1 / self.variances)
-        gain = step * (n * SIZE_SHAPE + (len(between) - 3 * FREEDOM) / 2)
+        falling = STUDENT_DF * MEAN_SCALE**2 / 2 * np.sum(1 / self.variances)
+        gain = step * (n * SIZE_SHAPE + (len(between) - 3 * STUDENT_DF) / 2)
         gain -= rising * math.expm1(step) + falling * math.expm1(-step)
         if gain + self.gain_of_others(step / 2) < -self.rng.standard_exponential():
             return 1.0

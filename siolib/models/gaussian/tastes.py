@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from scipy.special import ndtr
 
 from siolib.base.arrays import Floats, Ints, Rng
-from siolib.models.gaussian.normal import freedom, wishart, within_signs
+from siolib.models.gaussian.normal import prior_df, wishart, within_signs
 from siolib.sampling.truncated_normal import LOG_ROOT_2_PI
 
 # For this many steps all owners stay on one side of the fold. A chain that began with half on each
@@ -106,8 +106,8 @@ class Tastes:
         force = self.precision @ values.sum(axis=0)
         within_signs(self.rng, information[None], force[None], centre, self.signs[None])
         self.offsets = values - centre
-        scatter = self.offsets.T @ self.offsets + freedom(r) * np.diag(self.sizes)
-        self.precision = wishart(self.rng, scatter, freedom(r) + owners)
-        rates = freedom(r) * self.precision.diagonal() + 1 / GROUP_SCALE**2
-        self.sizes = self.rng.chisquare(freedom(r) + 1, r) / rates
+        scatter = self.offsets.T @ self.offsets + prior_df(r) * np.diag(self.sizes)
+        self.precision = wishart(self.rng, scatter, prior_df(r) + owners)
+        rates = prior_df(r) * self.precision.diagonal() + 1 / GROUP_SCALE**2
+        self.sizes = self.rng.chisquare(prior_df(r) + 1, r) / rates
         return centre[0]

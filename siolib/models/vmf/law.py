@@ -8,7 +8,7 @@ import numpy as np
 
 from siolib import vmf
 from siolib.base.arrays import Floats, Ints, unit
-from siolib.data.unseen import seen_part
+from siolib.data.null_space import off_null_space
 from siolib.models.law import Draws, Law, Panels, Stored, pooled, varying
 from siolib.models.linear import LinearLaw
 from siolib.models.predictive import Predictive
@@ -26,25 +26,29 @@ class VmfLaw(Law):
 
     def direction(self, draws: Draws) -> Floats:
         mu, kappa = pooled(draws["mu"]), pooled(draws["kappa"])
-        return unit(seen_part(unit(vmf.mean_lengths(mu.shape[1], kappa) @ mu), self.unseen))
+        return unit(
+            off_null_space(unit(vmf.mean_lengths(mu.shape[1], kappa) @ mu), self.null_space)
+        )
 
     def labels(self, items: list[str]) -> list[str]:
         return [*items, "kappa"]
 
     def item_of(self) -> Ints:
-        return np.append(np.arange(self.unseen.shape[1]), -1)
+        return np.append(np.arange(self.null_space.shape[1]), -1)
 
     def typical(self, draws: Draws) -> Floats:
-        return seen_part(draws["mu"], self.unseen)
+        return off_null_space(draws["mu"], self.null_space)
 
     def rows(self, draws: Draws) -> Floats:
         mu = draws["mu"]
-        direction = np.round(unit(seen_part(mu, self.unseen)), 12) if len(self.unseen) else mu
+        direction = (
+            np.round(unit(off_null_space(mu, self.null_space)), 12) if len(self.null_space) else mu
+        )
         return np.dstack([direction, draws["kappa"]])
 
     def monitored(self, draws: Draws) -> Floats:
         rows = self.rows(draws)
-        if not len(self.unseen):
+        if not len(self.null_space):
             return rows
         # κ trades off against the unseen part of μ. The seen part's signal-to-noise ratio does not.
         rows[..., -1] = np.linalg.norm(self.signal(draws), axis=-1)
@@ -52,7 +56,7 @@ class VmfLaw(Law):
 
     def signal(self, draws: Draws) -> Floats:
         kappa = draws["kappa"][..., None]
-        return kappa * self.typical(draws) / _spread(self.unseen.shape[1], kappa)
+        return kappa * self.typical(draws) / _spread(self.null_space.shape[1], kappa)
 
     def predictive(self, draws: Draws, problems: Programs) -> Callable[[int], Predictive]:
         warn_of_unused(problems.covariates.labels)
@@ -61,7 +65,7 @@ class VmfLaw(Law):
 
     def panels(self, meaning: str, level: str) -> Panels:
         label = f"{meaning.capitalize()} per unit in μ, with its {level} interval"
-        return Panels({label: slice(self.unseen.shape[1])}, {"kappa": "Concentration κ"}, {})
+        return Panels({label: slice(self.null_space.shape[1])}, {"kappa": "Concentration κ"}, {})
 
     def legend(self, meaning: str) -> str:
         return "The larger kappa is, the less the objective varies between decisions."
@@ -79,11 +83,11 @@ class VmfRegressionLaw(LinearLaw):
 
     def signal(self, draws: Draws) -> Floats:
         kappa = np.linalg.norm(self.typical(draws), axis=-1, keepdims=True)
-        return self.coefficients(draws) / _spread(self.unseen.shape[1], kappa)
+        return self.coefficients(draws) / _spread(self.null_space.shape[1], kappa)
 
     def panels(self, meaning: str, level: str) -> Panels:
         label = f"{meaning.capitalize()} in κμ when all covariates are 0, with its {level} interval"
-        n, count = self.unseen.shape[1], len(self.item_of())
+        n, count = self.null_space.shape[1], len(self.item_of())
         return Panels({label: slice(n), "Change in κμ per unit": slice(n, count)}, {}, {})
 
 

@@ -10,7 +10,7 @@ from siolib.base.errors import InputError
 from siolib.base.fits import Caveat, Finding, Limit
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification, are_alike
-from siolib.data.unseen import seen_part
+from siolib.data.null_space import off_null_space
 from siolib.hidden.gibbs import sweep_work
 from siolib.hidden.objectives import InCones, Starter, extra_work
 from siolib.models.law import Draws, Law, pooled
@@ -32,8 +32,8 @@ class VmfModel(Model):
 
     law: Law
 
-    def __init__(self, data: Decisions, prior: Prior, unseen: Floats) -> None:
-        self.data, self.prior, self.law = data, prior, VmfLaw(unseen)
+    def __init__(self, data: Decisions, prior: Prior, null_space: Floats) -> None:
+        self.data, self.prior, self.law = data, prior, VmfLaw(null_space)
         self.about = prior.about
         self._start, self.width = Starter(data), len(data.items) + 1
         cones = self._start.cones
@@ -73,14 +73,14 @@ class VmfRegressionModel(VmfModel):
 
     law: VmfRegressionLaw
 
-    def __init__(self, data: Decisions, prior: Prior, unseen: Floats, terms: Terms) -> None:
+    def __init__(self, data: Decisions, prior: Prior, null_space: Floats, terms: Terms) -> None:
         if prior.uniform and not terms.intercepts:
             raise InputError("kappa_bounds is a prior on the intercepts, so it needs them.")
-        self.predictors = predictors = Predictors.of(data, unseen, terms)
-        super().__init__(data, prior, unseen)
+        self.predictors = predictors = Predictors.of(data, null_space, terms)
+        super().__init__(data, prior, null_space)
         names = data.covariates.features.names, data.covariates.context.names
         means = predictors.feature_means, predictors.context_means
-        self.law = VmfRegressionLaw(unseen, *names, *means, np.empty(0))
+        self.law = VmfRegressionLaw(null_space, *names, *means, np.empty(0))
         self.about = "the coefficients sum to kappa times mu, and have a Student prior"
         self.about += terms.describe(names[0])
         if prior.uniform:
@@ -98,7 +98,7 @@ class VmfRegressionModel(VmfModel):
         few = {name: pooled(values[:, ::every]) for name, values in draws.items()}
         etas = map(self.law.centres(few, self.data), range(T))
         mean = sum(vmf.mean_lengths(n, np.linalg.norm(eta, axis=1)) @ unit(eta) for eta in etas)
-        direction = unit(seen_part(unit(sign * np.asarray(mean)), self.law.unseen))
+        direction = unit(off_null_space(unit(sign * np.asarray(mean)), self.law.null_space))
         return replace(self.law, mean_direction=direction)
 
     def draws(self, rows: Floats) -> Draws:
@@ -114,24 +114,24 @@ class VmfRegressionModel(VmfModel):
 
 def vmf_model(
     data: Decisions,
-    unseen: Floats,
+    null_space: Floats,
     kappa_bounds: tuple[float, float] | None = None,
     terms: Terms | None = None,
 ) -> Model:
     prior = Prior.of(kappa_bounds, len(data.items))
     if data.covariates.labels:
-        return VmfRegressionModel(data, prior, unseen, terms or Terms.of(data))
-    return VmfModel(data, prior, unseen)
+        return VmfRegressionModel(data, prior, null_space, terms or Terms.of(data))
+    return VmfModel(data, prior, null_space)
 
 
 def of_one_direction(
     account: Identification, kappa: Floats | None = None, prior: Prior | None = None
 ) -> list[Finding]:
     """For the plain model, whose rows are the items and κ."""
-    data, unseen = account.data, account.unseen
+    data, null_space = account.data, account.null_space
     n, outcomes, found = len(data.items), data._cones.outcomes, []
-    is_kappa, k = np.arange(n + 1) == n, n - len(unseen)
-    if is_hidden := len(unseen) or account.contrasts is not None:
+    is_kappa, k = np.arange(n + 1) == n, n - len(null_space)
+    if is_hidden := len(null_space) or account.contrasts is not None:
         note = "With part of the objective hidden, kappa is not identified either."
         found.append(Finding(Limit(note), is_kappa, Caveat.UNIDENTIFIED, from_data=False))
     if k == 1:

@@ -138,7 +138,7 @@ class Frame(NamedTuple):
 
     @classmethod
     def of(cls, cone: Cone) -> "Frame":
-        return cls(cone.tableau, np.vstack([cone.axes, cone.lines]), cone.inverse @ cone.axes.T)
+        return cls(cone.tableau, np.vstack([cone.axes, cone.lineality]), cone.inverse @ cone.axes.T)
 
 
 @compiled

@@ -12,7 +12,7 @@ import numpy as np
 from siolib import vmf
 from siolib.base.arrays import Floats, Rng, unit
 from siolib.base.compute import compiled, compiled_in_place
-from siolib.models.linear import FREEDOM, Predictors
+from siolib.models.linear import STUDENT_DF, Predictors
 from siolib.models.vmf.parameters import Prior
 
 ORBIT = (2.0, 2.9)  # radians
@@ -37,14 +37,14 @@ class Regression:
 
     def __init__(self, predictors: Predictors, prior: Prior, rng: Rng) -> None:
         self.rng, self.predictors, self._free = rng, predictors, predictors.free
-        n, seen = predictors.seen.shape
+        n, seen = predictors.row_space.shape
         kappa = n / (1 - np.arange(KNOTS) / KNOTS) - n
         table = np.append(vmf.variances(n, kappa)[0] * (kappa + n), 1.0)
         ends = (prior.low, prior.high) if prior.uniform else (0.0, np.inf)
         self.target = Conditional(predictors.constants, predictors.features, seen, *ends, table)
         size = np.clip(n * rng.uniform(0.1, 0.5), *np.interp([0.01, 0.99], [0, 1], prior[:2]))
         self.state = np.zeros(len(self._free))
-        start = unit(predictors.seen @ rng.standard_normal(seen))
+        start = unit(predictors.row_space @ rng.standard_normal(seen))
         self.state[:n] = start * (size if prior.uniform else n * rng.uniform(0.1, 0.5))
         self.state[:n] *= predictors.terms.intercepts
         self._etas = np.empty((len(predictors.constants), n))
@@ -162,7 +162,7 @@ def _log_prior(target: Conditional, theta: Floats, stiffness: Floats) -> float:
     total, start = 0.0, 0
     for stop, dimension in ((n, target.seen), (n * (1 + q), target.seen * q), (len(theta), p)):
         squares = _dot(theta[start:stop], theta[start:stop])
-        spread, power = FREEDOM * n + squares, FREEDOM + dimension
+        spread, power = STUDENT_DF * n + squares, STUDENT_DF + dimension
         if start == 0 and target.high < np.inf:
             spread, power = squares, dimension - 1.0
             total += 0.0 if target.low**2 <= squares <= target.high**2 else -np.inf

@@ -24,7 +24,7 @@ from scipy.spatial import Delaunay
 from test_gaussian_exactness import EXACT, Case, gap_between, statistics
 
 import siolib as sio
-from siolib.data.unseen import unseen_directions
+from siolib.data.null_space import find_null_space
 from siolib.models.diminishing import model
 from siolib.models.diminishing.solver import concave_optima
 
@@ -160,7 +160,7 @@ def test_the_curves_are_weighed_by_their_jacobian_and_their_prior(name, monkeypa
     case = Curved(rng, name, 30, monkeypatch)
     plain = case.sign * case.units / 2, case.units[:, None] * case.seen, 2 * case.units, TYPICAL
     seen = data = case.data(rng, *plain)
-    own = model.DiminishingModel(seen, unseen_directions(seen)).chain(rng).parameters
+    own = model.DiminishingModel(seen, find_null_space(seen)).chain(rng).parameters
     (q, gamma), expected = np.split(own.faces.values(own.offsets), 2), []
     for t, x in enumerate(data.x):
         A, b = inequalities(case.programs, t)

@@ -58,14 +58,14 @@ class Case:
     def prior(self, rng, S):
         """Draws of the means (S, T, n), of a root of the covariance, and of named parameters."""
         k, seen, T = self.seen.shape[1], self.seen, self.T
-        freedom, outward = 3 * k // 2 + 3, self.units[:, None] * seen
+        prior_df, outward = 3 * k // 2 + 3, self.units[:, None] * seen
 
         def student(*shape):
             return 2 * rng.standard_normal((S, *shape)) / np.sqrt(rng.chisquare(3, (S, 1)) / 3)
 
         def inverse_wishart(scale):
-            root = np.linalg.cholesky(freedom * scale)
-            white = stats.invwishart(freedom, np.eye(k)).rvs(S, rng).reshape(S, k, k)
+            root = np.linalg.cholesky(prior_df * scale)
+            white = stats.invwishart(prior_df, np.eye(k)).rvs(S, rng).reshape(S, k, k)
             return outward @ root @ np.linalg.cholesky(white)
 
         root, found = inverse_wishart(noise_scales(rng, seen, S)), {}

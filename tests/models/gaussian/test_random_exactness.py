@@ -46,9 +46,9 @@ class Case:
             return 2 * rng.standard_normal((S, size)) / np.sqrt(rng.chisquare(3, (S, 1)) / 3)
 
         def root_of(scale):
-            freedom = 3 * (size := scale.shape[-1]) // 2 + 3
-            white = stats.invwishart(freedom, np.eye(size)).rvs(S, rng)
-            return np.linalg.cholesky(freedom * scale) @ np.linalg.cholesky(white)
+            prior_df = 3 * (size := scale.shape[-1]) // 2 + 3
+            white = stats.invwishart(prior_df, np.eye(size)).rvs(S, rng)
+            return np.linalg.cholesky(prior_df * scale) @ np.linalg.cholesky(white)
 
         def fold(values, signs):
             return np.where(signs, signs * np.abs(values), values)

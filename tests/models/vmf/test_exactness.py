@@ -17,8 +17,8 @@ def with_wrong_cones(data, **options):
 
     def spoilt(cone):
         if cone.tableau.size:
-            return Cone(cone.rays[: cone.rank], cone.lines, cone.interior)
-        return Cone(cone.rays[:-1], np.vstack([cone.lines, cone.rays[-1:]]), cone.interior)
+            return Cone(cone.rays[: cone.rank], cone.lineality, cone.interior)
+        return Cone(cone.rays[:-1], np.vstack([cone.lineality, cone.rays[-1:]]), cone.interior)
 
     def packed(cones, *shape):
         return pack([(spoilt(cone), rows) for cone, rows in cones], *shape)

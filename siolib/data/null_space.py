@@ -18,7 +18,7 @@ from siolib.solvers.simplex import Boxed
 PROGRAMS_TRIED = 50
 
 
-def unseen_directions(data: Decisions, among: Floats | None = None) -> Floats:
+def find_null_space(data: Decisions, among: Floats | None = None) -> Floats:
     """An orthonormal basis of what all decisions' equalities share, with those `among` earlier."""
     if among is not None and not len(among):
         return among
@@ -26,7 +26,7 @@ def unseen_directions(data: Decisions, among: Floats | None = None) -> Floats:
     has_one = is_shared(cones.constraints.A_eq)
     # What is plainly common to all decisions, and so ends the search when nothing else is left.
     fixed = np.asarray(cones.fixed.all(axis=0))
-    least = cones.stated_lines(0, fixed) if has_one else np.empty((0, cones.n))
+    least = cones.stated_lineality(0, fixed) if has_one else np.empty((0, cones.n))
     for lines in _lines(cones):
         if shared is None:
             shared = lines
@@ -39,8 +39,8 @@ def unseen_directions(data: Decisions, among: Floats | None = None) -> Floats:
 
 
 def _lines(cones: Cones) -> Iterator[Floats]:
-    yield from map(cones.stated_lines, np.flatnonzero(cones.simple).tolist())
-    yield from (cone.lines for cone, _ in cones.each(~cones.simple))
+    yield from map(cones.stated_lineality, np.flatnonzero(cones.simple).tolist())
+    yield from (cone.lineality for cone, _ in cones.each(~cones.simple))
 
 
 def opens(programs: ForwardProblem, directions: Floats) -> bool:
@@ -63,7 +63,7 @@ def opens(programs: ForwardProblem, directions: Floats) -> bool:
         return False
     few = programs.take(suspects)
     data = located_at(few, any_vertices(few, Boxed.of(few.dense)))
-    seen = (seen_part(left[suspects[rows]], cone.lines) for cone, rows in data._cones)
+    seen = (off_null_space(left[suspects[rows]], cone.lineality) for cone, rows in data._cones)
     return any(np.abs(part).max() > least for part in seen)
 
 
@@ -76,24 +76,26 @@ def _opens_by_solving(programs: ForwardProblem, directions: Floats) -> bool:
     return not np.all(gaps <= 1e-6 * (sizes + np.abs(gains).max()))
 
 
-def seen_basis(unseen: Floats) -> Floats:
+def row_space_basis(null_space: Floats) -> Floats:
     """(n, k) An orthonormal basis, in columns, of what decisions can show."""
-    basis = scipy.linalg.null_space(unseen) if len(unseen) else np.eye(unseen.shape[1])
+    basis = scipy.linalg.null_space(null_space) if len(null_space) else np.eye(null_space.shape[1])
     return np.ascontiguousarray(basis)
 
 
-def seen_part(vectors: Floats, unseen: Floats) -> Floats:
+def off_null_space(vectors: Floats, null_space: Floats) -> Floats:
     """`vectors` projected off the unseen directions, with rounding error cleared."""
-    return np.round(vectors - vectors @ unseen.T @ unseen, 14) if len(unseen) else vectors
+    return (
+        np.round(vectors - vectors @ null_space.T @ null_space, 14) if len(null_space) else vectors
+    )
 
 
-def fixed_items(unseen: Floats) -> Bools:
+def fixed_items(null_space: Floats) -> Bools:
     """(n,) The items that were never free to vary."""
-    return np.sum(unseen**2, axis=0) > 1 - 1e-8
+    return np.sum(null_space**2, axis=0) > 1 - 1e-8
 
 
-def how_to_read(unseen: Floats) -> Limit:
-    if fixed_items(unseen).sum() == len(unseen):
+def how_to_read(null_space: Floats) -> Limit:
+    if fixed_items(null_space).sum() == len(null_space):
         return Limit(
             "The scale of the objective is not identified: only ratios of coefficients matter."
         )
@@ -106,7 +108,7 @@ def how_to_read(unseen: Floats) -> Limit:
 
 def require_trade_offs(data: Decisions) -> Floats:
     """The directions that no decision shows, which must not be all of them."""
-    unseen = unseen_directions(data)
-    if len(unseen) == len(data.items):
+    null_space = find_null_space(data)
+    if len(null_space) == len(data.items):
         raise InputError("Each program has one feasible point, so the decisions reveal nothing.")
-    return unseen
+    return null_space
