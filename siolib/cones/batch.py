@@ -15,6 +15,7 @@ from siolib.base.arrays import Bools, Floats, Ints, first_alike, unit
 from siolib.base.errors import InputError
 from siolib.base.names import Names
 from siolib.cones.cone import TIE_TOLERANCE, Cone, lineality_basis, reaches
+from siolib.cones.facets import Facets, sparse_normals
 from siolib.solvers import matrices
 from siolib.solvers.highs import ORDINARY, Highs
 from siolib.solvers.matrices import Constraints, dense, is_shared, once
@@ -59,11 +60,6 @@ class Bases(NamedTuple):
         normals = csr_array((values[kept], items[kept], entries), (len(entries) - 1, n))
         normals.sort_indices()
         return normals, exists.sum(axis=1)
-
-
-def sparse_normals(normals: Floats) -> csr_array:
-    """Unit normals, without what rounding left of their zeros."""
-    return csr_array(np.where(np.abs(normals) > 10 * NOISE, normals, 0.0))
 
 
 def bases(constraints: Constraints, active: Bools, decisions: Ints) -> Iterator[Bases]:
@@ -157,6 +153,7 @@ class Cones:
         self.constraints, self.active, self.names = constraints, active, names
         self.n = constraints.lower.shape[1]
         self._lines: dict[bytes, Floats] = {}
+        self._listed: dict[tuple[int, int], Facets | None] = {}
 
     def __iter__(self) -> Iterator[tuple[Cone, Ints]]:
         return self.each(np.ones(len(self.active), dtype=bool))
@@ -166,7 +163,10 @@ class Cones:
 
     def groups(self, among: Bools) -> list[Ints]:
         """These decisions, grouped by their cones."""
-        if not len(decisions := np.flatnonzero(among)):
+        return self._by_cone(np.flatnonzero(among))
+
+    def _by_cone(self, decisions: Ints) -> list[Ints]:
+        if not len(decisions):
             return []
         decisions = decisions[np.argsort(self.leader[decisions], kind="stable")]
         return np.split(decisions, np.flatnonzero(np.diff(self.leader[decisions])) + 1)
@@ -174,6 +174,47 @@ class Cones:
     def bases(self, among: Bools) -> Iterator[Bases]:
         """For these decisions, which must be `simple`."""
         return bases(self.constraints, self.active, np.flatnonzero(among))
+
+    def list_facets(self, decisions: Ints, most: int) -> Facets:
+        """The facets of these decisions' cones. A degenerate one with over `most` is unlisted.
+
+        Decisions that share a cone each get its rows, so pass only `leads` for distinct cones.
+        """
+        none = Facets.of(csr_array((0, self.n)), decisions[:0])
+        return Facets.joined([none, *self.facet_batches(decisions, most)])
+
+    def facet_batches(self, decisions: Ints, most: int) -> Iterator[Facets]:
+        """`list_facets` in parts of a modest size, the cheapest first."""
+        is_simple = self.simple[decisions]
+        for batch in bases(self.constraints, self.active, decisions[is_simple]):
+            normals, sizes = batch.facets()
+            yield Facets.of(normals, batch.decisions.repeat(sizes))
+        for group in self._by_cone(decisions[~is_simple]):
+            key = self.leader[group[0]], most
+            if key not in self._listed:
+                self._listed[key] = self._enumerate(*key)
+            if (one := self._listed[key]) is None:
+                yield Facets.of(csr_array((0, self.n)), group[:0])._replace(unlisted=group)
+                continue
+            rows = np.tile(np.arange(len(one.owner)), len(group))
+            yield Facets(one.normals[rows], group.repeat(len(one.owner)), one.equality[rows])
+
+    def _enumerate(self, t: int, most: int) -> Facets | None:
+        cone = self.cone(t)
+        if (normals := cone.facets(most)) is None:
+            return None
+        face = normals[:0] if cone.is_solid else cone.face
+        equality = np.repeat(np.int8([1, -1, 0]), [len(face), len(face), len(normals)])
+        normals = sparse_normals(np.vstack([face, -face, normals]))
+        return Facets(normals, np.full(len(equality), t), equality)
+
+    @cached_property
+    def inside(self) -> Floats:
+        """(T, n) A point in each cone's relative interior: the sum of its unit active normals."""
+        A_ub = self.constraints.A_ub
+        rows, lower, upper = np.split(self.active, [-2 * self.n, -self.n], axis=1)
+        columns = A_ub.T if issparse(A_ub) else A_ub.mT
+        return matrices.times(columns, rows / matrices.lengths(A_ub)) + upper - lower
 
     @cached_property
     def leader(self) -> Ints:

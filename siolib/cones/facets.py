@@ -1,21 +1,62 @@
-"""Many cones as one sparse matrix of inequalities v·c > 0, so that counting is one product."""
+"""Cones as inequalities. A facet with the unit inward normal v says that v·c >= 0 in its cone."""
 
-from dataclasses import dataclass, replace
-from functools import cached_property
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
-from numpy.typing import NDArray
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, vstack
 
-from siolib.base.arrays import Bools, Floats, Ints, unit
+from siolib.base.arrays import Floats, Ints
 from siolib.base.compute import compiled_in_place
-from siolib.cones.cone import TIE_TOLERANCE
-from siolib.solvers.matrices import blocks
 
-ROWS_SAMPLED = 300_000  # for typical sizes
-ROWS_AT_ONCE = 2_000_000
+NOISE = 1e-12  # what rounding leaves of an exact zero in a unit normal
+
+
+class Facets(NamedTuple):
+    """The facets of some decisions' cones, as `Cones.list_facets` gives them.
+
+    A decision's rows are consecutive, but the decisions come in no order. A listed decision has
+    no row if every objective gives it.
+
+    Attributes
+    ----------
+    normals : csr_array of shape (N, n)
+        Unit inward normals.
+    owner : ndarray of shape (N,)
+        The decision of each row.
+    equality : ndarray of shape (N,)
+        0 for a true facet. The cone of a decision that is not at a vertex is flat, and each of its
+        equalities is two opposed rows, marked 1 and -1.
+    unlisted : ndarray
+        The decisions whose cones have too many facets, or are known only through a solver.
+    """
+
+    normals: csr_array
+    owner: Ints
+    equality: Ints
+    unlisted: Ints = np.arange(0)
+
+    @classmethod
+    def of(cls, normals: csr_array, owner: Ints) -> "Facets":
+        """Rows of which none is an equality."""
+        return cls(normals, owner, np.zeros(len(owner), np.int8))
+
+    @classmethod
+    def joined(cls, parts: Iterable["Facets"]) -> "Facets":
+        normals, *labels = zip(*parts, strict=True)
+        return cls(vstack(normals, format="csr"), *map(np.concatenate, labels))
+
+    def slacks(self, points: Floats) -> Floats:
+        """(N,) Each row times its own decision's point, among `points` (T, n)."""
+        normals = self.normals
+        row = np.arange(len(self.owner)).repeat(np.diff(normals.indptr))
+        terms = normals.data * points[self.owner[row], normals.indices]
+        return np.bincount(row, terms, len(self.owner))
+
+
+def sparse_normals(normals: Floats) -> csr_array:
+    """Unit normals, without what rounding left of their zeros."""
+    return csr_array(np.where(np.abs(normals) > NOISE, normals, 0.0))
 
 
 class SparseRows(NamedTuple):
@@ -37,132 +78,3 @@ def row_times(rows: SparseRows, row: int, c: Floats) -> float:
     for e in range(rows.entries[row], rows.entries[row + 1]):
         total += rows.value[e] * c[rows.item[e]]
     return total
-
-
-@dataclass(frozen=True, eq=False)
-class Facets:
-    """K cones, each with one row or more.
-
-    Attributes:
-        normals: (N, n) unit inward normals, cone by cone.
-        start: (K + 1,) where each cone's rows begin.
-        weight: (K,) how many decisions have each cone.
-    """
-
-    normals: csr_array
-    start: Ints
-    weight: Ints
-
-    @property
-    def n(self) -> int:
-        return self.normals.shape[1]
-
-    @cached_property
-    def rows(self) -> SparseRows:
-        return SparseRows.of(self.normals)
-
-    def margins(self, c: Floats) -> Floats:
-        """(K,) for a unit vector c."""
-        return np.minimum.reduceat(self.normals @ c, self.start[:-1])
-
-    def explained(self, c: Floats) -> Bools:
-        """(K,) Strictly, since on closed cones a vector that ties everything would win."""
-        return self.margins(c) > TIE_TOLERANCE
-
-    def explained_in_any_units(self, c: Floats) -> Bools:
-        """`explained`, where a coefficient that is tiny only through its unit is not a tie."""
-        units, natural = self.natural
-        return natural.explained(unit(c / units))
-
-    def holding(self, k: int, points: Floats) -> Ints:
-        """Which of the unit points (n, S) lie in the closed cone k?"""
-        left = np.arange(points.shape[1], dtype=np.uint32)
-        count = _sift(self.rows, self.start[k], self.start[k + 1], points, left)
-        return left[:count].astype(np.int64)
-
-    def count(self, c: Floats) -> int:
-        return int(self.weight @ self.explained(c))
-
-    def only(self, cones: Bools) -> "Facets":
-        sizes = np.diff(self.start)
-        start = np.append(0, np.cumsum(sizes[cones]))
-        return Facets(self.normals[np.repeat(cones, sizes)], start, self.weight[cones])
-
-    @cached_property
-    def natural(self) -> tuple[Floats, "Facets"]:
-        """Natural units, and the same cones for the objective c / units."""
-        units, rows = self._natural_units(), self.normals
-        values = rows.data * units[rows.indices]
-        for part in blocks(rows.shape[0], 2):
-            entries = rows.indptr[part.start : part.stop + 1]
-            own = values[entries[0] : entries[-1]]
-            squares = np.add.reduceat(own**2, entries[:-1] - entries[0])
-            own /= np.repeat(np.sqrt(squares), np.diff(entries))
-        normals = csr_array((values, rows.indices, rows.indptr), rows.shape)
-        return units, replace(self, normals=normals)
-
-    def _natural_units(self) -> Floats:
-        """(n,) A size for each coefficient under which a row's entries are alike in size.
-
-        With one budget row these are the typical prices, so grams and tonnes get the same search.
-        """
-        sizes = np.diff(self.normals.indptr)
-        chosen = sizes > 1
-        if (count := np.count_nonzero(chosen)) > ROWS_SAMPLED:
-            chosen &= np.random.default_rng(0).random(len(sizes), np.float32) < ROWS_SAMPLED / count
-        trades, sizes, log_units = self.normals[chosen], sizes[chosen], np.zeros(self.n)
-        if not len(sizes):
-            return np.ones(self.n)
-        logs, uses = np.log(np.abs(trades.data)), np.bincount(trades.indices, minlength=self.n)
-        for _ in range(30):
-            entries = logs + log_units[trades.indices]
-            entries -= np.repeat(np.add.reduceat(entries, trades.indptr[:-1]) / sizes, sizes)
-            step = np.bincount(trades.indices, entries, self.n) / np.maximum(uses, 1)
-            log_units -= step
-            if np.abs(step).max() < 0.05:
-                break
-        return np.exp(log_units)
-
-    def essential_rows(self, cones: Bools) -> csr_array:
-        """Rows that bound the same set as all those of these cones do, and are far fewer."""
-        wanted, kept = np.repeat(cones, np.diff(self.start)), np.arange(0)
-        for part in range(0, len(wanted), ROWS_AT_ONCE):
-            kept = np.append(kept, part + np.flatnonzero(wanted[part : part + ROWS_AT_ONCE]))
-            if len(kept):
-                kept = kept[_essential(self.normals[kept])]
-        return self.normals[kept]
-
-
-@compiled_in_place
-def _sift(rows: SparseRows, first: int, stop: int, points: Floats, left: NDArray[np.uint32]) -> int:
-    """Move the points that pass these rows to the front, and count them. A row drops about half."""
-    count = len(left)
-    for row in range(first, stop):
-        passed = 0
-        for point in left[:count]:
-            left[passed] = point
-            passed += row_times(rows, row, points[:, point]) >= -TIE_TOLERANCE
-        count = passed
-    return count
-
-
-def _essential(rows: csr_array) -> Ints:
-    """Leave out repeats, and among rows in one quadrant of two items all but the outer two."""
-    sizes, head = np.diff(rows.indptr), rows.indptr[:-1]
-    short, long = np.flatnonzero(sizes <= 2), np.flatnonzero(sizes > 2)
-    one, other = head[short], head[short] + sizes[short] - 1
-    half_axis, other_half = (
-        2 * rows.indices[e].astype(int) + (rows.data[e] > 0) for e in (one, other)
-    )
-    quadrant, quadrants = pd.factorize(half_axis * 2 * rows.shape[1] + other_half)
-    slope, keep = np.abs(rows.data[one] / rows.data[other]), np.zeros(len(sizes), dtype=bool)
-    for signed in (slope, -slope):
-        most, outer = np.full(len(quadrants), -np.inf), np.empty(len(quadrants), np.int64)
-        np.maximum.at(most, quadrant, signed)
-        at_most = signed == most[quadrant]
-        outer[quadrant[at_most]] = short[at_most]
-        keep[outer] = True
-    # Equal rows have equal products with a vector of unrelated numbers, and others do not.
-    probe = np.random.default_rng(0).standard_normal(rows.shape[1])
-    keep[long[np.unique((rows @ probe)[long].round(13), return_index=True)[1]]] = True
-    return np.flatnonzero(keep)

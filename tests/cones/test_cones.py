@@ -58,3 +58,34 @@ def test_the_margin_is_the_distance_to_the_nearest_tie(kind):
             assert not data.explained_by(c, margin=margin + 1e-6)[0]
             checked += 1
     assert checked > 10
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_the_listed_facets_hold_what_the_cones_do(kind):
+    rng, held = np.random.default_rng(KINDS.index(kind)), []
+    for _ in range(6):
+        programs, c = random_program(rng, kind, 5), rng.normal(size=(5, 5))
+        x = programs.solve(c)
+        cones = decided(programs, np.vstack([x, x[:2], (x[0] + x[1]) / 2]))._cones
+        asked = np.array([7, 0, 2, 3, 5, 6])
+        facets = cones.list_facets(asked, 1000)
+        assert set(facets.owner) <= set(asked)
+        assert not len(facets.unlisted)
+        slacks = facets.slacks(cones.inside)
+        assert np.all(slacks[facets.equality == 0] > 1e-9)
+        assert slacks[facets.equality != 0] == pytest.approx(0, abs=1e-9)
+        points = unit(np.vstack([c, rng.normal(size=(20, 5))]))
+        for t in asked:
+            inside = np.all(facets.normals[facets.owner == t] @ points.T > -1e-9, axis=0)
+            assert inside.tolist() == cones.cone(t).contains(points).tolist()
+            held += inside.tolist()
+    assert 0 < np.mean(held) < 1
+
+
+def test_a_cone_with_too_many_facets_is_unlisted():
+    programs = sio.LinearPrograms(A_eq=np.ones((1, 8)), b_eq=[[1], [4], [4]], bounds=(0, 1))
+    cones = decided(programs, programs.solve(np.arange(8.0)))._cones
+    facets = cones.list_facets(np.arange(3), 10)
+    assert facets.owner.tolist() == [0] * 7
+    assert facets.unlisted.tolist() == [1, 2]
+    assert cones.list_facets(np.arange(0), 10).normals.shape == (0, 8)

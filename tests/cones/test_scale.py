@@ -13,13 +13,13 @@ from scipy.optimize import linprog
 
 import siolib as sio
 from siolib.base import limits
-from siolib.cones import batch, facets
+from siolib.cones import batch
 from siolib.cones import cone as one_cone
 from siolib.cones.packing import generators, pack
 from siolib.data.identification import _one_sided
 from siolib.data.null_space import find_null_space
 from siolib.experiments.trials import same
-from siolib.fits.robust import smoothing
+from siolib.fits.robust import smoothing, tally
 from siolib.fits.robust.evidence import Evidence
 from siolib.solvers import matrices
 
@@ -182,7 +182,7 @@ def test_a_broken_row_is_quoted_as_it_was_written():
 
 
 def test_the_essential_rows_bound_the_same_set(monkeypatch):
-    monkeypatch.setattr(facets, "ROWS_AT_ONCE", 100)
+    monkeypatch.setattr(tally, "ROWS_AT_ONCE", 100)
     programs, c = sio.paper.design("i", 6, 150, m=2, seed=0), np.array([3, 2, 2.6, -1, 1.7, 2.2])
     evidence = Evidence(6)
     evidence.add(sio.Decisions(programs, programs.solve(c)))

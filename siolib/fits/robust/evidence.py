@@ -11,10 +11,10 @@ from siolib.base.arrays import Bools, Floats, Ints, first, unit
 from siolib.base.names import counted
 from siolib.cones.batch import NOISE, counts
 from siolib.cones.cone import TIE_TOLERANCE, Cone
-from siolib.cones.facets import Facets
 from siolib.cones.solved import SolvedCone, SolvedCones
 from siolib.data.decisions import Decisions
 from siolib.data.requirements import off_vertex_hint
+from siolib.fits.robust.tally import Tally
 from siolib.solvers.highs import Highs
 from siolib.solvers.matrices import Constraints
 
@@ -68,7 +68,7 @@ class Evidence:
         self._numbers: dict[bytes, int] = {}
         self._blocks: list[csr_array] = []  # facets, cone by cone
         self._sizes: list[int] = []
-        self._facets: Facets | None = None
+        self._facets: Tally | None = None
 
     def __len__(self) -> int:
         """The number of distinct cones that some objectives explain and others do not."""
@@ -94,13 +94,13 @@ class Evidence:
         self.cone_of += np.where(on_vertex, cone_of, OFF_VERTEX).tolist()
         self._facets = None
 
-    def facets(self) -> Facets:
+    def facets(self) -> Tally:
         if self._facets is None:
             if len(self._blocks) > 1:
                 self._blocks = [vstack(self._blocks, format="csr")]
             cone_of = np.array(self.cone_of)
             weight = np.bincount(cone_of[cone_of >= 0], minlength=len(self))
-            self._facets = Facets(self._blocks[0], np.cumsum([0, *self._sizes]), weight)
+            self._facets = Tally(self._blocks[0], np.cumsum([0, *self._sizes]), weight)
         return self._facets
 
     def tighten(self, c: Floats) -> bool:

@@ -7,10 +7,11 @@ import numpy as np
 
 from siolib.base.arrays import Bools, Floats, Ints, Rng, unit
 from siolib.base.compute import compiled
-from siolib.cones.facets import Facets, SparseRows
+from siolib.cones.facets import SparseRows
 from siolib.fits.robust.evidence import Evidence
 from siolib.fits.robust.region import centre, interior_point
 from siolib.fits.robust.smoothing import anneal
+from siolib.fits.robust.tally import Tally
 from siolib.solvers.matrices import stacked
 
 COARSE = 0.1  # the first τ
@@ -56,7 +57,7 @@ def best_objective(
     return c, [unit(units * rival) for rival in found]
 
 
-def _camps(rng: Rng, facets: Facets, thorough: bool) -> list[Floats]:
+def _camps(rng: Rng, facets: Tally, thorough: bool) -> list[Floats]:
     """One objective for all decisions and one for those left over, until one has a majority."""
     found = []
     for leading in LEADING:
@@ -75,13 +76,13 @@ def _camps(rng: Rng, facets: Facets, thorough: bool) -> list[Floats]:
     return found
 
 
-def _is_stray(facets: Facets, ours: Bools, theirs: Bools) -> bool:
+def _is_stray(facets: Tally, ours: Bools, theirs: Bools) -> bool:
     """Is a rival only a chance agreement beside a large majority, and so not worth polishing?"""
     is_large = facets.weight @ ours >= max(LARGE_CAMP, 0.75 * facets.weight.sum())
     return bool(is_large and facets.weight @ (theirs & ~ours) < FEWEST)
 
 
-def _with_shared_decisions(facets: Facets, c: Floats, rivals: list[Floats]) -> list[Floats]:
+def _with_shared_decisions(facets: Tally, c: Floats, rivals: list[Floats]) -> list[Floats]:
     """The strongest rival again, now explaining also those of c's decisions that it can."""
     left = ~facets.explained(c)
     own = max((left & facets.explained(r) for r in rivals), key=lambda own: facets.weight @ own)
@@ -91,19 +92,19 @@ def _with_shared_decisions(facets: Facets, c: Floats, rivals: list[Floats]) -> l
     return [_polished(replace(facets, weight=weight), c)]
 
 
-def _from_afar(rng: Rng, facets: Facets, leading: float) -> Floats:
+def _from_afar(rng: Rng, facets: Tally, leading: float) -> Floats:
     mean = np.repeat(facets.weight / np.diff(facets.start), np.diff(facets.start)) @ facets.normals
     start = unit(unit(mean) + 0.01 * unit(rng.standard_normal(facets.n)))  # the mean can be zero
     return _polished(facets, anneal(facets, start, COARSE, 1 - leading, 0.0))
 
 
-def _polished(facets: Facets, c: Floats) -> Floats:
+def _polished(facets: Tally, c: Floats) -> Floats:
     for tau, slack in POLISHES:
         c = anneal(facets, c, tau, 0.5, slack)
     return c
 
 
-def _centred(facets: Facets, c: Floats) -> Floats:
+def _centred(facets: Tally, c: Floats) -> Floats:
     explained = facets.explained(c)
     if not explained.any():
         return c
@@ -111,7 +112,7 @@ def _centred(facets: Facets, c: Floats) -> Floats:
     return middle if facets.count(middle) >= facets.count(c) else c
 
 
-def _with_near_misses(facets: Facets, c: Floats) -> Floats:
+def _with_near_misses(facets: Tally, c: Floats) -> Floats:
     """Take in each nearly explained decision that a linear program finds room for."""
     tried, misses = np.zeros(len(facets.weight), dtype=bool), 0
     while misses < MOST_MISSES:
@@ -132,7 +133,7 @@ def _with_near_misses(facets: Facets, c: Floats) -> Floats:
     return c
 
 
-def walk(rng: Rng, facets: Facets, c: Floats, steps: int) -> Floats:
+def walk(rng: Rng, facets: Tally, c: Floats, steps: int) -> Floats:
     """The objective that explained the most on a random walk from c, which settles small problems.
 
     Along c + t·d each cone holds an interval of t, so sorting their ends gives the count all along.

@@ -11,7 +11,8 @@ import numpy as np
 from siolib.base.arrays import Bools, Floats, Ints, unit
 from siolib.base.compute import compiled_in_place
 from siolib.cones.cone import TIE_TOLERANCE
-from siolib.cones.facets import Facets, SparseRows, row_times
+from siolib.cones.facets import SparseRows, row_times
+from siolib.fits.robust.tally import Tally
 
 FINEST = 1e-8
 NEWTON_STEPS, LENGTHS = 8, 0.3 ** np.arange(6)
@@ -19,7 +20,7 @@ FAR = 18.0  # in units of τ: a sigmoid beyond this is 0 or 1
 LARGE = 500_000  # matrix entries
 
 
-def anneal(facets: Facets, c: Floats, tau: float, quantile: float, slack: float) -> Floats:
+def anneal(facets: Tally, c: Floats, tau: float, quantile: float, slack: float) -> Floats:
     """Halve τ from the given value, and return the c on the way that explained the most.
 
     At each τ, log ε lies `slack` below that quantile of the decisions' log products.
@@ -44,7 +45,7 @@ def anneal(facets: Facets, c: Floats, tau: float, quantile: float, slack: float)
         tau, climbed = tau / 2, True
 
 
-def _climb_nearby(facets: Facets, c: Floats, tau: float, floor: float, logs: Floats) -> Floats:
+def _climb_nearby(facets: Tally, c: Floats, tau: float, floor: float, logs: Floats) -> Floats:
     """`_climb` on only the rows that are in doubt, in the cones that can pull."""
     close = np.zeros(facets.normals.shape[0], dtype=bool)
     pulls = logs > floor - 2 * FAR
@@ -52,14 +53,12 @@ def _climb_nearby(facets: Facets, c: Floats, tau: float, floor: float, logs: Flo
     if np.count_nonzero(close) > len(close) / 3:
         return _climb(facets, c, tau, floor, logs)
     rows = np.flatnonzero(close)
-    nearby = Facets(
-        facets.normals[rows], np.searchsorted(rows, facets.start), facets.weight * pulls
-    )
+    nearby = Tally(facets.normals[rows], np.searchsorted(rows, facets.start), facets.weight * pulls)
     return _climb(nearby, c, tau, floor, _measured(nearby, c, tau)[0], reach=FAR / 2)
 
 
 def _climb(
-    facets: Facets, c: Floats, tau: float, floor: float, logs: Floats, reach: float = np.inf
+    facets: Tally, c: Floats, tau: float, floor: float, logs: Floats, reach: float = np.inf
 ) -> Floats:
     """Newton steps on the sphere, with the concave part of the Hessian.
 
@@ -89,7 +88,7 @@ def _climb(
     return c
 
 
-def _measured(facets: Facets, c: Floats, tau: float) -> tuple[Floats, Floats]:
+def _measured(facets: Tally, c: Floats, tau: float) -> tuple[Floats, Floats]:
     """Each cone's log product and its margin."""
     logs, least = np.empty((2, len(facets.weight)))
     _measure(facets.rows, facets.start, c / tau, logs, least)
