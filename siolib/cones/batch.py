@@ -204,7 +204,7 @@ class Cones:
         if (normals := cone.facets(most)) is None:
             return None
         face = normals[:0] if cone.is_solid else cone.face
-        equality = np.repeat(np.int8([1, -1, 0]), [len(face), len(face), len(normals)])
+        equality = np.array([1, -1, 0], np.int8).repeat([len(face), len(face), len(normals)])
         normals = sparse_normals(np.vstack([face, -face, normals]))
         return Facets(normals, np.full(len(equality), t), equality)
 

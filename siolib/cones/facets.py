@@ -4,6 +4,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from siolib.base.arrays import Floats, Ints
@@ -33,7 +34,7 @@ class Facets(NamedTuple):
 
     normals: csr_array
     owner: Ints
-    equality: Ints
+    equality: NDArray[np.int8]
     unlisted: Ints = np.arange(0)
 
     @classmethod
@@ -51,7 +52,7 @@ class Facets(NamedTuple):
         normals = self.normals
         row = np.arange(len(self.owner)).repeat(np.diff(normals.indptr))
         terms = normals.data * points[self.owner[row], normals.indices]
-        return np.bincount(row, terms, len(self.owner))
+        return np.bincount(row, terms, len(self.owner)).astype(float, copy=False)
 
 
 def sparse_normals(normals: Floats) -> csr_array:

@@ -18,7 +18,8 @@ from scipy.optimize import linprog
 from scipy.sparse.linalg import splu
 
 from siolib.base.arrays import Floats, Ints, unit
-from siolib.cones.batch import Cones, sparse_normals
+from siolib.cones.batch import Cones
+from siolib.cones.facets import sparse_normals
 from siolib.data.decisions import Decisions
 from siolib.solvers.matrices import Matrix, even_columns, lengths, scaled
 
