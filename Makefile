@@ -12,7 +12,7 @@ RERUN := $(BIN)python -m tools.figures $(NOTEBOOKS) --only $(ONLY) $(if $(FORCED
 	$(if $(SCHEDULER),--scheduler '$(SCHEDULER)')
 NUMBERS := $(BIN)python -m tools.numbers
 FLOORS := build/floors
-LIBRARY_TESTS := tests $(addprefix --ignore=tests/,experiments studies repository tools)
+LIBRARY_TESTS := tests $(addprefix --ignore=tests/,experiments helpers studies repository tools)
 
 # Some Docker images set this. Every notebook would then compile all of its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -25,7 +25,7 @@ help: ## List these targets
 # $(call quick_start,NAME,PARAMETERS) runs the quick start, and writes build/NAME.html, which needs
 # no network.
 define quick_start
-	$(BIN)python -m siolib.experiments.notebooks notebooks/0_quick_start.ipynb \
+	$(BIN)python -m tools.notebooks notebooks/0_quick_start.ipynb \
 		--into build/$(1).ipynb --set $(2)
 	$(BIN)python docs/build_page.py build/$(1).ipynb
 	@echo "Open build/$(1).html"
@@ -38,11 +38,12 @@ report: $(READY) ## The same for FILE=mine.csv, into build/report.html
 	@test -f "$(FILE)" || { echo "Name an existing file: make report FILE=mine.csv" >&2; exit 2; }
 	$(call quick_start,report,"file='$(FILE)'" $(SET))
 
-test: $(READY) ## Lint, type-check, and run the tests and the notebooks
+test: $(READY) ## Lint, type-check, and run the tests, the docstrings' examples and the notebooks
 	$(BIN)ruff check .
 	$(BIN)ruff format --check .
 	$(BIN)mypy
-	$(BIN)pytest -n 2 --dist loadscope --nbval --nbval-current-env tests $(NOTEBOOKS)
+	$(BIN)pytest -n 2 --dist loadscope --doctest-modules --nbval --nbval-current-env \
+		tests siolib $(NOTEBOOKS)
 
 # The tests' own tools come at their latest versions, and may not lift a floor. The environment has
 # its own cache of kernels, since its numba is another.
@@ -89,7 +90,7 @@ numbers: $(READY) ## Fill in the README's and the manual's numbers from figures/
 bench: $(READY) ## Measure speed, memory and accuracy beside the peers. PARTS=nuts runs one part
 	$(if $(VENV),$(INSTALL) --editable '.[benchmarks]')
 	$(if $(FORCED),rm -rf build/runs/benchmarks)
-	$(BIN)python tests/benchmarks $(PARTS) $(if $(SMALL),--quick,--into figures/8_benchmarks)
+	$(BIN)python -m benchmarks $(PARTS) $(if $(SMALL),--quick,--into figures/8_benchmarks)
 	$(if $(SMALL),,$(BIN)jupyter nbconvert --to notebook --execute --inplace \
 		--ExecutePreprocessor.record_timing=False notebooks/8_benchmarks.ipynb)
 	@$(if $(SMALL),,$(NUMBERS))
@@ -123,6 +124,6 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	@touch $@
 
 # numba's cache does not notice when a kernel that is called from another file changes.
-build/kernels: $(shell find siolib -name '*.py')
-	@find siolib -name '*.nb[ic]' -delete
+build/kernels: $(shell find siolib notebooks/helpers -name '*.py')
+	@find siolib notebooks/helpers -name '*.nb[ic]' -delete
 	@mkdir -p build && touch $@

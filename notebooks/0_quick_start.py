@@ -36,7 +36,7 @@ import pandas as pd
 from IPython.display import Markdown
 
 import siolib as sio
-from siolib import plots
+from helpers import plots
 
 warnings.showwarning = lambda message, *_, **__: print(f"Warning: {message}")
 table = file or sio.example(example)

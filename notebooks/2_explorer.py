@@ -40,7 +40,8 @@ from scipy.integrate import quad
 from scipy.special import i0
 
 import siolib as sio
-from siolib import plots, vmf
+from helpers import plots
+from siolib import vmf
 
 start = {"a1": 1, "a2": 2.5, "b": 3, "angle": 40, "kappa": 4}
 

@@ -38,7 +38,8 @@ figures = ""
 import numpy as np
 
 import siolib as sio
-from siolib import plots, vmf
+from helpers import plots
+from siolib import vmf
 
 rng = np.random.default_rng(seed)
 

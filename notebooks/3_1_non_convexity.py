@@ -46,7 +46,7 @@ from scipy.optimize import brentq, minimize_scalar
 from scipy.special import i0
 
 import siolib as sio
-from siolib import plots
+from helpers import plots
 
 warnings.simplefilter("ignore", sio.SiolibWarning)  # we read the diagnostics ourselves
 

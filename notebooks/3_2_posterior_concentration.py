@@ -44,12 +44,12 @@ from scipy.optimize import brentq
 from scipy.special import bdtr, ive, logsumexp
 
 import siolib as sio
-from siolib import plots
+from helpers import plots
+from helpers.formulas import kl_divergence
+from helpers.repeats import repeat
+from helpers.tables import save_table
 from siolib.base.arrays import unit
-from siolib.experiments.layout import save_table
-from siolib.experiments.repeats import repeat
 from siolib.paper import total_variation
-from siolib.paper.distances import kl_divergence
 
 warnings.simplefilter("ignore", sio.SiolibWarning)  # we read the diagnostics ourselves
 rng, norm, kappa_bar = np.random.default_rng(seed), np.linalg.norm, 10

@@ -37,7 +37,7 @@ import pandas as pd
 from scipy.special import ive
 
 import siolib as sio
-from siolib import plots
+from helpers import plots
 from siolib.base.arrays import streams, unit
 
 warnings.simplefilter("ignore", sio.SiolibWarning)  # we judge the samplers ourselves

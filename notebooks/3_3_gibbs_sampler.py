@@ -41,7 +41,8 @@ import pandas as pd
 from scipy.special import ive, ndtr, ndtri
 
 import siolib as sio
-from siolib import plots, vmf
+from helpers import plots
+from siolib import vmf
 from siolib.base.arrays import unit
 
 warnings.simplefilter("ignore", FutureWarning)  # ArviZ 0.23 announces 1.0

@@ -40,12 +40,13 @@ import numpy as np
 import pandas as pd
 
 import siolib as sio
-from siolib import plots, vmf
+from helpers import plots
+from helpers.formulas import kl_divergence
+from helpers.repeats import repeat
+from helpers.tables import save_table
+from siolib import vmf
 from siolib.base.arrays import unit
-from siolib.experiments.layout import save_table
-from siolib.experiments.repeats import repeat
 from siolib.paper import total_variation
-from siolib.paper.distances import kl_divergence
 
 warnings.simplefilter("ignore", sio.SiolibWarning)  # we meet unidentified models on purpose
 norm, kappa_bar = np.linalg.norm, 10

@@ -37,9 +37,9 @@ import pandas as pd
 from scipy.optimize import brentq, minimize_scalar
 
 import siolib as sio
-from siolib import plots
-from siolib.experiments.layout import save_table
-from siolib.paper.annealing import margin_objective
+from helpers import plots
+from helpers.formulas import margin_objective
+from helpers.tables import save_table
 
 rng = np.random.default_rng(seed)  # for the experiments
 toy = np.random.default_rng([seed, 1])  # for the small examples

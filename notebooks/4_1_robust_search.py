@@ -42,9 +42,9 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 import siolib as sio
-from siolib import plots
+from helpers import plots
+from helpers.tables import save_table
 from siolib.experiments import DESIGNS, compare
-from siolib.experiments.layout import save_table
 
 rng = np.random.default_rng([seed, 1])
 

@@ -43,8 +43,8 @@ from scipy.optimize import brentq, linprog
 from scipy.stats import binom
 
 import siolib as sio
-from siolib import plots
-from siolib.experiments.layout import save_table
+from helpers import plots
+from helpers.tables import save_table
 from siolib.online import FollowTheLeader, GradientDescent, RobustLeader
 
 rng = np.random.default_rng(seed)  # for the experiments

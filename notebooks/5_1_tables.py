@@ -48,9 +48,10 @@ import numpy as np
 import pandas as pd
 
 import siolib as sio
-from siolib import plots
+from helpers import plots
+from helpers.tables import write_tables
 from siolib.experiments import DESIGNS, ESTIMATORS, compare
-from siolib.experiments.layout import lay_out, write_tables
+from siolib.experiments.layout import lay_out
 
 rng = np.random.default_rng([seed, 1])
 

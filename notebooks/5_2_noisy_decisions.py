@@ -49,10 +49,10 @@ from scipy.special import softmax
 from scipy.stats import norm as normal
 
 import siolib as sio
-from siolib import plots
+from helpers import plots
+from helpers.repeats import repeat
+from helpers.tables import save_table
 from siolib.base.arrays import unit
-from siolib.experiments.layout import save_table
-from siolib.experiments.repeats import repeat
 from siolib.experiments.trials import same
 
 rng, norm, show_progress = np.random.default_rng(seed), np.linalg.norm, bool(figures)

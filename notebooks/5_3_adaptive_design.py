@@ -39,10 +39,12 @@ import pandas as pd
 from scipy.special import softmax
 
 import siolib as sio
-from siolib import plots, vmf
+from helpers import plots
+from helpers.repeats import repeat
+from helpers.tables import save_table
+from siolib import vmf
 from siolib.base.arrays import unit
-from siolib.experiments.layout import save_table
-from siolib.experiments.repeats import ratio_of_means, repeat
+from siolib.experiments.repeats import ratio_of_means
 from siolib.paper import design, simulate
 
 rng, norm, show_progress = np.random.default_rng(seed), np.linalg.norm, bool(figures)

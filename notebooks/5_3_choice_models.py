@@ -38,9 +38,10 @@ from scipy.optimize import minimize
 from scipy.special import log_softmax, softmax
 
 import siolib as sio
-from siolib import plots, vmf
+from helpers import plots
+from helpers.tables import save_table
+from siolib import vmf
 from siolib.base.arrays import unit
-from siolib.experiments.layout import save_table
 
 rng, small_rng = np.random.default_rng(seed), np.random.default_rng([seed, 1])
 

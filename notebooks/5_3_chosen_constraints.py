@@ -42,13 +42,15 @@ from scipy.optimize import brentq
 from scipy.special import iv
 
 import siolib as sio
-from siolib import plots, vmf
+from helpers import plots
+from helpers.blocks import fit_in_blocks
+from helpers.formulas import positive_probability
+from helpers.repeats import repeat
+from helpers.tables import save_table
+from siolib import vmf
 from siolib.base.arrays import unit
-from siolib.experiments.layout import save_table
-from siolib.experiments.repeats import ratio_of_means, repeat
+from siolib.experiments.repeats import ratio_of_means
 from siolib.paper import design, in_blocks, match_signs, simulate
-from siolib.paper.blocks import fit_in_blocks
-from siolib.paper.signs import positive_probability
 
 rng, norm, show_progress = np.random.default_rng(seed), np.linalg.norm, bool(figures)
 

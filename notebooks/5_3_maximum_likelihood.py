@@ -43,10 +43,11 @@ from scipy.optimize import brentq, minimize
 from scipy.special import ive
 
 import siolib as sio
-from siolib import plots, vmf
+from helpers import plots
+from helpers.repeats import repeat
+from helpers.tables import save_table
+from siolib import vmf
 from siolib.base.arrays import unit
-from siolib.experiments.layout import save_table
-from siolib.experiments.repeats import repeat
 
 rng = np.random.default_rng(seed)
 

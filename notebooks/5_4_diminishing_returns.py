@@ -39,9 +39,10 @@ import numpy as np
 import pandas as pd
 
 import siolib as sio
-from siolib import plots
-from siolib.experiments.layout import save_table
-from siolib.studies.time_use import as_days, budget_lines, diaries, fit_mdcev
+from helpers import plots
+from helpers.mdcev import fit_mdcev
+from helpers.tables import save_table
+from siolib.studies.time_use import as_days, budget_lines, diaries
 
 warnings.showwarning = lambda message, *_: print(message)
 quiet = {"seed": seed, "progress": False}

@@ -39,8 +39,8 @@ from scipy.optimize import linear_sum_assignment
 from scipy.special import ndtr, ndtri
 
 import siolib as sio
-from siolib import plots
-from siolib.experiments.layout import save_table
+from helpers import plots
+from helpers.tables import save_table
 
 warnings.filterwarnings("ignore", "The chains have not converged")
 warnings.showwarning = lambda message, *_: print(message)

@@ -39,9 +39,10 @@ import numpy as np
 import pandas as pd
 
 import siolib as sio
-from siolib import plots
-from siolib.experiments.layout import save_table
-from siolib.studies.ballots import Election, amsterdam, ballot_logit
+from helpers import plots
+from helpers.ballots import ballot_logit
+from helpers.tables import save_table
+from siolib.studies.ballots import Election, amsterdam
 
 warnings.filterwarnings("ignore", "The chains have not converged")
 warnings.showwarning = lambda message, *_: print(message)

@@ -37,10 +37,10 @@ import numpy as np
 import pandas as pd
 
 import siolib as sio
-from siolib import plots
-from siolib.experiments.layout import save_table
+from helpers import plots
+from helpers.logits import basket_logit
+from helpers.tables import save_table
 from siolib.plots.style import matrix
-from siolib.studies.logits import basket_logit
 
 warnings.filterwarnings("ignore", "The chains have not converged")
 warnings.showwarning = lambda message, *_: print(message)
@@ -99,7 +99,7 @@ full = sio.fit_posterior(train, draws=draws, **short, **quiet)
 
 # %% tags=["nbval-ignore-output"]
 checks = {"vMF": sio.check_fit(even, test, **quiet), "Gaussian": sio.check_fit(full, test, **quiet)}
-plots.show(plots.checks(checks["vMF"]), figures, "checks_vmf")
+plots.show(sio.plots.checks(checks["vMF"]), figures, "checks_vmf")
 
 # %% [markdown]
 # *Rehearsal.* See [the full experiment](../figures/6_baskets/checks_vmf.png).
@@ -109,7 +109,7 @@ plots.show(plots.checks(checks["vMF"]), figures, "checks_vmf")
 # with private liability, whose cause we find below.
 
 # %%
-plots.show(plots.checks(checks["Gaussian"]), figures, "checks_gaussian")
+plots.show(sio.plots.checks(checks["Gaussian"]), figures, "checks_gaussian")
 
 # %% [markdown]
 # *Rehearsal.* See [the full experiment](../figures/6_baskets/checks_gaussian.png).

@@ -37,9 +37,9 @@ import numpy as np
 import pandas as pd
 
 import siolib as sio
-from siolib import plots
-from siolib.experiments.layout import save_table
-from siolib.studies.logits import mixed_logit
+from helpers import plots
+from helpers.logits import mixed_logit
+from helpers.tables import save_table
 
 warnings.showwarning = lambda message, *_: print(message)
 quiet = {"seed": seed, "progress": False}

@@ -44,12 +44,11 @@ import numpy as np
 import pandas as pd
 
 import siolib as sio
-from siolib import plots
-from siolib.experiments.layout import save_table
-from siolib.experiments.repeats import repeat
+from helpers import plots, power
+from helpers.power import coverage, trial
+from helpers.repeats import repeat
+from helpers.tables import save_table
 from siolib.plots.style import label_rows
-from siolib.studies import power
-from siolib.studies.power import coverage, trial
 
 warnings.filterwarnings("ignore", "The chains have not converged")
 warnings.showwarning = lambda message, *_: print(message)

@@ -37,9 +37,9 @@ import numpy as np
 import pandas as pd
 
 import siolib as sio
-from siolib import plots
-from siolib.experiments.layout import save_table
-from siolib.studies.logits import choice_logit, mixed_logit
+from helpers import plots
+from helpers.logits import choice_logit, mixed_logit
+from helpers.tables import save_table
 
 warnings.showwarning = lambda message, *_: print(message)
 quiet = {"seed": seed, "progress": False}
@@ -107,7 +107,7 @@ assert households.converged
 # %%
 with warnings.catch_warnings(action="ignore", category=sio.SiolibWarning):  # it has no groups
     pooled_checks = sio.check_fit(alike, test, **quiet)
-plots.show(plots.checks(pooled_checks), figures, "checks_without_households")
+plots.show(sio.plots.checks(pooled_checks), figures, "checks_without_households")
 
 # %% [markdown]
 # *Rehearsal.* See [the full experiment](../figures/6_shoppers/checks_without_households.png).
@@ -117,7 +117,7 @@ plots.show(plots.checks(pooled_checks), figures, "checks_without_households")
 
 # %%
 checks = sio.check_fit(households, test, **quiet)
-plots.show(plots.checks(checks), figures, "checks_with_households")
+plots.show(sio.plots.checks(checks), figures, "checks_with_households")
 
 # %% [markdown]
 # *Rehearsal.* See [the full experiment](../figures/6_shoppers/checks_with_households.png).
@@ -161,7 +161,7 @@ assert 1.5 < worth.loc["feature_feat", "median"] < 2.5
 # %%
 size = {"simulations": simulations, **quiet}
 responses = sio.elasticities(households, test, "price", **size)
-plots.show(plots.elasticities(responses), figures, "elasticities")
+plots.show(sio.plots.elasticities(responses), figures, "elasticities")
 
 # %% [markdown]
 # *Rehearsal.* See [the full experiment](../figures/6_shoppers/elasticities.png).

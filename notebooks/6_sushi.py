@@ -37,9 +37,10 @@ import numpy as np
 import pandas as pd
 
 import siolib as sio
-from siolib import plots
-from siolib.experiments.layout import save_table
-from siolib.studies.sushi import plackett_luce, sushi_ranks
+from helpers import plots
+from helpers.rankings import plackett_luce
+from helpers.tables import save_table
+from siolib.studies.sushi import sushi_ranks
 
 warnings.showwarning = lambda message, *_: print(message)
 quiet = {"seed": seed, "progress": False}

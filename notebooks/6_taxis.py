@@ -36,14 +36,14 @@ import pandas as pd
 from matplotlib.collections import LineCollection
 
 import siolib as sio
-from siolib import plots
-from siolib.experiments.layout import save_table
-from siolib.studies import taxis
+from helpers import plots, taxis
+from helpers.tables import save_table
+from siolib.studies.taxis import shanghai
 
 warnings.showwarning = lambda message, *_: print(message)
 
 if city:
-    graph, train, test = taxis.shanghai()
+    graph, train, test = shanghai()
     test = test[:2000]
 else:
     graph, trips = taxis.simulated_town(side=5, trips=1000)

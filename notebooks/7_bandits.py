@@ -39,10 +39,10 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from siolib import plots
+from helpers import plots
+from helpers.bandits.worlds import Truth
+from helpers.tables import save_table
 from siolib.bandit import LatentBandit
-from siolib.bandit.worlds import Truth
-from siolib.experiments.layout import save_table
 
 rng, toy = np.random.default_rng(seed), np.random.default_rng([seed, 1])
 

@@ -52,12 +52,9 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from siolib import plots
-from siolib.bandit import LatentBandit
-from siolib.bandit.worlds import Truth
-from siolib.experiments.layout import save_table
-from siolib.studies.bandits.baselines import lin_ucb, ucb1
-from siolib.studies.bandits.contests import (
+from helpers import plots
+from helpers.bandits.baselines import lin_ucb, ucb1
+from helpers.bandits.contests import (
     Peer,
     latent,
     priors_like,
@@ -66,7 +63,10 @@ from siolib.studies.bandits.contests import (
     tuned,
     tuned_peers,
 )
-from siolib.studies.bandits.ratings import Films
+from helpers.bandits.ratings import Films
+from helpers.bandits.worlds import Truth
+from helpers.tables import save_table
+from siolib.bandit import LatentBandit
 
 OURS, CALMER, RIVAL = "GCL-PSMC", "GCL-PSMC, average=2", "LinUCB on [x; e]"
 full = trials >= 200

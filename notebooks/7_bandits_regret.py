@@ -44,17 +44,17 @@ import numpy as np
 import pandas as pd
 from scipy import special, stats
 
-from siolib import plots
+from helpers import plots
+from helpers.bandits import bounds
+from helpers.bandits.contests import latent, regrets, standings
+from helpers.bandits.worlds import Truth, random_offers
+from helpers.tables import save_table
 from siolib.bandit import LatentBandit, Link, Priors
 from siolib.bandit.exact import Exact
 from siolib.bandit.gibbs import State, advance
 from siolib.bandit.history import History
 from siolib.bandit.priors import Model
-from siolib.bandit.worlds import Truth, random_offers
-from siolib.experiments.layout import save_table
 from siolib.io.inference_data import import_arviz
-from siolib.studies.bandits import bounds
-from siolib.studies.bandits.contests import latent, regrets, standings
 
 rng, toy = np.random.default_rng(seed), np.random.default_rng([seed, 1])
 

@@ -46,11 +46,11 @@ import numpy as np
 import pandas as pd
 
 import siolib as sio
-from siolib import plots
-from siolib.experiments.layout import save_table
-from siolib.studies.bandits.contests import latent, priors_like, regrets, standings, tuned_peers
-from siolib.studies.bandits.market import Market
-from siolib.studies.bandits.seller import BasketSeller
+from helpers import plots
+from helpers.bandits.contests import latent, priors_like, regrets, standings, tuned_peers
+from helpers.bandits.market import Market
+from helpers.bandits.seller import BasketSeller
+from helpers.tables import save_table
 
 BASKET, PROFIT = "Thompson on baskets", "GCL-PSMC on profit"
 KINDS = {

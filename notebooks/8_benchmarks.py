@@ -139,12 +139,6 @@ means("bandit", "method")
 means("choices", ["panel", "method"])
 
 # %% [markdown]
-# Scores, reports and a first fit, which must compile, also stand beside an earlier release.
-
-# %% tags=["nbval-ignore-output"]
-read("release").set_index(["case", "code"]).round(3).astype(object).fillna("")
-
-# %% [markdown]
 # ## Hard data
 #
 # Chains mix slowly when the objective varies little beside the width of its cones, or when prices

@@ -1,10 +1,9 @@
-"""What keeps figures/ current: `make figures`, `stale`, `reproduce` and `numbers`."""
+"""What runs the notebooks and keeps figures/ current.
+
+`make stale` runs before anything is installed, so what it imports needs only the standard library.
+"""
 
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 FIGURES = ROOT / "figures"
-
-# `make stale` needs two of siolib's modules before anything is installed. Importing them through
-# siolib would load NumPy, so they are also tools.fingerprints and tools.parameters.
-__path__.append(str(ROOT / "siolib" / "experiments"))

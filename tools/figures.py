@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from siolib.base.errors import InputError
-from siolib.experiments.notebooks import parser_of_runs, require_known, run_command
 from tools.manifests import MANIFEST, installed, locked, why_stale
+from tools.notebooks import parser_of_runs, require_known, run_command
 from tools.parameters import Notebook
 from tools.recipes import Recipe, is_out_of_step
 from tools.runs import Run, run_all

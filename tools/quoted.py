@@ -69,7 +69,6 @@ nuts = partial(Column, "8_benchmarks/nuts")
 corrupted = partial(Column, "8_benchmarks/corrupted")
 knapsacks = partial(Column, "8_benchmarks/knapsacks")
 choices = partial(Column, "8_benchmarks/choices")
-release = partial(Column, "8_benchmarks/release")
 large = partial(Column, "8_benchmarks/large")
 
 

@@ -40,7 +40,8 @@ def results_of(path: Path) -> dict[str, Result]:
     spans = dict(_spans(header))
     has_errors = [k for k, span in spans.items() if span]
     labels = min(has_errors, default=1 if len(header) > 1 else 0)
-    results, seen = {}, Counter[str]()
+    results = {}
+    seen = Counter[str]()
     for row in rows:
         label = ", ".join(row[:labels])
         seen[label] += 1
@@ -99,7 +100,7 @@ def verdict(stored: Result | None, rerun: Result | None, limit: float) -> tuple[
 
 def read_folder(folder: Path) -> dict[str, Result]:
     """Pictures depend on fonts, so they need only be there."""
-    results = {}
+    results: dict[str, Result] = {}
     for path in sorted(folder.glob("[!.]*")):
         name = f"{folder.name}/{path.name}"
         if path.suffix == ".csv" and path.name != RAW:

@@ -31,7 +31,7 @@ class Run:
             options.scratch.glob("trials/*")
         )
         self.used: dict[psutil.Process, float] = {}
-        self.command = [sys.executable, "-m", "siolib.experiments.notebooks", path]
+        self.command = [sys.executable, "-m", "tools.notebooks", path]
         self.command += ["--into", options.into, "--scratch", options.scratch]
         self.command += ["--quick"] if options.quick else []
         self.command += ["--set", *(p for p in options.set if p.split("=")[0] in recipe.parameters)]
@@ -67,7 +67,8 @@ class Run:
 
 def run_all(runs: Sequence[Run]) -> list[str]:
     """Run the longest first, and name those that fail. They do not stop the others."""
-    waiting, running = sorted(runs, key=lambda run: run.expected), []
+    waiting = sorted(runs, key=lambda run: run.expected)
+    running: list[Run] = []
     total, form = sum(run.expected for run in runs), "{l_bar}{bar}| {elapsed}, {remaining} left"
     pause = 1 if sys.stderr.isatty() else 60
     bar = tqdm(

@@ -4,28 +4,27 @@ import json
 import platform
 import sys
 from functools import cache, partial
+from hashlib import sha256
 from importlib import metadata
 from pathlib import Path
 from typing import Any
 
-from siolib.experiments.fingerprints import dependencies, digest, fingerprint
 from siolib.io.files import replacing
 
 LIBRARIES = ("highspy", "numba", "numpy", "pandas", "scipy")
 
 
 @cache
-def code_key(module: str = "siolib") -> str:
-    """A key for a module's code, with all that it depends on and the libraries' versions."""
-    versions = [platform.python_version(), *map(metadata.version, LIBRARIES)]
-    sources = dependencies([f"import {module} as module"]).values()
-    return digest(repr((versions, [fingerprint(source) for source in sources])).encode())
+def code_key() -> str:
+    """A hash of siolib's source, and of the versions of Python and the numerical libraries."""
+    sources = sorted(path.read_text("utf-8") for path in Path(__file__).parents[1].rglob("*.py"))
+    return _digest(sources, platform.python_version(), *map(metadata.version, LIBRARIES))
 
 
-def path_of(folder: Path | None, *parts: Any) -> Path | None:
-    """Where a result of these parts is kept, if they can be pinned down."""
-    if folder and (known := identity(parts)):
-        return folder / f"{digest(known.encode())}.json"
+def cache_path(folder: Path | None, *inputs: Any) -> Path | None:
+    """Where the result of these inputs is kept, if they can be pinned down."""
+    if folder and (key := identity(inputs)):
+        return folder / f"{_digest(key, code_key())}.json"
     return None
 
 
@@ -35,16 +34,18 @@ def identity(value: Any) -> str | None:
     Other code can change through a global or an import, so its results are never stored.
     """
     if isinstance(value, partial):
-        return identity((value.func, value.args, tuple(sorted(value.keywords.items()))))
+        return identity((value.func, value.args, *sorted(value.keywords.items())))
     if isinstance(value, tuple):
         parts = [identity(part) for part in value]
         return None if None in parts else repr(parts)
-    if value is None or isinstance(value, str | int | float):
+    if isinstance(value, str | int | float | None):
         return repr(value)
-    module, name = getattr(value, "__module__", ""), getattr(value, "__qualname__", "")
+    module = str(getattr(value, "__module__", ""))
+    name = getattr(value, "__qualname__", "")
     # A wrapper copies the name of what it wraps, so ask whether this is the thing itself.
-    is_ours = str(module).startswith("siolib.") and getattr(sys.modules[module], name, 0) is value
-    return f"{module}.{name} {code_key(module)}" if is_ours else None
+    if module.startswith("siolib.") and vars(sys.modules[module]).get(name) is value:
+        return f"{module}.{name}"
+    return None
 
 
 def stored(path: Path | None) -> Any:
@@ -59,3 +60,7 @@ def store(path: Path | None, result: Any) -> None:
     if path:
         with replacing(path) as scratch:
             scratch.write_text(json.dumps(result))
+
+
+def _digest(*values: Any) -> str:
+    return sha256(repr(values).encode()).hexdigest()[:16]

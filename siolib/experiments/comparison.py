@@ -14,7 +14,7 @@ import pandas as pd
 from siolib.base.arrays import whole_number
 from siolib.base.errors import InputError, warn
 from siolib.base.names import counted, listed
-from siolib.experiments.cache import path_of, store, stored
+from siolib.experiments.cache import cache_path, store, stored
 from siolib.experiments.layout import lay_out
 from siolib.experiments.repeats import ratio_of_means, run_trials
 from siolib.experiments.trials import DESIGNS, ESTIMATORS, Entries, Protocol, Trial
@@ -185,7 +185,7 @@ def _run_all(
     tasks, paths = {}, {}
     for job in jobs:
         for name, estimator in estimators.items():
-            paths[job, name] = path_of(folder, _run, protocol, job, designs[job[0]], estimator)
+            paths[job, name] = cache_path(folder, _run, protocol, job, designs[job[0]], estimator)
             results[job][name] = stored(paths[job, name])
         if pending := {name: estimators[name] for name in estimators if not results[job][name]}:
             tasks[job] = partial(_run, protocol, job, designs[job[0]], pending)

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from siolib.base import arrays
 from siolib.base.arrays import Floats, Ints, Seed, as_floats, generator, unit
@@ -12,20 +11,6 @@ from siolib.cones.cone import reaches
 from siolib.data.decisions import Decisions
 from siolib.data.requirements import plain_decisions
 from siolib.fits.robust.evidence import FORCED, Evidence
-
-
-def margin_objective(data: Decisions, c: ArrayLike, gamma: ArrayLike = 0.0) -> Ints:
-    """The objective of OPT_δ(γ): how many decisions c explains with a margin of γ.
-
-    The rows of V_t are taken at unit length, so this is `data.explained_by(c, gamma).sum()`, for
-    many c (..., n) and γ at once. The result has c's leading axes, then γ's. At γ = 0 ties count.
-    """
-    count, c, gamma = _counter(data), as_floats(c, "c"), as_floats(gamma, "gamma")
-    if c.shape[-1:] != (len(data.items),) or not np.isfinite(c).all() or not c.any(axis=-1).all():
-        raise InputError(f"Each c must be {len(data.items)} finite numbers, and not all zero.")
-    if not np.isfinite(gamma).all():
-        raise InputError(f"gamma must be finite, not {gamma}.")
-    return np.apply_along_axis(count, -1, unit(c), gamma)
 
 
 def algorithm4(
@@ -50,7 +35,7 @@ def algorithm4(
         step: A proposal adds normal noise of this sd to each coordinate, and normalises. The
             default is 0.6/√n. The start is uniform on the sphere.
     """
-    count, rng, n = _counter(data), generator(seed), len(data.items)
+    count, rng, n = margin_counter(data), generator(seed), len(data.items)
     margin = as_floats(gamma, "gamma")
     if margin.ndim or not np.isfinite(margin):
         raise InputError(f"gamma must be a finite number, not {gamma!r}.")
@@ -73,7 +58,7 @@ def algorithm4(
     return c
 
 
-def _counter(data: Decisions) -> Callable[[Floats, Floats], Ints]:
+def margin_counter(data: Decisions) -> Callable[[Floats, Floats], Ints]:
     seen, evidence = plain_decisions(data), Evidence(len(data.items))
     evidence.add(seen)
     if evidence.unlisted:

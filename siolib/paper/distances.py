@@ -55,7 +55,7 @@ def total_variation(
         raise InputError("There are no programs: the selection is empty.")
     if np.ptp(problems._mass):
         raise InputError("Each program counts once here, so drop their counts and weights.")
-    p, q = _laws(first, second)
+    p, q = checked_laws(first, second)
     if p.ndim > 2 or q.ndim > 2:
         raise InputError(f"first and second must be (n,) or (K, n), not {p.shape} and {q.shape}.")
     p, q, draws = np.atleast_2d(p), np.atleast_2d(q), whole_number(draws, "draws", 2)
@@ -71,21 +71,7 @@ def total_variation(
     return Distance((lower + upper) / 2, float(error), lower, upper)
 
 
-def kl_divergence(first: ArrayLike, second: ArrayLike) -> Floats:
-    """KL(first ‖ second) between laws of the objective, for κμ of shapes (..., n) that broadcast.
-
-    It bounds the divergence between their laws of the decision, whatever the programs.
-    """
-    p, q = _laws(first, second)
-    try:
-        np.broadcast_shapes(p.shape, q.shape)
-    except ValueError:
-        raise InputError(f"first is {p.shape} and second {q.shape}: they do not pair up.") from None
-    mean = vmf.mean_lengths(p.shape[-1], np.linalg.norm(p, axis=-1))[..., None] * unit(p)
-    return np.maximum(_log_constant(p) - _log_constant(q) + np.sum((p - q) * mean, axis=-1), 0)
-
-
-def _laws(first: ArrayLike, second: ArrayLike) -> tuple[Floats, Floats]:
+def checked_laws(first: ArrayLike, second: ArrayLike) -> tuple[Floats, Floats]:
     p, q = as_floats(first, "first"), as_floats(second, "second")
     for name, law in (("first", p), ("second", q)):
         if not law.ndim or not law.size or law.shape[-1] < 2:
@@ -129,7 +115,7 @@ def _vertex_numbers(rng: Rng, x: Floats) -> Ints:
     return numbers
 
 
-def _log_constant(laws: Floats) -> Floats:
+def log_normalizer(laws: Floats) -> Floats:
     """log C_n(κ) for each κμ along the last axis."""
     kappa = np.linalg.norm(laws, axis=-1)
     return vmf.log_peaks(laws.shape[-1], kappa) - kappa
@@ -137,7 +123,7 @@ def _log_constant(laws: Floats) -> Floats:
 
 def _log_density(c: Floats, laws: Floats) -> Floats:
     """(S,) The log density of an equal mixture of laws (K, n), at unit vectors c (S, n)."""
-    constant, found = _log_constant(laws)[:, None], []
+    constant, found = log_normalizer(laws)[:, None], []
     for block in np.array_split(c, 1 + len(c) * len(laws) // MOST_CELLS):
         each = laws @ block.T + constant
         largest = each.max(axis=0)

@@ -3,12 +3,11 @@
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
 from scipy.optimize import brentq
-from scipy.special import expit, logsumexp
+from scipy.special import logsumexp
 
 from siolib import vmf
-from siolib.base.arrays import Floats, as_floats, first, positive_number, unit, whole_number
+from siolib.base.arrays import Floats, first, positive_number, unit
 from siolib.base.errors import InputError, warn
 from siolib.base.names import listed
 from siolib.data.decisions import Decisions
@@ -25,15 +24,7 @@ class SignMatch(NamedTuple):
     kappa: float
 
 
-def positive_probability(mu: ArrayLike, kappa: float, n: int) -> Floats:
-    """Equation (45): P(c_i > 0) in n dimensions, for each given coordinate μ_i of μ."""
-    cosines = as_floats(mu, "mu")
-    if not np.all(np.abs(cosines) <= 1):
-        raise InputError("Each coordinate of the unit vector mu lies between -1 and 1.")
-    return expit(_log_odds(cosines, positive_number(kappa, "kappa"), whole_number(n, "n", 2)))
-
-
-def _log_odds(cosines: Floats, kappa: float, n: int) -> Floats:
+def sign_log_odds(cosines: Floats, kappa: float, n: int) -> Floats:
     """The Bessel function of (45) is written as 1/C_(n-1), which has no 0/0 at μ_i = ±1."""
     psi = (NODES + 1) * np.pi / 4
     along = kappa * cosines[..., None] * np.cos(psi)
@@ -65,7 +56,7 @@ def match_signs(data: Decisions, *, kappa: float | None = None) -> SignMatch:
     log_odds = np.log(taken / (times - taken))
 
     def coordinates(kappa: float) -> Floats:
-        return np.interp(log_odds, _log_odds(COSINES, kappa, n), COSINES)
+        return np.interp(log_odds, sign_log_odds(COSINES, kappa, n), COSINES)
 
     def excess(log_kappa: float) -> float:
         # A lone coordinate stops at 1, so a length of exactly 1 counts as too long.

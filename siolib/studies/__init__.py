@@ -1,1 +1,1 @@
-"""What only a case study needs: data loaders, simulated markets and baselines."""
+"""The data of the examples and the case studies, which is loaded or simulated when asked for."""

@@ -1,100 +1,49 @@
-"""Amsterdam West's participatory budget of 2021, and logits over feasible ballots as baselines."""
+"""Amsterdam West's participatory budget of 2021."""
 
 import io
 import re
-from itertools import product
 from typing import NamedTuple
 
-import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
-from scipy.special import log_softmax, logsumexp, softmax
 
-from siolib.base.arrays import Floats, Seed, streams
 from siolib.studies.sources import download
 
 
 class Election(NamedTuple):
-    projects: pd.DataFrame  # cost and category, by name
-    ballots: pd.DataFrame  # 1 where a voter picked a project
+    """The projects, rules and ballots of a participatory budget. See `amsterdam`."""
+
+    projects: pd.DataFrame
+    ballots: pd.DataFrame
     budget: float
-    least: int  # projects on a ballot
+    least: int
 
 
 def amsterdam() -> Election:
-    """All 12,283 ballots, in the file's order, which is not random. It is downloaded if need be."""
+    """Load the 12,283 ballots of Amsterdam West in 2021. They are downloaded if need be.
+
+    Returns
+    -------
+    projects : DataFrame
+        Each project's `cost` and `category`, by its name.
+    ballots : DataFrame
+        A row for each voter, with 1 for the projects picked. The order is not random.
+    budget : float
+        The most that a ballot's projects may cost.
+    least : int
+        The fewest projects that a ballot may have.
+
+    Examples
+    --------
+    >>> from siolib.studies.ballots import amsterdam
+    >>> amsterdam().ballots.shape  # doctest: +SKIP
+    (12283, 24)
+    """
     text = download("Netherlands_Amsterdam_509.pb").read_text("utf-8")
     meta, projects, votes = (
-        pd.read_csv(io.StringIO(part), sep=";", index_col=0)
-        for part in re.split(r"^(?:META|PROJECTS|VOTES)$", text, flags=re.M)[1:]
+        pd.read_csv(io.StringIO(section), sep=";", index_col=0)
+        for section in re.split(r"(?m)^(?:META|PROJECTS|VOTES)$", text)[1:]
     )
     picked = votes["vote"].str.get_dummies(",")[projects.index.astype(str)]
     ballots = pd.DataFrame(picked.to_numpy(), columns=projects["name"].to_numpy())
     budget, least = meta.loc[["max_sum_cost", "min_length"], "value"].astype(int)
     return Election(projects.set_index("name")[["cost", "category"]], ballots, budget, least)
-
-
-class FeasibleBallots:
-    """Sums over all feasible ballots, as pairs of a pick from each half of the projects."""
-
-    def __init__(self, election: Election) -> None:
-        self.election, costs = election, election.projects["cost"].to_numpy()
-        self.halves = []
-        for columns in np.array_split(np.arange(len(costs)), 2):
-            picks = np.zeros((2 ** len(columns), len(costs)))
-            picks[:, columns] = list(product((0, 1), repeat=len(columns)))
-            picks = picks[np.argsort(picks @ costs)]
-            self.halves.append((picks, picks @ costs, picks.sum(axis=1).astype(int)))
-
-    def totals(self, values: Floats) -> tuple[Floats, Floats]:
-        """For values (n, classes): log Σ exp(values·x), and the mean x under those weights."""
-        least, means = self.election.least, np.zeros(values.shape)
-        for (picks, cost, count), (others, other_cost, other_count) in (
-            self.halves,
-            self.halves[::-1],
-        ):
-            is_enough = other_count >= np.arange(least + 1)[:, None]
-            cheaper = np.cumsum(is_enough[..., None] * np.exp(others @ values), axis=1)
-            last = np.searchsorted(other_cost, self.election.budget - cost, side="right") - 1
-            weights = np.exp(picks @ values) * cheaper[(least - count).clip(min=0), last]
-            weights[last < 0] = 0.0
-            means += picks.T @ weights / weights.sum(axis=0)
-        return np.log(weights.sum(axis=0)), means
-
-
-def ballot_logit(
-    election: Election,
-    train: Floats,
-    test: Floats,
-    *,
-    classes: int = 1,
-    prior_sd: float = 10.0,
-    restarts: int = 1,
-    seed: Seed = None,
-) -> Floats:
-    """(T,) Log scores of a mixture of logits, each with P(x) ∝ exp(values·x) on feasible ballots.
-
-    The values have a normal prior, and the mixtures found from the `restarts` are averaged.
-    """
-    feasible, n = FeasibleBallots(election), train.shape[1]
-
-    def log_joint(theta: Floats, x: Floats) -> tuple[Floats, Floats]:
-        values, log_shares = theta[:n], log_softmax(theta[n])
-        log_totals, means = feasible.totals(values)
-        return log_shares + x @ values - log_totals, means
-
-    def loss(flat: Floats) -> tuple[float, Floats]:
-        joint, means = log_joint(theta := flat.reshape(n + 1, classes), train)
-        sizes = (members := softmax(joint, axis=1)).sum(axis=0)
-        slope = np.vstack(
-            [train.T @ members - sizes * means, sizes - len(train) * softmax(theta[n])]
-        )
-        penalty = flat @ flat / prior_sd**2 / 2
-        return penalty - logsumexp(joint, axis=1).sum(), flat / prior_sd**2 - slope.ravel()
-
-    scores = []
-    for rng in streams(seed, restarts):
-        start = rng.normal(0, 0.5, (n + 1) * classes)
-        best = minimize(loss, start, jac=True, method="L-BFGS-B", bounds=[(-15, 15)] * len(start)).x
-        scores.append(logsumexp(log_joint(best.reshape(n + 1, classes), test)[0], axis=1))
-    return logsumexp(scores, axis=0) - np.log(restarts)

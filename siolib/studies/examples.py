@@ -2,12 +2,13 @@
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from siolib import vmf
-from siolib.base.arrays import unit
+from siolib.base.arrays import generator, unit
 from siolib.base.errors import InputError
 from siolib.problems.linear import LinearPrograms
-from siolib.studies import power
+from siolib.studies.power import network, simulate_dispatch
 from siolib.studies.sources import download, r_data
 
 TASTES = {"bread": 3.0, "milk": 4.0, "coffee": 5.0, "apples": 2.0, "cheese": 3.5, "liquorice": -1.0}
@@ -56,18 +57,37 @@ CREDITS = {
 
 
 def example(name: str) -> pd.DataFrame:
-    """A decision table that `read_decisions` reads. All but the first need the extra `data`.
+    """Load a sample table of decisions.
 
-    "shoppers": 400 simulated baskets of six goods, each bought on a budget.
-    "yogurt": 2,412 real purchases of one of four brands, as one unit of money spent on it
-    (Jain, Vilcassim and Chintagunta 1994).
-    "yogurt-choices": the same as choices, with the household, the prices and the adverts.
-    "caravan": which of ten insurance policies 5,129 real customers hold (CoIL Challenge 2000).
-    For non-commercial research and education only.
-    "electricity": 4,308 stated choices among four suppliers, by 361 real customers. It is
-    downloaded, unless the folder that SIOLIB_DATA names has it.
-    "grid": 500 hours of simulated dispatch on the IEEE 39-bus network. Read it with sense="min"
-    and resolution=1.
+    Parameters
+    ----------
+    name : str
+        One of these. All but the first need the extra `data`.
+
+        - "shoppers": 400 simulated baskets of six goods, each bought on a budget.
+        - "yogurt": 2,412 real purchases of one of four brands, as one unit of money spent on it
+          (Jain, Vilcassim and Chintagunta 1994).
+        - "yogurt-choices": the same as choices, with the household, the prices and the adverts.
+        - "caravan": which of ten insurance policies 5,129 real customers hold (CoIL Challenge
+          2000). For non-commercial research and education only.
+        - "electricity": 4,308 stated choices among four suppliers, by 361 real customers. It is
+          downloaded, unless the folder that SIOLIB_DATA names has it.
+        - "grid": 500 hours of simulated dispatch on the IEEE 39-bus network. Read it with
+          sense="min" and resolution=1.
+
+    Returns
+    -------
+    DataFrame
+        A row for each decision and item, which `read_decisions` reads.
+
+    Examples
+    --------
+    >>> import siolib as sio
+    >>> table = sio.example("shoppers")
+    >>> list(table.columns)
+    ['decision', 'item', 'quantity', 'price', 'budget', 'upper']
+    >>> len(sio.read_decisions(table))
+    400
     """
     tables = {
         "shoppers": _shoppers,
@@ -83,7 +103,8 @@ def example(name: str) -> pd.DataFrame:
 
 
 def _shoppers() -> pd.DataFrame:
-    rng, count = np.random.default_rng(0), 400
+    rng = generator(0)
+    count = 400
     prices = rng.uniform(1, 4, (count, len(TASTES))).round(2)
     budgets = rng.uniform(2, 14, count).round(2)
     tastes = vmf.sample(rng, unit(np.array(list(TASTES.values()))), SHOPPERS_KAPPA, count)
@@ -127,20 +148,21 @@ def _electricity() -> pd.DataFrame:
 
 
 def _grid() -> pd.DataFrame:
-    dispatch = power.simulate(seed=0)
-    programs = dispatch.data.programs
+    programs, *_, outputs = simulate_dispatch(generator(0), 500)
     columns = {"upper": programs.upper, "use_demand": np.ones(1), "equal_demand": programs.b_eq}
     unlimited = LinearPrograms(A_eq=programs.A_eq, b_eq=programs.b_eq, bounds=(0, programs.upper))
-    for row, use, limit in zip(
-        power.network().rows, programs.A_ub[0], programs.b_ub.T, strict=True
-    ):
+    grid = network()
+    for row, use, limit in zip(grid.rows, grid.from_generators, programs.b_ub.T, strict=True):
         # Most lines cannot be overloaded by any dispatch, and would only widen the table.
         if np.any(unlimited.solve(use) @ use > limit):
             columns |= {f"use_{row}": use, f"limit_{row}": limit[:, None]}
-    return _long(programs.items, quantity=dispatch.exact.round().astype(int), **columns)
+    return _long(programs.items, quantity=outputs.round().astype(int), **columns)
 
 
-def _long(items: list[str], **columns: np.typing.ArrayLike) -> pd.DataFrame:
+def _long(items: list[str], **columns: ArrayLike) -> pd.DataFrame:
+    """A row for each decision and item, from columns that broadcast to (T, n)."""
     shape = np.shape(columns["quantity"])
     columns = {"decision": np.arange(1, shape[0] + 1)[:, None], "item": items, **columns}
-    return pd.DataFrame({name: np.broadcast_to(v, shape).ravel() for name, v in columns.items()})
+    return pd.DataFrame(
+        {name: np.broadcast_to(values, shape).ravel() for name, values in columns.items()}
+    )

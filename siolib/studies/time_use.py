@@ -1,17 +1,11 @@
-"""Real quantities that lie off the vertices, and MDCEV, the usual model of them."""
-
-from typing import NamedTuple
+"""Real quantities that lie off the vertices: people's days, and choices on budget lines."""
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import minimize
-from scipy.special import gammaln, log_softmax
 
-from siolib.base.arrays import Floats
-from siolib.base.errors import warn
 from siolib.data.decisions import Decisions
 from siolib.problems.linear import LinearPrograms
-from siolib.studies.sources import download, optional
+from siolib.studies.sources import download, r_file
 
 ACTIVITIES = [  # in the order of the source's columns
     "giving lifts",
@@ -32,31 +26,71 @@ ROUNDS = 25  # of the budget experiment
 
 
 def budget_lines() -> pd.DataFrame:
-    """The choices of Choi and others (2014), a row each. They are downloaded if need be.
+    """Load the budget experiment of Choi and others (2014). It is downloaded if need be.
 
-    A `person` chose the point (`x1`, `x2`) on the line from (`most1`, 0) to (0, `most2`).
+    Returns
+    -------
+    DataFrame
+        A row for each choice. A `person` chose the point (`x1`, `x2`) on the line from
+        (`most1`, 0) to (0, `most2`).
+
+    Examples
+    --------
+    >>> from siolib.studies.time_use import budget_lines
+    >>> budget_lines()["person"].nunique()  # doctest: +SKIP
+    1182
     """
     path = download("example_choi_et_al_budget_choices.csv")
     people = pd.read_csv(path, header=None, index_col=0).dropna()
-    blocks = np.split(people.to_numpy(dtype=float), 4, axis=1)
-    names = "most1", "most2", "x1", "x2"
-    columns = {name: block.ravel() for name, block in zip(names, blocks, strict=True)}
-    return pd.DataFrame({"person": people.index.repeat(ROUNDS)} | columns)
+    # A person's row has all rounds of one column, and then all of the next.
+    choices = people.to_numpy(dtype=float).reshape(-1, 4, ROUNDS).mT.reshape(-1, 4)
+    person = people.index.repeat(ROUNDS).rename("person")
+    return pd.DataFrame(choices, person, ["most1", "most2", "x1", "x2"]).reset_index()
 
 
 def diaries() -> pd.DataFrame:
-    """Apollo's days, a row each: `person`, CONTEXT, and hours. They are downloaded if need be."""
-    rdata = optional("rdata", "time-use", "rdata")
-    source = rdata.read_rda(download("apollo_timeUseData.RData"))["apollo_timeUseData"]
+    """Load the time-use diaries of the R package apollo. They are downloaded if need be.
+
+    Returns
+    -------
+    DataFrame
+        A row for each day, with `person`, `weekend`, `full_time` and the hours of each activity.
+
+    Examples
+    --------
+    >>> from siolib.studies.time_use import diaries
+    >>> diaries().shape  # doctest: +SKIP
+    (2826, 15)
+    """
+    source = r_file("apollo_timeUseData.RData", "time-use")
     about = source[["indivID", "weekend", "occ_full_time"]].to_numpy(dtype=int)
-    hours = source.filter(like="t_a").to_numpy(dtype=float) / 60
-    return pd.DataFrame(about, columns=["person", *CONTEXT]).join(
-        pd.DataFrame(hours, columns=ACTIVITIES)
-    )
+    hours = pd.DataFrame(source.filter(like="t_a").to_numpy(dtype=float) / 60, columns=ACTIVITIES)
+    return pd.DataFrame(about, columns=["person", *CONTEXT]).join(hours)
 
 
 def as_days(table: pd.DataFrame, *, by_person: bool = False) -> Decisions:
-    """Rows like those of `diaries`, as decisions that share out 24 hours."""
+    """Turn diaries into decisions that share out 24 hours.
+
+    Parameters
+    ----------
+    table : DataFrame
+        Rows like those of `diaries`. Activities may be merged or renamed.
+    by_person : bool, default False
+        Whether each person's days form a group.
+
+    Returns
+    -------
+    Decisions
+        With the activities as items, and `weekend` and `full_time` as context.
+
+    Examples
+    --------
+    >>> import pandas as pd
+    >>> from siolib.studies.time_use import as_days
+    >>> days = {"person": 1, "weekend": [0, 1], "full_time": 1, "work": [8, 0], "home": [16, 24]}
+    >>> as_days(pd.DataFrame(days)).items
+    ['work', 'home']
+    """
     hours = table.drop(columns=["person", *CONTEXT])
     return Decisions(
         LinearPrograms(A_eq=np.ones((1, hours.shape[1])), b_eq=[24]),
@@ -66,64 +100,3 @@ def as_days(table: pd.DataFrame, *, by_person: bool = False) -> Decisions:
         context_names=CONTEXT,
         groups=table["person"].to_numpy() if by_person else None,
     )
-
-
-class MDCEV(NamedTuple):
-    """Bhat's (2008) model with the gamma profile, for amounts x >= 0 that have a fixed sum.
-
-    The log of item i's marginal utility is (1, context) · effects_i - log(1 + x_i/γ_i), plus
-    `scale` times independent Gumbel noise. An outside good is the limit of a small γ_i.
-    """
-
-    effects: Floats  # (1 + context, n)
-    gamma: Floats  # (n,)
-    scale: float
-
-    def margins(self, data: Decisions) -> Floats:
-        """(T, n) The logs of the marginal utilities without their noise, in units of `scale`."""
-        return (_design(data) @ self.effects - np.log1p(data.x / self.gamma)) / self.scale
-
-    def log_score(self, data: Decisions) -> Floats:
-        """(T,) Log densities per unit of the face's own area, as `Posterior.log_score` gives."""
-        used = data.x > 0
-        M, widths = used.sum(axis=1), data.x + self.gamma
-        # The M margins in use tie, and the others lie below them.
-        ties = np.sum(used * log_softmax(self.margins(data), axis=1), axis=1)
-        ties += gammaln(M) - (M - 1) * np.log(self.scale)
-        jacobian = np.log(np.sum(used * widths, axis=1)) - np.sum(used * np.log(widths), axis=1)
-        # That is a density of M - 1 of the amounts. The face is √M times as large as their range.
-        return ties + jacobian - np.log(M) / 2
-
-    def gradient(self, data: Decisions) -> Floats:
-        """Of the total log score, in the effects, log γ and log scale."""
-        used, margins = data.x > 0, self.margins(data)
-        M, widths = used.sum(axis=1, keepdims=True), data.x + self.gamma
-        by_margin = used - M * np.exp(log_softmax(margins, axis=1))
-        by_width = used * (1 / np.sum(used * widths, axis=1, keepdims=True) - 1 / widths)
-        by_effect = _design(data).T @ by_margin / self.scale
-        by_gamma = by_margin * data.x / widths / self.scale + by_width * self.gamma
-        by_scale = -np.sum(by_margin * margins) - np.sum(M - 1)
-        return np.r_[by_effect.ravel(), by_gamma.sum(axis=0), by_scale]
-
-
-def _design(data: Decisions) -> Floats:
-    ones = np.ones((len(data), 1))
-    return ones if data.context is None else np.hstack([ones, data.context])
-
-
-def fit_mdcev(data: Decisions) -> MDCEV:
-    """Maximum likelihood, with a free scale. Only differences between items' effects matter."""
-    k, n = _design(data).shape[1], len(data.items)
-
-    def model(point: Floats) -> MDCEV:
-        effects, logs = np.split(point, [k * n])
-        return MDCEV(effects.reshape(k, n), np.exp(logs[:-1]), np.exp(logs[-1]))
-
-    def loss(point: Floats) -> tuple[float, Floats]:
-        own = model(point)
-        return -own.log_score(data).mean(), -own.gradient(data) / len(data)
-
-    found = minimize(loss, np.zeros(k * n + n + 1), jac=True, method="BFGS")
-    if not found.success:
-        warn(f"MDCEV's likelihood may not be at its maximum. {found.message}")
-    return model(found.x)

@@ -10,9 +10,9 @@ import pytest
 from scipy import integrate, special, stats
 
 import siolib as sio
+from helpers.bandits.worlds import Truth
 from siolib.bandit import LatentBandit, Link, Priors
 from siolib.bandit.links import expected_reward
-from siolib.bandit.worlds import Truth
 
 ROOT = Path(__file__).parents[2]
 TRUTH = Truth.from_prior(0, arms=6, observed_dim=2)

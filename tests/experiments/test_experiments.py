@@ -1,14 +1,12 @@
-"""Comparisons, their cache, and the runner of notebooks."""
+"""Comparisons and their cache."""
 
 import functools
 
-import jupytext
 import numpy as np
-import papermill
 import pytest
 
 import siolib as sio
-from siolib.experiments import DESIGNS, ESTIMATORS, cache, compare, notebooks
+from siolib.experiments import DESIGNS, ESTIMATORS, cache, compare
 from siolib.experiments.trials import same
 
 SMALL = {"designs": {"i": DESIGNS["i"]}, "sizes": [3], "trials": 2, "T": 60, "fresh": 100}
@@ -84,7 +82,7 @@ def test_the_cache_resumes_and_is_never_stale(tmp_path, monkeypatch):
     assert cached.equals(computed)
     assert len(files_after(delta=0.2)) == 10
     assert len(files_after(estimators={"own": lambda data: data.x.sum(axis=0)})) == 10
-    monkeypatch.setattr(cache, "code_key", lambda module: "edited")
+    monkeypatch.setattr(cache, "code_key", lambda: "edited")
     assert len(files_after()) == 14
 
 
@@ -100,35 +98,3 @@ def test_bad_entries_are_named():
         compare("corrupted", **SMALL, estimators={"zero": lambda data: np.zeros(3)})
     with pytest.raises(sio.InputError, match="setting must be"):
         compare("table 1")
-
-
-def test_a_notebook_runs_at_the_size_asked_and_a_failure_keeps_the_last_results(tmp_path, capsys):
-    path = tmp_path / "toy.ipynb"
-
-    def write(expression):
-        script = f"""# %% tags=["parameters"]
-size = 1  # full: 20
-figures = ""
-
-# %%
-print(size, file=open(f"{{figures}}/{{{expression}}}.txt", "w"), flush=True)
-"""
-        notebook = jupytext.reads(script, "py:percent")
-        notebook.metadata.kernelspec = {"name": "python3", "display_name": "", "language": "python"}
-        jupytext.write(notebook, path)
-
-    def run(*options):
-        folders = ["--into", str(tmp_path / "out"), "--scratch", str(tmp_path / "scratch")]
-        assert notebooks.main([str(path), *folders, *options]) == 0
-        return [file.stem for file in (tmp_path / "out/toy").iterdir()]
-
-    write("size")
-    assert [run("--quick"), run("--set", "size=3")] == [["1"], ["3"]]
-    write("size / 0")
-    with pytest.raises(papermill.PapermillExecutionError):
-        run()
-    assert (tmp_path / "out/toy/3.txt").exists()
-    write("size + 1")
-    assert run() == ["21"]
-    assert notebooks.main([str(path), "--into", str(tmp_path), "--set", "sise=3"]) == 2
-    assert "no parameter 'sise'" in capsys.readouterr().err

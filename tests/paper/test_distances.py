@@ -5,7 +5,8 @@ import pytest
 from oracles import even_points, vertices
 
 import siolib as sio
-from siolib.paper.distances import kl_divergence, total_variation
+from helpers.formulas import kl_divergence
+from siolib.paper import total_variation
 
 P, Q = np.array([3.0, 2.0, -1.0]), np.array([2.0, 3.5, 0.5])
 

@@ -6,10 +6,10 @@ from oracles import even_points, leads_to, quietly, unit, vertices
 from scipy.optimize import minimize
 
 import siolib as sio
+from helpers.blocks import fit_in_blocks
+from helpers.formulas import positive_probability
 from siolib import vmf
 from siolib.paper.adaptive import informations
-from siolib.paper.blocks import fit_in_blocks
-from siolib.paper.signs import positive_probability
 from siolib.problems.forward import sign_of
 
 MU = unit(np.array([3, 2, -1.0]))

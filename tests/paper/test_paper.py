@@ -3,7 +3,7 @@ import pytest
 from oracles import unit
 
 import siolib as sio
-from siolib.paper.annealing import margin_objective
+from helpers.formulas import margin_objective
 
 C = np.array([3, 2, 2.5, -1])
 

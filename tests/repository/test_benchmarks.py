@@ -1,6 +1,7 @@
 """The verdicts of `make bench`, on made-up measurements."""
 
 import pandas as pd
+
 from benchmarks.targets import judge
 
 
@@ -23,13 +24,11 @@ def test_a_target_is_met_only_within_its_bound_and_by_fits_that_converged():
     ]
 
 
-def test_a_peer_s_failed_run_sets_no_time_and_a_rougher_score_is_no_faster_one():
+def test_a_peer_s_failed_run_sets_no_time():
     choices = {"panel": "Yogurt", "method": ["siolib", "xlogit, a", "xlogit, b"], "its se": 0.1}
     choices |= {"CPU s": [6, 1, 8], "converged": [True, False, True], "gain on xlogit": -0.02}
-    release = {"case": "x", "code": ["old", "today"], "ms a score": [9, 1], "report s": [6, 1]}
-    release |= {"its error": [0.01, 0.03], "first fit and score s": float("nan")}
-    verdicts = judge({"choices": pd.DataFrame(choices), "release": pd.DataFrame(release)})
-    assert verdicts["met"].tolist() == ["yes", "NO", "NO: a larger error", "yes"]
+    verdicts = judge({"choices": pd.DataFrame(choices)})
+    assert verdicts["met"].tolist() == ["yes", "NO"]
 
 
 def test_xlogit_s_runs_with_few_draws_have_a_bound_of_their_own():

@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from scipy.special import logsumexp, softmax
 
+from helpers.ballots import FeasibleBallots, ballot_logit
 from siolib.studies import ballots
 
 COSTS = np.array([5.0, 1, 4, 2, 8, 3, 7])
@@ -15,7 +16,7 @@ ELECTION = ballots.Election(pd.DataFrame({"cost": COSTS}), pd.DataFrame(), 13, 3
 
 def test_the_sums_over_ballots_equal_brute_force():
     values = np.random.default_rng(0).normal(size=(7, 3))
-    log_totals, means = ballots.FeasibleBallots(ELECTION).totals(values)
+    log_totals, means = FeasibleBallots(ELECTION).totals(values)
     assert log_totals == pytest.approx(logsumexp(FEASIBLE @ values, axis=0))
     assert means == pytest.approx(FEASIBLE.T @ softmax(FEASIBLE @ values, axis=0))
 
@@ -24,7 +25,7 @@ def test_two_classes_recover_a_mixture_that_one_cannot():
     rng, values = np.random.default_rng(0), 2 * (-1.0) ** np.arange(7)
     truth = (softmax(FEASIBLE @ values) + softmax(FEASIBLE @ -values)) / 2
     train = rng.choice(FEASIBLE, 3000, p=truth)
-    one, two = (ballots.ballot_logit(ELECTION, train, FEASIBLE, classes=k, seed=0) for k in (1, 2))
+    one, two = (ballot_logit(ELECTION, train, FEASIBLE, classes=k, seed=0) for k in (1, 2))
     assert np.exp(two).sum() == pytest.approx(1)
     assert truth @ (np.log(truth) - two) < 0.01 < 0.2 < truth @ (np.log(truth) - one)
 

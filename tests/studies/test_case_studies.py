@@ -17,11 +17,11 @@ from samples import ROOT
 from scipy.special import softmax
 
 import siolib as sio
+from helpers import power
+from helpers.logits import basket_logit, choice_logit, mixed_logit
+from helpers.power import coverage, trial
 from siolib.base.errors import silenced
-from siolib.studies import power
 from siolib.studies.examples import CREDITS
-from siolib.studies.logits import basket_logit, choice_logit, mixed_logit
-from siolib.studies.power import coverage, trial
 
 QUIET = ppoption(VERBOSE=0, OUT_ALL=0)
 

@@ -8,8 +8,8 @@ import pytest
 import rdata
 
 import siolib as sio
-from siolib.studies import time_use
-from siolib.studies.time_use import MDCEV, fit_mdcev
+from helpers.mdcev import MDCEV, fit_mdcev
+from siolib.studies import sources, time_use
 
 TOTAL = 4.0
 TRUTH = MDCEV(np.array([[0, 0.3, -0.4], [0, -0.8, 0.5]]), np.array([0.5, 1.0, 3.0]), 0.6)
@@ -103,7 +103,7 @@ def test_diaries_become_decisions_in_hours(tmp_path, monkeypatch):
     source |= {f"t_a{k:02}": [0, 0] for k in range(1, 13)}
     source |= {"t_a02": [480, 0], "t_a10": [960, 1440]}
     rdata.write_rda(path := tmp_path / "days.rda", {"apollo_timeUseData": pd.DataFrame(source)})
-    monkeypatch.setattr(time_use, "download", lambda _: path)
+    monkeypatch.setattr(sources, "download", lambda _: path)
     data = time_use.as_days(time_use.diaries(), by_person=True)
     hours = pd.DataFrame(data.x, columns=data.items)
     assert hours[["work", "home"]].to_numpy().tolist() == [[8, 16], [0, 24]]

@@ -12,7 +12,7 @@ import jupytext
 import pytest
 from samples import ROOT
 
-from siolib.experiments.fingerprints import fingerprint
+from tools.fingerprints import fingerprint
 from tools.recipes import Recipe
 
 HEAD = """# %% [markdown]
@@ -32,6 +32,7 @@ with open(pathlib.Path("..", "runs.txt"), "a") as runs:
 TOYS = {
     "sums": """
 import numpy
+from helpers.tables import save_table
 from siolib.base.limits import MOST_ITEMS
 
 total = size + int(pathlib.Path("input.txt").read_text())  # a comment
@@ -81,10 +82,9 @@ def edit(path, old, new):
 @pytest.fixture(scope="module")
 def made(tmp_path_factory):
     root = tmp_path_factory.mktemp("repository")
-    for folder in ("siolib", "tools"):
+    for folder in ("siolib", "tools", "notebooks/helpers"):
         shutil.copytree(ROOT / folder, root / folder, ignore=shutil.ignore_patterns("*.nb[ic]"))
     (root / "constraints.txt").write_text(f"numpy=={metadata.version('numpy')}\nruff==1.0\n")
-    (root / "notebooks").mkdir()
     (root / "notebooks/input.txt").write_text("3")
     for name, code in TOYS.items():
         write(root, name, HEAD + code)
@@ -123,6 +123,7 @@ def test_the_manifest_says_what_made_the_folder(root):
         ("notebooks/sums.ipynb", "size +", "size -", "the notebook and its script differ"),
         ("siolib/base/limits.py", "10_000", "10_001", "siolib/base/limits.py changed"),
         ("siolib/base/errors.py", "level + 1", "level + 2", "siolib/base/errors.py changed"),
+        ("notebooks/helpers/tables.py", "%.4g", "%.5g", "notebooks/helpers/tables.py changed"),
         ("notebooks/input.txt", "3", "4", "the data notebooks/input.txt changed"),
         ("siolib/studies/checksums.json", '"Yogurt": "', '"Yogurt": "0', "the data Yogurt changed"),
         ("constraints.txt", "numpy==", "numpy==9", "it was made with numpy "),
@@ -152,10 +153,12 @@ def test_words_and_what_is_not_used_make_nothing_stale(root):
 def test_a_folder_made_by_scripts_has_a_manifest_too(root):
     (root / "figures/timed").mkdir()
     assert stale(root) == ["timed: it has no notebook, and no manifest of scripts"]
-    (root / "timing.py").write_text("import siolib as sio\nsio.paper.design")
+    (root / "timing.py").write_text("import siolib as sio\nsio.paper.design, sio.InputError")
     script = "from tools.manifests import *\n"
     script += "write_manifest(ROOT / 'figures/timed', Recipe.of_scripts('tim*.py'))"
     subprocess.run([sys.executable, "-c", script], cwd=root, check=True)
+    assert stale(root) == []
+    edit(root / "siolib/bandit/policy.py", "class Latent", "x = 1\nclass Latent")
     assert stale(root) == []
     edit(root / "siolib/paper/designs.py", "def design", "x = 1\ndef design")
     assert stale(root) == ["timed: siolib/paper/designs.py changed"]

@@ -1,0 +1,1 @@
+"""What the notebooks need beside siolib: figures, tables, baselines and simulated worlds."""

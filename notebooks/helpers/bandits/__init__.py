@@ -1,0 +1,1 @@
+"""What the bandit notebooks compare: worlds, peers, the proofs' bounds, ratings and a seller."""
