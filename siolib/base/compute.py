@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache, partial
-from typing import Any, TypeVar, cast
+from typing import Any, TypeVar
 
 import numba
 from threadpoolctl import threadpool_limits
@@ -16,56 +16,40 @@ from tqdm import tqdm
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 SUMS = {"reassoc", "contract", "nsz"}  # the liberties that let sums be reordered
-# Unless told, a kernel would inherit `fastmath` from whichever caller first compiles it.
-_njit: Any = partial(
-    numba.njit, nogil=True, error_model="numpy", fastmath=False, no_cfunc_wrapper=True
+
+
+def _compiler(**options: Any) -> Callable[[Function], Function]:
+    """A decorator that compiles on first use, caches on disk, and releases the GIL."""
+    # Unless told, a kernel would inherit `fastmath` from whichever caller first compiles it.
+    usual = {"error_model": "numpy", "fastmath": False, "_nrt": False, "cache": True}
+    jit = partial(numba.njit, nogil=True, no_cfunc_wrapper=True, **usual | options)
+
+    def decorate(function: Function) -> Any:
+        try:
+            return jit(function)
+        except RuntimeError as error:
+            if "no locator available" not in str(error):
+                raise
+        _note_no_cache()
+        return jit(function, cache=False)
+
+    return decorate
+
+
+# For a kernel that allocates arrays.
+compiled = _compiler(_nrt=True)
+# For one that allocates nothing. Counting references would cost more than its arithmetic.
+compiled_in_place = _compiler()
+# The same, for a function so short that passing its arrays would take longer.
+compiled_inline = _compiler(inline="always")
+# In place, and free to reorder its arithmetic, so that sums need not wait in line.
+compiled_for_sums = _compiler(fastmath=SUMS)
+# The same, for numbers that are never NaN, so that maxima need not wait either.
+compiled_without_nan = _compiler(fastmath=SUMS | {"nnan"})
+# For a step of a kernel, whose many arrays are slow to pass. Python cannot call it.
+compiled_into_callers = _compiler(
+    fastmath=SUMS, forceinline=True, no_cpython_wrapper=True, cache=False
 )
-
-
-def compiled(function: Function) -> Function:
-    """Compile on first use, cache on disk, and release the GIL so that threads run at once."""
-    return _jit(function, _nrt=True)
-
-
-def compiled_in_place(function: Function) -> Function:
-    """`compiled` for inner loops that allocate nothing, and so can skip reference counting.
-
-    Counting references to their arrays would cost more than their arithmetic.
-    """
-    return _jit(function, _nrt=False)
-
-
-def compiled_inline(function: Function) -> Function:
-    """`compiled_in_place` for a function so short that passing its arrays would take longer."""
-    return _jit(function, _nrt=False, inline="always")
-
-
-def compiled_for_sums(function: Function) -> Function:
-    """`compiled_in_place`, free to reorder its arithmetic, so that sums need not wait in line."""
-    return _jit(function, _nrt=False, fastmath=SUMS)
-
-
-def compiled_into_callers(function: Function) -> Function:
-    """`compiled_for_sums` for a step of a kernel, whose many arrays are slow to pass.
-
-    Python cannot call it, which spares compiling a wrapper.
-    """
-    return _njit(function, _nrt=False, fastmath=SUMS, forceinline=True, no_cpython_wrapper=True)
-
-
-def compiled_without_nan(function: Function) -> Function:
-    """`compiled_for_sums` for numbers that are never NaN, so that maxima need not wait either."""
-    return _jit(function, _nrt=False, fastmath=SUMS | {"nnan"})
-
-
-def _jit(function: Function, **options: Any) -> Function:
-    try:
-        return cast(Function, _njit(function, cache=True, **options))
-    except RuntimeError as error:
-        if "no locator available" not in str(error):
-            raise
-    _note_no_cache()
-    return cast(Function, _njit(function, **options))
 
 
 @cache
@@ -91,7 +75,9 @@ class Held:
             os.register_at_fork(after_in_child=self._reset)
 
     def _reset(self) -> None:
-        self._lock, self._holders, self._undo = threading.Lock(), 0, ExitStack()
+        self._lock = threading.Lock()
+        self._holders = 0
+        self._undo = ExitStack()
 
     def __enter__(self) -> None:
         with self._lock:

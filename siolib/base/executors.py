@@ -1,9 +1,7 @@
 """Where work runs: on our own threads, on a caller's executor, or on a dask cluster."""
 
 import asyncio
-import multiprocessing
 import os
-import signal
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Executor, Future, ThreadPoolExecutor
@@ -13,7 +11,6 @@ from functools import cache
 from queue import Empty, SimpleQueue
 from typing import Any, Generic, TypeVar
 
-from siolib.base.compute import core_count
 from siolib.base.errors import InputError
 
 SCHEDULER = "SIOLIB_SCHEDULER"  # the address of a dask cluster, which is then the default executor
@@ -66,28 +63,6 @@ def checked(executor: Any) -> Executor | None:
 def shares_memory(executor: Executor | None) -> bool:
     """Does each task run once, on the very objects that it was given? Subclasses may not."""
     return executor is None or type(executor) is ThreadPoolExecutor
-
-
-def may_start_processes() -> bool:
-    """Not on one core, nor from a thread, a worker or a trial, whose siblings fill the cores."""
-    is_main = threading.current_thread() is threading.main_thread()
-    return core_count() > 1 and is_main and not (multiprocessing.parent_process() or in_trial())
-
-
-@contextmanager
-def own_processes(most: int) -> Iterator[Executor]:
-    """A pool that leaves Ctrl-C to the caller, and is killed on the way out."""
-    from joblib.externals import loky  # its workers do not run the caller's script again
-
-    pool = loky.ProcessPoolExecutor(min(most, core_count()), initializer=_ignore_interrupts)
-    try:
-        yield pool
-    finally:
-        pool.shutdown(kill_workers=True)
-
-
-def _ignore_interrupts() -> None:
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def connect(address: str) -> Any:

@@ -1,12 +1,15 @@
 """What is asked of a model, and what a method makes of it."""
 
 from abc import ABC, abstractmethod
-from typing import NamedTuple
+from collections.abc import Callable
+from typing import Any, NamedTuple
 
 import numpy as np
+from tqdm import tqdm
 
 from siolib.base.arrays import Floats, Rng
 from siolib.base.errors import InputError
+from siolib.base.executors import needs_whole_fits
 from siolib.base.fits import Finding
 from siolib.base.limits import MOST_DRAW_BYTES
 from siolib.data.decisions import Decisions
@@ -19,6 +22,7 @@ from siolib.sampling.sampler import Sampler
 
 USUAL_BYTES, LEAST_STORED = 2e8, 300  # of all draws, and the draws that a chain may always hold
 LEAST_KEPT = 20  # draws a chain, below which an interrupted fit has nothing to show
+GROWTH = 1.3  # of the chains, from one check of their diagnostics to the next
 
 
 class Model(ABC):
@@ -50,6 +54,33 @@ class Model(ABC):
         else:
             found = self.draws(rows)
         return found, self.law.verdict(found, account)
+
+    def draw_until_converged(
+        self,
+        identification: Identification,
+        lengthen: Callable[[int], None],
+        rows: Callable[[], Floats],
+        count: int,
+        cap: int,
+        bar: "tqdm[Any]",
+    ) -> tuple[Draws, Verdict, bool]:
+        """Lengthen chains from `count` steps until they pass, reach `cap`, or meet Ctrl-C.
+
+        `lengthen(count)` brings them to that many steps, and `rows()` gives the rows to keep,
+        (chain, draw, width). Returns the draws, their verdict, and whether Ctrl-C ended them.
+        """
+        try:
+            while True:
+                lengthen(count)
+                draws, verdict = self.diagnosed(identification, rows())
+                bar.set_postfix_str(str(verdict.main), refresh=False)
+                if verdict.passed or count >= cap:
+                    return draws, verdict, False
+                count = min(int(GROWTH * count), cap)
+        except KeyboardInterrupt:
+            if needs_whole_fits() or rows().shape[1] < LEAST_KEPT:
+                raise
+            return *self.diagnosed(identification, rows()), True
 
     def room_for(self, length: "Length", most: int) -> int:
         """How many draws a chain may hold. The larger they are, the fewer."""

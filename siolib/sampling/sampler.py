@@ -1,14 +1,15 @@
 """What is asked of a Markov chain."""
 
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 
 import numpy as np
 
 from siolib.base.arrays import Floats
 from siolib.hidden.objectives import Hidden
+from siolib.sampling import runner
 
 
-class Sampler(ABC):
+class Sampler(runner.Sampler):
     """One Markov chain over objectives to maximise. It must survive pickling."""
 
     hidden: Hidden | None = None  # a family that takes noise keeps its objectives here

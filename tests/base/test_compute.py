@@ -12,11 +12,11 @@ import siolib as sio
 
 SCRIPT = """
 import siolib.bandit.gibbs
+from joblib.externals import loky
 from siolib import vmf
-from siolib.base.executors import own_processes
 from siolib.experiments.repeats import repeat
 
-with own_processes(1) as pool:
+with loky.ProcessPoolExecutor(1) as pool:
     there = repeat(lambda k: {"length": vmf.mean_length(3, 2.0)}, k=[0], executor=pool)
 print(there["length"][0] == vmf.mean_length(3, 2.0), vmf.mean_length.signatures != [])
 """

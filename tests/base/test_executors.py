@@ -10,7 +10,6 @@ import warnings
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
 from functools import partial
 from multiprocessing import active_children, get_context
-from types import SimpleNamespace
 
 import joblib
 import numpy as np
@@ -75,7 +74,7 @@ def client(tmp_path_factory):
 @pytest.fixture
 def short_turns(monkeypatch):
     """Every turn is then one short call, so a chain makes many journeys."""
-    monkeypatch.setattr(run, "MOVES_PER_CALL", 20_000)
+    monkeypatch.setattr(mcmc, "MOVES_PER_CALL", 20_000)
     monkeypatch.setattr(run, "DISTANT_TURN", 0)
     monkeypatch.setattr(run, "BYTES_PER_SECOND", np.inf)
 
@@ -86,25 +85,6 @@ def test_a_chain_survives_travel_and_reruns(case, short_turns):
     twice = Twice()
     assert fitted(case, twice, draws=10) == fitted(case, None, draws=10)
     assert len(twice.calls) > 2
-
-
-@pytest.mark.parametrize("refused", [False, True])
-def test_a_long_fit_in_python_moves_to_processes_if_it_can(refused, short_turns, monkeypatch):
-    expected, pools = fitted("context", None, draws=10), []
-
-    def processes(most):
-        pools.append(most)
-        if refused:
-            raise OSError("no semaphores")
-        return executors.own_processes(1)
-
-    monkeypatch.setattr(run, "may_start_processes", lambda: True)
-    monkeypatch.setattr(run, "own_processes", processes)
-    monkeypatch.setattr(run, "HANDOVER", 0)
-    monkeypatch.setattr(run, "TURN", 0)
-    fitted("plain", None, draws=10)
-    assert fitted("context", None, draws=10) == expected
-    assert pools == [2]
 
 
 def test_thinned_chains_that_travel_give_the_same_draws(short_turns, monkeypatch):
@@ -266,12 +246,3 @@ def test_the_first_trial_to_end_leaves_the_others_settings_alone():
         before = blas()
         assert repeat(trial, k=[0, 1], executor=pool)["threads"].tolist() == [1, 1]
         assert (blas(), warnings.filters) == (before, filters)
-
-
-@pytest.mark.parametrize(("left", "turns"), [(1000, 4), (30, None)])
-def test_a_run_is_found_long_from_its_pace(monkeypatch, left, turns):
-    clock = iter(100 + np.arange(100) / 5)  # the first turn's 100 seconds do not count
-    monkeypatch.setattr(run, "time", SimpleNamespace(monotonic=lambda: next(clock)))
-    pace = run.Pace()
-    ends = enumerate(range(left, 0, -2), 1)
-    assert next((turn for turn, rest in ends if pace.is_long(2, rest)), None) == turns

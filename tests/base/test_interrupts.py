@@ -32,16 +32,16 @@ data, _ = sio.paper.simulate(sio.paper.design("i", 4, 300, seed=0), [3, 2, 1, -1
 lengthen, wanted = run.Run.lengthen, []
 announce = wanted.append
 
-class Bar:
-    n = 0
-    def __init__(self, run):
-        self.run = run
-    def update(self, _):
-        if wanted and self.run.length >= wanted[0]:
+def watched(self, steps):
+    def report(_):
+        if wanted and self.length >= wanted[0]:
             wanted.clear()
             print("ready", file=sys.stderr, flush=True)
 
-run.Run.lengthen = lambda self, length, bar: lengthen(self, length, Bar(self))
+    self._report = report
+    lengthen(self, steps)
+
+run.Run.lengthen = watched
 
 def slowly(self, size, draws=Drawer._draws):
     if wanted and self.count >= wanted[0]:
@@ -105,7 +105,7 @@ import joblib
 with joblib.parallel_config("sequential"):  # the signal then lands inside the fit
     outcome(repeat, lambda k: {"kappa": endless().draws["kappa"].mean()}, k=range(3))
 
-sio.posterior.mcmc.LEAST_KEPT = 10**5
+sio.models.model.LEAST_KEPT = 10**5
 outcome(endless)
 """
     with started(["-c", PRELUDE + script], tmp_path) as process:
