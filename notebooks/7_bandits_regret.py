@@ -50,10 +50,10 @@ from helpers.bandits.contests import latent, regrets, standings
 from helpers.bandits.worlds import Truth, random_offers
 from helpers.tables import save_table
 from siolib.bandit import LatentBandit, Link, Priors
-from siolib.bandit.exact import Exact
-from siolib.bandit.gibbs import State, advance
+from siolib.bandit.exact import ExactSampler
+from siolib.bandit.gibbs import BanditState, advance
 from siolib.bandit.history import History
-from siolib.bandit.priors import Model
+from siolib.bandit.priors import BanditModel
 from siolib.io.inference_data import import_arviz
 
 rng, toy = np.random.default_rng(seed), np.random.default_rng([seed, 1])
@@ -365,7 +365,7 @@ assert hard_regret(100, told=True) == 0
 # %%
 known = Priors(noise_sd=1)
 truth = Truth.from_prior(rng, arms=20, priors=known)
-model, offers = Model.of(truth.features, 3, known), random_offers(rng, 20, 20, 5)
+model, offers = BanditModel.of(truth.features, 3, known), random_offers(rng, 20, 20, 5)
 world = truth.world(rng, rounds=400, offered=5)
 arms = world.play(LatentBandit(truth.features, priors=known, seed=rng))
 log = list(zip(arms.tolist(), world.rewards[np.arange(400), arms].tolist(), strict=True))
@@ -381,7 +381,7 @@ def history_of(rewards):
 
 def exact_draws(rounds, count):
     """Draws of the 20 means, from the posterior after this many rounds of the log."""
-    return Exact.of(model).draw(rng, history_of(log[:rounds]), count)[0]
+    return ExactSampler(model).draw(rng, history_of(log[:rounds]), count)[0]
 
 
 def distance(ours, theirs):
@@ -403,7 +403,8 @@ cold = {}
 for method in "gibbs", "collapsed":
     kept = np.empty((replicas, 2, sweeps[-1], 20))
     for own in kept:
-        advance(rng, model, history, State.from_prior(rng, model), method != "gibbs", 0, 1, own)
+        state = BanditState.from_prior(rng, model)
+        advance(rng, model, history, state, method != "gibbs", 0, 1, own)
     cold[method] = [distance(kept[:, 0, N - 1], target) for N in sweeps]
 chance = np.mean([distance(exact_draws(400, replicas), target) for _ in range(10)])
 
@@ -415,7 +416,8 @@ chance = np.mean([distance(exact_draws(400, replicas), target) for _ in range(10
 checks, warm = np.array([5, 10, 20, 40, 80]), {}
 targets = [exact_draws(t, 10_000) for t in checks]
 for method, N in ("gibbs", 1), ("gibbs", 5), ("collapsed", 1):
-    states, history = [State.from_prior(rng, model) for _ in range(replicas)], History.empty(20)
+    states = [BanditState.from_prior(rng, model) for _ in range(replicas)]
+    history = History.empty(20)
     kept = np.empty((checks[-1] + 1, replicas, 2, 1, 20))
     for t, reward in enumerate(log[: checks[-1]], 1):
         history.add(*reward)

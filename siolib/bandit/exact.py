@@ -2,15 +2,15 @@
 
 In each, m = F w + u, where F holds the features' prior means and u is normal given at most one
 number: σ² under the conjugate prior, or q = |ϑ|² when the latent priors are centred and round.
+That number is drawn first, then w with u integrated out, and then m.
 """
 
 import math
-from dataclasses import dataclass
 
 import numpy as np
 
 from siolib.bandit.history import History
-from siolib.bandit.priors import Model
+from siolib.bandit.priors import BanditModel
 from siolib.base.arrays import Floats, Rng
 from siolib.base.errors import InputError
 
@@ -18,90 +18,95 @@ COARSE, FINE = 24, 96  # points of the grids that find the posterior of log q, a
 NEGLIGIBLE = 18.0  # the grids leave out what lies this far below the highest log density
 
 
-@dataclass(frozen=True, eq=False)
-class Exact:
-    model: Model
-    centre: Floats  # (K,) the prior mean of m
-    loadings: Floats  # (K, size) of F w on standard normals
-    own: Floats  # (K,) the variance of u, which is times q when `freedom` is positive
-    prior_df: int  # of q's chi-square prior
+class ExactSampler:
+    """The sampler of a model that has one. Any other is refused."""
 
-    @classmethod
-    def of(cls, model: Model) -> "Exact":
-        d, latent_dim = model.x.shape[1], model.latent_mean.shape[1]
-        features, root = np.hstack([model.x, model.latent_mean]), model.weight_root
-        loadings = features @ root
-        linear = model, features @ model.weight_mean, loadings[:, loadings.any(axis=0)]
-        known = len(model.known_variance) > 0
-        if (known or model.conjugate) and not model.latent_root.any():
-            return cls(*linear, np.zeros(len(features)), 0)
-        if known and not root[d:].any():
-            return cls(*linear, ((model.weight_mean[d:] @ model.latent_root) ** 2).sum(axis=1), 0)
-        centred = not (model.latent_mean.any() or model.weight_mean[d:].any() or root[:d, d:].any())
-        if known and centred and _is_round(root[d:, d:]) and _is_round(model.latent_root):
-            return cls(*linear, (root[d, d] * model.latent_root[:, 0, 0]) ** 2, latent_dim)
-        raise InputError(
-            "These priors have no exact sampler. It needs conjugate=True with latent features "
-            "known or absent; or noise_sd with the latent features or their weights known, or "
-            "with both centred on zero and alike in every direction. Leave method at its default."
-        )
+    def __init__(self, model: BanditModel) -> None:
+        d = model.x.shape[1]
+        chol = model.weight_chol
+        latent_weights = model.weight_mean[d:]
+        is_linear = not model.latent_chol.any()
+        is_known = len(model.known_variance) > 0
+        is_centred = not (model.latent_mean.any() or latent_weights.any() or chol[:d, d:].any())
+        if (model.conjugate and is_linear) or (is_known and (is_linear or not chol[d:].any())):
+            self.df = 0  # of q's chi-square prior, where there is a q
+        elif is_known and is_centred and _is_round(chol[d:, d:]) and _is_round(model.latent_chol):
+            self.df = len(latent_weights)
+            latent_weights = chol[d:, d]  # any ϑ with q = 1
+        else:
+            raise InputError(
+                "These priors have no exact sampler. It needs conjugate=True with latent features "
+                "known or absent; or noise_sd with the latent features or their weights known, or "
+                "with both centred on zero and alike in every direction. Leave method at its "
+                "default."
+            )
+        features = np.hstack([model.x, model.latent_mean])
+        loadings = features @ chol
+        self.model = model
+        self.prior_mean = features @ model.weight_mean  # (K,) of m
+        self.loadings = loadings[:, loadings.any(axis=0)]  # of F w on standard normals
+        self.u_variance = ((latent_weights @ model.latent_chol) ** 2).sum(axis=1)  # (K,) at q = 1
 
     def draw(self, rng: Rng, history: History, count: int) -> tuple[Floats, Floats]:
         """(count, K) each: m and σ."""
-        model, size = self.model, self.loadings.shape[1]
-        variance = np.ones(len(self.own)) if model.conjugate else model.known_variance
+        model = self.model
+        variance = np.ones(len(model.x)) if model.conjugate else model.known_variance
         precision = history.pulls / variance
-        own = self.own[None]
-        if self.prior_df:
-            own = own * np.exp(self._draw_log_q(rng, history, precision, count))[:, None]
-        factor, scale = self._factor(history, precision, own), np.ones((count, 1))
+        u_variance = self.u_variance[None]
+        if self.df:
+            u_variance = u_variance * np.exp(self._draw_log_q(rng, history, precision, count))
+        R = self._factor(history, precision, u_variance)
+        scale = np.ones((count, 1))
         if model.conjugate:
-            squares = history.squares.sum() + factor[0, size, size] ** 2
+            squares = history.squares.sum() + R[0, -1, -1] ** 2
             gamma = rng.standard_gamma(model.noise_shape[0] + history.pulls.sum() / 2, (count, 1))
             scale = np.sqrt((model.noise_scale[0] + squares / 2) / np.maximum(gamma, 1e-100))
-        target = factor[:, :size, size] + scale * rng.standard_normal((count, size))
-        v = np.linalg.solve(factor[:, :size, :size], target[..., None])[..., 0]
-        shared, left = self.centre + v @ self.loadings.T, 1 / (1 + own * precision)
-        mean = left * (shared + own * precision * history.average)
-        mean += np.sqrt(own * left) * rng.standard_normal(mean.shape)
-        return mean, scale * np.sqrt(variance)
+        target = rng.normal(R[:, :-1, -1], scale)
+        v = np.linalg.solve(R[:, :-1, :-1], target[..., None])[..., 0]
+        regression = self.prior_mean + v @ self.loadings.T
+        shrinkage = 1 / (1 + u_variance * precision)  # of an arm's average, towards the regression
+        mean = shrinkage * (regression + u_variance * precision * history.average)
+        return rng.normal(mean, np.sqrt(u_variance * shrinkage)), scale * np.sqrt(variance)
 
-    def _factor(self, history: History, precision: Floats, own: Floats) -> Floats:
-        """For each row of `own`, R of the regression stacked over its prior, target last."""
+    def _factor(self, history: History, precision: Floats, u_variance: Floats) -> Floats:
+        """For each row of `u_variance`, QR's R of the regression over its prior, target last."""
         size = self.loadings.shape[1]
-        weights = np.sqrt(precision / (1 + own * precision))[..., None]
-        rows = weights * np.column_stack([self.loadings, history.average - self.centre])
-        prior = np.broadcast_to(np.eye(size, size + 1), (len(own), size, size + 1))
-        return np.asarray(np.linalg.qr(np.concatenate([rows, prior], axis=1), mode="r"))
+        weights = np.sqrt(precision / (1 + u_variance * precision))[..., None]
+        rows = weights * np.column_stack([self.loadings, history.average - self.prior_mean])
+        prior = np.tile(np.eye(size, size + 1), (len(rows), 1, 1))
+        return np.asarray(np.linalg.qr(np.hstack([rows, prior]), mode="r"))
 
-    def _log_density(self, history: History, precision: Floats, log_q: Floats) -> Floats:
-        own = self.own * np.exp(log_q)[:, None]
-        diagonal = np.abs(np.diagonal(self._factor(history, precision, own), axis1=1, axis2=2))
-        deviance = np.log1p(own * precision).sum(axis=1) + diagonal[:, -1] ** 2
-        deviance += 2 * np.log(diagonal[:, :-1]).sum(axis=1) + np.exp(log_q) - self.prior_df * log_q
+    def _logp(self, history: History, precision: Floats, log_q: Floats) -> Floats:
+        """The log posterior of log q on a grid, less its largest value."""
+        u_variance = np.outer(np.exp(log_q), self.u_variance)
+        squares = np.linalg.diagonal(self._factor(history, precision, u_variance)) ** 2
+        deviance = np.log1p(u_variance * precision).sum(axis=1) + squares[:, -1]
+        deviance += np.log(squares[:, :-1]).sum(axis=1) + np.exp(log_q) - self.df * log_q
         return (deviance.min() - deviance) / 2
 
     def _draw_log_q(self, rng: Rng, history: History, precision: Floats, count: int) -> Floats:
-        """Narrow a grid to the posterior, and sample the log density's linear interpolant."""
+        """(count, 1) Narrow a grid to the posterior, and sample the log density's interpolant."""
         # Past these ends the density falls: with the prior, and faster than the fit can gain.
-        misfit = precision @ (history.average - self.centre) ** 2
-        low = -2 * NEGLIGIBLE / self.prior_df - math.log1p(self.own @ precision)
-        high = math.log(misfit + 4 * (self.prior_df + NEGLIGIBLE))
+        misfit = precision @ (history.average - self.prior_mean) ** 2
+        low = -2 * NEGLIGIBLE / self.df - math.log1p(self.u_variance @ precision)
+        high = math.log(misfit + 4 * (self.df + NEGLIGIBLE))
         for _ in range(20):
             grid = np.linspace(low, high, COARSE)
-            held = np.flatnonzero(self._log_density(history, precision, grid) >= -NEGLIGIBLE)
-            low, high = grid[max(held[0] - 1, 0)], grid[min(held[-1] + 1, COARSE - 1)]
-            if held[-1] - held[0] >= COARSE // 3:
+            ends = np.flatnonzero(self._logp(history, precision, grid) >= -NEGLIGIBLE)[[0, -1]]
+            low, high = grid.take(np.add(ends, [-1, 1]), mode="clip")
+            if np.ptp(ends) >= COARSE // 3:
                 break
         grid, step = np.linspace(low, high, FINE, retstep=True)
-        log_density = self._log_density(history, precision, grid)
-        slope = np.diff(log_density)
+        logp = self._logp(history, precision, grid)
+        # Within a cell the density is exponential, and falls away from its higher end.
+        slope = np.diff(logp)
         fall = np.maximum(np.abs(slope), 1e-12)
-        mass = np.exp(np.maximum(log_density[1:], log_density[:-1])) * -np.expm1(-fall) / fall
-        cell = rng.choice(FINE - 1, count, p=mass / mass.sum())
-        inward = -np.log1p(rng.random(count) * np.expm1(-fall[cell])) / fall[cell]
+        mass = np.exp(np.maximum(logp[1:], logp[:-1])) * -np.expm1(-fall) / fall
+        cell = rng.choice(FINE - 1, (count, 1), p=mass / mass.sum())
+        inward = -np.log1p(rng.random(cell.shape) * np.expm1(-fall[cell])) / fall[cell]
         return grid[cell] + step * np.where(slope[cell] > 0, 1 - inward, inward)
 
 
-def _is_round(roots: Floats) -> bool:
-    return np.array_equal(roots, roots[..., :1, :1] * np.eye(roots.shape[-1]))
+def _is_round(chol: Floats) -> bool:
+    """Is each matrix a multiple of the identity?"""
+    return np.array_equal(chol, chol[..., :1, :1] * np.eye(chol.shape[-1]))

@@ -1,7 +1,12 @@
 """The Gibbs sweep of GCL-PSMC: the three conditionals of Lemma 2.
 
-Arm a has the mean m = x·θ + y·ϑ. Its n rewards bear on m as one would, their average, with
-variance σ²/n. No step inverts a prior covariance, so any part of the model may be known.
+Arm a has the mean m = x·θ + y·ϑ, and w holds the weights θ and ϑ. Its n rewards bear on m as one
+would, their average, with variance σ²/n. No step inverts a prior covariance, so any part of the
+model may be known.
+
+Many rewards pin an arm's m, so in Lemma 2's steps the weights and y hold each other in place. The
+*collapsed* steps integrate y out, under its prior N(ν, Λ). The arm's average is then normal around
+x·θ + ν·ϑ, with variance ϑ'Λϑ + σ²/n, and the weights move freely.
 """
 
 import math
@@ -10,17 +15,16 @@ from typing import NamedTuple
 import numpy as np
 
 from siolib.bandit.history import History
-from siolib.bandit.priors import Model
+from siolib.bandit.priors import BanditModel
 from siolib.base.arrays import Floats, Rng
-from siolib.base.compute import compiled, compiled_in_place
+from siolib.base.compute import compiled, compiled_in_place, compiled_into_callers
 
 MOST_VARIANCE = 1e100  # a vague inverse gamma prior draws beyond any float
-Scratch = tuple[Floats, Floats]  # the weights w, and room for their regression
 PROPOSALS = 2
 STEP_RANGE = 3.0  # steps of ϑ are log-uniform, from its prior sd down by this many factors of e
 
 
-class State(NamedTuple):
+class BanditState(NamedTuple):
     """Where a chain stands. `mean` follows from the rest."""
 
     v: Floats  # (d + l,) the weights, whitened by their prior
@@ -29,238 +33,214 @@ class State(NamedTuple):
     mean: Floats  # (K,) m
 
     @classmethod
-    def from_prior(cls, rng: Rng, model: Model) -> "State":
-        K, variance = len(model.x), model.known_variance.copy()
+    def from_prior(cls, rng: Rng, model: BanditModel) -> "BanditState":
+        variance = model.known_variance.copy()
         if not len(variance):
-            gamma = rng.standard_gamma(model.noise_shape[: 1 if model.conjugate else K])
+            gamma = rng.standard_gamma(model.noise_shape[: 1 if model.conjugate else None])
             variance = model.noise_scale / np.maximum(gamma, model.noise_scale / MOST_VARIANCE)
-        v = rng.standard_normal(len(model.weight_mean))
-        v *= math.sqrt(variance[0]) if model.conjugate else 1.0
+        v = rng.normal(0, variance[0] ** 0.5 if model.conjugate else 1, len(model.weight_mean))
         shocks = rng.standard_normal(model.latent_mean.shape)
-        y = model.latent_mean + np.einsum("aij,aj->ai", model.latent_root, shocks)
-        mean = np.hstack([model.x, y]) @ (model.weight_mean + model.weight_root @ v)
+        y = model.latent_mean + np.einsum("aij,aj->ai", model.latent_chol, shocks)
+        mean = np.hstack([model.x, y]) @ (model.weight_mean + model.weight_chol @ v)
         return cls(v, y, variance, mean)
 
 
 @compiled
 def advance(
     rng: Rng,
-    model: Model,
+    model: BanditModel,
     history: History,
-    state: State,
+    state: BanditState,
     collapse: bool,
     warm_up: int,
     thin: int,
     kept: Floats,
 ) -> None:
     """Move `state`. After the warm-up, `kept` (2, rows, K) gets m and σ every `thin` sweeps."""
-    K, size = len(model.x), len(state.v)
-    w, work = np.empty(size), np.empty((size + 1, K + 2 * size + 1))
+    v, y, variance, mean = state
+    K, d = model.x.shape
+    w = np.empty(len(v))
+    work = np.empty((len(v) + 1, K + len(v)))
+    noise = np.empty(K)  # n times the variance of each arm's average, given the weights
     for sweep in range(-warm_up, thin * kept.shape[1]):
-        prior_sd = math.sqrt(state.variance[0]) if model.conjugate else 1.0
+        prior_sd = math.sqrt(variance[0]) if model.conjugate else 1.0
         if collapse:
-            move_collapsed(rng, model, history, state, prior_sd, (w, work))
-        set_weights(model, state.v, w)
-        _draw_latent(rng, model, history, state, w)
-        draw_regression(rng, model, history, state, prior_sd, (w, work))
-        _draw_noise(rng, model, history, state, w)
-        if sweep >= 0 and (sweep + 1) % thin == 0:
-            row = sweep // thin
+            _walk_latent_weights(rng, model, history, state, prior_sd, w, work[0])
             for a in range(K):
-                kept[0, row, a], kept[1, row, a] = state.mean[a], math.sqrt(state.variance[a])
+                noise[a] = variance[a] + history.pulls[a] * _latent_variance(model, w, a)
+            _draw_weights(rng, model, history, model.latent_mean, noise, prior_sd, v, d, w, work)
+        _draw_latent_features(rng, model, history, state, w)
+        _draw_weights(rng, model, history, y, variance, prior_sd, v, len(v), w, work)
+        _draw_noise(rng, model, history, state, w)
+        if sweep >= 0:  # a row's last sweep overwrites its others
+            for a in range(K):
+                kept[0, sweep // thin, a] = mean[a]
+                kept[1, sweep // thin, a] = math.sqrt(variance[a])
 
 
 @compiled_in_place
-def _draw_latent(rng: Rng, model: Model, history: History, state: State, w: Floats) -> None:
+def _draw_latent_features(
+    rng: Rng, model: BanditModel, history: History, state: BanditState, w: Floats
+) -> None:
     """Each y given the rest: a draw from its prior, moved by what a simulated average misses."""
-    x, root, y = model.x, model.latent_root, state.y
-    d, latent_dim = x.shape[1], y.shape[1]
-    for a in range(len(x)):
-        miss, total = history.average[a], 0.0
-        for i in range(latent_dim):
-            y[a, i] = model.latent_mean[a, i]
-        for j in range(latent_dim):
-            shock = rng.standard_normal()
-            for i in range(j + 1):
-                y[a, i] += root[a, i, j] * shock
-        if history.pulls[a] == 0:
-            continue
-        for j in range(latent_dim):
-            along = 0.0
-            for i in range(j + 1):
-                along += root[a, i, j] * w[d + i]
-            total += along * along
-            miss -= y[a, j] * w[d + j]
-        for i in range(d):
-            miss -= x[a, i] * w[i]
-        own = state.variance[a] / history.pulls[a]
-        gain = (miss - math.sqrt(own) * rng.standard_normal()) / (total + own)
-        for j in range(latent_dim):
-            along = 0.0
-            for i in range(j + 1):
-                along += root[a, i, j] * w[d + i]
-            for i in range(j + 1):
-                y[a, i] += root[a, i, j] * along * gain
+    _set_weights(model, state.v, w)
+    for a, y in enumerate(state.y):
+        columns = model.latent_chol[a].T
+        y[:] = 0.0
+        _add(y, 1.0, model.latent_mean[a])
+        for column in columns:
+            _add(y, rng.standard_normal(), column)
+        if history.pulls[a]:
+            noise = state.variance[a] / history.pulls[a]
+            simulated = rng.normal(_mean(model, state.y, w, a), math.sqrt(noise))
+            gain = (history.average[a] - simulated) / (noise + _latent_variance(model, w, a))
+            for column in columns:
+                _add(y, gain * _dot(column, w[model.x.shape[1] :]), column)
 
 
 @compiled_in_place
-def _draw_noise(rng: Rng, model: Model, history: History, state: State, w: Floats) -> None:
+def _draw_weights(
+    rng: Rng,
+    model: BanditModel,
+    history: History,
+    y: Floats,
+    noise: Floats,
+    prior_sd: float,
+    v: Floats,
+    count: int,
+    w: Floats,
+    work: Floats,
+) -> None:
+    """Redraw v[:count] by regression, given the latent features y and a variance of noise / n.
+
+    The regression is b = A v + standard noise. Gram-Schmidt on A stacked over the prior never forms
+    A'A, whose factorisation fails when features are large and collinear. Each row of `work` is a
+    column of that stack, and the last is b stacked over zeros.
+    """
+    K, d = model.x.shape
+    target = work[count]
+    v[:count] = 0.0
+    _set_weights(model, v, w)
+    work[:] = 0.0
+    for i in range(count):
+        for k in range(i + 1):
+            _add(work[i, :K], model.weight_chol[k, i], model.x[:, k] if k < d else y[:, k - d])
+    for a in range(K):
+        target[a] = history.average[a] - _mean(model, y, w, a)
+        scale = math.sqrt(history.pulls[a] / noise[a])
+        for column in work:
+            column[a] *= scale
+    for i in range(count):
+        column = work[i]
+        column[K + i] = 1 / prior_sd
+        squares = _dot(column, column)
+        for later in work[i + 1 : count + 1]:
+            _add(later, -_dot(later, column) / squares, column)
+    # The target is now the residual at the posterior mean. Noise along the orthogonal columns makes
+    # it the residual at a draw, and the prior's part of a residual is -v / prior_sd.
+    for column in work[:count][::-1]:
+        _add(target, -rng.standard_normal() / math.sqrt(_dot(column, column)), column)
+    _add(v[:count], -prior_sd, target[K:])
+    _set_weights(model, v, w)
+
+
+@compiled_in_place
+def _draw_noise(
+    rng: Rng, model: BanditModel, history: History, state: BanditState, w: Floats
+) -> None:
     """Each m, and then each σ² given the rest."""
-    (K, d), count, squares = model.x.shape, 0.0, 0.0
-    if model.conjugate:  # the weights' prior holds σ too
-        for i in range(len(w)):
-            count, squares = count + 1, squares + state.v[i] * state.v[i]
-    for a in range(K):
-        m = 0.0
-        for i in range(len(w)):
-            m += w[i] * (model.x[a, i] if i < d else state.y[a, i - d])
-        state.mean[a], miss = m, history.average[a] - m
-        count += history.pulls[a]
-        squares += history.squares[a] + history.pulls[a] * miss * miss
-        if len(model.known_variance) or (model.conjugate and a < K - 1):
-            continue
-        scale = model.noise_scale[a] + squares / 2
-        variance = scale / rng.standard_gamma(model.noise_shape[a] + count / 2)
-        for b in range(0 if model.conjugate else a, a + 1):
-            state.variance[b] = variance if variance < MOST_VARIANCE else MOST_VARIANCE
-        count, squares = 0.0, 0.0
+    # A conjugate σ² is that of all arms, and of the weights' prior too.
+    all_count = float(len(w))
+    all_squares = _dot(state.v, state.v)
+    for a, n in enumerate(history.pulls):
+        state.mean[a] = _mean(model, state.y, w, a)
+        squares = history.squares[a] + n * (history.average[a] - state.mean[a]) ** 2
+        if model.conjugate:
+            all_count += n
+            all_squares += squares
+        elif not len(model.known_variance):
+            state.variance[a] = _draw_variance(rng, model, a, n, squares)
+    if model.conjugate:
+        state.variance[:] = _draw_variance(rng, model, 0, all_count, all_squares)
+
+
+@compiled_into_callers
+def _draw_variance(rng: Rng, model: BanditModel, a: int, count: float, squares: float) -> float:
+    gamma = rng.standard_gamma(model.noise_shape[a] + count / 2)
+    return min((model.noise_scale[a] + squares / 2) / gamma, MOST_VARIANCE)
 
 
 @compiled_in_place
-def set_weights(model: Model, v: Floats, w: Floats) -> None:
-    for i in range(len(v)):
-        w[i] = model.weight_mean[i]
-        for j in range(i, len(v)):
-            w[i] += model.weight_root[i, j] * v[j]
-
-
-@compiled_in_place
-def draw_regression(
-    rng: Rng, model: Model, history: History, state: State, prior_sd: float, scratch: Scratch
+def _walk_latent_weights(
+    rng: Rng,
+    model: BanditModel,
+    history: History,
+    state: BanditState,
+    prior_sd: float,
+    w: Floats,
+    step: Floats,
 ) -> None:
-    """Redraw v and w given the latent features y, and the variance of each arm's rewards."""
-    (v, y, variance, _), (w, work) = state, scratch
-    (K, d), size, rows = model.x.shape, len(v), 0
-    for a in range(K):
-        if history.pulls[a] == 0:
-            continue
-        weight, miss = math.sqrt(history.pulls[a] / variance[a]), history.average[a]
-        for i in range(size):
-            w[i] = model.x[a, i] if i < d else y[a, i - d]
-            miss -= w[i] * model.weight_mean[i]
-            loading = 0.0
-            for k in range(i + 1):
-                loading += w[k] * model.weight_root[k, i]
-            work[i, rows] = weight * loading
-        work[size, rows] = weight * miss
-        rows += 1
-    draw_coefficients(rng, work, rows, size, prior_sd, v)
-    set_weights(model, v, w)
-
-
-@compiled_in_place
-def draw_coefficients(
-    rng: Rng, work: Floats, rows: int, size: int, prior_sd: float, v: Floats
-) -> None:
-    """Draw v[:size] given b = A v + standard noise, where work[:size + 1, :rows] is [A b]'.
-
-    Gram-Schmidt on A stacked over the prior never forms A'A, whose factorisation fails when
-    features are large and collinear. Column `end` onwards receives the triangular factor.
-    """
-    end = rows + size
-    for i in range(size + 1):
-        for k in range(size):
-            work[i, rows + k] = (i == k) / prior_sd
-    for i in range(size):
-        used, squares = rows + i + 1, 0.0
-        for k in range(used):
-            squares += work[i, k] * work[i, k]
-        work[i, end + i] = squares
-        for j in range(i + 1, size + 1):
-            along = 0.0
-            for k in range(used):
-                along += work[i, k] * work[j, k]
-            along /= squares
-            work[i, end + j] = along
-            for k in range(used):
-                work[j, k] -= along * work[i, k]
-    for i in range(size - 1, -1, -1):
-        v[i] = work[i, end + size] + rng.standard_normal() / math.sqrt(work[i, end + i])
-        for j in range(i + 1, size):
-            v[i] -= work[i, end + j] * v[j]
-
-
-@compiled_in_place
-def move_collapsed(
-    rng: Rng, model: Model, history: History, state: State, prior_sd: float, scratch: Scratch
-) -> None:
-    """Metropolis steps of ϑ, and then a Gibbs step of θ, with the latent features integrated out.
-
-    Many rewards pin an arm's x·θ + y·ϑ, so in Lemma 2's steps the weights and y hold each other in
-    place. Without y, the arm's average is normal around x·θ + ν·ϑ, with variance ϑ'Λϑ + σ²/n, and
-    the weights move freely. The next step must redraw y, as a sweep's first one does.
-    """
-    (v, _, variance, _), (w, work) = state, scratch
-    (K, d), size, rows = model.x.shape, len(v), 0
-    current, saved = _log_density(model, history, v, variance, prior_sd, w), work[0]
+    """Collapsed Metropolis steps of ϑ. y must be redrawn before it is next used."""
+    latent = state.v[model.x.shape[1] :]
+    logp = _collapsed_logp(model, history, state, prior_sd, w)
     for _ in range(PROPOSALS):
-        step = prior_sd * math.exp(-STEP_RANGE * rng.random())
-        for i in range(d, size):
-            saved[i] = v[i]
-            v[i] += step * rng.standard_normal()
-        proposed = _log_density(model, history, v, variance, prior_sd, w)
-        if rng.random() < math.exp(proposed - current):
-            current = proposed
+        sd = prior_sd * math.exp(-STEP_RANGE * rng.random())
+        for i in range(len(latent)):
+            step[i] = rng.standard_normal()
+        _add(latent, sd, step)
+        proposed = _collapsed_logp(model, history, state, prior_sd, w)
+        if rng.random() < math.exp(proposed - logp):
+            logp = proposed
         else:
-            for i in range(d, size):
-                v[i] = saved[i]
-
-    for i in range(d):
-        v[i] = 0.0
-    set_weights(model, v, w)
-    for a in range(K):
-        if history.pulls[a] == 0:
-            continue
-        miss, total = _miss(model, history, variance, w, a)
-        weight = 1 / math.sqrt(total)
-        for i in range(d):
-            loading = 0.0
-            for k in range(i + 1):
-                loading += model.x[a, k] * model.weight_root[k, i]
-            work[i, rows] = weight * loading
-        work[d, rows] = weight * miss
-        rows += 1
-    draw_coefficients(rng, work, rows, d, prior_sd, v)
+            _add(latent, -sd, step)
+    _set_weights(model, state.v, w)
 
 
 @compiled_in_place
-def _log_density(
-    model: Model, history: History, v: Floats, variance: Floats, prior_sd: float, w: Floats
+def _collapsed_logp(
+    model: BanditModel, history: History, state: BanditState, prior_sd: float, w: Floats
 ) -> float:
-    set_weights(model, v, w)
-    deviance = 0.0
-    for i in range(len(v)):
-        deviance += v[i] * v[i] / (prior_sd * prior_sd)
-    for a in range(len(variance)):
-        if history.pulls[a] > 0:
-            miss, total = _miss(model, history, variance, w, a)
-            deviance += miss * miss / total + math.log(total)
+    _set_weights(model, state.v, w)
+    deviance = _dot(state.v, state.v) / prior_sd**2
+    for a, n in enumerate(history.pulls):
+        residual = history.average[a] - _mean(model, model.latent_mean, w, a)
+        noise = state.variance[a] + n * _latent_variance(model, w, a)
+        deviance += n * residual**2 / noise + math.log(noise)
     return -deviance / 2
 
 
-@compiled_in_place
-def _miss(
-    model: Model, history: History, variance: Floats, w: Floats, a: int
-) -> tuple[float, float]:
-    """How far arm a's average lies from what the weights expect, and the variance of that."""
-    d = model.x.shape[1]
-    miss, total = history.average[a], variance[a] / history.pulls[a]
-    for i in range(d):
-        miss -= model.x[a, i] * w[i]
-    for j in range(len(w) - d):
-        miss -= model.latent_mean[a, j] * w[d + j]
-        along = 0.0
-        for i in range(j + 1):
-            along += model.latent_root[a, i, j] * w[d + i]
-        total += along * along
-    return miss, total
+@compiled_into_callers
+def _set_weights(model: BanditModel, v: Floats, w: Floats) -> None:
+    for i, row in enumerate(model.weight_chol):
+        w[i] = model.weight_mean[i] + _dot(row, v)
+
+
+@compiled_into_callers
+def _mean(model: BanditModel, y: Floats, w: Floats, a: int) -> float:
+    """x·θ + y·ϑ of arm a."""
+    return _dot(model.x[a], w) + _dot(y[a], w[model.x.shape[1] :])
+
+
+@compiled_into_callers
+def _latent_variance(model: BanditModel, w: Floats, a: int) -> float:
+    """ϑ'Λϑ of arm a."""
+    total = 0.0
+    for column in model.latent_chol[a].T:
+        total += _dot(column, w[model.x.shape[1] :]) ** 2
+    return total
+
+
+@compiled_into_callers
+def _dot(first: Floats, second: Floats) -> float:
+    """Over the length of the first. BLAS is slow to call on a few numbers."""
+    total = 0.0
+    for i in range(len(first)):
+        total += first[i] * second[i]
+    return total
+
+
+@compiled_into_callers
+def _add(target: Floats, factor: float, vector: Floats) -> None:
+    """target += factor * vector, over the length of the target and with no temporary."""
+    for i in range(len(target)):
+        target[i] += factor * vector[i]

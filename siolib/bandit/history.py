@@ -8,9 +8,10 @@ from siolib.base.arrays import Floats
 
 
 class History(NamedTuple):
-    """For each arm, of its rewards z with the link undone: n, their mean, and Σ (z - mean)².
+    """For each arm's scores z: their number n, their mean, and Σ (z - mean)².
 
-    Sums of z and z² would hold the same, but their difference cancels when rewards are large.
+    A score is a reward with the link undone. Sums of z and z² would hold the same, but their
+    difference cancels when rewards are large.
     """
 
     pulls: Floats
@@ -19,11 +20,12 @@ class History(NamedTuple):
 
     @classmethod
     def empty(cls, arms: int) -> "History":
-        return cls(np.zeros(arms), np.zeros(arms), np.zeros(arms))
+        return cls(*np.zeros((3, arms)))
 
-    def add(self, arm: int, z: float) -> None:
+    def add(self, arm: int, score: float) -> None:
         """Welford's update."""
-        count, gap = self.pulls.item(arm) + 1, z - self.average.item(arm)
+        count = self.pulls.item(arm) + 1
+        gap = score - self.average.item(arm)
         self.pulls[arm] = count
         self.average[arm] += gap / count
         self.squares[arm] += gap * gap * (count - 1) / count

@@ -2,155 +2,226 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass, field
-from functools import partial
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.special import expit
+from scipy.special import expit, softmax
 
-from siolib.bandit.priors import LARGEST
 from siolib.base.arrays import Floats, positive_number, real_number
 from siolib.base.errors import InputError
 
 # The trapezoid rule. With as many Gauss-Hermite nodes, a link that is steep beside σ fares worse.
 NODES = np.linspace(-8, 8, 65)
-WEIGHTS = np.exp(-(NODES**2) / 2) / np.exp(-(NODES**2) / 2).sum()
-PROBES = np.array([-1.0, -0.3, 0.0, 0.4, 1.0])
+WEIGHTS = softmax(-(NODES**2) / 2)
+PROBES = np.array([-1.0, -0.3, 0.0, 0.4, 1.0])  # the scores at which a user's link is checked
 
 
-@dataclass(frozen=True, eq=False, repr=False)
 class Link:
-    """reward = forward(score), for an increasing `forward` that takes arrays of any real scores.
+    """An increasing map from an arm's score to its reward.
 
-    `inverse` takes one reward. `Link.affine` and `Link.logistic` make the usual links.
+    `Link.affine` and `Link.logistic` make the usual links.
+
+    Parameters
+    ----------
+    forward : callable
+        Takes an array of any real scores to their rewards.
+    inverse : callable
+        Takes one reward to its score.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from siolib.bandit import LatentBandit, Link
+    >>> policy = LatentBandit(np.eye(3), link=Link(np.exp, np.log), seed=0)
+    >>> policy.update(0, 2.5)
+    >>> policy.pulls.tolist()
+    [1, 0, 0]
     """
 
-    forward: Callable[[Any], Any]
-    inverse: Callable[[Any], Any]
-    _recipe: dict[str, Any] = field(default_factory=dict, init=False)  # of a built-in link
-
-    def __post_init__(self) -> None:
-        rewards = rewards_at(self, PROBES)
+    def __init__(self, forward: Callable[[Any], Any], inverse: Callable[[Any], Any]) -> None:
+        self.forward = forward
+        self.inverse = inverse
+        rewards = self._rewards(PROBES)
         if not np.all(np.diff(rewards) > 0):
             raise InputError(f"A link must increase, but this takes {PROBES} to {rewards}.")
-        scores = np.array([_undone(self, reward) for reward in rewards.tolist()])
+        scores = np.array([self._undone(reward) for reward in rewards.tolist()])
         if not np.allclose(scores, PROBES, atol=1e-3):
             raise InputError(f"The link's inverse must undo it, but {PROBES} return as {scores}.")
 
-    @classmethod
-    def affine(cls, *, scale: float = 1.0, shift: float = 0.0) -> "Link":
-        """reward = shift + scale * score."""
-        own = {"scale": positive_number(scale, "scale"), "shift": real_number(shift, "shift")}
-        return cls._built_in("affine", _affine, _affine_inverse, own)
+    @staticmethod
+    def affine(*, scale: float = 1.0, shift: float = 0.0) -> "Link":
+        """The link reward = shift + scale * score.
 
-    @classmethod
+        Parameters
+        ----------
+        scale : float, default 1
+            The rewards' spread. It is positive.
+        shift : float, default 0
+            Their centre.
+
+        Returns
+        -------
+        Link
+
+        Examples
+        --------
+        >>> from siolib.bandit import Link
+        >>> Link.affine(shift=3.5, scale=0.5).inverse(4.5)
+        2.0
+        """
+        return AffineLink(positive_number(scale, "scale"), real_number(shift, "shift"))
+
+    @staticmethod
     def logistic(
-        cls, *, low: float = 0.0, high: float = 1.0, scale: float = 1.0, shift: float = 0.0
+        *, low: float = 0.0, high: float = 1.0, scale: float = 1.0, shift: float = 0.0
     ) -> "Link":
-        """reward = low + (high - low) / (1 + exp(-(shift + scale * score))), strictly between."""
-        own = {"low": real_number(low, "low"), "high": real_number(high, "high")}
-        own |= {"scale": positive_number(scale, "scale"), "shift": real_number(shift, "shift")}
-        if not low < high:
-            raise InputError(f"low must be below high, but they are {low:g} and {high:g}.")
-        return cls._built_in("logistic", _logistic, _logistic_inverse, own)
+        """The link reward = low + (high - low) / (1 + exp(-(shift + scale * score))).
 
-    @classmethod
-    def _built_in(cls, kind: str, forward: Any, inverse: Any, own: dict[str, float]) -> "Link":
-        link = object.__new__(cls)  # unprobed, since a steep logistic is flat at the probes
-        parts = {"forward": partial(forward, **own), "inverse": partial(inverse, **own)}
-        link.__dict__.update(parts, _recipe={"kind": kind, **own})
-        return link
+        Parameters
+        ----------
+        low, high : float, default 0 and 1
+            Every reward lies strictly between these.
+        scale : float, default 1
+            The slope of the log odds in the score. It is positive.
+        shift : float, default 0
+            The log odds at a score of 0.
+
+        Returns
+        -------
+        Link
+
+        Examples
+        --------
+        >>> from siolib.bandit import Link
+        >>> Link.logistic(low=1, high=5).inverse(3)
+        0.0
+        """
+        if real_number(low, "low") >= real_number(high, "high"):
+            raise InputError(f"low must be below high, but they are {low:g} and {high:g}.")
+        return LogisticLink(
+            float(low), float(high), positive_number(scale, "scale"), real_number(shift, "shift")
+        )
 
     def __repr__(self) -> str:
-        if not self._recipe:
-            return f"Link({self.forward!r}, {self.inverse!r})"
-        own = (f"{name}={value:g}" for name, value in self._recipe.items() if name != "kind")
-        return f"Link.{self._recipe['kind']}({', '.join(own)})"
+        return f"Link({self.forward!r}, {self.inverse!r})"
+
+    def _record(self) -> dict[str, Any]:
+        """What a saved policy keeps of the link. It holds no code."""
+        return {"kind": "own", "probes": self._rewards(PROBES)}
+
+    def _expected_reward(self, mean: Floats, sd: Floats) -> Floats:
+        """E forward(mean + sd ε) for a standard normal ε, entry by entry."""
+        rewards = self._rewards(mean[..., None] + sd[..., None] * NODES)
+        if np.isnan(rewards).any():
+            raise InputError("The link gives NaN at some scores. It must take any real number.")
+        return rewards @ WEIGHTS
+
+    def _score(self, reward: float) -> float:
+        score = self._undone(reward)
+        if math.isfinite(score):
+            # An inverse may answer outside the range too, as a square does for a square root.
+            below, above = self._rewards(score + np.array([-1e-3, 1e-3]) * (1 + abs(score)))
+            if below <= reward <= above:
+                return score
+        raise InputError(
+            f"The reward {reward!r} is outside the link's range, or its inverse is wrong."
+        )
+
+    @np.errstate(all="ignore")
+    def _rewards(self, scores: Floats) -> Floats:
+        try:
+            rewards = np.asarray(self.forward(scores.copy()), dtype=float)
+        except (TypeError, ValueError, ArithmeticError) as error:
+            raise InputError(f"The link must take an array of any scores: {error}") from error
+        if rewards.shape != scores.shape:
+            raise InputError(f"The link took shape {scores.shape} to shape {rewards.shape}.")
+        return rewards
+
+    @np.errstate(all="ignore")
+    def _undone(self, reward: float) -> float:
+        try:
+            return float(self.inverse(reward))
+        except (TypeError, ValueError, ArithmeticError):
+            return math.nan
+
+
+class BuiltInLink(Link):
+    """A link that its numbers describe, and that needs no checks at the probes."""
+
+    kind: str  # the method of `Link` that makes it
+
+    def __repr__(self) -> str:
+        numbers = ", ".join(f"{name}={value:g}" for name, value in vars(self).items())
+        return f"Link.{self.kind}({numbers})"
+
+    def _record(self) -> dict[str, Any]:
+        return {"kind": self.kind, **vars(self)}
+
+    def _score(self, reward: float) -> float:
+        return self.inverse(reward)
+
+
+@dataclass(frozen=True, repr=False)
+class AffineLink(BuiltInLink):
+    kind = "affine"
+    scale: float
+    shift: float
+
+    def forward(self, score: Floats) -> Floats:
+        return self.shift + self.scale * score
+
+    def inverse(self, reward: float) -> float:
+        return (reward - self.shift) / self.scale
+
+    def _expected_reward(self, mean: Floats, sd: Floats) -> Floats:
+        return self.forward(mean)
+
+
+@dataclass(frozen=True, repr=False)
+class LogisticLink(BuiltInLink):
+    kind = "logistic"
+    low: float
+    high: float
+    scale: float
+    shift: float
+
+    def forward(self, score: Floats) -> Floats:
+        return self.low + (self.high - self.low) * expit(self.shift + self.scale * score)
+
+    def inverse(self, reward: float) -> float:
+        if not self.low < reward < self.high:
+            raise InputError(
+                f"The reward {reward!r} is outside the logistic link's range, strictly between "
+                f"{self.low:g} and {self.high:g}. For ratings that reach the ends, widen it or use "
+                "Link.affine."
+            )
+        log_odds = math.log(reward - self.low) - math.log(self.high - reward)
+        return (log_odds - self.shift) / self.scale
 
 
 def as_link(link: Link | str) -> Link:
-    if isinstance(link, Link):
-        return link
-    if isinstance(link, str) and link in ("identity", "logistic"):
-        return Link.affine() if link == "identity" else Link.logistic()
+    match link:
+        case Link():
+            return link
+        case str("identity"):
+            return Link.affine()
+        case str("logistic"):
+            return Link.logistic()
     raise InputError(f"link must be 'identity', 'logistic' or a Link, not {link!r}.")
 
 
-def recipe_of(link: Link) -> dict[str, Any]:
-    """The kind and the numbers of a built-in link. It is empty for a user's own."""
-    return link._recipe
-
-
-def is_affine(link: Link) -> bool:
-    return link._recipe.get("kind") == "affine"
-
-
-def rewards_at(link: Link, scores: Floats) -> Floats:
-    try:
-        with np.errstate(all="ignore"):
-            rewards = np.asarray(link.forward(scores.copy()), dtype=float)
-    except (TypeError, ValueError, ArithmeticError) as error:
-        raise InputError(f"The link must take an array of any scores: {error}") from error
-    if rewards.shape != scores.shape:
-        raise InputError(f"The link took shape {scores.shape} to shape {rewards.shape}.")
-    return rewards
-
-
-def expected_reward(link: Link, mean: Floats, sd: Floats) -> Floats:
-    """E forward(mean + sd ε) for a standard normal ε, entry by entry."""
-    if is_affine(link):
-        return link.forward(mean)
-    rewards = rewards_at(link, mean[..., None] + sd[..., None] * NODES)
-    if np.isnan(rewards).any():
-        raise InputError("The link gives NaN at some scores. It must take any real number.")
-    return rewards @ WEIGHTS
-
-
-def score_of(link: Link, reward: float, arm: int) -> float:
-    """The score behind a reward of this arm."""
-    reward = real_number(reward, f"The reward of arm {arm}")
-    if link._recipe:
-        score = link.inverse(reward)
+def restored_link(record: dict[str, Any], given: Link | None) -> Link:
+    """The link of a saved policy. One that is given must match its record."""
+    kind = record.pop("kind")
+    if kind != "own":
+        link = getattr(Link, kind)(**record)
+        probes = link._rewards(PROBES)
+    elif given is None:
+        raise InputError("It had a link of your own, so give that again: load(path, link=...).")
     else:
-        score = _undone(link, reward)
-        # An inverse may answer outside the range too, as a square does for a square root.
-        if math.isfinite(score):
-            near = rewards_at(link, score + np.array([-1e-3, 1e-3]) * (1 + abs(score)))
-            score = score if near[0] <= reward <= near[1] else math.nan
-        if not math.isfinite(score):
-            raise InputError(
-                f"The reward {reward!r} is outside the link's range, or its inverse is wrong."
-            )
-    if not abs(score) <= LARGEST:
-        raise InputError(f"The reward {reward!r} is too large: its score must be within ±1e30.")
-    return score
-
-
-def _undone(link: Link, reward: float) -> float:
-    try:
-        with np.errstate(all="ignore"):
-            return float(link.inverse(reward))
-    except (TypeError, ValueError, ArithmeticError):
-        return math.nan
-
-
-def _affine(score: Floats, scale: float, shift: float) -> Floats:
-    return shift + scale * score
-
-
-def _affine_inverse(reward: float, scale: float, shift: float) -> float:
-    return (reward - shift) / scale
-
-
-def _logistic(score: Floats, low: float, high: float, scale: float, shift: float) -> Floats:
-    return low + (high - low) * expit(shift + scale * score)
-
-
-def _logistic_inverse(reward: float, low: float, high: float, scale: float, shift: float) -> float:
-    if not low < reward < high:
-        raise InputError(
-            f"The reward {reward!r} is outside the logistic link's range, strictly between "
-            f"{low:g} and {high:g}. For ratings that reach the ends, widen it or use Link.affine."
-        )
-    return (math.log(reward - low) - math.log(high - reward) - shift) / scale
+        link = given
+        probes = record["probes"]
+    if given is not None and not np.allclose(as_link(given)._rewards(PROBES), probes, 1e-12, 0):
+        raise InputError("The link given is not the one that the policy was saved with.")
+    return link

@@ -1,19 +1,30 @@
 """The policy: draw every arm's mean and noise from the posterior, and play the best on offer."""
 
 from collections.abc import Iterable
+from dataclasses import asdict
 from numbers import Integral
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from siolib.bandit import saved
-from siolib.bandit.exact import Exact
-from siolib.bandit.gibbs import State, advance
+from siolib.bandit.exact import ExactSampler
+from siolib.bandit.gibbs import BanditState, advance
 from siolib.bandit.history import History
-from siolib.bandit.links import Link, as_link, expected_reward, is_affine, recipe_of, score_of
-from siolib.bandit.priors import Model, Priors, moderate
-from siolib.base.arrays import Floats, Ints, Rng, Seed, read_only, streams, whole_number
+from siolib.bandit.links import AffineLink, BuiltInLink, Link, as_link, restored_link
+from siolib.bandit.priors import LARGEST, BanditModel, Priors, moderate
+from siolib.base.arrays import (
+    Bools,
+    Floats,
+    Ints,
+    Rng,
+    Seed,
+    read_only,
+    real_number,
+    streams,
+    whole_number,
+)
 from siolib.base.errors import InputError, warn
 from siolib.base.names import counted
 from siolib.io.files import FilePath
@@ -22,7 +33,8 @@ METHODS = ("collapsed", "gibbs", "exact")
 WARM_UP = 500  # sweeps that a fresh chain discards
 CATCH_UP = 100  # a choice sweeps for each reward since the last choice, up to this many
 FAR = 8.0  # an arm's average this many prior sds from its prior mean shows a wrong scale
-NARROW, NARROW_AT = 10.0, 100  # so do rewards this much tighter than the noise, at this round
+NARROW = 10.0  # so do rewards this much tighter than the noise
+NARROW_AT = 100  # the round at which that is judged
 
 
 class LatentBandit:
@@ -31,16 +43,38 @@ class LatentBandit:
     The features x are observed. The latent features y, the weights θ and ϑ, and each arm's noise σ
     are learned. The cost of a round does not depend on how many came before.
 
-    Args:
-        arm_features: (K, d) a row for each arm that may ever be offered. d may be 0.
-        latent_dim: The length l of each y. With 0, an arm's mean is linear in its features.
-        link: "identity", "logistic" or a `Link`.
-        priors: `Priors`. The defaults suit features and scores of about 1 in size.
-        method: "gibbs" is GCL-PSMC, "collapsed" adds moves that mix faster to each of its sweeps,
-            and "exact" is GCL-PS, for the priors that allow it.
-        sweeps: Before each choice, from where the last one left the chain.
-        average: Rank arms by the average of this many draws. More than 1 explores less.
-        seed: The same seed and the same calls give the same choices.
+    Parameters
+    ----------
+    arm_features : array_like, shape (K, d)
+        A row for each arm that may ever be offered. d may be 0.
+    latent_dim : int, default 3
+        The length l of each y. With 0, an arm's mean is linear in its features.
+    link : {"identity", "logistic"} or Link, default "identity"
+        The map from an arm's noisy score to its reward.
+    priors : Priors, optional
+        The defaults suit features and scores of about 1 in size.
+    method : {"collapsed", "gibbs", "exact"}, default "collapsed"
+        "gibbs" is GCL-PSMC, "collapsed" adds moves that mix faster to each of its sweeps, and
+        "exact" is GCL-PS, for the priors that allow it.
+    sweeps : int, default 1
+        Before each choice, from where the last one left the chain.
+    average : int, default 1
+        Rank arms by the average of this many draws. More than 1 explores less.
+    seed : int or numpy.random.Generator, optional
+        The same seed and the same calls give the same choices.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> from siolib.bandit import LatentBandit
+    >>> rng = np.random.default_rng(0)
+    >>> appeal = [-2.0, 0.0, 3.0]  # hidden from the policy
+    >>> policy = LatentBandit(np.eye(3), seed=0)
+    >>> for _ in range(500):
+    ...     arm = policy.choose()
+    ...     policy.update(arm, rng.normal(appeal[arm]))
+    >>> print(policy.pulls.argmax())
+    2
     """
 
     def __init__(
@@ -65,125 +99,250 @@ class LatentBandit:
             raise InputError(f"priors must be Priors, not {type(priors).__name__}.")
         if not isinstance(method, str) or method not in METHODS:
             raise InputError(f"method must be 'collapsed', 'gibbs' or 'exact', not {method!r}.")
-        link, priors = as_link(link), priors or Priors()
-        sweeps, average = whole_number(sweeps, "sweeps"), whole_number(average, "average")
-        self._settings = saved.Settings(x, latent_dim, link, priors, method, sweeps, average)
-        self._model = Model.of(x, latent_dim, priors)
-        self._exact = Exact.of(self._model) if method == "exact" else None
-        self._centre, spread, self._noise = self._model.expectations()
-        self._reach = FAR * np.hypot(spread, self._noise)
-        (rng,) = streams(seed, 1)
-        self._now = saved.Progress(rng, History.empty(len(x)), State.from_prior(rng, self._model))
+        self._link = as_link(link)
+        self._priors = priors or Priors()
+        self._method = method
+        self._sweeps = whole_number(sweeps, "sweeps")
+        self._average = whole_number(average, "average")
+        self._model = BanditModel.of(x, latent_dim, self._priors)
+        self._exact = ExactSampler(self._model) if method == "exact" else None
+        self._prior_mean, mean_sd, self._prior_noise = self._model.expectations()
+        self._prior_sd = np.hypot(mean_sd, self._prior_noise)
+
+        # All that changes as the policy plays.
+        (self._rng,) = streams(seed, 1)
+        self._history = History.empty(len(x))
+        self._state = BanditState.from_prior(self._rng, self._model)
+        self._rounds = self._rounds_at_choice = 0
+        self._warned = False
 
     def choose(
-        self,
-        available: Iterable[int] | NDArray[np.bool_] | None = None,
-        *,
-        link: Link | str | None = None,
+        self, available: Iterable[int] | Bools | None = None, *, link: Link | str | None = None
     ) -> int:
-        """The arm with the highest expected reward under one draw from the posterior.
+        """Choose the arm with the highest expected reward under one draw from the posterior.
 
-        `available` holds the indices on offer, or a mask; by default all arms are. `link` replaces
-        the policy's own for this call.
+        Parameters
+        ----------
+        available : collection of int or array of bool, optional
+            The indices on offer, or a mask. By default all arms are.
+        link : str or Link, optional
+            Replaces the policy's own link for this call.
+
+        Returns
+        -------
+        int
+            The arm's row in `arm_features`.
+
+        Examples
+        --------
+        >>> from siolib.bandit import LatentBandit
+        >>> policy = LatentBandit([[0.0], [1.0], [2.0]], seed=0)
+        >>> policy.choose([0, 2]) in (0, 2)
+        True
         """
-        count = len(self._centre)
-        offer = np.arange(count) if available is None else checked_offer(available, count)
-        link = self._settings.link if link is None else as_link(link)
-        if recipe_of(link):
+        offer = checked_offer(available, len(self._model.x))
+        link = self._link if link is None else as_link(link)
+        if isinstance(link, BuiltInLink):
             return self._choose(offer, link)
         # A user's link can fail after the chain has moved.
-        before = self._now.rng.bit_generator.state, State(*map(np.copy, self._now.state))
+        before = self._rng.bit_generator.state, BanditState(*map(np.copy, self._state))
         try:
             return self._choose(offer, link)
         except BaseException:
-            self._now.rng.bit_generator.state, self._now.state = before
+            self._rng.bit_generator.state, self._state = before
             raise
 
     def _choose(self, offer: Ints, link: Link) -> int:
-        now, settings = self._now, self._settings
-        behind = min(max(now.rounds - now.rounds_at_choice, 1), CATCH_UP)
-        drawn = self._draw(now.rng, now.state, (behind - 1) * settings.sweeps, settings.average)
-        drawn = drawn.take(offer, axis=2)
+        behind = min(max(self._rounds - self._rounds_at_choice, 1), CATCH_UP)
+        draws = self._draw(self._rng, self._state, (behind - 1) * self._sweeps, self._average)
+        draws = draws.take(offer, axis=2)
         # Under a curved link, the noise moves the expected reward and can change the order.
-        worth = drawn[0] if is_affine(link) else expected_reward(link, *drawn)
-        now.rounds_at_choice = now.rounds
+        worth = draws[0] if isinstance(link, AffineLink) else link._expected_reward(*draws)
+        self._rounds_at_choice = self._rounds
         return int(offer[(worth.sum(axis=0) if len(worth) > 1 else worth).argmax()])
 
-    def _draw(self, rng: Rng, state: State, warm_up: int, count: int) -> Floats:
+    def _draw(self, rng: Rng, state: BanditState, warm_up: int, count: int) -> Floats:
         """(2, count, K): draws of m and of σ."""
-        history, settings = self._now.history, self._settings
         if self._exact:
-            return np.array(self._exact.draw(rng, history, count))
-        kept, collapse = np.empty((2, count, len(self._centre))), settings.method == "collapsed"
-        advance(rng, self._model, history, state, collapse, warm_up, settings.sweeps, kept)
-        return kept
+            return np.array(self._exact.draw(rng, self._history, count))
+        draws = np.empty((2, count, len(state.mean)))
+        collapse = self._method == "collapsed"
+        advance(rng, self._model, self._history, state, collapse, warm_up, self._sweeps, draws)
+        return draws
 
     def update(self, arm: int, reward: float, *, link: Link | str | None = None) -> None:
-        """Record a reward of any arm, chosen or not, with the link that it came through."""
-        arm = checked_arm(arm, len(self._centre))
-        link = self._settings.link if link is None else as_link(link)
-        z = score_of(link, reward, arm)
-        if not self._now.warned and (doubt := self._doubt(arm, z)):
+        """Record a reward. An error leaves the policy as it was.
+
+        Parameters
+        ----------
+        arm : int
+            Any arm, chosen or not, so rewards may come late or from a log.
+        reward : float
+            Within the link's range.
+        link : str or Link, optional
+            The link that this reward came through, if not the policy's own.
+
+        Examples
+        --------
+        >>> from siolib.bandit import LatentBandit, Link
+        >>> policy = LatentBandit([[0.0], [1.0]], seed=0)
+        >>> policy.update(1, 4.5, link=Link.affine(shift=3.5))
+        >>> policy.pulls.tolist()
+        [0, 1]
+        """
+        arm = checked_arm(arm, len(self._model.x))
+        link = self._link if link is None else as_link(link)
+        score = link._score(real_number(reward, f"The reward of arm {arm}"))
+        if abs(score) > LARGEST:
+            raise InputError(f"The reward {reward} is too large: its score must be within ±1e30.")
+        if not self._warned and (doubt := self._doubt(arm, score)):
             warn(  # first, since the user may have made warnings errors
                 f"{doubt} The policy will choose poorly. Give the rewards' centre and spread with "
                 "link=Link.affine(shift=..., scale=...), or set priors."
             )
-            self._now.warned = True
-        self._now.history.add(arm, z)
-        self._now.rounds += 1
+            self._warned = True
+        self._history.add(arm, score)
+        self._rounds += 1
 
-    def _doubt(self, arm: int, z: float) -> str:
+    def _doubt(self, arm: int, score: float) -> str:
         """Why the rewards' scale contradicts the priors, if it does."""
-        history = self._now.history
-        pulls, average = history.pulls.item(arm), history.average.item(arm)
-        average += (z - average) / (pulls + 1)
-        if abs(average - self._centre.item(arm)) > self._reach.item(arm):
+        history = self._history
+        average = history.average.item(arm)
+        average += (score - average) / (history.pulls.item(arm) + 1)
+        mean = self._prior_mean.item(arm)
+        sd = self._prior_sd.item(arm)
+        if abs(average - mean) > FAR * sd:
             return (
                 f"Arm {arm}'s scores average {average:.3g}, where the priors expect "
-                f"{self._centre[arm]:.3g} ± {self._reach[arm] / FAR:.3g}."
+                f"{mean:.3g} ± {sd:.3g}."
             )
-        if self._now.rounds == NARROW_AT and NARROW * history.spread() < self._noise.min():
+        if self._rounds == NARROW_AT and NARROW * history.spread() < self._prior_noise.min():
             return (
                 f"The first {NARROW_AT} scores vary by {history.spread():.3g}, where the "
-                f"priors expect noise of {self._noise.min():.3g}."
+                f"priors expect noise of {self._prior_noise.min():.3g}."
             )
         return ""
 
     @property
     def pulls(self) -> Ints:
-        """(K,) how many rewards each arm has had."""
-        return read_only(self._now.history.pulls.astype(np.int64))
+        """(K,) How many rewards each arm has had."""
+        return read_only(self._history.pulls.astype(np.int64))
 
     def sample(self, *, draws: int = 1000, chains: int = 4, seed: Seed = None) -> dict[str, Floats]:
-        """Posterior draws (chain, draw, K) of each arm's "mean" score and its "noise" σ.
+        """Draw from the posterior, by fresh chains. The policy is not changed.
 
-        These are all that rewards identify. The chains are fresh, and the policy is not changed.
+        Parameters
+        ----------
+        draws : int, default 1000
+            From each chain, after its warm-up. Convergence is not checked.
+        chains : int, default 4
+            The number of chains.
+        seed : int or numpy.random.Generator, optional
+            The same seed gives the same draws.
+
+        Returns
+        -------
+        dict of ndarray, each of shape (chains, draws, K)
+            Each arm's "mean" score and its "noise" σ. These are all that rewards identify.
+
+        Examples
+        --------
+        >>> from siolib.bandit import LatentBandit
+        >>> policy = LatentBandit([[0.0], [1.0], [2.0]], seed=0)
+        >>> policy.sample(draws=100, seed=0)["mean"].shape
+        (4, 100, 3)
         """
-        draws, chains = whole_number(draws, "draws"), whole_number(chains, "chains")
-        kept = [
-            self._draw(rng, State.from_prior(rng, self._model), WARM_UP, draws)
-            for rng in streams(seed, chains)
+        draws = whole_number(draws, "draws")
+        by_chain = [
+            self._draw(rng, BanditState.from_prior(rng, self._model), WARM_UP, draws)
+            for rng in streams(seed, whole_number(chains, "chains"))
         ]
-        mean, noise = read_only(np.stack(kept, axis=1))
+        mean, noise = read_only(np.stack(by_chain, axis=1))
         return {"mean": mean, "noise": noise}
 
     def save(self, path: FilePath) -> None:
-        """Write all that `load` needs to continue exactly, as JSON, whole or not at all."""
-        saved.write(self._settings, self._now, path)
+        """Write all that `load` needs to continue exactly, whole or not at all.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A JSON file. It may replace a saved policy, and nothing else.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> from siolib.bandit import LatentBandit
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     LatentBandit([[0.0], [1.0]], seed=0).save(f"{folder}/policy.json")
+        """
+        random = dict(self._rng.bit_generator.state)
+        # Many JSON readers would round the generator's 64-bit words.
+        random["state"] = [f"{word:016x}" for word in random["state"]["state"]]
+        content = {
+            "arm_features": self._model.x,
+            "latent_dim": self._state.y.shape[1],
+            "link": self._link._record(),
+            "priors": asdict(self._priors),
+            "method": self._method,
+            "sweeps": self._sweeps,
+            "average": self._average,
+            "history": self._history._asdict(),
+            "state": self._state._asdict(),
+            "random": random,
+            "rounds_at_choice": self._rounds_at_choice,
+            "warned": self._warned,
+        }
+        saved.write(content, path)
 
     @classmethod
-    def load(cls, path: FilePath, *, link: Link | None = None) -> "LatentBandit":
-        """Resume a saved policy. A file holds no code, so give a link of your own again."""
+    def load(cls, path: FilePath, *, link: Link | None = None) -> Self:
+        """Resume a saved policy.
+
+        Parameters
+        ----------
+        path : str or path-like
+            A file that `save` wrote.
+        link : Link, optional
+            A file holds no code, so a link of your own must be given again.
+
+        Returns
+        -------
+        LatentBandit
+            It makes the choices that the saved one would have made.
+
+        Examples
+        --------
+        >>> import tempfile
+        >>> from siolib.bandit import LatentBandit
+        >>> policy = LatentBandit([[0.0], [1.0]], seed=0)
+        >>> with tempfile.TemporaryDirectory() as folder:
+        ...     policy.save(f"{folder}/policy.json")
+        ...     resumed = LatentBandit.load(f"{folder}/policy.json")
+        >>> resumed.choose() == policy.choose()
+        True
+        """
         with saved.reading(path) as content:
-            policy = cls(**saved.arguments(content, link))
-            saved.restore(policy._now, content)
+            policy = cls(
+                content["arm_features"],
+                link=restored_link(content["link"], link),
+                priors=Priors(**content["priors"]),
+                **{name: content[name] for name in ("latent_dim", "method", "sweeps", "average")},
+            )
+            arrays = content["history"] | content["state"]
+            for name, array in (policy._history._asdict() | policy._state._asdict()).items():
+                array[:] = np.reshape(arrays[name], array.shape)
+            words = np.array([int(word, 16) for word in content["random"]["state"]], np.uint64)
+            policy._rng.bit_generator.state = content["random"] | {"state": {"state": words}}
+            policy._rounds = int(policy.pulls.sum())
+            policy._rounds_at_choice = int(content["rounds_at_choice"])
+            policy._warned = bool(content["warned"])
         return policy
 
     def __repr__(self) -> str:
-        x, latent_dim, link, _, method, *_ = self._settings
+        K, d = self._model.x.shape
         return (
-            f"LatentBandit({counted(len(x), 'arm')}, {x.shape[1]} observed and {latent_dim} latent "
-            f"features, {link!r}, method={method!r}, {counted(self._now.rounds, 'reward')})"
+            f"LatentBandit({counted(K, 'arm')}, {d} observed and {self._state.y.shape[1]} latent "
+            f"features, {self._link!r}, method={self._method!r}, {counted(self._rounds, 'reward')})"
         )
 
 
@@ -199,12 +358,12 @@ def checked_arm(arm: Any, count: int) -> int:
 
 def checked_offer(available: Any, count: int) -> Ints:
     """The indices on offer, given as any collection of them or as a boolean mask."""
-    offer = available
-    if type(offer) is not np.ndarray:
-        try:
-            offer = np.array(list(offer) if isinstance(offer, Iterable) else offer)
-        except ValueError:
-            raise InputError("available must be a flat list of arms.") from None
+    if available is None:
+        return np.arange(count)
+    try:
+        offer = available if type(available) is np.ndarray else np.array(list(available))
+    except (TypeError, ValueError):
+        offer = np.array(None)  # no collection, or a ragged one
     if offer.ndim != 1:
         raise InputError(f"available must be a flat list of arms, not {available!r}.")
     if offer.dtype.kind == "b":

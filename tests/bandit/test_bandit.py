@@ -12,7 +12,6 @@ from scipy import integrate, special, stats
 import siolib as sio
 from helpers.bandits.worlds import Truth
 from siolib.bandit import LatentBandit, Link, Priors
-from siolib.bandit.links import expected_reward
 
 ROOT = Path(__file__).parents[2]
 TRUTH = Truth.from_prior(0, arms=6, observed_dim=2)
@@ -28,7 +27,7 @@ OPTIONS = {
 
 
 def play(policy, seed=1, rounds=30):
-    return TRUTH.world(seed, rounds=rounds, offered=4, link=policy._settings.link).play(policy)
+    return TRUTH.world(seed, rounds=rounds, offered=4, link=policy._link).play(policy)
 
 
 def played(**options):
@@ -126,10 +125,10 @@ def test_arms_need_no_observed_features():
 
 @pytest.mark.parametrize(("m", "sd"), [(2, 3), (1.8, 0.1), (-4, 1), (1, 8)])
 def test_expected_rewards_match_adaptive_quadrature(m, sd):
-    found = expected_reward(Link.logistic(), np.array(m), np.array(sd))
+    found = Link.logistic()._expected_reward(np.array(m), np.array(sd))
     truth, _ = integrate.quad(lambda e: special.expit(m + sd * e) * stats.norm.pdf(e), -12, 12)
     assert found == pytest.approx(truth, abs=1e-5 if sd > 3 else 1e-9)
-    found = expected_reward(Link(np.exp, np.log), np.array(m), np.array(sd / 4))
+    found = Link(np.exp, np.log)._expected_reward(np.array(m), np.array(sd / 4))
     assert found == pytest.approx(np.exp(m + sd**2 / 32), rel=1e-8)
 
 

@@ -6,9 +6,9 @@ from oracles import SIZES, sized
 from scipy import stats
 
 from siolib.bandit import LatentBandit, Priors
-from siolib.bandit.gibbs import State, advance
+from siolib.bandit.gibbs import BanditState, advance
 from siolib.bandit.history import History
-from siolib.bandit.priors import Model
+from siolib.bandit.priors import BanditModel
 from siolib.base.errors import silenced
 
 X = np.array([[1.0, 0.5], [-0.5, 1.0], [0.3, -1.2], [0.8, 0.9]])
@@ -138,8 +138,8 @@ def test_the_grid_for_q_matches_dense_quadrature(latent_dim, spread):
 def joint_gap(case, collapse, steps, spoil=lambda history: history):
     """Geweke's test: a chain that alternates a sweep with fresh rewards must keep the prior."""
     latent_dim, own = CASES[case]
-    rng, model = np.random.default_rng(4), Model.of(X, latent_dim, Priors(**own))
-    state, kept = State.from_prior(rng, model), np.empty((steps, 2, 1, 4))
+    rng, model = np.random.default_rng(4), BanditModel.of(X, latent_dim, Priors(**own))
+    state, kept = BanditState.from_prior(rng, model), np.empty((steps, 2, 1, 4))
     for row, shocks in zip(kept, rng.standard_normal((steps, len(ARMS))), strict=True):
         history, z = History.empty(4), state.mean[ARMS] + np.sqrt(state.variance[ARMS]) * shocks
         for arm, reward in zip(ARMS.tolist(), z.tolist(), strict=True):
@@ -170,7 +170,7 @@ def test_the_joint_test_rejects_a_wrong_conditional(wrong, size):
 @pytest.mark.parametrize("case", CASES)
 def test_the_priors_expectations_are_those_of_its_draws(case):
     latent_dim, own = CASES[case]
-    mean, sd, _ = Model.of(X, latent_dim, Priors(**own)).expectations()
+    mean, sd, _ = BanditModel.of(X, latent_dim, Priors(**own)).expectations()
     m, _ = prior_draws(np.random.default_rng(5), 20_000, latent_dim, own)
     assert m.mean(axis=0) == pytest.approx(mean, abs=0.06)
     assert m.std(axis=0) == pytest.approx(sd, rel=0.13 if "conjugate" in own else 0.04)

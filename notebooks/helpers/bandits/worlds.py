@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from siolib.bandit.gibbs import State
-from siolib.bandit.links import Link, as_link, expected_reward
+from siolib.bandit.gibbs import BanditState
+from siolib.bandit.links import Link, as_link
 from siolib.bandit.policy import LatentBandit
-from siolib.bandit.priors import Model, Priors
+from siolib.bandit.priors import BanditModel, Priors
 from siolib.base.arrays import Floats, Ints, Rng, Seed, generator
 
 
@@ -48,9 +48,11 @@ class Truth(NamedTuple):
     ) -> "Truth":
         """Standard normal features, and the rest from the priors."""
         rng = generator(seed)
-        model = Model.of(rng.standard_normal((arms, observed_dim)), latent_dim, priors or Priors())
-        state = State.from_prior(rng, model)
-        theta = (model.weight_mean + model.weight_root @ state.v)[:observed_dim]
+        model = BanditModel.of(
+            rng.standard_normal((arms, observed_dim)), latent_dim, priors or Priors()
+        )
+        state = BanditState.from_prior(rng, model)
+        theta = (model.weight_mean + model.weight_chol @ state.v)[:observed_dim]
         return cls(model.x, theta, state.mean, np.sqrt(state.variance))
 
     def world(
@@ -59,7 +61,7 @@ class Truth(NamedTuple):
         rng, link, K = generator(seed), as_link(link), len(self.mean)
         offers = random_offers(rng, rounds, K, offered)
         rewards = link.forward(self.mean + self.noise * rng.standard_normal((rounds, K)))
-        return World(self.features, offers, rewards, expected_reward(link, self.mean, self.noise))
+        return World(self.features, offers, rewards, link._expected_reward(self.mean, self.noise))
 
 
 def random_offers(rng: Rng, rounds: int, arms: int, offered: int) -> Ints:
