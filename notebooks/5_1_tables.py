@@ -51,7 +51,7 @@ import siolib as sio
 from helpers import plots
 from helpers.tables import write_tables
 from siolib.experiments import DESIGNS, ESTIMATORS, compare
-from siolib.experiments.layout import lay_out
+from siolib.experiments.results import lay_out
 
 rng = np.random.default_rng([seed, 1])
 

@@ -44,7 +44,7 @@ from helpers.repeats import repeat
 from helpers.tables import save_table
 from siolib import vmf
 from siolib.base.arrays import unit
-from siolib.experiments.repeats import ratio_of_means
+from siolib.experiments.results import ratio_of_means
 from siolib.paper import design, simulate
 
 rng, norm, show_progress = np.random.default_rng(seed), np.linalg.norm, bool(figures)

@@ -17,7 +17,8 @@ DEBYE_FROM = 50.0  # from this hypot(ν, κ), ten terms of the expansion reach d
 
 def _debye_coefficients(terms: int) -> Floats:
     """Row k holds u_k(p) / p^k as a polynomial in p², by the recurrence of DLMF 10.41.9."""
-    p, u = Polynomial([0, 1]), Polynomial([1])
+    p = Polynomial([0, 1])
+    u = Polynomial([1])
     table = np.zeros((terms, terms))
     for k in range(terms):
         table[k, : k + 1] = u.coef[k::2]
@@ -34,14 +35,16 @@ def log_peak(n: int, kappa: float) -> float:
     nu = n / 2 - 1
     size = math.hypot(nu, kappa)
     if size < DEBYE_FROM:
-        term, total, k = 1.0, 1.0, 0
+        term = total = 1.0  # the power series
+        k = 0
         while term > 1e-17 * total:
             k += 1
             term *= kappa * kappa / (4 * k * (k + nu))
             total += term
         log_bessel = math.log(total) - math.lgamma(nu + 1) - nu * math.log(2) - kappa
     else:
-        total, p_squared = 0.0, (nu / size) ** 2
+        total = 0.0  # Debye's expansion, by Horner's rule in p² and in 1 / size
+        p_squared = (nu / size) ** 2
         for k in range(len(DEBYE) - 1, -1, -1):
             term = 0.0
             for power in range(k, -1, -1):
@@ -61,10 +64,7 @@ def mean_length(n: int, kappa: float) -> float:
 
 @compiled
 def _log_peaks(n: int, kappa: Floats) -> Floats:
-    out = np.empty(len(kappa))
-    for s in range(len(kappa)):
-        out[s] = log_peak(n, kappa[s])
-    return out
+    return np.array([log_peak(n, value) for value in kappa])
 
 
 def log_peaks(n: int, kappa: Floats) -> Floats:
@@ -90,7 +90,8 @@ def covariance(eta: Floats) -> Floats:
 
 def natural(mean: Floats) -> Floats:
     """The η = κμ under which E[c] is this vector, of length below 1."""
-    n, length = len(mean), min(float(np.linalg.norm(mean)), 1 - 1e-9)
+    n = len(mean)
+    length = min(float(np.linalg.norm(mean)), 1 - 1e-9)
     kappa = brentq(lambda k: mean_length(n, k) - length, 0.0, 2 * n / (1 - length))
     return kappa * unit(mean)
 
@@ -106,35 +107,39 @@ def draw(rng: Rng, mu: Floats, kappa: float, out: Floats) -> None:
 
     The draw's bearing about μ leans towards what `out` holds on entry; zeros make it uniform.
     """
-    n, gap = len(mu), -1.0
+    n = len(mu)
+    gap = -1.0
     while gap < 0:
-        near, far = rng.standard_gamma((n - 1) / 2), rng.standard_gamma((n - 1) / 2)
-        gap = _gap(n, kappa, near, far, rng.standard_exponential())
+        gap = _propose_gap(rng, n, kappa)
     for i in range(n):
         out[i] += rng.standard_normal()
     _place(mu, gap, out)
 
 
 @compiled_in_place
-def _gap(n: int, kappa: float, near: float, far: float, allowance: float) -> float:
-    """Wood's candidate for 1 - μ·c, from two gamma variables; -1 when it is rejected."""
+def _propose_gap(rng: Rng, n: int, kappa: float) -> float:
+    """Wood's candidate for 1 - μ·c, or -1 when it is rejected. Its draws do not depend on κ."""
+    near = rng.standard_gamma((n - 1) / 2)
+    far = rng.standard_gamma((n - 1) / 2)
     b = (n - 1) / (2 * kappa + math.hypot(2 * kappa, n - 1))
-    typical, gap = 2 * b / (1 + b), 2 * b * near / (b * near + far)
+    typical = 2 * b / (1 + b)
+    gap = 2 * b * near / (b * near + far)
     ratio = (typical + gap - typical * gap) / (typical * (2 - typical))
-    return gap if kappa * (typical - gap) + (n - 1) * math.log(ratio) >= -allowance else -1.0
+    log_acceptance = kappa * (typical - gap) + (n - 1) * math.log(ratio)
+    return gap if log_acceptance >= -rng.standard_exponential() else -1.0
 
 
 @compiled_in_place
 def _place(mu: Floats, gap: float, out: Floats) -> None:
     """Turn `out` into the unit vector with its bearing about μ, and with μ·c = 1 - gap."""
     n = len(mu)
-    along, length = 0.0, 0.0
+    along = squares = 0.0
     for i in range(n):
         along += out[i] * mu[i]
     for i in range(n):
         out[i] -= along * mu[i]
-        length += out[i] ** 2
-    sideways = math.sqrt(gap * (2 - gap) / length)
+        squares += out[i] ** 2
+    sideways = math.sqrt(gap * (2 - gap) / squares)
     for i in range(n):
         out[i] = (1 - gap) * mu[i] + sideways * out[i]
 
@@ -160,17 +165,13 @@ def paired_sample(rng: Rng, mu: Floats, kappa: Floats) -> Floats:
     Every row takes its random numbers in every round, so a rejection does not shift the others'.
     """
     size, n = mu.shape
-    out, gaps, left = np.empty((size, n)), np.full(size, -1.0), size
-    for s in range(size):
-        for i in range(n):
-            out[s, i] = rng.standard_normal()
-    while left:
+    out = rng.standard_normal((size, n))
+    gaps = np.full(size, -1.0)
+    while np.any(gaps < 0):
         for s in range(size):
-            near, far = rng.standard_gamma((n - 1) / 2), rng.standard_gamma((n - 1) / 2)
-            allowance = rng.standard_exponential()
+            gap = _propose_gap(rng, n, kappa[s])
             if gaps[s] < 0:
-                gaps[s] = _gap(n, kappa[s], near, far, allowance)
-                left -= gaps[s] >= 0
+                gaps[s] = gap
     for s in range(size):
         _place(mu[s], gaps[s], out[s])
     return out

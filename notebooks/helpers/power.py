@@ -9,7 +9,7 @@ import pandas as pd
 from siolib.base.arrays import Floats, Seed, generator, read_only, streams, whole_number
 from siolib.base.errors import InputError
 from siolib.data.decisions import Decisions
-from siolib.experiments.repeats import ratio_of_means
+from siolib.experiments.results import ratio_of_means
 from siolib.fits.bayes import fit_posterior
 from siolib.fits.posterior import fitted
 from siolib.models.law import pooled

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from siolib.experiments.layout import lay_out
+from siolib.experiments.results import lay_out
 
 
 def save_table(table: pd.DataFrame, folder: str, name: str) -> None:

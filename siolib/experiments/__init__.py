@@ -1,6 +1,10 @@
-"""The paper's tables, open to a reader's own constraint designs and estimators."""
+"""The paper's tables, open to a reader's own constraint designs and estimators.
 
-from siolib.experiments.comparison import Comparison, compare
-from siolib.experiments.trials import DESIGNS, ESTIMATORS
+`DESIGNS` maps "i", "ii" and "iii" to the paper's designs. `ESTIMATORS` maps each setting to the
+paper's estimator and siolib's, by name. Both are read-only, so copy one to add to it.
+"""
+
+from siolib.experiments.comparison import DESIGNS, ESTIMATORS, compare
+from siolib.experiments.results import Comparison
 
 __all__ = ["DESIGNS", "ESTIMATORS", "Comparison", "compare"]

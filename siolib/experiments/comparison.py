@@ -1,87 +1,51 @@
 """Run estimators on many simulated trials, on all cores, and tabulate them beside the paper."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Executor
-from dataclasses import dataclass
 from functools import partial
 from itertools import product
-from pathlib import Path
+from types import MappingProxyType
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from siolib.base.arrays import whole_number
+from siolib import online, paper
+from siolib.base.arrays import Floats, Rng, whole_number
 from siolib.base.errors import InputError, warn
 from siolib.base.names import counted, listed
+from siolib.data.decisions import Decisions
 from siolib.experiments.cache import cache_path, store, stored
-from siolib.experiments.layout import lay_out
-from siolib.experiments.repeats import ratio_of_means, run_trials
-from siolib.experiments.trials import DESIGNS, ESTIMATORS, Entries, Protocol, Trial
+from siolib.experiments.printed import PRINTED, PRINTED_SIZES
+from siolib.experiments.repeats import run_trials
+from siolib.experiments.results import CELL, Comparison
+from siolib.experiments.trials import KAPPA_BOUNDS, Entries, Scores, Trial, score_trial
+from siolib.fits.bayes import fit_posterior
+from siolib.fits.robust.fit import fit_robust
 from siolib.io.files import FilePath, make_folder
-
-CELL = ["design", "n", "estimator", "measure"]
-Job = tuple[str, int, int]  # a design's name, n, and the trial's number
-# Tables 1 and 2 of Birge, Li and Sun: for each design, at each of these sizes.
-PRINTED_SIZES = (3, 5, 10, 25)
-PRINTED = {
-    ("gaussian", "value"): {
-        "i": (0.999, 0.999, 0.988, 0.599),
-        "ii": (0.999, 0.993, 0.969, 0.569),
-        "iii": (0.999, 0.948, 0.926, 0.685),
-    },
-    ("corrupted", "accuracy"): {
-        "i": (0.999, 0.967, 0.960, 0.557),
-        "ii": (0.996, 0.979, 0.976, 0.631),
-        "iii": (0.999, 0.987, 0.871, 0.587),
-    },
-    ("online", "running accuracy"): {
-        "i": (0.711, 0.549, 0.260, 0.049),
-        "ii": (0.786, 0.646, 0.301, 0.041),
-        "iii": (0.825, 0.738, 0.550, 0.199),
-    },
-    ("online", "loss"): {
-        "i": (2e-4, 4e-3, 1e-2, 1e-2),
-        "ii": (2e-3, 2e-3, 1e-2, 3e-2),
-        "iii": (2e-4, 5e-4, 2e-3, 1e-3),
-    },
-}
+from siolib.paper.designs import DESIGN_NAMES
 
 
-@dataclass(frozen=True, eq=False, repr=False)
-class Comparison:
-    """The results of `compare`.
+def last_draw_of_algorithm3(data: Decisions, *, seed: Rng) -> Floats:
+    return paper.algorithm3(data, kappa_bounds=KAPPA_BOUNDS, seed=seed).draws["mu"][0, -1]
 
-    Attributes:
-        trials: A row for each design, n, estimator, measure and trial. A measure is `score` over
-            `out_of`, and `converged` is False where an estimator said that it had not.
-    """
 
-    trials: pd.DataFrame
-    _printed: Mapping[tuple[str, int, str], float]
+_posterior = partial(fit_posterior, family="vmf", kappa_bounds=KAPPA_BOUNDS, progress=False)
 
-    def summary(self) -> pd.DataFrame:
-        """Each measure pooled over trials, as a ratio of sums, with its standard error `se`.
-
-        The estimator "printed" is the paper's number, where the experiment is the paper's.
-        """
-        printed = [
-            [d, n, "printed", m, value, np.nan] for (d, n, m), value in self._printed.items()
-        ]
-        cells = self.trials.groupby(CELL, sort=False)
-        rows = [[*cell, *ratio_of_means(each["score"], each["out_of"])] for cell, each in cells]
-        return pd.DataFrame(printed + rows, columns=[*CELL, "mean", "se"])
-
-    def table(self, measure: str | None = None) -> pd.DataFrame:
-        """One measure as text, laid out as the paper's tables are. The default is the paper's."""
-        measures = list(self.trials["measure"].unique())
-        headline = next(m for m in ("value", "running accuracy", "accuracy") if m in measures)
-        if (measure := measure or headline) not in measures:
-            raise InputError(f"The measures are {listed(measures)}, not {measure!r}.")
-        return lay_out(self.summary(), measure)
-
-    def __repr__(self) -> str:
-        return self.table().to_string()
+#: The paper's three designs, by name.
+DESIGNS = MappingProxyType({name: partial(paper.design, name) for name in DESIGN_NAMES})
+#: For each setting, the paper's estimator and siolib's, by name.
+ESTIMATORS = MappingProxyType[str, Entries](
+    {
+        "gaussian": MappingProxyType(
+            {"Algorithm 3": last_draw_of_algorithm3, "siolib": _posterior}
+        ),
+        "corrupted": MappingProxyType({"Algorithm 4": paper.algorithm4, "siolib": fit_robust}),
+        "online": MappingProxyType(
+            {"Algorithm 2": online.GradientDescent, "siolib": online.RobustLeader}
+        ),
+    }
+)
 
 
 def compare(
@@ -103,22 +67,61 @@ def compare(
 ) -> Comparison:
     """Run one of the paper's experiments. docs/experiments.md defines the measures.
 
-    Args:
-        setting: "gaussian" or "corrupted", the halves of Table 1, or "online", Table 2.
-            "gaussian" is the paper's name for von Mises-Fisher objectives.
-        designs: Names and functions of n and T that return LinearPrograms. Each is also given `m`
-            and `seed`, a numpy Generator, if it has such arguments. The default is `DESIGNS`.
-        estimators: Names and functions of the decisions that return an objective, or something
-            with a `direction`. Online, they are functions of n that return a learner. Each may
-            also take `seed`, and online `sense` and `horizon`. The default is in `ESTIMATORS`.
-        sizes: The numbers of items.
-        trials, m: By default 20 trials with one row, or online 100 trials with five. Objectives are
-            uniform on the sphere when m is 1, and otherwise on the simplex.
-        delta, rival: The share of corrupted decisions, and whether they all follow one vector.
-        fresh: The number of new programs on which each estimate is scored.
-        seed: It fixes every trial's data, whichever designs and estimators are run beside it.
-        cache: A folder that keeps the finished trials of siolib's own designs and estimators.
-        executor: Runs the trials, and is left open. The default is a process for each core.
+    Parameters
+    ----------
+    setting : {"gaussian", "corrupted", "online"}
+        The halves of Table 1, and Table 2. "gaussian" is the paper's name for von Mises-Fisher
+        objectives.
+    designs : dict, default `DESIGNS`
+        Names, and functions of n and T that return `LinearPrograms`. Each is also given `m` and
+        `seed`, a numpy Generator, if it has such arguments.
+    estimators : dict, default `ESTIMATORS[setting]`
+        Names, and functions of the decisions that return an objective, or something with a
+        `direction`. Online, they are functions of n that return a learner. Each may also take
+        `seed`, and online `sense` and `horizon`.
+    sizes : sequence of int, default (3, 5, 10, 25)
+        The numbers of items.
+    trials : int, optional
+        For each design and size. The default is 20, or online 100.
+    T : int, default 1000
+        The decisions of a trial.
+    m : int, optional
+        The rows of a program. The default is 1, or online 5. Objectives are uniform on the sphere
+        when m is 1, and otherwise on the simplex.
+    delta : float, default 0.1
+        The share of corrupted decisions.
+    rival : bool, default False
+        Whether those all follow one vector.
+    fresh : int, default 1000
+        The number of new programs on which each estimate is scored.
+    seed : int, default 0
+        It fixes every trial's data, whichever designs and estimators are run beside it.
+    cache : str or path-like, optional
+        A folder that keeps the finished trials of siolib's own designs and estimators.
+    executor : concurrent.futures.Executor, optional
+        Runs the trials, and is left open. The default is a process for each core.
+    progress : bool, default True
+        Whether to show a progress bar.
+
+    Returns
+    -------
+    Comparison
+
+    Examples
+    --------
+    >>> from concurrent.futures import ThreadPoolExecutor
+    >>> from siolib.experiments import DESIGNS, compare
+    >>> with ThreadPoolExecutor(1) as pool:
+    ...     result = compare(
+    ...         "corrupted",
+    ...         designs={"i": DESIGNS["i"]},
+    ...         estimators={"mean": lambda data: data.x.mean(axis=0)},
+    ...         sizes=[3],
+    ...         trials=2,
+    ...         executor=pool,
+    ...     )
+    >>> result.table().index.tolist()
+    [('i', 'printed'), ('i', 'mean')]
     """
     if setting not in ESTIMATORS:
         raise InputError(f"setting must be one of {listed(ESTIMATORS)}, not {setting!r}.")
@@ -127,91 +130,76 @@ def compare(
     usual_m, usual_trials = (5, 100) if setting == "online" else (1, 20)
     m = whole_number(usual_m if m is None else m, "m")
     trials = whole_number(usual_trials if trials is None else trials, "trials")
-    T, fresh = whole_number(T, "T"), whole_number(fresh, "fresh")
-    seed = whole_number(seed, "seed", 0)
-    protocol = Protocol(setting, m, T, fresh, delta, "sphere" if m == 1 else "simplex", rival, seed)
-    designs = _entries(DESIGNS if designs is None else designs, "designs")
-    estimators = _entries(ESTIMATORS[setting] if estimators is None else estimators, "estimators")
+    designs = _entries(designs, DESIGNS, "designs")
+    estimators = _entries(estimators, ESTIMATORS[setting], "estimators")
     sizes = list(dict.fromkeys(whole_number(n, "Each size", 2) for n in np.ravel(sizes).tolist()))
     if not sizes or "printed" in estimators:
         raise InputError("Give at least one size, and name no estimator 'printed'.")
+    T = whole_number(T, "T")
+    fresh = whole_number(fresh, "fresh")
+    seed = whole_number(seed, "seed", 0)
 
-    jobs = list(product(designs, sizes, range(trials)))
-    folder = None if cache is None else make_folder(cache)
-    results = _run_all(protocol, designs, estimators, jobs, folder, executor, progress)
-    rows = [
-        (design, n, name, measure, number, *terms, result["converged"])
-        for design, n, number in jobs
-        for name in estimators
-        for result in [results[design, n, number][name]]
-        for measure, terms in result["scores"].items()
+    plan = [
+        Trial(setting, m, T, fresh, delta, rival, seed, name, design, n, number)
+        for (name, design), n, number in product(designs.items(), sizes, range(trials))
     ]
-    table = pd.DataFrame(rows, columns=[*CELL, "trial", "score", "out_of", "converged"])
-    if failed := sum(not r["converged"] for job in results.values() for r in job.values()):
+    table = _run(plan, estimators, cache, executor, progress)
+    # Every fit has this measure.
+    if failed := len(table.query("measure == 'same decision' and not converged")):
         warn(f"{counted(failed, 'fit')} did not converge; the result's `trials` says which.")
-    is_the_papers = (T, m) == (1000, usual_m) and (
-        setting == "gaussian" or (delta, rival) == (0.1, False)
-    )
-    printed = {
-        (design, n, measure): value
-        for (where, measure), by_design in PRINTED.items()
-        for design, values in by_design.items()
+
+    is_usual_corruption = setting == "gaussian" or (delta, rival) == (0.1, False)
+    is_the_papers = (T, m) == (1000, usual_m) and is_usual_corruption
+    printed = [
+        (name, n, "printed", measure, value, np.nan)
+        for (measure, name), values in PRINTED[setting].items()
         for n, value in zip(PRINTED_SIZES, values, strict=True)
-        if is_the_papers
-        and where == setting
-        and designs.get(design) is DESIGNS[design]
-        and n in sizes
-    }
+        if is_the_papers and designs.get(name) is DESIGNS[name] and n in sizes
+    ]
     return Comparison(table, printed)
 
 
-def _entries(entries: Entries, what: str) -> Entries:
+def _entries(entries: Any, default: Entries, what: str) -> Entries:
+    if entries is None:
+        return default
     if not isinstance(entries, Mapping) or not entries or not all(map(callable, entries.values())):
         raise InputError(f"{what} must be a dict of names and functions, not {entries!r}.")
     return {str(name): function for name, function in entries.items()}
 
 
-def _run_all(
-    protocol: Protocol,
-    designs: Entries,
+def _run(
+    plan: list[Trial],
     estimators: Entries,
-    jobs: list[Job],
-    folder: Path | None,
+    cache: FilePath | None,
     executor: Executor | None,
     progress: bool,
-) -> dict[Job, dict[str, Any]]:
-    """Only this process touches the cache, since workers may not share its files."""
-    results: dict[Job, dict[str, Any]] = {job: {} for job in jobs}
-    tasks, paths = {}, {}
-    for job in jobs:
-        for name, estimator in estimators.items():
-            paths[job, name] = cache_path(folder, _run, protocol, job, designs[job[0]], estimator)
-            results[job][name] = stored(paths[job, name])
-        if pending := {name: estimators[name] for name in estimators if not results[job][name]}:
-            tasks[job] = partial(_run, protocol, job, designs[job[0]], pending)
+) -> pd.DataFrame:
+    """Every estimator's scores in every trial, from the cache where it has them.
 
-    def keep(job: Job, done: dict[str, Any]) -> None:
-        results[job] |= done
-        for name, result in done.items():
-            store(paths[job, name], result)
+    Only this process touches the cache, since workers may not share its files.
+    """
+    folder = None if cache is None else make_folder(cache)
+    paths = {
+        (k, name): cache_path(folder, trial, estimator)
+        for k, trial in enumerate(plan)
+        for name, estimator in estimators.items()
+    }
+    scores = {key: stored(path) for key, path in paths.items()}
+    tasks = {}
+    for k, trial in enumerate(plan):
+        if pending := {name: estimators[name] for name in estimators if not scores[k, name]}:
+            tasks[k] = partial(score_trial, trial, pending)
 
-    title, is_cached = f"Trials, {protocol.setting}", any(paths.values())
-    run_trials(tasks, keep, executor, title, progress, same_code=is_cached)
-    return results
+    def keep(k: int, by_estimator: dict[str, Scores]) -> None:
+        for name, rows in by_estimator.items():
+            scores[k, name] = rows
+            store(paths[k, name], rows)
 
-
-def _run(
-    protocol: Protocol, job: Job, design: Callable[..., Any], pending: Entries
-) -> dict[str, Any]:
-    design_name, n, number = job
-    done, stage = {}, "Simulating"
-    try:
-        trial = Trial(protocol, design_name, design, n, number)
-        for name, estimator in pending.items():
-            stage = f"Scoring {name!r}"
-            scores, converged = trial.score(estimator)
-            done[name] = {"scores": scores, "converged": converged}
-    except Exception as error:
-        error.add_note(f"{stage} on design {design_name!r}, with n = {n}, in trial {number}.")
-        raise
-    return done
+    title = f"Trials, {plan[0].setting}"
+    run_trials(tasks, keep, executor, title, progress, same_code=any(paths.values()))
+    table = [
+        (plan[k].name, plan[k].n, name, measure, plan[k].number, *terms)
+        for (k, name), rows in scores.items()
+        for measure, *terms in rows
+    ]
+    return pd.DataFrame(table, columns=[*CELL, "trial", "score", "out_of", "converged"])

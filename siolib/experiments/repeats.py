@@ -1,4 +1,4 @@
-"""Run independent trials on all cores or on an executor: a comparison's, or a notebook's own."""
+"""Run independent trials, on all cores or on an executor."""
 
 import pickle
 import uuid
@@ -42,14 +42,6 @@ def repeat(
     return pd.DataFrame([row for k in tasks for row in rows[k]])
 
 
-def ratio_of_means(top: pd.Series, bottom: pd.Series) -> tuple[float, float]:
-    """For paired trials: the ratio, and its standard error by the delta method."""
-    if bottom.sum() == 0:
-        return float("nan"), float("nan")
-    ratio = top.sum() / bottom.sum()
-    return ratio, (top - ratio * bottom).sem() / abs(bottom.mean())
-
-
 def _rows(trial: Callable[..., Any], case: dict[str, Any]) -> list[dict[str, Any]]:
     results = trial(**case)
     return [case | result for result in ([results] if isinstance(results, dict) else results)]
@@ -68,7 +60,8 @@ def run_trials(
 
     With `same_code`, and on the default cluster, a worker with other code than ours is an error.
     """
-    chosen, loop = executors.checked(executor), uuid.uuid4().hex
+    chosen = executors.checked(executor)
+    loop = uuid.uuid4().hex  # by this name, fits inside the trials learn that they should stop
     code = code_key() if same_code or chosen is not executor else None
     results = _results(tasks, loop, chosen, code)
     try:
@@ -93,7 +86,8 @@ def _results(
     tasks: Mapping[Key, Task], loop: str, executor: Executor | None, code: str | None
 ) -> Generator[tuple[Key, Any], None, None]:
     if executors.in_trial():  # the outer loop already fills the cores
-        yield from ((key, task()) for key, task in tasks.items())
+        for key, task in tasks.items():
+            yield key, task()
     elif executor is None:  # joblib keeps its workers, and ends them on Ctrl-C
         calls = (joblib.delayed(_trial)(key, task, loop) for key, task in tasks.items())
         yield from joblib.Parallel(n_jobs=-1, return_as="generator_unordered")(calls)
@@ -104,8 +98,8 @@ def _results(
                 if executors.shares_memory(executor):
                     running.submit(key, _trial, key, task, loop)
                 else:
-                    running.submit(key, distant_trial, key, _packed(task), loop, code)
-            yield from (done for _, done in running)
+                    running.submit(key, _packed_trial, key, _packed(task), loop, code)
+            yield from (result for _, result in running)
 
 
 def _packed(task: Task) -> bytes:
@@ -119,7 +113,7 @@ def _packed(task: Task) -> bytes:
         ) from error
 
 
-def distant_trial(key: Key, packed: bytes, loop: str, code: str | None) -> tuple[Key, Any]:
+def _packed_trial(key: Key, packed: bytes, loop: str, code: str | None) -> tuple[Key, Any]:
     if code:
         require_same_code(code)
     return _trial(key, pickle.loads(packed), loop)

@@ -14,28 +14,79 @@ DESIGN_NAMES = ("i", "ii", "iii")
 
 
 def design(name: str, n: int, T: int, *, m: int = 1, seed: Seed = None) -> LinearPrograms:
-    """T programs max c·x subject to A x <= b and 0 <= x <= 1, with m rows and n items.
+    """Draw programs max c·x subject to A x <= b and 0 <= x <= 1, from one of the paper's designs.
 
-    "i": A is uniform on [1, 2] and b on [1, n]. "ii": A is uniform on {1, 2} and b on
-    {1, ..., n}. "iii": A is all ones, and b is as in "ii".
+    Parameters
+    ----------
+    name : {"i", "ii", "iii"}
+        "i": A is uniform on [1, 2] and b on [1, n]. "ii": A is uniform on {1, 2} and b on
+        {1, ..., n}. "iii": A is all ones, and b is as in "ii".
+    n, T : int
+        The numbers of items and of programs.
+    m : int, default 1
+        The number of rows of A.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same result.
+
+    Returns
+    -------
+    LinearPrograms
+
+    Examples
+    --------
+    >>> import siolib as sio
+    >>> sio.paper.design("i", 4, 100, m=2, seed=0).A_ub.shape
+    (100, 2, 4)
     """
     if name not in DESIGN_NAMES:
         raise InputError(f"The designs are 'i', 'ii' and 'iii', not {name!r}.")
-    n, T, m = whole_number(n, "n", 2), whole_number(T, "T"), whole_number(m, "m")
+    shape = whole_number(T, "T"), whole_number(m, "m"), whole_number(n, "n", 2)
     rng = generator(seed)
     if name == "i":
-        return LinearPrograms(
-            rng.uniform(1, 2, (T, m, n)), rng.uniform(1, n, (T, m)), bounds=(0, 1)
-        )
-    A = rng.integers(1, 3, (T, m, n)) if name == "ii" else np.ones((m, n))
+        return LinearPrograms(rng.uniform(1, 2, shape), rng.uniform(1, n, (T, m)), bounds=(0, 1))
+    A = rng.integers(1, 3, shape) if name == "ii" else np.ones((m, n))
     return LinearPrograms(A, rng.integers(1, n + 1, (T, m)), bounds=(0, 1))
 
 
-def _unit_objective(value: ArrayLike, name: str) -> Floats:
-    vector = as_floats(value, name)
-    if vector.ndim != 1 or not np.isfinite(vector).all() or not vector.any():
-        raise InputError(f"{name} must be a finite vector of shape (n,) that is not zero.")
-    return unit(vector)
+def simulate(
+    programs: LinearPrograms, mu: ArrayLike, kappa: float, *, seed: Seed = None
+) -> tuple[Decisions, Floats]:
+    """Solve each program under its own von Mises-Fisher objective.
+
+    Parameters
+    ----------
+    programs : LinearPrograms
+        T programs over n items.
+    mu : array_like, shape (n,)
+        The objectives' mean direction, at any length.
+    kappa : float
+        Their concentration. At 0 they are uniform on the sphere.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same result.
+
+    Returns
+    -------
+    data : Decisions
+        What an observer sees.
+    objectives : ndarray, shape (T, n)
+        The hidden objectives, at unit length.
+
+    Examples
+    --------
+    >>> import siolib as sio
+    >>> programs = sio.paper.design("i", 3, 100, seed=0)
+    >>> data, objectives = sio.paper.simulate(programs, [3, 2, 1], kappa=5, seed=0)
+    >>> data.x.shape, objectives.shape
+    ((100, 3), (100, 3))
+    """
+    direction = _unit_objective(programs, mu, "mu")
+    concentration = as_floats(kappa, "kappa")
+    if concentration.ndim or not 0 <= concentration < np.inf:
+        raise InputError(f"kappa must be a finite number, 0 or more, not {kappa!r}.")
+    # A stream of its own, so that a seed shared with `design` does not tie c to the constraints.
+    (rng,) = streams(seed, 1)
+    objectives = vmf.sample(rng, direction, concentration, len(programs))
+    return Decisions(programs, programs.solve(objectives)), objectives
 
 
 def corrupt(
@@ -48,18 +99,43 @@ def corrupt(
 ) -> tuple[Decisions, Floats]:
     """Equation (4): solve each program under c or, with probability δ, a corrupted objective.
 
-    `corruption` is "sphere" or "simplex", for a uniform draw from that set, or one rival vector.
-    Returns the decisions, and the (T, n) hidden objectives at unit length.
+    Parameters
+    ----------
+    programs : LinearPrograms
+        T programs over n items.
+    c : array_like, shape (n,)
+        The true objective.
+    delta : float
+        The chance that a decision is corrupted, from 0 to 1.
+    corruption : {"sphere", "simplex"} or array_like of shape (n,), default "sphere"
+        The set from which a corrupted objective is drawn uniformly, or one rival objective.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same result.
+
+    Returns
+    -------
+    data : Decisions
+        What an observer sees.
+    objectives : ndarray, shape (T, n)
+        The hidden objectives, at unit length.
+
+    Examples
+    --------
+    >>> import siolib as sio
+    >>> programs = sio.paper.design("i", 3, 500, seed=0)
+    >>> data, _ = sio.paper.corrupt(programs, [3, 2, 1], delta=0.2, seed=0)
+    >>> print(0.7 < data.explained_by([3, 2, 1]).mean() < 1)
+    True
     """
-    truth, share = _unit_objective(c, "c"), as_floats(delta, "delta")
+    truth = _unit_objective(programs, c, "c")
+    share = as_floats(delta, "delta")
     if share.ndim or not 0 <= share <= 1:
         raise InputError(f"delta must be a number from 0 to 1, not {delta!r}.")
-    checked_programs(programs).problem.sized(len(programs), len(truth), "c")
     (rng,) = streams(seed, 1)
     if isinstance(corruption, str):
         others = uniform_on(corruption, (len(programs), len(truth)), rng)
-    elif len(others := _unit_objective(corruption, "corruption")) != len(truth):
-        raise InputError(f"corruption has {len(others)} items, but c has {len(truth)}.")
+    else:
+        others = _unit_objective(programs, corruption, "corruption")
     objectives = np.where(rng.random((len(programs), 1)) < share, others, truth)
     return Decisions(programs, programs.solve(objectives)), objectives
 
@@ -71,18 +147,9 @@ def uniform_on(where: str, shape: tuple[int, ...], rng: Rng) -> Floats:
     return unit(rng.standard_normal(shape) if where == "sphere" else rng.exponential(size=shape))
 
 
-def simulate(
-    programs: LinearPrograms, mu: ArrayLike, kappa: float, *, seed: Seed = None
-) -> tuple[Decisions, Floats]:
-    """Solve each program under its own von Mises-Fisher objective, centred on mu's direction.
-
-    Returns the decisions, and the (T, n) hidden objectives that an observer would not see.
-    """
-    direction, concentration = _unit_objective(mu, "mu"), as_floats(kappa, "kappa")
-    if concentration.ndim or not 0 <= concentration < np.inf:
-        raise InputError(f"kappa must be a finite number, 0 or more, not {kappa!r}.")
-    checked_programs(programs).problem.sized(len(programs), len(direction), "mu")
-    # A stream of its own, so that a seed shared with `design` does not tie c to the constraints.
-    (rng,) = streams(seed, 1)
-    objectives = vmf.sample(rng, direction, concentration, len(programs))
-    return Decisions(programs, programs.solve(objectives)), objectives
+def _unit_objective(programs: LinearPrograms, value: ArrayLike, name: str) -> Floats:
+    vector = as_floats(value, name)
+    if vector.ndim != 1 or not np.isfinite(vector).all() or not vector.any():
+        raise InputError(f"{name} must be a finite vector of shape (n,) that is not zero.")
+    checked_programs(programs).problem.sized(len(programs), len(vector), name)
+    return unit(vector)

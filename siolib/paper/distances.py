@@ -43,23 +43,46 @@ def total_variation(
 
     This is half the sum over vertices x of |P(x) - Q(x)|, averaged over the programs.
 
-    Args:
-        programs: Bounded programs. Several count as a sample from a design, so the standard error
-            includes their spread.
-        first, second: Each is κμ of shape (n,), in the programs' own sense, or (K, n) for an equal
-            mixture of K laws, such as a posterior's draws.
-        draws: Objectives to solve for each program. They should far outnumber its likely vertices.
-        seed: The same seed gives the same estimate.
+    Parameters
+    ----------
+    programs : LinearPrograms
+        Bounded programs. Several count as a sample from a design, so the standard error includes
+        their spread.
+    first, second : array_like, shape (n,) or (K, n)
+        Each is κμ, in the programs' own sense, or an equal mixture of K such laws, as a posterior's
+        draws are.
+    draws : int, default 2000
+        Objectives to solve for each program. They should far outnumber its likely vertices.
+    seed : int or numpy.random.Generator, optional
+        The same seed gives the same result.
+
+    Returns
+    -------
+    value, se : float
+        The estimate and its standard error.
+    lower, upper : float
+        Two estimates that err on opposite sides, whose midpoint is `value`. When they are far
+        apart, ask for more draws.
+
+    Examples
+    --------
+    >>> import siolib as sio
+    >>> programs = sio.paper.design("i", 3, 5, seed=0)
+    >>> sio.paper.total_variation(programs, [5, 0, 0], [5, 0, 0], seed=0).value
+    0.0
+    >>> sio.paper.total_variation(programs, [5, 0, 0], [-5, 0, 0], seed=0).value > 0.9
+    True
     """
-    if not len(problems := checked_programs(programs)):
+    if not len(checked_programs(programs)):
         raise InputError("There are no programs: the selection is empty.")
-    if np.ptp(problems._mass):
+    if np.ptp(programs._mass):
         raise InputError("Each program counts once here, so drop their counts and weights.")
     p, q = checked_laws(first, second)
     if p.ndim > 2 or q.ndim > 2:
         raise InputError(f"first and second must be (n,) or (K, n), not {p.shape} and {q.shape}.")
-    p, q, draws = np.atleast_2d(p), np.atleast_2d(q), whole_number(draws, "draws", 2)
-    problems.problem.sized(len(programs), p.shape[1], "Each law")
+    p, q = np.atleast_2d(p, q)
+    draws = whole_number(draws, "draws", 2)
+    programs.problem.sized(len(programs), p.shape[1], "Each law")
     (rng,) = streams(seed, 1)
     ends = np.empty((len(programs), 2))
     for t in range(len(programs)):
@@ -123,9 +146,9 @@ def log_normalizer(laws: Floats) -> Floats:
 
 def _log_density(c: Floats, laws: Floats) -> Floats:
     """(S,) The log density of an equal mixture of laws (K, n), at unit vectors c (S, n)."""
-    constant, found = log_normalizer(laws)[:, None], []
+    parts = []
     for block in np.array_split(c, 1 + len(c) * len(laws) // MOST_CELLS):
-        each = laws @ block.T + constant
-        largest = each.max(axis=0)
-        found.append(largest + np.log(np.exp(each - largest).mean(axis=0)))
-    return np.concatenate(found)
+        logp = laws @ block.T + log_normalizer(laws)[:, None]
+        largest = logp.max(axis=0)
+        parts.append(largest + np.log(np.exp(logp - largest).mean(axis=0)))
+    return np.concatenate(parts)

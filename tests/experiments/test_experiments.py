@@ -62,7 +62,7 @@ def test_one_large_decision_does_not_hide_the_others():
 def test_trials_are_pooled_as_a_ratio_of_sums():
     trials = compare("corrupted", **SMALL).trials.query("measure == 'accuracy'").head(2)
     trials = trials.assign(estimator="e", score=[0.0, 3], out_of=[1.0, 3])
-    summary = sio.experiments.Comparison(trials, {}).summary()
+    summary = sio.experiments.Comparison(trials, []).summary()
     assert summary[["mean", "se"]].to_numpy().tolist() == [[0.75, pytest.approx(0.375)]]
 
 

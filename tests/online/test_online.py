@@ -9,7 +9,7 @@ from scipy.optimize import minimize
 import siolib as sio
 from siolib.experiments.trials import play, same
 from siolib.online import FollowTheLeader, GradientDescent, RobustLeader
-from siolib.online.loss import onto_simplex
+from siolib.online.descent import onto_simplex
 
 LEARNERS = [FollowTheLeader, GradientDescent, RobustLeader]
 

@@ -15,7 +15,7 @@ from helpers.bandits.worlds import World
 from siolib.bandit.policy import LatentBandit
 from siolib.bandit.priors import Priors
 from siolib.base.arrays import Floats, Ints
-from siolib.experiments.repeats import ratio_of_means
+from siolib.experiments.results import ratio_of_means
 
 Player = Callable[[World, int], Ints]  # of a world and a seed
 LEAST_GAIN = 0.002  # of regret, for which a search moves on
