@@ -8,7 +8,6 @@ which hold solutions, cannot reach the site.
 
 import csv
 import html
-import importlib
 import os
 import re
 import shutil
@@ -17,6 +16,7 @@ import tempfile
 from base64 import b64encode
 from collections import Counter
 from collections.abc import Iterable
+from inspect import ismodule
 from pathlib import Path
 
 import nbformat
@@ -33,6 +33,14 @@ STATEMENT = re.compile(  # a blockquote that starts with a bold name, such as **
     re.MULTILINE,
 )
 FOLDED = {"solution": "the solution's code", "check": "the check", "drawing": "the drawing code"}
+LOADERS = [
+    "sushi.sushi_ranks",
+    "ballots.amsterdam",
+    "taxis.shanghai",
+    "time_use.diaries",
+    "time_use.as_days",
+    "time_use.budget_lines",
+]
 INDEX = "index.md"
 GUIDE = Path("docs/reading.md")
 STATEMENTS = Path("docs/statements.md")
@@ -180,14 +188,13 @@ def _table(path: Path) -> str:
 
 
 def _reference(source: Path) -> list[Path]:
-    """A page for siolib, and for each of its packages that has public names."""
-    inner = sorted(Path(siolib.__file__).parent.glob("*/__init__.py"))
-    pages = []
-    for name in "siolib", *(f"siolib.{path.parent.name}" for path in inner):
-        if hasattr(importlib.import_module(name), "__all__"):
-            pages.append(Path("api", f"{name}.rst"))
-            _write(source / pages[-1], f"{name}\n{'=' * len(name)}\n\n.. automodule:: {name}\n")
-    return pages
+    """A page for siolib, one for each package among its public names, and one for the loaders."""
+    inner = [f"siolib.{name}" for name in siolib.__all__ if ismodule(getattr(siolib, name))]
+    texts = {name: f".. automodule:: {name}\n" for name in ("siolib", *inner)}
+    texts["siolib.studies"] = "\n".join(f".. autofunction:: siolib.studies.{f}\n" for f in LOADERS)
+    for name, text in texts.items():
+        _write(source / f"api/{name}.rst", f"{name}\n{'=' * len(name)}\n\n{text}")
+    return [Path(f"api/{name}.rst") for name in texts]
 
 
 def _tree(pages: Iterable[Path | str], *options: str) -> str:

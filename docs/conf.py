@@ -21,6 +21,7 @@ myst_dmath_double_inline = True
 myst_heading_anchors = 4
 
 default_role = "code"
+napoleon_google_docstring = False
 napoleon_use_ivar = True  # or a dataclass's fields would be described twice
 autodoc_default_options = {
     "members": True,
@@ -51,10 +52,11 @@ def write_maths(writer: Any, node: nodes.Element) -> None:
 
 def keep_plain(app: Any, kind: str, name: str, thing: Any, options: Any, lines: list[str]) -> None:
     """Docstrings are plain text with `code`, but reStructuredText takes |c| and c* for markup."""
-    lines[:] = [
-        re.sub(r"(`[^`]*`)|[|*]|_\b", lambda found: found[1] or f"\\{found[0]}", line)
-        for line in lines
-    ]
+    in_example = False  # which is shown as it stands, from its prompt to the next empty line
+    for k, line in enumerate(lines):
+        in_example = bool(line.strip()) and (in_example or line.lstrip().startswith(">>>"))
+        if not in_example:
+            lines[k] = re.sub(r"(`[^`]*`)|[|*]|_\b", lambda mark: mark[1] or f"\\{mark[0]}", line)
 
 
 def setup(app: Any) -> None:

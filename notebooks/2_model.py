@@ -39,6 +39,7 @@ import numpy as np
 
 import siolib as sio
 from helpers import plots
+from helpers.formulas import vmf_log_density
 from siolib import vmf
 
 rng = np.random.default_rng(seed)
@@ -247,7 +248,7 @@ plots.show(figure, figures, "figure_1")
 angles = np.linspace(-np.pi, np.pi, 720, endpoint=False) + np.pi / 720
 circle = np.column_stack([np.cos(angles), np.sin(angles)])
 inside = np.array([varying.explained_by(direction) for direction in circle])  # (720, T)
-mass = np.exp(vmf.log_density(circle, mu, kappa)) @ inside * 2 * np.pi / len(circle)
+mass = np.exp(vmf_log_density(circle, mu, kappa)) @ inside * 2 * np.pi / len(circle)
 
 # %% [markdown]
 # It should be how often a fresh objective repeats the decision, and it is.
@@ -336,7 +337,7 @@ fits["3. Some are unbounded"] = best_law(np.where(free, 1e-6, a)[seen], b[seen],
 figure, grid = plots.panels(2, nrows=2, height=4.6, sharex=True, sharey=True)
 for axes, (name, (direction, k)) in zip(grid.flat, fits.items(), strict=True):
     fitted = np.array([np.cos(np.radians(direction)), np.sin(np.radians(direction))])
-    true, found = (np.exp(vmf.log_density(circle, *law)) for law in ((mu, 4), (fitted, k)))
+    true, found = (np.exp(vmf_log_density(circle, *law)) for law in ((mu, 4), (fitted, k)))
     axes.fill_between(np.degrees(angles), true, color=plots.ORANGE, alpha=0.4, label="True today")
     axes.plot(np.degrees(angles), found, label="Fitted")
     axes.set_title(f"{name}: {direction:.0f}°, κ = {k:.1f}", size="medium")
@@ -461,7 +462,7 @@ leads_to = np.isclose(first.solve(circle)[:, None], corners.x).all(axis=2)
 ten = np.array([np.cos(np.radians(10)), np.sin(np.radians(10))])
 assert np.allclose(first.solve(ten), [1, 0.75])
 for k, likeliest in ((0.5, [1, 0]), (20, [1, 0.75])):
-    p = np.exp(vmf.log_density(circle, ten, k)) @ leads_to * 2 * np.pi / len(circle)
+    p = np.exp(vmf_log_density(circle, ten, k)) @ leads_to * 2 * np.pi / len(circle)
     assert np.isclose(p.sum(), 1)
     assert np.allclose(corners.x[p.argmax()], likeliest)
 

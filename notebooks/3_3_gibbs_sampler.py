@@ -42,6 +42,7 @@ from scipy.special import ive, ndtr, ndtri
 
 import siolib as sio
 from helpers import plots
+from helpers.formulas import vmf_log_density
 from siolib import vmf
 from siolib.base.arrays import unit
 
@@ -288,7 +289,7 @@ assert abs(np.mean(vmf.sample(rng, unit(eta), 5, 20_000) @ eta) - rho) < 0.03
 r = norm(z, axis=1)
 assert np.allclose(c @ eta + rho * r, z @ eta + log_w(z, eta, rho) + rho)
 assert np.median(np.abs(log_w(z, eta, rho))) < 0.2
-assert np.isclose(log_C(2, 5.0) + 5, vmf.log_density(unit(eta), unit(eta), 5))
+assert np.isclose(log_C(2, 5.0) + 5, vmf_log_density(unit(eta), unit(eta), 5))
 
 # %% [markdown]
 # On the left, the lifted objectives fill the shaded cone much as a normal cloud would. The dashed

@@ -9,8 +9,13 @@ from siolib.base.arrays import Floats, Ints, as_floats, positive_number, unit, w
 from siolib.base.errors import InputError
 from siolib.data.decisions import Decisions
 from siolib.paper.annealing import margin_counter
-from siolib.paper.distances import checked_laws, log_normalizer
+from siolib.paper.distances import log_normalizer
 from siolib.paper.signs import sign_log_odds
+
+
+def vmf_log_density(c: Floats, mu: Floats, kappa: float) -> Floats:
+    """The log density at unit vectors c (..., n), with respect to surface measure."""
+    return vmf.log_peak(len(mu), float(kappa)) - kappa * np.sum((c - mu) ** 2, axis=-1) / 2
 
 
 def kl_divergence(first: ArrayLike, second: ArrayLike) -> Floats:
@@ -18,7 +23,8 @@ def kl_divergence(first: ArrayLike, second: ArrayLike) -> Floats:
 
     It bounds the divergence between their laws of the decision, whatever the programs.
     """
-    p, q = checked_laws(first, second)
+    p = as_floats(first, "first")
+    q = as_floats(second, "second")
     try:
         np.broadcast_shapes(p.shape, q.shape)
     except ValueError:

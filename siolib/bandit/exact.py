@@ -8,13 +8,16 @@ That number is drawn first, then w with u integrated out, and then m.
 import math
 
 import numpy as np
+from scipy.special import softmax
 
 from siolib.bandit.history import History
 from siolib.bandit.priors import BanditModel
 from siolib.base.arrays import Floats, Rng
 from siolib.base.errors import InputError
 
-COARSE, FINE = 24, 96  # points of the grids that find the posterior of log q, and that sample it
+COARSE = 24  # points of the grids that find the posterior of log q
+FINE = 96  # points at which its density is then computed
+NODES = 2000  # points at which that is interpolated, and from which log q is drawn
 NEGLIGIBLE = 18.0  # the grids leave out what lies this far below the highest log density
 
 
@@ -96,15 +99,10 @@ class ExactSampler:
             low, high = grid.take(np.add(ends, [-1, 1]), mode="clip")
             if np.ptp(ends) >= COARSE // 3:
                 break
-        grid, step = np.linspace(low, high, FINE, retstep=True)
-        logp = self._logp(history, precision, grid)
-        # Within a cell the density is exponential, and falls away from its higher end.
-        slope = np.diff(logp)
-        fall = np.maximum(np.abs(slope), 1e-12)
-        mass = np.exp(np.maximum(logp[1:], logp[:-1])) * -np.expm1(-fall) / fall
-        cell = rng.choice(FINE - 1, (count, 1), p=mass / mass.sum())
-        inward = -np.log1p(rng.random(cell.shape) * np.expm1(-fall[cell])) / fall[cell]
-        return grid[cell] + step * np.where(slope[cell] > 0, 1 - inward, inward)
+        grid = np.linspace(low, high, FINE)
+        nodes = np.linspace(low, high, NODES)
+        logp = np.interp(nodes, grid, self._logp(history, precision, grid))
+        return rng.choice(nodes, (count, 1), p=softmax(logp))
 
 
 def _is_round(chol: Floats) -> bool:

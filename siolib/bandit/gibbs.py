@@ -57,25 +57,20 @@ def advance(
     kept: Floats,
 ) -> None:
     """Move `state`. After the warm-up, `kept` (2, rows, K) gets m and σ every `thin` sweeps."""
-    v, y, variance, mean = state
-    K, d = model.x.shape
-    w = np.empty(len(v))
-    work = np.empty((len(v) + 1, K + len(v)))
-    noise = np.empty(K)  # n times the variance of each arm's average, given the weights
+    K = len(model.x)
+    w = np.empty_like(state.v)
+    work = np.empty((len(w) + 1, K + len(w)))
     for sweep in range(-warm_up, thin * kept.shape[1]):
-        prior_sd = math.sqrt(variance[0]) if model.conjugate else 1.0
         if collapse:
-            _walk_latent_weights(rng, model, history, state, prior_sd, w, work[0])
-            for a in range(K):
-                noise[a] = variance[a] + history.pulls[a] * _latent_variance(model, w, a)
-            _draw_weights(rng, model, history, model.latent_mean, noise, prior_sd, v, d, w, work)
+            _walk_latent_weights(rng, model, history, state, w, work[0])
+            _draw_weights(rng, model, history, state, w, work, True)
         _draw_latent_features(rng, model, history, state, w)
-        _draw_weights(rng, model, history, y, variance, prior_sd, v, len(v), w, work)
+        _draw_weights(rng, model, history, state, w, work, False)
         _draw_noise(rng, model, history, state, w)
         if sweep >= 0:  # a row's last sweep overwrites its others
             for a in range(K):
-                kept[0, sweep // thin, a] = mean[a]
-                kept[1, sweep // thin, a] = math.sqrt(variance[a])
+                kept[0, sweep // thin, a] = state.mean[a]
+                kept[1, sweep // thin, a] = math.sqrt(state.variance[a])
 
 
 @compiled_in_place
@@ -103,21 +98,22 @@ def _draw_weights(
     rng: Rng,
     model: BanditModel,
     history: History,
-    y: Floats,
-    noise: Floats,
-    prior_sd: float,
-    v: Floats,
-    count: int,
+    state: BanditState,
     w: Floats,
     work: Floats,
+    collapse: bool,
 ) -> None:
-    """Redraw v[:count] by regression, given the latent features y and a variance of noise / n.
+    """Redraw all weights given y or, in the collapsed step, θ given ϑ.
 
     The regression is b = A v + standard noise. Gram-Schmidt on A stacked over the prior never forms
     A'A, whose factorisation fails when features are large and collinear. Each row of `work` is a
     column of that stack, and the last is b stacked over zeros.
     """
     K, d = model.x.shape
+    v = state.v
+    y = model.latent_mean if collapse else state.y
+    count = d if collapse else len(v)
+    prior_sd = _prior_sd(model, state)
     target = work[count]
     v[:count] = 0.0
     _set_weights(model, v, w)
@@ -127,7 +123,10 @@ def _draw_weights(
             _add(work[i, :K], model.weight_chol[k, i], model.x[:, k] if k < d else y[:, k - d])
     for a in range(K):
         target[a] = history.average[a] - _mean(model, y, w, a)
-        scale = math.sqrt(history.pulls[a] / noise[a])
+        noise = state.variance[a]
+        if collapse:
+            noise += history.pulls[a] * _latent_variance(model, w, a)
+        scale = math.sqrt(history.pulls[a] / noise)
         for column in work:
             column[a] *= scale
     for i in range(count):
@@ -176,37 +175,39 @@ def _walk_latent_weights(
     model: BanditModel,
     history: History,
     state: BanditState,
-    prior_sd: float,
     w: Floats,
     step: Floats,
 ) -> None:
     """Collapsed Metropolis steps of ϑ. y must be redrawn before it is next used."""
     latent = state.v[model.x.shape[1] :]
-    logp = _collapsed_logp(model, history, state, prior_sd, w)
+    logp = _collapsed_logp(model, history, state, w)
     for _ in range(PROPOSALS):
-        sd = prior_sd * math.exp(-STEP_RANGE * rng.random())
+        sd = _prior_sd(model, state) * math.exp(-STEP_RANGE * rng.random())
         for i in range(len(latent)):
             step[i] = rng.standard_normal()
         _add(latent, sd, step)
-        proposed = _collapsed_logp(model, history, state, prior_sd, w)
+        proposed = _collapsed_logp(model, history, state, w)
         if rng.random() < math.exp(proposed - logp):
             logp = proposed
         else:
             _add(latent, -sd, step)
-    _set_weights(model, state.v, w)
 
 
 @compiled_in_place
-def _collapsed_logp(
-    model: BanditModel, history: History, state: BanditState, prior_sd: float, w: Floats
-) -> float:
+def _collapsed_logp(model: BanditModel, history: History, state: BanditState, w: Floats) -> float:
     _set_weights(model, state.v, w)
-    deviance = _dot(state.v, state.v) / prior_sd**2
+    deviance = _dot(state.v, state.v) / _prior_sd(model, state) ** 2
     for a, n in enumerate(history.pulls):
         residual = history.average[a] - _mean(model, model.latent_mean, w, a)
         noise = state.variance[a] + n * _latent_variance(model, w, a)
         deviance += n * residual**2 / noise + math.log(noise)
     return -deviance / 2
+
+
+@compiled_into_callers
+def _prior_sd(model: BanditModel, state: BanditState) -> float:
+    """Of each entry of v."""
+    return math.sqrt(state.variance[0]) if model.conjugate else 1.0
 
 
 @compiled_into_callers

@@ -174,9 +174,6 @@ class AffineLink(BuiltInLink):
     def inverse(self, reward: float) -> float:
         return (reward - self.shift) / self.scale
 
-    def _expected_reward(self, mean: Floats, sd: Floats) -> Floats:
-        return self.forward(mean)
-
 
 @dataclass(frozen=True, repr=False)
 class LogisticLink(BuiltInLink):

@@ -74,8 +74,8 @@ def run_trials(
         raise
 
 
-def require_same_code(code: str) -> None:
-    if code != code_key():
+def require_same_code(code: str | None) -> None:
+    if code and code != code_key():
         raise InputError(
             "A worker has another version of siolib, of Python or of a numerical library, so its "
             "results cannot be stored as ours. Install the same ones there, and restart it."
@@ -95,28 +95,26 @@ def _results(
         # threadpoolctl may let only the thread that set a limit lift it, so this one goes first.
         with one_blas_thread, executors.Tasks[Key](executor) as running:
             for key, task in tasks.items():
-                if executors.shares_memory(executor):
-                    running.submit(key, _trial, key, task, loop)
-                else:
-                    running.submit(key, _packed_trial, key, _packed(task), loop, code)
+                sent = task if executors.shares_memory(executor) else _portable(task, code)
+                running.submit(key, _trial, key, sent, loop)
             yield from (result for _, result in running)
 
 
-def _packed(task: Task) -> bytes:
+def _portable(task: Task, code: str | None) -> Task:
     """Bytes can hold a lambda or a notebook's function, and give each run of it a fresh copy."""
     try:
-        return pickle.dumps(joblib.wrap_non_picklable_objects(task, keep_wrapper=False))
+        packed = pickle.dumps(joblib.wrap_non_picklable_objects(task, keep_wrapper=False))
     except (pickle.PicklingError, TypeError) as error:
         raise InputError(
             f"A trial cannot be sent to another process: {error}. Keep executors, locks and open "
             "files out of its functions, or use a ThreadPoolExecutor."
         ) from error
+    return partial(_run_packed, packed, code)
 
 
-def _packed_trial(key: Key, packed: bytes, loop: str, code: str | None) -> tuple[Key, Any]:
-    if code:
-        require_same_code(code)
-    return _trial(key, pickle.loads(packed), loop)
+def _run_packed(packed: bytes, code: str | None) -> Any:
+    require_same_code(code)
+    return pickle.loads(packed)()
 
 
 def _trial(key: Key, task: Task, loop: str) -> tuple[Key, Any]:

@@ -1,4 +1,4 @@
-"""Section 3.2's distances: between laws of the objective, and between laws of the decision.
+"""Section 3.2's distance between two laws of the decision.
 
 A von Mises-Fisher law is given by one vector, κμ. Its length is κ, and zero is the uniform law.
 """
@@ -77,10 +77,10 @@ def total_variation(
         raise InputError("There are no programs: the selection is empty.")
     if np.ptp(programs._mass):
         raise InputError("Each program counts once here, so drop their counts and weights.")
-    p, q = checked_laws(first, second)
-    if p.ndim > 2 or q.ndim > 2:
-        raise InputError(f"first and second must be (n,) or (K, n), not {p.shape} and {q.shape}.")
-    p, q = np.atleast_2d(p, q)
+    p = _laws(first, "first")
+    q = _laws(second, "second")
+    if p.shape[1] != q.shape[1]:
+        raise InputError(f"first has {p.shape[1]} items, but second has {q.shape[1]}.")
     draws = whole_number(draws, "draws", 2)
     programs.problem.sized(len(programs), p.shape[1], "Each law")
     (rng,) = streams(seed, 1)
@@ -94,16 +94,17 @@ def total_variation(
     return Distance((lower + upper) / 2, float(error), lower, upper)
 
 
-def checked_laws(first: ArrayLike, second: ArrayLike) -> tuple[Floats, Floats]:
-    p, q = as_floats(first, "first"), as_floats(second, "second")
-    for name, law in (("first", p), ("second", q)):
-        if not law.ndim or not law.size or law.shape[-1] < 2:
-            raise InputError(f"{name} must hold κμ for two items or more; it is {law.shape}.")
-        if not np.isfinite(law).all():
-            raise InputError(f"{name} must be finite, but holds {law[~np.isfinite(law)][0]}.")
-    if p.shape[-1] != q.shape[-1]:
-        raise InputError(f"first has {p.shape[-1]} items, but second has {q.shape[-1]}.")
-    return p, q
+def _laws(value: ArrayLike, name: str) -> Floats:
+    """(K, n) A checked mixture."""
+    laws = np.atleast_2d(as_floats(value, name))
+    if laws.ndim > 2 or not laws.size or laws.shape[1] < 2:
+        raise InputError(
+            f"{name} must hold κμ for two items or more, as (n,) or (K, n); it is "
+            f"{np.shape(value)}."
+        )
+    if not np.isfinite(laws).all():
+        raise InputError(f"{name} must be finite, but holds {laws[~np.isfinite(laws)][0]}.")
+    return laws
 
 
 def _terms(rng: Rng, program: LinearPrograms, p: Floats, q: Floats, draws: int) -> Floats:

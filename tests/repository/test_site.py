@@ -12,7 +12,6 @@ import nbformat
 import pytest
 
 import siolib as sio
-import siolib.bandit
 
 ROOT = Path(__file__).parents[2]
 sys.path.insert(0, str(ROOT / "docs"))
@@ -106,9 +105,16 @@ def test_a_chapter_has_its_figures_maths_folds_statements_and_notebook(pages):
 def test_the_stored_tables_and_the_public_names_are_there(pages):
     for path in ROOT.glob("figures/*/*.csv"):
         assert f'/{path.name}"' in pages[f"figures/{path.parent.name}/index.html"]
-    for module in sio, sio.online, sio.paper, sio.experiments, siolib.bandit:
+    for module in sio, sio.online, sio.paper, sio.experiments, sio.bandit, sio.plots:
         for name in filter(lambda name: callable(getattr(module, name)), module.__all__):
             assert f'id="{module.__name__}.{name}"' in pages[f"api/{module.__name__}.html"], name
+
+
+def test_a_docstring_s_sections_are_laid_out_and_its_examples_are_verbatim(pages):
+    page = pages["api/siolib.bandit.html"]
+    assert re.search(r"Parameters<.*<strong>arm_features</strong>", page, re.DOTALL)
+    assert ">>> for _ in range(500):" in html.unescape(re.sub("<[^>]*>", "", page))
+    assert 'id="siolib.studies.sushi.sushi_ranks"' in pages["api/siolib.studies.html"]
 
 
 def test_no_assignment_and_no_answer_for_teachers_is_there(site, pages):
