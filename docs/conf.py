@@ -21,7 +21,9 @@ myst_dmath_double_inline = True
 myst_heading_anchors = 4
 
 default_role = "code"
-napoleon_google_docstring = False
+# A type such as "ndarray, shape (draws, n)" is prose, in which Sphinx would look for names to link.
+napoleon_use_param = napoleon_use_rtype = False
+suppress_warnings = ["ref.python"]  # it still does so for attributes
 napoleon_use_ivar = True  # or a dataclass's fields would be described twice
 autodoc_default_options = {
     "members": True,

@@ -32,9 +32,9 @@ def last_draw_of_algorithm3(data: Decisions, *, seed: Rng) -> Floats:
 
 _posterior = partial(fit_posterior, family="vmf", kappa_bounds=KAPPA_BOUNDS, progress=False)
 
-#: The paper's three designs, by name.
+# The paper's three designs, by name.
 DESIGNS = MappingProxyType({name: partial(paper.design, name) for name in DESIGN_NAMES})
-#: For each setting, the paper's estimator and siolib's, by name.
+# For each setting, the paper's estimator and siolib's, by name.
 ESTIMATORS = MappingProxyType[str, Entries](
     {
         "gaussian": MappingProxyType(
