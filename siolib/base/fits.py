@@ -1,14 +1,10 @@
-"""What a fit offers, whichever estimator made it, and its notes and caveats as data."""
+"""What a fit says about itself, as data: its notes, and the caveats on its rows."""
 
-from abc import ABC, abstractmethod
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-import pandas as pd
-
-from siolib.base.arrays import Bools, Floats
+from siolib.base.arrays import Bools
 from siolib.base.errors import warn
-from siolib.base.names import bulleted
 
 
 class Caveat(StrEnum):
@@ -66,38 +62,3 @@ def caveats(findings: list[Finding], rows: int) -> list[Caveat]:
         next((x.caveat for x in findings if x.rows is not None and x.rows[row]), Caveat.NONE)
         for row in range(rows)
     ]
-
-
-class Account(NamedTuple):
-    """What printing, the command line and the report show of a fit, beside its summary."""
-
-    model: str
-    heading: str
-    table: str  # the summary as text
-    facts: dict[str, Any]  # single values, such as whether it converged
-    explained: Bools | None = None  # (T,) for a fit of one objective
-
-    def __str__(self) -> str:
-        return f"{self.heading}\n\n{self.table}\n"
-
-
-class Fit(ABC):
-    """An estimate of the objective."""
-
-    direction: Floats
-    items: list[str]
-    notes: list[str]
-
-    @abstractmethod
-    def summary(self) -> pd.DataFrame:
-        """A row for each item, and then for anything else, with a `caveat` in the last column."""
-
-    @abstractmethod
-    def _account(self) -> Account: ...
-
-    def __repr__(self) -> str:
-        return f"{self._account()}\n{bulleted(self.notes)}"
-
-
-def account_of(fit: Fit) -> Account:
-    return fit._account()

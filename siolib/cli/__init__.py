@@ -8,7 +8,9 @@ from collections.abc import Sequence
 
 from siolib.base.errors import InputError, silenced
 
-BAD_INPUT, INTERRUPTED, PIPE_CLOSED = 2, 130, 141
+BAD_INPUT = 2  # exit statuses
+INTERRUPTED = 130
+PIPE_CLOSED = 141
 OUT_OF_MEMORY = "there is not enough memory. Lower --draws, or use fewer decisions at a time."
 
 
@@ -42,7 +44,8 @@ def console() -> int:
         os.write(2, b"siolib: interrupted\n")
         os._exit(INTERRUPTED)
 
-    if (usual := signal.getsignal(signal.SIGINT)) is signal.default_int_handler:
+    usual = signal.getsignal(signal.SIGINT)
+    if usual is signal.default_int_handler:
         signal.signal(signal.SIGINT, leave)
     import siolib.cli.commands  # noqa: F401
 

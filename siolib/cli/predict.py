@@ -9,58 +9,56 @@ import numpy as np
 import pandas as pd
 
 import siolib
-from siolib.base.arrays import Floats, generator, whole_number
+from siolib.base.arrays import Seed, generator, whole_number
 from siolib.base.compute import progress_bar
 from siolib.base.errors import InputError, recorded, warn
-from siolib.base.names import bulleted, numbered, require_matches
-from siolib.cli.shared import FIT_FILE, declare_shared, reading, records
-from siolib.fits.posterior import Posterior, fitted
-from siolib.fits.robust.fit import RobustFit
+from siolib.base.names import bulleted, numbered
+from siolib.cli.shared import FIT_FILE, SHARED, Arguments, reading, records
+from siolib.fits.alignment import aligned
+from siolib.fits.fit import Fit
+from siolib.fits.forecast import Forecast
 from siolib.io.files import replacing, require_spared
 from siolib.io.spreadsheets import WRITERS
-from siolib.problems.covariates import warn_of_unused
-from siolib.problems.programs import Programs, checked_programs
+from siolib.problems.programs import Programs
 from siolib.questions.simulation import NUMBERS_AT_ONCE
-from siolib.report.page import in_words
 
-
-def declare(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("fit", type=Path, help="a saved fit, or the folder that `siolib fit --out` wrote")
-    add("file", type=Path, help="a table of problems, which needs no quantity")
-    add("--out", type=Path, metavar="FILE", help="write the table to a .csv or .xlsx file too")
-    add("--draws", type=int, default=1000, metavar="N", help="simulated decisions per problem")
-    declare_shared(parser)
+ARGUMENTS: Arguments = {
+    "fit": {"type": Path, "help": "a saved fit, or the folder that `siolib fit --out` wrote"},
+    "file": {"type": Path, "help": "a table of problems, which needs no quantity"},
+    "--out": {
+        "type": Path,
+        "metavar": "FILE",
+        "help": "write the table to a .csv or .xlsx file too",
+    },
+    "--draws": {
+        "type": int,
+        "default": 1000,
+        "metavar": "N",
+        "help": "simulated decisions per problem",
+    },
+    **SHARED,
+}
 
 
 def run(options: argparse.Namespace) -> None:
     source = options.fit / FIT_FILE if options.fit.is_dir() else options.fit
-    if options.out:
-        if options.out.suffix.lower() not in WRITERS:
-            raise InputError(f"--out takes a .csv or .xlsx file, not {options.out}.")
-        if not options.out.parent.is_dir():
-            raise InputError(f"Cannot write {options.out}: there is no such folder.")
-        require_spared([options.out], [source, options.file, options.program])
+    out = options.out
+    if out:
+        if out.suffix.lower() not in WRITERS:
+            raise InputError(f"--out takes a .csv or .xlsx file, not {out}.")
+        if not out.parent.is_dir():
+            raise InputError(f"Cannot write {out}: there is no such folder.")
+        require_spared(out, [source, options.file, options.program])
     fit = siolib.load(source)
-    if not isinstance(fit, Posterior | RobustFit):
-        raise InputError(f"{source} is a fit by moments. In Python, use siolib.load(...).predict.")
     with recorded() as notes:
-        problems = checked_programs(
-            siolib.read_programs(options.file, sense=fit.sense, **reading(options))
-        )
-        if isinstance(fit, RobustFit):
-            columns = {"mean": _optima(fit, problems)}
-        else:
-            columns = _forecast(fit, problems, whole_number(options.draws, "--draws"), options.seed)
-    programs, notes = problems.problem, list(dict.fromkeys([*problems.notes, *notes]))
-    ids = programs.names.decisions or numbered("", len(programs))
-    index = pd.MultiIndex.from_product([ids, programs.items], names=["decision", "item"])
-    table = pd.DataFrame({name: values.ravel() for name, values in columns.items()}, index)
-    table = table[programs.offered.ravel()].reset_index()
-    if options.out:
-        with replacing(options.out) as scratch:
-            WRITERS[options.out.suffix.lower()](table, scratch)
-    program = in_words(fit, programs.describe())
+        programs = siolib.read_programs(options.file, sense=fit.sense, **reading(options))
+        table = _forecast(fit, programs, whole_number(options.draws, "--draws"), options.seed)
+    notes = list(dict.fromkeys(programs.notes + notes))
+    if out:
+        with replacing(out) as scratch:
+            WRITERS[out.suffix.lower()](table, scratch)
+
+    program = programs.problem.describe() + fit._law.describe(fit.sense)
     print(f"Each problem was taken to {program}.", file=sys.stderr)
     if options.json:
         result = {"items": programs.items, "decisions": len(programs), "sense": fit.sense}
@@ -72,38 +70,34 @@ def run(options: argparse.Namespace) -> None:
         print(bulleted(notes), file=sys.stderr)
 
 
-def _forecast(
-    post: Posterior, problems: Programs, draws: int, seed: int | None
-) -> dict[str, Floats]:
-    """Each column as (T, n). The simulated decisions of a long file would not fit in memory."""
-    if not post.converged:
-        warn("The fit's chains had not converged, so these predictions may be wrong.")
-    step, rng = max(1, NUMBERS_AT_ONCE // (draws * problems.problem.n)), generator(seed)
-    fit, parts = fitted(post), []
-    fit.leaning({"": fit.match(problems)})
-    with progress_bar("Predicting", len(problems), " programs", True) as bar:
-        for start in range(0, len(problems), step):
-            some = problems._take(np.arange(len(problems))[start : start + step])
-            own = fit.forecast(fit.match(some), draws, rng, progress=False)
-            unbounded = np.broadcast_to(own.unbounded[:, None], own.mean.shape)
-            parts.append([own.mean, *own.interval(), own.mode, unbounded])
-            bar.update(len(own.mean))
-    names = "mean", "lower", "upper", "mode", "unbounded"
-    columns = dict(zip(names, np.concatenate(parts, axis=1), strict=True))
-    if columns["unbounded"].any():
+def _forecast(fit: Fit, programs: Programs, draws: int, seed: Seed) -> pd.DataFrame:
+    """A row for each item on offer. A long file is simulated in parts, to fit in memory."""
+    if not fit.converged:
+        warn("The fit had not converged, so these predictions may be wrong.")
+    if not fit._named and programs.items != fit.items:
+        warn("The fit's items have no names, so the table's were matched to them by position.")
+    matched = aligned(fit, programs)
+    fit._leaning({"": matched})
+    rng = generator(seed)
+    step = max(1, NUMBERS_AT_ONCE // (draws * len(programs.items)))
+    parts = []
+    with progress_bar("Predicting", len(programs), " programs", True) as bar:
+        for start in range(0, len(programs), step):
+            x = fit._forecast(matched[start : start + step], draws, rng, progress=False)
+            forecast = Forecast(draws=x, items=programs.items)
+            unbounded = np.isnan(x).mean(axis=0)
+            parts.append(np.dstack([forecast.mean, *forecast.interval(), forecast.mode, unbounded]))
+            bar.update(len(unbounded))
+
+    ids = programs.problem.names.decisions or numbered("", len(programs))
+    index = pd.MultiIndex.from_product([ids, programs.items], names=["decision", "item"])
+    names = ["mean", "lower", "upper", "mode", "unbounded"]
+    table = pd.DataFrame(np.vstack(parts).reshape(len(index), -1), index, names)
+    shown = ["mean"] if fit.family == "robust" else names[:-1]
+    if table["unbounded"].any():
+        shown.append("unbounded")
         warn(
             "Under some objectives a problem is unbounded and has no decision. The column "
             "'unbounded' gives their share, and the other columns describe the rest."
         )
-    else:
-        del columns["unbounded"]
-    return columns
-
-
-def _optima(fit: RobustFit, problems: Programs) -> Floats:
-    programs = problems.problem
-    warn_of_unused(problems.covariates.labels)
-    if tuple(fit.items) == numbered("x", programs.n) and not set(programs.items) & set(fit.items):
-        warn("The fit's items have no names, so the table's were matched to them by position.")
-        return programs.solve(fit.direction)
-    return programs.solve(fit.direction[require_matches(programs.items, fit.items)])
+    return table.loc[programs.problem.offered.ravel(), shown].reset_index()

@@ -9,29 +9,48 @@ import pandas as pd
 
 from siolib.base.errors import InputError
 
+Arguments = dict[str, dict[str, Any]]  # the keywords of `add_argument`, by name
+
 FIT_FILE = "fit.nc"
+SHARED: Arguments = {
+    "--seed": {"type": int, "metavar": "N", "help": "the same seed gives the same result"},
+    "--json": {"action": "store_true", "help": "print one JSON object"},
+    "--column": {"action": "append", "metavar": "OWN=ROLE", "help": "as in qty=quantity"},
+    "--choice": {
+        "metavar": "COLUMN",
+        "help": "in choice data, the column that says what was chosen",
+    },
+    "--item": {
+        "action": "append",
+        "metavar": "CODE=NAME",
+        "help": "an item of a wide table, as in 1=CAR",
+    },
+    "--decimal": {
+        "choices": [".", ","],
+        "metavar": "MARK",
+        "help": "the decimal mark, where unclear",
+    },
+    "--program": {"type": Path, "metavar": "LP", "help": "an MPS or LP file with the constraints"},
+    "--sheet": {"metavar": "NAME", "help": "the worksheet, in an Excel file"},
+}
 
 
-def declare_shared(parser: argparse.ArgumentParser) -> None:
-    add = parser.add_argument
-    add("--seed", type=int, metavar="N", help="the same seed gives the same result")
-    add("--json", action="store_true", help="print one JSON object")
-    add("--column", action="append", default=[], metavar="OWN=ROLE", help="as in qty=quantity")
-    add("--choice", metavar="COLUMN", help="in choice data, the column that says what was chosen")
-    add("--item", action="append", metavar="CODE=NAME", help="an item of a wide table, as in 1=CAR")
-    add("--decimal", choices=[".", ","], metavar="MARK", help="the decimal mark, where unclear")
-    add("--program", type=Path, metavar="LP", help="an MPS or LP file with the constraints")
-    add("--sheet", metavar="NAME", help="the worksheet, in an Excel file")
+def given(options: argparse.Namespace, *names: str) -> dict[str, Any]:
+    """Those of these options that the user gave, as keyword arguments."""
+    return {name: value for name in names if (value := getattr(options, name)) is not None}
 
 
 def reading(options: argparse.Namespace) -> dict[str, Any]:
     """The arguments that `read_decisions` and `read_programs` share."""
-    if unpaired := [pair for pair in options.column if "=" not in pair]:
-        raise InputError(f"--column takes OWN=ROLE, as in qty=quantity, not {unpaired[0]!r}.")
-    columns = dict(pair.rsplit("=", 1) for pair in options.column)
+    columns = {}
+    for pair in options.column or ():
+        name, equals, role = pair.rpartition("=")
+        columns[name] = role
+        if not equals:
+            raise InputError(f"--column takes OWN=ROLE, as in qty=quantity, not {pair!r}.")
     items = {pair.partition("=")[0]: pair.split("=", 1)[-1] for pair in options.item or ()}
-    own = {name: getattr(options, name) for name in ("choice", "decimal", "program", "sheet")}
-    return {"columns": columns, "items": items or None, **own}
+    others = given(options, "choice", "decimal", "program", "sheet")
+    return {"columns": columns, "items": items or None, **others}
 
 
 def records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -2,26 +2,44 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
-from siolib.base.arrays import Floats, Ints, interval_ends, whole_number
+from siolib.base.arrays import Floats, Ints, Seed, interval_ends, streams, whole_number
+from siolib.base.compute import progress_bar
 from siolib.base.errors import InputError
 from siolib.base.limits import MOST_DRAW_BYTES
 from siolib.base.names import counted
+from siolib.problems.programs import Programs
+
+if TYPE_CHECKING:
+    from siolib.fits.fit import Fit
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Forecast:
-    """Predicted decisions for T programs.
-
-    Attributes:
-        draws: (draws, T, n) simulated decisions; NaN where the program was unbounded.
-        items: The n names.
-        caveat: Empty, unless the forecast leans on what the fit could not identify.
+    """Predicted decisions for T programs, from a fit's `predict`.
 
     `mean`, `mode` and `interval` describe the draws that had a decision.
+
+    Attributes
+    ----------
+    draws : ndarray, shape (draws, T, n)
+        Simulated decisions. They are NaN where the program was unbounded.
+    items : list of str
+        The n names.
+    caveat : str
+        Empty, unless the forecast leans on what the fit could not identify.
+
+    Examples
+    --------
+    >>> import numpy as np
+    >>> import siolib as sio
+    >>> draws = np.array([[[1.0, 0]], [[1, 0]], [[1, 0]], [[0, 1]]])
+    >>> sio.Forecast(draws=draws, items=["tea", "jam"]).mean
+    array([[0.75, 0.25]])
     """
 
     draws: Floats
@@ -36,31 +54,66 @@ class Forecast:
     @cached_property
     def mean(self) -> Floats:
         """(T, n) The expected quantities."""
-        return np.array([self._decided(t).mean(axis=0) for t in range(self.draws.shape[1])])
+        return np.array([x.mean(axis=0) for x in map(_decided, self.draws.swapaxes(0, 1))])
 
     @cached_property
     def mode(self) -> Floats:
         """(T, n) The most frequent decision."""
-        return np.array([tally(self._decided(t))[0][0] for t in range(self.draws.shape[1])])
+        return np.array([tally(x)[0][0] for x in map(_decided, self.draws.swapaxes(0, 1))])
 
     def interval(self, level: float = 0.9) -> tuple[Floats, Floats]:
-        """The lower and upper ends, each (T, n), of a central interval for every quantity."""
-        ends = interval_ends(level)
-        lower, upper = np.stack(
-            [
-                np.quantile(self._decided(t), ends, axis=0, method="inverted_cdf")
-                for t in range(self.draws.shape[1])
-            ],
-            axis=1,
-        )
+        """A central interval for every quantity.
+
+        Parameters
+        ----------
+        level : float, default 0.9
+            The least probability that it holds.
+
+        Returns
+        -------
+        lower, upper : ndarray, shape (T, n)
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import siolib as sio
+        >>> sio.Forecast(draws=np.arange(11.0).reshape(11, 1, 1), items=["tea"]).interval(0.8)
+        (array([[1.]]), array([[9.]]))
+        """
+        ends = [
+            np.quantile(_decided(x), interval_ends(level), axis=0, method="inverted_cdf")
+            for x in self.draws.swapaxes(0, 1)
+        ]
+        lower, upper = np.stack(ends, axis=1)
         return lower, upper
 
     def outcomes(self, t: int) -> pd.DataFrame:
-        """The decisions drawn for program t, likeliest first, with a last column `probability`."""
+        """The decisions that were drawn for one program, likeliest first.
+
+        Parameters
+        ----------
+        t : int
+            The program's position.
+
+        Returns
+        -------
+        DataFrame
+            A column for each item, and then `probability`.
+
+        Examples
+        --------
+        >>> import numpy as np
+        >>> import siolib as sio
+        >>> draws = np.array([[[1.0, 0]], [[1, 0]], [[1, 0]], [[0, 1]]])
+        >>> sio.Forecast(draws=draws, items=["tea", "jam"]).outcomes(0)
+           tea  jam  probability
+        0  1.0  0.0         0.75
+        1  0.0  1.0         0.25
+        """
         draws, count, _ = self.draws.shape
         if not isinstance(t, int | np.integer) or not -count <= t < count:
             raise InputError(f"t must be a position from 0 to {count - 1}, not {t!r}.")
-        decisions, times = tally(self._decided(t))
+        decisions, times = tally(_decided(self.draws[:, t]))
         table = np.column_stack([decisions, times / draws * (self.unbounded[t] < 1)])
         return pd.DataFrame(table, columns=[*self.items, "probability"])
 
@@ -68,31 +121,55 @@ class Forecast:
         draws, count, n = self.draws.shape
         return f"<Forecast: {counted(count, 'program')} over {n} items, {draws:,} draws each>"
 
-    def _decided(self, t: int) -> Floats:
-        """The draws for program t that had a decision, or one row of NaN if none had."""
-        draws = self.draws[:, t]
-        decided = ~np.isnan(draws[:, 0])
-        return draws[decided] if decided.any() else draws[:1]
 
+def simulate(
+    fit: "Fit",
+    programs: Programs,
+    draws: int,
+    seed: Seed,
+    progress: bool = False,
+    order: Ints | None = None,
+) -> Floats:
+    """(draws, T, n) For aligned programs: draw objectives from the fit's law, and solve for each.
 
-def room_for(draws: int, programs: int, items: int) -> Floats:
-    """An empty array for a forecast's decisions, unless it would be too large."""
-    if (size := 8.0 * whole_number(draws, "draws") * programs * items) > MOST_DRAW_BYTES:
+    The fit's draws take turns in this `order`, or in a random one. Each serves all programs, so
+    that totals over programs carry its uncertainty.
+    """
+    shape = whole_number(draws, "draws"), len(programs), programs.problem.n
+    size = 8 * np.prod(shape, dtype=float)
+    if size > MOST_DRAW_BYTES:
         raise InputError(
             f"This forecast would take {size / 1e9:.0f} GB. Lower draws=, or predict in slices."
         )
-    return np.empty((draws, programs, items))
+    x = np.empty(shape)
+    law_of = fit._law.predictive(fit.draws, programs)
+    rng, *rngs = streams(seed, 1 + len(programs))
+    chosen = np.resize(rng.permutation(law_of(0).count) if order is None else order, draws)
+    shared_seed = int(rng.integers(2**63))
+    with progress_bar("Predicting", len(programs), " programs", progress) as bar:
+        for t, rng in enumerate(rngs):
+            law = law_of(t)
+            gains = law.sample(rng, chosen, shared_seed)
+            x[:, t] = law.optima(programs, t, gains[:, programs.columns], chosen)
+            bar.update()
+    return x
 
 
 def tally(decisions: Floats) -> tuple[Floats, Ints]:
     """The distinct decisions and their counts, commonest first; rounding error is no difference."""
-    tolerance = 1e-9 * np.abs(decisions).max(axis=0) + 1e-13 * np.abs(decisions).max() + 1e-300
+    sizes = np.abs(decisions).max(axis=0)
+    tolerance = 1e-9 * sizes + 1e-13 * sizes.max() + 1e-300
     # Rounding would split some near-equal values. Sorting by an uneven sum makes them neighbours.
-    weights = np.random.default_rng(0).uniform(1, 2, len(tolerance))
+    weights = np.random.default_rng(0).uniform(1, 2, len(sizes))
     ordered = decisions[np.argsort((decisions / tolerance) @ weights)]
-    first = np.flatnonzero(
-        np.append(True, (np.abs(np.diff(ordered, axis=0)) > tolerance).any(axis=1))
-    )
-    times = np.diff(first, append=len(ordered))
+    is_new = (np.abs(np.diff(ordered, axis=0)) > tolerance).any(axis=1)
+    starts = np.flatnonzero(np.append(True, is_new))
+    times = np.diff(starts, append=len(ordered))
     commonest = np.argsort(-times, kind="stable")
-    return ordered[first[commonest]], times[commonest]
+    return ordered[starts[commonest]], times[commonest]
+
+
+def _decided(x: Floats) -> Floats:
+    """One program's draws that had a decision, or one row of NaN if none had."""
+    is_decided = ~np.isnan(x[:, 0])
+    return x[is_decided] if is_decided.any() else x[:1]

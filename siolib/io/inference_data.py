@@ -7,13 +7,8 @@ from siolib.base.arrays import Seed
 from siolib.data.decisions import Decisions
 from siolib.data.requirements import checked_decisions
 from siolib.data.weights import unweighted
-from siolib.fits.fitted import Fitted
+from siolib.fits.fit import Fit
 from siolib.questions.pointwise import pointwise
-
-
-def coordinates(fit: Fitted) -> dict[str, list[str]]:
-    has_pairs = any("other_item" in axes for axes in fit.dimensions.values())
-    return {"item": fit.items, **({"other_item": fit.items} if has_pairs else {}), **fit.law.axes}
 
 
 def import_arviz() -> Any:
@@ -25,24 +20,28 @@ def import_arviz() -> Any:
     return arviz
 
 
-def to_arviz(fit: Fitted, data: Decisions | None, seed: Seed, progress: bool) -> Any:
-    """See `Posterior.to_arviz`."""
-    arviz, groups, coords = import_arviz(), {}, coordinates(fit)
-    dimensions = {name: list(axes) for name, axes in fit.dimensions.items()}
+def to_arviz(fit: Fit, data: Decisions | None, seed: Seed, progress: bool) -> Any:
+    """See `Fit.to_arviz`."""
+    coords = fit._law.coordinates(fit.items)
+    dims = {parameter.name: list(parameter.axes) for parameter in fit._law.parameters}
+    groups = {}
     if data is not None:
-        seen = unweighted(checked_decisions(data), "ArviZ")
-        fit, likelihood, repeats = pointwise(fit, seen, seed, progress)
-        groups["log_likelihood"] = {"x": likelihood}
-        groups |= {"observed_data": {"x": seen.x.copy()}, "posterior_predictive": {"x": repeats}}
+        singly = unweighted(checked_decisions(data), "ArviZ")
+        fit, log_likelihood, repeats = pointwise(fit, singly, seed, progress)
+        groups = {
+            "log_likelihood": {"x": log_likelihood},
+            "observed_data": {"x": singly.x.copy()},
+            "posterior_predictive": {"x": repeats},
+        }
         # A table may hold some of the fit's items, in an order of its own.
         axis = "item" if data.items == fit.items else "offered_item"
-        labels = data.labels
+        dims["x"] = ["decision", axis]
+        coords |= {"decision": data.labels, axis: data.items}
         if data.counts is not None:
-            pairs = zip(labels, data.counts, strict=True)
-            labels = [f"{label} #{k + 1}" for label, count in pairs for k in range(count)]
-        coords |= {"decision": labels, axis: data.items}
-        dimensions["x"] = ["decision", axis]
+            pairs = zip(data.labels, data.counts, strict=True)
+            coords["decision"] = [f"{id_} #{k + 1}" for id_, count in pairs for k in range(count)]
     groups["posterior"] = {name: draws.copy() for name, draws in fit.draws.items()}
+    arviz = import_arviz()
     if arviz.__version__.startswith("0."):
-        return arviz.from_dict(**groups, coords=coords, dims=dimensions)
-    return arviz.from_dict(groups, coords=coords, dims=dimensions)
+        return arviz.from_dict(**groups, coords=coords, dims=dims)
+    return arviz.from_dict(groups, coords=coords, dims=dims)

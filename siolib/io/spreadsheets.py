@@ -34,22 +34,21 @@ def write_xlsx(table: pd.DataFrame, path: Path) -> None:
     book = Workbook()
     sheet = book.active
     sheet.freeze_panes = "A2"
-    for row, cells in enumerate([table.columns, *table.itertuples(index=False)], start=1):
-        for column, value in enumerate(cells, start=1):
-            if isinstance(value, float) and math.isinf(value):
-                value = str(value)
+    for column, name in enumerate(table, start=1):
+        for row, value in enumerate([name, *table[name]], start=1):
             if pd.isna(value) or value == "":
                 continue
             cell = sheet.cell(row, column)
-            if isinstance(value, str):
-                cell.value = UNSTORABLE.sub(lambda found: f"_x{ord(found[0]):04X}_", value)
-                cell.data_type, cell.number_format = "s", "@"  # even after the cell is edited
+            if isinstance(value, str) or math.isinf(value):
+                cell.value = UNSTORABLE.sub(lambda match: f"_x{ord(match[0]):04X}_", str(value))
+                cell.data_type = "s"
+                cell.number_format = "@"  # even after the cell is edited
             else:
                 cell.value = value
-    for column in sheet.iter_cols(max_row=200):
-        longest = max(len(cell.value) if cell.data_type == "s" else 0 for cell in column)
-        sheet.column_dimensions[column[0].column_letter].width = min(max(longest, 10) + 2, 50)
-    book.save(content := io.BytesIO())
+        longest = max(len(text) for text in [name, *table[name][:200]] if isinstance(text, str))
+        sheet.column_dimensions[cell.column_letter].width = min(max(longest, 10) + 2, 50)
+    content = io.BytesIO()
+    book.save(content)
     path.write_bytes(content.getvalue())
 
 

@@ -1,62 +1,104 @@
-"""What a fit's draws mean."""
+"""A law: what a fit's draws mean."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from itertools import chain, product
+from typing import Any
 
 import numpy as np
 
 from siolib.base.arrays import Floats, Ints, Rng, unit
 from siolib.data.identification import Identification
 from siolib.data.null_space import off_null_space
+from siolib.models.blocks import Block, Parameter
 from siolib.models.predictive import Predictive
 from siolib.problems.programs import Programs
 from siolib.sampling.diagnostics import Verdict, diagnose
 
-Draws = dict[str, Floats]
-OF_NO_ITEM, OF_TASTES = -1, -2  # in `Law.item_of`; the second is a random coefficient's spread
-LINEAR, DIMINISHING = "linear", "diminishing"  # returns
-
-
-class Stored(NamedTuple):
-    """A law in a saved fit."""
-
-    about: dict[str, Any]  # plain values
-    arrays: dict[str, tuple[tuple[str, ...], Floats]]  # each with the names of its axes
-    axes: dict[str, list[str]]
-    format_version: int = 1  # the earliest that can hold it
-
-
-class Panels(NamedTuple):
-    """The figure of a fit."""
-
-    intervals: dict[str, slice]  # an axis's label, and the summary's rows along it
-    histograms: dict[str, str]  # the name of a scalar's draws, and its label
-    correlations: dict[str, str]  # the name of a covariance's draws, and its title
+Draws = dict[str, Floats]  # by name, each (chain, draw, ...)
+LINEAR = "linear"  # returns
+DIMINISHING = "diminishing"
 
 
 @dataclass(frozen=True, eq=False)
 class Law(ABC):
-    """The methods take `draws` by name, each (chain, draw, ...)."""
+    """A law of the objective for each draw of its parameters.
 
-    family: ClassVar[str]
-    returns: ClassVar[str] = LINEAR
-    dimensions: ClassVar[dict[str, tuple[str, ...]]]  # each draw's axes, after chain and draw
+    A subclass gives its `blocks`, its centre and its `predictive` law. Its fields are what a saved
+    fit keeps of it, so they are arrays and plain values.
+    """
+
+    family = ""
+    assumption = ""  # a sentence for the report
+    returns = LINEAR
+
     null_space: Floats  # (k, n) the directions that no decision could show
+
+    @property
+    @abstractmethod
+    def blocks(self) -> list[Block]:
+        """In the order of the summary."""
 
     @abstractmethod
     def typical(self, draws: Draws) -> Floats:
         """(chain, draw, n) The centre of the law, at the average covariates."""
 
     @abstractmethod
-    def predictive(self, draws: Draws, problems: Programs) -> Callable[[int], Predictive]:
+    def predictive(self, draws: Draws, programs: Programs) -> Callable[[int], Predictive]:
         """The law of the objective in each program, by its number."""
+
+    @property
+    def n(self) -> int:
+        return self.null_space.shape[1]
 
     @property
     def axes(self) -> dict[str, list[str]]:
         """The features, context and groups that it depends on. With none, one law serves all."""
         return {}
+
+    # What follows from the blocks.
+
+    @property
+    def parameters(self) -> list[Parameter]:
+        """Those of the blocks, less any along an axis that is empty, such as absent features."""
+        known = self.coordinates([]).keys()
+        return [parameter for parameter in chain(*self.blocks) if known >= set(parameter.axes)]
+
+    def coordinates(self, items: Sequence[Any]) -> dict[str, Sequence[Any]]:
+        """The labels along every axis."""
+        return {"item": items, "other_item": items, **self.axes}
+
+    def layout(self, items: Sequence[Any]) -> list[tuple[Parameter, tuple[Any, ...]]]:
+        """For each row of the summary: its parameter, and its labels along the axes, last first."""
+        coordinates = self.coordinates(items)
+        return [
+            (parameter, labels)
+            for parameter in self.parameters
+            if parameter.label
+            for labels in product(
+                *(coordinates[axis] for axis in parameter.axes[::-1] if "other" not in axis)
+            )
+        ]
+
+    def labels(self, items: list[str]) -> list[str]:
+        return [parameter.label.format(*labels) for parameter, labels in self.layout(items)]
+
+    def item_of(self) -> Ints:
+        """The item that each row is about, or -1."""
+        layout = self.layout(range(self.n))
+        return np.array([at[-1] if "item" in parameter.axes else -1 for parameter, at in layout])
+
+    def rows(self, draws: Draws) -> Floats:
+        """(chain, draw, row) What the summary shows."""
+        return np.dstack([self.shown(each, draws) for each in self.parameters if each.label])
+
+    def shown(self, parameter: Parameter, draws: Draws) -> Floats:
+        """One parameter's part of `rows`."""
+        values = draws[parameter.name]
+        return sd_of(values) if parameter.correlations else flattened(values)
+
+    # What a subclass may refine.
 
     def direction(self, draws: Draws) -> Floats:
         return unit(off_null_space(self.typical(draws).mean(axis=(0, 1)), self.null_space))
@@ -65,20 +107,19 @@ class Law(ABC):
         """The summary's first rows, which scale with the objective: the items, and any effects."""
         return self.typical(draws)
 
-    def rows(self, draws: Draws) -> Floats:
-        """(chain, draw, row) What the summary shows."""
-        return self.coefficients(draws)
+    def shifts(self, theta: Floats, programs: Programs | None = None) -> Floats:
+        """What coefficients θ add to each program's objective, or at the average covariates."""
+        return theta[None] if programs is None else theta[None, programs.columns]
 
-    def labels(self, items: list[str]) -> list[str]:
-        return items
+    def with_groups(self, rng: Rng, draws: Draws, groups: list[str]) -> tuple["Law", Draws]:
+        """The law and one chain's draws, with an effect drawn for those groups that are new."""
+        return self, draws
 
-    def item_of(self) -> Ints:
-        """The item that each row is about, or a negative number."""
-        return np.arange(self.null_space.shape[1])
+    def describe(self, sense: str) -> str:
+        """What it adds to a program's words for itself."""
+        return ""
 
-    def shifts(self, theta: Floats, problems: Programs | None = None) -> Floats:
-        """What coefficients θ add to each problem's objective, or at the average covariates."""
-        return theta[None] if problems is None else theta[None, problems.columns]
+    # Whether chains have converged.
 
     def monitored(self, draws: Draws) -> Floats:
         """The quantities on which chains are diagnosed and stopped, when all are identified."""
@@ -88,40 +129,16 @@ class Law(ABC):
         """The coefficients in units of the objective's spread, which decisions identify."""
         return self.coefficients(draws)
 
-    def verdict(self, draws: Draws, account: Identification) -> Verdict:
-        if (contrasts := account.contrasts) is None:
+    def verdict(self, draws: Draws, identification: Identification) -> Verdict:
+        contrasts = identification.contrasts
+        if contrasts is None:
             return Verdict(diagnose(with_noise(self.monitored(draws), draws)))
-        is_judged = account.identified(self.item_of()) & (self.item_of() != OF_NO_ITEM)
-        is_judged[: len(contrasts)] = False  # the contrasts stand for the coefficients
+        # The contrasts stand for the coefficients, and a scalar such as κ trades off against them.
+        is_judged = identification.identified(self.item_of())
+        is_judged &= [bool(parameter.axes) for parameter, _ in self.layout(range(self.n))]
+        is_judged[: len(contrasts)] = False
         rows = np.dstack([self.signal(draws) @ contrasts, self.rows(draws)[..., is_judged]])
         return Verdict(diagnose(with_noise(varying(rows), draws)))
-
-    def with_groups(self, rng: Rng, draws: Draws, groups: list[str]) -> tuple["Law", Draws]:
-        """The law and one chain's draws, with an effect drawn for those groups that are new."""
-        return self, draws
-
-    def people(self, draws: Draws, white: Floats) -> Floats:
-        """(draws, count, r) Newcomers' random coefficients, from standard normal numbers."""
-        raise NotImplementedError
-
-    def panels(self, meaning: str, level: str) -> Panels:
-        """`meaning` is "value" or "cost", and `level` that of the intervals."""
-        return Panels({f"Mean {meaning}\n{level} intervals": slice(len(self.item_of()))}, {}, {})
-
-    def legend(self, meaning: str) -> str:
-        """For the report: how to read the rows that are not coefficients."""
-        return ""
-
-    def describe(self, program: str) -> str:
-        """A program's words for itself, with this law's objective."""
-        return program
-
-    def stored(self) -> Stored:
-        return Stored({}, {"unseen": (("direction", "item"), self.null_space)}, self.axes)
-
-    @classmethod
-    def restore(cls, stored: Stored) -> "Law":
-        return cls(stored.arrays["unseen"][1])
 
 
 def pooled(draws: Floats) -> Floats:
@@ -129,7 +146,17 @@ def pooled(draws: Floats) -> Floats:
     return draws.reshape(-1, *draws.shape[2:])
 
 
+def flattened(draws: Floats) -> Floats:
+    """(chain, draw, ·) in which the first of the other axes runs fastest."""
+    return draws.reshape(*draws.shape[:2], -1, order="F")
+
+
+def sd_of(covariance: Floats) -> Floats:
+    return np.sqrt(np.einsum("...ii->...i", covariance))
+
+
 def with_noise(rows: Floats, draws: Draws) -> Floats:
+    """With the sd of measurement noise last, if it was estimated."""
     return np.dstack([rows, draws["noise"]]) if "noise" in draws else rows
 
 

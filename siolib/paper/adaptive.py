@@ -7,52 +7,67 @@ from siolib import vmf
 from siolib.base.arrays import Bools, Floats, Ints, Rng, Seed, generator, unit, whole_number
 from siolib.base.compute import compiled
 from siolib.base.errors import InputError
-from siolib.fits.posterior import Posterior, fitted
+from siolib.fits.alignment import aligned
+from siolib.fits.fit import Fit
 from siolib.models.law import pooled
-from siolib.models.vmf.law import is_plain
+from siolib.models.vmf.law import VmfLaw
 from siolib.problems.forward import sign_of
 from siolib.problems.linear import LinearPrograms
 from siolib.problems.polyhedra import Polyhedra, first_vertices, linear
-from siolib.problems.programs import checked_programs
 from siolib.solvers.simplex import Boxed, new_basis, optimise, stand_at
 
 OBJECTIVES_PER_ITEM = 300
 ROUNDS = 20  # of the greedy choice, each of which adds copies of one candidate
-BUDGET_ROWS, BOXES = 24, 16
+BUDGET_ROWS = 24
+BOXES = 16
 
 
 def propose(
-    post: Posterior, count: int, *, among: str | LinearPrograms = "budget", seed: Seed = None
+    post: Fit, count: int, *, among: str | LinearPrograms = "budget", seed: Seed = None
 ) -> LinearPrograms:
     """`count` programs whose decisions would tell the most, given what the posterior knows.
 
-    Args:
-        post: A fit with `family="vmf"`, and without features or context.
-        among: The candidates. "budget" makes rows of positive prices with 0 <= x <= 1. "any" makes
-            slanted boxes over free variables. Or give programs of your own.
+    Parameters
+    ----------
+    post : Posterior
+        With `family="vmf"`, and without features or context.
+    count : int
+    among : {"budget", "any"} or LinearPrograms, default "budget"
+        The candidates. "budget" makes rows of positive prices with 0 <= x <= 1. "any" makes
+        slanted boxes over free variables. Or give programs of your own.
+    seed : int or Generator, optional
+
+    Returns
+    -------
+    LinearPrograms
+
+    Examples
+    --------
+    >>> import siolib as sio
+    >>> data, _ = sio.paper.simulate(sio.paper.design("i", 3, 50, seed=0), [3, 2, 1], 5, seed=0)
+    >>> len(sio.paper.propose(sio.fit_posterior(data, family="vmf", seed=0), 10, seed=0))
+    10
     """
-    if not isinstance(post, Posterior) or not is_plain(fitted(post).law):
+    if not isinstance(getattr(post, "_law", None), VmfLaw):
         raise InputError(
             "propose needs a Posterior of the paper's model, without features or context. Name "
             'family="vmf" in fit_posterior.'
         )
-    count, rng = whole_number(count, "count"), generator(seed)
-    sign = sign_of(post.sense)
-    mu, kappa = sign * pooled(post.draws["mu"]), pooled(post.draws["kappa"])
-    n = mu.shape[1]
-    if isinstance(among, LinearPrograms):
-        candidates = among
-    elif isinstance(among, str) and among in ("budget", "any"):
-        make = _budget_rows if among == "budget" else _boxes
-        candidates = make(rng, vmf.sample(rng, *_some(rng, mu, kappa, 1000), 1000), post.sense)
-    else:
+    count = whole_number(count, "count")
+    rng = generator(seed)
+    n = len(post.items)
+    mu = sign_of(post.sense) * pooled(post.draws["mu"])
+    kappa = pooled(post.draws["kappa"])
+    draws = rng.integers(len(mu), size=OBJECTIVES_PER_ITEM * n)
+    c = vmf.sample(rng, mu[draws], kappa[draws], len(draws))
+    scores = c - mu[draws] * vmf.mean_lengths(n, kappa[draws])[:, None]
+    if isinstance(among, str) and among in ("budget", "any"):
+        among = (_budget_rows if among == "budget" else _boxes)(rng, c, post.sense)
+    if not isinstance(among, LinearPrograms):
         raise InputError(f"among must be 'budget', 'any' or LinearPrograms, not {among!r}.")
-    problems = fitted(post).match(checked_programs(candidates))
+    candidates = aligned(post, among)
+    gains = informations(linear(candidates.problem), c[:, candidates.columns].copy(), scores)
 
-    some_mu, some_kappa = _some(rng, mu, kappa, OBJECTIVES_PER_ITEM * n)
-    c = vmf.sample(rng, some_mu, some_kappa, len(some_mu))
-    scores = c - some_mu * vmf.mean_lengths(n, some_kappa)[:, None]
-    gains = informations(linear(problems.problem), c[:, problems.columns].copy(), scores)
     spread = np.cov(kappa * mu.T, bias=True)
     precision = np.linalg.inv(spread + 1e-6 * (spread.trace() + 1) / n * np.eye(n))
     chosen = np.empty(count, dtype=np.int64)
@@ -60,33 +75,34 @@ def propose(
         after = precision + len(part) * gains
         chosen[part] = best = np.trace(np.linalg.inv(after), axis1=1, axis2=2).argmin()
         precision = after[best]
-    return LinearPrograms._of(problems.problem.take(chosen))
+    return LinearPrograms._of(candidates.problem.take(chosen))
 
 
-def informations(programs: Polyhedra, c: Floats, scores: Floats) -> Floats:
+def informations(problem: Polyhedra, c: Floats, scores: Floats) -> Floats:
     """(T, n, n): the Fisher information about κμ in one decision of each program.
 
     The score of an observed objective is c - E[c], and a decision keeps the part that it predicts.
     Predicting linearly from its active constraints gives a close lower bound.
     """
-    boxed = Boxed.of(programs.dense)
-    found, size = [], len(c)
-    for t, side in enumerate(first_vertices(programs, boxed)):
+    boxed = Boxed.of(problem.dense)
+    matrices = []
+    for t, side in enumerate(first_vertices(problem, boxed)):
         active = _active(boxed, t, side, c).astype(float)
         active -= active.mean(axis=0)
         inverse, rank = scipy.linalg.pinvh(active.T @ active, rtol=1e-10, return_rank=True)
         cross = active.T @ scores
         explained = cross.T @ inverse @ cross
-        by_chance = (scores.T @ scores - explained) * rank / (size - rank)
+        by_chance = (scores.T @ scores - explained) * rank / (len(c) - rank)
         sizes, axes = np.linalg.eigh(explained - by_chance)
-        found.append(axes * np.maximum(sizes, 0) @ axes.T / size)
-    return np.array(found)
+        matrices.append(axes * np.maximum(sizes, 0) @ axes.T / len(c))
+    return np.array(matrices)
 
 
 @compiled
 def _active(boxed: Boxed, t: int, side: Ints, c: Floats) -> Bools:
     """The bounds on which each objective's optimum lies; none where it has no optimum."""
-    basis, count = new_basis(boxed), len(side)
+    basis = new_basis(boxed)
+    count = len(side)
     active = np.zeros((len(c), 2 * count), np.bool_)
     for s in range(len(c)):
         stand_at(boxed, t, side, c[s], basis)
@@ -96,11 +112,6 @@ def _active(boxed: Boxed, t: int, side: Ints, c: Floats) -> Bools:
                 active[s, 2 * k] = value - boxed.low[t, k] <= 1e-9 * (1 + abs(value))
                 active[s, 2 * k + 1] = boxed.high[t, k] - value <= 1e-9 * (1 + abs(value))
     return active
-
-
-def _some(rng: Rng, mu: Floats, kappa: Floats, size: int) -> tuple[Floats, Floats]:
-    chosen = rng.integers(len(mu), size=size)
-    return mu[chosen], kappa[chosen]
 
 
 def _budget_rows(rng: Rng, c: Floats, sense: str) -> LinearPrograms:
@@ -120,7 +131,8 @@ def _boxes(rng: Rng, c: Floats, sense: str) -> LinearPrograms:
     Edges at right angles to the mean objective split its direction evenly, but say nothing of κ.
     So they fan out evenly around it, and lean towards it by various amounts.
     """
-    mean, n = c.mean(axis=0), c.shape[1]
+    mean = c.mean(axis=0)
+    n = len(mean)
     across = scipy.linalg.null_space(mean[None])
     fan = unit(scipy.linalg.null_space(np.ones((1, n))))  # the corners of a regular simplex
     scatter = np.std(c @ across) / np.linalg.norm(mean)

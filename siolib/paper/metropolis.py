@@ -7,13 +7,12 @@ import scipy.sparse
 
 from siolib import vmf
 from siolib.base.arrays import Floats, Ints, Rng, Seed, positive_number, streams, unit, whole_number
-from siolib.base.errors import warn
-from siolib.base.fits import warn_of
+from siolib.base.fits import Finding, warn_of
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification
 from siolib.data.null_space import find_null_space
 from siolib.data.requirements import plain_decisions
-from siolib.fits.posterior import Posterior, assemble
+from siolib.fits.posterior import Posterior
 from siolib.fits.robust.evidence import FORCED, Evidence
 from siolib.models.model import Outcome
 from siolib.models.vmf.law import VmfLaw
@@ -46,41 +45,65 @@ def algorithm3(
       would pile draws on the two ends. `mu_step` is 0.3 / n, and at least 0.03: with few items,
       shorter steps can leave a chain opposite the truth.
 
-    The draws are the second half of each chain, so the last one is the paper's output.
+    Parameters
+    ----------
+    data : Decisions
+        Exact, at vertices, and without covariates.
+    kappa_bounds : (float, float), default (1, 10)
+        Of κ's uniform prior.
+    iterations : int, default 1000
+    points : int, default 20000
+    mu_step : float, optional
+    kappa_step : float, default 0.3
+    chains : int, default 1
+    seed : int or Generator, optional
+
+    Returns
+    -------
+    Posterior
+        The draws are the second half of each chain, so the last one is the paper's output.
+
+    Examples
+    --------
+    >>> import warnings
+    >>> import siolib as sio
+    >>> data, _ = sio.paper.simulate(sio.paper.design("i", 3, 30, seed=0), [1, 1, 1], 5, seed=0)
+    >>> with warnings.catch_warnings(action="ignore"):  # so short a chain does not converge
+    ...     post = sio.paper.algorithm3(data, iterations=100, points=2000, seed=0)
+    >>> post.draws["mu"].shape
+    (1, 50, 3)
     """
-    seen, n = plain_decisions(data), len(data.items)
+    data = plain_decisions(data)
+    n = len(data.items)
     prior = Prior.of(kappa_bounds, n)
     iterations = whole_number(iterations, "iterations")
     mu_step = max(0.03, 0.3 / n) if mu_step is None else mu_step
     steps = positive_number(mu_step, "mu_step"), positive_number(kappa_step, "kappa_step")
     sphere_rng, *rngs = streams(seed, 1 + whole_number(chains, "chains"))
-    likelihood = MonteCarloLikelihood(seen, sphere_rng, whole_number(points, "points"))
-    notes = []
+    likelihood = MonteCarloLikelihood(data, sphere_rng, whole_number(points, "points"))
+    findings = []
     if likelihood.missed:
-        notes.append(
+        note = (
             f"None of the {points:,} Monte Carlo points fell in the cones of "
-            f"{likelihood.missed:,} of the {len(seen):,} decisions, so these were left out."
+            f"{likelihood.missed:,} of the {len(data):,} decisions, so these were left out."
         )
-        warn(notes[0])
-    kept = np.array([_walk(rng, likelihood, prior, iterations, steps) for rng in rngs])
-    kept = kept[:, iterations // 2 :]
-    draws = {"mu": seen.problem.sign * kept[..., :n], "kappa": kept[..., n]}
-    law = VmfLaw(null_space := find_null_space(seen))
-    account = Identification(seen, null_space)
-    limits = account.findings(law.item_of()) + of_one_direction(account, draws["kappa"], prior)
-    warn_of(limits)
-    how = f"{iterations:,} sweeps of Algorithm 3"
-    advice = 'Raise iterations, or use fit_posterior with family="vmf".'
-    outcome = Outcome(draws, law.verdict(draws, account), how, advice)
-    return assemble(
-        seen,
-        law,
-        outcome,
-        about=prior.about,
-        findings=limits,
-        notes=notes,
-        recession_directions=account.recession_directions,
+        findings.append(Finding(note))
+    paths = np.array([_walk(rng, likelihood, prior, iterations, steps) for rng in rngs])
+    kept = paths[:, iterations // 2 :]
+    draws = {"mu": data.problem.sign * kept[..., :n], "kappa": kept[..., n]}
+
+    law = VmfLaw(find_null_space(data))
+    identification = Identification(data, law.null_space)
+    findings += identification.findings(law.item_of())
+    findings += of_one_direction(identification, draws["kappa"], prior)
+    warn_of(findings)
+    outcome = Outcome(
+        draws,
+        law.verdict(draws, identification),
+        f"{iterations:,} sweeps of Algorithm 3",
+        'Raise iterations, or use fit_posterior with family="vmf".',
     )
+    return Posterior._of_chains(data, law, outcome, identification, findings, prior.about)
 
 
 class MonteCarloLikelihood:
@@ -88,16 +111,18 @@ class MonteCarloLikelihood:
 
     def __init__(self, data: Decisions, rng: Rng, points: int) -> None:
         sphere = unit(rng.standard_normal((points, len(data.items))))
-        found = list(_points_in_cones(data, sphere))
-        self.missed = sum(count for hits, count in found if not len(hits))
-        self.repeats = np.array([count if len(hits) else 0 for hits, count in found])
-        columns = np.concatenate([hits for hits, _ in found]).astype(np.int32)
-        starts = np.cumsum([0, *(len(hits) for hits, _ in found)], dtype=np.int32)
+        hits, counts = zip(*_points_in_cones(data, sphere), strict=True)
+        sizes = np.array(list(map(len, hits)))
+        self.repeats = np.where(sizes, counts, 0)
+        self.missed = sum(counts) - self.repeats.sum()
+        columns = np.concatenate(hits, dtype=np.int32)
+        starts = np.cumsum([0, *sizes], dtype=np.int32)
         table = scipy.sparse.csr_array(
-            (np.ones(len(columns)), columns, starts), shape=(len(found), points)
+            (np.ones(len(columns)), columns, starts), (len(hits), points)
         )
-        used = np.bincount(columns, minlength=points) > 0  # few are, when the items are many
-        self.points, self.hits = sphere[used], table[:, used]
+        is_used = np.bincount(columns, minlength=points) > 0  # few are, when the items are many
+        self.points = sphere[is_used]
+        self.hits = table[:, is_used]
 
     def __call__(self, mu: Floats, kappa: float) -> float:
         sums = self.hits @ np.exp(kappa * (self.points @ mu - 1))
@@ -107,7 +132,8 @@ class MonteCarloLikelihood:
 
 def _points_in_cones(data: Decisions, points: Floats) -> Iterator[tuple[Ints, int]]:
     """For each distinct cone: the points in it, and how many decisions have it."""
-    evidence, by_item = Evidence(len(data.items)), points.T.copy()
+    by_item = points.T.copy()
+    evidence = Evidence(len(data.items))
     evidence.add(data)
     for k, count in enumerate(evidence.facets().weight if len(evidence) else []):
         if k not in evidence.unlisted:
@@ -120,10 +146,14 @@ def _walk(
     rng: Rng, likelihood: MonteCarloLikelihood, prior: Prior, iterations: int, steps: Steps
 ) -> Floats:
     """(iterations, n + 1). The comments number the algorithm's lines."""
-    (mu_step, kappa_step), n, span = steps, likelihood.points.shape[1], prior.high - prior.low
+    mu_step, kappa_step = steps
+    n = likelihood.points.shape[1]
+    span = prior.high - prior.low
+    path = np.empty((iterations, n + 1))
     # 2. Start from the prior.
-    mu, kappa = unit(rng.standard_normal((n,))), rng.uniform(prior.low, prior.high)
-    current, path = likelihood(mu, kappa), np.empty((iterations, n + 1))
+    mu = unit(rng.standard_normal((n,)))
+    kappa = rng.uniform(prior.low, prior.high)
+    current = likelihood(mu, kappa)
     for k in range(iterations):
         # 4. Propose.
         new_mu = unit(mu + mu_step * rng.standard_normal(n))

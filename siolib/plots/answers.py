@@ -1,8 +1,8 @@
 """Figures of what-if answers and of model checks."""
 
 from collections.abc import Sequence
+from itertools import compress
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
@@ -10,10 +10,12 @@ from matplotlib.lines import Line2D
 
 from siolib.base.errors import InputError
 from siolib.base.names import listed
-from siolib.plots.style import BLUE, RED, as_labels, colour, height_for, label_rows, matrix, panels
+from siolib.plots.style import BLUE, RED, as_labels, height_for, label_rows, matrix, panels
 from siolib.questions.checks import GROUPS, LOWER, MEAN, TOGETHER, UPPER
 
-MOST_ROWS, MOST_CURVES = 15, 8
+MOST_ROWS = 15
+MOST_CURVES = 8
+CHANGES = {"times": "Multiple of the", "plus": "Added to the", "to": "The"}
 AXIS_LABELS = {
     MEAN: "Mean quantity\nper decision",
     LOWER: "Share of decisions\nat the lower bound",
@@ -24,85 +26,146 @@ AXIS_LABELS = {
 
 
 def demand(curve: pd.DataFrame, items: Sequence[str] | None = None) -> Figure:
-    """The table from `demand_curve`, for these items or else the eight that respond most."""
-    how, by_item = curve.columns[0], curve.groupby("item", sort=False)
-    if how not in ("times", "plus", "to"):
+    """Draw demand curves, with their intervals as bands.
+
+    Parameters
+    ----------
+    curve : DataFrame
+        From `demand_curve`.
+    items : str or list of str, optional
+        Those to draw. The default is the eight that respond most.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import siolib as sio
+    >>> data = sio.read_decisions(sio.example("shoppers"))
+    >>> post = sio.fit_posterior(data, seed=0)
+    >>> curve = sio.demand_curve(post, data[:5], "price", "milk", times=[1, 2], simulations=5000)
+    >>> sio.plots.demand(curve).axes[0].get_xlabel()
+    'Multiple of the price of milk'
+    """
+    how = curve.columns[0]
+    if how not in CHANGES:
         raise InputError("Expected the table that demand_curve returns.")
-    ranges = (by_item["mean"].max() - by_item["mean"].min()).fillna(0)
+    by_item = curve.groupby("item", sort=False)
+    ranges = by_item["mean"].max() - by_item["mean"].min()
     if items is None:
-        items = list(ranges.index[ranges.rank(method="first", ascending=False) <= MOST_CURVES])
+        items = list(ranges.index[_is_among_largest(ranges.fillna(0), MOST_CURVES)])
     items = [items] if isinstance(items, str) else items
     if unknown := [item for item in items if item not in ranges]:
         raise InputError(f"The curve has no item {listed(unknown)}.")
+
     figure, axes = panels()
     figure.set_figwidth(7.5)
-    lines = []
-    for k, item in enumerate(items):
-        rows = by_item.get_group(item)
-        lines += axes.plot(rows[how], rows["mean"], "o-", color=colour(k), markersize=3)
-        axes.fill_between(rows[how], rows["lower"], rows["upper"], color=colour(k), alpha=0.2, lw=0)
-    labels, style = as_labels(items, 28)
+    for rows in map(by_item.get_group, items):
+        (line,) = axes.plot(rows[how], rows["mean"], "o-", markersize=3, label="item")
+        axes.fill_between(
+            rows[how], rows["lower"], rows["upper"], color=line.get_color(), alpha=0.2, lw=0
+        )
     # A legend drops a label that starts with an underscore, so the names go in afterwards.
-    legend = figure.legend(lines, ["x"] * len(lines), loc="outside right upper", frameon=False)
+    legend = figure.legend(loc="outside right upper", frameon=False)
+    labels, style = as_labels(items, 28)
     for text, label in zip(legend.get_texts(), labels, strict=True):
         text.set(text=label, **style)
-    (what, weight), style = as_labels([curve.attrs.get(key) or "" for key in ("what", "weight")])
-    change = {"times": "Multiple of the", "plus": "Added to the", "to": "The"}[how]
-    axes.set_xlabel(f"{change} {what or 'changed value'}", **style)
+    (what, weight), _ = as_labels(curve.attrs.get(key) or "" for key in ("what", "weight"))
+    axes.set_xlabel(f"{CHANGES[how]} {what or 'changed value'}", **style)
     measure = f"quantity × {weight}" if weight else "quantity"
     axes.set_ylabel(f"Expected {measure} per decision\nBands: {_interval(curve)}", **style)
     return figure
 
 
 def elasticities(table: pd.DataFrame) -> Figure:
-    """The table from `elasticities`, as a matrix of means."""
-    rows, columns = (list(table[name].unique()) for name in ("changed", "item"))
-    means = table.pivot(index="changed", columns="item", values="mean").loc[rows, columns]
-    figure, axes = panels(height=height_for(2 * min(len(rows), 25) + 4))
-    figure.set_figwidth(min(3.5 + 0.6 * len(columns), 12))
-    matrix(axes, means, np.abs(means.fillna(0).to_numpy()).max() or 1.0, "Elasticity")
+    """Draw elasticities, as a matrix of their means.
+
+    Parameters
+    ----------
+    table : DataFrame
+        From `siolib.elasticities`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import siolib as sio
+    >>> data = sio.read_decisions(sio.example("shoppers"))
+    >>> post = sio.fit_posterior(data, seed=0)
+    >>> table = sio.elasticities(post, data[:5], "price", "milk", simulations=5000)
+    >>> sio.plots.elasticities(table).axes[0].images[0].get_array().shape
+    (1, 6)
+    """
+    means = table.pivot(index="changed", columns="item", values="mean")
+    means = means.loc[table["changed"].unique(), table["item"].unique()]
+    figure, axes = panels(height=height_for(2 * min(len(means), 25) + 4))
+    figure.set_figwidth(min(3.5 + 0.6 * means.shape[1], 12))
+    matrix(axes, means, table["mean"].fillna(0).abs().max() or 1.0, "Elasticity")
     axes.set(xlabel="Response of", ylabel="To a change in")
     return figure
 
 
 def checks(table: pd.DataFrame) -> Figure:
-    """The table from `check_fit`: a panel for each check, with its 15 largest gaps at most."""
-    kinds = list(table.groupby("check", sort=False))
-    rows = -(-len(kinds) // 2)
-    height = 0.4 + rows * (height_for(min(max(len(own) for _, own in kinds), MOST_ROWS)))
-    figure, grid = panels(min(len(kinds), 2), nrows=rows, height=height, squeeze=False)
+    """Draw a panel for each predictive check, with its 15 largest gaps at most.
+
+    Parameters
+    ----------
+    table : DataFrame
+        From `check_fit`.
+
+    Returns
+    -------
+    matplotlib.figure.Figure
+
+    Examples
+    --------
+    >>> import siolib as sio
+    >>> data = sio.read_decisions(sio.example("shoppers"))
+    >>> post = sio.fit_posterior(data, seed=0)
+    >>> len(sio.plots.checks(sio.check_fit(post, data[:50], draws=100, seed=0)).axes)
+    4
+    """
+    by_check = table.groupby("check", sort=False)
+    nrows = -(-len(by_check) // 2)
+    height = 0.4 + nrows * height_for(min(by_check.size().max(), MOST_ROWS))
+    figure, grid = panels(min(len(by_check), 2), nrows=nrows, height=height, squeeze=False)
     figure.set_figwidth(10)
-    for axes, (kind, own) in zip(grid.flat, kinds, strict=False):
-        _check(axes, kind, own)
-    for axes in grid.flat[len(kinds) :]:
+    for axes, (check, rows) in zip(grid.flat, by_check, strict=False):
+        keys = _check(axes, check, rows)
+    for axes in grid.flat[len(by_check) :]:
         axes.remove()
-    keys = [
-        Line2D([], [], color=BLUE, marker="o", label=f"Simulated, {_interval(table)}"),
-        Line2D([], [], color="black", marker="x", mew=1.5, ls="", label="Observed"),
-        Line2D([], [], color=RED, marker="D", ls="", label="Observed, and flagged"),
-    ]
-    figure.legend(handles=keys, loc="outside upper center", ncols=3, frameon=False)
+    labels = [f"Simulated, {_interval(table)}", "Observed", "Observed, and flagged"]
+    figure.legend(keys, labels, loc="outside upper center", ncols=3, frameon=False)
     return figure
 
 
-def _check(axes: Axes, kind: str, own: pd.DataFrame) -> None:
-    rows = own[own["z"].abs().rank(method="first", ascending=False) <= MOST_ROWS]
-    places, flagged = np.arange(len(rows)), rows["flagged"].to_numpy()
+def _check(axes: Axes, check: str, table: pd.DataFrame) -> list[Line2D]:
+    """Draw one panel, and return the markers for the legend."""
+    rows = table[_is_among_largest(table["z"].abs(), MOST_ROWS)]
+    places = range(len(rows))
     axes.hlines(places, rows["lower"], rows["upper"], color=BLUE)
-    axes.plot(rows["expected"], places, "o", color=BLUE, markersize=4)
-    axes.plot(rows["observed"][~flagged], places[~flagged], "x", color="black", mew=1.5)
-    axes.plot(rows["observed"][flagged], places[flagged], "D", color=RED)
-    names = list(rows["item"])
-    if kind == TOGETHER:
-        both, _ = as_labels([*names, *rows["other"]], 20)
-        names = [f"{a} + {b}" for a, b in zip(both, both[len(names) :], strict=False)]
-    label_rows(axes, names, 52 if kind == TOGETHER else 28)
-    for label, is_flagged in zip(axes.get_yticklabels(), flagged, strict=True):
-        label.set_color(RED if is_flagged else "black")
-    some = f"Top {len(rows)} gaps of {len(own)}" if len(rows) < len(own) else ""
-    axes.set_title(some, fontsize=9, loc="right")
-    axes.set_xlabel(AXIS_LABELS[kind])
+    keys = axes.plot(rows["expected"], places, "o", color=BLUE, markersize=4)
+    keys += axes.plot(rows["observed"].mask(rows["flagged"]), places, "kx", mew=1.5)
+    keys += axes.plot(rows["observed"].where(rows["flagged"]), places, "D", color=RED)
+    if check == TOGETHER:
+        pairs = zip(*(as_labels(rows[column], 20)[0] for column in ("item", "other")), strict=True)
+        label_rows(axes, map(" + ".join, pairs), 52)
+    else:
+        label_rows(axes, rows["item"], 28)
+    for label in compress(axes.get_yticklabels(), rows["flagged"]):
+        label.set_color(RED)
+    if len(rows) < len(table):
+        axes.set_title(f"Top {len(rows)} gaps of {len(table)}", fontsize=9, loc="right")
+    axes.set_xlabel(AXIS_LABELS[check])
     axes.locator_params(axis="x", nbins=5)
+    return keys
+
+
+def _is_among_largest(values: pd.Series, count: int) -> pd.Series:
+    return values.rank(method="first", ascending=False) <= count
 
 
 def _interval(table: pd.DataFrame) -> str:

@@ -1,4 +1,4 @@
-"""The figure of a posterior."""
+"""The figures of a fit."""
 
 import numpy as np
 import pandas as pd
@@ -7,117 +7,120 @@ from matplotlib.figure import Figure
 
 from siolib.base.arrays import Floats
 from siolib.base.fits import Caveat
-from siolib.fits.posterior import Posterior, fitted
-from siolib.models.law import Law, pooled
+from siolib.fits.fit import Fit
+from siolib.models.law import pooled, sd_of
 from siolib.plots.style import BLUE, GREY, as_labels, height_for, label_rows, matrix, panels
-from siolib.questions.real_units import varies_per
+from siolib.questions.tastes import tastes, varies_per
 
 
-def posterior(post: Posterior, level: float = 0.9) -> Figure:
-    """The panels that its law asks for: intervals and histograms, and below them correlations."""
-    fit, table = fitted(post), post.summary(level=level)
-    own = fit.law.panels("value" if post.sense == "max" else "cost", f"{100 * level:g} %")
-    height = height_for(max(len(table.iloc[rows]) for rows in own.intervals.values()))
-    count = len(own.intervals) + len(own.histograms)
-    if own.correlations:
-        heights = [height, min(2.4 + 0.25 * len(post.items), 5.5)]
-        shape = {"nrows": 2, "height_ratios": heights, "squeeze": False}
-        figure, grid = panels(max(count, len(own.correlations)), height=sum(heights), **shape)
-        figure.set_figwidth(5.5 * len(grid.T))
-    else:
-        widths = [3] + [2] * (count - 1)
-        figure, grid = panels(count, height=height, width_ratios=widths, squeeze=False)
-    top, bottom = list(grid[0]), list(grid[1:].flat)
-    for label, rows in own.intervals.items():
-        _intervals(top.pop(0), table.iloc[rows], label)
-    for name, label in own.histograms.items():
-        is_doubtful = table.loc[[name], "caveat"].iloc[-1]  # an item may have the same name
-        _histogram(
-            top.pop(0), post.draws[name], f"{label}\nNot identified" if is_doubtful else label
-        )
-    for name, title in own.correlations.items():
-        names = fit.law.axes.get(fit.dimensions[name][0], post.items)
-        if names is post.items and is_centred(fit.law):
-            title = f"{title}, as gaps from the average"
-        _correlations(bottom.pop(0), pooled(post.draws[name]), names, title)
-    for axes in top + bottom:
-        axes.remove()
-    if not post.converged:
-        figure.suptitle("The chains have not converged")
+def parameters(fit: Fit, level: float) -> Figure:
+    """The panels that its blocks declare: intervals and histograms, and below them correlations."""
+    law = fit._law
+    owners = [parameter for parameter, _ in law.layout(fit.items)]
+    table = fit._intervals(level)[: len(owners)].assign(panel=[owner.panel for owner in owners])
+    # Intercepts that are all held at 0 get no panel.
+    parts = table[table.groupby("panel")["mean"].transform("any")].groupby("panel", sort=False)
+    scalars = {parameter.panel: parameter.name for parameter in owners if not parameter.axes}
+    covariances = [
+        parameter
+        for parameter in law.parameters
+        if parameter.correlations and fit.draws[parameter.name].shape[-1] > 1
+    ]
+    heights = [height_for(parts.size().max())]
+    if covariances:
+        heights.append(min(2.4 + 0.25 * law.n, 5.5))
+    columns = max(len(parts), len(covariances))
+    figure, grid = _grid(fit, columns, heights)
+
+    for axes, (panel, rows) in zip(grid[0], parts, strict=False):
+        label = panel.format(meaning="value" if fit.sense == "max" else "cost")
+        if panel in scalars:
+            label += "\nNot identified" if rows["caveat"].any() else ""
+            _histogram(axes, fit.draws[scalars[panel]], label)
+        else:
+            _intervals(axes, rows, f"{label}\n{100 * level:g} % intervals")
+    for axes, (name, (axis, _), *_, title) in zip(grid[-1], covariances, strict=False):
+        if axis == "item" and is_centred(fit):
+            title += ", as gaps from the average"
+        _correlations(axes, pooled(fit.draws[name]), law.axes.get(axis, fit.items))
+        axes.set_title(title, fontsize=10)
+    for axes in grid.flat:
+        if not axes.has_data():
+            axes.remove()
     return figure
 
 
-def in_units(post: Posterior, per: str, level: float) -> Figure:
+def in_units(fit: Fit, per: str, level: float) -> Figure:
     """The coefficients in units of `per`, and how they differ between people."""
-    table, is_spread = post.coefficients(per=per, level=level), varies_per(post, per)
+    table = fit.coefficients(per=per, level=level)
     table = table[table["sd"] > 1e-9 * table["median"].abs()]  # not the anchor, nor what is held
-    figure, grid = panels(1 + is_spread, height=height_for(2 * len(table)), squeeze=False)
-    (unit,), style = as_labels([per])
-    what = f"{'Value' if post.sense == 'max' else 'Cost'} in units of {unit}"
     is_doubtful = [Caveat(caveat).is_unidentified for caveat in table["caveat"]]
-    rows = table.assign(mean=table["median"], caveat=table["caveat"].where(is_doubtful, ""))
-    _intervals(
-        grid[0, 0],
-        rows,
-        f"{what}, at the mean coefficients\nMedians and {100 * level:g} % intervals",
-    )
-    grid[0, 0].xaxis.label.set(**style)
-    if is_spread:
-        _people(grid[0, 1], post.tastes(per=per, level=level))
-        grid[0, 1].set_xlabel(f"{what}, over people", **style)
-    if not post.converged:
-        figure.suptitle("The chains have not converged")
+    figure, ((left, *right),) = _grid(fit, 1 + varies_per(fit, per), [height_for(2 * len(table))])
+    (unit,), style = as_labels([per])
+    what = f"{'Value' if fit.sense == 'max' else 'Cost'} in units of {unit}"
+    label = f"{what}, at the mean coefficients\nMedians and {100 * level:g} % intervals"
+    _intervals(left, table.assign(mean=table["median"], caveat=is_doubtful), label)
+    left.xaxis.label.set(**style)
+    for axes in right:
+        _people(axes, tastes(fit, per, level=level))
+        axes.set_xlabel(f"{what}, over people", **style)
     return figure
 
 
-def _people(axes: Axes, tastes: pd.DataFrame) -> None:
-    names = tastes.index.unique("feature")
-    middle, lower, upper = (
-        tastes[own].to_numpy().reshape(len(names), -1)[:, :-1] for own in tastes
-    )
-    places = np.arange(len(names))
-    axes.axvline(0, color=GREY, linewidth=0.6)
-    for outer, label, alpha in (0, "80 % of people", 0.25), (1, "50 %", 0.6):
-        low, high = middle[:, outer], middle[:, -1 - outer]
-        axes.barh(places, high - low, 0.5, low, color=BLUE, alpha=alpha, label=label)
-    for column in 0, 2, 4:
-        label = "Interval of a quantile" if column == 2 else "_"
-        axes.hlines(places, lower[:, column], upper[:, column], "black", label=label)
-    axes.plot(middle[:, 2], places, "o", color="black", markersize=4, label="The median person")
-    label_rows(axes, names)
-    axes.use_sticky_edges = False
-    axes.legend(frameon=False, fontsize=8, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))
-
-
-def _histogram(axes: Axes, draws: Floats, label: str) -> None:
-    low, high = draws.min(), draws.max()
-    if 0 < 20 * low < high:
-        axes.set_xscale("log")
-        axes.hist(draws.ravel(), np.geomspace(low, high, 31).tolist(), color=BLUE)
-    else:
-        axes.hist(draws.ravel(), 30, color=BLUE)
-    axes.set(xlabel=label, ylabel="Draws")
-
-
-def _correlations(axes: Axes, covariances: Floats, items: list[str], title: str) -> None:
-    sd = np.sqrt(np.diagonal(covariances, axis1=1, axis2=2).clip(0))
-    sd = np.where(sd > 1e-6 * sd.max(), sd, np.nan)  # an item that could never vary
-    mean = np.einsum("sij,si,sj->ij", covariances, 1 / sd, 1 / sd) / len(covariances)
-    matrix(axes, pd.DataFrame(mean, items, items), 1.0, "Mean correlation")
-    axes.set_title(title, fontsize=10)
-
-
-def is_centred(law: Law) -> bool:
+def is_centred(fit: Fit) -> bool:
     """Do all decisions fix the total, so that only gaps between items show?"""
-    return bool(np.isclose(np.sum(law.null_space.sum(axis=1) ** 2), law.null_space.shape[1]))
+    return bool(np.isclose(np.sum(fit._law.null_space.sum(axis=1) ** 2), len(fit.items)))
+
+
+def _grid(fit: Fit, columns: int, heights: list[float]) -> tuple[Figure, np.ndarray]:
+    figure, grid = panels(
+        columns, height=sum(heights), nrows=len(heights), height_ratios=heights, squeeze=False
+    )
+    figure.set_figwidth(5.5 * columns)
+    if not fit.converged:
+        figure.suptitle("The fit has not converged")
+    return figure, grid
 
 
 def _intervals(axes: Axes, rows: pd.DataFrame, label: str) -> None:
-    """Rows of a summary, hollow where they are not identified."""
-    doubtful, places = (rows["caveat"] != "").to_numpy(), range(len(rows))
+    """Rows of a summary, hollow where they have a caveat."""
+    is_doubtful = rows["caveat"].astype(bool)
+    places = range(len(rows))
     axes.axvline(0, color=GREY, linewidth=0.6)
     axes.hlines(places, rows["lower"], rows["upper"], color=BLUE)
-    fill = np.where(doubtful, "white", BLUE)
+    fill = np.where(is_doubtful, "white", BLUE)
     axes.scatter(rows["mean"], places, c=fill, edgecolors=BLUE, zorder=3)
     label_rows(axes, rows.index)
-    axes.set_xlabel(label + ("\nHollow: not identified" if doubtful.any() else ""))
+    axes.set_xlabel(label + ("\nHollow: not identified" if is_doubtful.any() else ""))
+
+
+def _histogram(axes: Axes, draws: Floats, label: str) -> None:
+    low = draws.min()
+    high = draws.max()
+    is_wide = 0 < 20 * low < high
+    axes.hist(draws.ravel(), np.geomspace(low, high, 31).tolist() if is_wide else 30, color=BLUE)
+    axes.set(xlabel=label, ylabel="Draws", xscale="log" if is_wide else "linear")
+
+
+def _correlations(axes: Axes, covariances: Floats, names: list[str]) -> None:
+    sd = sd_of(covariances.clip(0))
+    sd[sd <= 1e-6 * sd.max()] = np.nan  # an item that could never vary
+    mean = np.einsum("sij,si,sj->ij", covariances, 1 / sd, 1 / sd) / len(sd)
+    matrix(axes, pd.DataFrame(mean, names, names), 1.0, "Mean correlation")
+
+
+def _people(axes: Axes, table: pd.DataFrame) -> None:
+    """From the table of `tastes`."""
+    names = table.index.unique("feature")
+    middle, lower, upper = table.to_numpy().reshape(len(names), -1, 3)[:, :-1].T  # (quantile, name)
+    places = np.arange(len(names))
+    axes.axvline(0, color=GREY, linewidth=0.6)
+    for k, label, alpha in (0, "80 % of people", 0.25), (1, "50 %", 0.6):
+        width = middle[-1 - k] - middle[k]
+        axes.barh(places, width, 0.5, middle[k], color=BLUE, alpha=alpha, label=label)
+    ends = lower[::2].ravel(), upper[::2].ravel()
+    axes.hlines(np.tile(places, 3), *ends, "black", label="Interval of a quantile")
+    axes.plot(middle[2], places, "ko", markersize=4, label="The median person")
+    label_rows(axes, names)
+    axes.use_sticky_edges = False
+    axes.legend(frameon=False, fontsize=8, ncols=2, loc="lower center", bbox_to_anchor=(0.5, 1))

@@ -1,4 +1,4 @@
-"""A baseline and its scenarios, as problems for the same T decisions."""
+"""A baseline and its scenarios, each as programs for the same T decisions."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
@@ -6,60 +6,67 @@ from typing import Any
 import numpy as np
 
 from siolib.base.errors import InputError, warn
-from siolib.base.names import counted, listed
-from siolib.fits.fitted import Fitted
-from siolib.problems.covariates import Columns
+from siolib.base.names import counted, listed, numbered
+from siolib.fits.alignment import aligned
+from siolib.fits.fit import Fit
+from siolib.problems.covariates import Covariates
 from siolib.problems.programs import Programs
-from siolib.questions.changes import Change, changed, require_ordered_bounds
-from siolib.questions.simulation import matched
+from siolib.questions.changes import Change, changed
 
 BASELINE = "baseline"
 Scenario = Change | Sequence[Change] | Programs
 
 
+def matched(fit: Fit, programs: Programs, *given: Any) -> Programs:
+    """`aligned`, with a name for all that a change or a batch's error may refer to."""
+    programs = aligned(fit, programs, *given)
+    kinds = []
+    for kind in programs.covariates:
+        names = tuple(fit._law.axes.get(kind.kind, ()))
+        takes_the_fits = not kind.is_named and len(kind.names) == len(names)
+        kinds.append(kind._replace(names=names) if takes_the_fits else kind)
+    ids = programs.problem.names.decisions or numbered("", len(programs))
+    return programs._replace(
+        problem=programs.problem.with_names(decisions=ids), covariates=Covariates(*kinds)
+    )
+
+
 def named(changes: Iterable[Change]) -> dict[str, Change]:
     """Changes by their descriptions, which rounding must not merge."""
-    found: dict[str, Change] = {}
-    for k, change in enumerate(changes):
-        found[f"{change} ({k + 1})" if str(change) in found else str(change)] = change
-    return found
+    by_name: dict[str, Change] = {}
+    for k, change in enumerate(changes, start=1):
+        by_name[f"{change} ({k})" if str(change) in by_name else str(change)] = change
+    return by_name
 
 
 def settings_of(
-    fit: Fitted, base: Programs, scenarios: Scenario | Mapping[str, Scenario] | None
+    fit: Fit, baseline: Programs, scenarios: Scenario | Mapping[str, Scenario] | None
 ) -> dict[str, Programs]:
-    """The baseline, and then each scenario."""
-    if scenarios is None:
-        scenarios = {}
-    elif not isinstance(scenarios, Mapping):
-        is_new = isinstance(scenarios, Programs)
-        scenarios = {
-            "new programs" if is_new else "; ".join(map(str, _changes(scenarios))): scenarios
-        }
-    settings = {BASELINE: base}
-    for name, scenario in scenarios.items():
+    """The programs of the baseline, and then of each scenario."""
+    if isinstance(scenarios, Programs):
+        scenarios = {"new programs": scenarios}
+    elif not isinstance(scenarios, Mapping | None):
+        scenarios = {"; ".join(map(str, _changes(scenarios))): scenarios}
+    settings = {BASELINE: baseline}
+    for name, scenario in (scenarios or {}).items():
         if str(name) in settings:
             raise InputError(f"The name {str(name)!r} is taken. Give that scenario another.")
         try:
             if isinstance(scenario, Programs):
-                setting = _like(base, matched(fit, scenario))
+                settings[str(name)] = _like(baseline, matched(fit, scenario))
             else:
-                setting = base
-                for change in _changes(scenario):
-                    setting = changed(setting, change)
-                require_ordered_bounds(setting.problem)
+                settings[str(name)] = changed(baseline, _changes(scenario))
         except InputError as error:
             raise InputError(f"Under '{name}': {error}") from None
-        settings[str(name)] = setting
     # A row that counts for nothing must not make a scenario infeasible.
-    kept = np.flatnonzero(sum(setting._mass for setting in settings.values()))
-    if len(kept) == len(base):
+    kept = np.flatnonzero(sum(programs._mass for programs in settings.values()))
+    if len(kept) == len(baseline):
         return settings
-    return {name: setting._take(kept) for name, setting in settings.items()}
+    return {name: programs[kept] for name, programs in settings.items()}
 
 
-def _changes(scenario: object) -> list[Change]:
-    changes: list[Any] = list(scenario) if isinstance(scenario, list | tuple) else [scenario]
+def _changes(scenario: Any) -> Sequence[Change]:
+    changes = scenario if isinstance(scenario, list | tuple) else [scenario]
     if not changes or not all(isinstance(change, Change) for change in changes):
         raise InputError(
             "A scenario is a Change, such as Change('price', 'tea', times=1.1), a list of changes "
@@ -68,42 +75,38 @@ def _changes(scenario: object) -> list[Change]:
     return changes
 
 
-def _like(base: Programs, new: Programs) -> Programs:
+def _like(baseline: Programs, new: Programs) -> Programs:
     """New programs for the baseline's decisions. It supplies what they lack, such as covariates."""
-    count, own = len(base), len(new)
-    if own not in (1, count):
+    if len(new) not in (1, len(baseline)):
         raise InputError(
-            f"There are {counted(own, 'program')}, and the baseline has {count:,}. A scenario "
-            "needs one for each of the baseline's, or one for all."
+            f"There are {counted(len(new), 'program')}, and the baseline has {len(baseline):,}. A "
+            "scenario needs one for each of the baseline's, or one for all."
         )
-    rows = np.arange(count) % own
-    theirs, ours = (_ids(setting) for setting in (base, new))
-    if ours and ours != theirs and sorted(ours) == sorted(theirs):
-        rows = np.argsort(ours)[np.argsort(np.argsort(theirs))]  # two tables may differ in order
-    elif own > 1 and ours and theirs and ours != theirs:
-        warn("The new programs have other ids than the baseline's, and were paired by position.")
-    covariates = new.covariates.take(rows)
-    if not covariates.context.names:
-        covariates = covariates._replace(context=base.covariates.context)
-    if not covariates.features.names and base.covariates.features.names:
-        covariates = covariates._replace(features=_features(base, new.problem.items))
-    groups = base.groups if new.groups is None else new.groups[rows]
-    new = new._take(rows)
-    if own != count:
+    rows = np.arange(len(baseline)) % len(new)
+    old_ids, new_ids = map(_ids, (baseline, new))
+    if len(new) != len(baseline):
         new = new._replace(counts=None, weights=None)
-    counts = base.counts if new.counts is None else new.counts
-    weights = base.weights if new.weights is None else new.weights
-    return new._replace(covariates=covariates, groups=groups, counts=counts, weights=weights)
+    elif new_ids != old_ids and sorted(new_ids) == sorted(old_ids):  # two tables' orders may differ
+        rows[np.argsort(old_ids)] = np.argsort(new_ids)
+    elif len(new) > 1 and new_ids and old_ids and new_ids != old_ids:
+        warn("The new programs have other ids than the baseline's, and were paired by position.")
+    new = new[rows]
+
+    features, context = new.covariates
+    if not context.names:
+        context = baseline.covariates.context
+    if not features.names and baseline.covariates.features.names:
+        if added := [item for item in new.items if item not in baseline.items]:
+            raise InputError(f"The baseline has no features for {listed(added)}, so give them.")
+        features = baseline.covariates.features
+        columns = list(map(baseline.items.index, new.items))
+        features = features._replace(values=features.values[:, columns])
+    lacking = [name for name in ("groups", "counts", "weights") if getattr(new, name) is None]
+    inherited = {name: getattr(baseline, name) for name in lacking}
+    return new._replace(covariates=Covariates(features, context), **inherited)
 
 
-def _ids(setting: Programs) -> tuple[str, ...]:
+def _ids(programs: Programs) -> tuple[str, ...]:
     """The decisions' names, if a table gave them."""
-    names = setting.problem.names
-    return names.decisions if names.decisions and names.lines is not None else ()
-
-
-def _features(base: Programs, items: list[str]) -> Columns:
-    known, features = base.problem.items, base.covariates.features
-    if added := [item for item in items if item not in known]:
-        raise InputError(f"The baseline has no features for {listed(added)}, so give them.")
-    return features._replace(values=features.values[:, [known.index(item) for item in items]])
+    names = programs.problem.names
+    return () if names.lines is None else names.decisions or ()

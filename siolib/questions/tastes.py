@@ -6,63 +6,68 @@ from scipy.special import ndtri
 
 from siolib.base.arrays import Floats, interval_ends
 from siolib.base.errors import InputError, warn
-from siolib.base.fits import Caveat, Limit
-from siolib.base.names import listed
-from siolib.fits.fitted import Fitted
-from siolib.models.law import pooled
+from siolib.base.fits import Limit
+from siolib.base.names import listed, matches
+from siolib.fits.fit import Fit
+from siolib.models.gaussian.law import GaussianLaw
 from siolib.models.linear import features_named
 from siolib.problems.forward import sign_of
-from siolib.questions.simulation import thinned
 from siolib.sampling.ghk import even_uniforms
 
-SHARES = (0.1, 0.25, 0.5, 0.75, 0.9)
-POSITIVE = "share above 0"
-DRAWS, PEOPLE = 1000, 1024
+QUANTILES = {"10%": 0.1, "25%": 0.25, "50%": 0.5, "75%": 0.75, "90%": 0.9}
+DRAWS = 1000
+PEOPLE = 1024
 DOUBT = 0.025  # the share of people with a price of the wrong sign that deserves a warning
 
 
-def tastes(
-    fit: Fitted, caveats: list[Caveat], per: str | None, by_group: bool, level: float
-) -> pd.DataFrame:
+def tastes(fit: Fit, per: str | None, by_group: bool = False, level: float = 0.9) -> pd.DataFrame:
     """See `Posterior.tastes`."""
-    ends, axes = interval_ends(level), fit.law.axes
-    if "random" not in axes:
+    law = fit._law
+    if not (isinstance(law, GaussianLaw) and law.random):
         raise InputError("No coefficient varies in this fit. Name some with random= (--random).")
-    if by_group and "group" not in axes:
+    if by_group and not law.groups:
         raise InputError("This fit has no groups, so its random coefficients vary by decision.")
-    draws, features, names = thinned(fit, DRAWS)[0].draws, axes["feature"], axes["random"]
-    if by_group:
-        own = pooled(draws["group_coef"])
-    else:  # the same people under every draw, so that the intervals are the posterior's alone
-        white = ndtri(even_uniforms(np.random.default_rng(0), PEOPLE, len(names)))
-        own = fit.law.people(draws, white)
-    values = dict(zip(features, pooled(draws["feature_coef"]).T[..., None], strict=True))
-    values |= zip(names, np.moveaxis(own, 2, 0), strict=True)
+    draws = fit._thinned(DRAWS).draws
+    features = law.feature_names
+    names = list(law.random)
+    # The people are the same under every draw, so that the intervals are the posterior's alone.
+    white = ndtri(even_uniforms(np.random.default_rng(0), PEOPLE, len(names)))
+    (people,) = draws["group_coef"] if by_group else law.people(draws, white)
+    values = dict(zip(features, draws["feature_coef"].T, strict=True))  # each (draws, people)
+    values |= zip(names, np.moveaxis(people, 2, 0), strict=True)
     if per is not None:
-        per = features[features_named([per], tuple(features), "per")[0]]
+        per = features[features_named([per], features, "per")[0]]
         money = _worth(-sign_of(fit.sense) * values.pop(per), per)
         names = list(values) if per in names else names
         values = {name: values[name] / money for name in names}
     if not names:
         raise InputError(f"The fit has no feature but {per!r}, so there is nothing to value in it.")
-    own_caveats = dict(zip(features, caveats[len(fit.items) :], strict=False))
-    if unsure := [x for x in features if x in (*names, per) and own_caveats[x].is_unidentified]:
+    marks = zip(features, fit._caveats[law.n :], strict=False)
+    if unsure := [name for name, mark in marks if name in (*names, per) and mark.is_unidentified]:
         warn(Limit(f"The decisions do not identify {listed(unsure)}, so this leans on the prior."))
 
-    rows = axes["group"] if by_group else [*(f"{share:.0%}" for share in SHARES), POSITIVE]
-    found = np.hstack([values[name] if by_group else _spread(values[name]) for name in names])
-    index = pd.MultiIndex.from_product(
-        [names, rows], names=["feature", "group" if by_group else "people"]
+    axis, rows = ("group", law.groups) if by_group else ("people", (*QUANTILES, "share above 0"))
+    table = np.hstack([values[name] if by_group else _spread(values[name]) for name in names])
+    return pd.DataFrame(
+        np.quantile(table, [0.5, *interval_ends(level)], axis=0).T,
+        pd.MultiIndex.from_product([names, rows], names=["feature", axis]),
+        ["median", "lower", "upper"],
     )
-    columns = np.quantile(found, [0.5, *ends], axis=0).T
-    return pd.DataFrame(columns, index, ["median", "lower", "upper"])
+
+
+def varies_per(fit: Fit, per: str | None) -> bool:
+    """Do people differ in what they would pay, in units of this feature?"""
+    axes = fit._law.axes
+    is_feature = per is not None and matches([per], fit.items) == [None]
+    return is_feature and "random" in axes and len(axes["feature"]) > 1
 
 
 def _worth(money: Floats, name: str) -> Floats:
     """Of a unit of money, to each person under each draw."""
     if not money.any():
-        raise InputError(f"{listed([name])} was never free to vary, so it cannot be an anchor.")
-    if (wrong := np.mean(money <= 0)) > DOUBT:
+        raise InputError(f"{name!r} was never free to vary, so it cannot be an anchor.")
+    wrong = np.mean(money <= 0)
+    if wrong > DOUBT:
         warn(
             f"For {wrong:.0%} of people the coefficient of {name!r} has the wrong sign for "
             "something paid, so their willingness to pay means nothing. Fit with its sign in "
@@ -73,4 +78,5 @@ def _worth(money: Floats, name: str) -> Floats:
 
 def _spread(values: Floats) -> Floats:
     """From (draws, people) to (draws, statistics)."""
-    return np.column_stack([*np.quantile(values, SHARES, axis=1), np.mean(values > 0, axis=1)])
+    quantiles = np.quantile(values, list(QUANTILES.values()), axis=1)
+    return np.column_stack([*quantiles, np.mean(values > 0, axis=1)])

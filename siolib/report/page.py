@@ -4,80 +4,96 @@ import base64
 import io
 import math
 import warnings
-from collections.abc import Callable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from importlib import resources
-from typing import Any, NamedTuple
+from typing import Any
 
 import jinja2
 import matplotlib.pyplot as plt
 import numpy as np
-import pandas as pd
 from matplotlib.figure import Figure
 
 from siolib import plots
 from siolib.base import __version__
 from siolib.base.arrays import Rng, Seed, generator
 from siolib.base.errors import InputError, recorded, warn
-from siolib.base.fits import Alarm, Caveat, Fit, Limit, account_of
+from siolib.base.fits import Alarm, Caveat, Limit
 from siolib.base.names import counted, listed
 from siolib.data.decisions import Decisions
 from siolib.data.requirements import checked_decisions
-from siolib.data.weights import counted_rows
-from siolib.fits.posterior import Posterior, fitted
+from siolib.fits.fit import Fit, checked_fit
 from siolib.fits.robust.fit import RobustFit
 from siolib.io.files import FilePath, replacing
-from siolib.models.family import Family
 from siolib.plots.fits import is_centred
-from siolib.plots.style import for_a_browser
 from siolib.problems.polyhedra import MOST_ROWS_DESCRIBED
 from siolib.questions.checks import GROUPS, TOGETHER, check_fit
-from siolib.questions.real_units import RealUnits, Units, spread_of_tastes
+from siolib.questions.real_units import Known
+from siolib.report.results import Results
 
-MOST_CHECKED, MOST_CHECKED_BY_HIGHS = 20_000, 200  # decisions
+MOST_CHECKED = 20_000  # decisions
+MOST_CHECKED_BY_HIGHS = 200
 MOST_PLOTTED = 150  # rows of a summary
-HEADINGS = {"lower": "5 %", "upper": "95 %", "r_hat": "R-hat", "ess": "ESS"}
-MEANINGS = {
-    Caveat.LEFT_TO_THE_PRIOR: "The decisions say too little, so the prior sets the interval.",
-    Caveat.ONLY_FROM_ABOVE: "Any lower value would explain the decisions as well.",
-    Caveat.ONLY_FROM_BELOW: "Any higher value would explain the decisions as well.",
-    Caveat.ONLY_ITS_SIGN: (
-        "With one trade-off open, the decisions show its direction but not its size."
-    ),
-}
-INHERITED = "It belongs to an item whose own coefficient is bounded on one side only."
-OTHERWISE = "Other values would explain the decisions as well. The notes below say why."
+FOR_A_BROWSER: Any = {"svg.fonttype": "none", "svg.hashsalt": "siolib"}  # its own fonts draw
 
 
 def write_report(
-    fit: Posterior | RobustFit,
+    fit: Fit,
     data: Decisions,
     path: FilePath,
     *,
     per: str | None = None,
-    known: Mapping[str, float] | None = None,
+    known: Known = None,
     title: str = "",
     seed: Seed = None,
     progress: bool = True,
 ) -> None:
-    """Write one self-contained HTML page about a fit and the decisions that it was fitted to.
+    """Write one self-contained HTML page about a fit.
 
     It gives the program, convergence, what the decisions cannot reveal, the coefficients and a
-    predictive check. `per` or `known` adds real units, as in `Posterior.coefficients`.
+    predictive check.
+
+    Parameters
+    ----------
+    fit : Posterior, MomentFit or RobustFit
+    data : Decisions
+        Those that were fitted.
+    path : str or path
+    per : str, optional
+    known : dict, optional
+        Either adds real units, as in `Posterior.coefficients`.
+    title : str, optional
+    seed : int or Generator, optional
+        For the check.
+    progress : bool, default True
+        Show a progress bar on standard error.
+
+    Warns
+    -----
+    SiolibWarning
+        When the check flags something, or a part of the page had to be left out.
+
+    Examples
+    --------
+    >>> import pathlib, tempfile
+    >>> import siolib as sio
+    >>> choice = sio.LinearPrograms(A_eq=[[1, 1]], b_eq=[1])
+    >>> data = sio.Decisions(choice, [[1, 0]] * 9 + [[0, 1]])
+    >>> with tempfile.TemporaryDirectory() as folder:
+    ...     path = pathlib.Path(folder, "report.html")
+    ...     sio.write_report(sio.fit_robust(data, seed=0), data, path)
+    ...     "explains 9 of 10 decisions" in path.read_text("utf-8")
+    True
     """
-    seen = checked_decisions(data)
-    if not isinstance(fit, Posterior | RobustFit):
-        raise InputError(
-            f"Expected a fit from fit_posterior or fit_robust, not {type(fit).__name__}."
-        )
-    explained = account_of(fit).explained
-    if fit.items != data.items or (explained is not None and len(explained) != len(data)):
+    checked_decisions(data)
+    if not isinstance(fit, RobustFit):
+        checked_fit(fit)
+    if fit.items != data.items or len(getattr(fit, "explained", data)) != len(data):
         raise InputError(f"These are not the decisions that were fitted, over {listed(fit.items)}.")
-    if explained is not None:
-        Units(per, known).check(seen, has_draws=False)
-    if (real := Units(per, known).of(fit)) and real.problem:
-        raise InputError(real.problem)
-    html, remarks = page(fit, data, real, title, seed, progress)
+    results = Results(fit, per, known)
+    if results.failure:
+        raise InputError(results.failure)
+    html, remarks = page(results, data, title, seed, progress)
     with replacing(path) as scratch:
         scratch.write_bytes(html)
     for remark in remarks:
@@ -85,24 +101,28 @@ def write_report(
 
 
 def page(
-    fit: Fit, data: Decisions, real: RealUnits | None, title: str, seed: Seed, progress: bool
+    results: Results, data: Decisions, title: str, seed: Seed, progress: bool
 ) -> tuple[bytes, list[str]]:
     """The page, and remarks for whoever asked for it. A part that fails is left out, by name."""
-    account, summary, seen = account_of(fit), fit.summary(), counted_rows(checked_decisions(data))
+    fit = results.fit
     failures: list[str] = []
-    parts: dict[str, Any] = dict.fromkeys(["law", "plot", "checks", "checks_plot", "unexplained"])
+    parts: dict[str, Any] = dict.fromkeys(["plot", "check", "check_plot", "remark", "unexplained"])
     with recorded() as notes:
-        if isinstance(fit, Posterior):
-            parts |= _of_a_posterior(fit, seen, generator(seed), progress, failures)
-    if account.explained is not None:
-        parts["unexplained"] = np.array(data.labels, dtype=object)[~account.explained].tolist()
-    notes = list(dict.fromkeys([*fit.notes, *(real.notes if real else []), *notes]))
-    program, names = in_words(fit, seen._describe()), seen.problem.names
-    kinds = names.inequalities or (), names.equalities or ()
+        if isinstance(fit, RobustFit):
+            parts["unexplained"] = np.compress(~fit.explained, data.labels).tolist()
+        else:
+            with _attempt("figure of the coefficients", failures):
+                parts["plot"] = len(fit._caveats) <= MOST_PLOTTED and _image(fit.plot)
+            with _attempt("predictive check", failures):
+                parts |= _check(fit, data, generator(seed), progress)
+                parts["check_plot"] = _image(lambda: plots.checks(parts["check"]))
 
-    template = resources.files("siolib.report").joinpath("report.html").read_text("utf-8")
     environment = jinja2.Environment(
-        autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True, lstrip_blocks=True
+        loader=jinja2.PackageLoader("siolib.report", ""),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
     )
     environment.filters |= {"counted": counted, "cell": _cell}
     environment.tests |= {
@@ -110,76 +130,68 @@ def page(
         "limit": lambda note: isinstance(note, Limit),
         "unidentified": lambda caveat: Caveat(caveat).is_unidentified,
     }
-    html = environment.from_string(template).render(
-        title=title,
-        version=__version__,
-        fit=fit,
-        size=seen._how_many(),
-        model=account.model,
-        program=program,
-        rules=[row for rows in kinds if len(rows) > MOST_ROWS_DESCRIBED for row in rows],
-        heading=account.heading.replace(f"Each decision was taken to {program}.\n", "").split("\n"),
-        limits=unrevealed(seen, summary, real.table if real else None),
-        summary=summary,
-        real=real,
-        tastes=_tastes(fit, real),
-        notes=notes,
-        failures=failures,
-        headings=HEADINGS if parts["law"] else {},
-        **parts,
+    names = data.problem.names
+    kinds = filter(None, [names.inequalities, names.equalities])
+    parts |= vars(results) | {
+        "title": title,
+        "version": __version__,
+        "law": fit._law,
+        "size": data._how_many(),
+        "program": data._describe() + fit._law.describe(fit.sense),
+        "rules": [row for rows in kinds if len(rows) > MOST_ROWS_DESCRIBED for row in rows],
+        "heading": fit._heading.splitlines(),
+        "summary": fit.summary(),
+        "centred": "covariance" in fit.draws and is_centred(fit),
+        "notes": dict.fromkeys(results.notes + notes),
+        "failures": failures,
+    }
+    html = environment.get_template("report.html").render(parts, limits=_unrevealed(parts))
+    return html.encode("utf-8", "xmlcharrefreplace"), list(
+        filter(None, [parts["remark"], *failures])
     )
-    verdict = parts["checks"]
-    remarks = [verdict["remark"]] if verdict and len(verdict["flagged"]) else []
-    return html.encode("utf-8", "xmlcharrefreplace"), remarks + failures
 
 
-def in_words(fit: Fit, program: str) -> str:
-    """The program, with the objective that this fit gave it."""
-    return fitted(fit).law.describe(program) if isinstance(fit, Posterior) else program
-
-
-def _of_a_posterior(
-    post: Posterior, data: Decisions, rng: Rng, progress: bool, failures: list[str]
-) -> dict[str, Any]:
-    """Its family's words, its figure and its predictive check."""
-    fit = fitted(post)
-    parts: dict[str, Any] = {"law": fit.law, "assumption": fit.family.assumption}
-    parts["centred"] = fit.law.panels("", "").correlations and is_centred(fit.law)
-    if len(fit.law.item_of()) <= MOST_PLOTTED:
-        with _attempt("figure of the coefficients", failures):
-            parts["plot"] = _image(post.plot)
-    with _attempt("predictive check", failures):
-        most = MOST_CHECKED if data.problem.is_quick else MOST_CHECKED_BY_HIGHS
-        ends = data._sizes.cumsum()  # the sample is of decisions, and not of rows
-        chosen = np.sort(rng.choice(ends[-1], min(most, ends[-1]), replace=False))
-        singly = data._replace(counts=None)
-        some = singly._take(ends.searchsorted(chosen, side="right"))
-        table = check_fit(post, some, seed=rng, progress=progress)
-        parts["checks"] = _verdict(fit.family, table) | {"sample": most if most < ends[-1] else 0}
-        parts["checks_plot"] = _image(lambda: plots.checks(table))
-    return parts
-
-
-def _tastes(fit: Fit, real: RealUnits | None) -> tuple[str, pd.DataFrame] | None:
-    if not (found := spread_of_tastes(fit, real)):
-        return None
-    return found[0], found[1].reset_index("people")
-
-
-def _verdict(family: Family, table: pd.DataFrame) -> dict[str, Any]:
+def _check(fit: Fit, data: Decisions, rng: Rng, progress: bool) -> dict[str, Any]:
+    """The predictive check of a sample of decisions, with a remark if it flags anything."""
+    most = MOST_CHECKED if data.problem.is_quick else MOST_CHECKED_BY_HIGHS
+    ends = data._sizes.cumsum()  # the sample is of decisions, and not of rows
+    chosen = np.sort(rng.choice(ends[-1], min(most, ends[-1]), replace=False))
+    sample = data._replace(counts=None)[ends.searchsorted(chosen, side="right")]
+    table = check_fit(fit, sample, seed=rng, progress=progress)
     flagged = table[table["flagged"]].sort_values("z", key=abs, ascending=False)
     advice = "A feature, a context or a constraint may be missing."
-    if "groups" not in family.takes and flagged["check"].isin([TOGETHER, GROUPS]).any():
+    if "covariance" not in fit.draws and flagged["check"].isin([TOGETHER, GROUPS]).any():
         advice = (
-            "Tastes seem to be correlated or to differ by group: try --model gaussian "
-            "(family='gaussian')."
+            "Tastes seem to be correlated or to differ by group: try a posterior with --model "
+            "gaussian (family='gaussian')."
         )
     remark = f"The predictive check flags {len(flagged):,} of {len(table):,} statistics. {advice}"
-    names = flagged["item"].where(
-        flagged["other"] == "", flagged["item"] + " + " + flagged["other"]
-    )
-    rows = flagged.set_axis(list(names))[["check", "observed", "expected", "lower", "upper"]]
-    return {"count": len(table), "flagged": rows, "remark": remark}
+    flagged.index = [" + ".join(filter(None, pair)) for pair in flagged[["item", "other"]].values]
+    return {
+        "check": table,
+        "flagged": flagged[["check", "observed", "expected", "lower", "upper"]],
+        "remark": remark if len(flagged) else "",
+        "sample": most if most < ends[-1] else 0,
+    }
+
+
+def _unrevealed(parts: dict[str, Any]) -> dict[str, list[str]]:
+    """The names of all rows that are not identified, by their caveat. The notes give the causes."""
+    items = parts["fit"].items
+    caveats = {}
+    if parts["real"] is not None:
+        for name, caveat in parts["real"]["caveat"].items():
+            if Caveat(caveat).is_unidentified:
+                caveats[name] = f"in real units, {caveat}"
+    for name, caveat in parts["summary"]["caveat"].items():
+        if Caveat(caveat).is_unidentified:
+            # A row such as an item's sd inherits its item's caveat, but not the side.
+            is_inherited = Caveat(caveat).is_one_sided and name not in items
+            caveats[name] = Caveat.UNIDENTIFIED if is_inherited else caveat
+    names = defaultdict(list)
+    for name, caveat in caveats.items():
+        names[caveat].append(name)
+    return names
 
 
 @contextmanager
@@ -192,65 +204,20 @@ def _attempt(what: str, failures: list[str]) -> Iterator[None]:
 
 def _image(draw: Callable[[], Figure]) -> str:
     """A figure as an address that holds it."""
-    with plt.ioff(), for_a_browser(), warnings.catch_warnings():
+    svg = io.BytesIO()
+    with plt.ioff(), plt.rc_context(FOR_A_BROWSER), warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing|Matplotlib currently does not support")
         figure = draw()
-        try:
-            figure.savefig(svg := io.BytesIO(), format="svg", metadata={"Date": None})
-        finally:
-            plt.close(figure)
+        plt.close(figure)
+        figure.savefig(svg, format="svg", metadata={"Date": None})
     return f"data:image/svg+xml;base64,{base64.b64encode(svg.getvalue()).decode()}"
 
 
 def _cell(value: float, column: str) -> str:
     if not math.isfinite(value):
-        return "" if math.isnan(value) else "−∞" if value < 0 else "∞"
+        return {math.inf: "∞", -math.inf: "−∞"}.get(value, "")
     if column == "ess" or 1000 <= abs(value) < 1e12:
         text = f"{value:,.0f}"
     else:
         text = f"{value:.3f}" if column == "r_hat" else f"{value + 0.0:#.3g}".rstrip(".")
     return text.replace("-", "−")
-
-
-class Unrevealed(NamedTuple):
-    names: list[str]
-    caveat: str
-    reason: str
-
-
-def unrevealed(
-    data: Decisions, summary: pd.DataFrame, real: pd.DataFrame | None
-) -> list[Unrevealed]:
-    """Every row with a caveat, gathered by cause. The items are the summary's first rows."""
-    facts = _facts(data) + [""] * (len(summary) - len(data.items))
-    found: dict[tuple[str, str], list[str]] = {}
-
-    def add(name: str, caveat: Caveat, fact: str = "", prefix: str = "") -> None:
-        reason = f"{fact} {MEANINGS.get(caveat, '')}".strip() or OTHERWISE
-        found.setdefault((f"{prefix}{caveat}", reason), []).append(name)
-
-    for row, (name, caveat) in enumerate(
-        zip(summary.index, map(Caveat, summary["caveat"]), strict=True)
-    ):
-        if row >= len(data.items) and caveat.is_one_sided:  # true of its item, not of a slope
-            add(name, Caveat.UNIDENTIFIED, INHERITED)
-        elif caveat.is_unidentified:
-            add(name, caveat, facts[row])
-    if real is not None and len(real):
-        named = {name for names in found.values() for name in names}
-        for name, caveat in zip(real.index, map(Caveat, real["caveat"]), strict=True):
-            if caveat.is_unidentified and name not in named:
-                add(name, caveat, prefix="in real units, ")
-    return [Unrevealed(names, *cause) for cause, names in found.items()]
-
-
-def _facts(data: Decisions) -> list[str]:
-    """For each item, what its quantities never did."""
-    programs, (at_lower, at_upper) = data.problem, data._cones.always_at_bounds
-    cases = {
-        "Its quantity was never free to vary.": ~programs.varies.any(axis=0),
-        "It was never chosen.": at_lower & ~programs.bounds[0].any(axis=0),
-        "It was always at its lower bound.": at_lower,
-        "It was always at its upper bound.": at_upper,
-    }
-    return np.select(list(cases.values()), list(cases), "").tolist()

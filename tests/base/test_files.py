@@ -1,65 +1,47 @@
-"""Files that change together or not at all."""
+"""A file changes whole or not at all."""
 
 import os
-import signal
 import subprocess
 import sys
 
 import pytest
 
 from siolib import InputError
-from siolib.io.files import write_together
-
-OLD = {"a": "old", "c": "old", "mine": "old"}
-NEW = {"a": "new", "b": "new", "c": "new", "mine": "old"}
-
-
-@pytest.fixture
-def writers(tmp_path):
-    for name, text in OLD.items():
-        (tmp_path / name).write_text(text)
-    return {tmp_path / name: lambda path: path.write_text("new") for name in "abc"}
+from siolib.io.files import replacing
 
 
 def contents(folder):
     return {path.name: path.read_text() for path in folder.iterdir()}
 
 
-def at_rename(monkeypatch, count, event):
-    real, calls = os.replace, iter(range(100))
-
-    def replace(*paths):
-        if next(calls) == count:
-            event()
-        real(*paths)
-
-    monkeypatch.setattr(os, "replace", replace)
+def write(path, error=None):
+    with replacing(path) as scratch:
+        scratch.write_text("new")
+        if error:
+            raise error
 
 
-@pytest.mark.parametrize("count", range(5))
-def test_a_failed_rename_is_undone(writers, tmp_path, monkeypatch, count):
-    at_rename(monkeypatch, count, lambda: os.rename(tmp_path / "absent", tmp_path / "x"))
-    with pytest.raises(InputError, match=r"Cannot write .*[abc]: No such file"):
-        write_together(writers)
-    assert contents(tmp_path) == OLD
+@pytest.mark.parametrize(
+    ("error", "raised"), [(OSError(28, "full"), InputError), (KeyboardInterrupt, KeyboardInterrupt)]
+)
+def test_a_failure_leaves_the_old_file_and_no_other(tmp_path, error, raised):
+    (tmp_path / "a").write_text("old")
+    with pytest.raises(raised):
+        write(tmp_path / "a", error)
+    assert contents(tmp_path) == {"a": "old"}
 
 
-@pytest.mark.parametrize("count", range(5))
-def test_ctrl_c_waits_for_the_last_rename(writers, tmp_path, monkeypatch, count):
-    usual = signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job ignores it
-    at_rename(monkeypatch, count, lambda: signal.raise_signal(signal.SIGINT))
-    with pytest.raises(KeyboardInterrupt):
-        write_together(writers)
-    assert signal.signal(signal.SIGINT, usual) is signal.default_int_handler
-    assert contents(tmp_path) == NEW
+def test_a_new_file_keeps_the_old_one_s_mode_and_link(tmp_path):
+    (tmp_path / "a").touch(0o600)
+    (tmp_path / "b").symlink_to(tmp_path / "a")
+    write(tmp_path / "b")
+    assert contents(tmp_path) == {"a": "new", "b": "new"}
+    assert (tmp_path / "a").stat().st_mode & 0o777 == 0o600
 
 
-def test_a_folder_in_the_way_changes_nothing(writers, tmp_path):
-    (tmp_path / "b").mkdir()
+def test_a_folder_in_the_way_is_refused(tmp_path):
     with pytest.raises(InputError, match="it is a folder"):
-        write_together(writers)
-    (tmp_path / "b").rmdir()
-    assert contents(tmp_path) == OLD
+        write(tmp_path)
 
 
 def test_a_disk_that_fills_under_a_saved_fit_is_an_error_and_no_crash(post, tmp_path):

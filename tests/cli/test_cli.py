@@ -1,10 +1,8 @@
 import json
 import os
-import re
 import shlex
 import subprocess
 import sys
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -25,11 +23,10 @@ def in_a_scratch_folder(tmp_path, monkeypatch):
 
 
 @pytest.fixture
-def instant(monkeypatch, post, tmp_path):
-    """No time goes on fitting or drawing, and a rescued fit stays within the test's folder."""
+def instant(monkeypatch, post):
+    """No time goes on fitting or drawing."""
     monkeypatch.setattr(sio, "fit_posterior", lambda data, **_: replace(post, items=data.items))
     monkeypatch.setattr(page, "_image", lambda draw: "")
-    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
 
 
 def contents(folder):
@@ -87,6 +84,10 @@ def test_the_robust_model(capsys):
         ("fit s.csv --column price=cost", "cannot become"),
         ("fit s.csv --model robust --max-sweeps 9", "has none"),
         ("fit s.csv --model robust --method ep", "not for --model robust"),
+        ("fit s.csv --model lognormal --method ep", "fitted by moments"),
+        ("fit s.csv --method moments --random price", "not for a fit by moments"),
+        ("fit s.csv --method moments --model vmf", "'gaussian', 'lognormal'"),
+        ("fit s.csv --solves 9", "not for a posterior"),
         ("fit s.csv --seed -1", "seed"),
         ("fit s.csv --out s.csv", "Cannot write"),
         ("fit s.csv --per price", "A price that is a budget row has no coefficient"),
@@ -190,7 +191,7 @@ def test_the_fit_chooses_what_the_command_leaves_open(monkeypatch, post, options
     given = {}
     monkeypatch.setattr(sio, "fit_posterior", lambda _, **own: given.update(own) or post)
     assert main(["fit", "s.csv", *options.split()]) == 0
-    assert (given["family"], given["method"], given["returns"]) == expected
+    assert (given["family"], given.get("method"), given["returns"]) == expected
 
 
 def test_json_without_a_model_says_where_kappa_is(instant, capsys):
@@ -266,26 +267,51 @@ def test_a_file_that_appears_during_the_fit_is_kept(instant, monkeypatch, capsys
 
     monkeypatch.setattr(sio, "fit_posterior", fit)
     assert main(["fit", "s.csv", "--out", "o"]) == 2
-    assert contents("o") == {"report.html": b"mine"}
-    assert "The fit itself is kept in" in capsys.readouterr().err
+    assert contents("o")["report.html"] == b"mine"
+    assert "is not a result that siolib wrote" in capsys.readouterr().err
+    assert sio.load("o/fit.nc").items == post.items
 
 
 @pytest.mark.parametrize(("error", "status"), [(OSError(28, "full"), 2), (KeyboardInterrupt, 130)])
-def test_a_late_failure_keeps_the_old_folder_and_the_new_fit(
+def test_a_late_failure_keeps_the_new_fit_and_leaves_no_half_file(
     instant, monkeypatch, capsys, post, error, status
 ):
     def fail(table, path):
         path.write_text("half")
         raise error
 
-    assert main(["fit", "s.csv", "--out", "o", "--known", "bread=3"]) == 0
-    Path("o/mine.txt").write_text("old")
-    before = contents("o")
     monkeypatch.setattr("siolib.cli.fit.write_xlsx", fail)
     assert main(["fit", "s.csv", "--out", "o"]) == status
-    assert contents("o") == before
-    kept = re.search(r"kept in (.*)\.\n", capsys.readouterr().err)[1]
-    assert np.array_equal(sio.load(kept).direction, post.direction)
+    assert set(contents("o")) == {"fit.nc", "summary.csv"}
+    assert np.array_equal(sio.load("o/fit.nc").direction, post.direction)
+    assert "liquorice" in capsys.readouterr().out
+
+
+@pytest.mark.parametrize("options", ["--method moments", "--model lognormal"])
+def test_a_fit_by_moments_from_a_table_to_a_forecast(instant, capsys, options):
+    family = "gaussian" if "moments" in options else "lognormal"
+    rng = np.random.default_rng(0)
+    table = pd.read_csv("s.csv")
+    z = rng.normal([1.5, 1.5, 2, 1, 1, 1.2], 1 if family == "gaussian" else 0.5, (400, 6))
+    x = sio.read_programs(table).solve(z if family == "gaussian" else np.exp(z))
+    table.assign(quantity=x.ravel()).to_csv("m.csv", index=False)
+    table[:12].drop(columns="quantity").to_csv("new.csv", index=False)
+    command = f"fit m.csv {options} --solves 30 --known bread=3 --json --seed 0 --out o"
+    for _ in range(2):  # it knows its own files
+        capsys.readouterr()
+        assert main(command.split()) == 0
+    result = json.loads(capsys.readouterr().out)
+    fit = sio.load("o/fit.nc")
+    assert (result["model"], "sd" in result) == (family, family == "lognormal")
+    assert [row["se"] for row in result["coefficients"]] == pytest.approx(fit.summary()["se"][:6])
+    ratio = 2 / 1.5 if family == "gaussian" else np.exp(0.5)
+    assert result["real_units"][2]["median"] == pytest.approx(3 * ratio, rel=0.15)
+    assert "Predictive check" in Path("o/report.html").read_text("utf-8")
+
+    assert main(shlex.split("predict o new.csv --json --draws 20000 --seed 1")) == 0
+    rows = pd.DataFrame(json.loads(capsys.readouterr().out)["predictions"])
+    forecast = fit.predict(sio.read_programs("new.csv"), draws=20_000)
+    assert np.allclose(rows["mean"], forecast.mean.ravel(), atol=0.03)
 
 
 def test_the_fit_is_written_without_the_parts_that_fail(instant, monkeypatch, capsys):

@@ -8,8 +8,8 @@ import pytest
 
 import siolib as sio
 from siolib.base.errors import recorded, silenced
-from siolib.fits.fitted import LEANS
-from siolib.fits.posterior import fitted
+from siolib.fits.alignment import aligned
+from siolib.fits.leaning import LEANS, with_edge
 
 FAMILIES = ["vmf", "gaussian"]
 CONVERGING = ["vmf", pytest.param("gaussian", marks=pytest.mark.full)]
@@ -113,18 +113,13 @@ def test_the_caveat_holds_wherever_the_chains_have_wandered():
     programs = sio.LinearPrograms.budget(rng.uniform(1, 2, (300, 3)) * [1, 1, 8], 1)
     data = sio.Decisions(programs, programs.solve(rng.normal(3, 0.5, (300, 3))))
     far = {"mu": np.tile([0.3, 0.3, -(0.82**0.5)], (1, 50, 1)), "kappa": np.full((1, 50), 400.0)}
-    fit = replace(fitted(said(sio.fit_posterior, data, family="vmf", **SHORT)[0]), draws=far)
-    old, new = programs, sio.LinearPrograms.budget([1.5, 1.5, 0.5], 1)
-    settings = {"old": fit.match(old), "new": fit.match(new)}
-    assert said(replace(fit, recession_directions=fit.with_edge(old)).leaning, settings)[0] == [
-        "new"
-    ]
-    assert (
-        replace(fit, recession_directions=fit.recession_directions._replace(back=0)).leaning(
-            settings
-        )
-        == []
-    )  # the control
+    fit = replace(said(sio.fit_posterior, data, family="vmf", **SHORT)[0], draws=far)
+    cheap = sio.LinearPrograms.budget([1.5, 1.5, 0.5], 1)
+    settings = {"old": aligned(fit, programs), "new": aligned(fit, cheap)}
+    directions = with_edge(fit, programs)
+    assert said(replace(fit, _recession_directions=directions)._leaning, settings)[0] == ["new"]
+    control = replace(fit, _recession_directions=directions._replace(back=0))
+    assert control._leaning(settings) == []
 
 
 def test_grams_beside_kilos_give_the_rate_or_a_warning_to_rescale():

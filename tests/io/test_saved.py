@@ -3,6 +3,7 @@ from pathlib import Path
 
 import h5py
 import numpy as np
+import pandas as pd
 import pytest
 import xarray
 
@@ -59,6 +60,43 @@ def test_a_robust_fit_in_format_1_opens():
     table = fit.summary()
     ratios = table.iloc[:, :5] / fit.direction[::-1, None]
     assert ratios.loc["tea", ["lower_alone", "upper_alone"]].tolist() == pytest.approx([1, 2])
+
+
+def test_a_robust_fit_predicts_its_optima():
+    fit = sio.load(STORED / "format-1-robust.nc")
+    prices = pd.DataFrame([[1, 3], [1, 0.5]], columns=["jam", "tea"])
+    forecast = fit.predict(sio.LinearPrograms.budget(prices, 3))
+    assert (forecast.items, forecast.draws.tolist()) == (["jam", "tea"], [[[3, 0], [0, 6]]])
+    with pytest.raises(sio.InputError, match="has one objective"):
+        sio.what_if(fit, sio.LinearPrograms.budget(prices, 3))
+
+
+@pytest.mark.parametrize(
+    ("name", "family", "draws"),
+    [
+        ("format-2.nc", "white", {"mean"}),
+        ("format-2-outside.nc", "wider", {"mean", "length", "outer"}),
+    ],
+)
+def test_a_fit_of_a_family_from_outside_opens_with_its_draws_and_notes(name, family, draws):
+    post = sio.load(STORED / name)
+    assert (post.family, post.items, set(post.draws)) == (family, ["a", "b"], draws)
+    assert "have not converged" in post.notes[0]
+    assert post.summary()["mean"].to_numpy() == pytest.approx(post.draws["mean"].mean(axis=(0, 1)))
+    if family == "white":
+        assert post.direction == pytest.approx([0.9447775, 0.3277125], abs=1e-6)
+    with pytest.raises(sio.InputError, match=f"no family '{family}'.*fit the decisions again"):
+        post.predict(sio.LinearPrograms.budget([1, 1], 1))
+
+
+@pytest.mark.parametrize("path", sorted(STORED.glob("*.nc")), ids=lambda path: path.stem)
+def test_every_stored_fit_says_the_same_once_it_is_saved_again(path, tmp_path):
+    old = sio.load(path)
+    old.save(tmp_path / "fit.nc")
+    new = sio.load(tmp_path / "fit.nc")
+    assert (type(new), repr(new)) == (type(old), repr(old))
+    assert list(map(type, new.notes)) == list(map(type, old.notes))
+    assert all(np.array_equal(new.draws[name], values) for name, values in old.draws.items())
 
 
 def test_a_failed_save_keeps_the_old_file(post, tmp_path, monkeypatch):

@@ -33,10 +33,14 @@ def test_a_legend_takes_any_name():
     labels = [text.get_text() for text in figure.legends[0].get_texts()]
     plt.close(figure)
     assert labels[:2] == names[:2]
-    assert labels[2] in ("茶 <0001>", "<8336> <0001>")  # by the fonts that are installed
-    assert labels[3] == "𝒜"  # which only another of matplotlib's fonts has
+    assert labels[2:4] == ["<8336> <0001>", "<1D49C>"]
     assert len(set(labels)) == 6
     assert max(map(len, labels)) < 40
+
+
+def test_a_font_that_the_user_adds_is_used():
+    with plt.rc_context({"font.family": ["DejaVu Sans", "STIXGeneral"]}):
+        assert as_labels(["𝒜"])[0] == ["𝒜"]
 
 
 def test_long_names_keep_both_ends():

@@ -11,10 +11,8 @@ from scipy.stats import vonmises
 
 import siolib as sio
 from siolib import Change, vmf
-from siolib.fits.posterior import fitted
 from siolib.questions import simulation
-from siolib.questions.scenarios import settings_of
-from siolib.questions.simulation import matched, thinned
+from siolib.questions.scenarios import matched, settings_of
 
 PRICES = np.random.default_rng(0).uniform(1, 2, (300, 2))
 FEW = PRICES[:10]
@@ -30,7 +28,7 @@ def pair():
     tastes = vmf.sample(np.random.default_rng(1), np.array([0.8, 0.6]), 6.0, len(PRICES))
     data = sio.Decisions(budgets(PRICES), budgets(PRICES).solve(tastes), items=["tea", "jam"])
     post = sio.fit_posterior(data, family="vmf", seed=0)
-    return replace(post, draws=thinned(fitted(post), 200)[0].draws)
+    return post._thinned(200)
 
 
 def exact(post, prices, budget=3.0):
@@ -146,8 +144,8 @@ def table_of(**changes):
     ids=str,
 )
 def test_a_change_is_the_same_as_editing_the_table(pair, change, edited):
-    base = matched(fitted(pair), sio.read_programs(table_of()))
-    ours = settings_of(fitted(pair), base, {"new": change})["new"]
+    base = matched(pair, sio.read_programs(table_of()))
+    ours = settings_of(pair, base, {"new": change})["new"]
     theirs = sio.read_programs(table_of(**edited))
     assert all(map(np.array_equal, ours.problem.dense, theirs.problem.dense))
     for kind, other in zip(ours.covariates, theirs.covariates, strict=True):
@@ -163,9 +161,7 @@ def test_a_model_file_s_rows_have_their_names(pair, tmp_path):
         return sio.read_programs(pd.DataFrame(amounts, [0]), program=tmp_path / "m.lp")
 
     changes = [Change("wood", to=40), Change("rhs_orders", times=3), Change("equal_mix", plus=1)]
-    ours = settings_of(
-        fitted(pair), matched(fitted(pair), read(rhs_wood=6, rhs_mix=0)), {"new": changes}
-    )["new"]
+    ours = settings_of(pair, matched(pair, read(rhs_wood=6, rhs_mix=0)), {"new": changes})["new"]
     theirs = read(rhs_wood=40, rhs_orders=3, rhs_mix=1)
     assert all(map(np.array_equal, ours.problem.dense, theirs.problem.dense))
 
@@ -209,7 +205,7 @@ def test_no_demand_has_no_elasticity(pair):
 def test_items_that_are_not_on_offer_stay_so(pair):
     programs = sio.LinearPrograms.budget([[1, 2], [3, 0]], 5, upper=[[3, 3], [3, 0]])
     with pytest.warns(sio.SiolibWarning, match="not on offer, with both bounds at 0, in 1 program"):
-        new = settings_of(fitted(pair), matched(fitted(pair), programs), Change("upper", to=9))
+        new = settings_of(pair, matched(pair, programs), Change("upper", to=9))
     assert new["upper = 9"].problem.dense.upper.tolist() == [[9, 9], [9, 0]]
 
 

@@ -80,10 +80,10 @@ def test_every_unrevealed_coefficient_is_named_first_with_its_reason(tmp_path, m
     caveats = post.summary()["caveat"]
     assert sorted(re.findall(r"(?:sd: )?item \d\d", top)) == sorted(caveats.index[caveats != ""])
     assert caveats[:9].all()  # more than a note lists
-    assert re.search(
-        r"item 07\s*Not identified: bounded only from above. It was never chosen", rest
-    )
-    assert re.search(r"item 08\s*Not identified.*It was always at its upper bound", rest)
+    assert re.search(r"item 07\s*Not identified: bounded only from above. Any lower", rest)
+    assert re.search(r"item 08\s*Not identified: bounded only from below", rest)
+    assert "Never chosen: 'item 00'" in rest
+    assert "Always at the upper bound: 'item 08'" in rest
     with pytest.raises(sio.InputError, match="not the decisions that were fitted"):
         sio.write_report(replace(post, items=items[::-1]), data, tmp_path / "r.html")
 

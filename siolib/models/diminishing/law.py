@@ -1,67 +1,35 @@
-"""What the draws mean under diminishing returns: forecasts, and the density of a decision."""
+"""What the draws mean under diminishing returns."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import ClassVar
 
-import numpy as np
-
-from siolib.base.arrays import Floats, Ints
-from siolib.models.diminishing.predictive import CURVE, WHAT, CurvedPredictive
+from siolib.models.blocks import CURVATURE, Block
+from siolib.models.diminishing.predictive import WHAT, CurvedPredictive
 from siolib.models.gaussian.law import GaussianLaw
-from siolib.models.law import DIMINISHING, Draws, Panels, Stored
+from siolib.models.law import DIMINISHING, Draws
 from siolib.models.predictive import Predictive
+from siolib.models.regression import for_forecasts
 from siolib.problems.polyhedra import linear
 from siolib.problems.programs import Programs
 
 
-@dataclass(frozen=True, eq=False)
 class DiminishingLaw(GaussianLaw):
     """The normal objective is the margin at the lower bounds. q has its scale, and γ has x's."""
 
     returns = DIMINISHING
-    dimensions: ClassVar[dict[str, tuple[str, ...]]] = GaussianLaw.dimensions | dict.fromkeys(
-        CURVE, ("item",)
+    assumption = (
+        f"{GaussianLaw.assumption} It holds for an item's first unit. At x above the lower bound, "
+        "a value is less by q log(1 + x/gamma), and a cost is more by as much."
     )
 
-    def labels(self, items: list[str]) -> list[str]:
-        return super().labels(items) + [f"{name}: {item}" for name in CURVE for item in items]
+    @property
+    def blocks(self) -> list[Block]:
+        return [*super().blocks, CURVATURE]
 
-    def item_of(self) -> Ints:
-        return np.append(
-            super().item_of(), np.tile(np.arange(self.null_space.shape[1]), len(CURVE))
-        )
+    def predictive(self, draws: Draws, programs: Programs) -> Callable[[int], Predictive]:
+        linear(programs.problem, WHAT)
+        normal = super().predictive(draws, programs)
+        draws = for_forecasts(draws)
+        return lambda t: CurvedPredictive(normal(t), draws["q"], draws["gamma"])
 
-    def rows(self, draws: Draws) -> Floats:
-        return np.dstack([super().rows(draws), draws["q"], draws["gamma"]])
-
-    def predictive(self, draws: Draws, problems: Programs) -> Callable[[int], Predictive]:
-        linear(problems.problem, WHAT)
-        normal, kept = super().predictive(draws, problems), self._for_forecasts(draws)
-        return lambda t: CurvedPredictive(normal(t), kept["q"], kept["gamma"])
-
-    def panels(self, meaning: str, level: str) -> Panels:
-        panels, n, end = (
-            super().panels(meaning, level),
-            self.null_space.shape[1],
-            len(self.item_of()),
-        )
-        (label, means), (spread, sds) = panels.intervals.items()
-        intervals = {label: means, spread: slice(sds.start, end - 2 * n)}
-        intervals["q, in the objective's units"] = slice(end - 2 * n, end - n)
-        intervals["γ, in the item's units"] = slice(end - n, end)
-        return panels._replace(intervals=intervals)
-
-    def legend(self, meaning: str) -> str:
-        return (
-            f"{super().legend(meaning)} A row “q” says how fast the {meaning} of one more unit "
-            "changes with the amount, and “gamma” beyond what amount that change slows down."
-        )
-
-    def describe(self, program: str) -> str:
-        program = program.replace("maximise c·x", "maximise c·x with diminishing returns,")
-        return program.replace("minimise c·x", "minimise c·x with rising marginal costs,")
-
-    def stored(self) -> Stored:
-        stored = super().stored()
-        return stored._replace(about=stored.about | {"returns": self.returns})
+    def describe(self, sense: str) -> str:
+        return ", with diminishing returns" if sense == "max" else ", with rising marginal costs"

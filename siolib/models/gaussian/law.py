@@ -1,20 +1,20 @@
 """What the Gaussian family's draws mean: for each of them, a normal law of the objective."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
-from typing import ClassVar, Self
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from siolib.base.arrays import Floats, Ints, Rng
+from siolib.base.arrays import Bools, Floats, Ints, Rng
 from siolib.base.names import matches, name_key
 from siolib.data.identification import Identification
 from siolib.data.null_space import fixed_items
+from siolib.models.blocks import COVARIANCE, GROUPS, REGRESSION, TASTES, Block, Parameter
 from siolib.models.gaussian.predictive import Newcomer, NormalPredictive, Spread
 from siolib.models.gaussian.tastes import Population, folded
-from siolib.models.law import OF_TASTES, Draws, Law, Panels, Stored, pooled, varying
-from siolib.models.linear import LinearLaw
+from siolib.models.law import Draws, Law, sd_of, varying
 from siolib.models.predictive import Predictive
+from siolib.models.regression import LinearLaw, for_forecasts, labelled
 from siolib.problems.programs import Programs
 from siolib.sampling.diagnostics import Verdict, diagnose
 
@@ -25,150 +25,111 @@ MOST_CORRELATIONS = 200  # that are diagnosed
 class GaussianLaw(LinearLaw):
     """The objective is N(centre + group_effect, covariance), and an effect N(0, group_covariance).
 
-    Every draw is scaled so that the covariance's trace is the number of seen dimensions.
+    Every draw is scaled so that the covariance's trace is the dimension of the row space.
     """
 
     family = "gaussian"
-    dimensions: ClassVar[dict[str, tuple[str, ...]]] = LinearLaw.dimensions | {
-        "covariance": ("item", "other_item"),
-        "group_effect": ("group", "item"),
-        "group_covariance": ("item", "other_item"),
-        "random_centre": ("random",),
-        "random_covariance": ("random", "other_random"),
-        "group_coef": ("group", "random"),
-    }
-    groups: tuple[str, ...] = ()
-    has_effects: bool = False
-    random: Mapping[str, float] = field(default_factory=dict)  # each one's sign, or 0
+    assumption = (
+        "Each decision has a c of its own, from a normal law in which items can be correlated."
+    )
+
+    groups: tuple[str, ...]
+    has_effects: bool
+    random: Mapping[str, float]  # the features with random coefficients, and their signs or 0
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [REGRESSION, COVARIANCE, GROUPS if self.has_effects else (), TASTES]
 
     @property
     def axes(self) -> dict[str, list[str]]:
-        own = {"group": self.groups, "random": self.random, "other_random": self.random}
-        return super().axes | {axis: list(names) for axis, names in own.items() if names}
+        axes = {"group": self.groups, "random": self.random, "other_random": self.random}
+        return super().axes | labelled(axes)
 
-    def population(self, draws: Draws) -> "Population":
+    def shown(self, parameter: Parameter, draws: Draws) -> Floats:
+        # Folding changes a random coefficient's standard deviation.
+        return self.population(draws).sd if parameter in TASTES else super().shown(parameter, draws)
+
+    def population(self, draws: Draws) -> Population:
+        """The law of the random coefficients."""
         signs = np.array(list(self.random.values()))
         return Population(draws["random_centre"], draws["random_covariance"], signs)
 
-    def labels(self, items: list[str]) -> list[str]:
-        spreads = [f"{kind}: {item}" for kind in self._spreads.values() for item in items]
-        return super().labels(items) + spreads + [f"sd: feature_{name}" for name in self.random]
+    def people(self, draws: Draws, white: Floats) -> Floats:
+        """(chain, draw, count, r) Newcomers' random coefficients, from standard normal numbers."""
+        population = self.population(draws)
+        return folded(population.centre[:, :, None] + white @ population.root.mT, population.signs)
 
-    def item_of(self) -> Ints:
-        items = np.arange(self.null_space.shape[1])
-        return np.concatenate(
-            [super().item_of(), *[items] * len(self._spreads), np.full(len(self.random), OF_TASTES)]
-        )
+    def predictive(self, draws: Draws, programs: Programs) -> Callable[[int], Predictive]:
+        draws = for_forecasts(draws)
+        sign = programs.problem.sign
+        centres = self.centres(draws, programs)
+        features = self.features(programs)
+        numbers = self._group_numbers(programs)
+        random = list(map(self.feature_names.index, self.random))
+        # Along the null space, the objective is given the average variance.
+        spread = Spread(draws["covariance"] + self.null_space.T @ self.null_space)
+        effect = Spread(draws["group_covariance"]) if self.has_effects else None
+        tastes = self.population(draws) if self.random else None
 
-    def rows(self, draws: Draws) -> Floats:
-        sds = [_sd(draws[name]) for name in self._spreads]
-        sds += [self.population(draws).sd] if self.random else []
-        return np.dstack([self.coefficients(draws), *sds])
-
-    def verdict(self, draws: Draws, account: Identification) -> Verdict:
-        main, is_judged = super().verdict(draws, account).main, ~fixed_items(self.null_space)
-        if account.contrasts is not None:
-            is_judged = account.identified(self.item_of())[: len(is_judged)]
-        found = [_correlations(draws[name], np.flatnonzero(is_judged)) for name in self._spreads]
-        if self.random:
-            found.append(_correlations(draws["random_covariance"], np.arange(len(self.random))))
-        correlations = varying(np.dstack(found).round(9))
-        return Verdict(main, diagnose(correlations) if correlations.size else None)
-
-    def predictive(self, draws: Draws, problems: Programs) -> Callable[[int], Predictive]:
-        kept, sign = self._for_forecasts(draws), problems.problem.sign
-        centre, features = self.centres(kept, problems), self.features(problems)
-        # Along what no decision showed, the objective is given the average variance.
-        own = Spread(kept["covariance"] + self.null_space.T @ self.null_space)
-        effect = Spread(kept["group_covariance"]) if self.has_effects else None
-        tastes = self.population(kept) if self.random else None
-        numbers, random = self._numbers(problems), list(map(self.feature_names.index, self.random))
-
-        def law(t: int) -> NormalPredictive:
-            means, number, loads = centre(t), int(numbers[t]), sign * features[t][:, random]
-            if (effect or tastes) and number >= len(self.groups):
-                return NormalPredictive(means, own, Newcomer(number, effect, tastes, loads))
+        def of_program(t: int) -> NormalPredictive:
+            means = centres(t)
+            group = int(numbers[t])
+            loadings = sign * features(t)[random]
+            if (effect or tastes) and group >= len(self.groups):
+                return NormalPredictive(means, spread, Newcomer(group, effect, tastes, loadings.T))
             if effect:
-                means += sign * kept["group_effect"][:, number]
+                means += sign * draws["group_effect"][:, group]
             if tastes:
-                means += (kept["group_coef"][:, number] - tastes.mean) @ loads.T
-            return NormalPredictive(means, own)
+                means += (draws["group_coef"][:, group] - tastes.mean) @ loadings
+            return NormalPredictive(means, spread)
 
-        return law
+        return of_program
 
     def with_groups(self, rng: Rng, draws: Draws, groups: list[str]) -> tuple[Law, Draws]:
-        pairs = zip(groups, matches(groups, self.groups), strict=True)
-        new, found = [name for name, known in pairs if known is None], {}
+        places = matches(groups, self.groups)
+        new = [name for name, place in zip(groups, places, strict=True) if place is None]
+        shape = *draws["intercept"].shape[:2], len(new)
+        added = {}
         if self.has_effects:
             root = Spread(draws["group_covariance"][0]).root
-            found["group_effect"] = rng.standard_normal((len(root), len(new), root.shape[1])) @ root
+            added["group_effect"] = rng.standard_normal((*shape, self.n)) @ root
         if self.random:
-            shape = draws["intercept"].shape[1], len(new), len(self.random)
-            found["group_coef"] = self.people(draws, rng.standard_normal(shape))
-        joined = {name: np.concatenate([draws[name], own[None]], 2) for name, own in found.items()}
+            added["group_coef"] = self.people(draws, rng.normal(size=(*shape, len(self.random))))
+        joined = {name: np.concatenate([draws[name], added[name]], axis=2) for name in added}
         return replace(self, groups=(*self.groups, *new)), draws | joined
 
-    def people(self, draws: Draws, white: Floats) -> Floats:
-        centre, covariance = pooled(draws["random_centre"]), pooled(draws["random_covariance"])
-        own = Population(centre, covariance, np.array(list(self.random.values())))
-        return folded(centre[:, None] + white @ own.root.mT, own.signs)
+    def verdict(self, draws: Draws, identification: Identification) -> Verdict:
+        """With the correlations, which have looser targets."""
+        items = ~fixed_items(self.null_space)
+        if identification.contrasts is not None:
+            items = identification.identified(self.item_of())[: self.n]
+        is_judged = {"item": items, "random": np.ones(len(self.random), bool)}
+        parts = [
+            _correlations(draws[parameter.name], is_judged[parameter.axes[0]])
+            for parameter in self.parameters
+            if parameter.correlations
+        ]
+        correlations = varying(np.dstack(parts).round(9))
+        main = super().verdict(draws, identification).main
+        return Verdict(main, diagnose(correlations) if correlations.size else None)
 
-    def panels(self, meaning: str, level: str) -> Panels:
-        count, means = len(self.item_of()), len(super().item_of())
-        label = f"Mean {meaning}"
-        if means > self.null_space.shape[1]:
-            label += " at covariates of 0, and their effects"
-        label += f"\n{level} intervals"
-        titles = {"covariance": "Between decisions", "group_covariance": "Between groups"}
-        titles = {name: titles[name] for name in self._spreads}
-        if len(self.random) > 1:
-            titles["random_covariance"] = "Between random coefficients"
-        return Panels({label: slice(means), "Standard deviation": slice(means, count)}, {}, titles)
-
-    def legend(self, meaning: str) -> str:
-        groups = ", and “group sd” how much between groups" if self.has_effects else ""
-        text = f"A row “sd” says how much that {meaning} varies between decisions{groups}."
-        if self.random:
-            owners = "groups" if self.groups else "decisions"
-            text += f" A random coefficient's row is its mean, and its “sd” is between {owners}."
-        return text
-
-    def stored(self) -> Stored:
-        stored = super().stored()
-        if not self.random:
-            return stored
-        about = stored.about | {"random": dict(self.random), "effects": self.has_effects}
-        return stored._replace(about=about, format_version=2)
-
-    @classmethod
-    def restore(cls, stored: Stored) -> Self:
-        groups, about = tuple(stored.axes.get("group", ())), stored.about
-        has_effects, random = about.get("effects", bool(groups)), about.get("random", {})
-        return replace(
-            super().restore(stored), groups=groups, has_effects=has_effects, random=random
-        )
-
-    @property
-    def _spreads(self) -> dict[str, str]:
-        return {"covariance": "sd"} | ({"group_covariance": "group sd"} if self.has_effects else {})
-
-    def _numbers(self, problems: Programs) -> Ints:
+    def _group_numbers(self, programs: Programs) -> Ints:
         """Each program's group: its place in `groups`, or a number beyond them if it is new."""
-        numbers = len(self.groups) + np.arange(len(problems))
-        names = [] if problems.groups is None else problems.groups.tolist()
-        known, newcomers = matches(map(str, names), self.groups), dict[str, int]()
-        for t, (name, g) in enumerate(zip(names, known, strict=True)):
-            if name is not None:
-                numbers[t] = newcomers.setdefault(name_key(name), numbers[t]) if g is None else g
+        numbers = len(self.groups) + np.arange(len(programs))
+        names = [] if programs.groups is None else programs.groups.tolist()
+        newcomers: dict[str, int] = {}
+        for t, place in enumerate(matches(map(str, names), self.groups)):
+            if names[t] is None:
+                continue
+            if place is None:
+                place = newcomers.setdefault(name_key(names[t]), numbers[t])
+            numbers[t] = place
         return numbers
 
 
-def _correlations(covariance: Floats, among: Ints) -> Floats:
-    i, j = among[np.array(np.triu_indices(len(among), 1))]
-    every, sd = max(1, -(-len(i) // MOST_CORRELATIONS)), _sd(covariance)
-    i, j = i[::every], j[::every]
+def _correlations(covariance: Floats, among: Bools) -> Floats:
+    pairs = np.argwhere(np.triu(np.outer(among, among), 1))
+    i, j = pairs[:: max(1, -(-len(pairs) // MOST_CORRELATIONS))].T
+    sd = sd_of(covariance)
     return covariance[..., i, j] / (sd[..., i] * sd[..., j])
-
-
-def _sd(covariance: Floats) -> Floats:
-    return np.sqrt(np.einsum("...ii->...i", covariance))

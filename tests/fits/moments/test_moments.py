@@ -1,5 +1,6 @@
 """Fits by moments: against closed forms and known laws, and what they warn of or refuse."""
 
+from functools import partial
 from pathlib import Path
 
 import networkx as nx
@@ -164,19 +165,33 @@ def test_a_seed_fixes_the_fit():
 def test_an_item_that_is_never_taken_is_bounded_on_one_side(sense, side):
     programs = sio.LinearPrograms([[1, 1, 1]], [9], bounds=(0, [1, 1, 0]), sense=sense)
     data = sio.Decisions(programs, [[0, 1, 0], [0, 0, 0]] * 50)
-    with pytest.warns(sio.SiolibWarning, match="Not identified: 'x[02]'"):
+    with pytest.warns(sio.SiolibWarning, match="Never (chosen: 'x0'|free to vary: 'x2')"):
         found = fit(data)
     one_sided = f"not identified: bounded only from {side}"
     assert list(found.summary()["caveat"]) == [one_sided, "", "not identified"]
-    with pytest.warns(sio.SiolibWarning, match="may lean"):
-        assert found.predict(data, progress=False).caveat
+    # The draws must not run across the bound, which would make the item a common choice.
+    table = sio.what_if(found, data[:1], simulations=40_000, seed=0, progress=False)
+    assert table["mean"][0] < 0.05
+    assert found.predict(data, progress=False).caveat == ""
+    forced = sio.LinearPrograms(A_eq=[[1, 0, 1]], b_eq=[1], bounds=(0, 1), sense=sense)
+    with pytest.warns(sio.SiolibWarning, match="did not identify"):
+        assert found.predict(forced, progress=False).caveat
+
+
+def test_without_cones_the_search_says_what_is_not_identified():
+    programs = sio.SolverPrograms(lambda c, _: 1.0 * (c > 0), [None])
+    data = sio.Decisions(programs, [[0, 1], [0, 0]] * 50)
+    with pytest.warns(sio.SiolibWarning, match="Not identified: 'x0'. Any lower"):
+        found = fit(data)
+    with pytest.warns(sio.SiolibWarning, match="did not identify"):
+        assert found.predict(data[:1], progress=False).caveat
 
 
 @pytest.mark.parametrize("family", FAMILIES)
 def test_features_that_repeat_each_other_are_flagged(family):
     a, b = np.random.default_rng(1).normal(size=(2, 400, 3))
     data = choices(a + b, features=np.dstack([a, 2 * a, b]), feature_names=["p", "q", "r"])
-    with pytest.warns(sio.SiolibWarning, match="'feature_p', 'feature_q'. The prior"):
+    with pytest.warns(sio.SiolibWarning, match="'feature_p', 'feature_q'. (The prior|They can)"):
         assert fit(data, family).summary().loc["feature_r", "caveat"] == ""
 
 
@@ -216,19 +231,6 @@ def test_programs_that_positive_objectives_cannot_move_are_refused():
         fit(data, "lognormal")
 
 
-def test_what_needs_a_posterior_is_refused_with_the_reason(tmp_path):
-    found = fit(data := choices([1.0, 0, -1], 100))
-    with pytest.raises(sio.InputError, match="never finds cones"):
-        found.log_score(data)
-    for question in (sio.what_if, sio.check_fit):
-        with pytest.raises(sio.InputError, match="by moments has no draws"):
-            question(found, data)
-    with pytest.raises(sio.InputError, match=r"The fit 'quick' cannot .* by moments has no draws"):
-        sio.compare_fits({"quick": found}, data)
-    with pytest.raises(sio.InputError, match="fit_posterior or fit_robust"):
-        sio.write_report(found, data, tmp_path / "report.html")
-
-
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_fit_comes_back_whole_and_holds_no_solver(family, tmp_path):
     rng = np.random.default_rng(0)
@@ -255,6 +257,9 @@ def test_format_2_opens():
     assert found.predict(data, progress=False).mean.mean(0) == pytest.approx(
         data.x.mean(0), abs=0.03
     )
+    for question in found.log_score, partial(sio.what_if, found), partial(sio.check_fit, found):
+        with pytest.raises(sio.InputError, match=r"only its standard errors.*Fit the decisions"):
+            question(data)
 
 
 def coverage(family, repeats, **options):

@@ -1,0 +1,94 @@
+"""The laws that `fit_moments` fits, whose items are independent given their centres.
+
+An objective is z, or exp(z) in the lognormal family, where z = centre + sd ε and ε is standard
+normal. Nothing here is n by n until a cone's probability is wanted, so the items may be very many.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from siolib.base.arrays import Bools, Floats, Ints, Rng
+from siolib.base.errors import InputError
+from siolib.base.limits import MOST_NUMBERS, require_at_most
+from siolib.models.blocks import LOG_SPREAD, REGRESSION, Block
+from siolib.models.gaussian.predictive import NormalPredictive, Spread
+from siolib.models.law import Draws
+from siolib.models.predictive import Predictive
+from siolib.models.regression import LinearLaw, for_forecasts
+from siolib.problems.programs import Programs
+
+
+@dataclass(frozen=True, eq=False)
+class IndependentLaw(LinearLaw):
+    assumption = (
+        "Each decision has a c of its own. Each item's coefficient is its centre plus independent "
+        "normal noise. In the lognormal model that holds for the coefficient's log, and the rows "
+        "below are about that log."
+    )
+
+    fits_sd: bool  # or is it 1?
+    family: str = "gaussian"
+
+    @property
+    def is_log(self) -> bool:
+        return self.family == "lognormal"
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [REGRESSION, LOG_SPREAD if self.fits_sd else ()]
+
+    def predictive(self, draws: Draws, programs: Programs) -> Callable[[int], Predictive]:
+        draws = for_forecasts(draws)
+        centres = self.centres(draws, programs)
+        spread = EvenSpread(draws.get("sd", np.ones(len(draws["intercept"]))), self.n)
+        if not self.is_log:
+            return lambda t: NormalPredictive(centres(t), spread)
+        sign = programs.problem.sign
+        varies = np.zeros((len(programs), self.n), bool)
+        varies[:, programs.columns] = programs.problem.varies
+        return lambda t: LognormalPredictive(levelled(sign * centres(t), varies[t]), spread)
+
+
+class EvenSpread(Spread):
+    """Draws of a covariance that is sd² times the identity."""
+
+    def __init__(self, sd: Floats, n: int) -> None:
+        self.sd = sd
+        self.n = n
+
+    @cached_property
+    def covariance(self) -> Floats:  # type: ignore[override]
+        advice = "The probability of a cone takes n by n matrices. Compare forecasts instead."
+        require_at_most(len(self.sd) * self.n**2, MOST_NUMBERS, "The score", "numbers", advice)
+        return np.multiply.outer(self.sd**2, np.eye(self.n))
+
+    def sample(self, rng: Rng, chosen: Ints) -> Floats:
+        return self.sd[chosen, None] * rng.standard_normal((len(chosen), self.n))
+
+
+class LognormalPredictive(NormalPredictive):
+    """Its normal law, and so its samples, are of the log of the objective in its own sense."""
+
+    def optima(self, programs: Programs, t: int, logs: Floats, chosen: Ints) -> Floats:
+        return programs.problem.optima(programs.problem.sign * objectives(logs, True), t)
+
+    def at(self, programs: Programs, t: int, x: Floats) -> Predictive:
+        raise InputError(
+            "The lognormal family has no likelihood for each draw: in logs a cone's facets are "
+            "curved, and only counting simulated decisions gives its probability. Use log_score "
+            "or compare_fits."
+        )
+
+
+def objectives(z: Floats, is_log: bool) -> Floats:
+    """In the problem's own sense. Logs are kept from overflowing."""
+    return np.exp(np.clip(z, -100, 100)) if is_log else z
+
+
+def levelled(logs: Floats, varies: Bools) -> Floats:
+    """Less their average, which only scales an objective, and zero for items that are fixed."""
+    total = np.vecdot(logs, varies)
+    return (logs - (total / np.maximum(varies.sum(axis=-1), 1))[:, None]) * varies
