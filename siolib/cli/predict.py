@@ -9,8 +9,7 @@ import numpy as np
 import pandas as pd
 
 import siolib
-from siolib.base.arrays import Seed, generator, whole_number
-from siolib.base.compute import progress_bar
+from siolib.base.arrays import Seed, whole_number
 from siolib.base.errors import InputError, recorded, warn
 from siolib.base.names import bulleted, numbered
 from siolib.cli.shared import FIT_FILE, SHARED, Arguments, reading, records
@@ -20,7 +19,6 @@ from siolib.fits.forecast import Forecast
 from siolib.io.files import replacing, require_spared
 from siolib.io.spreadsheets import WRITERS
 from siolib.problems.programs import Programs
-from siolib.questions.simulation import NUMBERS_AT_ONCE
 
 ARGUMENTS: Arguments = {
     "fit": {"type": Path, "help": "a saved fit, or the folder that `siolib fit --out` wrote"},
@@ -71,29 +69,25 @@ def run(options: argparse.Namespace) -> None:
 
 
 def _forecast(fit: Fit, programs: Programs, draws: int, seed: Seed) -> pd.DataFrame:
-    """A row for each item on offer. A long file is simulated in parts, to fit in memory."""
+    """A row for each item on offer. Only one program's simulations are held at a time."""
     if not fit.converged:
         warn("The fit had not converged, so these predictions may be wrong.")
     if not fit._named and programs.items != fit.items:
         warn("The fit's items have no names, so the table's were matched to them by position.")
     matched = aligned(fit, programs)
     fit._leaning({"": matched})
-    rng = generator(seed)
-    step = max(1, NUMBERS_AT_ONCE // (draws * len(programs.items)))
+    is_robust = fit.family == "robust"
     parts = []
-    with progress_bar("Predicting", len(programs), " programs", True) as bar:
-        for start in range(0, len(programs), step):
-            x = fit._forecast(matched[start : start + step], draws, rng, progress=False)
-            forecast = Forecast(draws=x, items=programs.items)
-            unbounded = np.isnan(x).mean(axis=0)
-            parts.append(np.dstack([forecast.mean, *forecast.interval(), forecast.mode, unbounded]))
-            bar.update(len(unbounded))
+    for x in fit._forecast(matched, 1 if is_robust else draws, seed, progress=True):
+        forecast = Forecast(draws=x[:, None], items=fit.items)
+        unbounded = np.isnan(x).mean(axis=0)
+        parts.append(np.vstack([forecast.mean, *forecast.interval(), forecast.mode, unbounded]))
 
     ids = programs.problem.names.decisions or numbered("", len(programs))
     index = pd.MultiIndex.from_product([ids, programs.items], names=["decision", "item"])
     names = ["mean", "lower", "upper", "mode", "unbounded"]
-    table = pd.DataFrame(np.vstack(parts).reshape(len(index), -1), index, names)
-    shown = ["mean"] if fit.family == "robust" else names[:-1]
+    table = pd.DataFrame(np.hstack(parts).T, index, names)
+    shown = ["mean"] if is_robust else names[:-1]
     if table["unbounded"].any():
         shown.append("unbounded")
         warn(

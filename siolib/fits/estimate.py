@@ -6,17 +6,18 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtri
 
-from siolib.base.arrays import Floats, Rng, Seed, interval_ends
-from siolib.fits.fit import Fit
-from siolib.fits.forecast import simulate
-from siolib.problems.programs import Programs
+from siolib.base.arrays import Floats, Rng, interval_ends
+from siolib.fits.fit import Fit, printed
 
 DRAWS = 1000
+MOST_PRINTED = 60  # rows, of which half are the last: the features', after very many items'
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class PointEstimate(Fit):
     """Its first draw is the estimate itself, and the only one if the covariance is not known."""
+
+    _MOST_FORECAST = 1  # so `predict` leaves out doubt about the estimate
 
     _se: Floats  # of each of the law's rows
 
@@ -45,8 +46,8 @@ class PointEstimate(Fit):
             "decisions again, or use summary() and predict(), which do without."
         )
 
-    def _forecast(self, programs: Programs, draws: int, seed: Seed, progress: bool) -> Floats:
-        return simulate(self._thinned(1), programs, draws, seed, progress)
+    def _text(self) -> str:
+        return printed(self.summary(), "{:.3f}", MOST_PRINTED)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

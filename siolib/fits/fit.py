@@ -2,7 +2,7 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, Self
 
@@ -10,9 +10,10 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from siolib.base.arrays import Floats, Ints, Seed, interval_ends, read_only
+from siolib.base.arrays import Floats, Ints, Seed, generator, interval_ends, read_only, whole_number
 from siolib.base.errors import InputError, silenced, warn
 from siolib.base.fits import Caveat, Finding, Limit, caveats
+from siolib.base.limits import MOST_DRAW_BYTES
 from siolib.base.names import bulleted, listed
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification, RecessionDirections
@@ -24,6 +25,7 @@ from siolib.fits.forecast import Forecast, simulate
 from siolib.fits.leaning import LEANS, leans, marked_directions, with_edge
 from siolib.fits.score import log_scores
 from siolib.models.law import Draws, Law, pooled, with_noise
+from siolib.models.regression import MOST_DRAWS
 from siolib.problems.programs import Programs
 
 if TYPE_CHECKING:
@@ -33,6 +35,8 @@ if TYPE_CHECKING:
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Fit(ABC):
     """An estimate of the objective's law. A subclass adds its summary, and documents the fields."""
+
+    _MOST_FORECAST = MOST_DRAWS  # of its draws, that `predict` uses
 
     draws: Draws
     items: list[str]
@@ -123,7 +127,7 @@ class Fit(ABC):
             Who decides. A group of the fit gets its own effect. A new one, or None, gets a draw
             from the population, which all programs with its label share.
         draws : int, default 1000
-            Simulated objectives for each program. A robust fit has only one.
+            Simulated objectives for each program.
         seed : int or Generator, optional
             Two forecasts with one seed use the same random numbers, so their difference is paired.
         progress : bool, default True
@@ -146,8 +150,15 @@ class Fit(ABC):
         (2, 6)
         """
         programs = aligned(self, programs, features, context, groups)
+        size = 8.0 * whole_number(draws, "draws") * len(programs) * programs.problem.n
+        if size > MOST_DRAW_BYTES:
+            raise InputError(
+                f"This forecast would take {size / 1e9:.0f} GB. Lower draws=, or predict in slices."
+            )
+        decisions = self._forecast(programs, draws, seed, progress)
+        x = np.fromiter(decisions, (float, (draws, programs.problem.n)), len(programs))
         forecast = Forecast(
-            draws=read_only(self._forecast(programs, draws, seed, progress)),
+            draws=read_only(x.swapaxes(0, 1)),
             items=programs.items,
             caveat=LEANS if self._leaning({"": programs}) else "",
         )
@@ -340,9 +351,14 @@ class Fit(ABC):
         labels = [*self._law.labels(self.items), "noise"][: rows.shape[1]]
         return described(rows, labels, [*self._caveats, Caveat.NONE], level)
 
-    def _forecast(self, programs: Programs, draws: int, seed: Seed, progress: bool) -> Floats:
-        """The decisions that `predict` reports, for aligned programs."""
-        return simulate(self, programs, draws, seed, progress)
+    def _forecast(
+        self, programs: Programs, draws: int, seed: Seed, progress: bool
+    ) -> Iterator[Floats]:
+        """The decisions that `predict` reports, for each aligned program."""
+        fit = self._thinned(self._MOST_FORECAST)
+        rng = generator(seed)
+        order = np.resize(rng.permutation(fit._count), draws)
+        return simulate(fit, programs, order, rng, progress)
 
     def _log_scores(self, data: Decisions, seed: Seed, progress: bool) -> Floats:
         return log_scores(Fitted(self), data, seed, progress)

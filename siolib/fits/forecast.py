@@ -1,5 +1,6 @@
 """A forecast: simulated decisions, and what they say."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -7,10 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from siolib.base.arrays import Floats, Ints, Seed, interval_ends, streams, whole_number
+from siolib.base.arrays import Floats, Ints, Seed, generator, interval_ends
 from siolib.base.compute import progress_bar
 from siolib.base.errors import InputError
-from siolib.base.limits import MOST_DRAW_BYTES
 from siolib.base.names import counted
 from siolib.problems.programs import Programs
 
@@ -123,36 +123,22 @@ class Forecast:
 
 
 def simulate(
-    fit: "Fit",
-    programs: Programs,
-    draws: int,
-    seed: Seed,
-    progress: bool = False,
-    order: Ints | None = None,
-) -> Floats:
-    """(draws, T, n) For aligned programs: draw objectives from the fit's law, and solve for each.
+    fit: "Fit", programs: Programs, order: Ints, seed: Seed, progress: bool = False
+) -> Iterator[Floats]:
+    """For each aligned program in turn: draw objectives from the fit's law, and solve for each.
 
-    The fit's draws take turns in this `order`, or in a random one. Each serves all programs, so
-    that totals over programs carry its uncertainty.
+    `order` says under which of the fit's draws, and repeats itself once it has named them all. A
+    draw serves all programs, so totals over programs carry its uncertainty. Two sets of programs
+    are paired by one seed, since each program has its own random numbers.
     """
-    shape = whole_number(draws, "draws"), len(programs), programs.problem.n
-    size = 8 * np.prod(shape, dtype=float)
-    if size > MOST_DRAW_BYTES:
-        raise InputError(
-            f"This forecast would take {size / 1e9:.0f} GB. Lower draws=, or predict in slices."
-        )
-    x = np.empty(shape)
     law_of = fit._law.predictive(fit.draws, programs)
-    rng, *rngs = streams(seed, 1 + len(programs))
-    chosen = np.resize(rng.permutation(law_of(0).count) if order is None else order, draws)
-    shared_seed = int(rng.integers(2**63))
-    with progress_bar("Predicting", len(programs), " programs", progress) as bar:
-        for t, rng in enumerate(rngs):
+    own_seed, shared_seed = generator(seed).integers(2**63, size=2).tolist()
+    with progress_bar("Simulating", len(programs), " programs", progress) as bar:
+        for t in range(len(programs)):
             law = law_of(t)
-            gains = law.sample(rng, chosen, shared_seed)
-            x[:, t] = law.optima(programs, t, gains[:, programs.columns], chosen)
+            gains = law.sample(np.random.default_rng([own_seed, t]), order, shared_seed)
+            yield law.optima(programs, t, gains[:, programs.columns], order)
             bar.update()
-    return x
 
 
 def tally(decisions: Floats) -> tuple[Floats, Ints]:

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from siolib.base.arrays import Floats, Ints, Rng, unit
+from siolib.base.arrays import Floats, Ints, unit
 from siolib.data.identification import Identification
 from siolib.data.null_space import off_null_space
 from siolib.models.blocks import Block, Parameter
@@ -110,10 +110,6 @@ class Law(ABC):
     def shifts(self, theta: Floats, programs: Programs | None = None) -> Floats:
         """What coefficients θ add to each program's objective, or at the average covariates."""
         return theta[None] if programs is None else theta[None, programs.columns]
-
-    def with_groups(self, rng: Rng, draws: Draws, groups: list[str]) -> tuple["Law", Draws]:
-        """The law and one chain's draws, with an effect drawn for those groups that are new."""
-        return self, draws
 
     def describe(self, sense: str) -> str:
         """What it adds to a program's words for itself."""

@@ -4,8 +4,7 @@ import numpy as np
 import scipy.linalg
 
 from siolib import vmf
-from siolib.base.arrays import Bools, Floats, Ints, Rng, Seed, generator, unit, whole_number
-from siolib.base.compute import compiled
+from siolib.base.arrays import Floats, Rng, Seed, generator, unit, whole_number
 from siolib.base.errors import InputError
 from siolib.fits.alignment import aligned
 from siolib.fits.fit import Fit
@@ -13,8 +12,7 @@ from siolib.models.law import pooled
 from siolib.models.vmf.law import VmfLaw
 from siolib.problems.forward import sign_of
 from siolib.problems.linear import LinearPrograms
-from siolib.problems.polyhedra import Polyhedra, first_vertices, linear
-from siolib.solvers.simplex import Boxed, new_basis, optimise, stand_at
+from siolib.problems.polyhedra import Polyhedra, linear
 
 OBJECTIVES_PER_ITEM = 300
 ROUNDS = 20  # of the greedy choice, each of which adds copies of one candidate
@@ -84,10 +82,12 @@ def informations(problem: Polyhedra, c: Floats, scores: Floats) -> Floats:
     The score of an observed objective is c - E[c], and a decision keeps the part that it predicts.
     Predicting linearly from its active constraints gives a close lower bound.
     """
-    boxed = Boxed.of(problem.dense)
     matrices = []
-    for t, side in enumerate(first_vertices(problem, boxed)):
-        active = _active(boxed, t, side, c).astype(float)
+    for t in range(len(problem)):
+        x = problem.optima(c, t)  # NaN, and so on no constraint, where there is no optimum
+        A, b, _, _, lower, upper = problem.one(t)
+        values = np.hstack([x @ A.T, -x, x])
+        active = 1.0 * (np.hstack([b, -lower, upper]) - values <= 1e-9 * (1 + np.abs(values)))
         active -= active.mean(axis=0)
         inverse, rank = scipy.linalg.pinvh(active.T @ active, rtol=1e-10, return_rank=True)
         cross = active.T @ scores
@@ -96,22 +96,6 @@ def informations(problem: Polyhedra, c: Floats, scores: Floats) -> Floats:
         sizes, axes = np.linalg.eigh(explained - by_chance)
         matrices.append(axes * np.maximum(sizes, 0) @ axes.T / len(c))
     return np.array(matrices)
-
-
-@compiled
-def _active(boxed: Boxed, t: int, side: Ints, c: Floats) -> Bools:
-    """The bounds on which each objective's optimum lies; none where it has no optimum."""
-    basis = new_basis(boxed)
-    count = len(side)
-    active = np.zeros((len(c), 2 * count), np.bool_)
-    for s in range(len(c)):
-        stand_at(boxed, t, side, c[s], basis)
-        if optimise(boxed, t, side, basis):
-            for k in range(count):
-                value = basis.value[k]
-                active[s, 2 * k] = value - boxed.low[t, k] <= 1e-9 * (1 + abs(value))
-                active[s, 2 * k + 1] = boxed.high[t, k] - value <= 1e-9 * (1 + abs(value))
-    return active
 
 
 def _budget_rows(rng: Rng, c: Floats, sense: str) -> LinearPrograms:

@@ -14,13 +14,12 @@ from siolib.questions.tastes import tastes, varies_per
 
 
 def parameters(fit: Fit, level: float) -> Figure:
-    """The panels that its blocks declare: intervals and histograms, and below them correlations."""
+    """The panels that its blocks declare: intervals, and below them correlations."""
     law = fit._law
-    owners = [parameter for parameter, _ in law.layout(fit.items)]
-    table = fit._intervals(level)[: len(owners)].assign(panel=[owner.panel for owner in owners])
+    titles = [parameter.panel for parameter, _ in law.layout(fit.items)]
+    table = fit._intervals(level)[: len(titles)].assign(panel=titles)
     # Intercepts that are all held at 0 get no panel.
     parts = table[table.groupby("panel")["mean"].transform("any")].groupby("panel", sort=False)
-    scalars = {parameter.panel: parameter.name for parameter in owners if not parameter.axes}
     covariances = [
         parameter
         for parameter in law.parameters
@@ -34,11 +33,7 @@ def parameters(fit: Fit, level: float) -> Figure:
 
     for axes, (panel, rows) in zip(grid[0], parts, strict=False):
         label = panel.format(meaning="value" if fit.sense == "max" else "cost")
-        if panel in scalars:
-            label += "\nNot identified" if rows["caveat"].any() else ""
-            _histogram(axes, fit.draws[scalars[panel]], label)
-        else:
-            _intervals(axes, rows, f"{label}\n{100 * level:g} % intervals")
+        _intervals(axes, rows, f"{label}\n{100 * level:g} % intervals")
     for axes, (name, (axis, _), *_, title) in zip(grid[-1], covariances, strict=False):
         if axis == "item" and is_centred(fit):
             title += ", as gaps from the average"
@@ -92,14 +87,6 @@ def _intervals(axes: Axes, rows: pd.DataFrame, label: str) -> None:
     axes.scatter(rows["mean"], places, c=fill, edgecolors=BLUE, zorder=3)
     label_rows(axes, rows.index)
     axes.set_xlabel(label + ("\nHollow: not identified" if is_doubtful.any() else ""))
-
-
-def _histogram(axes: Axes, draws: Floats, label: str) -> None:
-    low = draws.min()
-    high = draws.max()
-    is_wide = 0 < 20 * low < high
-    axes.hist(draws.ravel(), np.geomspace(low, high, 31).tolist() if is_wide else 30, color=BLUE)
-    axes.set(xlabel=label, ylabel="Draws", xscale="log" if is_wide else "linear")
 
 
 def _correlations(axes: Axes, covariances: Floats, names: list[str]) -> None:

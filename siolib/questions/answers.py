@@ -12,8 +12,8 @@ from siolib.base.errors import InputError
 from siolib.fits.fit import Fit
 from siolib.fits.leaning import LEANS
 from siolib.problems.programs import Programs
-from siolib.questions.changes import Change, targets, weights_of
-from siolib.questions.scenarios import BASELINE, Scenario, matched, named, settings_of
+from siolib.questions.changes import Change, targets
+from siolib.questions.scenarios import BASELINE, Scenario, named, settings_of
 from siolib.questions.simulation import Estimate, Simulation
 
 UNBOUNDED = "unbounded under some objectives"
@@ -68,15 +68,14 @@ def what_if(
     >>> print(table.set_index(["scenario", "item"]).loc[("dearer", "milk"), "change_upper"] < 0)
     True
     """
-    simulation = Simulation(post, **options)
-    settings = settings_of(post, _baseline(simulation, baseline), scenarios)
+    simulation = Simulation(post, baseline, **options)
+    settings = settings_of(post, simulation.baseline, scenarios)
     items = list(dict.fromkeys(item for programs in settings.values() for item in programs.items))
-    weights = None if weight is None else {k: weights_of(x, weight) for k, x in settings.items()}
 
     def wanted(halves: Floats) -> list[Estimate]:
         return [Estimate.of(halves), Estimate.of(halves - halves[:, :, :1])]
 
-    (quantity, change), _, unbounded = simulation.run(settings, items, wanted, weights)
+    (quantity, change), _, unbounded = simulation.run(settings, items, wanted, weight)
     caveats = {
         UNBOUNDED: unbounded[:, None] > 0,
         LEANS: _leans(post, settings)[:, None],
@@ -191,9 +190,9 @@ def elasticities(
     >>> print(table.set_index("item").loc["milk", "mean"] < 0)
     True
     """
-    simulation = Simulation(post, **options)
+    simulation = Simulation(post, baseline, **options)
     fraction(step, "step", 0.05)
-    baseline = _baseline(simulation, baseline)
+    baseline = simulation.baseline
     changed: list[Any] = list(dict.fromkeys(Change(what, items, times=1)._items))
     if items is None and targets(baseline, what)[0].is_by_item:
         changed = np.compress(baseline.problem.offered.any(axis=0), baseline.items).tolist()
@@ -217,12 +216,6 @@ def elasticities(
     }
     axes = {"changed": changed or [what], "item": baseline.items}
     return _tidy(axes, ("mean", "lower", "upper"), ratio.summary(simulation.level), caveats)
-
-
-def _baseline(simulation: Simulation, programs: Programs) -> Programs:
-    return matched(
-        simulation.fit, programs, simulation.features, simulation.context, simulation.groups
-    )
 
 
 def _leans(fit: Fit, settings: Mapping[str, Programs]) -> Bools:

@@ -1,22 +1,19 @@
 """Does a fit describe the decisions, and which of several predicts them best?"""
 
-from collections import Counter
 from collections.abc import Mapping
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from siolib.base.arrays import Floats, Ints, Seed, as_floats, generator, interval_ends, whole_number
-from siolib.base.compute import progress_bar
-from siolib.base.errors import InputError, warn, warning_once
+from siolib.base.errors import InputError, warn
 from siolib.data.decisions import Decisions
 from siolib.data.requirements import checked_decisions
 from siolib.data.weights import counted_rows, repeated
 from siolib.fits.fit import Fit, checked_fit
+from siolib.fits.forecast import simulate
 from siolib.questions.scenarios import matched
-from siolib.questions.simulation import batches
 
 MEAN = "mean quantity"
 LOWER = "at lower bound"
@@ -78,22 +75,17 @@ def check_fit(
     programs = matched(checked_fit(post), data)
     post._leaning({"": programs})
     fit = post._thinned(min(whole_number(draws, "draws", 100), MOST_DRAWS))
-    if programs.groups is not None:  # a new group keeps one effect from batch to batch
-        returning = [name for name, count in Counter(programs.groups).items() if count > 1]
-        law, with_effects = fit._law.with_groups(rng, fit.draws, returning)
-        fit = replace(fit, _law=law, draws=with_effects)
+    order = np.arange(draws) % fit._count
 
     sd = post._noise_sd(data)
     varies = data.problem.varies
     tally = _Tally(data, 1 + draws, sd)  # the real data set comes first
     unbounded = 0
-    with warning_once(), progress_bar("Checking", len(data), " programs", progress) as bar:
-        for rows, x in batches(fit, programs, draws, rng, len(data.items)):
-            if sd:
-                x += sd * rng.standard_normal(x.shape) * varies[rows]
-            unbounded += np.isnan(x[..., 0]).sum()
-            tally.add(rows, np.vstack([data.x[None, rows], x]))
-            bar.update(x.shape[1])
+    for t, x in enumerate(simulate(fit, programs, order, rng, progress)):
+        if sd:
+            x += rng.normal(0, sd, x.shape) * varies[t]
+        unbounded += np.isnan(x[:, 0]).sum()
+        tally.add(t, np.vstack([data.x[t], x]))
     if unbounded:
         warn(
             f"{unbounded / (draws * len(data)):.1%} of the simulated objectives leave a program "
@@ -123,19 +115,19 @@ class _Tally:
         self.together = np.zeros((count, k, k))
         self.by_group = np.zeros((count, self.members.max() + 1, k))
 
-    def add(self, rows: slice, x: Floats) -> None:
-        """x is (data set, decision, item), and NaN where there was no decision."""
-        lower = self.lower[rows]
-        upper = self.upper[rows]
-        mass = self.mass[rows]
-        at_lower = (lower < upper) & (x <= lower + self.reach)
-        at_upper = (lower < upper) & (x >= upper - self.reach)
-        self.sums += [mass @ part for part in (np.nan_to_num(x), at_lower, at_upper)]
-        is_taken = (x > lower + self.reach)[..., self.paired]
-        taken = 1.0 * np.dstack([is_taken, ~np.isnan(x[..., 0])])
-        self.together += taken.mT * mass @ taken
-        belongs = self.members[rows] == np.arange(self.by_group.shape[1])[:, None]
-        self.by_group += belongs * mass @ taken
+    def add(self, t: int, x: Floats) -> None:
+        """Decision t in each data set, which is NaN where there was none."""
+        mass = self.mass[t]
+        varies = self.lower[t] < self.upper[t]
+        floor = self.lower[t] + self.reach
+        at_upper = x >= self.upper[t] - self.reach
+        self.sums += mass * np.array(
+            [np.where(np.isnan(x), 0, x), varies & (x <= floor), varies & at_upper]
+        )
+        taken = 1.0 * np.column_stack([(x > floor)[:, self.paired], ~np.isnan(x[:, 0])])
+        self.together += np.einsum("si,sj->sij", mass * taken, taken)
+        if self.members[t] >= 0:
+            self.by_group[:, self.members[t]] += mass * taken
 
     def statistics(self, items: list[str]) -> pd.DataFrame:
         """A row for each data set, and a column for each check, item and other item.

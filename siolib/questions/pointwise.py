@@ -54,7 +54,7 @@ def pointwise(fit: Fit, data: Decisions, seed: Seed, progress: bool) -> tuple[Fi
         for draws in np.array_split(np.arange(fit._count), -(-fit._count // MOST_DRAWS)):
             part = fit._take(draws)
             logs[:, draws] = _log_weights(part, data, programs, shared_seed, progress)
-            repeats[draws] = simulate(part, programs, len(draws), rng, order=draws - draws[0])
+            repeats[draws] = np.stack(list(simulate(part, programs, draws - draws[0], rng)), axis=1)
     logs = logs.T + scores - log_mean(logs)
     logs = np.where(data._is_vertex, logs.clip(max=0.0), logs)  # a probability, or a density
     return fit, logs.reshape(chains, -1, len(data)), repeats.reshape(chains, -1, *data.x.shape)

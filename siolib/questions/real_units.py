@@ -143,17 +143,16 @@ class Anchors:
         n = len(self.items)
         (row,) = matches([str(name)], self.labels)
         (feature,) = matches([str(name)], self.features)
-        if row is not None and row < n and feature is not None:
-            if (name in self.items) == (name in self.features):
+        rows: set[Any] = {row, None if feature is None else n + feature} - {None}
+        if len(rows) > 1:
+            rows = {k for k in rows if [*self.items, *self.features][k] == name}
+            if len(rows) != 1:
                 raise InputError(
                     f"{argument} names {name!r}, which is both an item and a feature. Rename "
                     f"the item, or write 'feature_{name}' for the feature."
                 )
-            return row if name in self.items else n + feature
-        if row is not None:
-            return row
-        if feature is not None:
-            return n + feature
+        if rows:
+            return rows.pop()
         hint = ""
         if folded(str(name)) == "price" and not self.features:
             hint = (

@@ -1,11 +1,11 @@
-"""Expected quantities by simulation, in batches, with the simulation's own error taken out.
+"""Expected quantities by simulation, with the simulation's own error taken out.
 
 Each of a fit's draws gets two independent halves of simulated decisions. The gap between the halves
 measures the simulation's variance, and the draws are shrunk until only the fit's own is left.
 Where a fit has few parameters, a regression on them first removes most of the simulation's error.
 """
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -22,6 +22,8 @@ from siolib.fits.fit import Fit, checked_fit
 from siolib.fits.forecast import simulate
 from siolib.problems.forward import ForwardProblem
 from siolib.problems.programs import Programs
+from siolib.questions.changes import weights_of
+from siolib.questions.scenarios import BASELINE, matched
 
 NUMBERS_AT_ONCE = 2_000_000
 POSTERIOR_DRAWS = 200
@@ -30,21 +32,6 @@ SIMULATIONS_BY_HIGHS = 100_000
 GOOD = 0.2  # the simulation's share of the variance between draws
 ROUGH = 0.6
 MOST_REGRESSORS = 1 / 3  # as a share of the draws
-
-
-def batches(
-    fit: Fit, programs: Programs, count: int, seed: Seed, width: int
-) -> Iterator[tuple[slice, Floats]]:
-    """Rows of aligned programs, and `count` decisions for each: (count, program, item).
-
-    The fit's draws take turns in their own order. Sets of as many programs are paired by one seed
-    and one `width`, their greatest number of items.
-    """
-    rng = generator(seed)
-    step = max(1, NUMBERS_AT_ONCE // (count * width))
-    for start in range(0, len(programs), step):
-        rows = slice(start, start + step)
-        yield rows, simulate(fit, programs[rows], count, rng, order=np.arange(fit._count))
 
 
 class Estimate(NamedTuple):
@@ -97,9 +84,10 @@ class Estimate(NamedTuple):
 
 @dataclass
 class Simulation:
-    """A fit, and the options that all what-if questions share. `what_if` describes them."""
+    """A what-if question, with the options that all of them share. `what_if` describes those."""
 
     fit: Fit
+    baseline: Programs
     level: float = 0.9
     features: ArrayLike | None = None
     context: ArrayLike | None = None
@@ -110,14 +98,15 @@ class Simulation:
 
     def __post_init__(self) -> None:
         interval_ends(self.level)
-        checked_fit(self.fit)
+        given = self.features, self.context, self.groups
+        self.baseline = matched(checked_fit(self.fit), self.baseline, *given)
 
     def run(
         self,
         settings: Mapping[str, Programs],
         items: list[str],
         wanted: Callable[[Floats], list[Estimate]],
-        weights: Mapping[str, Floats] | None = None,
+        weight: str | None = None,
     ) -> tuple[list[Estimate], Floats, Floats]:
         """Simulate paired scenarios until what is `wanted` is precise, or to the cap.
 
@@ -127,38 +116,29 @@ class Simulation:
         fit = self.fit._thinned(POSTERIOR_DRAWS)
         rng = generator(self.seed)
         pair = 2 * fit._count  # simulated decisions for each program, one in each half
-        T = len(next(iter(settings.values())))
-        most = max(1, self._cap(settings) // (pair * T))
-        # After the items comes the weight of the objectives that had an optimum, and of the rest.
-        sums = np.zeros((2, fit._count, len(settings), len(items) + 2))
+        most = max(1, self._cap(settings) // (pair * len(settings[BASELINE])))
+        # After the items comes the share of the objectives that had an optimum.
+        sums = np.zeros((2, fit._count, len(settings), len(items) + 1))
         done = 0
         goal = max(1, most // 10)
-        with warning_once(), progress_bar("Simulating", 0, " decisions", self.progress) as bar:
+        with warning_once(), progress_bar("Simulating", 0, " rounds", self.progress) as bar:
             while done < goal:
-                bar.total = goal * pair * T * len(settings)
+                bar.total = goal * len(settings)
                 pairs = min(goal - done, max(1, NUMBERS_AT_ONCE // (pair * len(items))))
-                seed = rng.integers(2**63)
+                seed = int(rng.integers(2**63))
                 for k, (name, programs) in enumerate(settings.items()):
-                    columns = [*map(items.index, programs.items), -2, -1]
-                    mass = programs._mass
-                    try:
-                        for rows, x in batches(fit, programs, pairs * pair, int(seed), len(items)):
-                            x *= weights[name][rows] if weights else 1.0
-                            sums[:, :, k, columns] += _summed(x, mass[rows], fit._count)
-                            bar.update(x[..., 0].size)
-                    except InputError as error:
-                        others = _all_infeasible(programs.problem)
-                        raise InputError(f"Under '{name}': {error}{others}") from None
+                    columns = [*map(items.index, programs.items), -1]
+                    sums[:, :, k, columns] += _sums(fit, name, programs, weight, pairs, seed)
+                    bar.update(pairs)
                 done += pairs
-                decided = sums[..., -2, None]
-                halves = sums[..., :-2] / np.where(decided > 0, decided, np.nan)
+                decided = sums[..., -1:]
+                halves = sums[..., :-1] / np.where(decided > 0, decided, np.nan)
                 if done == goal:
                     share = min(max(each.error_share.max() for each in wanted(halves)), 0.99)
                     needed = 1.3 * done * (share / (1 - share)) / (GOOD / (1 - GOOD))
                     goal = done if share <= GOOD else min(int(needed) + 1, most)
 
-        decided, undecided = sums[..., -2:].sum(axis=(0, 1)).T
-        unbounded = undecided / (undecided + decided)
+        unbounded = np.round(1 - decided.mean(axis=(0, 1, 3)) / done, 9) + 0.0
         if unbounded.any():
             warn(
                 f"Under '{list(settings)[unbounded.argmax()]}', {unbounded.max():.1%} of "
@@ -175,13 +155,23 @@ class Simulation:
         return SIMULATIONS if is_quick else SIMULATIONS_BY_HIGHS
 
 
-def _summed(x: Floats, mass: Floats, draws: int) -> Floats:
-    """(2, S, n + 2) A batch's totals, and then the weights of those with and without an optimum."""
-    x = x.reshape(2, -1, draws, *x.shape[1:])
-    is_missing = np.isnan(x[..., 0])
-    x[is_missing] = 0.0
-    counts = [flags.sum(axis=1) @ mass for flags in (~is_missing, is_missing)]
-    return np.dstack([mass @ x.sum(axis=1), *counts])
+def _sums(
+    fit: Fit, name: str, programs: Programs, weight: str | None, pairs: int, seed: int
+) -> Floats:
+    """(2, S, n + 1) Over so many pairs: the programs' mean quantities, and their share decided."""
+    shares = programs._mass / programs._mass.sum()
+    weights = shares[:, None] * (1.0 if weight is None else weights_of(programs, weight))
+    order = np.tile(np.arange(fit._count), 2 * pairs)
+    totals = np.zeros((len(order), programs.problem.n + 1))
+    try:
+        for t, x in enumerate(simulate(fit, programs, order, seed)):
+            is_missing = np.isnan(x[:, 0])
+            x[is_missing] = 0.0
+            totals[:, :-1] += weights[t] * x
+            totals[:, -1] += shares[t] * ~is_missing
+    except InputError as error:
+        raise InputError(f"Under '{name}': {error}{_all_infeasible(programs.problem)}") from None
+    return totals.reshape(2, pairs, fit._count, -1).sum(axis=1)
 
 
 def _all_infeasible(problem: ForwardProblem) -> str:

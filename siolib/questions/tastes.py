@@ -10,6 +10,7 @@ from siolib.base.fits import Limit
 from siolib.base.names import listed, matches
 from siolib.fits.fit import Fit
 from siolib.models.gaussian.law import GaussianLaw
+from siolib.models.gaussian.tastes import folded
 from siolib.models.linear import features_named
 from siolib.problems.forward import sign_of
 from siolib.sampling.ghk import even_uniforms
@@ -30,9 +31,14 @@ def tastes(fit: Fit, per: str | None, by_group: bool = False, level: float = 0.9
     draws = fit._thinned(DRAWS).draws
     features = law.feature_names
     names = list(law.random)
-    # The people are the same under every draw, so that the intervals are the posterior's alone.
-    white = ndtri(even_uniforms(np.random.default_rng(0), PEOPLE, len(names)))
-    (people,) = draws["group_coef"] if by_group else law.people(draws, white)
+    if by_group:
+        people = draws["group_coef"][0]
+    else:  # the same people under every draw, so that the intervals are the posterior's alone
+        white = ndtri(even_uniforms(np.random.default_rng(0), PEOPLE, len(names)))
+        population = law.population(draws)
+        people = folded(
+            population.centre[0, :, None] + white @ population.root[0].mT, population.signs
+        )
     values = dict(zip(features, draws["feature_coef"].T, strict=True))  # each (draws, people)
     values |= zip(names, np.moveaxis(people, 2, 0), strict=True)
     if per is not None:

@@ -4,7 +4,6 @@ import base64
 import io
 import math
 import warnings
-from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -119,6 +118,7 @@ def page(
 
     environment = jinja2.Environment(
         loader=jinja2.PackageLoader("siolib.report", ""),
+        extensions=["jinja2.ext.do"],
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
@@ -128,27 +128,20 @@ def page(
     environment.tests |= {
         "alarm": lambda note: isinstance(note, Alarm),
         "limit": lambda note: isinstance(note, Limit),
-        "unidentified": lambda caveat: Caveat(caveat).is_unidentified,
     }
-    names = data.problem.names
-    kinds = filter(None, [names.inequalities, names.equalities])
-    parts |= vars(results) | {
-        "title": title,
-        "version": __version__,
-        "law": fit._law,
-        "size": data._how_many(),
-        "program": data._describe() + fit._law.describe(fit.sense),
-        "rules": [row for rows in kinds if len(rows) > MOST_ROWS_DESCRIBED for row in rows],
-        "heading": fit._heading.splitlines(),
-        "summary": fit.summary(),
-        "centred": "covariance" in fit.draws and is_centred(fit),
-        "notes": dict.fromkeys(results.notes + notes),
-        "failures": failures,
-    }
-    html = environment.get_template("report.html").render(parts, limits=_unrevealed(parts))
-    return html.encode("utf-8", "xmlcharrefreplace"), list(
-        filter(None, [parts["remark"], *failures])
+    html = environment.get_template("report.html").render(
+        parts | vars(results),
+        data=data,
+        title=title,
+        notes=dict.fromkeys(results.notes + notes),
+        failures=failures,
+        centred=is_centred(fit),
+        version=__version__,
+        Caveat=Caveat,
+        most_rows=MOST_ROWS_DESCRIBED,
     )
+    remarks = filter(None, [parts["remark"], *failures])
+    return html.encode("utf-8", "xmlcharrefreplace"), list(remarks)
 
 
 def _check(fit: Fit, data: Decisions, rng: Rng, progress: bool) -> dict[str, Any]:
@@ -166,32 +159,12 @@ def _check(fit: Fit, data: Decisions, rng: Rng, progress: bool) -> dict[str, Any
             "gaussian (family='gaussian')."
         )
     remark = f"The predictive check flags {len(flagged):,} of {len(table):,} statistics. {advice}"
-    flagged.index = [" + ".join(filter(None, pair)) for pair in flagged[["item", "other"]].values]
     return {
         "check": table,
-        "flagged": flagged[["check", "observed", "expected", "lower", "upper"]],
+        "flagged": flagged,
         "remark": remark if len(flagged) else "",
         "sample": most if most < ends[-1] else 0,
     }
-
-
-def _unrevealed(parts: dict[str, Any]) -> dict[str, list[str]]:
-    """The names of all rows that are not identified, by their caveat. The notes give the causes."""
-    items = parts["fit"].items
-    caveats = {}
-    if parts["real"] is not None:
-        for name, caveat in parts["real"]["caveat"].items():
-            if Caveat(caveat).is_unidentified:
-                caveats[name] = f"in real units, {caveat}"
-    for name, caveat in parts["summary"]["caveat"].items():
-        if Caveat(caveat).is_unidentified:
-            # A row such as an item's sd inherits its item's caveat, but not the side.
-            is_inherited = Caveat(caveat).is_one_sided and name not in items
-            caveats[name] = Caveat.UNIDENTIFIED if is_inherited else caveat
-    names = defaultdict(list)
-    for name, caveat in caveats.items():
-        names[caveat].append(name)
-    return names
 
 
 @contextmanager

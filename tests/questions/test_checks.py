@@ -3,7 +3,6 @@ import pytest
 
 import siolib as sio
 from siolib import vmf
-from siolib.questions import simulation
 
 QUIET = {"seed": 0, "progress": False}
 ITEMS = ["tea", "milk", "jam", "oats"]
@@ -30,10 +29,7 @@ def test_correlated_tastes_are_flagged_and_nothing_else(correlated):
     assert row.observed == pytest.approx(np.cov(data.x.T, ddof=0)[0, 1])
 
 
-def test_a_right_model_is_not_flagged_and_the_rows_match_a_forecast(
-    shoppers, vmf_post, monkeypatch
-):
-    monkeypatch.setattr(simulation, "NUMBERS_AT_ONCE", 30_000)
+def test_a_right_model_is_not_flagged_and_the_rows_match_a_forecast(shoppers, vmf_post):
     table = sio.check_fit(vmf_post, shoppers, **QUIET).set_index("check")
     assert not table["flagged"].any()
     x = vmf_post.predict(shoppers, seed=1).draws

@@ -13,7 +13,6 @@ from scipy.stats import norm
 
 import siolib as sio
 from siolib.base.errors import silenced
-from siolib.questions import simulation
 from siolib.report import page
 
 ITEMS = ["<script>alert(1)</script>", "$\\frac$ & {{ 7 * 7 }}", "茶 -->"]
@@ -100,8 +99,7 @@ def test_the_figure_shows_both_kinds_of_correlation(gaussian):
     assert images[0][0, 1] > 0.7
 
 
-def test_new_groups_keep_their_effects_across_batches(gaussian, monkeypatch):
-    monkeypatch.setattr(simulation, "NUMBERS_AT_ONCE", 45_000)  # each group once in a batch
+def test_new_groups_keep_their_effects_from_program_to_program(gaussian):
     table = sio.check_fit(gaussian, households(1, 100), **QUIET)
     assert "between groups" in set(table["check"])
     assert not table["flagged"].any()

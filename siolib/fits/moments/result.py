@@ -13,13 +13,11 @@ from siolib.base.names import counted
 from siolib.data.decisions import Decisions
 from siolib.fits.alignment import aligned
 from siolib.fits.estimate import PointEstimate
-from siolib.fits.fit import printed
 from siolib.fits.forecast import Forecast, simulate
 from siolib.fits.score import WARNING_ERROR
 from siolib.models.independent import IndependentLaw
 from siolib.problems.programs import Programs
 
-MOST_PRINTED = 60  # rows
 TRIES = 1000  # simulated decisions at a time, for a lognormal score
 ENOUGH_HITS = 1000  # for a standard error of 0.03
 
@@ -120,8 +118,8 @@ class MomentFit(PointEstimate):
         with warning_once(), progress_bar("Scoring", len(data), " decisions", progress) as bar:
             for t, rng in enumerate(streams(seed, len(data))):
                 while hits[t] < ENOUGH_HITS and tries[t] < most:
-                    x = simulate(self, programs[t], TRIES, rng)
-                    hits[t] += np.isclose(x, data.x[t]).all(axis=2).sum()
+                    (x,) = simulate(self, programs[t], np.arange(TRIES) % self._count, rng)
+                    hits[t] += np.isclose(x, data.x[t]).all(axis=1).sum()
                     tries[t] += TRIES
                 if not hits[t]:
                     raise InputError(
@@ -147,10 +145,3 @@ class MomentFit(PointEstimate):
             return super()._leans(programs)
         is_shrunk = (self._law.item_of() >= 0) & self._law.is_log
         return any(np.array(self._caveats)[~is_shrunk])
-
-    def _text(self) -> str:
-        table = self.summary()
-        n = len(self.items) * self._intercepts
-        if not MOST_PRINTED < n < len(table):
-            return printed(table, "{:.3f}", MOST_PRINTED)
-        return f"{printed(table[n:], '{:.3f}', MOST_PRINTED)}\nsummary() also has a row per item."

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,6 +25,7 @@ from siolib.data.requirements import (
 from siolib.data.suitability import off_the_vertices
 from siolib.data.weights import unweighted
 from siolib.fits.fit import Fit
+from siolib.fits.forecast import Forecast
 from siolib.fits.robust.evidence import FORCED, OFF_VERTEX, Evidence, off_vertex_notes
 from siolib.fits.robust.noisy import NoisyFit
 from siolib.fits.robust.region import ranges_alone, ranges_together
@@ -67,8 +69,8 @@ class RobustFit(Fit):
     >>> import siolib as sio
     >>> programs = sio.LinearPrograms.budget([[1, 1], [2, 1], [3, 1], [4, 1]], 1)
     >>> fit = sio.fit_robust(sio.Decisions(programs, programs.solve([2.5, 1])), seed=0)
-    >>> fit.predict(sio.LinearPrograms.budget([5, 1], 1)).mean
-    array([[0., 1.]])
+    >>> fit.delta
+    0.0
     """
 
     explained: Bools
@@ -111,6 +113,32 @@ class RobustFit(Fit):
         caveats = np.select(list(cases.values()), list(map(str, cases)), "")
         return pd.DataFrame(columns | {"caveat": caveats}, self.items)
 
+    def predict(self, programs: Programs, *, draws: int = 1, **options: Any) -> Forecast:
+        """The optimum of each program under `direction`.
+
+        Parameters
+        ----------
+        programs : LinearPrograms, SolverPrograms or Decisions
+            Named items align by name, and items of the fit may be left out.
+        draws : int, default 1
+        **options
+            As for `Posterior.predict`. There is one objective, so all draws are alike.
+
+        Returns
+        -------
+        Forecast
+            Its `mean` holds the optima, and is NaN where a program is unbounded.
+
+        Examples
+        --------
+        >>> import siolib as sio
+        >>> programs = sio.LinearPrograms.budget([[1, 1], [2, 1], [3, 1], [4, 1]], 1)
+        >>> fit = sio.fit_robust(sio.Decisions(programs, programs.solve([2.5, 1])), seed=0)
+        >>> fit.predict(sio.LinearPrograms.budget([5, 1], 1)).mean
+        array([[0., 1.]])
+        """
+        return super().predict(programs, draws=draws, **options)
+
     @cached_property
     def _ranges(self) -> Floats:
         return self._find_ranges()
@@ -125,9 +153,6 @@ class RobustFit(Fit):
 
     def _text(self) -> str:
         return self.summary().to_string(float_format="{:.4g}".format)
-
-    def _forecast(self, programs: Programs, draws: int, seed: Seed, progress: bool) -> Floats:
-        return super()._forecast(programs, 1, seed, progress)
 
 
 def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:

@@ -1,18 +1,18 @@
 """What the Gaussian family's draws mean: for each of them, a normal law of the objective."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
-from siolib.base.arrays import Bools, Floats, Ints, Rng
+from siolib.base.arrays import Bools, Floats, Ints
 from siolib.base.names import matches, name_key
 from siolib.data.identification import Identification
 from siolib.data.null_space import fixed_items
 from siolib.models.blocks import COVARIANCE, GROUPS, REGRESSION, TASTES, Block, Parameter
 from siolib.models.gaussian.predictive import Newcomer, NormalPredictive, Spread
-from siolib.models.gaussian.tastes import Population, folded
-from siolib.models.law import Draws, Law, sd_of, varying
+from siolib.models.gaussian.tastes import Population
+from siolib.models.law import Draws, sd_of, varying
 from siolib.models.predictive import Predictive
 from siolib.models.regression import LinearLaw, for_forecasts, labelled
 from siolib.problems.programs import Programs
@@ -55,11 +55,6 @@ class GaussianLaw(LinearLaw):
         signs = np.array(list(self.random.values()))
         return Population(draws["random_centre"], draws["random_covariance"], signs)
 
-    def people(self, draws: Draws, white: Floats) -> Floats:
-        """(chain, draw, count, r) Newcomers' random coefficients, from standard normal numbers."""
-        population = self.population(draws)
-        return folded(population.centre[:, :, None] + white @ population.root.mT, population.signs)
-
     def predictive(self, draws: Draws, programs: Programs) -> Callable[[int], Predictive]:
         draws = for_forecasts(draws)
         sign = programs.problem.sign
@@ -85,19 +80,6 @@ class GaussianLaw(LinearLaw):
             return NormalPredictive(means, spread)
 
         return of_program
-
-    def with_groups(self, rng: Rng, draws: Draws, groups: list[str]) -> tuple[Law, Draws]:
-        places = matches(groups, self.groups)
-        new = [name for name, place in zip(groups, places, strict=True) if place is None]
-        shape = *draws["intercept"].shape[:2], len(new)
-        added = {}
-        if self.has_effects:
-            root = Spread(draws["group_covariance"][0]).root
-            added["group_effect"] = rng.standard_normal((*shape, self.n)) @ root
-        if self.random:
-            added["group_coef"] = self.people(draws, rng.normal(size=(*shape, len(self.random))))
-        joined = {name: np.concatenate([draws[name], added[name]], axis=2) for name in added}
-        return replace(self, groups=(*self.groups, *new)), draws | joined
 
     def verdict(self, draws: Draws, identification: Identification) -> Verdict:
         """With the correlations, which have looser targets."""
