@@ -14,6 +14,7 @@ from siolib.base.errors import InputError
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+Index = int | np.integer[Any]
 Rows = slice | ArrayLike
 Rng = np.random.Generator
 Seed = int | Rng | np.random.SeedSequence | None
@@ -27,8 +28,8 @@ def as_floats(value: Any, name: str) -> Floats:
     try:
         if np.iscomplexobj(value):
             raise TypeError("it is complex")
-        types = getattr(value, "dtypes", getattr(value, "dtype", None))
-        if any(getattr(own, "kind", "") in ("m", "M") for own in np.ravel(np.array(types, object))):
+        types = np.array(getattr(value, "dtypes", getattr(value, "dtype", None)), object)
+        if any(getattr(dtype, "kind", "") in ("m", "M") for dtype in types.flat):
             raise TypeError("it holds dates or durations, so give it in a unit such as days")
         if np.ma.isMaskedArray(value):
             value = np.ma.filled(value.astype(float), np.nan)
@@ -51,13 +52,13 @@ def read_only(array: NDArray[Any]) -> NDArray[Any]:
 
 def first(mask: Bools | np.bool_) -> tuple[int, ...]:
     """The index of the first true entry."""
-    return tuple(int(i) for i in np.unravel_index(np.argmax(mask), mask.shape))
+    return tuple(map(int, np.unravel_index(mask.argmax(), mask.shape)))
 
 
 def first_alike(keys: Iterable[Hashable]) -> Ints:
     """For each key, the position of the first that equals it."""
-    seen: dict[Hashable, int] = {}
-    return np.array([seen.setdefault(key, t) for t, key in enumerate(keys)], dtype=np.int64)
+    firsts: dict[Hashable, int] = {}
+    return np.array([firsts.setdefault(key, t) for t, key in enumerate(keys)], np.int64)
 
 
 def unit(vectors: Floats) -> Floats:

@@ -9,11 +9,36 @@ INSIDE = ("siolib.", "contextlib")  # modules whose lines a warning is not about
 
 
 class InputError(ValueError):
-    """Input that siolib cannot use. The message names the place and the cause."""
+    """Input that siolib cannot use. The message names the place and the cause.
+
+    Examples
+    --------
+    >>> import siolib as sio
+    >>> try:
+    ...     sio.LinearPrograms(sense="most")
+    ... except sio.InputError as error:
+    ...     print(error)
+    sense must be 'max' or 'min', not 'most'.
+    """
 
 
 class SiolibWarning(UserWarning):
-    """A result that needs care: unconverged chains, or something the data cannot identify."""
+    """A result that needs care: unconverged chains, or something the data cannot identify.
+
+    Examples
+    --------
+    A script can stop at every such result.
+
+    >>> import warnings
+    >>> import siolib as sio
+    >>> with warnings.catch_warnings():
+    ...     warnings.simplefilter("error", sio.SiolibWarning)
+    ...     try:
+    ...         sio.Decisions(sio.LinearPrograms.budget([2, 3, 4], 6, upper=1), [[1, 1, 0]])
+    ...     except sio.SiolibWarning as warning:
+    ...         print(str(warning)[:32])
+    Every quantity is a whole number
+    """
 
 
 def warn(message: str) -> None:

@@ -12,7 +12,7 @@ from typing import Any, Literal, SupportsIndex
 import numpy as np
 import pandas as pd
 
-from siolib.base.arrays import Ints
+from siolib.base.arrays import Index, Ints
 from siolib.base.errors import InputError, warn
 
 RowKind = Literal["budget", "count", "limit", "atleast", "equal"]
@@ -63,10 +63,10 @@ class Names:
     line_word: str = "line"
     index: Any = None  # of pandas input with a row for each decision
 
-    def decision(self, t: int) -> str:
+    def decision(self, t: Index) -> str:
         return repr(self.decisions[t]) if self.decisions else str(t)
 
-    def item(self, i: int) -> str:
+    def item(self, i: Index) -> str:
         return f"item {self.items[i]!r}" if self.items else f"item {i}"
 
     def inequality(self, row: int) -> str:
@@ -75,13 +75,14 @@ class Names:
     def equality(self, row: int) -> str:
         return str(self.equalities[row]) if self.equalities else f"row {row} of A_eq x = b_eq"
 
-    def place(self, t: int, i: int | None = None) -> str:
+    def place(self, t: Index, i: Index | None = None) -> str:
         """Decision t, or item i within it, with its place in the file when there is one."""
         text = f"decision {self.decision(t)}"
         if i is not None:
             text += f", {self.item(i)}"
         if self.lines is not None:
-            lines, present = self.lines[t], self.lines[t] != NO_LINE
+            lines = self.lines[t]
+            present = lines != NO_LINE
             line = lines[i] if i is not None and present[i] else lines[present].min()
             text += f" ({self.line_word} {line})"
         return text
@@ -128,7 +129,8 @@ def name_key(name: str) -> str:
 
 def matches(written: Iterable[str], among: Iterable[str]) -> list[int | None]:
     """Where each name stands: at its exact spelling, or else at the only one with its key."""
-    exact, alike = {name: k for k, name in enumerate(among)}, defaultdict(list)
+    exact = {name: k for k, name in enumerate(among)}
+    alike = defaultdict(list)
     for name, k in exact.items():
         alike[name_key(name)].append(k)
     only = {key: places[0] for key, places in alike.items() if len(places) == 1}
@@ -137,12 +139,12 @@ def matches(written: Iterable[str], among: Iterable[str]) -> list[int | None]:
 
 def require_matches(written: Sequence[str], items: Sequence[str]) -> Ints:
     """Where each of these items stands among a fit's."""
-    found = matches(written, items)
-    if unknown := [name for name, k in zip(written, found, strict=True) if k is None]:
+    places = matches(written, items)
+    if unknown := [name for name, k in zip(written, places, strict=True) if k is None]:
         raise InputError(f"The fit has not seen {listed(unknown)}; it has {listed(items)}.")
-    if twice := [name for name, k in zip(written, found, strict=True) if found.count(k) > 1]:
+    if twice := [name for name, k in zip(written, places, strict=True) if places.count(k) > 1]:
         raise InputError(f"{listed(twice)} are spellings of one item. Keep one of them.")
-    return np.array(found)
+    return np.array(places)
 
 
 def label_order(labels: Sequence[str], items: Sequence[str], warns: bool = True) -> Sequence[str]:
@@ -158,9 +160,9 @@ def label_order(labels: Sequence[str], items: Sequence[str], warns: bool = True)
 def _without_stem(labels: Sequence[str]) -> list[str]:
     """Less the words that all of them start or end with."""
     words = [name_key(label).split("_") for label in labels]
-    ends = (zip(*(own[::way] for own in words), strict=False) for way in (1, -1))
+    ends = (zip(*(label[::way] for label in words), strict=False) for way in (1, -1))
     head, tail = (len(list(takewhile(lambda x: len(set(x)) == 1, end))) for end in ends)
-    return ["_".join(own[head : len(own) - tail]) for own in words]
+    return ["_".join(label[head : len(label) - tail]) for label in words]
 
 
 def require_one_order(labelled: dict[str, tuple[str, ...] | None], warns: bool = False) -> None:
@@ -168,8 +170,8 @@ def require_one_order(labelled: dict[str, tuple[str, ...] | None], warns: bool =
     for (name, ours), (other, theirs) in combinations(labelled.items(), 2):
         if not ours or not theirs or ours == theirs:
             continue
-        spellings = product(*((own, _without_stem(own)) for own in (ours, theirs)))
-        places = min((matches(*pair) for pair in spellings), key=lambda found: found.count(None))
+        spellings = product(*((names, _without_stem(names)) for names in (ours, theirs)))
+        places = min((matches(*pair) for pair in spellings), key=lambda places: places.count(None))
         both = f"{name} has {listed(ours)}, and {other} has {listed(theirs)}"
         if any(k not in (None, j) for j, k in enumerate(places)):
             raise InputError(f"The items are in different orders: {both}. Put them in one order.")
@@ -181,14 +183,14 @@ def row_labels(**parts: Any) -> pd.Index | None:
     """The first pandas index among these. Rows are matched by position, which is worth a warning
     when two have the same labels in different orders."""
     kinds = pd.DataFrame | pd.Series | pd.Index
-    found = {k: getattr(x, "index", x) for k, x in parts.items() if isinstance(x, kinds)}
-    for (name, ours), (other, theirs) in combinations(found.items(), 2):
+    indexes = {k: getattr(x, "index", x) for k, x in parts.items() if isinstance(x, kinds)}
+    for (name, ours), (other, theirs) in combinations(indexes.items(), 2):
         if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():
             warn(
                 f"{name} and {other} have the same index in different orders, and their rows were "
                 "matched by position. Align them with .loc or .reindex."
             )
-    return next(iter(found.values()), None)
+    return next(iter(indexes.values()), None)
 
 
 def number_names(
@@ -227,7 +229,7 @@ def numbered(prefix: str, count: int) -> tuple[str, ...]:
     return tuple(f"{prefix}{i}" for i in range(count))
 
 
-def listed(names: Iterable[Any], most: int = 6) -> str:
+def listed(names: Iterable[Any], most: Index = 6) -> str:
     """The first few names, quoted, for a message."""
     quoted = [repr(str(name)) for name in names]
     more = f" and {len(quoted) - most} more" if len(quoted) > most else ""

@@ -6,8 +6,7 @@ import numpy as np
 import scipy.linalg
 
 from siolib.base.arrays import Bools, Floats, Ints, unit
-from siolib.base.compute import compiled
-from siolib.base.errors import InputError
+from siolib.base.compute import compiled, compiled_inline
 from siolib.solvers.matrices import Constraints
 from siolib.solvers.multipliers import reachable, two_sided
 
@@ -19,14 +18,23 @@ MOST_FACETS = 5000
 class Cone:
     """Non-negative combinations of rays, plus any combination of lines (Proposition 1).
 
-    Attributes:
-        lineality: (l, n) an orthonormal basis of the largest subspace within the cone.
-        rays: (k, n) unit vectors orthogonal to the lines. The first `rank` are a basis of them.
-        normals: (k, n) the rays before they were projected off the lines, and so often sparse.
-        axes: (rank, n) that basis after Gram-Schmidt.
-        tableau: (rank, k - rank) the other rays in that basis; empty unless degenerate.
-        interior: The items at neither bound.
+    Attributes
+    ----------
+    lineality : ndarray of shape (l, n)
+        An orthonormal basis of the largest subspace within the cone: its lines.
+    rays : ndarray of shape (k, n)
+        Unit vectors orthogonal to the lines. The first `rank` are a basis of them.
+    normals : ndarray of shape (k, n)
+        The rays before they were projected off the lines, and so often sparse.
+    axes : ndarray of shape (rank, n)
+        That basis after Gram-Schmidt.
+    tableau : ndarray of shape (rank, k - rank)
+        The other rays in that basis. It is empty unless the vertex is degenerate.
+    interior : ndarray
+        The items at neither bound.
     """
+
+    tableau: Floats = np.empty((0, 0))
 
     def __init__(
         self, rays: Floats, lines: Floats, interior: Ints, *, orthonormal: bool = False
@@ -44,27 +52,28 @@ class Cone:
     def at(cls, constraints: Constraints, active: Bools, lines: Floats | None = None) -> "Cone":
         """The cone of the active constraints: a mask over rows, lower bounds and upper bounds.
 
-        Cones with the same equalities and fixed items can share their `line_basis`, as `lines`.
+        Cones with the same equalities and fixed items can share `lines`, their `lineality_basis`.
         """
         m, n = constraints.A_ub.shape
-        rows, lower, upper = active[:m], active[m : m + n], active[m + n :]
+        rows, lower, upper = np.split(active, [m, m + n])
         sides = -_axes(lower & ~upper), _axes(upper & ~lower)
         # Alternating the two sides steadies the log score, which takes the rays in order.
         turn = np.concatenate([(np.arange(len(side)) + 0.5) / max(len(side), 1) for side in sides])
-        rays = [np.concatenate(sides)[np.argsort(turn, kind="stable")], constraints.A_ub[rows]]
+        rays = np.vstack([np.vstack(sides)[turn.argsort(kind="stable")], constraints.A_ub[rows]])
         lines = lineality_basis(constraints.A_eq, lower & upper) if lines is None else lines
-        return cls(np.concatenate(rays), lines, np.flatnonzero(~(lower | upper)), orthonormal=True)
+        return cls(rays, lines, np.flatnonzero(~(lower | upper)), orthonormal=True)
 
     def _factorise(self, normals: Floats) -> None:
-        rays = normals
-        if len(self.lineality):
-            rays = normals - normals @ self.lineality.T @ self.lineality
-            left = (length := np.linalg.norm(rays, axis=1)) > RANK_TOLERANCE
-            rays, normals = rays[left] / length[left, None], normals[left] / length[left, None]
+        rays = normals - normals @ self.lineality.T @ self.lineality
+        length = np.linalg.norm(rays, axis=1, keepdims=True)
+        left = length[:, 0] > RANK_TOLERANCE
+        rays = rays[left] / length[left]
         self.axes, order = independent(rays)
-        self.rays, self.normals, self.rank = rays[order], normals[order], len(self.axes)
+        self.rank = len(self.axes)
+        self.rays = rays[order]
+        self.normals = (normals[left] / length[left])[order]
         self.tableau = np.empty((self.rank, 0))
-        self.__dict__.pop("inverse", None)
+        vars(self).pop("inverse", None)
         if len(rays) > self.rank:
             self.tableau = self.inverse @ self.rays[self.rank :].T
 
@@ -91,25 +100,8 @@ class Cone:
         else:
             inside = np.all(self.inverse @ points.T >= -allowance[:, None], axis=0)
         if not self.is_solid:
-            span = np.vstack([self.lineality, self.axes])
-            inside &= np.linalg.norm(points - points @ span.T @ span, axis=1) <= TIE_TOLERANCE
+            inside &= np.linalg.norm(points @ self.face.T, axis=1) <= TIE_TOLERANCE
         return inside
-
-    def margins(self, points: Floats) -> Floats:
-        """For unit points (S, n): the least v·c over the unit inward facet normals v.
-
-        A flat cone has no interior, so no point has a positive margin in it.
-        """
-        if (facets := self.facets(MOST_FACETS)) is None:
-            raise InputError(
-                f"Its cone has more than {MOST_FACETS:,} facets, too many to measure "
-                "a margin against. margin=0 needs no facets."
-            )
-        least = (points @ facets.T).min(axis=1, initial=np.inf)
-        if self.is_solid:
-            return least
-        span = np.vstack([self.lineality, self.axes])
-        return np.minimum(least, -np.linalg.norm(points - points @ span.T @ span, axis=1))
 
     def facets(self, most: int = MOST_FACETS) -> Floats | None:
         """Unit inward normals, by the double description method; None if there are over `most`."""
@@ -178,28 +170,28 @@ def _ridges(touches: Bools, side: Floats, rank: int, most: int) -> Ints:
 
     It stops once there are over `most`.
     """
-    count, rays = touches.shape
-    pairs, found, shared = np.empty((2, most + 1), np.int64), 0, np.empty(count, np.int64)
-    close = np.empty(count, np.int64)
-    for cut in range(count):
+    pairs = np.empty((2, most + 1), np.int64)
+    count = 0
+    for cut in range(len(side)):
         if side[cut] >= -RANK_TOLERANCE:
             continue
-        near = 0
-        for k in range(count):
-            total = 0
-            for ray in range(rays):
-                total += touches[cut, ray] & touches[k, ray]
-            if total >= rank - 2:
-                close[near], shared[k], near = k, total, near + 1
-        for kept in close[:near]:
-            if side[kept] > RANK_TOLERANCE and found <= most:
-                holders = 0
-                for k in close[:near]:
-                    total = 0
-                    for ray in range(rays):
-                        total += touches[cut, ray] & touches[kept, ray] & touches[k, ray]
-                    if (holders := holders + (total == shared[kept])) > 2:
+        near = [k for k in range(len(side)) if _common(touches, cut, k, k) >= rank - 2]
+        for kept in near:
+            if side[kept] > RANK_TOLERANCE and count <= most:
+                shared = _common(touches, cut, kept, kept)
+                for k in near:
+                    if k != cut and k != kept and _common(touches, cut, kept, k) == shared:
                         break
-                if holders == 2:
-                    pairs[0, found], pairs[1, found], found = cut, kept, found + 1
-    return pairs[:, :found]
+                else:
+                    pairs[0, count], pairs[1, count] = cut, kept
+                    count += 1
+    return pairs[:, :count]
+
+
+@compiled_inline
+def _common(touches: Bools, a: int, b: int, c: int) -> int:
+    """How many rays lie on all three facets."""
+    total = 0
+    for ray in range(touches.shape[1]):
+        total += touches[a, ray] & touches[b, ray] & touches[c, ray]
+    return total

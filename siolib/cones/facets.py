@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 from scipy.sparse import csr_array, vstack
 
 from siolib.base.arrays import Floats, Ints
-from siolib.base.compute import compiled_in_place
+from siolib.base.compute import compiled_in_place, compiled_inline
+from siolib.solvers.matrices import even_columns
 
 NOISE = 1e-12  # what rounding leaves of an exact zero in a unit normal
+ROWS_SAMPLED = 300_000  # for typical sizes
 
 
 class Facets(NamedTuple):
@@ -60,6 +62,17 @@ def sparse_normals(normals: Floats) -> csr_array:
     return csr_array(np.where(np.abs(normals) > NOISE, normals, 0.0))
 
 
+def natural_units(normals: csr_array) -> Floats:
+    """(n,) A size for each coefficient under which a facet's entries are alike in size.
+
+    With one budget row these are the typical prices, so grams and tonnes are treated alike.
+    """
+    trades = np.flatnonzero(np.diff(normals.indptr) > 1)
+    if len(trades) > ROWS_SAMPLED:
+        trades = np.random.default_rng(0).choice(trades, ROWS_SAMPLED)
+    return even_columns(normals[trades])
+
+
 class SparseRows(NamedTuple):
     """A CSR matrix for compiled loops. Unsigned indices spare them a check each."""
 
@@ -79,3 +92,12 @@ def row_times(rows: SparseRows, row: int, c: Floats) -> float:
     for e in range(rows.entries[row], rows.entries[row + 1]):
         total += rows.value[e] * c[rows.item[e]]
     return total
+
+
+@compiled_inline
+def add_square(rows: SparseRows, row: int, weight: float, total: Floats) -> None:
+    """total += weight v v', for this row v."""
+    entries, item, value = rows
+    for e in range(entries[row], entries[row + 1]):
+        for f in range(entries[row], entries[row + 1]):
+            total[item[e], item[f]] += weight * value[e] * value[f]

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from siolib.base.arrays import (
     Bools,
     Floats,
+    Index,
     Ints,
     as_floats,
     first,
@@ -30,14 +31,16 @@ from siolib.cones.batch import Cones
 from siolib.cones.solved import SolvedCones
 from siolib.data.noise import ESTIMATE, Measured, Noise, checked_noise, measure
 from siolib.problems.covariates import Columns, Covariates, require_finite
+from siolib.problems.cuts import Solved
 from siolib.problems.forward import ForwardProblem, Located
 from siolib.problems.linear import LinearPrograms
-from siolib.problems.polyhedra import linear
+from siolib.problems.polyhedra import Polyhedra, linear
 from siolib.problems.programs import Programs, checked_amounts, checked_groups, checked_programs
 from siolib.problems.rankings import ranked
 from siolib.problems.routes import routed
+from siolib.problems.user_solver import SolverPrograms
 from siolib.solvers.matrices import Matrix, dense, once
-from siolib.solvers.simplex import Boxed, optima
+from siolib.solvers.simplex import Boxed
 
 LOOKS_INTEGER = (
     "Every quantity is a whole number and some decisions leave a resource unused, as in a "
@@ -50,20 +53,50 @@ LOOKS_INTEGER = (
 class Decisions(Programs):
     """T decisions, each an optimum of its program under a hidden objective.
 
-    Args:
-        programs: The T programs, or one that all decisions share.
-        x: (T, n) quantities.
-        items: n names, by default a DataFrame x's columns. They align forecasts and scores.
-        resolution: x was rounded to this step, and is moved back to its vertex.
-        noise: The standard deviation of a normal error on each quantity, or "estimate". x may
-            then lie off its vertex, or a little outside the feasible set.
-        features: (T, n, p) attributes of items, named by `feature_names`.
-        context: (T, q) attributes of decisions, named by `context_names` or a DataFrame's columns.
-        groups: (T,) who decided.
-        counts: (T,) how many identical decisions each row stands for.
-        weights: (T,) survey weights, whose scale means nothing. With counts, a row's weight is
-            that of each of its decisions. A row with a count or a weight of 0 is left out of fits
-            and averages.
+    Indexing by a slice, a mask or positions gives those decisions. They can be given wherever
+    programs are expected, and then bring their covariates, groups, counts and weights.
+
+    Parameters
+    ----------
+    programs : LinearPrograms, SolverPrograms or Decisions
+        The T programs, or one that all decisions share.
+    x : array_like of shape (T, n)
+        The quantities.
+    items : list of str, optional
+        The n names, by default a DataFrame x's columns. They align forecasts and scores.
+    resolution : float, optional
+        x was rounded to this step, and is moved back to its vertex.
+    noise : float or "estimate", optional
+        The standard deviation of a normal error on each quantity. x may then lie off its vertex,
+        or a little outside the feasible set.
+    features : array_like of shape (T, n, p), optional
+        Attributes of the items.
+    context : array_like of shape (T, q), optional
+        Attributes of the decisions.
+    groups : array_like of shape (T,), optional
+        Who decided.
+    counts : array_like of shape (T,), optional
+        How many identical decisions each row stands for.
+    weights : array_like of shape (T,), optional
+        Survey weights, whose scale means nothing. With counts, a row's weight is that of each of
+        its decisions. A row with a count or a weight of 0 is left out of fits and averages.
+    feature_names, context_names : list of str, optional
+        The p and the q names. Those of the context are by default a DataFrame's columns.
+
+    Attributes
+    ----------
+    groups, counts, weights : ndarray of shape (T,) or None
+        As given. Only `groups` can be assigned to.
+    resolution, noise
+        As given.
+
+    Examples
+    --------
+    >>> import siolib as sio
+    >>> shop = sio.LinearPrograms.budget([[1, 2], [4, 2], [1, 1]], 4)
+    >>> data = sio.Decisions(shop, [[4, 0], [0, 2], [0, 4]], items=["tea", "jam"])
+    >>> data[1:]
+    <Decisions: 2 decisions over 2 items; maximise c·x subject to the budget and x >= 0>
     """
 
     located: Located  # noisy decisions are at their nearest vertices
@@ -71,7 +104,6 @@ class Decisions(Programs):
     noise: Noise = None
     measured: Measured | None = None
     noise_sd: float = 0.0  # as given, or a first estimate
-    _kind: type[Programs] = LinearPrograms  # of `programs`
 
     def __init__(
         self,
@@ -94,31 +126,18 @@ class Decisions(Programs):
         noise = checked_noise(noise)
         if noise and resolution:
             raise InputError("Give resolution or noise, not both: noise allows for rounding too.")
-        names = problem.names
         by_row = {"groups": groups, "counts": counts, "weights": weights}
-        row_labels(x=x, programs=names.index, features=features, context=context, **by_row)
-
-        labels = item_labels(x)
-        x = np.atleast_2d(as_floats(x, "x"))
-        if x.size == 0:
-            raise InputError("There are no decisions: x has no rows.")
-        if x.ndim > 2:
-            raise InputError(f"x must be (T, n), not {x.shape}.")
+        row_labels(x=x, programs=problem.names.index, features=features, context=context, **by_row)
+        problem, x = _checked_quantities(problem, x, items)
         T, n = x.shape
-        problem = problem.sized(T, n, "x")
-        items = (names.items or labels) if items is None else as_names(items, n, "items")
-        require_one_order({"x": labels, "programs": names.items or names.labels}, warns=True)
-        require_one_order({"x": labels, "items": items, "programs": names.items or names.labels})
-        problem = problem.with_names(items=items)
-        require_finite(x, "The quantity", problem.names)
 
-        given = Covariates(
+        # What is given replaces what the programs bring, as those of `read_programs` do.
+        if len(programs) != T:  # the count of a shared program is not that of each decision
+            programs = programs._replace(counts=None, weights=None)._take(np.zeros(T, int))
+        given = (
             Columns.of("feature", features, feature_names, (T, n), problem.names, problem.varies),
             Columns.of("context", context, context_names, (T,), problem.names),
         )
-        if len(programs) != T:  # the count of a shared program is not that of each decision
-            programs = programs._replace(counts=None, weights=None)._take(np.zeros(T, dtype=int))
-        # `read_programs` finds covariates, groups, counts and weights. Those given replace them.
         pairs = zip(given, programs.covariates, strict=True)
         covariates = Covariates(
             *(old if old.names and not new.names else new for new, old in pairs)
@@ -128,15 +147,14 @@ class Decisions(Programs):
             problem,
             covariates=covariates,
             groups=programs.groups if groups is None else checked_groups(groups, problem),
-            counts=checked_amounts(programs.counts if counts is None else counts, "count", problem),
-            weights=checked_amounts(
-                programs.weights if weights is None else weights, "weight", problem
-            ),
-            _kind=getattr(programs, "_kind", type(programs)),
+            counts=programs.counts if counts is None else checked_amounts(counts, "count", problem),
+            weights=programs.weights
+            if weights is None
+            else checked_amounts(weights, "weight", problem),
             **_locate(problem, x, resolution, noise),
         )
-        is_excused = noise or (resolution and self.located.is_vertex.all())
-        if not is_excused and looks_integer(self._cones, x):
+        is_excused = noise or self._is_solved or (resolution and self.located.is_vertex.all())
+        if not is_excused and _looks_integer(self._cones, x):
             warn(LOOKS_INTEGER)
             vars(self)["assumed"] = (LOOKS_INTEGER,)
 
@@ -144,30 +162,71 @@ class Decisions(Programs):
     def from_rankings(
         ranks: ArrayLike, items: Iterable[str] | None = None, **covariates: Any
     ) -> "Decisions":
-        """From (T, n) ranks: 1 is best, and NaN is below all that are ranked.
+        """Make decisions from rankings, full or partial.
 
-        An item's quantity is its points, n less its rank, or 0 if it is unranked. `covariates` are
-        features, context, their names, groups, counts and weights, as for `Decisions`.
+        An item's quantity is its points: n less its rank, or 0 if it is unranked.
+
+        Parameters
+        ----------
+        ranks : array_like of shape (T, n)
+            1 is best, and NaN is below all that are ranked.
+        items : list of str, optional
+            The n names, by default a DataFrame's columns.
+        **covariates
+            Features, context, their names, groups, counts and weights, as for `Decisions`.
+
+        Returns
+        -------
+        Decisions
+
+        Examples
+        --------
+        >>> import siolib as sio
+        >>> sio.Decisions.from_rankings([[2, 1, 3], [1, None, None]]).x.tolist()
+        [[1.0, 2.0, 0.0], [2.0, 0.0, 0.0]]
         """
-        programs, x = ranked(ranks, items)
-        return Decisions(programs, x, **covariates)
+        return Decisions(*ranked(ranks, items), **covariates)
 
     @staticmethod
     def from_routes(
         graph: Any, paths: Iterable[Any], features: Iterable[str] = (), **covariates: Any
     ) -> "Decisions":
-        """From cheapest paths, each a list of nodes of a networkx DiGraph.
+        """Make decisions from cheapest routes. The items are the edges.
 
-        The items are its edges, and `features` names their attributes. `covariates` are context,
-        its names, groups, counts and weights, as for `Decisions`.
+        Parameters
+        ----------
+        graph : networkx.DiGraph
+            The network.
+        paths : list of list
+            The nodes of each route, in order.
+        features : list of str, optional
+            The names of the edges' attributes that explain their costs.
+        **covariates
+            Context, its names, groups, counts and weights, as for `Decisions`.
+
+        Returns
+        -------
+        Decisions
+
+        Examples
+        --------
+        >>> import networkx as nx
+        >>> import siolib as sio
+        >>> roads = nx.DiGraph([("a", "b"), ("a", "c"), ("b", "c")])
+        >>> data = sio.Decisions.from_routes(roads, [["a", "b", "c"], ["a", "c"]])
+        >>> data.items
+        ['a -> b', 'a -> c', 'b -> c']
+        >>> data.x.tolist()
+        [[1.0, 0.0, 1.0], [0.0, 1.0, 0.0]]
         """
-        programs, x = routed(graph, paths, features)
-        return Decisions(programs, x, **covariates)
+        return Decisions(*routed(graph, paths, features), **covariates)
 
-    @cached_property
+    @property
     def programs(self) -> Any:
         """The T programs, without covariates, groups, counts or weights."""
-        return self._kind._of(self.problem)
+        if isinstance(self.problem, Polyhedra):
+            return LinearPrograms._of(self.problem)
+        return (SolverPrograms if self._is_solved else Programs)._of(self.problem)
 
     @property
     def x(self) -> Floats:
@@ -207,7 +266,8 @@ class Decisions(Programs):
     @property
     def notes(self) -> list[str]:
         """What was assumed, changed or ignored on the way in."""
-        notes, moved = list(self.assumed), self.located.moved
+        notes = super().notes
+        moved = self.located.moved
         if self.resolution and (count := np.count_nonzero(moved > 1e-9 * self.resolution)):
             notes.append(
                 f"Quantities were read as rounded to {self.resolution:g}: "
@@ -222,7 +282,7 @@ class Decisions(Programs):
 
     def __getstate__(self) -> dict[str, object]:
         """Without what is cached, which a changed copy must find again."""
-        cached = "programs", "_cones", "_is_vertex"
+        cached = "_cones", "_is_vertex"
         return {name: value for name, value in vars(self).items() if name not in cached}
 
     def __repr__(self) -> str:
@@ -230,37 +290,51 @@ class Decisions(Programs):
         return f"<Decisions: {size}; {self._describe()}>"
 
     def explained_by(self, c: ArrayLike, margin: float = 0.0) -> Bools:
-        """(T,) Is x_t optimal under c? c is (n,) or (T, n), in the programs' own sense.
+        """Say whether each decision is optimal under an objective. Ties count as optimal.
 
-        Ties count as optimal. With a margin, v·c/|c| must also reach it for every unit inward
-        facet normal v of the decision's cone, so any positive margin excludes ties.
+        With noise, the question is whether an optimum under c lies within reach of the decision:
+        the noise carries all but one decision in 1,000 less far.
 
-        With noise, the question is whether an optimum under c lies within reach of x_t: the noise
-        carries all but one decision in 1,000 less far.
+        Parameters
+        ----------
+        c : array_like of shape (n,) or (T, n)
+            One objective, or one for each decision, in the programs' own sense.
+        margin : float
+            v·c/|c| must also reach this for every unit inward facet normal v of the decision's
+            cone, so any positive margin excludes ties.
+
+        Returns
+        -------
+        ndarray of bool, of shape (T,)
+
+        Examples
+        --------
+        >>> import siolib as sio
+        >>> data = sio.Decisions(sio.LinearPrograms.budget([1, 2], 2), [[2, 0], [0, 1]])
+        >>> data.explained_by([1, 1]).tolist()
+        [True, False]
+        >>> data.explained_by([1, 2]).tolist(), data.explained_by([1, 2], margin=0.01).tolist()
+        ([True, True], [False, False])
         """
-        programs, gains = self.problem.with_objectives(c)
-        if len(programs) != len(self):
-            raise InputError(f"c has {len(programs)} rows for {counted(len(self), 'decision')}.")
+        problem, gains = self.problem.with_objectives(c)
+        if len(problem) != len(self):
+            raise InputError(f"c has {len(problem)} rows for {counted(len(self), 'decision')}.")
         if (zero := ~gains.any(axis=1)).any():
-            place = programs.names.place(*first(zero))
+            place = problem.names.place(*first(zero))
             raise InputError(f"c is zero for {place}: it has no direction, and ties everything.")
         if as_floats(margin, "margin").ndim or not np.isfinite(margin):
             raise InputError(f"margin must be a finite number, not {margin!r}.")
-        return self._explained_by(gains, margin)
-
-    def _explained_by(self, gains: Floats, margin: float = 0.0) -> Bools:
-        """There is a row of gains for each decision."""
         if (measured := self.measured) is None:
             cones = self._cones
             return cones.hold(unit(gains), margin) if margin else cones.hold_in_any_units(gains)
-        best = optima(Boxed.of(linear(self.problem).dense), measured.side.copy(), unit(gains))
+        best = Boxed.of(linear(problem).dense).optima(measured.side.copy(), unit(gains))
         best = np.where(np.isfinite(best), best, measured.vertex)
-        found = [
-            self._at(x)._explained_by(gains, margin)
+        by_best, by_nearest = (  # the nearest vertex stands in for tied optima
+            self._at(x).explained_by(problem.sign * gains, margin)
             & (measured.misfit(x) <= measured.reach(self.noise_sd))
-            for x in (best, measured.vertex)  # the nearest vertex stands in for tied optima
-        ]
-        return np.any(found, axis=0)
+            for x in (best, measured.vertex)
+        )
+        return by_best | by_nearest
 
     def _describe(self) -> str:
         noise = "unknown size" if self.noise == ESTIMATE else f"sd {self.noise_sd:g}"
@@ -270,6 +344,11 @@ class Decisions(Programs):
     @cached_property
     def _cones(self) -> Cones:
         return self.problem.cones(self.located)
+
+    @property
+    def _is_solved(self) -> bool:
+        """Are the cones known only through a solver?"""
+        return isinstance(self.problem, Solved)
 
     @cached_property
     def _is_vertex(self) -> Bools:
@@ -298,6 +377,27 @@ def located_at(
     return Decisions._of(problem, **_locate(problem, x, resolution, noise))
 
 
+def _checked_quantities(
+    problem: ForwardProblem, x: Any, items: Iterable[str] | None
+) -> tuple[ForwardProblem, Floats]:
+    """The problem, with a program for each decision and the items' names, and x as an array."""
+    labels = item_labels(x)
+    x = np.atleast_2d(as_floats(x, "x"))
+    if x.size == 0:
+        raise InputError("There are no decisions: x has no rows.")
+    if x.ndim > 2:
+        raise InputError(f"x must be (T, n), not {x.shape}.")
+    T, n = x.shape
+    problem = problem.sized(T, n, "x")
+    items = (problem.names.items or labels) if items is None else as_names(items, n, "items")
+    in_programs = problem.names.items or problem.names.labels
+    require_one_order({"x": labels, "programs": in_programs}, warns=True)
+    require_one_order({"x": labels, "items": items, "programs": in_programs})
+    problem = problem.with_names(items=items)
+    require_finite(x, "The quantity", problem.names)
+    return problem, x
+
+
 def _locate(
     problem: ForwardProblem, x: Floats, resolution: float | None = None, noise: Noise = None
 ) -> dict[str, Any]:
@@ -319,19 +419,17 @@ def _locate(
     }
 
 
-def looks_integer(cones: Cones, x: Floats) -> bool:
+def _looks_integer(cones: Cones, x: Floats) -> bool:
     """Whole quantities, beside a slack resource that a fraction of an item could have used."""
-    if isinstance(cones, SolvedCones) or np.any(x != np.round(x)):
-        return False
-    A, b, _, _, _, upper = cones.constraints
-    slack = ~cones.active[:, : b.shape[1]] & np.isfinite(b)
-    return any(
-        _could_bind(once(A), int(row), b[:, row], upper)[slack[:, row]].any()
+    A, b, *_, upper = cones.constraints
+    slack = ~cones.tight & np.isfinite(b)
+    return np.array_equal(x, x.round()) and any(
+        _could_bind(once(A), row, b[:, row], upper)[slack[:, row]].any()
         for row in np.flatnonzero(slack.any(axis=0))
     )
 
 
-def _could_bind(A: Matrix, row: int, b: Floats, upper: Floats) -> Bools:
+def _could_bind(A: Matrix, row: Index, b: Floats, upper: Floats) -> Bools:
     """(T,) Is this row a resource that can run out, other than a whole limit on a count?"""
     use = dense(A[[row]]) if A.ndim == 2 else A[:, row]
     used = np.flatnonzero(use.any(axis=0))

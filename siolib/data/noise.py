@@ -14,7 +14,7 @@ from siolib.base.compute import compiled, compiled_in_place
 from siolib.base.errors import InputError
 from siolib.base.names import Names, counted
 from siolib.problems.polyhedra import Polyhedra, first_vertices
-from siolib.problems.vertices import check_feasible, numerical_error
+from siolib.problems.vertices import checked_active
 from siolib.solvers.simplex import Basis, Boxed, add_to_objective, new_basis, optimise, stand_at
 
 ESTIMATE = "estimate"
@@ -75,22 +75,19 @@ def checked_noise(noise: Noise) -> Noise:
     return None if noise is None or is_zero else positive_number(noise, "noise")
 
 
-def measure(programs: Polyhedra, x: Floats, noise: float | str) -> Measured:
+def measure(problem: Polyhedra, x: Floats, noise: float | str) -> Measured:
     """Refuse quantities that noise cannot have carried so far out, and find nearest vertices."""
-    constraints, n = programs.dense, x.shape[1]
     if not isinstance(noise, str):
-        error = numerical_error(constraints, x) + IMPOSSIBLE * noise
         hint = f"Noise of {noise:g} does not explain it."
-        check_feasible(programs.compact, programs.names, x, error, hint)
-    boxed = Boxed.of(constraints)
-    side = first_vertices(programs, boxed)
-    vertex = np.empty_like(x)
+        checked_active(problem.compact, problem.names, x, np.full_like(x, IMPOSSIBLE * noise), hint)
+    boxed = Boxed.of(problem.dense)
+    side = first_vertices(problem, boxed)
     observed = boxed.variables(x)
     # n constraints are tight, so the noise is about as large as the n-th smallest gap.
-    gaps = np.sort(np.abs([observed - boxed.low, boxed.high - observed]).min(axis=0))[:, n - 1]
-    _approach(np.random.default_rng(0), boxed, observed, gaps.copy(), side, vertex)
-    vertex = np.clip(vertex, constraints.lower, constraints.upper) + 0.0
-    return Measured(*map(read_only, (x, vertex, side, programs.varies)))
+    gaps = np.sort(np.minimum(abs(observed - boxed.low), abs(boxed.high - observed)))
+    _approach(np.random.default_rng(0), boxed, observed, gaps[:, problem.n - 1].copy(), side)
+    vertex = boxed.optima(side, 0 * x)
+    return Measured(*map(read_only, (x, vertex, side, problem.varies)))
 
 
 @compiled_in_place
@@ -104,18 +101,18 @@ def squared_distance(boxed: Boxed, t: int, x: Floats, basis: Basis) -> float:
 
 
 @compiled
-def _approach(
-    rng: Rng, boxed: Boxed, observed: Floats, gaps: Floats, side: Ints, vertex: Floats
-) -> None:
+def _approach(rng: Rng, boxed: Boxed, observed: Floats, gaps: Floats, side: Ints) -> None:
     """Move each vertex, in place, to the nearest that a local search with restarts finds.
 
     A restart pulls towards each bound, the harder the closer the observation lies to it. The search
     then follows edges for as long as they lead closer.
     """
-    basis, n = new_basis(boxed), vertex.shape[1]
+    basis = new_basis(boxed)
+    n = boxed.rows.shape[2]
     count = side.shape[1]
     for t in range(len(side)):
-        best, trial = side[t], side[t].copy()
+        best = side[t]
+        trial = best.copy()
         stand_at(boxed, t, trial, np.zeros(n), basis)
         least = squared_distance(boxed, t, observed[t], basis)
         last = RESTARTS + count
@@ -138,12 +135,10 @@ def _approach(
             optimise(boxed, t, trial, basis)
             distance = squared_distance(boxed, t, observed[t], basis)
             if distance < least * (1 - 1e-9):
-                least, last = distance, max(attempt + 1, RESTARTS) + count
+                least = distance
+                last = max(attempt + 1, RESTARTS) + count
                 for k in range(count):
                     best[k] = trial[k]
-        stand_at(boxed, t, best, np.zeros(n), basis)
-        for i in range(n):
-            vertex[t, i] = basis.value[i]
 
 
 @compiled_in_place
@@ -156,15 +151,17 @@ def misfits(measured: Measured, names: Names, vertices: Floats, sd: float) -> li
 
     Under the model, the errors of any one posterior draw are plain normal.
     """
-    notes, squares = [], measured.misfit(vertices)
-    found = measured.sd_from(vertices)
+    notes = []
+    squares = measured.misfit(vertices)
+    actual_sd = measured.sd_from(vertices)
     below = chdtr(measured.varies.sum(), squares.sum() / sd**2)
-    if abs(found / sd - 1) > NOTABLE and min(below, 1 - below) < FALSE_ALARMS:
+    if abs(actual_sd / sd - 1) > NOTABLE and min(below, 1 - below) < FALSE_ALARMS:
         notes.append(
-            f"The quantities lie about {found:.2g} from their vertices, which does not fit noise "
-            f"of sd {sd:g}, so the intervals may be wrong. Try noise='estimate' (--noise estimate)."
+            f"The quantities lie about {actual_sd:.2g} from their vertices, which does not fit "
+            f"noise of sd {sd:g}, so the intervals may be wrong. Try noise='estimate' (--noise "
+            "estimate)."
         )
-    excess = squares / measured.reach(max(sd, found), FALSE_ALARMS / len(vertices))
+    excess = squares / measured.reach(max(sd, actual_sd), FALSE_ALARMS / len(vertices))
     if count := np.count_nonzero(excess > 1):
         notes.append(
             f"Further from any vertex found than the noise explains: {counted(count, 'decision')}, "

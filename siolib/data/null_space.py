@@ -1,19 +1,17 @@
-"""The `unseen` part of an objective changes no decision, because equalities hold it constant."""
+"""The null space: the part of an objective that equalities hold constant in every decision."""
 
-from collections.abc import Iterator
+from itertools import chain
 
 import numpy as np
 import scipy.linalg
 
-from siolib.base.arrays import Bools, Floats
+from siolib.base.arrays import Bools, Floats, first_alike
 from siolib.base.errors import InputError
 from siolib.base.fits import Limit
-from siolib.cones.batch import Cones
-from siolib.data.decisions import Decisions, located_at
+from siolib.data.decisions import Decisions
 from siolib.problems.forward import ForwardProblem
-from siolib.problems.polyhedra import Polyhedra, any_vertices
+from siolib.problems.polyhedra import Polyhedra
 from siolib.solvers.matrices import blocks, is_shared
-from siolib.solvers.simplex import Boxed
 
 PROGRAMS_TRIED = 50
 
@@ -22,58 +20,53 @@ def find_null_space(data: Decisions, among: Floats | None = None) -> Floats:
     """An orthonormal basis of what all decisions' equalities share, with those `among` earlier."""
     if among is not None and not len(among):
         return among
-    cones, shared = data._cones, among
-    has_one = is_shared(cones.constraints.A_eq)
+    cones = data._cones
+    linealities = chain(
+        (cones.stated_lineality(t, cones.fixed[t]) for t in np.flatnonzero(cones.simple)),
+        (cone.lineality for cone, _ in cones.each(~cones.simple)),
+    )
+    shared = next(linealities) if among is None else among
     # What is plainly common to all decisions, and so ends the search when nothing else is left.
-    fixed = np.asarray(cones.fixed.all(axis=0))
-    least = cones.stated_lineality(0, fixed) if has_one else np.empty((0, cones.n))
-    for lines in _lines(cones):
-        if shared is None:
-            shared = lines
-        else:
-            mix, size, _ = np.linalg.svd(shared - shared @ lines.T @ lines, full_matrices=False)
-            shared = mix.T[size < 1e-8] @ shared
-        if np.abs(shared - shared @ least.T @ least).max(initial=0.0) < 1e-10:
+    least = shared[:0]
+    if is_shared(cones.constraints.A_eq):
+        least = cones.stated_lineality(0, cones.fixed.all(axis=0))
+    while np.any(abs(off_null_space(shared, least)) > 1e-10):
+        if (lineality := next(linealities, None)) is None:
             break
-    return np.eye(cones.n) if shared is None else shared
+        mix, size, _ = np.linalg.svd(off_null_space(shared, lineality), full_matrices=False)
+        shared = mix.T[size < 1e-8] @ shared
+    return shared
 
 
-def _lines(cones: Cones) -> Iterator[Floats]:
-    yield from map(cones.stated_lineality, np.flatnonzero(cones.simple).tolist())
-    yield from (cone.lineality for cone, _ in cones.each(~cones.simple))
+def opens(problem: ForwardProblem, directions: Floats) -> bool:
+    """Could adding its row of `directions`, (T, n) or (1, n), change any program's decision?
 
-
-def opens(programs: ForwardProblem, directions: Floats) -> bool:
-    """Could adding its row of `directions`, (T, n) or (1, n), change any program's decision?"""
-    if not directions.any():
-        return False
-    if not isinstance(programs, Polyhedra) or programs.integrality.any():
-        return _opens_by_solving(programs, directions)
-    varies, A, kinds = programs.varies, programs.dense.A_eq, np.arange(len(programs))
-    left, least = directions * varies, 1e-6 * np.abs(directions).max()
-    if is_shared(A):  # then only the items on offer differ
-        kinds = np.unique(varies, axis=0, return_inverse=True)[1].ravel()
-    for part in blocks(len(left), A[0].size + programs.n):
-        _, one, same = np.unique(kinds[part], return_index=True, return_inverse=True)
-        rows = A[part][one] * varies[part][one, None]
-        left[part] -= (left[part, None] @ np.linalg.pinv(rows)[same] @ rows[same])[:, 0]
-    # Opposed inequalities may yet close what the equalities leave open.
-    suspects = np.flatnonzero(np.abs(left).max(axis=1) > least)[:PROGRAMS_TRIED]
+    It could if the best decision under the direction gains more than that under its opposite.
+    """
+    gains = directions * problem.varies
+    if directions.any() and isinstance(problem, Polyhedra):
+        _remove_equalities(problem, gains)
+    least = 1e-6 * abs(directions).max(initial=0)
+    suspects = np.flatnonzero(abs(gains).max(axis=1) > least)
     if not len(suspects):
         return False
-    few = programs.take(suspects)
-    data = located_at(few, any_vertices(few, Boxed.of(few.dense)))
-    seen = (off_null_space(left[suspects[rows]], cone.lineality) for cone, rows in data._cones)
-    return any(np.abs(part).max() > least for part in seen)
+    tried = suspects[:: 1 + len(suspects) // PROGRAMS_TRIED]
+    gains = gains[tried]
+    best, worst = map(problem.take(tried).optima, (gains, -gains))
+    rounding = least + 1e-6 * np.vecdot(abs(gains), abs(best))
+    return not np.all(np.vecdot(gains, best - worst) <= rounding)
 
 
-def _opens_by_solving(programs: ForwardProblem, directions: Floats) -> bool:
-    """Does the best decision under a direction gain more than that under its opposite?"""
-    rows = np.unique(np.linspace(0, len(programs) - 1, PROGRAMS_TRIED, dtype=int))
-    few, gains = programs.take(rows), directions[rows % len(directions)]
-    best, worst = few.optima(gains), few.optima(-gains)
-    gaps, sizes = (np.sum(terms, axis=1) for terms in (gains * (best - worst), abs(gains * best)))
-    return not np.all(gaps <= 1e-6 * (sizes + np.abs(gains).max()))
+def _remove_equalities(problem: Polyhedra, gains: Floats) -> None:
+    """Project each program's gain, in place, off the rows that its equalities hold constant."""
+    A = problem.dense.A_eq
+    varies = problem.varies
+    # With shared rows, only the items on offer differ.
+    kinds = first_alike(map(np.ndarray.tobytes, varies) if is_shared(A) else range(len(A)))
+    for part in blocks(len(gains), A[0].size + problem.n):
+        distinct, which = np.unique(kinds[part], return_inverse=True)
+        rows = A[distinct] * varies[distinct, None]
+        gains[part] -= (gains[part, None] @ np.linalg.pinv(rows)[which] @ rows[which])[:, 0]
 
 
 def row_space_basis(null_space: Floats) -> Floats:
@@ -83,7 +76,7 @@ def row_space_basis(null_space: Floats) -> Floats:
 
 
 def off_null_space(vectors: Floats, null_space: Floats) -> Floats:
-    """`vectors` projected off the unseen directions, with rounding error cleared."""
+    """`vectors` projected off the null space, with rounding error cleared."""
     return (
         np.round(vectors - vectors @ null_space.T @ null_space, 14) if len(null_space) else vectors
     )

@@ -9,7 +9,6 @@ Each facet v of a decision gives the row v·X_t d >= 0. A few rows usually leave
 are added in rounds, for as long as the answer so far breaks any.
 """
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -17,15 +16,16 @@ from scipy import sparse
 from scipy.optimize import linprog
 from scipy.sparse.linalg import splu
 
-from siolib.base.arrays import Floats, Ints, unit
-from siolib.cones.batch import Cones
-from siolib.cones.facets import sparse_normals
+from siolib.base.arrays import Floats, Ints, Rng, unit
+from siolib.cones.facets import Facets, natural_units, sparse_normals
 from siolib.data.decisions import Decisions
-from siolib.solvers.matrices import Matrix, even_columns, lengths, scaled
+from siolib.solvers.matrices import Matrix, lengths, scaled, stacked
 
 MORE_FACETS = 200  # than items. A cone with more is not listed, and gives one cut at a time
-DECISIONS_SAMPLED, MOST_PARTS = 100, 100
-FIRST_ROWS, MOST_ROUNDS = 300, 200
+DECISIONS_SAMPLED = 100  # in each part of the decisions that is searched for broken rows
+MOST_PARTS = 100
+FIRST_ROWS = 300
+MOST_ROUNDS = 200
 TOLERANCE = 1e-7
 SINGULAR = 1e-12  # an eigenvalue of the rows' Gram matrix, as a share of its largest entry
 
@@ -38,12 +38,17 @@ class Recession(NamedTuple):
     way: Floats  # in the cone, and strictly inside every row that any direction is
     binding: Matrix  # the rows that no direction is strictly inside, which are what is identified
     scales: Floats  # all of these are for θ / scales
-    is_separated: bool  # does one θ explain every decision?
+
+    @property
+    def is_separated(self) -> bool:
+        """Does one θ explain every decision?"""
+        return not self.binding.shape[0]
 
 
 def shifts(theta: Floats, features: Floats, context: Floats, columns: Ints | slice) -> Floats:
     """X_t θ for the items in `columns`: (T, n), or (1, n) without covariates."""
-    p, q = features.shape[-1], context.shape[-1]
+    p = features.shape[-1]
+    q = context.shape[-1]
     n = (len(theta) - p) // (1 + q)
     items, slopes, by_context = np.split(theta, [n, n + p])
     if not p + q:
@@ -60,33 +65,33 @@ def null_part(rows: Matrix, vectors: Floats) -> Floats:
 
 
 def recession(data: Decisions, null_space: Floats, intercepts: bool) -> Recession:
-    """Leaving out the `unseen` directions, along which every θ may move, and absent intercepts."""
-    design, rng = Design(data, intercepts), np.random.default_rng(0)
-    k, n = len(design.scales), len(data.items)
-    blocks = np.delete(np.arange(k), slice(n, n + design.features.shape[1]))
-    hidden = sparse.kron(sparse.eye_array(len(blocks) // n), unit(null_space / design.units))
-    hidden = sparse.csr_array(hidden @ sparse.eye_array(k, format="csr")[blocks])
-    hidden = sparse.vstack([hidden, sparse.eye_array(0 if intercepts else n, k)])
-    rows, new = sparse.csr_array((0, k)), design.first_rows
+    """Leaving out the null space, along which every θ may move, and absent intercepts."""
+    rng = np.random.default_rng(0)
+    inequalities = Inequalities(data, intercepts)
+    k = len(inequalities.scales)
+    lines = unit(null_space / inequalities.units)
+    p, q = (len(kind.names) for kind in data.covariates)
+    left_out = stacked(
+        sparse.block_diag([lines, np.empty((0, p)), *[lines] * q]),
+        sparse.eye_array(0 if intercepts else data.problem.n, k),
+    )
+
+    rows = sparse.csr_array((0, k))
+    new = inequalities.first_rows
     for _ in range(MOST_ROUNDS):
         most = max(FIRST_ROWS, 4 * k, rows.shape[0])
-        rows = sparse.vstack([rows, new[rng.permutation(new.shape[0])[:most]]], format="csr")
+        rows = stacked(rows, new[rng.permutation(new.shape[0])[:most]])
         way = _furthest_inside(rows)
-        binding, random = rows[rows @ way < 0.5], rng.standard_normal(k)
-        free, open_ = (
-            _cleared(null_part(sparse.vstack([A, hidden]), random)) for A in (rows, binding)
-        )
-        way = way if binding.shape[0] < rows.shape[0] else np.zeros(k)
+        is_binding = rows @ way < 0.5
+        way *= not is_binding.all()
+        random = rng.standard_normal(k)
+        parts = (null_part(stacked(A, left_out), random) for A in (rows, rows[is_binding]))
+        free, open_ = (part * (abs(part).max() > 1e-4) for part in parts)
         step = unit(open_) / 2  # the rows that `way` is inside have a slack of 1 or more
-        new = design.broken_rows([way + step, way - step, free, -free], most, rng)
+        new = inequalities.broken_by([way + step, way - step, free, -free], most, rng)
         if not new.shape[0]:
             break
-    way = way + step if way.any() else way
-    return Recession(free, open_, way, binding, design.scales, not binding.shape[0])
-
-
-def _cleared(direction: Floats) -> Floats:
-    return direction if np.abs(direction).max() > 1e-4 else np.zeros_like(direction)
+    return Recession(free, open_, way + step * way.any(), rows[is_binding], inequalities.scales)
 
 
 def _furthest_inside(rows: Matrix) -> Floats:
@@ -97,87 +102,75 @@ def _furthest_inside(rows: Matrix) -> Floats:
     count, k = rows.shape
     if not count:
         return np.zeros(k)
-    costs, bounds = np.repeat([-1, 0], count), np.repeat([(0, 1), (0, np.inf)], count, axis=0)
-    best = linprog(costs, A_eq=sparse.vstack([rows, rows]).T, b_eq=np.zeros(k), bounds=bounds)
+    costs = np.repeat([-1, 0], count)
+    bounds = np.repeat([(0, 1), (0, np.inf)], count, axis=0)
+    best = linprog(costs, A_eq=stacked(rows, rows).T, b_eq=np.zeros(k), bounds=bounds)
     return -best.eqlin.marginals if best.success else np.zeros(k)
 
 
-class Design:
-    """The decisions' facets as rows, for coefficients in units that make them alike in size."""
+class Inequalities:
+    """The rows v·X_t of the decisions' facets, made only for those that are wanted.
+
+    They have unit length, and are for θ / `scales`, whose entries are then alike in size. The
+    items' own scales are the `units`.
+    """
 
     def __init__(self, data: Decisions, intercepts: bool) -> None:
         self._intercepts = intercepts
-        (_, features, _), (_, self.context, _) = data.covariates
-        self.features = (features * data.problem.varies[..., None]).mT  # (T, p, n)
-        self._cones: Cones = data._cones
-        self._listed: dict[int, Matrix | None] = {}
+        self._cones = data._cones
+        self._features = data.covariates.features.values * data.problem.varies[..., None]
+        self._context = data.covariates.context.values
         distinct = np.flatnonzero(self._cones.leads | bool(data.covariates.labels))
         count = min(-(-len(distinct) // DECISIONS_SAMPLED), MOST_PARTS)
         self._parts = [distinct[j::count] for j in range(count)]
-        normals, owners = self._facets(self._parts[0], [])
-        self.units = even_columns(normals[np.diff(normals.indptr) > 1])
-        sizes = _sizes(self.features / self.units, (0, 2)), _sizes(self.context, 0)
-        by_context = np.outer(1 / sizes[1], self.units).ravel()
-        self.scales = np.concatenate([self.units, 1 / sizes[0], by_context])
-        self.first_rows = self._rows(normals, owners)
 
-    def broken_rows(self, directions: list[Floats], most: int, rng: np.random.Generator) -> Matrix:
+        facets = self._facets(self._parts[0], [])
+        self.units = natural_units(facets.normals)
+        by_feature = 1 / _sizes(self._features / self.units[:, None])
+        by_context = np.kron(1 / _sizes(self._context[:, None]), self.units)
+        self.scales: Floats = np.concatenate([self.units, by_feature, by_context])
+        self.first_rows = self._rows(facets)
+
+    def broken_by(self, directions: list[Floats], most: int, rng: Rng) -> Matrix:
         """Rows on which any of these is negative. The search ends once it has `most`."""
-        (T, _, n), points = self.features.shape, []
-        for d in directions:
-            if size := np.linalg.norm(d):
-                c = shifts(d * self.scales, self.features.mT, self.context, slice(n))
-                points.append((np.broadcast_to(c, (T, n)), size))
-        found = [sparse.csr_array((0, len(self.scales)))]
+        points = [
+            shifts(unit(d) * self.scales, self._features, self._context, slice(None))
+            for d in directions
+            if d.any()
+        ]
+        points = [np.broadcast_to(c, self._features.shape[:2]) for c in points]
+        rows = self.first_rows[:0]
         for j in rng.permutation(len(self._parts)) if points else ():
-            normals, owners = self._facets(self._parts[j], [c for c, _ in points])
-            normals = scaled(normals, lengths(scaled(normals, columns=self.units)))
-            facet = np.arange(len(owners)).repeat(np.diff(normals.indptr))
-            broken = np.zeros(len(owners), dtype=bool)
-            for c, size in points:
-                terms = normals.data * c[owners[facet], normals.indices]
-                broken |= np.bincount(facet, terms, len(owners)) < -TOLERANCE * size
-            found.append(self._rows(normals[broken], owners[broken]))
-            if sum(rows.shape[0] for rows in found) >= most:
+            facets = self._facets(self._parts[j], points)
+            least = np.min([facets.slacks(c) for c in points], axis=0)
+            is_broken = least < -TOLERANCE * lengths(scaled(facets.normals, 1, self.units))
+            broken = Facets.of(facets.normals[is_broken], facets.owner[is_broken])
+            rows = stacked(rows, self._rows(broken))
+            if rows.shape[0] >= most:
                 break
-        return sparse.vstack(found, format="csr")
+        return rows
 
-    def _rows(self, normals: Matrix, owners: Ints) -> Matrix:
-        facet = np.arange(len(owners)).repeat(np.diff(normals.indptr))
-        terms = normals.data * self.features[owners[facet], :, normals.indices].T
-        slopes = [np.bincount(facet, own, len(owners))[:, None] for own in terms]
-        by_context = [normals.multiply(own[:, None]) for own in self.context[owners].T]
-        parts = self._intercepts * normals, *map(sparse.csr_array, slopes), *by_context
-        rows = sparse.hstack(parts, format="csr")
-        rows = scaled(rows, columns=self.scales)
+    def _facets(self, decisions: Ints, points: list[Floats]) -> Facets:
+        """The listed facets of these decisions, and the cuts that each (T, n) of `points` gives."""
+        listed = self._cones.list_facets(decisions, self._cones.n + MORE_FACETS)
+        if not points or not len(listed.unlisted):
+            return listed
+        gains = np.vstack([c[listed.unlisted] for c in points])
+        asked = gains.any(axis=1)
+        owners = np.tile(listed.unlisted, len(points))[asked]
+        beaten, cuts = self._cones.cuts(owners, unit(gains[asked]))
+        return Facets.joined([listed, Facets.of(sparse_normals(cuts), owners[beaten])])
+
+    def _rows(self, facets: Facets) -> Matrix:
+        normals, owner, *_ = facets
+        slopes = [facets.slacks(x)[:, None] for x in self._features.transpose(2, 0, 1)]
+        by_context = [normals * x[:, None] for x in self._context[owner].T]
+        parts = map(sparse.csr_array, [self._intercepts * normals, *slopes, *by_context])
+        rows = scaled(sparse.hstack(list(parts), format="csr"), columns=self.scales)
         return scaled(rows, lengths(rows))
 
-    def _facets(self, decisions: Ints, points: list[Floats]) -> tuple[Matrix, Ints]:
-        """Inward normals, and the decision of each."""
-        found = [(sparse.csr_array((0, self._cones.n)), decisions[:0])]
-        found += self._each(decisions, points)
-        normals, owners = zip(*found, strict=True)
-        return sparse.vstack(normals, format="csr"), np.concatenate(owners)
 
-    def _each(self, decisions: Ints, points: list[Floats]) -> Iterator[tuple[Matrix, Ints]]:
-        cones = self._cones
-        among = np.bincount(decisions, minlength=len(cones.active)) > 0
-        for batch in cones.bases(among & cones.simple):
-            normals, sizes = batch.facets()
-            yield normals, batch.decisions.repeat(sizes)
-        for own in cones.groups(among & ~cones.simple):
-            if (leader := cones.leader[own[0]]) not in self._listed:
-                dense = cones.cone(leader).walls(cones.n + MORE_FACETS)
-                self._listed[leader] = None if dense is None else sparse_normals(dense)
-            if (normals := self._listed[leader]) is not None:
-                count = normals.shape[0]
-                yield normals[np.tile(np.arange(count), len(own))], own.repeat(count)
-            elif points:
-                cuts = -cones.ways_up(leader, unit(np.vstack([c[own] for c in points])))
-                is_cut = cuts.any(axis=1)
-                yield sparse_normals(cuts[is_cut]), np.tile(own, len(points))[is_cut]
-
-
-def _sizes(values: Floats, axis: int | tuple[int, int]) -> Floats:
-    size = np.sqrt(np.mean(values**2, axis=axis))
-    return np.where(size > 0, size, 1.0)
+def _sizes(values: Floats) -> Floats:
+    """The root mean square of each covariate, (T, n, ·), or one where it is zero."""
+    size = np.sqrt(np.mean(values**2, axis=(0, 1)))
+    return size + (size == 0)

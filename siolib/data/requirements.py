@@ -3,7 +3,6 @@
 from siolib.base.arrays import first
 from siolib.base.errors import InputError
 from siolib.base.names import listed
-from siolib.cones.solved import SolvedCones
 from siolib.data.decisions import Decisions
 from siolib.data.weights import unweighted
 from siolib.problems.polyhedra import linear
@@ -31,7 +30,7 @@ def checked_decisions(data: Decisions) -> Decisions:
 def plain_decisions(data: Decisions) -> Decisions:
     """Refuse what the paper's basic model does not have: noise, covariates and weights."""
     data = unweighted(checked_decisions(data))
-    if isinstance(data._cones, SolvedCones):
+    if data._is_solved:
         linear(data.problem, "This estimator")
     require_vertices(data)
     require_no_covariates(data)
@@ -41,7 +40,7 @@ def plain_decisions(data: Decisions) -> Decisions:
 
 
 def off_vertex_hint(data: Decisions) -> str:
-    return BETWEEN_HINT if isinstance(data._cones, SolvedCones) else ROUNDING_HINT
+    return BETWEEN_HINT if data._is_solved else ROUNDING_HINT
 
 
 def require_no_covariates(data: Decisions) -> None:
@@ -56,11 +55,12 @@ def require_no_covariates(data: Decisions) -> None:
 
 def require_matched_units(data: Decisions) -> None:
     """Past this ratio, rounding error blurs the cones. One row's are exact for longer."""
-    units, is_single = (cones := data._cones).units, cones.constraints.row_count == 1
-    if units.max() > (1e10 if is_single else 1e7) * units.min():
-        small, large = (data.problem.names.item(int(i)) for i in (units.argmin(), units.argmax()))
+    units = data._cones.units
+    ratio = units.max() / units.min()
+    if ratio > (1e10 if data._cones.constraints.row_count == 1 else 1e7):
+        small, large = map(data.problem.names.item, (units.argmin(), units.argmax()))
         raise InputError(
-            f"The constraints' coefficients of {small} are {units.max() / units.min():.0e} "
+            f"The constraints' coefficients of {small} are {ratio:.0e} "
             f"times those of {large}, which is too far apart for a reliable fit. {RESCALE_HINT}"
         )
 
@@ -68,13 +68,16 @@ def require_matched_units(data: Decisions) -> None:
 def require_vertices(data: Decisions) -> None:
     """Refuse what a random objective cannot produce: a decision off a vertex."""
     require_matched_units(data)
-    if not (off := ~data._is_vertex).any():
+    off = ~data._is_vertex
+    if not off.any():
         return
     rounded = f", even allowing for rounding to {data.resolution:g}" if data.resolution else ""
-    names, A, hints = data.problem.names, data._cones.constraints.A_ub, data.assumed
+    names = data.problem.names
+    hints = data.assumed
+    A = data._cones.constraints.A_ub
     if is_shared(A) and A.shape[-2] == len(data) > 1 and not names.inequalities:
         hints = BUDGET_HINT, *hints
-    problem = (
+    cause = (
         f"The quantities of {names.place(*first(off))} are not at a vertex of the feasible "
         f"set{rounded} ({off.sum():,} of {len(data):,} decisions are not), and a random "
         f"objective picks only vertices. {off_vertex_hint(data)} Otherwise a constraint or a "
@@ -82,4 +85,4 @@ def require_vertices(data: Decisions) -> None:
     )
     if off.mean() > 0.5:
         hints = *hints, DIMINISHING_HINT
-    raise InputError(" ".join([problem, *hints]))
+    raise InputError(" ".join([cause, *hints]))

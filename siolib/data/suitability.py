@@ -19,7 +19,8 @@ def off_the_vertices(data: Decisions) -> list[str]:
     """Noise carries a quantity past its bound as often as inside it. Other causes do not."""
     if (measured := data.measured) is None:
         return []
-    (lower, upper), vertex = data.problem.bounds, measured.vertex
+    lower, upper = data.problem.bounds
+    vertex = measured.vertex
     inward = (1.0 * np.isclose(vertex, lower) - np.isclose(vertex, upper)) * (measured.x - vertex)
     held = np.abs(vertex - np.where(np.isfinite(lower), lower, 0.0)).sum()
     if inward.sum() <= max(SIGNIFICANT * np.linalg.norm(inward), NOTABLE * held):
@@ -33,11 +34,14 @@ def off_the_vertices(data: Decisions) -> list[str]:
 def warn_if_slow(
     data: Decisions, chains: int, draws: int | None, cap: int | None, solves: int
 ) -> None:
-    each, usual = MOVE_SECONDS * len(data.items), USUAL_SWEEPS
+    each = MOVE_SECONDS * len(data.items)
+    usual = USUAL_SWEEPS
     if isinstance(cones := data._cones, SolvedCones):
-        each, usual = each + cones.seconds_per_solve(), solves
+        each += cones.seconds_per_solve()
+        usual = solves
     sweeps = chains * (draws or min(usual, cap or usual))
-    if (hours := sweeps * len(data) * each / 3600) >= 1:
+    hours = sweeps * len(data) * each / 3600
+    if hours >= 1:
         warn(
             f"This posterior will take hours, perhaps {hours:,.0f} of one core or more: each of "
             f"{len(data):,} decisions needs some {sweeps:,} moves, of {1000 * each:.2g} ms each. "
@@ -48,18 +52,20 @@ def warn_if_slow(
 def revealing_nothing(data: Decisions) -> list[Finding]:
     """About decisions that were the only feasible point: two opposite objectives both give them."""
     cones = data._cones
-    tried, c = np.flatnonzero(cones.leads & ~cones.simple), np.random.default_rng(0).random(cones.n)
-    for gain in (1 + c, -1 - c):
+    tried = np.flatnonzero(cones.leads & ~cones.simple)
+    c = np.random.default_rng(0).uniform(1, 2, cones.n)
+    for gain in c, -c:
         if len(tried):
             best = data.problem.take(tried).optima(np.tile(gain, (len(tried), 1)))
-            tried = tried[np.isclose(best, data.located.x[tried], atol=0).all(axis=1)]
-    if not len(forced := np.flatnonzero(np.isin(cones.leader, tried))):
+            tried = tried[np.isclose(best, data.nearest[tried], atol=0).all(axis=1)]
+    forced = np.flatnonzero(np.isin(cones.leader, tried))
+    if not len(forced):
         return []
     note = (
         f"{len(forced):,} of the {len(data):,} decisions had no alternative, and reveal nothing, "
         f"such as {data.problem.names.place(forced[0])}."
     )
-    if not data.located.x[forced].any(axis=1).all():
+    if not data.nearest[forced].any(axis=1).all():
         note += (
             " Where nothing was chosen, that is read as forced. If opting out was a choice, add an "
             "item such as 'none' to every decision, with quantity 1 where it was taken."

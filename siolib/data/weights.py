@@ -16,17 +16,17 @@ def counted_rows(data: Decisions) -> Decisions:
 
 def repeated(data: Decisions) -> Decisions:
     """With a row for each decision that is counted, and so no counts."""
-    if (counts := data.counts) is None:
+    if data.counts is None:
         return data
-    total, features = int(counts.sum()), len(data.covariates.features.names)
+    total = int(data.counts.sum())
     try:
-        data.problem.require_room(total, data.problem.n, features)
+        data.problem.require_room(total, data.problem.n, len(data.feature_names))
     except InputError:
         raise InputError(
             f"The counts add up to {total:,} decisions, too many for a method that needs a row "
             "for each. fit_posterior's default method does not. Or use a sample of them."
         ) from None
-    return _sample(data, np.arange(len(data)).repeat(counts))._replace(counts=None)
+    return _sample(data, np.arange(len(data)).repeat(data.counts))._replace(counts=None)
 
 
 def unweighted(data: Decisions, who: str = "This estimator") -> Decisions:
@@ -43,8 +43,8 @@ def unweighted(data: Decisions, who: str = "This estimator") -> Decisions:
 def _sample(data: Decisions, rows: Ints) -> Decisions:
     """These rows as if they were all the data, but messages still name the user's rows."""
     problem = data.problem.with_names(decisions=tuple(data.labels))
-    some = data._replace(problem=problem)._take(rows)
-    if some.measured is None or data.noise != ESTIMATE:
-        return some
-    misfit = some.measured.misfit(some.located.x)
-    return some._replace(noise_sd=some.measured.typical_sd(misfit))
+    sample = data._replace(problem=problem)._take(rows)
+    if sample.measured is None or data.noise != ESTIMATE:
+        return sample
+    misfit = sample.measured.misfit(sample.nearest)
+    return sample._replace(noise_sd=sample.measured.typical_sd(misfit))

@@ -1,8 +1,8 @@
-"""What a forward problem supplies: it solves many objectives, and gives the cones at x."""
+"""The interface of a forward problem: it gives `optima`, and the `cones` of decisions."""
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -27,7 +27,16 @@ class Located(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class ForwardProblem(ABC):
-    """T problems over the same n items. A `gain` is an objective to maximise, in either sense."""
+    """T programs of one kind, over the same n items.
+
+    A *gain* is an objective to maximise, whatever the programs' sense. A decision's *cone* is the
+    set of gains under which it is optimal.
+
+    A new kind of problem is a frozen dataclass that supplies `optima`, `cones` and `describe`, as
+    `Rankings` does. If it can only be solved, it subclasses `Solved`, which finds the cones from
+    the optima. A field that is an array must have a row for each program, and is then selected and
+    joined with them. `Programs._of(problem)` is what `Decisions` and the fits take.
+    """
 
     count: int
     n: int  # 1 until an x or a c says how many
@@ -36,35 +45,34 @@ class ForwardProblem(ABC):
 
     @abstractmethod
     def optima(self, gains: Floats, t: int | None = None) -> Floats:
-        """An optimum of each problem under its row of gains, or of problem t under every row.
+        """An optimum of each program under its row of gains, or of program t under every row.
 
-        It is NaN where the problem is unbounded.
+        It is NaN where the program is unbounded.
         """
-
-    @abstractmethod
-    def locate(self, x: Floats, resolution: float | None) -> Located:
-        """Check that each x, perhaps rounded to `resolution`, is feasible, and say where it is."""
 
     @abstractmethod
     def cones(self, located: Located) -> Cones:
         """The gains under which each of these decisions is optimal."""
 
-    @property
-    @abstractmethod
-    def bounds(self) -> tuple[Floats, Floats]:
-        """(T, n) The least and the most of each item."""
-
     @abstractmethod
     def describe(self) -> str:
-        """The problem in words."""
+        """What the programs do, in words, such as "rank all of 4 items"."""
 
-    def take(self, rows: Ints) -> Self:
-        """Some of the problems. A subclass adds its own parts."""
-        return replace(self, count=len(rows), names=self.names.take(rows))
+    # What a kind of problem may override.
 
-    def joined(self, batches: list["ForwardProblem"]) -> Self | None:
-        """These batches as one, of which this is the first. None leaves it to their constraints."""
-        return None
+    def locate(self, x: Floats, resolution: float | None) -> Located:
+        """Check that each x, perhaps rounded to `resolution`, is feasible, and say where it is.
+
+        By default it is taken on trust, as an exact vertex.
+        """
+        T = len(x)
+        active = np.hstack([x == bound for bound in self.bounds])
+        return Located(x, active, np.ones(T, bool), np.zeros(T), np.zeros(T, bool))
+
+    @property
+    def bounds(self) -> tuple[Floats, Floats]:
+        """(T, n) The least and the most of each item."""
+        return self._spread(-np.inf), self._spread(np.inf)
 
     @property
     def is_quick(self) -> bool:
@@ -72,7 +80,26 @@ class ForwardProblem(ABC):
         return False
 
     def require_room(self, count: int, n: int, features: int = 0) -> None:
+        """Refuse so many decisions, items and features that they would not fit in memory."""
         limits.require_room(count, n, features)
+
+    def take(self, rows: Ints) -> Self:
+        """Some of the programs."""
+        arrays = {name: getattr(self, name)[rows] for name in self._array_fields()}
+        return replace(self, count=len(rows), names=self.names.take(rows), **arrays)
+
+    def joined(self, batches: list[Self]) -> Self:
+        """With the arrays of all these batches, of which this is the first.
+
+        A kind with further fields must refuse batches that differ in them.
+        """
+        arrays: dict[str, Any] = {
+            name: np.concatenate([getattr(batch, name) for batch in batches])
+            for name in self._array_fields()
+        }
+        return replace(self, **arrays)
+
+    # What every kind has.
 
     def __len__(self) -> int:
         return self.count
@@ -88,8 +115,7 @@ class ForwardProblem(ABC):
     @property
     def offered(self) -> Bools:
         """(T, n) An item with both bounds at 0 is not on offer."""
-        lower, upper = self.bounds
-        return (lower != 0) | (upper != 0)
+        return np.logical_or(*self.bounds)
 
     @property
     def varies(self) -> Bools:
@@ -100,7 +126,7 @@ class ForwardProblem(ABC):
         return replace(self, names=replace(self.names, **names))
 
     def sized(self, count: int, n: int, what: str) -> Self:
-        """These problems for `count` decisions over n items, as the array `what` has."""
+        """These programs for `count` decisions over n items, as the array `what` has."""
         if n < 2:
             raise InputError(
                 f"{what} has {counted(n, 'item')}. Decisions reveal how items trade off "
@@ -113,39 +139,58 @@ class ForwardProblem(ABC):
                 f"{what} has {counted(count, 'row')}, but there are {len(self)} programs."
             )
         self.require_room(count, n)
-        return replace(self if len(self) == count else self.take(np.zeros(count, dtype=int)), n=n)
+        return replace(self if len(self) == count else self.take(np.zeros(count, int)), n=n)
 
     def with_objectives(self, c: ArrayLike) -> tuple[Self, Floats]:
-        """These problems sized to a user's c, and one gain for each."""
-        labels, ours = item_labels(c), self.names.items or self.names.labels
+        """These programs sized to a user's c, and one gain for each."""
+        labels = item_labels(c)
+        items = self.names.items or self.names.labels
         c = as_floats(c, "c")
-        if labels and ours and (order := label_order(labels, ours)):
-            if None in (places := matches(ours, order)) or len(order) != len(ours):
-                raise InputError(f"c has {listed(labels)}, but the items are {listed(ours)}.")
+        if labels and items and (order := label_order(labels, items)):
+            places = matches(items, order)
+            if None in places or len(order) != len(items):
+                raise InputError(f"c has {listed(labels)}, but the items are {listed(items)}.")
             c = c[..., np.array(places)]
         if c.ndim not in (1, 2):
             raise InputError(f"c must be (n,) or (T, n), not {c.shape}.")
         c = np.atleast_2d(c)
-        programs = self.sized(len(self) if len(c) == 1 else len(c), c.shape[1], "c")
+        problem = self.sized(len(self) if len(c) == 1 else len(c), c.shape[1], "c")
         if not np.isfinite(c).all():
             t, i = first(~np.isfinite(c))
-            raise InputError(f"c is {c[t, i]} for {programs.names.place(t, i)}.")
-        return programs, np.broadcast_to(self.sign * c, (len(programs), c.shape[1])).copy()
+            raise InputError(f"c is {c[t, i]} for {problem.names.place(t, i)}.")
+        return problem, problem._spread(self.sign * c).copy()
 
     def solve(self, c: ArrayLike) -> Floats:
-        """`optima` for a user's c, which must have them."""
-        programs, gains = self.with_objectives(c)
-        x = programs.optima(gains)
-        if (unbounded := np.isnan(x[:, 0])).any():
+        """`finite_optima` for a user's c."""
+        problem, gains = self.with_objectives(c)
+        return problem.finite_optima(gains)
+
+    def finite_optima(self, gains: Floats, t: int | None = None) -> Floats:
+        """`optima`, which must exist."""
+        x = self.optima(gains, t)
+        for row in np.isnan(x[:, 0]).nonzero()[0]:
             raise InputError(
-                f"The program of {programs.names.place(*first(unbounded))} is unbounded under this "
+                f"The program of {self.names.place(t or row)} is unbounded under this "
                 "objective: it improves without limit. Add a bound or a constraint."
             )
         return x
 
     def solver(self) -> Callable[[int, Floats], Floats]:
         """`solve` as a function of t and one c, for objectives that are known only in turn."""
-        return lambda t, c: (self if len(self) == 1 else self.take(np.array([t]))).solve(c)[0]
+        return lambda t, c: self.finite_optima(self.sign * c[None], t)[0]
+
+    def _spread(self, values: Any) -> Any:
+        """A read-only view, (T, n)."""
+        return np.broadcast_to(values, (self.count, self.n))
+
+    def _array_fields(self) -> list[str]:
+        names = (field.name for field in fields(self))
+        return [name for name in names if isinstance(getattr(self, name), np.ndarray)]
+
+
+def programs_for(gains: Floats, t: int | None) -> Ints:
+    """The program that `optima` solves under each row of gains."""
+    return np.arange(len(gains)) if t is None else np.full(len(gains), t)
 
 
 def sign_of(sense: str) -> float:

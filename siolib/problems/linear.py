@@ -11,27 +11,45 @@ from siolib.base.arrays import Bools, Floats, as_floats, first, read_only
 from siolib.base.errors import InputError
 from siolib.base.names import Names, Row, counted, item_labels, require_one_order, row_labels
 from siolib.problems.forward import sign_of
+from siolib.problems.integer import with_integrality
 from siolib.problems.polyhedra import Polyhedra, linear
 from siolib.problems.programs import Programs
 from siolib.problems.vertices import BUDGET_HINT
-from siolib.solvers.matrices import Constraints, Matrix, as_matrix, once
+from siolib.solvers.matrices import Constraints, Matrix, as_matrix, is_shared, once
 
 
 class LinearPrograms(Programs):
     """T programs: optimise c·x subject to A_ub x <= b_ub, A_eq x = b_eq and lower <= x <= upper.
 
-    Args:
-        A_ub, A_eq: (m, n) when shared by all programs, or (T, m, n). A shared matrix may be
-            from scipy.sparse, and is stored once.
-        b_ub, b_eq: (m,) or (T, m). An infinite b_ub switches its row off.
-        bounds: The tuple (lower, upper), each None, a scalar, (n,) or (T, n).
-        sense: "max" or "min". Every objective is in this sense: costs when it is "min".
-        integrality: 1 for an item that comes in whole numbers, and otherwise 0: a scalar, (n,) or
-            (T, n).
-
     When every part is shared there is one program, which serves any number of decisions.
-    The attributes of the same names, and `lower` and `upper`, always have the leading axis T,
-    and are dense.
+
+    Parameters
+    ----------
+    A_ub, A_eq : array_like of shape (m, n) or (T, m, n), optional
+        The rows. A matrix of shape (m, n) is shared by all programs, may be from `scipy.sparse`,
+        and is stored once.
+    b_ub, b_eq : array_like of shape (m,) or (T, m), optional
+        Their right-hand sides. An infinite `b_ub` switches its row off.
+    bounds : tuple
+        The pair (lower, upper), each None, a scalar, (n,) or (T, n).
+    sense : {"max", "min"}
+        Every objective is in this sense: costs when it is "min".
+    integrality : array_like, optional
+        1 for an item that comes in whole numbers, and otherwise 0: a scalar, (n,) or (T, n).
+
+    Attributes
+    ----------
+    A_ub, b_ub, A_eq, b_eq, lower, upper, integrality : ndarray
+        These always have the leading axis T, and are dense and read-only.
+
+    Examples
+    --------
+    Two generators, each with a capacity of 5, meet two days' demands at the least cost.
+
+    >>> import siolib as sio
+    >>> days = sio.LinearPrograms(A_eq=[[1, 1]], b_eq=[[3], [8]], bounds=(0, 5), sense="min")
+    >>> days.solve([20, 30]).tolist()
+    [[3.0, 0.0], [5.0, 3.0]]
     """
 
     def __init__(
@@ -46,25 +64,17 @@ class LinearPrograms(Programs):
         integrality: ArrayLike | None = None,
     ) -> None:
         sign_of(sense)
-        stored = Constraints(
-            *constraint_rows(A_ub, b_ub, "ub"),
-            *constraint_rows(A_eq, b_eq, "eq"),
-            *checked_bounds((0, None) if bounds is None else bounds),
-        )
-        parts = stored._asdict()
-        counts = {name: len(part) for name, part in parts.items() if not issparse(part)}
-        widths = {name: part.shape[-1] for name, part in parts.items() if name[0] != "b"}
-        count, n = common_size(counts, "decisions"), common_size(widths, "items")
-        lower, upper = (0, None) if bounds is None else bounds
-        names = Names(labels=common_labels(A_ub=A_ub, A_eq=A_eq, lower=lower, upper=upper))
-        polyhedra = Polyhedra(count, n, sense, names, stored)
-        polyhedra.require_room(count, n)
-        check_values(stored)
-        if integrality is not None:
-            from siolib.problems.integer import with_integrality
-
-            polyhedra = with_integrality(polyhedra, integrality)
-        super().__init__(polyhedra)
+        bounds = (0, None) if bounds is None else bounds
+        stored = checked_constraints(A_ub, b_ub, A_eq, b_eq, bounds)
+        parts = stored._asdict().items()
+        count = _common_size({k: len(part) for k, part in parts if not issparse(part)}, "decisions")
+        n = _common_size({k: part.shape[-1] for k, part in parts if k[0] != "b"}, "items")
+        lower, upper = bounds
+        names = Names(labels=_common_labels(A_ub=A_ub, A_eq=A_eq, lower=lower, upper=upper))
+        problem = Polyhedra(count, n, sense, names, stored)
+        problem.require_room(count, n)
+        _check_values(stored)
+        super().__init__(problem if integrality is None else with_integrality(problem, integrality))
 
     @classmethod
     def budget(
@@ -77,9 +87,29 @@ class LinearPrograms(Programs):
     ) -> "LinearPrograms":
         """Maximise c·x subject to prices·x <= budget and 0 <= x <= upper.
 
-        `prices` is (T, n) or (n,), and `budgets` is (T,) or a scalar.
+        Parameters
+        ----------
+        prices : array_like of shape (T, n) or (n,)
+            A DataFrame's columns label the items.
+        budgets : array_like of shape (T,), or float
+            What each decision may spend.
+        upper : array_like, optional
+            The most of each item: a scalar, (n,) or (T, n). An item with 0 is not on offer.
+        integrality : array_like, optional
+            1 for an item that comes in whole numbers, and otherwise 0.
+
+        Returns
+        -------
+        LinearPrograms
+
+        Examples
+        --------
+        >>> import siolib as sio
+        >>> shop = sio.LinearPrograms.budget([[1, 2], [4, 2]], 2, upper=1)
+        >>> shop.solve([1, 1]).tolist()
+        [[1.0, 0.5], [0.0, 1.0]]
         """
-        labels = common_labels(prices=prices, upper=upper, integrality=integrality)
+        labels = _common_labels(prices=prices, upper=upper, integrality=integrality)
         index = row_labels(
             prices=None if isinstance(prices, pd.Series) else prices, budgets=budgets
         )
@@ -90,12 +120,10 @@ class LinearPrograms(Programs):
                 f"they are {prices.shape} and {budgets.shape}."
             )
         prices, budgets = np.atleast_2d(prices), np.atleast_1d(budgets)
-        common_size({"prices": len(prices), "budgets": len(budgets)}, "decisions")
-        rows = prices[:, None, :], budgets[:, None]
-        programs = cls(*rows, bounds=(0, upper), integrality=integrality)
-        named = programs._polyhedra.with_names(
-            labels=labels, index=index, inequalities=(Row("budget"),)
-        )
+        _common_size({"prices": len(prices), "budgets": len(budgets)}, "decisions")
+        rows = prices[:, None], budgets[:, None]
+        problem = cls(*rows, bounds=(0, upper), integrality=integrality).problem
+        named = problem.with_names(labels=labels, index=index, inequalities=(Row("budget"),))
         return cls._of(named)
 
     @property
@@ -138,13 +166,19 @@ class LinearPrograms(Programs):
         return linear(self.problem, or_integer=True)
 
 
-def common_labels(**parts: Any) -> tuple[str, ...] | None:
+def _common_labels(**parts: Any) -> tuple[str, ...] | None:
     labelled = {name: item_labels(part) for name, part in parts.items()}
     require_one_order(labelled, warns=True)
     return next(filter(None, labelled.values()), None)
 
 
-def constraint_rows(A: ArrayLike | None, b: ArrayLike | None, kind: str) -> tuple[Matrix, Floats]:
+def checked_constraints(A_ub: Any, b_ub: Any, A_eq: Any, b_eq: Any, bounds: Any) -> Constraints:
+    """Private copies of the right shapes, as `Polyhedra` stores them."""
+    rows = *_checked_rows(A_ub, b_ub, "ub"), *_checked_rows(A_eq, b_eq, "eq")
+    return Constraints(*rows, *_checked_bounds(bounds))
+
+
+def _checked_rows(A: Any, b: Any, kind: str) -> tuple[Matrix, Floats]:
     if A is None and b is None:
         return np.empty((1, 0, 1)), np.empty((1, 0))
     if A is None or b is None:
@@ -152,11 +186,8 @@ def constraint_rows(A: ArrayLike | None, b: ArrayLike | None, kind: str) -> tupl
     row_labels(**{f"A_{kind}": A, f"b_{kind}": b.columns if isinstance(b, pd.DataFrame) else b})
     b = np.atleast_1d(as_floats(b, f"b_{kind}"))
     if isinstance(A, np.ndarray) and (A.ndim, b.ndim) == (3, 2) and len(A) == len(b):
-        A = once(A) if len(A) > 1 else A  # another's attribute may be a view of one matrix
-    return _checked_rows(as_matrix(A, f"A_{kind}"), b, kind)
-
-
-def _checked_rows(A: Matrix, b: Floats, kind: str) -> tuple[Matrix, Floats]:
+        A = once(A)  # another's attribute may be a view of one matrix
+    A = as_matrix(A, f"A_{kind}")
     if A.ndim not in (2, 3) or b.ndim > 2 or A.shape[-2] != b.shape[-1]:
         raise InputError(
             f"A_{kind} must be (m, n) or (T, m, n), and b_{kind} (m,) or (T, m); they are "
@@ -170,7 +201,7 @@ def _checked_rows(A: Matrix, b: Floats, kind: str) -> tuple[Matrix, Floats]:
     return A, read_only(np.atleast_2d(b))
 
 
-def checked_bounds(bounds: Any) -> tuple[Floats, Floats]:
+def _checked_bounds(bounds: Any) -> tuple[Floats, Floats]:
     def is_pair(side: Any) -> bool:
         return isinstance(side, tuple | list | np.ndarray) and np.shape(side) == (2,)
 
@@ -199,33 +230,30 @@ def checked_bounds(bounds: Any) -> tuple[Floats, Floats]:
     return sides[0], sides[1]
 
 
-def common_size(sizes: dict[str, int], what: str) -> int:
+def _common_size(sizes: dict[str, int], what: str) -> int:
     """The one size that all parts have, where 1 fits any."""
     given = {name: size for name, size in sizes.items() if size != 1}
     if 0 in given.values():
         raise InputError(f"There are no {what}: {min(given, key=given.__getitem__)} is empty.")
     if len(set(given.values())) > 1:
-        found = ", ".join(f"{name} has {size}" for name, size in given.items())
-        raise InputError(f"The parts disagree on the number of {what}: {found}.")
+        each = ", ".join(f"{name} has {size}" for name, size in given.items())
+        raise InputError(f"The parts disagree on the number of {what}: {each}.")
     return max(given.values(), default=1)
 
 
-def check_values(parts: Constraints) -> None:
+def _check_values(parts: Constraints) -> None:
     harmless = {"b_ub": np.inf, "upper": np.inf, "lower": -np.inf}
-    axes = {"A": ("row", "item"), "b": ("row",)}
+    places = {"A": "row {}, item {}", "b": "row {}"}
     for name, part in parts._asdict().items():
-        if issparse(part):
-            if (bad := ~np.isfinite(part.data)).any():
-                entries, k = part.tocoo(), bad.argmax()
-                entry = f"every decision, row {entries.row[k]}, item {entries.col[k]}"
-                raise InputError(f"{name} is {entries.data[k]} for {entry}.")
-            continue
-        bad = ~np.isfinite(part) & (part != harmless.get(name, 0.0))
+        values = part.data if issparse(part) else part
+        bad = ~np.isfinite(values) & (values != harmless.get(name, 0.0))
         if bad.any():
-            t, *rest = first(bad)
-            where = [f"decision {t}" if len(part) > 1 else "every decision"]
-            where += [f"{a} {i}" for a, i in zip(axes.get(name[0], ("item",)), rest, strict=True)]
-            raise InputError(f"{name} is {part[first(bad)]} for {', '.join(where)}.")
+            t, *index = first(bad)
+            if issparse(part):
+                index = [axis[t] for axis in part.tocoo().coords]
+            who = "every decision" if is_shared(part) else f"decision {t}"
+            place = places.get(name[0], "item {}").format(*index)
+            raise InputError(f"{name} is {values[bad][0]} for {who}, {place}.")
     if (crossed := parts.lower > parts.upper).any():
         t, i = first(crossed)
         raise InputError(

@@ -17,7 +17,10 @@ from siolib.problems.forward import ForwardProblem
 
 
 class Programs:
-    """T programs of any kind, with their covariates, groups, counts and weights."""
+    """T programs of any kind, with their covariates, groups, counts and weights.
+
+    Only `groups` can be assigned to. `_replace` gives a copy with other fields.
+    """
 
     problem: ForwardProblem
     covariates: Covariates
@@ -54,7 +57,30 @@ class Programs:
         )
 
     def solve(self, c: ArrayLike) -> Floats:
-        """An optimum of each program, (T, n), for objectives c of shape (n,) or (T, n)."""
+        """Find an optimum of each program.
+
+        Parameters
+        ----------
+        c : array_like of shape (n,) or (T, n)
+            One objective for all programs, or one for each, in their own sense. One program takes
+            any number of objectives. The labels of a Series or a DataFrame name the items.
+
+        Returns
+        -------
+        ndarray of shape (T, n)
+
+        Raises
+        ------
+        InputError
+            If a program is infeasible, or is unbounded under its objective.
+
+        Examples
+        --------
+        >>> import siolib as sio
+        >>> choice = sio.LinearPrograms(A_eq=[[1, 1]], b_eq=[1])
+        >>> choice.solve([[2, 1], [1, 3]]).tolist()
+        [[1.0, 0.0], [0.0, 1.0]]
+        """
         return self.problem.solve(c)
 
     def __setattr__(self, name: str, value: Any) -> None:
@@ -124,7 +150,8 @@ def checked_amounts(
     if amounts.shape != (len(problem),):
         raise InputError(f"{kind}s must be ({len(problem)},), not {amounts.shape}.")
     require_finite(amounts, f"The {kind}", problem.names)
-    wrong, rule = amounts < 0, "0 or more"
+    wrong = amounts < 0
+    rule = "0 or more"
     if kind == "count":
         wrong |= (amounts % 1 > 0) | (amounts > MOST_COUNT)
         rule = f"a whole number from 0 to {MOST_COUNT:.0e}. Give survey weights as weights"

@@ -3,23 +3,24 @@
 import heapq
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any, Self
+from typing import Any
 
 import numpy as np
 from scipy.sparse import csr_array
 
 from siolib.base import limits
-from siolib.base.arrays import Floats, Ints, read_only, real_number
+from siolib.base.arrays import Floats, Ints, real_number
 from siolib.base.compute import compiled
 from siolib.base.errors import InputError
 from siolib.base.names import Names, as_names, counted, listed
 from siolib.problems.covariates import Columns
 from siolib.problems.forward import ForwardProblem, Located
+from siolib.problems.linear import checked_constraints
 from siolib.problems.polyhedra import Polyhedra
 from siolib.problems.programs import Programs
-from siolib.solvers.matrices import Constraints, as_matrix, blocks
+from siolib.solvers.matrices import blocks
 
 TURNS_HINT = (
     "A cheapest route has no loop. If trips circle a block to avoid a turn, make each road a node "
@@ -31,43 +32,27 @@ TURNS_HINT = (
 class Routes(Polyhedra):
     """Flow programs, with a row for each node: what leaves it, less what enters, is 1, 0 or -1."""
 
-    tails: Ints  # (n,) the node that each edge leaves, in rising order
-    heads: Ints
+    edges: tuple[Ints, Ints]  # (n,) the node that each leaves, in rising order, and that it enters
 
     def optima(self, gains: Floats, t: int | None = None) -> Floats:
-        lower, upper = self.stored.lower, self.stored.upper
+        *_, supply, lower, upper = self.stored
         if np.any(gains > 0) or lower.any() or np.isfinite(upper).any():
             return super().optima(gains, t)  # Dijkstra knows no negative costs and no bounds
-        supply = self.stored.b_eq if t is None else self.compact.b_eq[t, None]
+        supply = supply if t is None else supply[t % len(supply), None]
         ends = (np.resize(end, len(gains)) for end in (supply.argmax(1), supply.argmin(1)))
-        starts = np.searchsorted(self.tails, np.arange(supply.shape[1] + 1))
-        return _dijkstra(starts, self.tails, self.heads, np.ascontiguousarray(-gains), *ends)
+        starts = self.edges[0].searchsorted(np.arange(supply.shape[1] + 1))
+        return _dijkstra(starts, *self.edges, np.ascontiguousarray(-gains), *ends)
 
     def locate(self, x: Floats, resolution: float | None) -> Located:
-        rows = np.arange(T := len(x))
         # A route, and nothing else, is the cheapest way when only its own edges are free.
         for part in blocks(*x.shape):
-            if np.any(self.take(rows[part]).optima(-1.0 * (x[part] == 0)) != x[part]):
+            trips = self.take(np.arange(len(x))[part])
+            if np.any(trips.optima(-1.0 * (x[part] == 0)) != x[part]):
                 return super().locate(x, resolution)
-        active = np.hstack([x == 0, np.zeros(x.shape, bool)])
-        return Located(x, active, np.ones(T, bool), np.zeros(T), np.zeros(T, bool))
-
-    def joined(self, batches: list[ForwardProblem]) -> Self | None:
-        supplies = [
-            batch.compact.b_eq
-            for batch in batches
-            if isinstance(batch, Routes)
-            and batch.stored.row_count == self.stored.row_count
-            and np.array_equal([batch.tails, batch.heads], [self.tails, self.heads])
-        ]
-        if len(supplies) < len(batches):
-            return None
-        self.require_room(count := sum(map(len, supplies)), self.n)
-        flows = self.stored._replace(b_eq=read_only(np.vstack(supplies)))
-        return replace(self, count=count, names=Names(items=self.names.items), stored=flows)
+        return ForwardProblem.locate(self, x, resolution)
 
     def describe(self) -> str:
-        return f"follow a cheapest route among {self.stored.b_eq.shape[1]:,} nodes"
+        return f"follow a cheapest route among {self.stored.row_count:,} nodes"
 
     def require_room(self, count: int, n: int, features: int = 0) -> None:
         limits.require_room(count, n, shared=self.stored.row_count)  # all trips share the features
@@ -77,34 +62,37 @@ class Routes(Polyhedra):
 def _dijkstra(
     starts: Ints, tails: Ints, heads: Ints, costs: Floats, origins: Ints, ends: Ints
 ) -> Floats:
-    """A cheapest route for each row of costs. Node v's edges are starts[v] to starts[v + 1]."""
-    x, arrival = np.zeros(costs.shape), np.zeros(len(starts) - 1, np.int64)
-    for t in range(len(costs)):
-        least, queue = np.full(len(arrival), np.inf), [(0.0, origins[t])]
+    """A cheapest route for each row of costs. Node v's edges are starts[v] to starts[v + 1].
+
+    SciPy's search cannot stop at the end of the route, and takes over three times as long.
+    """
+    x = np.zeros_like(costs)
+    arrival = np.zeros_like(starts)  # the last edge of the best way to each node
+    for t, end in enumerate(ends):
+        least = np.full(len(starts), np.inf)
         least[origins[t]] = 0.0
-        while queue:
+        queue = [(0.0, origins[t])]
+        while queue and queue[0][1] != end:
             cost, node = heapq.heappop(queue)
-            if node == ends[t]:
-                break
             if cost > least[node]:
                 continue
             for edge in range(starts[node], starts[node + 1]):
-                head, total = heads[edge], least[node] + costs[t, edge]
+                head = heads[edge]
+                total = cost + costs[t, edge]
                 if total < least[head]:
-                    least[head], arrival[head] = total, edge
+                    least[head] = total
+                    arrival[head] = edge
                     heapq.heappush(queue, (total, head))
-        node = ends[t]
-        if least[node] == np.inf:  # only costs that are not finite can hide the end
+        if not queue:  # only costs that are not finite can hide the end
             x[t] = np.nan
-            continue
-        while node != origins[t]:
-            x[t, arrival[node]] = 1.0
-            node = tails[arrival[node]]
+        while queue and end != origins[t]:
+            x[t, arrival[end]] = 1.0
+            end = tails[arrival[end]]
     return x
 
 
 def routed(graph: Any, paths: Iterable[Any], features: Iterable[str]) -> tuple[Programs, Floats]:
-    """The problems and the quantities of `Decisions.from_routes`."""
+    """The programs and the quantities of `Decisions.from_routes`."""
     if not hasattr(graph, "is_multigraph"):
         raise InputError(f"graph must be a networkx DiGraph, not {type(graph).__name__}.")
     if graph.is_multigraph():
@@ -118,26 +106,25 @@ def routed(graph: Any, paths: Iterable[Any], features: Iterable[str]) -> tuple[P
         raise InputError("paths must be a list of one or more routes, each a list of nodes.")
     nodes = {node: k for k, node in enumerate(graph)}
     edges = {edge: i for i, edge in enumerate((u, v) for u in graph for v in graph[u])}
-    T, n = len(paths), len(edges)
+    T = len(paths)
+    n = len(edges)
     if n < 2:
         raise InputError(f"graph has {counted(n, 'edge')}, and a choice takes two or more.")
     limits.require_room(T, n, shared=len(nodes))
-    x, supply = np.zeros((T, n)), np.zeros((T, len(nodes)))
+    x = np.zeros((T, n))
+    supply = np.zeros((T, len(nodes)))
     for t, path in enumerate(paths):
         path = _checked(graph, path, t)
         x[t, [edges[step] for step in pairwise(path)]] = 1.0
-        supply[t, nodes[path[0]]], supply[t, nodes[path[-1]]] = 1.0, -1.0
+        supply[t, [nodes[path[0]], nodes[path[-1]]]] = 1, -1
 
     tails, heads = np.array([[nodes[edge[end]] for edge in edges] for end in (0, 1)])
     entries = np.repeat([1.0, -1.0], n), (np.append(tails, heads), np.tile(np.arange(n), 2))
-    balance = as_matrix(csr_array(entries, (len(nodes), n)), "The graph")
-    balance = balance[None] if isinstance(balance, np.ndarray) else balance
-    bounds = np.zeros((1, 1)), np.full((1, 1), np.inf)
-    flows = Constraints(np.empty((1, 0, 1)), np.empty((1, 0)), balance, read_only(supply), *bounds)
+    flows = checked_constraints(None, None, csr_array(entries, (len(nodes), n)), supply, (0, None))
     names = Names(items=as_names((f"{u} -> {v}" for u, v in edges), n, "graph"))
-    problems = Programs(Routes(T, n, "min", names, flows, tails, heads))
-    covariates = problems.covariates._replace(features=_attributes(graph, edges, features, T))
-    return problems._replace(covariates=covariates), x
+    programs = Programs(Routes(T, n, "min", names, flows, (tails, heads)))
+    covariates = programs.covariates._replace(features=_attributes(graph, edges, features, T))
+    return programs._replace(covariates=covariates), x
 
 
 def _checked(graph: Any, path: Any, t: int) -> list[Any]:
@@ -165,12 +152,13 @@ def _attributes(graph: Any, edges: Iterable[Any], features: Iterable[str], T: in
     """The edges' features, stored once for all T trips."""
     if isinstance(features, str) or not np.iterable(features):
         raise InputError(f"features must be a list, as in ['length'], not {features!r}.")
-    features, rows = list(features), []
+    features = list(features)
     names = as_names(features, len(features), "features")
+    rows = []
     for edge in edges:
-        own = graph.edges[edge]
-        if missing := [name for name in features if name not in own]:
-            has = listed(own) or "none"
+        values = graph.edges[edge]
+        if missing := [name for name in features if name not in values]:
+            has = listed(values) or "none"
             raise InputError(f"The edge {edge!r} has no attribute {missing[0]!r}. It has {has}.")
-        rows.append([real_number(own[k], f"The {k!r} of the edge {edge!r}") for k in features])
+        rows.append([real_number(values[k], f"The {k!r} of the edge {edge!r}") for k in features])
     return Columns("feature", np.broadcast_to(rows, (T, len(rows), len(names))), names)

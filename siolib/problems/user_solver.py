@@ -10,13 +10,13 @@ from typing import Any, Self
 import joblib
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from siolib.base.arrays import Floats, Ints, first_alike
+from siolib.base.arrays import Floats, Ints, first, first_alike
 from siolib.base.errors import InputError
 from siolib.base.names import Names, as_names, item_labels, require_one_order
 from siolib.problems.cuts import Solved
-from siolib.problems.forward import ForwardProblem, Located, sign_of
+from siolib.problems.forward import Located, programs_for, sign_of
 from siolib.problems.programs import Programs
 from siolib.solvers.matrices import Constraints
 
@@ -27,16 +27,30 @@ _one_at_a_time = threading.RLock()  # chains are threads, and a solver may keep 
 class SolverPrograms(Programs):
     """T problems that a function solves: any in which c·x is optimised over a fixed set.
 
-    Args:
-        solve: `solve(c, instance)` returns the n quantities of an optimum under the array c. It
-            must be exact, and take coefficients of either sign, unless it is only for
-            `fit_moments(family="lognormal")`. It is called by one thread at a time.
-        instances: Whatever `solve` needs to know of each problem. A list of one serves any number
-            of decisions.
-        items: The n names.
-        sense: "max" or "min".
-
     A fit holds neither the function nor the instances.
+
+    Parameters
+    ----------
+    solve : callable
+        ``solve(c, instance)`` returns the n quantities of an optimum under the array c. It must be
+        exact, and take coefficients of either sign, unless it is only for
+        ``fit_moments(family="lognormal")``. It is called by one thread at a time.
+    instances : list or DataFrame
+        Whatever `solve` needs to know of each problem. A list of one serves any number of
+        decisions.
+    items : list of str, optional
+        The n names.
+    sense : {"max", "min"}
+        Whether `solve` maximises or minimises.
+
+    Examples
+    --------
+    >>> import siolib as sio
+    >>> def best_few(c, count):
+    ...     return c >= sorted(c)[-count]
+    >>> programs = sio.SolverPrograms(best_few, [1, 2], items=["tea", "jam", "rye"])
+    >>> programs.solve([3, 1, 2]).tolist()
+    [[1.0, 0.0, 0.0], [1.0, 0.0, 1.0]]
     """
 
     def __init__(
@@ -57,23 +71,25 @@ class SolverPrograms(Programs):
                 f"instances must be a list, with an entry for each problem, not "
                 f"{type(instances).__name__}. For one problem, give [instance]."
             )
-        if not (instances := tuple(instances)):
-            raise InputError("There are no problems: instances is empty.")
-        given = tuple(items) if np.iterable(items) and not isinstance(items, str) else items
-        if not isinstance(given, tuple | None):
-            raise InputError(f"items must be a list, with a name for each item, not {items!r}.")
-        n = 1 if given is None else len(given)
-        names = Names(items=None if given is None else as_names(given, n, "items"))
+        instances = np.fromiter(instances, object)
         T = len(instances)
-        programs = UserSolved(T, 1, sense, names, solve, instances, np.arange(T))
-        super().__init__(programs if given is None else programs.sized(T, n, "items"))
+        if not T:
+            raise InputError("There are no problems: instances is empty.")
+        problem = UserSolved(T, 1, sense, Names(), solve, instances, np.arange(T))
+        if items is not None:
+            if isinstance(items, str) or not np.iterable(items):
+                raise InputError(f"items must be a list, with a name for each item, not {items!r}.")
+            items = tuple(items)
+            names = as_names(items, len(items), "items")
+            problem = problem.sized(T, len(items), "items").with_names(items=names)
+        super().__init__(problem)
 
 
 @dataclass(frozen=True, eq=False)
 class UserSolved(Solved):
     function: Callable[[Floats, Any], ArrayLike]
-    instances: tuple[Any, ...]
-    numbers: Ints  # (T,) each problem's instance
+    instances: NDArray[Any]  # (T,)
+    numbers: Ints  # (T,) where each stands in the user's list, for messages
 
     def __getstate__(self) -> bytes:
         """By value, since no other process can import a lambda or a notebook."""
@@ -89,38 +105,38 @@ class UserSolved(Solved):
         vars(self).update(pickle.loads(state))
 
     def optima(self, gains: Floats, t: int | None = None) -> Floats:
-        return self._solved(np.arange(len(gains)) if t is None else np.full(len(gains), t), gains)
+        return self._solved(programs_for(gains, t), gains)
 
     def rivals(self, rows: Ints, gains: Floats, x: Floats) -> Floats:
-        found = self._solved(rows, gains)
-        leads = np.sum(gains * (x - found), axis=1)
-        sizes = np.sum(np.abs(gains) * (np.abs(x) + np.abs(found)), axis=1)
-        least = 1e-6 * np.abs(gains).sum(axis=1)
-        for s in np.flatnonzero(leads > GAP * sizes + least)[:1]:
+        best = self._solved(rows, gains)
+        allowed = np.vecdot(abs(gains), GAP * (abs(x) + abs(best)) + 1e-6)
+        for s in np.flatnonzero(np.vecdot(gains, x - best) > allowed):
             c = self.sign * gains[s]
             raise InputError(
                 f"The solver is beaten on instance {self.numbers[rows[s]]}: under c = {_shown(c)} "
-                f"it returned {_shown(found[s])}, with c·x = {c @ found[s]:.6g}, and the observed "
+                f"it returned {_shown(best[s])}, with c·x = {c @ best[s]:.6g}, and the observed "
                 f"{_shown(x[s])} has {c @ x[s]:.6g}. Either that decision is not feasible there, "
                 f"or the solver does not {self.sense}imise exactly."
             )
-        return found
+        return best
 
     def _solved(self, rows: Ints, gains: Floats) -> Floats:
-        x, numbers = np.empty(gains.shape), self.numbers[rows].tolist()
+        x = np.empty(gains.shape)
         with _one_at_a_time:
             for s, c in enumerate(self.sign * gains):
-                x[s] = self._one(c, numbers[s])
-        for s in np.flatnonzero(~np.isfinite(x).all(axis=1))[:1]:
+                x[s] = self._one(c, rows[s])
+        if not np.isfinite(x).all():
+            s, _ = first(~np.isfinite(x))
             raise InputError(
-                f"The solver returned {_shown(x[s])} for instance {numbers[s]}, under c = "
-                f"{_shown(self.sign * gains[s])}. It must find a finite optimum under every c."
+                f"The solver returned {_shown(x[s])} for instance {self.numbers[rows[s]]}, under "
+                f"c = {_shown(self.sign * gains[s])}. It must find a finite optimum under every c."
             )
         return x
 
-    def _one(self, c: Floats, number: int) -> Floats:
+    def _one(self, c: Floats, t: int) -> Floats:
+        number = self.numbers[t]
         try:
-            answer = self.function(c.copy(), self.instances[number])
+            answer = self.function(c.copy(), self.instances[t])
         except Exception as error:
             raise InputError(
                 f"The solver raised {error!r} on instance {number}, under c = {_shown(c)}. If it "
@@ -146,41 +162,24 @@ class UserSolved(Solved):
                 "resolution moves quantities to a vertex of the constraints, and a solver shows "
                 "none. Give exact decisions, or leave it out and use fit_moments."
             )
-        T, n = x.shape
-        return Located(
-            x, np.zeros((T, 2 * n), bool), np.ones(T, bool), np.zeros(T), np.zeros(T, bool)
-        )
+        return super().locate(x, resolution)
 
     @cached_property
     def kinds(self) -> Ints:
-        instances = (self.instances[number] for number in self.numbers)
-        return first_alike((own,) if isinstance(own, int | float) else id(own) for own in instances)
+        return first_alike((x,) if isinstance(x, int | float) else id(x) for x in self.instances)
 
     @property
     def compact(self) -> Constraints:
-        rows = np.empty((1, 0, 1)), np.empty((1, 0))
-        return Constraints(*rows, *rows, *self.bounds).repeated(self.count, self.n)
-
-    @property
-    def bounds(self) -> tuple[Floats, Floats]:
-        shape = self.count, self.n
-        return np.broadcast_to(-np.inf, shape), np.broadcast_to(np.inf, shape)
+        no_rows = np.empty((1, 0, 1)), np.empty((1, 0))
+        return Constraints(*no_rows, *no_rows, *self.bounds).repeated(self.count, self.n)
 
     def describe(self) -> str:
         return f"{self.sense}imise c·x over what a solver allows"
 
-    def take(self, rows: Ints) -> Self:
-        return replace(super().take(rows), numbers=self.numbers[rows])
-
-    def joined(self, batches: list[ForwardProblem]) -> Self | None:
-        own = [b for b in batches if isinstance(b, UserSolved) and b.function == self.function]
-        if len(own) < len(batches):
+    def joined(self, batches: list[Self]) -> Self:
+        if any(batch.function != self.function for batch in batches):
             raise InputError("Only batches with the same solver can be joined.")
-        instances = tuple(batch.instances[number] for batch in own for number in batch.numbers)
-        count, names = len(instances), Names(items=self.names.items)
-        return replace(
-            self, count=count, names=names, instances=instances, numbers=np.arange(count)
-        )
+        return replace(super().joined(batches), numbers=np.arange(sum(map(len, batches))))
 
 
 def _shown(values: Floats) -> str:

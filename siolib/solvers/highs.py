@@ -1,126 +1,176 @@
-"""HiGHS, which solves any program: max c·x."""
+"""HiGHS, which solves any linear or integer program: max c·x."""
 
 from typing import Any
 
 import highspy
 import numpy as np
-from scipy.sparse import hstack, issparse
+from scipy.sparse import csr_array, find, hstack, issparse
 
-from siolib.base.arrays import Floats, unit
+from siolib.base.arrays import Bools, Floats, unit
 from siolib.base.errors import InputError
 from siolib.solvers.matrices import Constraints, Matrix, even_columns, largest, scaled
 
 FEASIBILITY_TOLERANCE = 1e-9
 CHECKED = 1e-6  # the relative error that a solution may have
 ORDINARY = 1e3  # items whose sizes are within this factor of one are left as they are
+DROPPED = 1e-9  # HiGHS takes an entry up to this for zero. At a lower setting it can hang
+MANY = 1e6  # units of an item. An entry too small to matter over so many is rounding error
 RESCALE_HINT = "Rescale items and rows whose units differ by many orders of magnitude."
+Status = highspy.HighsModelStatus
+
+SIMPLEX = {
+    "output_flag": False,
+    "solver": "simplex",
+    "presolve": "off",  # presolve cannot always tell unbounded from infeasible
+    "primal_feasibility_tolerance": FEASIBILITY_TOLERANCE,
+    "dual_feasibility_tolerance": FEASIBILITY_TOLERANCE,
+}
+BRANCHING = {
+    "solver": "choose",
+    "mip_rel_gap": 0.0,
+    "mip_abs_gap": 0.0,
+    "mip_feasibility_tolerance": FEASIBILITY_TOLERANCE,
+    "mip_heuristic_run_feasibility_jump": False,  # it takes longer than a small solve
+}
 
 
-def _row_sizes(A: Matrix) -> Floats:
-    size = largest(abs(A))
-    return np.where(size > 0, size, 1.0)
-
-
-def item_units(A: Matrix, b: Floats, reach: Floats) -> Floats:
-    """A size for each item's quantity, since HiGHS's tolerances are absolute."""
-    amounts = np.where(np.isfinite(b), b, 0.0)[:, None]
-    sizes = even_columns(hstack([A, amounts]) if issparse(A) else np.hstack([A, amounts]))
-    units, is_unused = sizes[:-1] / sizes[-1], abs(A).sum(axis=0) == 0
-    units = np.where((reach > 0) & ((reach < units) | is_unused), reach, units)
-    return np.where((units < 1 / ORDINARY) | ((units > ORDINARY) & (units < np.inf)), units, 1.0)
-
-
-def new_highs() -> Any:
-    """A silent HiGHS simplex solver with an empty model, set to maximise."""
+def new_highs(lower: Any = (), upper: Any = (), whole: Bools | bool = False) -> Any:
+    """A silent solver, set to maximise over variables with these bounds, some perhaps whole."""
     highs = highspy.Highs()
-    for option, value in {
-        "output_flag": False,
-        "solver": "simplex",
-        "presolve": "off",  # presolve cannot always tell unbounded from infeasible
-        "primal_feasibility_tolerance": FEASIBILITY_TOLERANCE,
-        "dual_feasibility_tolerance": FEASIBILITY_TOLERANCE,
-    }.items():
+    for option, value in (SIMPLEX | BRANCHING if np.any(whole) else SIMPLEX).items():
         highs.setOptionValue(option, value)
     highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
+    highs.addVars(len(lower), lower, upper)
+    for column in np.flatnonzero(whole):
+        highs.changeColIntegrality(column, highspy.HighsVarType.kInteger)
     return highs
 
 
 def add_rows(highs: Any, rows: Any, lower: Floats | float, upper: Floats | float) -> None:
-    """Add lower <= rows @ x <= upper, from a dense matrix or a sparse one in CSR form."""
+    """Add lower <= rows @ x <= upper, from a dense matrix or a sparse one."""
+    rows = csr_array(rows)
     m = rows.shape[0]
-    if isinstance(rows, np.ndarray):
-        row, column = np.nonzero(rows)
-        starts, values = np.searchsorted(row, np.arange(m)), rows[row, column]
-    else:
-        starts, column, values = rows.indptr[:-1], rows.indices, rows.data
-    highs.addRows(m, np.full(m, lower), np.full(m, upper), len(values), starts, column, values)
+    entries = rows.indptr[:-1], rows.indices, rows.data
+    highs.addRows(m, np.full(m, lower), np.full(m, upper), rows.nnz, *entries)
 
 
 def is_solved(highs: Any) -> bool:
-    return highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
+    return highs.getModelStatus() == Status.kOptimal
+
+
+def maximise(highs: Any, c: Any) -> Floats | None:
+    """An optimum under c, or None if HiGHS finds none."""
+    highs.changeColsCost(len(c), np.arange(len(c)), c)
+    highs.run()
+    return np.array(highs.getSolution().col_value) if is_solved(highs) else None
 
 
 class Highs:
-    """HiGHS's simplex method on one program at a time. Repeated solves start warm."""
+    """One linear program, rescaled for HiGHS. Its answers are checked, and solves start warm."""
 
-    def __init__(self) -> None:
-        self._highs = new_highs()
+    def __init__(self, constraints: Constraints, place: str, whole: Bools | bool = False) -> None:
+        """`place` names the program in errors."""
+        *_, lower, upper = constraints
+        A, b = constraints.rows()
+        reach = np.maximum(np.abs(lower), np.abs(upper))
+        self._place = place
+        self._offered = reach > 0
+        A = scaled(A, columns=self._offered)
+        self._units = np.where(whole, 1.0, _item_units(A, b, reach))
+        A = scaled(A, columns=self._units)
+        size = largest(A)
+        self._A = scaled(A, size)
 
-    def load(self, constraints: Constraints, place: str) -> None:
-        """Take a new program; `place` names it in errors."""
-        (A, b), (_, b_ub, _, _, lower, upper) = constraints.rows(), constraints
-        self._offered = (lower != 0) | (upper != 0)
-        A = scaled(A, columns=self._offered.astype(float))
-        self.units = item_units(A, b, np.maximum(np.abs(lower), np.abs(upper)))
-        size = _row_sizes(A := scaled(A, columns=self.units))
-        A, b = scaled(A, size), b / size
-        m, n = A.shape
-        floor = np.where(np.arange(m) < len(b_ub), -np.inf, b)
-        self._columns, self._place = np.arange(n, dtype=np.int32), place
-        self._highs.clearModel()
-        lower, upper = lower / self.units, upper / self.units
-        self._program = A, np.append(lower, floor), np.append(upper, b)
-        self._highs.addVars(n, lower, upper)
-        add_rows(self._highs, A, floor, b)
-        self._highs.changeObjectiveSense(highspy.ObjSense.kMaximize)
+        # The limits of the items, and then of the rows.
+        floor = np.append(np.full_like(constraints.b_ub, -np.inf), constraints.b_eq)
+        self._low = np.append(lower / self._units, floor / size)
+        self._high = np.append(upper / self._units, b / size)
+        n = len(lower)
+        self._highs = new_highs(self._low[:n], self._high[:n], whole)
+        add_rows(self._highs, self._A, self._low[n:], self._high[n:])
 
-    def solve(self, c: Floats) -> Floats | None:
-        """An optimal vertex, or None when the program is unbounded under c."""
-        status = highspy.HighsModelStatus
-        c = unit(c * self.units * self._offered)
-        if (outcome := self._run(c)) not in (status.kOptimal, status.kUnbounded):
+    def solve(self, c: Floats) -> Floats:
+        """An optimum, or NaN when the program is unbounded under c."""
+        c = unit(c * self._units * self._offered)
+        x = maximise(self._highs, c)
+        if x is None and not self._is_unbounded():
             self._highs.clearSolver()
-            if self._run(np.zeros_like(c)) == status.kInfeasible:
-                raise infeasible(self._place)
-            outcome = self._run(c)  # from a feasible basis the answer is definite
-        solution = self._highs.getSolution()
-        if outcome == status.kOptimal and self._is_optimal(c, solution):
-            return self.units * solution.col_value + 0.0  # no negative zeros
-        if outcome in (status.kUnbounded, status.kUnboundedOrInfeasible):
-            return None
-        raise unreliable(self._place)
+            maximise(self._highs, 0 * c)
+            if self._highs.getModelStatus() == Status.kInfeasible:
+                raise InputError(
+                    f"The program of {self._place} is infeasible: no x meets all its constraints."
+                )
+            x = maximise(self._highs, c)  # from a feasible basis the answer is definite
+        if x is None and self._is_unbounded():
+            return np.nan * c
+        if x is None or not self._is_optimal(c, x):
+            raise self._unreliable()
+        return self._units * x + 0.0  # no negative zeros
 
-    def _is_optimal(self, c: Floats, solution: Any) -> bool:
+    def _is_unbounded(self) -> bool:
+        return self._highs.getModelStatus() == Status.kUnbounded
+
+    def _is_optimal(self, c: Floats, x: Floats) -> bool:
         """Feasible, and no reduced cost gains. Each is judged beside the size of its own terms."""
-        (A, low, high), x, y = self._program, np.array(solution.col_value), solution.row_dual
-        values, sizes = np.append(x, A @ x), np.append(np.abs(x), abs(A) @ np.abs(x))
-        room = CHECKED * sizes + 10 * FEASIBILITY_TOLERANCE
+        A = self._A
+        values = np.append(x, A @ x)
+        room = CHECKED * np.append(abs(x), abs(A) @ abs(x)) + 10 * FEASIBILITY_TOLERANCE
+        y = np.array(self._highs.getSolution().row_dual)
         reduced = c - y @ A
-        least = CHECKED * (np.abs(c) + np.abs(y) @ abs(A)) + 10 * FEASIBILITY_TOLERANCE
-        gains = np.append(reduced * (np.abs(reduced) > least), y * (np.abs(y) > least.max()))
-        can_rise, can_fall = values < high - room, values > low + room
-        is_feasible = np.all((values >= low - room) & (values <= high + room))
-        return bool(is_feasible and not np.any((gains > 0) & can_rise | (gains < 0) & can_fall))
+        least = CHECKED * (abs(c) + abs(y) @ abs(A)) + 10 * FEASIBILITY_TOLERANCE
+        gains = np.append(reduced * (abs(reduced) > least), y * (abs(y) > least.max()))
+        # A variable that gains by rising must be at its upper limit, and likewise downwards.
+        low = np.where(gains > 0, self._high, self._low)
+        high = np.where(gains < 0, self._low, self._high)
+        return bool(np.all((low - room <= values) & (values <= high + room)))
 
-    def _run(self, c: Floats) -> highspy.HighsModelStatus:
-        self._highs.changeColsCost(len(c), self._columns, c)
-        self._highs.run()
-        return self._highs.getModelStatus()
-
-
-def unreliable(place: str) -> InputError:
-    return InputError(f"HiGHS could not solve the program of {place} reliably. {RESCALE_HINT}")
+    def _unreliable(self) -> InputError:
+        return InputError(
+            f"HiGHS could not solve the program of {self._place} reliably. {RESCALE_HINT}"
+        )
 
 
-def infeasible(place: str) -> InputError:
-    return InputError(f"The program of {place} is infeasible: no x meets all its constraints.")
+class IntegerHighs(Highs):
+    """One program with some `whole` items. It must be bounded under the objectives it is given."""
+
+    def __init__(self, constraints: Constraints, place: str, whole: Bools) -> None:
+        super().__init__(constraints, place, whole)
+        self._whole = whole
+        _, column, entry = find(abs(self._A))
+        most = entry * np.maximum(-self._low, self._high).clip(max=MANY)[column]
+        if np.any((entry <= DROPPED) & (most > FEASIBILITY_TOLERANCE)):
+            raise self._unreliable()
+
+    def _is_optimal(self, c: Floats, x: Floats) -> bool:
+        """Rounds x in place. Only its feasibility can be checked."""
+        x[self._whole] = x[self._whole].round()
+        # A switch that HiGHS takes for 0 can still let much through a large coefficient.
+        room = CHECKED * (abs(self._A) @ (abs(x) + ~self._whole))
+        values = self._A @ x
+        excess = np.maximum(values - self._high[len(x) :], self._low[len(x) :] - values)
+        return bool(np.all(excess <= room))
+
+
+def ascents(constraints: Constraints, active: Bools, gains: Floats, place: str) -> Floats:
+    """For each gain: a unit direction that gains and that the active constraints allow, or zero.
+
+    By Farkas' lemma, there is none exactly when the gain is in the cone of those constraints.
+    """
+    A_ub, b_ub, A_eq, b_eq, *_ = constraints
+    tight, at_lower, at_upper = np.split(active, [len(b_ub), -gains.shape[1]])
+    if np.all(at_lower & at_upper):
+        return 0 * gains
+    box = np.where(at_lower, 0.0, -1), np.where(at_upper, 0.0, 1)
+    highs = Highs(Constraints(A_ub, np.where(tight, 0, np.inf), A_eq, 0 * b_eq, *box), place)
+    directions = unit(np.array([highs.solve(gain) for gain in gains]))
+    return directions * (np.vecdot(directions, unit(gains)) > FEASIBILITY_TOLERANCE)[:, None]
+
+
+def _item_units(A: Matrix, b: Floats, reach: Floats) -> Floats:
+    """A size for each item's quantity, since HiGHS's tolerances are absolute."""
+    amounts = np.where(np.isfinite(b), b, 0.0)[:, None]
+    sizes = even_columns((hstack if issparse(A) else np.hstack)([A, amounts]))
+    units = sizes[:-1] / sizes[-1]
+    is_unused = abs(A).sum(axis=0) == 0
+    units = np.where((reach > 0) & ((reach < units) | is_unused), reach, units)
+    return np.where((units < 1 / ORDINARY) | ((units > ORDINARY) & (units < np.inf)), units, 1.0)

@@ -3,7 +3,8 @@
 A matrix is an array (m, n) or (T, m, n), perhaps a view that repeats one, or a CSR array (m, n).
 """
 
-from collections.abc import Iterator
+import math
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -11,12 +12,13 @@ import scipy.sparse
 from scipy.sparse import csr_array, issparse
 
 from siolib.base import limits
-from siolib.base.arrays import Floats, Ints, as_floats, read_only
+from siolib.base.arrays import Bools, Floats, Index, Ints, as_floats, read_only
 from siolib.base.errors import InputError
 
 Matrix = Any
 SMALL = 5000  # entries; up to this many, scipy.sparse costs more than it saves
-SCALING_ROUNDS = 20
+SCALING_ROUNDS = 30
+SETTLED = 0.02  # the change in a log scale at which scaling stops
 MOSTLY_ZERO = 0.2
 BLOCK = 500_000  # numbers that are worked on at once
 
@@ -44,7 +46,8 @@ def _is_thin(shape: tuple[int, ...], entries: int) -> bool:
 
 
 def is_shared(A: Matrix) -> bool:
-    return A.ndim == 2 or len(A) == 1 or A.strides[0] == 0 or not A.size
+    """Do all programs have this same part? A dense one has their axis first."""
+    return issparse(A) or len(A) == 1 or A.strides[0] == 0 or not A.size
 
 
 def dense(A: Matrix) -> Floats:
@@ -62,24 +65,30 @@ def times(A: Matrix, x: Floats) -> Floats:
     return (A @ x.T).T if A.ndim == 2 else np.einsum("tmn,tn->tm", A, x)
 
 
+def combined(A: Matrix, weights: Floats) -> Floats:
+    """Each program's rows, summed with its weights."""
+    return times(A.T if issparse(A) else A.mT, weights)
+
+
 def largest(A: Matrix) -> Floats:
-    """The largest entry of each row."""
-    return A.max(axis=1).toarray().ravel() if issparse(A) else once(A).max(axis=-1)
+    """The largest size of an entry in each row, or one where the row is zero."""
+    size = abs(once(A)).max(axis=-1)
+    size = size.toarray().ravel() if issparse(A) else size
+    return size + (size == 0)
 
 
 def lengths(A: Matrix) -> Floats:
     """The length of each row, or one where it is zero."""
-    A = once(A)
-    size = np.sqrt(A.power(2).sum(axis=1)) if issparse(A) else np.linalg.norm(A, axis=-1)
-    return np.where(size > 0, size, 1.0)
+    size = np.sqrt((once(A) ** 2).sum(axis=-1))
+    return size + (size == 0)
 
 
-def scaled(A: Matrix, rows: Floats | float = 1.0, columns: Floats | float = 1.0) -> Matrix:
-    """One matrix, with its rows divided by `rows` and its columns multiplied by `columns`."""
+def scaled(A: Matrix, rows: Floats | float = 1.0, columns: Floats | Bools | float = 1.0) -> Matrix:
+    """A matrix, with its rows divided by `rows` and its columns multiplied by `columns`."""
     if not issparse(A):
         return A * columns / np.reshape(rows, (-1, 1))
-    by_row = np.repeat(np.broadcast_to(rows, A.shape[0]), np.diff(A.indptr))
-    values = A.data * np.broadcast_to(columns, A.shape[1])[A.indices] / by_row
+    values = A.data * np.full(A.shape[1], columns)[A.indices]
+    values /= np.full(A.shape[0], rows).repeat(np.diff(A.indptr))
     return csr_array((values, A.indices, A.indptr), A.shape)
 
 
@@ -89,19 +98,46 @@ def even_columns(A: Matrix) -> Floats:
     Rows and columns are brought to a geometric mean of one, in turn.
     """
     row, column, values = scipy.sparse.find(A) if issparse(A) else (*np.nonzero(A), A[A != 0])
-    logs, factors = np.log(np.abs(values)), np.zeros(A.shape[1])
-    in_row, in_column = np.bincount(row), np.bincount(column, minlength=A.shape[1])
+    n = A.shape[1]
+    logs = np.log(abs(values))
+    in_row = np.bincount(row).clip(1)
+    in_column = np.bincount(column, minlength=n).clip(1)
+    log_factors = np.zeros(n)
     for _ in range(SCALING_ROUNDS):
-        sizes = np.bincount(row, logs + factors[column]) / np.maximum(in_row, 1)
-        factors = np.bincount(column, sizes[row] - logs, len(factors)) / np.maximum(in_column, 1)
-    return np.exp(factors)
+        entries = logs + log_factors[column]
+        entries -= (np.bincount(row, entries) / in_row)[row]
+        step = np.bincount(column, entries, n) / in_column
+        log_factors -= step
+        if abs(step).max() < SETTLED:
+            break
+    return np.exp(log_factors)
 
 
 def stacked(*parts: Matrix) -> Matrix:
     """The rows of several matrices, one above the other."""
     if any(map(issparse, parts)):
-        return scipy.sparse.vstack([csr_array(part) for part in parts], format="csr")
+        return scipy.sparse.vstack(list(map(csr_array, parts)), format="csr")
     return np.concatenate(parts, axis=-2)
+
+
+def concatenated(parts: Sequence[Matrix], counts: list[int], filler: float = 0.0) -> Matrix:
+    """One part of several batches of programs, which have these counts, for all of them.
+
+    What all programs share is still stored once. Otherwise `filler` stands for missing rows.
+    """
+    head, *others = (part if issparse(part) else part[:1] for part in parts)
+    if all(map(is_shared, parts)) and not any(
+        other.shape != head.shape or (other != head).sum() for other in others
+    ):
+        return head
+    shapes = [part.shape if issparse(part) else part.shape[1:] for part in parts]
+    shape = sum(counts), *max(shapes)
+    limits.require_at_most(math.prod(shape), limits.MOST_NUMBERS, "The join", "numbers")
+    whole = np.full(shape, filler)
+    batches = np.split(whole, np.cumsum(counts[:-1]))
+    for batch, part, (rows, *_) in zip(batches, parts, shapes, strict=True):
+        batch[:, :rows] = dense(part)
+    return read_only(whole)
 
 
 def rows_of(A: Matrix, decisions: Ints, rows: Ints) -> Floats:
@@ -138,15 +174,21 @@ class Constraints(NamedTuple):
     def row_count(self) -> int:
         return self.b_ub.shape[-1] + self.b_eq.shape[-1]
 
+    @property
+    def finite(self) -> Bools:
+        """Which of the inequality rows, the lower bounds and the upper bounds limit anything."""
+        return np.isfinite(np.concatenate([self.b_ub, self.lower, self.upper], axis=-1))
+
     def densified(self) -> "Constraints":
         return Constraints(*map(dense, self))
 
     def repeated(self, T: int, n: int) -> "Constraints":
         """Read-only views for T programs over n items. A sparse matrix stays as it is."""
-        m, e = self.b_ub.shape[-1], self.b_eq.shape[-1]
+        m = self.b_ub.shape[-1]
+        e = self.b_eq.shape[-1]
         pairs = zip(self, [(T, m, n), (T, m), (T, e, n), (T, e), (T, n), (T, n)], strict=True)
         return Constraints(*(p if issparse(p) else np.broadcast_to(p, shape) for p, shape in pairs))
 
-    def take(self, index: int | slice) -> "Constraints":
+    def take(self, index: Index | slice) -> "Constraints":
         """One program or a run of them, from many."""
         return Constraints(*(part if issparse(part) else part[index] for part in self))

@@ -1,6 +1,6 @@
 """A dense simplex method for small programs, and for solves that restart from a known vertex.
 
-A call to HiGHS costs about 200 µs, and a restart here a few pivots. The variables are the n items
+A call to HiGHS costs about 200 µs, and a solve here a few pivots. The variables are the n items
 and then the m rows' activities, each between its bounds. A vertex is a `side` for each variable:
 -1 at its lower bound, 1 at its upper bound, and 0 when it is one of the m basic ones.
 """
@@ -8,16 +8,15 @@ and then the m rows' activities, each between its bounds. A vertex is a `side` f
 from typing import NamedTuple
 
 import numpy as np
-from scipy.sparse import issparse
 
-from siolib.base.arrays import Floats, Ints
+from siolib.base.arrays import Bools, Floats, Ints
 from siolib.base.compute import compiled, compiled_in_place
-from siolib.solvers.matrices import Constraints
+from siolib.solvers.matrices import Constraints, is_shared
 from siolib.solvers.multipliers import PIVOT_TOLERANCE, pivot
 
 GAIN_TOLERANCE = 1e-12
-MOST_ENTRIES = 5000  # of a matrix that is solved from scratch
-LEAST_RATIO = 1e-3  # between two entries of a row, or two items' ranges
+MISS_TOLERANCE = 1e-11  # by which a vertex may miss a bound, as a share of its largest value
+ROUNDING = 1e-15  # a share of the largest that is only the rounding error of a zero
 
 
 class Boxed(NamedTuple):
@@ -28,16 +27,28 @@ class Boxed(NamedTuple):
     high: Floats
 
     @classmethod
-    def of(cls, constraints: Constraints) -> "Boxed":
-        """From constraints with a leading axis T."""
+    def of(cls, constraints: Constraints, norm: float = 2) -> "Boxed":
+        """From dense constraints with a leading axis T. Rows are measured by this norm."""
         A_ub, b_ub, A_eq, b_eq, lower, upper = constraints
-        shared = all(A.strides[0] == 0 or not A.size for A in (A_ub, A_eq))
-        A = np.concatenate([A_ub[:1], A_eq[:1]] if shared else [A_ub, A_eq], axis=1)
-        size = np.linalg.norm(A, axis=2)
+        count = 1 if is_shared(A_ub) and is_shared(A_eq) else None
+        A = np.hstack([A_ub[:count], A_eq[:count]])
+        size = np.linalg.norm(A, norm, axis=2)
         size[size == 0] = 1.0
         low = np.hstack([lower, np.hstack([np.full_like(b_ub, -np.inf), b_eq]) / size])
         high = np.hstack([upper, np.hstack([b_ub, b_eq]) / size])
         return cls(*map(np.ascontiguousarray, (A / size[..., None], low, high)))
+
+    def is_well_scaled(self) -> Bools:
+        """(T,) Are a program's entries, columns and limits alike enough for fixed tolerances?"""
+        entries = abs(self.rows)
+        limits = abs(np.hstack([self.low, self.high]))
+        limits[np.isinf(limits)] = 0.0
+        are_even = np.all((entries < ROUNDING) | (entries > 1e-7), axis=(1, 2))
+        return are_even & _alike(entries.max(axis=1, initial=0), 1e-4) & _alike(limits, 1e-6)
+
+    def optima(self, side: Ints, c: Floats) -> Floats:
+        """`optima` of each program."""
+        return optima(self, np.arange(len(side)), side, c)
 
     def variables(self, x: Floats) -> Floats:
         """(T, n + m): their values at the points x."""
@@ -72,7 +83,8 @@ def stand_at(boxed: Boxed, t: int, side: Ints, c: Floats, basis: Basis) -> None:
     for q in range(n):
         for j in range(m):
             tableau[j, q] = -rows[j, q]
-        tableau[m, q], order[m + 1 + q] = -c[q], q
+        tableau[m, q] = -c[q]
+        order[m + 1 + q] = q
     for j in range(m + 1):
         order[j] = n + j
     for j in range(m):
@@ -95,7 +107,8 @@ def stand_at(boxed: Boxed, t: int, side: Ints, c: Floats, basis: Basis) -> None:
 def add_to_objective(basis: Basis, k: int, amount: float) -> bool:
     """Add `amount` times variable k: an item's axis, or a row. Could that move the optimum?"""
     tableau, order, _ = basis
-    m, place = len(tableau) - 1, 0
+    m = len(tableau) - 1
+    place = 0
     while order[place] != k:
         place += 1
     if place > m:
@@ -115,19 +128,26 @@ def optimise(boxed: Boxed, t: int, side: Ints, basis: Basis) -> bool:
     m, n = len(tableau) - 1, tableau.shape[1]
     for count in range(1000 * (n + m)):
         blands_rule = count > 4 * (n + m)  # slower, but it cannot cycle
-        column, entering, best = -1, n + m, GAIN_TOLERANCE
+
+        # The nonbasic variable that gains fastest enters.
+        column, entering = -1, n + m
+        best = GAIN_TOLERANCE
         for q in range(n):
             k = order[m + 1 + q]
             gain = side[k] * tableau[m, q]
             if gain > best and low[k] < high[k] and (k < entering or not blands_rule):
-                column, entering, best = q, k, best if blands_rule else gain
+                column, entering = q, k
+                best = best if blands_rule else gain
         if column < 0:
             return True
 
+        # It moves until it meets its other bound, or the variable of `row` meets one.
         sign = side[entering]
-        step, row, fastest = high[entering] - low[entering], -1, 0.0
+        step = high[entering] - low[entering]
+        row, fastest = -1, 0.0
         for j in range(m):
-            k, rate = order[j], sign * tableau[j, column]
+            k = order[j]
+            rate = sign * tableau[j, column]
             if abs(rate) > PIVOT_TOLERANCE:
                 room = max(((high[k] if rate > 0 else low[k]) - value[k]) / rate, 0.0)
                 wins_tie = row >= 0 and (k < order[row] if blands_rule else abs(rate) > fastest)
@@ -135,6 +155,7 @@ def optimise(boxed: Boxed, t: int, side: Ints, basis: Basis) -> bool:
                     step, row, fastest = room, j, abs(rate)
         if step == np.inf:
             return False
+
         value[entering] -= sign * step
         for j in range(m):
             value[order[j]] += sign * step * tableau[j, column]
@@ -148,57 +169,58 @@ def optimise(boxed: Boxed, t: int, side: Ints, basis: Basis) -> bool:
 
 
 @compiled
-def optima(boxed: Boxed, side: Ints, c: Floats) -> Floats:
-    """(T, n) from these vertices, which move, under one row of c or T. Unbounded gives infinity."""
-    basis, x = new_basis(boxed), np.empty((len(side), c.shape[1]))
+def make_feasible(boxed: Boxed, side: Ints) -> None:
+    """Phase one: move each row of `side` in place to a vertex that is feasible, or else to zeros.
+
+    A variable beyond a bound is pushed towards it, and may go no further. Unless the program is
+    infeasible, each such round brings one more of them in.
+    """
+    rows, low, high = boxed
+    relaxed = Boxed(rows, low.copy(), high.copy())
+    basis = new_basis(boxed)
+    push = np.zeros(side.shape[1])
     for t in range(len(side)):
-        stand_at(boxed, t, side[t], c[min(t, len(c) - 1)], basis)
-        is_bounded = optimise(boxed, t, side[t], basis)
-        for i in range(c.shape[1]):
-            x[t, i] = basis.value[i] if is_bounded else np.inf
+        if not side[t].any():
+            continue
+        for _ in range(len(push) + 1):
+            stand_at(boxed, t, side[t], np.zeros(rows.shape[2]), basis)
+            tolerance = MISS_TOLERANCE * np.abs(basis.value).max()
+            for k, value in enumerate(basis.value):
+                if value < low[t, k] - tolerance:
+                    push[k], relaxed.low[t, k], relaxed.high[t, k] = 1, -np.inf, low[t, k]
+                elif value > high[t, k] + tolerance:
+                    push[k], relaxed.low[t, k], relaxed.high[t, k] = -1, high[t, k], np.inf
+                else:
+                    push[k], relaxed.low[t, k], relaxed.high[t, k] = 0, low[t, k], high[t, k]
+                add_to_objective(basis, k, push[k])
+            if not push.any():
+                break
+            optimise(relaxed, t, side[t], basis)
+            for k in range(len(push)):
+                side[t, k] *= -1 if push[k] else 1  # a relaxed upper bound is a true lower one
+        else:
+            side[t] = 0
+
+
+@compiled
+def optima(boxed: Boxed, programs: Ints, side: Ints, c: Floats) -> Floats:
+    """For each of `programs`, from its row of `side`, which moves, under its row of c or the only.
+
+    An unbounded program gives infinity, and a row of `side` that is all zeros gives NaN.
+    """
+    basis = new_basis(boxed)
+    x = np.full((len(side), c.shape[1]), np.nan)
+    for s, t in enumerate(programs):
+        if side[s].any():
+            stand_at(boxed, t, side[s], c[s % len(c)], basis)
+            is_bounded = optimise(boxed, t, side[s], basis)
+            for i in range(c.shape[1]):
+                value = min(max(basis.value[i], boxed.low[t, i]), boxed.high[t, i])
+                x[s, i] = value + 0.0 if is_bounded else np.inf
     return x
 
 
-def solve_from_the_floor(constraints: Constraints, c: Floats) -> Floats | None:
-    """Optima for unit objectives (T, n), if the programs are easy, and otherwise None."""
-    if (floor := floor_of(constraints)) is None:
-        return None
-    x = optima(Boxed.of(constraints), np.tile(floor, (len(c), 1)), np.array(c))
-    return np.clip(x, constraints.lower, constraints.upper) + 0.0
-
-
-def floor_of(constraints: Constraints) -> Ints | None:
-    """(n + m,) The vertex from which easy programs are solved; None if they are not all easy.
-
-    They are easy when small, bounded, well scaled, and feasible with every item at its lower bound.
-    """
-    A, b, A_eq, _, lower, upper = constraints
-    if issparse(A) or issparse(A_eq):
-        return None
-    ranges = upper - lower
-    if A_eq.size or not 0 < A[:1].size <= MOST_ENTRIES or not np.isfinite(ranges).all():
-        return None
-    distinct = A[:1] if A.strides[0] == 0 else A
-    if not (
-        _alike(ranges)
-        and _alike(np.abs(distinct))
-        and np.all(np.abs(lower) * LEAST_RATIO <= ranges)
-    ):
-        return None
-    if np.any(np.einsum("tmn,tn->tm", A, lower) > b):
-        return None
-    return np.repeat([-1, 0], A.shape[:0:-1])
-
-
-def suits_restarts(constraints: Constraints, units: Floats) -> bool:
-    """Is this one program small, and are its limits and its items' `units` alike in size?"""
-    (A, b), ranges = constraints.rows(), constraints.upper - constraints.lower
-    limits = np.abs([*b / np.linalg.norm(A, axis=1).clip(1e-300), *constraints.lower, *ranges])
-    is_even = _alike(np.sqrt(limits[np.isfinite(limits)])) and _alike(units**0.75)
-    return 0 < A.size <= MOST_ENTRIES and is_even
-
-
-def _alike(sizes: Floats) -> bool:
-    return bool(
-        np.all((sizes == 0) | (sizes >= LEAST_RATIO * sizes.max(axis=-1, keepdims=True, initial=0)))
-    )
+def _alike(sizes: Floats, least_ratio: float) -> Bools:
+    """For each row: is every size either zero, or at least this share of the largest?"""
+    largest = sizes.max(axis=1, keepdims=True)
+    return np.all((sizes <= ROUNDING * largest) | (sizes >= least_ratio * largest), axis=1)

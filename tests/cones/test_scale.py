@@ -6,14 +6,14 @@ from contextlib import contextmanager
 import numpy as np
 import pandas as pd
 import pytest
-from benchmarks.grids import paths
 from oracles import KINDS, highs_gain, quietly, random_program, unit
 from scipy import sparse
 from scipy.optimize import linprog
 
 import siolib as sio
+from benchmarks.grids import paths
 from siolib.base import limits
-from siolib.cones import batch
+from siolib.cones import active, batch
 from siolib.cones import cone as one_cone
 from siolib.cones.packing import generators, pack
 from siolib.data.identification import _one_sided
@@ -90,7 +90,7 @@ def test_one_sided_items_are_those_of_the_dense_cones():
     for t in range(0, 60, 2):
         pair = data[t : t + 2]
         expected = np.all([cone.contains(ways) for cone, _ in pair._cones], axis=0)
-        assert np.concatenate(_one_sided(pair)).tolist() == expected.tolist()
+        assert np.concatenate(_one_sided(pair._cones)).tolist() == expected.tolist()
         found += expected.sum()
     assert found > 10
 
@@ -105,7 +105,7 @@ def test_the_sparse_routes_agree_with_the_dense_ones(kind, monkeypatch):
         tries = c[0], c[1] + 0.3 * c[2], np.round(c[2]) + np.eye(6)[0] / 2
         cases.append((programs, c, data, [(d, data.explained_by(d)) for d in tries]))
     monkeypatch.setattr(matrices, "_is_thin", lambda shape, _: shape[0] > 1)
-    monkeypatch.setattr(batch, "FEW_COLUMNS", 0)
+    monkeypatch.setattr(active, "FEW_COLUMNS", 0)
     monkeypatch.setattr(batch, "WIDE", 0)
     for programs, c, data, answers in cases:
         parts = [sparse.coo_array(p[0]) if p.ndim == 3 else p[0] for p in programs.problem.dense]
@@ -148,7 +148,7 @@ def test_many_items_need_no_square_matrix():
         data = sio.Decisions(programs, programs.solve(c))
         assert data.explained_by(c).all()
         assert not len(find_null_space(data))
-        assert _one_sided(data)[0][:1000].all()
+        assert _one_sided(data._cones)[0][:1000].all()
         assert len(pack(data._cones, 10, 3000).cone_of) == 10
         Evidence(3000).add(data)
 

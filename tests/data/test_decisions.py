@@ -1,3 +1,6 @@
+import copy
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -71,3 +74,39 @@ def test_selection_keeps_everything_in_step(rows):
 def test_bad_decisions_are_refused(x, options, message):
     with pytest.raises(sio.InputError, match=message):
         sio.Decisions(SIMPLEX, x, **options)
+
+
+def panel():
+    programs = sio.LinearPrograms.budget([[1, 2], [2, 1], [4, 8]], 1)
+    extras = {"context": [7, 8, 9], "groups": [*"pqp"], "counts": [1, 0, 3], "weights": [1, 2, 1]}
+    return sio.Decisions(programs, programs.solve([1, 1]), **extras)
+
+
+@pytest.mark.parametrize(
+    "copied", [copy.copy, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
+def test_a_copy_says_the_same_and_has_its_own_groups(copied):
+    data = panel()
+    explained = data.explained_by([1, 3])
+    other = copied(data)
+    other.groups = [1, 2, 3]
+    assert (repr(other), data.groups.tolist()) == (repr(data), [*"pqp"])
+    assert other[::-1].explained_by([1, 3]).tolist() == explained[::-1].tolist()
+    assert other[::-1].groups.tolist() == [3, 2, 1]
+    with pytest.raises(sio.InputError, match="groups must be"):
+        other.groups = [1]
+    with pytest.raises(AttributeError, match="cannot be changed"):
+        other.counts = None
+
+
+def test_decisions_serve_as_programs_and_bring_what_their_programs_do_not():
+    data = panel()
+    x = data.solve([1, 3])
+    brought, plain = sio.Decisions(data, x), sio.Decisions(data.programs, x)
+    for name in ("context", "groups", "counts", "weights"):
+        assert np.array_equal(getattr(brought, name), getattr(data, name))
+        assert getattr(plain, name) is None
+    assert type(brought.programs) is sio.LinearPrograms
+    assert sio.Decisions(data[0], x[[0, 0]]).counts is None
+    solved = sio.Decisions(sio.SolverPrograms(lambda c, _: c > 0, [None]), [[1, 0]])
+    assert type(solved.programs) is sio.SolverPrograms

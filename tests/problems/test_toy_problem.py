@@ -10,7 +10,7 @@ from oracles import quietly
 import siolib as sio
 from siolib.base.names import Names
 from siolib.cones.batch import Cones
-from siolib.problems.forward import ForwardProblem, Located
+from siolib.problems.forward import ForwardProblem
 from siolib.problems.programs import Programs
 from siolib.solvers.matrices import Constraints
 
@@ -20,22 +20,14 @@ class Sorting(ForwardProblem):
     def optima(self, gains, t=None):
         return gains.argsort(axis=1).argsort(axis=1).astype(float)
 
-    def locate(self, x, resolution):
-        """The cone's rays are the n - 1 sets of the best items. No bound is needed."""
-        T, n = x.shape
-        active = np.tile(np.arange(3 * n - 1) < n - 1, (T, 1))
-        return Located(x, active, np.ones(T, bool), np.zeros(T), np.zeros(T, bool))
-
     def cones(self, located):
+        """The rays are the n - 1 sets of the best items. No bound is needed."""
         x, n = located.x, self.n
+        active = np.tile(np.arange(3 * n - 1) < n - 1, (len(x), 1))
         best = (x[:, None] >= np.arange(1, n)[:, None]).astype(float)
         sums, total = np.sum(best * x[:, None], axis=2), x.sum(axis=1, keepdims=True)
         parts = Constraints(best, sums, np.ones((1, 1, n)), total, *self.bounds)
-        return Cones(parts.repeated(len(x), n), located.active, self.names)
-
-    @property
-    def bounds(self):
-        return np.zeros((self.count, self.n)), np.full((self.count, self.n), self.n - 1.0)
+        return Cones(parts.repeated(len(x), n), active, self.names)
 
     def describe(self):
         return "sort the items"
@@ -70,4 +62,9 @@ def test_what_needs_constraints_is_refused_with_the_reason():
     with pytest.raises(sio.InputError, match="needs linear programs, and these sort the items"):
         sio.Decisions(SORTING, x, noise=0.1)
     with pytest.raises(sio.InputError, match="needs linear programs"):
-        sio.concatenate([sio.Decisions(SORTING, x)] * 2)
+        sio.concatenate([sio.Decisions(SORTING, x), sio.Decisions(PERMUTAHEDRON, x)])
+
+
+def test_its_batches_are_joined():
+    data = sio.Decisions(SORTING, SORTING.solve(TASTES))
+    assert sio.concatenate([data[:50], data[50:]]).explained_by(TASTES).all()

@@ -5,6 +5,7 @@ import pytest
 
 import siolib as sio
 from siolib.base.errors import silenced
+from siolib.problems import polyhedra
 from siolib.solvers import highs
 
 T = 40
@@ -66,7 +67,8 @@ def test_a_fit_refuses_units_that_blur_the_cones(fit, factor):
 
 
 def test_a_wrong_answer_from_the_solver_is_not_trusted(monkeypatch):
-    run = highs.Highs._run
-    monkeypatch.setattr(highs.Highs, "_run", lambda self, c: run(self, c[::-1].copy()))
+    maximise = highs.maximise
+    monkeypatch.setattr(highs, "maximise", lambda solver, c: maximise(solver, c[::-1].copy()))
+    monkeypatch.setattr(polyhedra, "MOST_ENTRIES", 0)
     with pytest.raises(sio.InputError, match=r"could not solve .* reliably\. Rescale"):
         programs().solve(TASTES)

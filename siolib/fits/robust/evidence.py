@@ -1,30 +1,28 @@
 """The cones of the decisions seen so far, as facets: all of a cone's, or those found to matter."""
 
 import hashlib
-from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse import csr_array, vstack
 
 from siolib.base import limits
-from siolib.base.arrays import Bools, Floats, Ints, first, unit
+from siolib.base.arrays import Bools, Floats, Ints, first
 from siolib.base.names import counted
-from siolib.cones.batch import NOISE, counts
-from siolib.cones.cone import TIE_TOLERANCE, Cone
-from siolib.cones.solved import SolvedCone, SolvedCones
+from siolib.cones.batch import Cones
+from siolib.cones.cone import TIE_TOLERANCE
+from siolib.cones.facets import Facets, sparse_normals
 from siolib.data.decisions import Decisions
 from siolib.data.requirements import off_vertex_hint
 from siolib.fits.robust.tally import Tally
-from siolib.solvers.highs import Highs
-from siolib.solvers.matrices import Constraints
 
 OFF_VERTEX, FORCED = -1, -2  # no objective picks it alone; every objective does
 MOST_LISTED = 3000  # facets of one cone
 MOST_EXTRA_RAYS = 12  # with more, finding that there are too many would itself be slow
+PROBE = 1e-6  # a step out of a cone that shows a tie
 
 
 def off_vertex_notes(data: Decisions) -> list[str]:
-    if not (off := ~data._is_vertex).any():
+    off = ~data._is_vertex
+    if not off.any():
         return []
     return [
         f"Not at a vertex, and so counted as unexplained: {counted(off.sum(), 'decision')}, such "
@@ -32,136 +30,98 @@ def off_vertex_notes(data: Decisions) -> list[str]:
     ]
 
 
-def _sparse(rows: Floats) -> csr_array:
-    kept = np.abs(rows) > NOISE
-    entries = np.append(0, kept.sum(axis=1).cumsum())
-    items = np.nonzero(kept)[1]
-    return csr_array((rows[kept], items.astype(np.int32), entries.astype(np.int32)), rows.shape)
-
-
-def _digest(*arrays: np.ndarray) -> bytes:
-    return hashlib.blake2b(b"|".join(array.tobytes() for array in arrays)).digest()
-
-
-class Unlisted:
-    """A cone with too many facets to list. A small LP finds the one that is worst for a given c."""
-
-    def __init__(self, cone: Cone) -> None:
-        self._inverse, self._tableau = _sparse(cone.inverse), _sparse(cone.tableau)
-
-    def worst_facet(self, c: Floats) -> Floats:
-        """Inward normals are y'·inverse with y >= 0 and y'·tableau >= 0; facets are extreme y."""
-        rank, extra = self._tableau.shape
-        rows = -self._tableau.T.toarray(), np.zeros(extra), np.ones((1, rank)), np.ones(1)
-        highs = Highs()
-        highs.load(Constraints(*rows, np.zeros(rank), np.full(rank, np.inf)), "a decision's cone")
-        return unit(highs.solve(-(self._inverse @ c)) @ self._inverse)
-
-
 class Evidence:
-    """Decisions as cones of objectives to maximise. Equal cones are stored once."""
+    """Decisions as numbered cones of gains. Listed cones with equal facets share a number.
+
+    Attributes
+    ----------
+    cone_of : list of int
+        For each decision: its cone's number, OFF_VERTEX or FORCED.
+    unlisted : dict
+        For each cone that has only some of its facets: where to ask for more, as the `Cones` of
+        its batch and its decision there.
+    """
 
     def __init__(self, n: int) -> None:
-        self.n = n
-        self.cone_of: list[int] = []  # for each decision: a cone's number, OFF_VERTEX or FORCED
-        self.unlisted: dict[int, Callable[[Floats], Floats]] = {}  # each gives a facet against c
-        self._numbers: dict[bytes, int] = {}
-        self._blocks: list[csr_array] = []  # facets, cone by cone
-        self._sizes: list[int] = []
-        self._facets: Tally | None = None
+        self.cone_of: list[int] = []
+        self.unlisted: dict[int, tuple[Cones, Ints]] = {}
+        self._numbers: dict[object, int] = {}  # by a digest of the facets
+        self._parts: list[Facets] = []  # whose owners are cones' numbers
+        self._tally: Tally | None = None
 
     def __len__(self) -> int:
         """The number of distinct cones that some objectives explain and others do not."""
-        return len(self._sizes)
+        return len(self._numbers)
 
     def add(self, data: Decisions) -> None:
-        cones, on_vertex = data._cones, data._is_vertex
-        cone_of, simple = np.full(len(data), OFF_VERTEX), cones.simple & on_vertex
-        leaders = np.isin(np.arange(len(data)), cones.leader[simple])
-        entries = self.n * int(np.sum(counts(cones.constraints, cones.active[leaders])[1] + 1))
+        cones = data._cones
+        leaders = np.unique(cones.leader[data._is_vertex])
+        entries = cones.n * np.sum((cones.counts[1] + 1)[leaders] * cones.simple[leaders])
         limits.require_at_most(entries, limits.MOST_NUMBERS, "The set of cones", "numbers")
-        for batch in cones.bases(leaders):
-            cone_of[batch.decisions] = self._store(*batch.facets())
-        cone_of[simple] = cone_of[cones.leader[simple]]
-        for rows in cones.groups(on_vertex & ~simple):
-            if isinstance(cones, SolvedCones):
-                cone_of[rows] = self._number_solved(cones.cone(rows[0]))
-                continue
-            # Building a cone is slow, and a learner meets the same ones again and again.
-            if (key := _digest(*cones.generators(rows[0]))) not in self._numbers:
-                self._numbers[key] = self._number(cones.cone(rows[0]))
-            cone_of[rows] = self._numbers[key]
-        self.cone_of += np.where(on_vertex, cone_of, OFF_VERTEX).tolist()
-        self._facets = None
+        number = np.full(len(data), FORCED)
+        for facets in cones.facet_batches(leaders, MOST_LISTED, MOST_EXTRA_RAYS):
+            if not len(facets.unlisted):
+                self._add_listed(facets, number)
+            elif len(normals := _some_facets(data, facets.unlisted[0])):
+                number[facets.unlisted] = k = len(self)
+                self._numbers[k] = k
+                self.unlisted[k] = cones, facets.unlisted
+                self._add_cuts(k, normals)
+        self.cone_of += np.where(data._is_vertex, number[cones.leader], OFF_VERTEX).tolist()
+        self._tally = None
 
     def facets(self) -> Tally:
-        if self._facets is None:
-            if len(self._blocks) > 1:
-                self._blocks = [vstack(self._blocks, format="csr")]
+        if self._tally is None:
+            self._parts = [Facets.joined(self._parts)]
+            normals, owner, *_ = self._parts[0]
+            if self.unlisted:  # their later facets are at the end
+                normals = normals[owner.argsort(kind="stable")]
             cone_of = np.array(self.cone_of)
-            weight = np.bincount(cone_of[cone_of >= 0], minlength=len(self))
-            self._facets = Tally(self._blocks[0], np.cumsum([0, *self._sizes]), weight)
-        return self._facets
+            start = np.append(0, np.bincount(owner).cumsum())
+            self._tally = Tally(normals, start, np.bincount(cone_of[cone_of >= 0]))
+        return self._tally
 
     def tighten(self, c: Floats) -> bool:
         """Add a facet to each unlisted cone that only seems to hold c. Was there any?"""
         if not self.unlisted:
             return False
-        facets = self.facets()
-        seems, cuts = facets.explained(c), {}
-        for k, cut in self.unlisted.items():
-            if seems[k] and (normal := cut(c)) @ c <= TIE_TOLERANCE:
-                cuts[k] = normal
-                self._sizes[k] += 1
-        if cuts:
-            count = facets.start[-1]
-            order = np.insert(
-                np.arange(count), facets.start[list(cuts)], count + np.arange(len(cuts))
-            )
-            added = _sparse(np.array(list(cuts.values())))
-            self._blocks = [vstack([facets.normals, added], format="csr")[order]]
-            self._facets = None
-        return bool(cuts)
+        seems_held = self.facets().explained(c)
+        for k, (cones, row) in self.unlisted.items():
+            if seems_held[k]:
+                _, normal = cones.facets_towards(row, c - PROBE * cones.inside[row])
+                if np.any(normal @ c <= TIE_TOLERANCE):
+                    self._add_cuts(k, normal)
+        return self._tally is None
 
     def explained(self, c: Floats) -> Bools:
         """(T,) Is each decision the only optimum under the unit vector c?"""
         self.tighten(c)
-        by_cone = self.facets().explained_in_any_units(c) if len(self) else np.empty(0, dtype=bool)
+        by_cone = self.facets().explained_in_any_units(c) if len(self) else np.empty(0, bool)
         return np.append(by_cone, [True, False])[self.cone_of]  # FORCED and OFF_VERTEX
 
-    def _store(self, normals: csr_array, sizes: Ints) -> list[int]:
-        """Number cones that have these many rows each, and keep those that are new."""
-        numbers, is_new = [], np.zeros(len(sizes), dtype=bool)
-        ends = normals.indptr[np.append(0, sizes.cumsum())]
-        for k, (size, start, end) in enumerate(zip(sizes.tolist(), ends, ends[1:], strict=False)):
-            key = _digest(normals.data[start:end], normals.indices[start:end])
-            if size and key not in self._numbers:
-                self._numbers[key], is_new[k] = len(self), True
-                self._sizes.append(size)
-            numbers.append(self._numbers[key] if size else FORCED)
-        if is_new.any():
-            self._blocks.append(normals if is_new.all() else normals[np.repeat(is_new, sizes)])
-        return numbers
+    def _add_listed(self, facets: Facets, number: Ints) -> None:
+        """Put each owner's number in `number`, and keep the facets of the cones that are new."""
+        normals, owner, *_ = facets
+        decisions, starts = np.unique(owner, return_index=True)
+        ends = normals.indptr[np.append(starts, len(owner))]
+        is_new = np.zeros(len(number), bool)
+        for t, start, end in zip(decisions, ends, ends[1:], strict=False):
+            entries = normals.data[start:end].tobytes() + normals.indices[start:end].tobytes()
+            key = hashlib.blake2b(entries).digest()
+            is_new[t] = key not in self._numbers
+            number[t] = self._numbers.setdefault(key, len(self))
+        if (kept := is_new[owner]).any():
+            self._parts.append(Facets.of(normals[kept], number[owner[kept]]))
 
-    def _number(self, cone: Cone) -> int:
-        if not cone.rank:
-            return FORCED
-        if (key := _digest(cone.rays, cone.lineality)) not in self._numbers:
-            is_worth_trying = cone.tableau.shape[1] <= MOST_EXTRA_RAYS
-            normals = cone.facets(MOST_LISTED) if is_worth_trying else None
-            if normals is None:
-                self.unlisted[len(self)] = cut = Unlisted(cone).worst_facet
-                normals = cut(cone.rays.sum(axis=0))[None]
-            self._numbers[key] = self._append(normals)
-        return self._numbers[key]
+    def _add_cuts(self, k: int, normals: Floats) -> None:
+        self._parts.append(Facets.of(sparse_normals(normals), np.full(len(normals), k)))
+        self._tally = None
 
-    def _number_solved(self, cone: SolvedCone) -> int:
-        if not len(normals := cone.some_facets()):
-            return FORCED
-        self.unlisted[len(self)] = cone.cut
-        return self._append(normals)
 
-    def _append(self, normals: Floats) -> int:
-        self._blocks.append(_sparse(normals))
-        self._sizes.append(len(normals))
-        return len(self) - 1
+def _some_facets(data: Decisions, t: int) -> Floats:
+    """Facets with which an unlisted cone starts. It has none if every objective gives it."""
+    cones = data._cones
+    gains = -cones.inside[[t]]
+    if data._is_solved:  # those that a change of one coefficient meets first
+        gains = np.kron([[1], [-1]], np.eye(cones.n)) - 0.01 * gains
+    return np.unique(cones.facets_towards(np.full(len(gains), t), gains)[1], axis=0)

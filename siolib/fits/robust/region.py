@@ -7,10 +7,10 @@ import numpy as np
 import scipy.sparse
 from scipy.sparse import csr_array
 
-from siolib.base.arrays import Floats, Ints, unit
+from siolib.base.arrays import Floats, unit
 from siolib.base.compute import compiled_in_place
-from siolib.cones.facets import SparseRows
-from siolib.solvers.highs import add_rows, is_solved, new_highs
+from siolib.cones.facets import SparseRows, add_square, row_times
+from siolib.solvers.highs import add_rows, maximise, new_highs
 
 MOST_STEPS = 80
 DAMPING = 0.25  # weights that took their whole step would swing to and fro for ever
@@ -29,76 +29,69 @@ def centre(rows: csr_array, c: Floats) -> Floats:
 
     Newton's method maximises Σ w log(v·c) - |c|²/2, whose last term settles what no row bounds.
     """
-    n, count = len(c), rows.shape[0]
-    arrays, columns = SparseRows.of(rows), rows.T
-    c, weight = c * np.sqrt(n), np.full(count, n / count)
+    count, n = rows.shape
+    sparse_rows = SparseRows.of(rows)
+    columns = rows.T
+    weight = np.full(count, n / count)
+    c = c * n**0.5
     for _ in range(MOST_STEPS):
-        slack, hessian = rows @ c, np.eye(n)
-        _add_squares(*arrays, weight / slack**2, hessian)
-        hessian += 1e-13 * np.diag(hessian.diagonal())  # a start at the very edge is near singular
+        slack = rows @ c
+        hessian = np.eye(n)
+        _add_squares(sparse_rows, weight / slack**2, hessian)
+        hessian.flat[:: n + 1] *= 1 + 1e-13  # a start at the very edge is near singular
         inverse = np.linalg.inv(hessian).astype(float)
         step = inverse @ (columns @ (weight / slack) - c)
         change = rows @ step / slack
-        c = c + step / max(-2 * change.min(), 1)  # no row loses more than half its slack
-        if np.abs(change).max() < 0.02:
+        c += step / max(-2 * change.min(), 1)  # no row loses more than half its slack
+        if abs(change).max() < 0.02:
             break
-        reach = np.zeros(count)
-        _add_forms(*arrays, inverse, reach)
-        wanted = weight * np.maximum(reach, 0) / slack**2 + SPREAD_WEIGHT * n / count
-        weight += DAMPING * (wanted - weight)
+        forms = np.zeros(count)
+        _add_forms(sparse_rows, inverse, forms)
+        leverage = weight * forms.clip(0) / slack**2
+        weight += DAMPING * (leverage + SPREAD_WEIGHT * n / count - weight)
     return unit(c)
 
 
 @compiled_in_place
-def _add_squares(entries: Ints, item: Ints, value: Floats, weight: Floats, total: Floats) -> None:
-    """total += Σ weight v v'."""
+def _add_squares(rows: SparseRows, weight: Floats, total: Floats) -> None:
     for row in range(len(weight)):
-        for e in range(entries[row], entries[row + 1]):
-            for f in range(entries[row], entries[row + 1]):
-                total[item[e], item[f]] += weight[row] * value[e] * value[f]
+        add_square(rows, row, weight[row], total)
 
 
 @compiled_in_place
-def _add_forms(entries: Ints, item: Ints, value: Floats, matrix: Floats, forms: Floats) -> None:
+def _add_forms(rows: SparseRows, matrix: Floats, forms: Floats) -> None:
     """forms += v' matrix v for each row v."""
     for row in range(len(forms)):
-        for e in range(entries[row], entries[row + 1]):
-            for f in range(entries[row], entries[row + 1]):
-                forms[row] += matrix[item[e], item[f]] * value[e] * value[f]
+        for e in range(rows.entries[row], rows.entries[row + 1]):
+            forms[row] += rows.value[e] * row_times(rows, row, matrix[rows.item[e]])
 
 
 class Region:
     """{x: rows @ x >= 0, lower <= x <= upper}. HiGHS is given a row only once it is violated."""
 
     def __init__(self, rows: csr_array, lower: Floats, upper: Floats, near: Floats) -> None:
-        self._rows, self._n = rows, len(lower)
-        self._given = np.zeros(rows.shape[0], dtype=bool)
-        self._highs = new_highs()
-        self._highs.addVars(self._n, lower, upper)
-        self._give(rows @ near, np.inf)
-        self._checked = np.full(self._n, np.nan)
-
-    def require_zero(self, rows: Floats) -> None:
-        add_rows(self._highs, rows, 0.0, 0.0)
+        """It starts with the rows that are tightest at `near`."""
+        self.highs = new_highs(lower, upper)
+        self._rows = rows
+        self._given = np.zeros(rows.shape[0], bool)
+        self._last_peak = np.nan * near  # it need not be checked again
+        self._give(near, np.inf)
 
     def peak(self, objective: Floats, enough: float = -np.inf) -> Floats | None:
         """The x that maximises objective·x; None if that is at most `enough`, or is not found."""
-        self._highs.changeColsCost(self._n, np.arange(self._n, dtype=np.int32), objective)
-        while True:
-            self._highs.run()
-            x = np.array(self._highs.getSolution().col_value)
-            if not is_solved(self._highs) or objective @ x <= enough:
-                return None
-            if np.allclose(x, self._checked, 1e-12, 1e-12) or not self._give(self._rows @ x, -1e-9):
-                self._checked = x
+        while (x := maximise(self.highs, objective)) is not None and objective @ x > enough:
+            if np.allclose(x, self._last_peak, 1e-12, 1e-12) or not self._give(x, -1e-9):
+                self._last_peak = x
                 return x
+        return None
 
-    def _give(self, slack: Floats, below: float) -> bool:
+    def _give(self, x: Floats, below: float) -> bool:
+        """Pass on the worst new rows among those that are below this at x. Were there any?"""
+        slack = self._rows @ x
         wanted = np.flatnonzero((slack < below) & ~self._given)
-        if len(wanted) > (most := 3 * self._n):
-            wanted = wanted[np.argpartition(slack[wanted], most)[:most]]
+        wanted = wanted[slack[wanted].argsort()[: 3 * len(x)]]
         self._given[wanted] = True
-        add_rows(self._highs, self._rows[wanted], 0.0, np.inf)
+        add_rows(self.highs, self._rows[wanted], 0.0, np.inf)
         return len(wanted) > 0
 
 
@@ -113,27 +106,27 @@ def interior_point(rows: csr_array, near: Floats) -> Floats | None:
 def ranges_alone(rows: csr_array, c: Floats) -> Floats:
     """(2, n): how far each coefficient can go down and up while the others stay as they are."""
     entries = rows.tocoo()
-    steps, rising = -(rows @ c)[entries.row] / entries.data, entries.data < 0
-    down, up = np.full(len(c), -np.inf), np.full(len(c), np.inf)
-    np.maximum.at(down, entries.col[~rising], steps[~rising])
-    np.minimum.at(up, entries.col[rising], steps[rising])
-    return c + np.array([down, up])
+    is_ceiling = 1 * (entries.data < 0)
+    room = np.full((2, len(c)), np.inf)
+    np.minimum.at(room, (is_ceiling, entries.col), (rows @ c)[entries.row] / abs(entries.data))
+    return c + room * [[-1], [1]]
 
 
 def ranges_together(rows: csr_array, c: Floats, anchor: int, zero: Floats) -> Floats:
     """(2, n): the same while only c[anchor] stays as it is, and zero @ c stays 0."""
-    size, n = abs(c[anchor]), len(c)
-    lower, upper = np.full(n, -BOX), np.full(n, BOX)
-    lower[anchor] = upper[anchor] = np.sign(c[anchor])
-    region = Region(rows, lower, upper, c)
-    region.require_zero(zero)
-    ends = np.empty((2, n))
+    n = len(c)
+    size = abs(c[anchor])
+    box = np.full((2, n), [[-BOX], [BOX]])
+    ends = box * np.inf
+    box[:, anchor] = c[anchor] / size
+    region = Region(rows, box[0], box[1], c)
+    add_rows(region.highs, zero, 0.0, 0.0)
     for side, sign in enumerate((-1, 1)):
         # Where rows only compare pairs of items, one point is extreme for all of them at once.
         # Each later program then starts at its answer.
-        region.peak(np.full(n, 1.0 * sign))
+        region.peak(sign * np.ones(n))
         for i in range(n):
             x = region.peak(sign * np.eye(1, n, i)[0])
-            limited = x is not None and sign * x[i] < max(BEYOND, 10 * abs(c[i]) / size)
-            ends[side, i] = x[i] * size if x is not None and limited else sign * np.inf
+            if x is not None and sign * x[i] < max(BEYOND, 10 * abs(c[i]) / size):
+                ends[side, i] = x[i] * size
     return ends

@@ -11,30 +11,19 @@ from scipy.sparse import csr_array
 from siolib.base.arrays import Bools, Floats, Ints, unit
 from siolib.base.compute import compiled_in_place
 from siolib.cones.cone import TIE_TOLERANCE
-from siolib.cones.facets import SparseRows, row_times
-from siolib.solvers.matrices import blocks
+from siolib.cones.facets import SparseRows, natural_units, row_times
+from siolib.solvers.matrices import lengths, scaled
 
-ROWS_SAMPLED = 300_000  # for typical sizes
 ROWS_AT_ONCE = 2_000_000
 
 
 @dataclass(frozen=True, eq=False)
 class Tally:
-    """K cones, each with one row or more.
+    """K cones, each with one row or more, and the decisions that each stands for."""
 
-    Attributes:
-        normals: (N, n) unit inward normals, cone by cone.
-        start: (K + 1,) where each cone's rows begin.
-        weight: (K,) how many decisions have each cone.
-    """
-
-    normals: csr_array
-    start: Ints
-    weight: Ints
-
-    @property
-    def n(self) -> int:
-        return self.normals.shape[1]
+    normals: csr_array  # (N, n) unit inward normals, cone by cone
+    start: Ints  # (K + 1,) where each cone's rows begin
+    weight: Ints  # (K,) how many decisions have each cone
 
     @cached_property
     def rows(self) -> SparseRows:
@@ -70,45 +59,18 @@ class Tally:
     @cached_property
     def natural(self) -> tuple[Floats, "Tally"]:
         """Natural units, and the same cones for the objective c / units."""
-        units, rows = self._natural_units(), self.normals
-        values = rows.data * units[rows.indices]
-        for part in blocks(rows.shape[0], 2):
-            entries = rows.indptr[part.start : part.stop + 1]
-            own = values[entries[0] : entries[-1]]
-            squares = np.add.reduceat(own**2, entries[:-1] - entries[0])
-            own /= np.repeat(np.sqrt(squares), np.diff(entries))
-        normals = csr_array((values, rows.indices, rows.indptr), rows.shape)
+        units = natural_units(self.normals)
+        normals = scaled(self.normals, columns=units)
+        normals.data /= lengths(normals).repeat(np.diff(normals.indptr))
         return units, replace(self, normals=normals)
-
-    def _natural_units(self) -> Floats:
-        """(n,) A size for each coefficient under which a row's entries are alike in size.
-
-        With one budget row these are the typical prices, so grams and tonnes get the same search.
-        """
-        sizes = np.diff(self.normals.indptr)
-        chosen = sizes > 1
-        if (count := np.count_nonzero(chosen)) > ROWS_SAMPLED:
-            chosen &= np.random.default_rng(0).random(len(sizes), np.float32) < ROWS_SAMPLED / count
-        trades, sizes, log_units = self.normals[chosen], sizes[chosen], np.zeros(self.n)
-        if not len(sizes):
-            return np.ones(self.n)
-        logs, uses = np.log(np.abs(trades.data)), np.bincount(trades.indices, minlength=self.n)
-        for _ in range(30):
-            entries = logs + log_units[trades.indices]
-            entries -= np.repeat(np.add.reduceat(entries, trades.indptr[:-1]) / sizes, sizes)
-            step = np.bincount(trades.indices, entries, self.n) / np.maximum(uses, 1)
-            log_units -= step
-            if np.abs(step).max() < 0.05:
-                break
-        return np.exp(log_units)
 
     def essential_rows(self, cones: Bools) -> csr_array:
         """Rows that bound the same set as all those of these cones do, and are far fewer."""
-        wanted, kept = np.repeat(cones, np.diff(self.start)), np.arange(0)
-        for part in range(0, len(wanted), ROWS_AT_ONCE):
-            kept = np.append(kept, part + np.flatnonzero(wanted[part : part + ROWS_AT_ONCE]))
-            if len(kept):
-                kept = kept[_essential(self.normals[kept])]
+        wanted = np.flatnonzero(cones.repeat(np.diff(self.start)))
+        kept = wanted[:0]
+        for start in range(0, len(wanted), ROWS_AT_ONCE):
+            kept = np.append(kept, wanted[start : start + ROWS_AT_ONCE])
+            kept = kept[_essential(self.normals[kept])]
         return self.normals[kept]
 
 
@@ -125,23 +87,20 @@ def _sift(rows: SparseRows, first: int, stop: int, points: Floats, left: NDArray
     return count
 
 
-def _essential(rows: csr_array) -> Ints:
+def _essential(rows: csr_array) -> Bools:
     """Leave out repeats, and among rows in one quadrant of two items all but the outer two."""
-    sizes, head = np.diff(rows.indptr), rows.indptr[:-1]
-    short, long = np.flatnonzero(sizes <= 2), np.flatnonzero(sizes > 2)
-    one, other = head[short], head[short] + sizes[short] - 1
-    half_axis, other_half = (
-        2 * rows.indices[e].astype(int) + (rows.data[e] > 0) for e in (one, other)
-    )
-    quadrant, quadrants = pd.factorize(half_axis * 2 * rows.shape[1] + other_half)
-    slope, keep = np.abs(rows.data[one] / rows.data[other]), np.zeros(len(sizes), dtype=bool)
-    for signed in (slope, -slope):
-        most, outer = np.full(len(quadrants), -np.inf), np.empty(len(quadrants), np.int64)
-        np.maximum.at(most, quadrant, signed)
-        at_most = signed == most[quadrant]
-        outer[quadrant[at_most]] = short[at_most]
-        keep[outer] = True
+    sizes = np.diff(rows.indptr)
+    keep = np.zeros(len(sizes), bool)
+
+    short = np.flatnonzero(sizes <= 2)
+    ends = rows.indptr[short], rows.indptr[short + 1] - 1
+    half_axis, other_half = (2.0 * rows.indices[e] + (rows.data[e] > 0) for e in ends)
+    quadrant = half_axis * 2 * rows.shape[1] + other_half
+    slopes = pd.Series(rows.data[ends[0]] / rows.data[ends[1]], short).groupby(quadrant, sort=False)
+    keep[slopes.idxmin()] = keep[slopes.idxmax()] = True
+
     # Equal rows have equal products with a vector of unrelated numbers, and others do not.
+    long = np.flatnonzero(sizes > 2)
     probe = np.random.default_rng(0).standard_normal(rows.shape[1])
     keep[long[np.unique((rows @ probe)[long].round(13), return_index=True)[1]]] = True
-    return np.flatnonzero(keep)
+    return keep
