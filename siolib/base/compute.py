@@ -39,6 +39,7 @@ def _compiler(**options: Any) -> Callable[[Function], Function]:
 # For a kernel that allocates arrays.
 compiled = _compiler(_nrt=True)
 # For one that allocates nothing. Counting references would cost more than its arithmetic.
+# Without them it must return no array, except to another kernel that counts none.
 compiled_in_place = _compiler()
 # The same, for a function so short that passing its arrays would take longer.
 compiled_inline = _compiler(inline="always")

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.linalg
 from numpy.typing import ArrayLike
+from scipy.sparse import csr_array
 
 from siolib.base import limits
-from siolib.base.arrays import Floats, Ints, Rng
+from siolib.base.arrays import Bools, Floats, Ints
 from siolib.cones.batch import Bases, Cones, counts
 from siolib.cones.cone import RANK_TOLERANCE, Cone
 
@@ -41,7 +42,9 @@ class PackedCones(NamedTuple):
 
 def pack(cones: Iterable[tuple[Cone, Ints]], count: int, n: int) -> PackedCones:
     """Pack solid cones, each given with the decisions (out of `count`) that have it."""
-    cone_of, pieces, number = np.empty(count, dtype=np.int64), [], 0
+    cone_of = np.empty(count, int)
+    pieces = []
+    number = 0
     if isinstance(cones, Cones):
         _require_room(cones)
         quick = cones.simple & (not cones.constraints.b_eq.size)
@@ -51,8 +54,8 @@ def pack(cones: Iterable[tuple[Cone, Ints]], count: int, n: int) -> PackedCones:
             pieces.append(_of_bases(batch))
         cone_of[quick] = cone_of[cones.leader[quick]]
         cones = cones.each(~quick)
-    for own, (cone, rows) in enumerate(cones, number):
-        cone_of[rows] = own
+    for k, (cone, rows) in enumerate(cones, number):
+        cone_of[rows] = k
         pieces.append(_of_cone(cone))
     return joined(pieces)._replace(cone_of=cone_of)
 
@@ -61,13 +64,16 @@ def joined(pieces: list[PackedCones]) -> PackedCones:
     """All their cones, in order. The list is emptied, so that each part is freed once joined."""
     n, *fields = zip(*pieces, strict=True)
     pieces.clear()
-    whole: dict[str, Any] = {}
+    arrays: list[Any] = []
     for name in PackedCones._fields[1:]:
         if name.endswith("_start"):
-            whole[name] = starts(np.concatenate([np.diff(part) for part in fields.pop(0)]))
+            array = starts(np.concatenate([np.diff(part) for part in fields.pop(0)]))
         else:
-            whole[name] = np.ascontiguousarray(np.concatenate(fields.pop(0)))
-    return PackedCones(n[0], **whole)
+            array = np.concatenate(fields.pop(0))
+        # Unsigned indices spare compiled loops a check each.
+        dtype = np.uint32 if name in ("entry_start", "item") else None
+        arrays.append(np.ascontiguousarray(array, dtype))
+    return PackedCones(n[0], *arrays)
 
 
 def _of_cone(cone: Cone) -> PackedCones:
@@ -99,9 +105,7 @@ def _sparse_lines(cone: Cone) -> Floats:
     if np.count_nonzero(cone.lineality[:, is_free]) == np.count_nonzero(is_free):
         return cone.lineality
     axes = np.eye(len(is_free))
-    rest = (
-        scipy.linalg.qr(cone.axes[:, ~is_free].T)[0][:, cone.rank :] if cone.rank else axes[:0, :0]
-    )
+    rest = scipy.linalg.null_space(cone.axes[:, ~is_free]) if cone.rank else axes[:0, :0]
     return np.vstack([axes[is_free], rest.T @ axes[~is_free]])
 
 
@@ -123,7 +127,7 @@ def _of_bases(batch: Bases) -> PackedCones:
         entry_start=starts(sizes[sizes > 0]),
         item=np.flatnonzero(stored) % n,
         value=values[stored],
-        tableau_start=starts(np.zeros(count, dtype=np.int64)),
+        tableau_start=starts(np.full(count, 0)),
         tableau=np.empty(0),
         cross_start=starts(np.full(count, f)),
         cross_item=batch.free.ravel(),
@@ -140,23 +144,25 @@ def _require_room(cones: Cones) -> None:
     limits.require_at_most(numbers, limits.MOST_NUMBERS, "The set of cones", "numbers")
 
 
-def starting_multipliers(rng: Rng, cones: PackedCones) -> Floats:
-    """(T, most generators): a random point inside each decision's cone."""
-    most = np.diff(cones.generator_start).max()
-    lam = rng.standard_normal((len(cones.cone_of), most))
-    return np.abs(lam, out=lam, where=np.arange(most) < cones.ray_count[cones.cone_of, None])
-
-
 def starts(sizes: ArrayLike) -> Ints:
     return np.concatenate([[0], np.cumsum(sizes, dtype=np.int64)])
 
 
+def generator_rows(cones: PackedCones, chosen: Ints, wanted: Bools) -> csr_array:
+    """The `wanted` (chosen, count) generators of the chosen cones, in rows. The rest are zeros."""
+    entry_start = np.append(cones.entry_start, len(cones.item))  # with a last row that is empty
+    table = csr_array((cones.value, cones.item, entry_start), (len(cones.entry_start), cones.n))
+    rows = cones.generator_start[chosen, None] + np.arange(wanted.shape[1])
+    return table[
+        np.where(wanted & (rows < cones.generator_start[chosen + 1, None]), rows, -1).ravel()
+    ]
+
+
 def generators(cones: PackedCones, chosen: Ints, count: int) -> Floats:
-    """(chosen, count, n): these cones' rays and lines, with zeros after the last."""
-    generator = np.repeat(np.arange(len(cones.entry_start) - 1), np.diff(cones.entry_start))
-    cone = np.searchsorted(cones.generator_start, generator, side="right") - 1
-    wanted, dense = np.isin(cone, chosen), np.zeros((len(chosen), count, cones.n))
-    row = np.searchsorted(chosen, cone), generator - cones.generator_start[cone], cones.item
-    dense[tuple(index[wanted] for index in row)] = cones.value[wanted]
-    lines = dense * (np.arange(count) >= cones.ray_count[chosen, None])[..., None]
-    return dense - (dense - lines) @ lines.mT @ lines
+    """(chosen, count, n) These cones' rays and lines, with zeros after the last."""
+    is_line = np.arange(count) >= cones.ray_count[chosen, None]
+    normals, lines = (
+        generator_rows(cones, chosen, wanted).toarray().reshape(-1, count, cones.n)
+        for wanted in (~is_line, is_line)
+    )
+    return normals - normals @ lines.mT @ lines + lines

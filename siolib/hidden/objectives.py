@@ -1,90 +1,63 @@
-"""One chain's hidden objectives: held in their cones, or drawn towards noisy observations."""
+"""Which kind of hidden objectives some decisions have."""
 
-import math
 from collections.abc import Callable
-from functools import cached_property, partial
+from functools import partial
 
-import numpy as np
-
-from siolib.base.arrays import Floats, Ints, Rng, unit
-from siolib.cones.packing import PackedCones, pack, starting_multipliers
-from siolib.cones.solved import SolvedCones, WithinCuts
+from siolib.base.arrays import Rng
+from siolib.cones.batch import counts
+from siolib.cones.packing import PackedCones, pack
+from siolib.cones.solved import SolvedCones
 from siolib.data.decisions import Decisions
-from siolib.data.noise import ESTIMATE, Measured
-from siolib.hidden.elliptical_slice import Walker, noisy_sweep
-from siolib.hidden.gibbs import sweep
+from siolib.data.noise import ESTIMATE
+from siolib.hidden.cuts import WithinCuts
+from siolib.hidden.facets import WithinFacets, find_ways, list_rates
+from siolib.hidden.generators import InCones
+from siolib.hidden.move import Hidden as Hidden
+from siolib.hidden.move import axes_and
+from siolib.hidden.noisy import NearObservations as NearObservations
 from siolib.problems.polyhedra import linear
-from siolib.solvers.simplex import Boxed, new_basis
+from siolib.solvers.simplex import Boxed
 
-
-class InCones:
-    """The objectives behind exact decisions."""
-
-    def __init__(self, cones: PackedCones, rng: Rng) -> None:
-        self.rng, self.cones, self.lam = rng, cones, starting_multipliers(rng, cones)
-        self.unknowns = np.empty(0)
-
-    @cached_property
-    def c(self) -> Floats:
-        """Made on demand, since the plain model needs only their sum."""
-        return np.empty((len(self.lam), self.cones.n))
-
-    def move(self, etas: Floats, rhos: Floats) -> Floats:
-        """(T, n) the objectives after a sweep under η and ρ = E[η·c], for each decision or all."""
-        sweep(self.rng, self.cones, self.lam, etas, rhos, self.c)
-        return self.c
-
-
-class NearObservations:
-    """The objectives behind noisy decisions, and the sd of the noise when that is unknown."""
-
-    def __init__(
-        self, boxed: Boxed, measured: Measured, sd: float, estimated: bool, rng: Rng
-    ) -> None:
-        self.rng, self.measured, self.estimated = rng, measured, estimated
-        self.walker = walker_at(rng, boxed, measured.x, sd, measured.side.copy())
-        self.c = self.walker.c
-        self._floor, self._count = measured.least_sd**2, measured.errors
-
-    @property
-    def unknowns(self) -> Floats:
-        return np.full(int(self.estimated), self.walker.sd)
-
-    def move(self, etas: Floats, rhos: Floats) -> Floats:
-        noisy_sweep(self.rng, self.walker, etas, rhos)
-        self.move_sd()
-        return self.c
-
-    def move_sd(self) -> None:
-        if self.estimated:  # the prior is flat in log sd, down to a floor
-            squares = self.measured.misfit(self.walker.vertex).sum() + self._count * self._floor
-            sd = math.sqrt(squares / self.rng.chisquare(self._count))
-            self.walker = self.walker._replace(sd=sd)
-
-
-Hidden = InCones | NearObservations | WithinCuts
-
-
-def walker_at(rng: Rng, boxed: Boxed, x: Floats, sd: float, side: Ints) -> Walker:
-    """Start from a random unit objective under which each of these vertices is optimal."""
-    c = unit(boxed.objective(np.abs(rng.standard_normal(side.shape)) * side.astype(float)))
-    return Walker(boxed, x.copy(), float(sd), c, side, np.empty(x.shape), new_basis(boxed))
+MOST_ROWS = 8  # along which an objective steps, if only a solver knows its cone
 
 
 class Starter:
-    """Starts a chain's objectives. The work that chains can share is done here, once."""
+    """Call it with a generator for one chain's objectives. What chains share is made once.
 
-    def __init__(self, data: Decisions) -> None:
-        self.cones: PackedCones | None = None
+    Parameters
+    ----------
+    data : Decisions
+    most_facets : int, optional
+        Asks for `Faceted` objectives, and lists the facets of cones with at most this many.
+
+    Attributes
+    ----------
+    packed : PackedCones or None
+        The cones that are held by their generators.
+    """
+
+    def __init__(self, data: Decisions, most_facets: int | None = None) -> None:
+        cones = data._cones
+        self.packed: PackedCones | None = None
         self._start: Callable[[Rng], Hidden]
-        if isinstance(cones := data._cones, SolvedCones):
-            self._start = cones.start
-        elif data.measured is None:
-            self.cones = pack(cones, *data.x.shape)
-            self._start = partial(InCones, self.cones)
-        else:
+        if isinstance(cones, SolvedCones):
+            ways = find_ways(cones, cones.x, min(cones.constraints.row_count, MOST_ROWS))
+            self._start = partial(WithinCuts, cones, ways)
+        elif data.measured:
+            boxed = Boxed.of(linear(data.problem).dense)
             noise = data.measured, data.noise_sd, data.noise == ESTIMATE
-            self._start = partial(NearObservations, Boxed.of(linear(data.problem).dense), *noise)
+            self._start = partial(NearObservations, boxed, *noise)
+        elif most_facets is None:
+            self.packed = pack(cones, *data.x.shape)
+            self._start = partial(InCones, self.packed)
+        else:
+            active_rows, _ = counts(cones.constraints, cones.active)
+            ways = find_ways(cones, data.located.x, active_rows.max())
+            facets = list_rates(cones, ways, most_facets)
+            if not facets.is_listed.all():
+                packed = pack(cones.each(~facets.is_listed), *data.x.shape)
+                self.packed = packed._replace(cone_of=packed.cone_of[~facets.is_listed])
+            self._start = partial(WithinFacets, facets, axes_and(ways), cones.inside, self.packed)
 
     def __call__(self, rng: Rng) -> Hidden:
         return self._start(rng)
@@ -92,7 +65,7 @@ class Starter:
 
 def extra_work(data: Decisions) -> int:
     """What noise, or a solver's check, adds to the move of one item."""
-    cones, n = data._cones, len(data.items)
+    cones = data._cones
     if isinstance(cones, SolvedCones):
-        return 2 if data.problem.is_quick else 2 + 400 // n
-    return 4 + (cones.constraints.row_count + 1) * n // 10 if data.noise else 0
+        return 2 if data.problem.is_quick else 2 + 400 // cones.n
+    return 4 + (cones.constraints.row_count + 1) * cones.n // 10 if data.noise else 0

@@ -15,45 +15,69 @@ from siolib.base.limits import MOST_DRAW_BYTES
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification
 from siolib.data.noise import ESTIMATE
-from siolib.hidden.objectives import Hidden
+from siolib.hidden.move import Hidden
+from siolib.models.chain import Chain
 from siolib.models.law import Draws, Law
 from siolib.sampling.diagnostics import Verdict
-from siolib.sampling.sampler import Sampler
 
-USUAL_BYTES, LEAST_STORED = 2e8, 300  # of all draws, and the draws that a chain may always hold
+USUAL_BYTES = 2e8  # of all draws
+LEAST_STORED = 300  # the draws that a chain may always hold
 LEAST_KEPT = 20  # draws a chain, below which an interrupted fit has nothing to show
 GROWTH = 1.3  # of the chains, from one check of their diagnostics to the next
 
 
 class Model(ABC):
-    """A family, set up for one set of decisions."""
+    """A family, set up for one set of decisions.
+
+    A method makes *rows*, each of them one draw's numbers in a flat array. `draws` names them.
+
+    Attributes
+    ----------
+    data : Decisions
+    law : Law
+        What the draws mean.
+    about : str
+        Its prior or its scale, for a fit's heading.
+    work : int
+        The cost of a sweep, in moves of one item of one objective.
+    width : int
+        The numbers in one draw.
+    ignored : tuple of str
+        Notes on what in the data it cannot use.
+    steps : int
+        In a sweep. Each moves the parameters, and can give a draw.
+    """
 
     data: Decisions
     law: Law
-    about: str  # its prior or its scale, for a fit's heading
-    work: int  # the cost of a sweep, in moves of one item of one objective
-    width: int  # the numbers in one draw
-    ignored: tuple[str, ...] = ()  # notes on what in the data it cannot use
-    in_python = True  # is much of a sweep in Python?
-    steps = 1  # in a sweep; each moves the parameters, and can give a draw
+    about: str
+    work: int
+    width: int
+    ignored: tuple[str, ...] = ()
+    steps = 1
 
     @abstractmethod
-    def chain(self, rng: Rng) -> Sampler: ...
+    def chain(self, rng: Rng) -> Chain:
+        """A new exact Markov chain."""
 
     @abstractmethod
     def draws(self, rows: Floats) -> Draws:
         """The parameters (chain, draw, ...) by name, and in the problem's own sense."""
 
+    @abstractmethod
+    def findings(self, identification: Identification, draws: Draws) -> list[Finding]:
+        """What the decisions leave open in this family's own parameters, such as a covariance."""
+
     @property
     def estimates_noise(self) -> bool:
         return self.data.noise == ESTIMATE
 
-    def diagnosed(self, account: Identification, rows: Floats) -> tuple[Draws, Verdict]:
+    def diagnosed(self, identification: Identification, rows: Floats) -> tuple[Draws, Verdict]:
         if self.estimates_noise:
-            found = self.draws(rows[..., :-1]) | {"noise": rows[..., -1]}
+            draws = self.draws(rows[..., :-1]) | {"noise": rows[..., -1]}
         else:
-            found = self.draws(rows)
-        return found, self.law.verdict(found, account)
+            draws = self.draws(rows)
+        return draws, self.law.verdict(draws, identification)
 
     def draw_until_converged(
         self,
@@ -86,21 +110,18 @@ class Model(ABC):
         """How many draws a chain may hold. The larger they are, the fewer."""
         draw_bytes = 8.0 * length.chains * self.width
         stored = int(np.clip(USUAL_BYTES // draw_bytes, LEAST_STORED, most))
-        if (size := draw_bytes * (length.draws or stored)) > MOST_DRAW_BYTES:
+        size = draw_bytes * (length.draws or stored)
+        if size > MOST_DRAW_BYTES:
             raise InputError(f"The draws would take {size / 1e9:.0f} GB. Lower draws= or chains=.")
         return stored
 
-    def doubts(self, account: Identification) -> list[str]:
+    def doubts(self, identification: Identification) -> list[str]:
         """Why this family may not suit the decisions, and what to do about it."""
         return []
 
     def fitted_law(self, draws: Draws) -> Law:
         """The law, with the mean objective over these decisions where it depends on them."""
         return self.law
-
-    def findings(self, account: Identification, draws: Draws) -> list[Finding]:
-        """What the decisions leave open in this family's own parameters, such as a covariance."""
-        return []
 
 
 class Length(NamedTuple):

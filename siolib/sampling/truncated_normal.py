@@ -20,9 +20,8 @@ DEEPEST = 40.0  # the largest √(-2 log tail) that is inverted
 KNOTS_PER_UNIT = 64
 UNSEEN = 1e-10  # a mass too small for the tables
 SPAN, RARE = 32.0, 1 / 128  # probabilities from RARE to 1 - RARE are spread over SPAN units
-FREE = -1.0  # the width that stands for the whole line
 THIN = 1e-4  # a narrower interval counts as its middle, with a relative error below 1e-8
-NARROW = 0.05
+NARROW = 0.05  # in a narrower interval, the tables' error would show
 
 
 def _cubics(low: float, high: float, curve: Callable[[Floats], tuple[Floats, Floats]]) -> Floats:
@@ -48,7 +47,8 @@ def normal_between(rng: Rng, low: float, high: float) -> float:
     """A standard normal draw within [low, high], by Robert's (1995) rejection rules."""
     sign = 1.0
     if -low > high:
-        sign, low, high = -1.0, -high, -low
+        sign = -1.0
+        low, high = -high, -low
     nearest = max(low, 0.0)
     if (high - low) * max(nearest, 0.5) < 1.0:
         while True:
@@ -68,23 +68,19 @@ def normal_between(rng: Rng, low: float, high: float) -> float:
 
 
 @compiled_in_place
-def log_normal_tail(low: float) -> float:
-    """log P(N(0, 1) > low)."""
-    if low < 35.0:
-        return math.log(math.erfc(low / math.sqrt(2)) / 2)
-    correction = math.log1p(-1 / low**2 + 3 / low**4)
-    return -low * low / 2 - math.log(low * math.sqrt(2 * math.pi)) + correction
-
-
-@compiled_in_place
 def exact_tail(x: float) -> tuple[float, float]:
     """log P(N(0, 1) > x), and its slope."""
-    log_mass = log_normal_tail(x)
-    return log_mass, -math.exp(-(x**2) / 2 - LOG_ROOT_2_PI - log_mass)
+    log_density = -x * x / 2 - LOG_ROOT_2_PI
+    if x < 35.0:
+        log_mass = math.log(math.erfc(x / math.sqrt(2)) / 2)
+    else:
+        log_mass = log_density + math.log((1 - 1 / x**2 + 3 / x**4) / x)
+    return log_mass, -math.exp(log_density - log_mass)
 
 
 @compiled_in_place
 def tail(x: float) -> tuple[float, float]:
+    """`exact_tail`, from a table."""
     return _look_up(TAIL, max(x, -EDGE) + EDGE) if x < EDGE else exact_tail(x)
 
 
@@ -95,7 +91,7 @@ def censored(start: float, width: float) -> tuple[float, float, float, float]:
 
     A thin interval gives its log density instead, without the width, and the last value is NaN.
     """
-    if width == np.inf:
+    if width == np.inf or (start < 0 and start + width > EDGE):  # the far end is out of reach
         log_mass, slope = tail(start)
         return log_mass, slope, slope * (slope + start), 0.0
     return _two_sided(start, width)
@@ -103,22 +99,16 @@ def censored(start: float, width: float) -> tuple[float, float, float, float]:
 
 @compiled_in_place
 def _two_sided(start: float, width: float) -> tuple[float, float, float, float]:
-    if width == FREE:
-        return 0.0, 0.0, 0.0, 0.0
     end = start + width
     if width < THIN:
         middle = (start + end) / 2
         return -(middle**2) / 2 - LOG_ROOT_2_PI, -middle, 1.0, np.nan
-    if start < 0 and end > EDGE:  # the far end is out of reach
-        log_mass, slope = tail(start)
-        return log_mass, slope, slope * (slope + start), 0.0
     near, far = (start, end) if start + end > 0 else (-end, -start)
-    if width < NARROW:  # the table's error would show
-        (log_near, near_slope), (log_far, far_slope) = exact_tail(near), exact_tail(far)
-    else:
-        (log_near, near_slope), (log_far, far_slope) = tail(near), tail(far)
+    log_near, near_slope = exact_tail(near) if width < NARROW else tail(near)
+    log_far, far_slope = exact_tail(far) if width < NARROW else tail(far)
     share = -math.expm1(log_far - log_near)
-    at_near, at_far = -near_slope / share, -far_slope * (1 - share) / share
+    at_near = -near_slope / share
+    at_far = -far_slope * (1 - share) / share
     at_start, at_end = (at_near, at_far) if start + end > 0 else (at_far, at_near)
     slope = at_end - at_start
     curvature = min(max(slope**2 + end * at_end - start * at_start, 0.0), 1.0)
@@ -140,7 +130,8 @@ def point_with_tail(log_mass: float) -> tuple[float, float]:
 @compiled_in_place
 def quantile_above(low: float, share: float) -> tuple[float, float]:
     """The point that has this share of the mass above `low` above it, and that mass's log."""
-    log_mass, mass = tail(low)[0], share * _mass_above(low)
+    log_mass, _ = tail(low)
+    mass = share * _mass_above(low)
     if RARE < mass < 1 - RARE:
         x = _look_up(QUANTILE, (mass - RARE) * SPAN)[0]
     else:
@@ -192,7 +183,8 @@ def _mass_above(x: float) -> float:
 @compiled_for_sums
 def _look_up(cubics: Floats, offset: float) -> tuple[float, float]:
     whole = int(offset * KNOTS_PER_UNIT)  # converting to and from a signed integer is quicker
-    knot, x = np.uint64(whole), offset - whole / KNOTS_PER_UNIT
+    knot = np.uint64(whole)
+    x = offset - whole / KNOTS_PER_UNIT
     cubic, square, line = cubics[knot, 0], cubics[knot, 1], cubics[knot, 2]
     value = ((cubic * x + square) * x + line) * x + cubics[knot, 3]
     return value, (3 * cubic * x + 2 * square) * x + line

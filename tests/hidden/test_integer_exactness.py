@@ -8,6 +8,7 @@ from scipy import stats
 
 import siolib as sio
 from siolib.hidden import cuts as sampler
+from siolib.hidden.objectives import Starter
 from siolib.sampling.ghk import TARGET_ERROR
 
 STATED = {"integrality": lambda data: data, "solver": by_solver, "relaxation": relaxed}
@@ -81,7 +82,7 @@ def test_scores_match_how_often_each_point_is_best(family):
 def test_no_objective_sticks_after_a_start_far_from_the_truth():
     mu = unit(np.linspace(1, 0, 8))
     data, _ = sio.paper.simulate(other_programs("0/1 knapsack", 8, 200), mu, 20, seed=0)
-    pools = data._cones.start(np.random.default_rng(0))
+    pools = Starter(data)(np.random.default_rng(0))
     moves = []
     for sweep in range(300):
         old, eta = pools.c, 20 * mu[None] * (1 if sweep > 30 else -1)

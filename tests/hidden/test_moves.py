@@ -8,10 +8,10 @@ from scipy import stats
 
 import siolib as sio
 from siolib import vmf
-from siolib.hidden.gibbs import MOST_FOR_A_BASIS
+from siolib.hidden.generators import MOST_FOR_A_BASIS
 from siolib.hidden.objectives import Starter
 from siolib.models.vmf import chain, hmc
-from siolib.models.vmf.chain import Direction
+from siolib.models.vmf.chain import DirectionChain, laws_of
 from siolib.models.vmf.parameters import Prior
 from siolib.problems.forward import sign_of
 from siolib.sampling.truncated_normal import mirrored_above, normals_above, point_with_tail, tail
@@ -92,12 +92,12 @@ def test_mirrored_half_sweeps_match_quadrature(kind, size, in_halves):
 def test_half_sweeps_between_leaps_match_quadrature(in_halves, monkeypatch):
     def leap_at_once(self, rows):
         if self._steps == self._reviews[0]:
-            self.hmc = hmc.Hmc(self.hidden.cones, self.parameters.prior, self.hidden.rng)
+            self.hmc = hmc.Hmc(self.hidden.cones, self.prior, self.hidden.rng)
             self._reviews = []
 
     monkeypatch.setattr(chain, "WORK_BETWEEN_HMC", 0)
     monkeypatch.setattr(chain, "REVIEWS", (100,))
-    monkeypatch.setattr(chain.PlainChain, "_review", leap_at_once)
+    monkeypatch.setattr(chain.CompiledChain, "_review", leap_at_once)
     assert worst_moment(exact, "i", 1, 2, "full") < 1
 
 
@@ -121,10 +121,10 @@ def by_leaps_alone(data, kappa_bounds, chains, draws, seed):
     """Nothing else moves μ or κ, so an exact step cannot hide a wrong one."""
     n, rng, rows = len(data.items), np.random.default_rng(seed), []
     hidden, prior = Starter(data)(rng), Prior.of(kappa_bounds, n)
-    direction, leaper = Direction(n, prior, rng), hmc.Hmc(hidden.cones, prior, rng)
+    direction, leaper = DirectionChain(hidden, prior), hmc.Hmc(hidden.cones, prior, rng)
     direction.state[-1] = 3.0  # a leap cannot start on the edge of the prior
     for _ in range(200 + min(max(draws // 4, 4000), 30_000)):
-        hidden.move(*direction.law())
+        hidden.move(*laws_of(direction.state))
         leaper.move(hidden.lam, direction.state)
         rows.append(direction.state.copy())
     rows = np.array([rows[200:]])

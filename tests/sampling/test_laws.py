@@ -6,7 +6,7 @@ import pytest
 from scipy import integrate, stats
 
 from siolib import vmf
-from siolib.hidden import gibbs
+from siolib.hidden import move
 from siolib.models.vmf import parameters
 from siolib.sampling import truncated_normal
 
@@ -45,12 +45,12 @@ def test_truncated_normal(low, high):
     rng = np.random.default_rng(2)
     draws = [truncated_normal.normal_between(rng, float(low), float(high)) for _ in range(4000)]
     assert stats.kstest(draws, stats.truncnorm(low, high).cdf).pvalue > 1e-3
-    assert truncated_normal.log_normal_tail(float(low)) == pytest.approx(stats.norm.logsf(low))
+    assert truncated_normal.exact_tail(float(low))[0] == pytest.approx(stats.norm.logsf(low))
 
 
 @pytest.mark.parametrize(("n", "rho"), [(2, 0.0), (3, 4.0), (25, 1.0)])
 def test_radius(n, rho):
     rng, s, r = np.random.default_rng(3), rho + n - 1, np.linspace(0, 8, 8001)
     area = integrate.cumulative_trapezoid(r ** (n - 1) * np.exp(rho * r - s * r**2 / 2), initial=0)
-    draws = [gibbs.radius(rng, n, s) for _ in range(4000)]
+    draws = [move.radius(rng, n, s) for _ in range(4000)]
     assert stats.kstest(draws, lambda x: np.interp(x, r, area / area[-1])).pvalue > 1e-3

@@ -18,6 +18,8 @@ FLAT = 1e-9  # a linear item's curvature, beside another's
 
 
 class Faces(NamedTuple):
+    """Each decision's *face*: the directions in which it could move and keep its active rows."""
+
     amounts: Floats  # (T, n) above the lower bound, and 0 for a linear item
     moves: Bools  # (T, n) can the item change within the face?
     rows: Floats  # (T, r, n) a basis of what holds those items to the face, padded with zeros
@@ -28,15 +30,16 @@ class Faces(NamedTuple):
         T, n = data.x.shape
         at_floor = data.located.active[:, -2 * n : -n]
         amounts = above_the_floor(data.x, data.problem.bounds[0]) * ~at_floor
-        moves, held = np.zeros((T, n), dtype=bool), []
+        moves = np.zeros((T, n), dtype=bool)
+        held = []
         for cone, decisions in data._cones:
             face = cone.face
             moves[decisions] = free = np.linalg.norm(face, axis=0) > RANK_TOLERANCE
             if free.any():
                 held.append((decisions, null_space(face[:, free]).T @ np.eye(n)[free]))
-        rows = np.zeros((T, max((len(own) for _, own in held), default=0), n))
-        for decisions, own in held:
-            rows[decisions, : len(own)] = own
+        rows = np.zeros((T, max((len(basis) for _, basis in held), default=0), n))
+        for decisions, basis in held:
+            rows[decisions, : len(basis)] = basis
         return cls(amounts, moves, rows, np.log([units, typical_amounts(amounts, units)]))
 
     def take(self, rows: Ints) -> "Faces":

@@ -10,22 +10,25 @@ from siolib.cones.cone import MOST_FACETS, RANK_TOLERANCE
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification
 from siolib.data.requirements import require_matched_units
-from siolib.models.diminishing.chain import DiminishingChain
+from siolib.hidden.facets import WithinFacets
+from siolib.models.diminishing.curvature import Curvature
 from siolib.models.diminishing.faces import Faces
 from siolib.models.diminishing.law import DiminishingLaw
-from siolib.models.diminishing.predictive import WHAT
+from siolib.models.diminishing.predictive import CURVE, WHAT
 from siolib.models.gaussian import model as gaussian
-from siolib.models.gaussian.chain import Exact
+from siolib.models.gaussian.chain import GaussianChain
 from siolib.models.law import Draws
 from siolib.models.linear import Terms
 from siolib.problems.polyhedra import linear
-from siolib.sampling.sampler import Sampler
 
 FEW_AMOUNTS = 3  # different ones, which a curve needs
-NEARLY, FEW_MISSES = 0.01, 5  # the share of a limit that is small change, and a count of decisions
+NEARLY = 0.01  # the share of a limit that is small change
+FEW_MISSES = 5  # decisions
 
 
 class DiminishingModel(gaussian.GaussianModel):
+    """The Gaussian model with one more block, the curvature: each item's q and γ."""
+
     faces: Faces
 
     def __init__(self, data: Decisions, null_space: Floats, terms: Terms | None = None) -> None:
@@ -34,12 +37,15 @@ class DiminishingModel(gaussian.GaussianModel):
         self.faces = Faces.of(data, self.units)
         self.most_facets = MOST_FACETS
         self._is_linear = np.isinf(data.problem.bounds[0]).all(axis=0)
-        self.work, self.width = 3 * self.work, self.width + 4 * len(data.items)
+        self.layout |= dict.fromkeys(CURVE, len(data.items))
+        self.work *= 3
 
-    def chain(self, rng: Rng) -> Sampler:
-        assert isinstance(self._source, Exact)
-        self.require_listed(self._source.unlisted)
-        return DiminishingChain(self.space, self.design, self._source, self.faces, rng)
+    def chain(self, rng: Rng) -> GaussianChain:
+        chain = super().chain(rng)
+        assert isinstance(chain.hidden, WithinFacets)
+        self.require_listed(np.flatnonzero(~chain.hidden.facets.is_listed))
+        chain.blocks.append(Curvature(rng, self.space.inward, self.faces))
+        return chain
 
     def require_listed(self, unlisted: Ints) -> None:
         if len(unlisted):
@@ -49,15 +55,11 @@ class DiminishingModel(gaussian.GaussianModel):
                 "Drop any constraints that the others imply."
             )
 
-    def draws(self, rows: Floats) -> Draws:
-        gamma = np.where(self._is_linear, 1.0, rows[..., -len(self.units) :])
-        return super().draws(rows) | {"gamma": gamma}
+    def _unscaled(self, parts: Draws) -> Draws:
+        gamma = np.where(self._is_linear, 1.0, parts["gamma"])
+        return super()._unscaled(parts) | {"q": parts["q"] * ~self._is_linear, "gamma": gamma}
 
-    def _unscaled(self, rows: Floats) -> Draws:
-        n = len(self.units)
-        return super()._unscaled(rows) | {"q": rows[..., -2 * n : -n] * ~self._is_linear}
-
-    def doubts(self, account: Identification) -> list[str]:
+    def doubts(self, identification: Identification) -> list[str]:
         if not self.data._is_vertex.all():
             return near_misses(self.data)
         return [
@@ -65,44 +67,48 @@ class DiminishingModel(gaussian.GaussianModel):
             "settles how fast. Fit without returns= (--returns)."
         ]
 
-    def findings(self, account: Identification, draws: Draws) -> list[Finding]:
-        found, item_of = super().findings(account, draws), self.law.item_of()
+    def findings(self, identification: Identification, draws: Draws) -> list[Finding]:
+        findings = super().findings(identification, draws)
         if not self.data._is_vertex.all():  # then there are more outcomes than a count of faces
-            found = [x for x in found if x.caveat is not Caveat.LEFT_TO_THE_PRIOR]
-        items, amounts = np.array(self.data.items), self.faces.amounts * self.faces.moves
-        counts = np.array([np.count_nonzero(np.unique(own)) for own in amounts.T])
+            findings = [x for x in findings if x.caveat is not Caveat.LEFT_TO_THE_PRIOR]
+        items = np.array(self.data.items)
+        amounts = self.faces.amounts * self.faces.moves
+        counts = np.array([np.count_nonzero(np.unique(column)) for column in amounts.T])
         is_few = (counts < FEW_AMOUNTS) & ~self._is_linear
-        is_curve = np.arange(len(item_of)) >= len(item_of) - 2 * len(items)
         if is_few.any():
             note = (
                 f"Seen at fewer than {FEW_AMOUNTS} different amounts that were free to change: "
                 f"{listed(items[is_few])}. The prior settles q and gamma there."
             )
-            found.append(Finding(Limit(note), is_curve & is_few[item_of], Caveat.LEFT_TO_THE_PRIOR))
+            rows = np.zeros(len(self.law.item_of()), bool)
+            rows[-2 * len(items) :] = np.tile(is_few, 2)
+            findings.append(Finding(Limit(note), rows, Caveat.LEFT_TO_THE_PRIOR))
         if self._is_linear.any():
             note = (
                 f"Without a lower bound, and so linear: {listed(items[self._is_linear])}. There q "
                 "is held at 0, and gamma means nothing."
             )
-            found.append(Finding(note, from_data=False))
-        return found
+            findings.append(Finding(note, from_data=False))
+        return findings
 
 
 def near_misses(data: Decisions) -> list[str]:
     """A doubt if a row is often all but met, since any slack says that more was not wanted."""
-    programs, some = linear(data.problem), range(0, len(data), 1 + len(data) // 200)
+    problem = linear(data.problem)
+    sampled = range(0, len(data), 1 + len(data) // 200)
     misses = []
-    for t in some:
-        one = programs.one(t)
+    for t in sampled:
+        one = problem.one(t)
         room = one.b_ub - one.A_ub @ np.where(np.isfinite(one.lower), one.lower, 0.0)
         is_near = one.b_ub - one.A_ub @ data.x[t] < NEARLY * np.abs(room)
         misses.append(is_near & np.isfinite(room) & ~data.located.active[t, : len(room)])
     counts = np.sum(misses, axis=0)
-    if counts.max(initial=0) < max(FEW_MISSES, len(some) / 4):
+    if counts.max(initial=0) < max(FEW_MISSES, len(sampled) / 4):
         return []
-    first = some[int(np.array(misses)[:, counts.argmax()].argmax())]
+    first = sampled[int(np.array(misses)[:, counts.argmax()].argmax())]
+    share = counts.max() / len(sampled)
     return [
-        f"{counts.max() / len(some):.0%} of the decisions, such as {programs.names.place(first)}, "
+        f"{share:.0%} of the decisions, such as {problem.names.place(first)}, "
         f"stop within {NEARLY:.0%} of a limit without meeting it. The fit reads that as wanting no "
         "more. If the quantities were rounded, give the step as resolution= (--resolution). If "
         "small change was left over, give the amount spent as the limit."
@@ -111,19 +117,19 @@ def near_misses(data: Decisions) -> list[str]:
 
 def require_suitable(data: Decisions) -> None:
     """Refuse decisions that have no density under diminishing returns."""
-    programs = linear(data.problem, WHAT)
+    problem = linear(data.problem, WHAT)
     if data.noise:
         raise InputError(
             f"{WHAT} takes no noise: it reads every quantity between its bounds as chosen, and "
             "could not tell an error from a taste. Leave out noise= (--noise)."
         )
     require_matched_units(data)
-    has_floor = np.isfinite(programs.bounds[0])
+    has_floor = np.isfinite(problem.bounds[0])
     for t in np.flatnonzero(~has_floor.all(axis=1) & ~data._is_vertex).tolist():
         face = data._cones.cone(t).face
         if np.linalg.matrix_rank(face * has_floor[t], RANK_TOLERANCE) < len(face):
             raise InputError(
-                f"The quantities of {programs.names.place(t)} could move along items that have no "
+                f"The quantities of {problem.names.place(t)} could move along items that have no "
                 f"lower bound: {listed(np.array(data.items)[~has_floor[t]])}. Those stay linear, "
                 "so no random objective stops there. Give them a lower bound."
             )

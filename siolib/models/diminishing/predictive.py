@@ -1,18 +1,15 @@
 """The law of one new program's decision under diminishing returns."""
 
-from collections.abc import Callable
-
 import numpy as np
 
 from siolib.base.arrays import Floats, Ints, Rng
 from siolib.cones.cone import Cone
 from siolib.models.diminishing.solver import concave_optima
-from siolib.models.gaussian.predictive import NormalPredictive
-from siolib.models.gaussian.probability import Frames, cone_probability
+from siolib.models.gaussian.predictive import NormalPredictive, Spread
 from siolib.models.predictive import Predictive
 from siolib.problems.polyhedra import linear
 from siolib.problems.programs import Programs
-from siolib.sampling.ghk import log_mean
+from siolib.sampling.ghk import Estimate, log_mean
 from siolib.sampling.truncated_normal import LOG_ROOT_2_PI
 
 WHAT = "A fit with diminishing returns"
@@ -26,60 +23,58 @@ def above_the_floor(x: Floats, lower: Floats) -> Floats:
 
 
 class CurvedPredictive(NormalPredictive):
-    """For each draw a normal law, with its q and γ, (S, n)."""
+    """For each draw a normal law, with its q and γ, (S, n). `amounts` are one decision's."""
 
     def __init__(
-        self, normal: Predictive, q: Floats, gamma: Floats, amounts: Floats | None = None
+        self, normal: Predictive, q: Floats, gamma: Floats, amounts: Floats | float = 0.0
     ) -> None:
         assert isinstance(normal, NormalPredictive)
         super().__init__(normal.means, normal.spread, normal.newcomer)
-        self.q, self.gamma, self.amounts = q, gamma, amounts
+        self.q = q
+        self.gamma = gamma
+        self.amounts = amounts
 
-    def optima(self, problems: Programs, t: int, gains: Floats, chosen: Ints) -> Floats:
-        q, gamma = (own[chosen][:, problems.columns] for own in (self.q, self.gamma))
-        return concave_optima(linear(problems.problem), t, gains, q, gamma)
+    def optima(self, programs: Programs, t: int, gains: Floats, chosen: Ints) -> Floats:
+        index = np.ix_(chosen, programs.columns)
+        return concave_optima(linear(programs.problem), t, gains, self.q[index], self.gamma[index])
 
-    def at(self, problems: Programs, t: int, x: Floats) -> Predictive:
-        lower, (amounts, has_floor) = problems.problem.bounds[0][t], np.zeros((2, self.n))
-        amounts[problems.columns] = above_the_floor(x, lower)
-        has_floor[problems.columns] = np.isfinite(lower)
+    def at(self, programs: Programs, t: int, x: Floats) -> Predictive:
+        lower = programs.problem.bounds[0][t]
+        amounts, has_floor = np.zeros((2, self.n))
+        amounts[programs.columns] = above_the_floor(x, lower)
+        has_floor[programs.columns] = np.isfinite(lower)
         return CurvedPredictive(self, self.q * has_floor, self.gamma, amounts)
 
-    def estimate(self, rng: Rng, cone: Cone, target: float) -> tuple[float, float]:
+    def estimate(self, rng: Rng, cone: Cone, target: float) -> Estimate:
         """The density across the face is exact. Draws are resampled by it for the cone's share."""
-        heights, laws = self._on_face(cone, rng)
-        totals = np.cumsum(np.exp(heights - heights.max()))
+        log_densities, means, covariances = self._on_face(rng, cone)
+        totals = np.cumsum(np.exp(log_densities - log_densities.max()))
         count = max(self.count, LEAST_RESAMPLED)
-        places = (np.arange(count) + rng.random()) / count
-        chosen = np.searchsorted(totals, places * totals[-1])
-        share, error = cone_probability(rng, cone, lambda s: laws(chosen[s]), count, target)
-        return float(log_mean(heights)) + share, error
+        chosen = np.searchsorted(totals, (np.arange(count) + rng.random()) / count * totals[-1])
+        given = NormalPredictive(means[chosen], Spread(covariances[chosen]))
+        log_share, error = given.estimate(rng, cone, target)
+        return float(log_mean(log_densities)) + log_share, error
 
     def each(self, cone: Cone, uniforms: Floats) -> Floats:
-        heights, laws = self._on_face(cone, np.random.default_rng(0))
-        if not cone.rank:
-            return heights[:, None]
-        frames = Frames.of(cone, *laws(np.arange(self.count)))
-        return heights[:, None] + frames.plain(np.tile(uniforms[:, : cone.rank], (self.count, 1)))
+        log_densities, means, covariances = self._on_face(np.random.default_rng(0), cone)
+        given = NormalPredictive(means, Spread(covariances))
+        return log_densities[:, None] + (given.each(cone, uniforms) if cone.rank else 0.0)
 
-    def _on_face(
-        self, cone: Cone, rng: Rng
-    ) -> tuple[Floats, Callable[[Ints], tuple[Floats, Floats]]]:
-        """At the optimum the margin has no part along the face. Returns each draw's log density
-        of that, per unit of the face's area, and the normal laws of the margin given it."""
-        assert self.amounts is not None
-        (means, covariances), face = self._laws(np.arange(self.count), rng), cone.face
-        means = means - self.q * np.log1p(self.amounts / self.gamma)
-        cross, gaps = covariances @ face.T, means @ face.T
+    def _on_face(self, rng: Rng, cone: Cone) -> tuple[Floats, Floats, Floats]:
+        """At the optimum, the margin has no part along the decision's face.
+
+        Returns each draw's log density of that, per unit of the face's area, and the margin's mean
+        and covariance given it.
+        """
+        face = cone.face
+        means, covariances, _ = self.normals(rng, np.arange(self.count))
+        means -= self.q * np.log1p(self.amounts / self.gamma)
+        cross = covariances @ face.T
         precisions = np.linalg.inv(face @ cross)
+        gaps = means @ face.T
         pulls = np.einsum("sij,sj->si", precisions, gaps)
         jacobians = face * (self.q / (self.gamma + self.amounts))[:, None] @ face.T
-        heights = np.linalg.slogdet(jacobians)[1] + np.linalg.slogdet(precisions)[1] / 2
-        heights -= np.sum(gaps * pulls, axis=1) / 2 + len(face) * LOG_ROOT_2_PI
-
-        def laws(some: Ints) -> tuple[Floats, Floats]:
-            own = cross[some]
-            given = means[some] - np.einsum("sij,sj->si", own, pulls[some])
-            return given, covariances[some] - own @ precisions[some] @ own.mT
-
-        return heights, laws
+        log_densities = np.linalg.slogdet(jacobians)[1] + np.linalg.slogdet(precisions)[1] / 2
+        log_densities -= np.vecdot(gaps, pulls) / 2 + len(face) * LOG_ROOT_2_PI
+        means -= np.einsum("sij,sj->si", cross, pulls)
+        return log_densities, means, covariances - cross @ precisions @ cross.mT

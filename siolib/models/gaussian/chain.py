@@ -1,244 +1,90 @@
-"""One Markov chain of the Gaussian family, with its moves of noisy decisions and unlisted cones.
-
-The precision Λ is in the items' own coordinates, where Λ mean is `pulled`, and Λ(z - mean) a pull.
-"""
+"""One Markov chain of the Gaussian family: the hidden objectives, and then each block in turn."""
 
 import math
-from typing import NamedTuple
 
 import numpy as np
 
-from siolib.base.arrays import Floats, Ints, Rng
-from siolib.base.compute import compiled, compiled_in_place
-from siolib.cones.packing import PackedCones
-from siolib.cones.solved import WithinCuts
-from siolib.hidden.elliptical_slice import NO_LIFT, Walker, misfit_at, slice_step
-from siolib.hidden.objectives import InCones, NearObservations
-from siolib.models.gaussian.collapsed import Fixed, State, move_item, move_items
-from siolib.models.gaussian.parameters import Design, Parameters, Space
-from siolib.models.gaussian.walls import Walls, measure_slacks, move_along_rows
-from siolib.sampling.sampler import Sampler
-from siolib.sampling.truncated_normal import normal_between
-from siolib.solvers.multipliers import PIVOT_TOLERANCE, raise_multiplier, reset
-from siolib.solvers.simplex import Basis, Boxed, stand_at
-
-UNSEEN = 1e-13  # a direction this soft, beside the stiffest item, changes no decision
+from siolib.base.arrays import Floats
+from siolib.hidden.facets import Faceted
+from siolib.models.chain import Chain
+from siolib.models.gaussian.block import Covariance, Updater
+from siolib.models.gaussian.collapsed import State, move_items
+from siolib.models.gaussian.design import Regressors, Space
+from siolib.models.gaussian.parameters import SIZE_SHAPE, Effects, Regression
+from siolib.models.gaussian.tastes import Tastes
 
 
-class Exact(NamedTuple):
-    """The cones of exact decisions, which all chains share."""
+class GaussianChain(Chain):
+    """Its `blocks` are in the order of their numbers in a row."""
 
-    walls: Walls
-    inside: Floats  # (T, n) a point in each cone
-    unlisted: Ints  # the decisions whose cones have too many facets
-    packed: PackedCones | None  # those cones
+    hidden: Faceted
 
-
-class ItemSteps:
-    """What the collapsed steps keep from one sweep to the next."""
-
-    def __init__(self, space: Space, parameters: Parameters) -> None:
-        self.inward, self.parameters, self.sweeps = space.inward, parameters, 0
-        count, T = parameters.design.constants.shape
-        self.scratch = np.empty((2, space.inward.shape[1] + count, T))
-        self.angles = 0.5 * (np.sum(space.inward * space.outward, axis=1) > 1e-10)
-
-    def next_sweep(self, residual: Floats) -> tuple[Fixed, State]:
-        own, design = self.parameters, self.parameters.design
-        self.sweeps += 1
-        gain = (self.sweeps + 4) ** -0.7  # the adaptation dies out
-        prior = own.prior_df, own.scatter, own.stiffness, own.effect_precision
-        fixed = Fixed(self.inward, design.constants, design.group_of, *prior, gain)
-        moving = own.precision, own.coefficients, own.effects
-        return fixed, State(residual, *moving, self.angles, self.scratch)
-
-
-class GaussianChain(Sampler):
-    def __init__(
-        self, space: Space, design: Design, source: Exact | NearObservations, rng: Rng
-    ) -> None:
-        self.space, self.design, self.rng = space, design, rng
-        self.parameters = Parameters(design, rng)
-        k = space.inward.shape[1]
-        if isinstance(source, Exact):
-            self.walls, self._unlisted, start = source.walls, source.unlisted, source.inside
-            self.hidden: InCones | NearObservations | None
-            self.hidden = InCones(source.packed, rng) if source.packed else None
-        else:
-            self.walls, self.hidden, start = empty_walls(source.walker.boxed, k), source, source.c
-        y = space.inward.T @ start.T
-        self.y = y * (math.sqrt(k) / np.maximum(np.linalg.norm(y, axis=0), 1e-3))  # (k, T)
-        self._slack = np.empty((len(start), self.walls.most))
-        self._items = ItemSteps(space, self.parameters)
+    def __init__(self, hidden: Faceted, space: Space, design: Regressors) -> None:
+        super().__init__(hidden)
+        self.space = space
+        self.design = design
+        self.regression = Regression(self.rng, design)
+        identity = np.eye(len(space.inward))
+        self.noise = Covariance(self.rng, design.row_space, identity, SIZE_SHAPE, SIZE_SHAPE)
+        self.effects = Effects(self.regression) if len(design.counts) else None
+        tastes = Tastes(self.regression) if len(design.random) else None
+        self.blocks: list[Updater] = [self.regression, self.noise]
+        self.blocks += filter(None, [self.effects, tastes])
+        self._angles = 0.5 * (np.vecdot(*space) > 1e-10)
+        self._sweeps = 0
 
     def row(self) -> Floats:
-        return self.parameters.row()
+        return np.concatenate([block.row() for block in self.blocks])
 
     def sweep(self) -> None:
-        own, walls, (inward, outward) = self.parameters, self.walls, self.space
-        means = own.means()
-        self._move_hidden(means)
-        residual = self.y - means
-        measure_slacks(walls, self.y.T @ outward.T, self._slack)
-        if len(walls.rows):
-            pulls = walls.rows @ own.precision
-            move_along_rows(self.rng, walls, len(inward), pulls, residual, self._slack)
-
-        move_items(self.rng, *self._items.next_sweep(residual), walls, self._slack)
-
-        self.y = residual + own.means()
-        own.move_own_tastes(residual)
-        factor = own.move(self.y)
-        self.y *= factor
-        if isinstance(self.hidden, InCones):
-            self.hidden.lam *= factor
-
-    def _move_hidden(self, means: Floats) -> None:
-        """The objectives that the items' steps cannot move, or cannot take to another vertex."""
-        hidden, (inward, outward) = self.hidden, self.space
-        if hidden is None:
-            return
-        pull = self.parameters.precision @ inward.T
-        if isinstance(hidden, InCones):
-            pulled = means[:, self._unlisted].T @ pull
-            z = generator_sweep(self.rng, hidden.cones, hidden.lam, inward @ pull, pulled)
-            self.y[:, self._unlisted] = inward.T @ z.T
-        else:
-            z, pulls = self.y.T @ outward.T, (self.y - means).T @ pull
-            noisy_sweep(self.rng, hidden.walker._replace(c=z), inward @ pull, pulls, self.walls)
-            hidden.move_sd()
-            self.y = inward.T @ z.T
-
-
-class SolvedChain(Sampler):
-    """For cones that only a solver knows. The collapsed steps cost a solve for each item."""
-
-    hidden: WithinCuts
-
-    def __init__(self, space: Space, design: Design, hidden: WithinCuts, rng: Rng) -> None:
-        self.space, self.hidden, self.parameters = space, hidden, Parameters(design, rng)
-        self.y, self.rng = space.inward.T @ hidden.c.T, rng
-        self._items = ItemSteps(space, self.parameters)
-
-    def row(self) -> Floats:
-        return self.parameters.row()
-
-    def sweep(self) -> None:
-        own, (inward, outward) = self.parameters, self.space
-        means, pull = own.means(), own.precision @ inward.T
-        z = self.hidden.move_normal(self.y.T @ outward.T, inward @ pull, (self.y - means).T @ pull)
+        inward, outward = self.space
+        means = self.regression.shift()
+        for block in self.blocks[1:]:
+            means += block.shift()
+        pull = self.noise.precision @ inward.T
+        z = self.hidden.move(means.T @ pull, np.zeros(1), inward @ pull)
         residual = inward.T @ z.T - means
-        if self.hidden.has_rooms:
-            fixed, state = self._items.next_sweep(residual)
-            for item in np.flatnonzero(state.angles).tolist():
-                z[:, item] += move_item(self.rng, fixed, state, item, *self.hidden.rooms(z, item))
-        self.y = residual + own.means()
-        own.move_own_tastes(residual)
-        self.y *= own.move(self.y)
+        self._move_items(residual)
+        for block in self.blocks:
+            residual += block.shift()
+            block.move(residual, self.noise.precision)
+            residual -= block.shift()
+        for block in self.blocks:
+            block.move_prior()
+        # The projection keeps the objectives from drifting along the null space.
+        self.hidden.place(z @ inward @ outward.T, self._move_scale())
 
+    def _move_items(self, residual: Floats) -> None:
+        """The collapsed steps, which change the objectives and `residual` in place."""
+        self._sweeps += 1
+        k = len(residual)
+        prior = np.diag(np.append(np.zeros(k), self.regression.prior_precision))
+        prior[:k, :k] = self.noise.scatter
+        no_effects = np.empty((0, k))
+        state = State(
+            residual,
+            self.noise.precision,
+            self.regression.coefficients,
+            self.effects.values if self.effects else no_effects,
+            self.effects.precision if self.effects else no_effects,
+            self._angles,
+            self.space.inward,
+            self.design.constants,
+            self.design.group_of,
+            self.design.counts,
+            self.noise.df,
+            prior,
+            (self._sweeps + 4) ** -0.7,  # the adaptation dies out
+        )
+        for items, facets in self.hidden.item_facets():
+            move_items(self.rng, state, facets, items, self.hidden.c)
 
-@compiled
-def generator_sweep(
-    rng: Rng, cones: PackedCones, lam: Floats, precision: Floats, pulled: Floats
-) -> Floats:
-    """A Gibbs step along each generator, as in `gibbs`. Returns the objectives that `lam` makes."""
-    n, z = cones.n, np.empty(pulled.shape)
-    order, softest = np.empty(lam.shape[1], np.int64), UNSEEN * precision.max()
-    for t in range(len(lam)):
-        cone, own = cones.cone_of[t], lam[t]
-        base, rays, rank = cones.generator_start[cone], cones.ray_count[cone], cones.rank[cone]
-        count = cones.generator_start[cone + 1] - base
-        tableau, generators = np.empty((rank, rays - rank)), np.zeros((count, n))
-        reset(tableau, order, cones.tableau[cones.tableau_start[cone] :])
-        for j in range(count):
-            for e in range(cones.entry_start[base + j], cones.entry_start[base + j + 1]):
-                generators[j, cones.item[e]] = cones.value[e]
-        for j in range(rays, count):  # from normals to rays
-            along = np.dot(generators[:rays], generators[j])
-            for ray in range(rays):
-                for i in range(n):
-                    generators[ray, i] -= along[ray] * generators[j, i]
-        pulls, offset = np.dot(generators, precision), np.dot(generators, pulled[t])
-        point = np.dot(own[:count], generators)
-        for j in range(count):
-            stiffness = np.dot(pulls[j], generators[j])
-            if stiffness < softest:
-                continue
-            mean, root = (offset[j] - np.dot(pulls[j], point)) / stiffness, math.sqrt(stiffness)
-            step = mean + rng.standard_normal() / root
-            is_outside = j < rays and step < -own[j]
-            if is_outside and not raise_multiplier(tableau, order, own, j, -step, 0 * j):
-                step = mean + normal_between(rng, (-own[j] - mean) * root, np.inf) / root
-            own[j] = max(own[j] + step, 0.0) if j < rays else own[j] + step
-            for i in range(n):
-                point[i] += step * generators[j, i]
-        for i in range(n):
-            z[t, i] = point[i]
-    return z
-
-
-@compiled
-def noisy_sweep(rng: Rng, walker: Walker, precision: Floats, pulls: Floats, walls: Walls) -> None:
-    """Move every objective, and with it its optimum and its `walls`."""
-    for t in range(len(pulls)):
-        move_objective(rng, walker, t, precision, pulls[t])
-        _write_walls(walker.boxed, t, walker.side[t], walker.basis, walls)
-
-
-@compiled
-def move_objective(rng: Rng, walker: Walker, t: int, precision: Floats, pull: Floats) -> None:
-    """An elliptical slice step of z along each item's axis and each row of program t."""
-    boxed, z = walker.boxed, walker.c[t]
-    rows, n = boxed.rows[t % len(boxed.rows)], len(z)
-    stand_at(boxed, t, walker.side[t], z, walker.basis)
-    misfit, softest = misfit_at(walker, t), UNSEEN * precision.max()
-    g = np.empty(n)
-    for k in range(n + len(rows)):
-        for i in range(n):
-            g[i] = rows[k - n, i] if k >= n else 1.0 * (i == k)
-        change = precision[k] if k < n else np.dot(precision, g)
-        stiffness, force = 0.0, 0.0
-        for i in range(n):
-            stiffness, force = stiffness + g[i] * change[i], force + g[i] * pull[i]
-        if stiffness < softest or (k >= n and boxed.high[t, k] == np.inf):
-            continue
-        ellipse = force / stiffness, rng.standard_normal() / math.sqrt(stiffness)
-        step, misfit = slice_step(rng, walker, t, k, ellipse, NO_LIFT, misfit)
-        for i in range(n):
-            z[i] += step * g[i]
-            pull[i] += step * change[i]
-    for i in range(n):
-        walker.vertex[t, i] = walker.basis.value[i]
-
-
-def empty_walls(boxed: Boxed, k: int) -> Walls:
-    """Room for the facets of one vertex of each program: its n edges."""
-    T, (_, m, n) = len(boxed.low), boxed.rows.shape
-    entries, counts = T * n * (1 + min(m, n)), (T, T + 1, T * n + 1)
-    cone_of, row_start, entry_start = (np.zeros(count, np.int64) for count in counts)
-    facet, rate = np.empty(entries, np.int64), np.empty(entries)
-    return Walls(n, cone_of, row_start, np.empty((0, k)), entry_start, facet, rate)
-
-
-@compiled_in_place
-def _write_walls(boxed: Boxed, t: int, side: Ints, basis: Basis, walls: Walls) -> None:
-    """The facets of the basis's cone. At a degenerate vertex that is only a part, so none."""
-    tableau, order, value = basis
-    low, high = boxed.low[t], boxed.high[t]
-    m, n = len(tableau) - 1, tableau.shape[1]
-    walls.cone_of[t], e = t, walls.entry_start[t * n]
-    for j in range(m):
-        k = order[j]
-        if min(value[k] - low[k], high[k] - value[k]) <= 1e-9 * (1 + abs(value[k])):
-            walls.cone_of[t] = -1
-    for i in range(n):
-        place = 0
-        while order[place] != i:
-            place += 1
-        for q in range(n):
-            k = order[m + 1 + q]
-            rate = side[k] * (-tableau[place, q] if place < m else 1.0 * (k == i))
-            if low[k] < high[k] and abs(rate) > PIVOT_TOLERANCE:
-                walls.facet[e], walls.rate[e] = q, rate
-                e += 1
-        walls.entry_start[t * n + i + 1] = e
+    def _move_scale(self) -> float:
+        """A random-walk step of the scale, which only the prior sees. Returns its factor."""
+        log_factor = self.rng.standard_normal() / math.sqrt(len(self._angles) * SIZE_SHAPE + 4)
+        gain = sum(block.log_prior_change(log_factor) for block in self.blocks)
+        if gain < -self.rng.standard_exponential():
+            return 1.0
+        for block in self.blocks:
+            block.rescale(math.exp(log_factor))
+        return math.exp(log_factor)

@@ -17,241 +17,234 @@ from typing import NamedTuple
 import numpy as np
 
 from siolib.base.arrays import Floats, Ints, Rng
-from siolib.base.compute import compiled
-from siolib.models.gaussian.normal import factorise, substitute
-from siolib.models.gaussian.walls import Walls, rooms, take_steps
-from siolib.sampling.truncated_normal import FREE, THIN, censored, normal_between
+from siolib.base.compute import compiled, compiled_in_place
+from siolib.hidden.bounds import FacetRates, rates_along, step_bounds
+from siolib.sampling.linalg import add_scaled, back_substitute, dot, factorise, substitute
+from siolib.sampling.truncated_normal import THIN, censored, normal_between
 
 ACCEPTANCE = 0.55
 LONGEST_ANGLE = 2.3  # past π/2, a step over-relaxes
-DISTANT = 1e6  # a wall this far off is no wall
-Axis = tuple[Floats, Floats, Floats]  # an item's direction d, and each interval's sign and width
-Intervals = tuple[Floats, Floats, Floats]  # the step to the nearer end, the sign and the width
-Now = tuple[Floats, Floats, Floats]  # each interval's start and log probability; its mean's shift
+DISTANT = 1e3  # a facet this far off bounds nothing, since variances are about one
 
 
 class State(NamedTuple):
-    """What the step changes in place, in the k seen coordinates."""
+    """What the step changes in place, down to `angles`, and then what it holds fixed."""
 
     residual: Floats  # (k, T)
     precision: Floats  # (k, k)
     coefficients: Floats  # (1 + q, k) the intercept, and then the context's
     effects: Floats  # (groups, k)
+    effect_precision: Floats  # (k, k), which is fixed
     angles: Floats  # (n,) the length of each item's step: π/2 would forget θ, and 0 skips it
-    scratch: Floats  # (2, k + 1 + q, T); allocating it afresh would cost more than the arithmetic
-
-
-class Fixed(NamedTuple):
-    """What the step holds fixed."""
-
     inward: Floats  # (n, k)
     constants: Floats  # (1 + q, T)
     group_of: Ints  # (T,), or empty
-    prior_df: int  # the precision's prior is Wishart(freedom, scatter⁻¹)
-    scatter: Floats
-    stiffness: Floats  # (1 + q,) the prior precision of each row of coefficients
-    effect_precision: Floats  # (k, k)
+    counts: Ints  # (groups,)
+    df: int  # of the Wishart prior on the precision
+    prior: Floats  # that prior's scatter, and then along the diagonal the prior precisions of a
     gain: float  # with which the angles are steered towards ACCEPTANCE
 
 
-@compiled
-def move_items(rng: Rng, fixed: Fixed, state: State, walls: Walls, slack: Floats) -> None:
-    """A step for each item, within cones that have lists of facets."""
-    n = len(state.angles)
-    for item in range(n):
-        if state.angles[item] > 0:
-            lows, highs = rooms(walls, slack, item, n)
-            take_steps(walls, slack, item, n, move_item(rng, fixed, state, item, lows, highs))
+class Censored(NamedTuple):
+    """One item's regression. Standardised, interval t starts at θ·design[:, t]."""
+
+    axis: Floats  # d, and then zeros. θ·axis is the *rate*, one over the value's sd
+    end: Floats  # (T,) the step along d to the interval's nearer end
+    sign: Floats  # (T,) -1 where that is its upper end, so that it is turned over
+    width: Floats  # (T,)
+    design: Floats  # (k + 1 + q, T)
+    weighted: Floats  # room for as much again
+
+
+class Survey(NamedTuple):
+    """The log posterior at θ, with what a Newton step from there needs."""
+
+    theta: Floats
+    logp: float  # plus the log determinant of `chol`, as a proposal's density has it
+    chol: Floats  # of its curvature
+    newton: Floats  # chol⁻¹ @ its gradient
+    start: Floats  # (T,) of each interval
+    log_mass: Floats  # (T,)
 
 
 @compiled
-def move_item(
-    rng: Rng, fixed: Fixed, state: State, item: int, lows: Floats, highs: Floats
-) -> Floats:
-    """One step. It returns each objective's change: between its low and high, or 0 if NaN."""
-    residual, precision, coefficients, effects, angles, scratch = state
-    (k, T), c, inward = residual.shape, len(coefficients), fixed.inward
-    length = math.sqrt(np.dot(inward[item], inward[item]))
-    d = inward[item] / length
+def move_items(rng: Rng, state: State, facets: FacetRates, items: Ints, z: Floats) -> None:
+    """A step for each of these items. The objectives z, (T, n), follow in place."""
+    k, T = state.residual.shape
+    size = len(state.prior)
+    intervals = np.zeros(T), np.ones(T), np.zeros(T)
+    data = Censored(np.zeros(size), *intervals, np.empty((size, T)), np.empty((size, T)))
+    slack = np.zeros((T, facets.size.max()))
+    for item in range(z.shape[1]):
+        _slide(facets, item, slack, z[:, item].copy())
+    for item in items:
+        if state.angles[item]:
+            length = math.sqrt(dot(state.inward[item], state.inward[item]))
+            for j in range(k):
+                data.axis[j] = state.inward[item, j] / length
+            _find_intervals(facets, item, slack, length, data)
+            steps = _move_item(rng, state, data, item) / length
+            _slide(facets, item, slack, steps)
+            add_scaled(z[:, item], steps, 1.0)
 
-    # 1. What the decisions leave open.
-    end, sign, width = intervals(lows, highs, length)
-    axis = d, sign, width
 
-    # 2. The regression, in which interval t starts at θ·design[:, t].
-    pull, before = np.dot(precision, d), np.dot(coefficients, d)
-    rate = math.sqrt(np.dot(pull, d))
-    theta, design = np.empty(k + c), scratch[0]
-    along = np.dot(before, fixed.constants)
+@compiled_in_place
+def _slide(facets: FacetRates, item: int, slack: Floats, steps: Floats) -> None:
+    for t, step in enumerate(steps):
+        add_scaled(slack[t], rates_along(facets, item, t), step)
+
+
+@compiled_in_place
+def _find_intervals(
+    facets: FacetRates, item: int, slack: Floats, length: float, data: Censored
+) -> None:
+    """Where the facets are not listed, the width stays 0, and the value counts as known."""
+    for t in range(len(slack)):
+        if facets.is_listed[t]:
+            low, high = step_bounds(slack[t], rates_along(facets, item, t))
+            data.sign[t] = 1.0 if -low <= high else -1.0
+            data.end[t] = -data.sign[t] * min(min(-low, high) * length, DISTANT)
+            width = (high - low) * length
+            data.width[t] = width if width < DISTANT else np.inf
+
+
+@compiled
+def _move_item(rng: Rng, state: State, data: Censored, item: int) -> Floats:
+    """One step. Returns each objective's change along d."""
+    residual, precision, coefficients = state[:3]
+    axis, end, sign, width, design, _ = data
+    k, T = residual.shape
+    d = axis[:k]
+
+    # 1. The regression's parameters.
+    pull = np.dot(precision, d)
+    rate = math.sqrt(dot(pull, d))
+    a = np.dot(coefficients, d)
+    old = np.concatenate((pull / rate, a * rate))
+    means = np.dot(a, state.constants)
     for j in range(k):
-        theta[j] = pull[j] / rate
         for t in range(T):
-            design[j, t] = sign[t] * (residual[j, t] + d[j] * (end[t] + along[t]))
-    for j in range(c):
-        theta[k + j] = before[j] * rate
+            design[j, t] = sign[t] * (residual[j, t] + d[j] * (end[t] + means[t]))
+    for j, constant in enumerate(state.constants):
         for t in range(T):
-            design[k + j, t] = -sign[t] * fixed.constants[j, t]
-    new, start, log_mass, chance = _metropolis(rng, fixed, axis, scratch, theta, angles[item])
-    angles[item] = min(angles[item] * math.exp(fixed.gain * (chance - ACCEPTANCE)), LONGEST_ANGLE)
-    rate = np.dot(new[:k], d)
+            design[k + j, t] = -sign[t] * constant[t]
+    survey = _metropolis(rng, state, data, old, item)
+    new = survey.theta
+    rate = dot(d, new)
     for j in range(k):
-        for i in range(k):
-            precision[i, j] += new[i] * new[j] - theta[i] * theta[j]
-        for i in range(c):
-            coefficients[i, j] += (new[k + i] / rate - before[i]) * d[j]
-    shift = np.dot(np.dot(coefficients, d), fixed.constants)
-    for t in range(T):
-        shift[t] -= along[t]
-        width[t] *= rate if width[t] != FREE else 1.0
-    if len(effects):
-        _move_effects(rng, fixed, effects, axis, rate, (start, log_mass, shift))
+        add_scaled(precision[j], new[:k], new[j])
+        add_scaled(precision[j], old[:k], -old[j])
+    changes = new[k:] / rate - a
+    for j, change in enumerate(changes):
+        add_scaled(coefficients[j], d, change)
+    shifts = np.dot(changes, state.constants)
+
+    # 2. The groups' effects.
+    if len(state.effects):
+        _move_effects(rng, state, data, survey, shifts)
 
     # 3. The values themselves.
-    steps = draw_values(rng, lows, (end, sign, width), start, rate)
-    for t in range(T):
-        shift[t] = steps[t] - shift[t]
+    steps = np.empty(T)
+    for t, start in enumerate(survey.start):
+        value = normal_between(rng, start, start + width[t] * rate)
+        steps[t] = end[t] + sign[t] * (value - start) / rate
+        shifts[t] -= steps[t]
     for j in range(k):
-        for t in range(T):
-            residual[j, t] += shift[t] * d[j]
-    return steps / length
-
-
-@compiled
-def intervals(lows: Floats, highs: Floats, length: float) -> Intervals:
-    """Each as a width from its nearer end, turned over where that is the upper one."""
-    end, sign, width = np.zeros(len(lows)), np.ones(len(lows)), np.zeros(len(lows))
-    for t in range(len(lows)):
-        low, high = lows[t], highs[t]
-        if min(-low, high) > DISTANT:
-            width[t] = FREE
-        elif not np.isnan(low):
-            end[t], sign[t] = (low * length, 1.0) if -low < high else (high * length, -1.0)
-            width[t] = (high - low) * length if high - low < DISTANT else np.inf
-    return end, sign, width
-
-
-@compiled
-def draw_values(rng: Rng, lows: Floats, within: Intervals, start: Floats, rate: float) -> Floats:
-    """The steps to new values, for standardised widths and starts."""
-    (end, sign, width), steps = within, np.zeros(len(lows))
-    for t in range(len(lows)):
-        if not np.isnan(lows[t]):
-            if width[t] == FREE:
-                value = rng.standard_normal()
-            else:
-                value = normal_between(rng, start[t], start[t] + width[t])
-            steps[t] = end[t] + sign[t] * (value - start[t]) / rate
+        add_scaled(residual[j], shifts, -d[j])
     return steps
 
 
 @compiled
-def _metropolis(
-    rng: Rng, fixed: Fixed, axis: Axis, scratch: Floats, theta: Floats, angle: float
-) -> tuple[Floats, Floats, Floats, float]:
-    """The next θ, its intervals' starts and log probabilities, and the acceptance chance."""
-    height, root, newton, start, log_mass = _survey(fixed, axis, scratch, theta)
-    reach, spread = 1 - math.cos(angle), math.sin(angle)
-    move, energy = np.empty(len(theta)), 0.0
-    for j in range(len(theta)):
-        noise = rng.standard_normal()
-        move[j], energy = reach * newton[j] + spread * noise, energy + noise**2 / 2
-    for j in range(len(theta) - 1, -1, -1):  # solve rootᵀ step = move, in place
-        for i in range(j + 1, len(theta)):
-            move[j] -= root[i, j] * move[i]
-        move[j] /= root[j, j]
-    proposal, d = theta + move, axis[0]
-    if not np.dot(proposal[: len(d)], d) > 0:
-        return theta, start, log_mass, 0.0
-    new_height, new_root, new_newton, new_start, new_mass = _survey(fixed, axis, scratch, proposal)
-    gain, back = new_height - height + energy, np.dot(move, new_root)
-    for j in range(len(theta)):
-        gain += math.log(new_root[j, j] / root[j, j])
-        gain -= ((back[j] + reach * new_newton[j]) / spread) ** 2 / 2
-    if gain > -rng.standard_exponential():
-        return proposal, new_start, new_mass, math.exp(min(gain, 0.0))
-    return theta, start, log_mass, math.exp(gain) if gain < 0 else 0.0
+def _metropolis(rng: Rng, state: State, data: Censored, theta: Floats, item: int) -> Survey:
+    """A step of θ, which turns through the item's angle about the Newton point."""
+    old = _survey(state, data, theta)
+    angle = state.angles[item]
+    reach = 1 - math.cos(angle)
+    noise = rng.standard_normal(len(theta))
+    step = reach * old.newton + math.sin(angle) * noise
+    back_substitute(old.chol, step)
+    new = _survey(state, data, theta + step)  # a rate below 0 gives NaN, which is refused
+    back = (np.dot(step, new.chol) + reach * new.newton) / math.sin(angle)
+    gain = new.logp - old.logp + (dot(noise, noise) - dot(back, back)) / 2
+    is_kept = gain > -rng.standard_exponential()
+    state.angles[item] = min(angle * math.exp(state.gain * (is_kept - ACCEPTANCE)), LONGEST_ANGLE)
+    return new if is_kept else old
 
 
 @compiled
-def _survey(
-    fixed: Fixed, axis: Axis, scratch: Floats, theta: Floats
-) -> tuple[float, Floats, Floats, Floats, Floats]:
-    """At θ: the log posterior, the Cholesky root of its curvature, root⁻¹ @ its gradient, and the
-    intervals' starts and log probabilities."""
-    (d, _, width), design, weighted = axis, scratch[0], scratch[1]
-    (size, T), k = design.shape, len(d)
-    rate, start = np.dot(theta[:k], d), np.dot(theta, design)
-    log_mass, slope, curvature, mixed = np.empty(T), np.empty(T), np.empty(T), np.zeros(T)
-    height, rate_slope, rate_curvature = 0.0, 0.0, 0.0
+def _survey(state: State, data: Censored, theta: Floats) -> Survey:
+    axis, _, _, width, design, weighted = data
+    size, T = design.shape
+    k = len(state.precision)
+    rate = dot(axis, theta)
+
+    # The likelihood. The rate also sets how wide an interval is.
+    start = np.dot(theta, design)
+    log_mass, slope, curvature, mixed = np.zeros(T), np.zeros(T), np.zeros(T), np.zeros(T)
+    power = state.df - 1.0  # of the rate, from Bartlett's decomposition
+    logp = rate_slope = rate_curvature = 0.0
     for t in range(T):
-        scaled = width[t] * rate if width[t] != FREE else FREE
-        log_mass[t], slope[t], curvature[t], at_end = censored(start[t], scaled)
-        height += log_mass[t]
-        # The rate also sets how wide an interval is.
-        if 0 <= scaled < THIN:
-            height += math.log(scaled if scaled > 0 else rate)
-            rate_slope, rate_curvature = rate_slope + 1 / rate, rate_curvature + 1 / rate**2
+        log_mass[t], slope[t], curvature[t], at_end = censored(start[t], width[t] * rate)
+        logp += log_mass[t]
+        if width[t] * rate < THIN:
+            logp += math.log(width[t]) if width[t] else 0.0
+            power += 1
         elif at_end > 0:
-            gain, far = width[t] * at_end, start[t] + scaled
+            gain = width[t] * at_end
+            far = start[t] + width[t] * rate
             mixed[t] = gain * (far + slope[t])
             rate_slope += gain
             rate_curvature += gain * (width[t] * far + gain)
     for j in range(size):
         for t in range(T):
             weighted[j, t] = curvature[t] * design[j, t]
-    metric, gradient = np.dot(weighted, design.T), np.dot(design, slope)
+    metric = np.dot(weighted, design.T)
+    grad = np.dot(design, slope)
     mixed = np.dot(design, mixed)
 
-    # The prior: Bartlett's decomposition for w, and a normal law for each a = γ / rate.
-    power = fixed.prior_df - 1 - (size - k)
-    height += power * math.log(rate)
-    rate_slope += power / rate
-    rate_curvature += (fixed.prior_df - 1) / rate**2
-    for j in range(k, size):
-        a, stiffness = theta[j] / rate, fixed.stiffness[j - k]
-        height -= stiffness * a**2 / 2
-        gradient[j] -= stiffness * a / rate
-        metric[j, j] += stiffness / rate**2
-        mixed[j] -= stiffness * a / rate**2
-        rate_slope += stiffness * a**2 / rate
-        rate_curvature += stiffness * (a / rate) ** 2
-    for j in range(k):
-        gradient[j] += rate_slope * d[j]
-        for i in range(k):
-            height -= fixed.scatter[i, j] * theta[i] * theta[j] / 2
-            gradient[j] -= fixed.scatter[i, j] * theta[i]
-            metric[i, j] += fixed.scatter[i, j]
-        for i in range(size):
-            metric[i, j] += d[j] * (mixed[i] + (rate_curvature * d[i] if i < k else 0.0))
-            metric[j, i] += d[j] * mixed[i]
+    # The prior is normal in w and in a = γ / rate, which are θ times these scales.
+    scales = np.ones(size)
+    scales[k:] = 1 / rate
+    pull = np.dot(state.prior, scales * theta) * scales
+    penalty = dot(pull[k:], theta[k:])
+    add_scaled(mixed[k:], pull[k:], -1 / rate)
+    logp += (power + k - size) * math.log(rate) - dot(pull, theta) / 2
+    rate_slope += (power + k - size + penalty) / rate
+    rate_curvature += (power + penalty) / rate**2
+    for i in range(size):
+        grad[i] += rate_slope * axis[i] - pull[i]
+        for j in range(i + 1):
+            metric[i, j] += state.prior[i, j] * scales[i] * scales[j] + axis[i] * mixed[j]
+            metric[i, j] += axis[j] * (mixed[i] + rate_curvature * axis[i])
+
     factorise(metric, np.nan)
-    substitute(metric, gradient)
-    return height, metric, gradient, start, log_mass
+    substitute(metric, grad)
+    for i in range(size):
+        logp += math.log(metric[i, i])
+    return Survey(theta, logp, metric, grad, start, log_mass)
 
 
 @compiled
-def _move_effects(
-    rng: Rng, fixed: Fixed, effects: Floats, axis: Axis, rate: float, now: Now
-) -> None:
-    """A random-walk step of each group's effect along d, which `start` and `shift` follow."""
-    (d, sign, width), (start, log_mass, shift) = axis, now
-    pull = np.dot(fixed.effect_precision, d)
-    stiffness, force, groups = np.dot(pull, d), np.dot(effects, pull), len(effects)
-    count, step, gain = np.zeros(groups), np.empty(groups), np.empty(groups)
-    for t in range(len(start)):
-        count[fixed.group_of[t]] += 1
-    for g in range(groups):
+def _move_effects(rng: Rng, state: State, data: Censored, survey: Survey, shifts: Floats) -> None:
+    """A random-walk step of each group's effect along d. The starts and the `shifts` follow."""
+    d = data.axis[: len(state.precision)]
+    rate = dot(d, survey.theta)
+    pull = np.dot(state.effect_precision, d)
+    precision = dot(pull, d)
+    steps = np.empty(len(state.effects))
+    gains = np.empty(len(steps))
+    for g, effect in enumerate(state.effects):
         # A loyal group's decisions may say nothing here, and another's all that they can.
-        information = stiffness + count[g] * (rate * rng.random() ** 2) ** 2
-        step[g] = 2 * rng.standard_normal() / math.sqrt(information)
-        gain[g] = rng.standard_exponential() - step[g] * (force[g] + stiffness * step[g] / 2)
-    for t in range(len(start)):
-        g = fixed.group_of[t]
-        gain[g] += censored(start[t] - sign[t] * rate * step[g], width[t])[0] - log_mass[t]
-    for g in range(groups):
-        step[g] = step[g] if gain[g] > 0 else 0.0
-        for j in range(len(d)):
-            effects[g, j] += step[g] * d[j]
-    for t in range(len(start)):
-        start[t] -= sign[t] * rate * step[fixed.group_of[t]]
-        shift[t] += step[fixed.group_of[t]]
+        information = precision + state.counts[g] * (rate * rng.random() ** 2) ** 2
+        step = steps[g] = 2 * rng.standard_normal() / math.sqrt(information)
+        gains[g] = rng.standard_exponential() - step * (dot(effect, pull) + precision * step / 2)
+    starts = np.empty(len(shifts))
+    for t, g in enumerate(state.group_of):
+        starts[t] = survey.start[t] - data.sign[t] * rate * steps[g]
+        gains[g] += censored(starts[t], data.width[t] * rate)[0] - survey.log_mass[t]
+    for g, effect in enumerate(state.effects):
+        add_scaled(effect, d, steps[g] * (gains[g] > 0))
+    for t, g in enumerate(state.group_of):
+        if gains[g] > 0:
+            survey.start[t] = starts[t]
+            shifts[t] += steps[g]

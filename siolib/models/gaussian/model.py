@@ -11,62 +11,97 @@ from siolib.base.errors import InputError
 from siolib.base.fits import Caveat, Finding, Limit
 from siolib.base.limits import MOST_GAUSSIAN_ITEMS
 from siolib.base.names import listed, number_names
-from siolib.cones.packing import pack
-from siolib.cones.solved import SolvedCones, WithinCuts
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification, are_alike
 from siolib.data.null_space import fixed_items
-from siolib.hidden.objectives import NearObservations, Starter, extra_work
-from siolib.models.gaussian.chain import Exact, GaussianChain, SolvedChain
+from siolib.hidden.facets import Faceted
+from siolib.hidden.objectives import Starter, extra_work
+from siolib.models.gaussian.chain import GaussianChain
+from siolib.models.gaussian.design import Regressors, Space, natural_units
 from siolib.models.gaussian.law import GaussianLaw
-from siolib.models.gaussian.parameters import Design, Space, natural_units
-from siolib.models.gaussian.walls import FACETS_PER_ITEM, list_walls
 from siolib.models.law import Draws, Law, pooled
 from siolib.models.linear import Predictors, Terms, far_context
 from siolib.models.model import Model
 from siolib.problems.programs import group_names
-from siolib.sampling.sampler import Sampler
 
 if TYPE_CHECKING:
     from siolib.models.diminishing.faces import Faces
 
 MOST_EFFECTS = 200_000  # groups times items
 MOST_RANDOM = 30
+FACETS_PER_ITEM = 12  # a cone with more is not listed
 
 
 class GaussianModel(Model):
+    """A normal law of the objective, made of blocks.
+
+    It always has a regression and a covariance, and may have groups' effects and tastes.
+
+    Attributes
+    ----------
+    units : ndarray of shape (n,)
+        The prior is on the objective divided by these.
+    space : Space
+        The k coordinates that decisions can show.
+    predictors : Predictors
+    design : Regressors
+        The predictors in those coordinates.
+    layout : dict
+        The numbers that each parameter takes in a row, in their order there. A covariance has its
+        lower triangle. All are in the k coordinates, and at any scale.
+    """
+
     law: GaussianLaw
     about = "the scale makes its variances average one"
     faces: "Faces | None" = None  # under diminishing returns
 
     def __init__(self, data: Decisions, null_space: Floats, terms: Terms | None = None) -> None:
-        self.data, (T, n), terms = data, data.x.shape, terms or Terms.of(data)
+        terms = terms or Terms.of(data)
+        T, n = data.x.shape
+        r = int(terms.is_random.sum())
         owner, groups, self.ignored = _groups(data, terms)
-        has_effects, r = terms.intercepts and bool(groups), int(terms.is_random.sum())
+        has_effects = terms.intercepts and bool(groups)
         _require_room(n, len(groups) * has_effects, r)
+
+        self.data = data
         self.units = natural_units(data)
+        units = self.units[:, None]
         self.predictors = predictors = Predictors.of(data, null_space, terms, self.units)
-        self.space = Space.of(predictors.row_space, self.units)
-        self.design = Design(predictors, owner, has_effects, data.problem.sign)
+        self.space = Space(predictors.row_space / units, predictors.row_space * units)
+        self.design = Regressors(predictors, owner, has_effects, data.problem.sign)
         names = data.covariates.features.names, data.covariates.context.names
-        means = predictors.feature_means * self.units[:, None], predictors.context_means
+        means = predictors.feature_means * units, predictors.context_means
         random = {names[0][j]: float(terms.signs[j]) for j in self.design.random}
         self.law = GaussianLaw(null_space, *names, *means, np.empty(0), groups, has_effects, random)
         self.about += terms.describe(names[0])
 
-        k, size = len(self.space.inward.T), len(self.design.constants)
-        self.work = 5000 + int(T * n * (0.8 + (k + size + r * r) / 40 + extra_work(data) / 4))
-        self.in_python = not isinstance(data._cones, SolvedCones)  # a solver stays in this process
+        p, k, _ = self.design.features.shape
+        columns = len(self.design.constants)
+        triangle = k * (k + 1) // 2
+        self.layout = {
+            "constant_coef": columns * k,
+            "feature_coef": p,
+            "covariance": triangle,
+            "group_covariance": triangle * has_effects,
+            "group_effect": len(groups) * k * has_effects,
+            "random_covariance": r * (r + 1) // 2,
+            "group_coef": len(groups) * r,
+        }
+        self.width = sum(self.layout.values()) + triangle * (1 + has_effects)
+        self.work = 5000 + int(T * n * (0.8 + (k + columns + r * r) / 40 + extra_work(data) / 4))
         self.most_facets = FACETS_PER_ITEM * n
-        own = n * has_effects * (n + len(groups)) + r * (r + len(groups))
-        self.width = len(self.law.item_of()) + n * n + own
 
-    def chain(self, rng: Rng) -> Sampler:
-        source = self._source if isinstance(self._source, Exact) else self._source(rng)
-        if isinstance(source, WithinCuts):
-            return SolvedChain(self.space, self.design, source, rng)
-        assert isinstance(source, Exact | NearObservations)
-        return GaussianChain(self.space, self.design, source, rng)
+    def chain(self, rng: Rng) -> GaussianChain:
+        hidden = self._start(rng)
+        assert isinstance(hidden, Faceted)
+        return GaussianChain(hidden, self.space, self.design)
+
+    @cached_property
+    def _start(self) -> Starter:
+        start = Starter(self.data, self.most_facets)
+        if start.packed:
+            self.work += len(start.packed.cone_of) * start.packed.n**2 // 20
+        return start
 
     def require_listed(self, unlisted: Ints) -> None:
         """These decisions' cones have over `most_facets`, which a linear objective can do with."""
@@ -77,81 +112,49 @@ class GaussianModel(Model):
             mean += self.design.counts @ draws["group_effect"].mean(axis=(0, 1)) / len(self.data)
         return replace(self.law, mean_direction=unit(mean))
 
-    @cached_property
-    def _source(self) -> Exact | Starter:
-        """What all chains share."""
-        if self.data.noise or not self.in_python:
-            return Starter(self.data)
-        walls, inside, unlisted = list_walls(self.data, self.space.inward, self.most_facets)
-        self.work += sum(len(own) for _, own in unlisted) * len(self.units) ** 2 // 20
-        rows, packed = np.flatnonzero(walls.cone_of < 0), None
-        if unlisted:
-            cones = ((cone, np.searchsorted(rows, own)) for cone, own in unlisted)
-            packed = pack(cones, len(rows), len(self.data.items))
-        return Exact(walls, inside, rows, packed)
-
-    def _natural(self, rows: Floats) -> tuple[Draws, Floats]:
-        """The coefficients of the objective in natural units, and the rest of the rows."""
-        seen, c, p = (
-            self.predictors.row_space,
-            len(self.design.constants),
-            len(self.design.features),
-        )
-        own, slopes, rest = np.split(rows, np.cumsum([c * seen.shape[1], p]), axis=-1)
-        own = (own.reshape(*rows.shape[:2], c, -1) @ seen.T).reshape(*rows.shape[:2], -1)
-        theta = self.data.problem.sign * np.concatenate([own, slopes], axis=-1)
-        return self.predictors.in_own_units(theta), rest
-
     def draws(self, rows: Floats) -> Draws:
-        found = self._unscaled(rows)
-        scale = np.sqrt(np.einsum("...ii", found["covariance"]) / self.space.inward.shape[1])
-        for name, values in found.items():
-            values.T[:] /= scale.T ** (2 if name.endswith("covariance") else 1)
-        return found
+        """Each at the scale that makes its variances average one."""
+        ends = np.cumsum(list(self.layout.values()))
+        draws = self._unscaled(dict(zip(self.layout, np.split(rows, ends, axis=2), strict=False)))
+        scale = np.sqrt(np.einsum("...ii", draws["covariance"]) / self.space.inward.shape[1])
+        for name, values in draws.items():
+            values.T[:] /= scale.T ** (2 if name.endswith("covariance") else name != "gamma")
+        return draws
 
-    def _unscaled(self, rows: Floats) -> Draws:
-        (found, rest), null_space = self._natural(rows), self.law.null_space
+    def _unscaled(self, parts: Draws) -> Draws:
+        """From the parts of rows to the parameters, in the items' own units."""
+        sign = self.data.problem.sign
+        null_space = self.law.null_space
         project = np.eye(len(self.units)) - null_space.T @ null_space
         project[fixed_items(null_space)] = 0.0  # exactly
-        outward, random = project @ self.space.outward, self.design.random
+        outward = project @ self.space.outward
 
-        def take(count: int) -> Floats:
-            nonlocal rest
-            taken, rest = rest[..., :count], rest[..., count:]
-            return taken
-
-        def covariance(basis: Floats) -> Floats:
-            size = basis.shape[1]
-            half = np.zeros((*rows.shape[:2], size, size))
-            half[..., np.tri(size, dtype=bool)] = take(size * (size + 1) // 2)
-            return basis @ (half + np.tril(half, -1).mT) @ basis.T
-
-        def by_group(basis: Floats) -> Floats:
-            own = take(len(self.law.groups) * basis.shape[1])
-            return own.reshape(*rows.shape[:2], -1, basis.shape[1]) @ (
-                self.data.problem.sign * basis.T
-            )
-
-        found["intercept"] = found["intercept"] * self.units @ project.T
-        if "context_coef" in found:
-            found["context_coef"] = project * self.units @ found["context_coef"]
-        found["covariance"] = covariance(outward)
+        constants = _vectors(parts["constant_coef"], self.design.row_space)
+        theta = np.dstack([*np.moveaxis(constants, 2, 0), parts["feature_coef"]])
+        draws = self.predictors.in_own_units(sign * theta)
+        draws["intercept"] = draws["intercept"] * self.units @ project.T
+        if "context_coef" in draws:
+            draws["context_coef"] = project * self.units @ draws["context_coef"]
+        draws["covariance"] = _covariance(parts["covariance"], outward)
         if self.law.has_effects:
-            between = covariance(outward)
-            found |= {"group_effect": by_group(outward), "group_covariance": between}
-        if len(random):
-            per_unit = np.diag(1 / self.predictors.feature_scales[random])
-            found["random_centre"] = found["feature_coef"][..., random]
-            found["random_covariance"] = covariance(per_unit)
-            found["feature_coef"][..., random] = self.law.population(found).mean
-            found |= {"group_coef": by_group(per_unit)} if self.law.groups else {}
-        return found
+            draws["group_effect"] = _vectors(parts["group_effect"], sign * outward)
+            draws["group_covariance"] = _covariance(parts["group_covariance"], outward)
+        if len(random := self.design.random):
+            per_unit = np.diag(sign / self.predictors.feature_scales[random])
+            draws["random_centre"] = draws["feature_coef"][..., random]
+            draws["random_covariance"] = _covariance(parts["random_covariance"], per_unit)
+            draws["feature_coef"][..., random] = self.law.population(draws).mean
+            if self.law.groups:
+                draws["group_coef"] = _vectors(parts["group_coef"], per_unit)
+        return draws
 
-    def findings(self, account: Identification, draws: Draws) -> list[Finding]:
-        data, found = account.data, far_context(self.predictors)
-        found += _against_their_signs(self.law.feature_names, self.predictors.terms, draws)
-        k, outcomes = self.space.inward.shape[1], data._cones.outcomes
-        unknowns, row = k * (k + 3) // 2 - 1, np.arange(len(self.law.item_of()))
+    def findings(self, identification: Identification, draws: Draws) -> list[Finding]:
+        data = identification.data
+        findings = far_context(self.predictors)
+        findings += _against_their_signs(self.law.feature_names, self.predictors.terms, draws)
+        k = self.space.inward.shape[1]
+        unknowns = k * (k + 3) // 2 - 1
+        outcomes = data._cones.outcomes
         is_varied = data.covariates.labels or not data._cones.has_one_matrix or are_alike(data)
         if outcomes <= unknowns and not is_varied:
             note = (
@@ -160,8 +163,22 @@ class GaussianModel(Model):
                 "depend on it. Vary the constraints' coefficients, or add features."
             )
             start = len(data.items) if outcomes > k + 1 else 0  # enough for the means
-            found.append(Finding(Limit(note), row >= start, Caveat.LEFT_TO_THE_PRIOR))
-        return found
+            rows = np.arange(len(self.law.item_of())) >= start
+            findings.append(Finding(Limit(note), rows, Caveat.LEFT_TO_THE_PRIOR))
+        return findings
+
+
+def _vectors(numbers: Floats, basis: Floats) -> Floats:
+    """(chain, draw, ·, n) From their coordinates in the basis, one vector after another."""
+    return numbers.reshape(*numbers.shape[:2], -1, basis.shape[1]) @ basis.T
+
+
+def _covariance(triangles: Floats, basis: Floats) -> Floats:
+    """(chain, draw, n, n) From its lower triangle in the basis."""
+    k = basis.shape[1]
+    half = np.zeros((*triangles.shape[:2], k, k))
+    half[..., np.tri(k, dtype=bool)] = triangles
+    return basis @ (half + np.tril(half, -1).mT) @ basis.T
 
 
 def _against_their_signs(names: tuple[str, ...], terms: Terms, draws: Draws) -> list[Finding]:

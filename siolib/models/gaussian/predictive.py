@@ -7,13 +7,11 @@ import numpy as np
 from scipy.special import ndtri
 
 from siolib.base.arrays import Floats, Ints, Rng
-from siolib.base.compute import compiled
 from siolib.cones.cone import Cone
-from siolib.hidden.elliptical_slice import Walker
-from siolib.models.gaussian.chain import move_objective
-from siolib.models.gaussian.probability import Frames, cone_probability
+from siolib.hidden.move import Laws
 from siolib.models.gaussian.tastes import Population
-from siolib.models.predictive import Normals, Predictive
+from siolib.models.predictive import Predictive
+from siolib.sampling.ghk import Normals, Simulator
 
 
 class Spread:
@@ -55,78 +53,58 @@ class Newcomer(NamedTuple):
 
 
 class NormalPredictive(Predictive):
+    """From draws (S, n) of the mean, and of the covariance."""
+
     def __init__(self, means: Floats, spread: Spread, newcomer: Newcomer | None = None) -> None:
         self.count, self.n = means.shape
-        self.means, self.spread, self.newcomer = means, spread, newcomer
+        self.means = means
+        self.spread = spread
+        self.newcomer = newcomer
 
     def sample(self, rng: Rng, chosen: Ints, shared_seed: int) -> Floats:
-        found = self.means.take(chosen, axis=0) + self.spread.sample(rng, chosen)
+        gains = self.means.take(chosen, axis=0) + self.spread.sample(rng, chosen)
         if self.newcomer:
             number, effect, tastes, features = self.newcomer
             shared = np.random.default_rng([shared_seed, number])
             if effect:
-                found += effect.sample(shared, chosen)
+                gains += effect.sample(shared, chosen)
             if tastes:
                 white = shared.standard_normal((len(chosen), features.shape[1]))
-                found += tastes.offsets(chosen, white) @ features.T
-        return found
+                gains += tastes.offsets(chosen, white) @ features.T
+        return gains
 
-    def visit(self, rng: Rng, walker: Walker, draw: Ints, steps: int) -> Floats:
-        means, covariances = self._laws(np.arange(self.count), rng)
+    def normals(self, rng: Rng, chosen: Ints, centre: Floats | None = None) -> Normals:
+        r = self.newcomer.features.shape[1] if self.newcomer else 0
+        return self._given(chosen, rng.standard_normal((len(chosen), r)))
+
+    def densities(self, rng: Rng) -> tuple[Laws, Floats]:
+        means, covariances, _ = self.normals(rng, np.arange(self.count))
         spread = Spread(covariances) if self.newcomer else self.spread
-        return _visit(rng, walker, draw, (means, spread.precision, spread.log_normaliser), steps)
-
-    def estimate(self, rng: Rng, cone: Cone, target: float) -> tuple[float, float]:
-        return cone_probability(rng, cone, lambda some: self._laws(some, rng), self.count, target)
-
-    def normals(self, rng: Rng, chosen: Ints, centre: Floats) -> Normals:
-        return Normals(*self._laws(chosen, rng), lambda z: np.zeros(z.shape[:2]))
+        etas = np.einsum("sij,sj->si", spread.precision, means)
+        log_normalisers = spread.log_normaliser - np.vecdot(etas, means) / 2
+        return (etas, np.zeros(self.count), spread.precision), log_normalisers
 
     def each(self, cone: Cone, uniforms: Floats) -> Floats:
-        every, found = np.arange(self.count), []
-        is_normal = not (
-            self.newcomer and self.newcomer.tastes and self.newcomer.tastes.signs.any()
-        )
-        for part in [uniforms] if is_normal else uniforms[:, None]:
-            frames = Frames.of(cone, *self._laws(every, ndtri(part[0, cone.rank :])))
-            found.append(frames.plain(np.tile(part[:, : cone.rank], (self.count, 1))))
-        return np.hstack(found)
+        """A newcomer's signed coefficients come from the uniforms after the first n."""
+        if not (self.newcomer and self.newcomer.tastes and self.newcomer.tastes.signs.any()):
+            return super().each(cone, uniforms)
+        columns = []
+        for row in uniforms:
+            normals = self._given(np.arange(self.count), ndtri(row[self.n :]))
+            columns.append(Simulator(cone, normals).plain(np.tile(row, (self.count, 1))))
+        return np.hstack(columns)
 
-    def _laws(self, some: Ints, source: Rng | Floats) -> tuple[Floats, Floats]:
-        """Means and covariances. A newcomer's signed coefficients, which are not normal, are
-        drawn, or made from the first of the given standard normal numbers."""
-        means, covariances = (
-            self.means.take(some, axis=0),
-            self.spread.covariance.take(some, axis=0),
-        )
-        if not self.newcomer:
-            return means, covariances
-        _, effect, tastes, features = self.newcomer
-        if effect:
-            covariances += effect.covariance[some]
-        if tastes:
-            is_signed, r = tastes.signs != 0, len(tastes.signs)
-            white = (
-                source[:r] if isinstance(source, np.ndarray) else source.normal(size=(len(some), r))
-            )
-            means += tastes.offsets(some, white * is_signed) @ features.T
-            loadings = features @ tastes.root[some][..., ~is_signed]
-            covariances += loadings @ loadings.mT
-        return means, covariances
-
-
-@compiled
-def _visit(rng: Rng, walker: Walker, draw: Ints, laws: tuple[Floats, ...], steps: int) -> Floats:
-    (means, precisions, log_normalisers), z = laws, walker.c[0]
-    path = np.empty((steps, len(z)))
-    for step in range(steps):
-        old, new = draw[0], int(rng.random() * len(means))
-        here, there = z - means[old], z - means[new]
-        pull, other = np.dot(precisions[old], here), np.dot(precisions[new], there)
-        gain = log_normalisers[new] - log_normalisers[old]
-        if gain + (np.dot(pull, here) - np.dot(other, there)) / 2 > -rng.standard_exponential():
-            draw[0], pull = new, other
-        move_objective(rng, walker, 0 * step, precisions[draw[0]], pull)
-        for i in range(len(z)):
-            path[step, i] = walker.vertex[0, i]
-    return path
+    def _given(self, chosen: Ints, white: Floats) -> Normals:
+        """A newcomer's signed coefficients are not normal. These standard normals settle them."""
+        means = self.means.take(chosen, axis=0)
+        covariances = self.spread.covariance.take(chosen, axis=0)
+        if self.newcomer:
+            _, effect, tastes, features = self.newcomer
+            if effect:
+                covariances += effect.covariance[chosen]
+            if tastes:
+                is_signed = tastes.signs != 0
+                means += tastes.offsets(chosen, white * is_signed) @ features.T
+                loadings = features @ tastes.root[chosen][..., ~is_signed]
+                covariances += loadings @ loadings.mT
+        return Normals(means, covariances)

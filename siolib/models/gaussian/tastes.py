@@ -8,21 +8,19 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from scipy.sparse import csr_array
 from scipy.special import ndtr
 
-from siolib.base.arrays import Floats, Ints, Rng
-from siolib.models.gaussian.normal import prior_df, wishart, within_signs
+from siolib.base.arrays import Floats, Ints
+from siolib.models.gaussian.block import Covariance
+from siolib.models.gaussian.normal import folded as folded
+from siolib.models.gaussian.normal import within_signs
+from siolib.models.gaussian.parameters import GROUP_SCALE as GROUP_SCALE
+from siolib.models.gaussian.parameters import Regression
 from siolib.sampling.truncated_normal import LOG_ROOT_2_PI
 
 # For this many steps all owners stay on one side of the fold. A chain that began with half on each
 # would lose the correlations, and could not find them again.
 UNFOLDED = 60
-GROUP_SCALE = 2.0  # of the half-normal prior on each typical sd between groups
-
-
-def folded(values: Floats, signs: Floats) -> Floats:
-    return np.where(signs, signs * np.abs(values), values)
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +47,9 @@ class Population:
     def root(self) -> Floats:
         """A root of the covariance in which the signed coefficients depend only on each other."""
         order = np.argsort(self.signs == 0, kind="stable")
-        root, back = (
-            np.linalg.cholesky(self.covariance[..., order[:, None], order]),
-            order.argsort(),
-        )
-        return root[..., back[:, None], back].astype(float)
+        chol = np.linalg.cholesky(self.covariance[..., order[:, None], order])
+        back = order.argsort()
+        return chol[..., back[:, None], back].astype(float)
 
     def offsets(self, chosen: Ints, white: Floats) -> Floats:
         """From the mean, for an owner under each chosen draw, given standard normal numbers."""
@@ -61,40 +57,52 @@ class Population:
         return folded(values, self.signs) - self.mean[chosen]
 
 
-class Tastes:
-    """Their part of a chain. The centre is kept with the other features' coefficients."""
+class Tastes(Covariance):
+    """Their block: each owner's `offsets`, and their covariance. The regression has the centre."""
 
-    def __init__(self, rng: Rng, features: Floats, signs: Floats, owner: Ints) -> None:
-        self.rng, self.features, self.signs, self.owner = rng, features, signs, owner
-        self.offsets = rng.standard_normal((owner.max() + 1, len(signs))) / 2
+    def __init__(self, regression: Regression) -> None:
+        self.regression = regression
+        design = self.design = regression.design
+        self.features = design.features[design.random]
+        self.signs = design.signs[design.random]
+        identity = np.eye(len(self.signs))
+        super().__init__(regression.rng, identity, identity, 0.5, 0.5 / GROUP_SCALE**2)
+        self.offsets = self.rng.standard_normal((design.owner.max() + 1, len(identity)))
+        self.rescale(0.5)
         self._steps = 0
-        self.precision, self.sizes = 4 * np.eye(len(signs)), np.full(len(signs), 1 / 4)
 
-    def own(self, centre: Floats) -> Floats:
-        """(owners, r)"""
-        return folded(centre + self.offsets, self.signs)
+    @property
+    def centre(self) -> Floats:
+        return self.regression.slopes[self.design.random]
 
-    def shifts(self, centre: Floats) -> Floats:
-        """(k, T) What the owners' own coefficients add to the centre's."""
-        gaps = (self.own(centre) - centre).T.take(self.owner, axis=1)
+    def values(self) -> Floats:
+        """(owners, r) Each owner's coefficients."""
+        return folded(self.centre + self.offsets, self.signs)
+
+    def shift(self) -> Floats:
+        gaps = (self.values() - self.centre).T.take(self.design.owner, axis=1)
         return np.einsum("rt,rkt->kt", gaps, self.features)
 
-    def move_own(self, centre: Floats, residual: Floats, noise: Floats, members: csr_array) -> None:
-        """Each owner's Bayesian regression, under the noise's precision, and on its side of 0."""
-        r, pulls, values = len(centre), noise @ self.features, centre + self.offsets
+    def move(self, residual: Floats, noise: Floats) -> None:
+        """Each owner's Bayesian regression, on its own side of 0."""
+        members = self.design.members
+        centre = self.centre
+        r = len(centre)
+        pulls = noise @ self.features
         squares = np.einsum("rkt,skt->trs", pulls, self.features).reshape(-1, r * r)
         information = (members @ squares).reshape(-1, r, r)
-        force = members @ np.einsum("rkt,kt->tr", pulls, residual)
-        force += np.einsum("grs,gs->gr", information, self.own(centre))
+        score = members @ np.einsum("rkt,kt->tr", pulls, residual) + information @ centre
+        values = centre + self.offsets
         sides = np.abs(self.signs) * np.sign(values)
         folds = np.where(self.signs, self.signs * sides, 1.0)
         information = information * folds[:, None] * folds[..., None] + self.precision
-        within_signs(self.rng, information, force * folds + self.precision @ centre, values, sides)
+        within_signs(self.rng, information, score * folds + self.precision @ centre, values, sides)
         self.offsets = values - centre
 
-    def move_law(self, centre: Floats, variance: float) -> Floats:
-        """The population given its members. Returns the centre, whose prior has this variance."""
-        (owners, r), values, centre = self.offsets.shape, centre + self.offsets, centre[None].copy()
+    def move_prior(self) -> None:
+        """The population given its members."""
+        centre = self.centre
+        values = centre + self.offsets
         for j in np.flatnonzero(self.signs):  # the decisions cannot tell the two sides apart
             step = -2 * values[:, j]
             loss = step * ((values - centre) @ self.precision[j] + step * self.precision[j, j] / 2)
@@ -102,12 +110,18 @@ class Tastes:
         self._steps += 1
         if self._steps <= UNFOLDED:
             values = folded(values, self.signs)
-        information = owners * self.precision + np.eye(r) / variance
-        force = self.precision @ values.sum(axis=0)
-        within_signs(self.rng, information[None], force[None], centre, self.signs[None])
+        prior = np.eye(len(centre)) / self.regression.variances[2]
+        information = len(values) * self.precision + prior
+        score = self.precision @ values.sum(axis=0)
+        within_signs(self.rng, information[None], score[None], centre[None], self.signs[None])
+        self.regression.slopes[self.design.random] = centre
         self.offsets = values - centre
-        scatter = self.offsets.T @ self.offsets + prior_df(r) * np.diag(self.sizes)
-        self.precision = wishart(self.rng, scatter, prior_df(r) + owners)
-        rates = prior_df(r) * self.precision.diagonal() + 1 / GROUP_SCALE**2
-        self.sizes = self.rng.chisquare(prior_df(r) + 1, r) / rates
-        return centre[0]
+        self.describe(self.offsets.T)
+
+    def rescale(self, factor: float) -> None:
+        super().rescale(factor)
+        self.offsets *= factor
+
+    def row(self) -> Floats:
+        has_groups = len(self.offsets) < len(self.design.owner)  # a decision's own are of no use
+        return np.append(super().row(), self.values() if has_groups else [])

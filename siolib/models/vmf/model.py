@@ -11,16 +11,16 @@ from siolib.base.fits import Caveat, Finding, Limit
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification, are_alike
 from siolib.data.null_space import off_null_space
-from siolib.hidden.gibbs import sweep_work
-from siolib.hidden.objectives import InCones, Starter, extra_work
+from siolib.hidden.generators import InCones, sweep_work
+from siolib.hidden.objectives import Starter, extra_work
+from siolib.models.chain import Chain
 from siolib.models.law import Draws, Law, pooled
 from siolib.models.linear import Predictors, Terms, far_context
 from siolib.models.model import Model
-from siolib.models.vmf.chain import Chain, Direction, PlainChain, steps_of
+from siolib.models.vmf.chain import CompiledChain, DirectionChain, parts_of
 from siolib.models.vmf.law import VmfLaw, VmfRegressionLaw
 from siolib.models.vmf.parameters import Prior
-from siolib.models.vmf.regression import Regression
-from siolib.sampling.sampler import Sampler
+from siolib.models.vmf.regression import RegressionChain
 
 TERMS_IN_MEAN = 200_000  # pairs of a draw and a decision that the mean objective averages
 UNEQUAL = 20  # a ratio of two items' units
@@ -33,28 +33,31 @@ class VmfModel(Model):
     law: Law
 
     def __init__(self, data: Decisions, prior: Prior, null_space: Floats) -> None:
-        self.data, self.prior, self.law = data, prior, VmfLaw(null_space)
+        self.data = data
+        self.prior = prior
+        self.law = VmfLaw(null_space)
         self.about = prior.about
-        self._start, self.width = Starter(data), len(data.items) + 1
-        cones = self._start.cones
-        self.work = sweep_work(cones) if cones else data.x.size * (1 + extra_work(data))
-        self.in_python = bool(data.noise or (cones and data.covariates.labels))
-        if cones and not self.in_python:
-            self.steps = steps_of(cones)
+        self.width = len(data.items) + 1
+        self._start = Starter(data)
+        packed = self._start.packed
+        self.work = sweep_work(packed) if packed else data.x.size * (1 + extra_work(data))
+        if packed and not data.covariates.labels:
+            self.steps = parts_of(packed)
 
-    def chain(self, rng: Rng) -> Sampler:
+    def chain(self, rng: Rng) -> Chain:
         hidden = self._start(rng)
-        direction = Direction(len(self.data.items), self.prior, rng)
         if isinstance(hidden, InCones):
-            return PlainChain(hidden, direction)
-        return Chain(hidden, direction)
+            return CompiledChain(hidden, self.prior)
+        return DirectionChain(hidden, self.prior)
 
     def draws(self, rows: Floats) -> Draws:
         return {"mu": self.data.problem.sign * rows[..., :-1], "kappa": rows[..., -1]}
 
-    def doubts(self, account: Identification) -> list[str]:
-        units, items = account.units, self.data.items
-        if (ratio := units.max() / units.min()) < UNEQUAL:
+    def doubts(self, identification: Identification) -> list[str]:
+        units = identification.units
+        items = self.data.items
+        ratio = units.max() / units.min()
+        if ratio < UNEQUAL:
             return []
         return [
             f"The items are in very unequal units: one of {items[units.argmax()]!r} trades against "
@@ -64,8 +67,8 @@ class VmfModel(Model):
             "gaussian)."
         ]
 
-    def findings(self, account: Identification, draws: Draws) -> list[Finding]:
-        return of_one_direction(account, draws["kappa"], self.prior)
+    def findings(self, identification: Identification, draws: Draws) -> list[Finding]:
+        return of_one_direction(identification, draws["kappa"], self.prior)
 
 
 class VmfRegressionModel(VmfModel):
@@ -88,28 +91,31 @@ class VmfRegressionModel(VmfModel):
         self.work += data.x.size * (1 + len(data.covariates.labels) // 2)
         self.width = len(self.law.item_of())
 
-    def chain(self, rng: Rng) -> Sampler:
-        hidden = self._start(rng)
-        return Chain(hidden, Regression(self.predictors, self.prior, rng))
+    def chain(self, rng: Rng) -> Chain:
+        return RegressionChain(self._start(rng), self.predictors, self.prior)
 
     def fitted_law(self, draws: Draws) -> Law:
-        (T, n), sign = self.data.x.shape, self.data.problem.sign
+        T, n = self.data.x.shape
         every = max(1, draws["intercept"][..., 0].size // max(TERMS_IN_MEAN // T, 50))
         few = {name: pooled(values[:, ::every]) for name, values in draws.items()}
         etas = map(self.law.centres(few, self.data), range(T))
         mean = sum(vmf.mean_lengths(n, np.linalg.norm(eta, axis=1)) @ unit(eta) for eta in etas)
-        direction = unit(off_null_space(unit(sign * np.asarray(mean)), self.law.null_space))
+        direction = unit(
+            off_null_space(unit(self.data.problem.sign * np.asarray(mean)), self.law.null_space)
+        )
         return replace(self.law, mean_direction=direction)
 
     def draws(self, rows: Floats) -> Draws:
         return self.predictors.in_own_units(self.data.problem.sign * rows)
 
-    def findings(self, account: Identification, draws: Draws) -> list[Finding]:
-        n, found = len(self.data.items), far_context(self.predictors)
+    def findings(self, identification: Identification, draws: Draws) -> list[Finding]:
+        findings = far_context(self.predictors)
         if self.prior.uniform:
             kappa = np.linalg.norm(self.law.typical(draws), axis=-1)
-            found += at_the_priors_ends(kappa, self.prior, np.arange(self.width) < n)
-        return found
+            findings += at_the_priors_ends(
+                kappa, self.prior, np.arange(self.width) < len(self.data.items)
+            )
+        return findings
 
 
 def vmf_model(
@@ -125,44 +131,49 @@ def vmf_model(
 
 
 def of_one_direction(
-    account: Identification, kappa: Floats | None = None, prior: Prior | None = None
+    identification: Identification, kappa: Floats | None = None, prior: Prior | None = None
 ) -> list[Finding]:
     """For the plain model, whose rows are the items and κ."""
-    data, null_space = account.data, account.null_space
-    n, outcomes, found = len(data.items), data._cones.outcomes, []
-    is_kappa, k = np.arange(n + 1) == n, n - len(null_space)
-    if is_hidden := len(null_space) or account.contrasts is not None:
+    data = identification.data
+    n = len(data.items)
+    k = n - len(identification.null_space)
+    outcomes = data._cones.outcomes
+    is_kappa = np.arange(n + 1) == n
+    is_hidden = k < n or identification.contrasts is not None
+    findings = []
+    if is_hidden:
         note = "With part of the objective hidden, kappa is not identified either."
-        found.append(Finding(Limit(note), is_kappa, Caveat.UNIDENTIFIED, from_data=False))
+        findings.append(Finding(Limit(note), is_kappa, Caveat.UNIDENTIFIED, from_data=False))
     if k == 1:
         note = "Only one trade-off is open, so the coefficients give just its sign; see a forecast."
-        found.append(Finding(note, ~is_kappa, Caveat.ONLY_ITS_SIGN, from_data=False))
+        findings.append(Finding(note, ~is_kappa, Caveat.ONLY_ITS_SIGN, from_data=False))
     if data._cones.has_one_program and outcomes <= k and not are_alike(data):
         note = (
             f"One program with {outcomes} different decisions gives {outcomes - 1} frequencies "
             f"for {k} unknowns, so the objective is not identified. Vary the constraints."
         )
-        found.append(Finding(Limit(note), np.ones(n + 1, dtype=bool), Caveat.UNIDENTIFIED))
+        findings.append(Finding(Limit(note), np.ones(n + 1, dtype=bool), Caveat.UNIDENTIFIED))
     if kappa is not None and prior:
-        found += at_the_priors_ends(kappa, prior, is_kappa, has_top=not is_hidden)
-    return found
+        findings += at_the_priors_ends(kappa, prior, is_kappa, has_top=not is_hidden)
+    return findings
 
 
 def at_the_priors_ends(
     kappa: Floats, prior: Prior, rows: Bools, has_top: bool = True
 ) -> list[Finding]:
     """An end of the prior matters when the posterior has at least half the prior's mass there."""
-    position, found = prior.cdf(kappa), []
+    position = prior.cdf(kappa)
+    findings = []
     if has_top and np.mean(position > 1 - EDGE) > EDGE / 2:
         note = (
             f"kappa is not identified from above: it reaches the top of its prior, {prior}. "
             "The objective may vary less than shown, or not at all."
         )
-        found.append(Finding(Limit(note), rows, Caveat.LEFT_TO_THE_PRIOR))
+        findings.append(Finding(Limit(note), rows, Caveat.LEFT_TO_THE_PRIOR))
     if np.mean(position < EDGE) > EDGE / 2:
         note = (
             f"kappa is not identified from below: it reaches the bottom of its prior, {prior}. "
             "The objective may vary more than shown, or have no preferred direction."
         )
-        found.append(Finding(Limit(note), rows | (not prior.uniform), Caveat.LEFT_TO_THE_PRIOR))
-    return found
+        findings.append(Finding(Limit(note), rows | (not prior.uniform), Caveat.LEFT_TO_THE_PRIOR))
+    return findings

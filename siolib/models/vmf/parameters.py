@@ -13,8 +13,10 @@ from siolib import vmf
 from siolib.base.arrays import Floats, Rng, as_floats
 from siolib.base.compute import compiled_in_place
 from siolib.base.errors import InputError
+from siolib.sampling.linalg import add_scaled, dot, set_length
 
 MIRROR_SHARE = 0.85  # the other steps of κ are slice steps, which change its distance from the mode
+BRACKET = 20.0  # of a slice step, in log κ
 LEAN = 2.0  # μ's new bearing from S has a correlation of about -0.9 with its old one
 
 
@@ -50,34 +52,16 @@ class Prior(NamedTuple):
         return f"{law} on ({self.low:g}, {self.high:g})"
 
 
-@compiled_in_place
-def next_kappa(rng: Rng, prior: Prior, kappa: float, n: int, T: int, length: float) -> float:
-    """A step of κ with μ integrated out, given the length |S|."""
-    current = math.log(kappa)
-    level = _log_conditional(current, prior, n, T, length) - rng.standard_exponential()
-    mode = _log_mode(prior, n, T, length)
-    if rng.random() < MIRROR_SHARE and not math.isnan(mode):
-        mirrored = 2 * mode - current
-        accepted = _log_conditional(mirrored, prior, n, T, length) > level
-        return math.exp(mirrored) if accepted else kappa
+Given = tuple[Prior, int, int, float]  # what the law of κ depends on: its prior, n, T and |S|
 
-    # Slice sampling in log κ (Neal 2003).
-    width = min(4 * math.sqrt(n / T), 2.0)
-    left = current - width * rng.random()
-    right = left + width
-    while _log_conditional(left, prior, n, T, length) > level:
-        left -= width
-    while _log_conditional(right, prior, n, T, length) > level:
-        right += width
-    while right - left > 1e-15 * (1 + abs(current)):
-        proposal = left + (right - left) * rng.random()
-        if _log_conditional(proposal, prior, n, T, length) > level:
-            return math.exp(proposal)
-        if proposal < current:
-            left = proposal
-        else:
-            right = proposal
-    return kappa
+
+@compiled_in_place
+def move_parameters(rng: Rng, prior: Prior, state: Floats, total: Floats, T: int) -> None:
+    """A step of `state`, μ and then κ, in place. `total` is S, and is overwritten."""
+    n = len(total)
+    length = 1 / set_length(total, 1.0)
+    state[n] = math.exp(_next_log_kappa(rng, math.log(state[n]), (prior, n, T, length)))
+    move_mu(rng, state[:n], total, state[n] * length)
 
 
 @compiled_in_place
@@ -87,37 +71,50 @@ def move_mu(rng: Rng, mu: Floats, axis: Floats, concentration: float) -> None:
     Its angle from the axis is drawn afresh. Its bearing about the axis is uniform and independent
     of that angle, so any rule that treats all bearings alike will do: this one nearly reverses it.
     """
-    along, squares = 0.0, 1e-300
-    for i in range(len(mu)):
-        along += mu[i] * axis[i]
-    for i in range(len(mu)):
-        mu[i] -= along * axis[i]
-        squares += mu[i] * mu[i]
-    for i in range(len(mu)):
-        mu[i] *= -LEAN * math.sqrt(len(mu) / squares)
+    add_scaled(mu, axis, -dot(mu, axis))
+    if dot(mu, mu):
+        set_length(mu, -LEAN * math.sqrt(len(mu)))
     vmf.draw(rng, axis, concentration, mu)
 
 
 @compiled_in_place
-def _log_conditional(log_kappa: float, prior: Prior, n: int, T: int, length: float) -> float:
+def _next_log_kappa(rng: Rng, current: float, given: Given) -> float:
+    """A step with μ integrated out."""
+    level = _log_conditional(current, given) - rng.standard_exponential()
+    mirrored = 2 * _log_mode(given) - current
+    if rng.random() < MIRROR_SHARE and not math.isnan(mirrored):
+        return mirrored if _log_conditional(mirrored, given) > level else current
+
+    # Slice sampling (Neal 2003), from a bracket so wide that it needs no stepping out.
+    left = current - BRACKET * rng.random()
+    right = left + BRACKET
+    while right - left > 1e-15 * (1 + abs(current)):
+        proposal = left + (right - left) * rng.random()
+        if _log_conditional(proposal, given) > level:
+            return proposal
+        left, right = (proposal, right) if proposal < current else (left, proposal)
+    return current
+
+
+@compiled_in_place
+def _log_conditional(log_kappa: float, given: Given) -> float:
     """log p(log κ | S), up to a constant: the prior times C_n(κ)^T / C_n(κ|S|)."""
+    prior, n, T, length = given
     kappa = math.exp(log_kappa)
     if not prior.low <= kappa <= prior.high:
         return -np.inf
     evidence = T * vmf.log_peak(n, kappa) - vmf.log_peak(n, kappa * length) - kappa * (T - length)
-    return evidence + (log_kappa if prior.uniform else 0.0)
+    return evidence + prior.uniform * log_kappa
 
 
 @compiled_in_place
-def _log_mode(prior: Prior, n: int, T: int, length: float) -> float:
+def _log_mode(given: Given) -> float:
     """Where the conditional of log κ peaks, by bisection; NaN at an end of the prior."""
-    low, high = math.log(max(prior.low, 1e-6 * prior.high)), math.log(prior.high)
-    left, right = low, high
+    prior = given[0]
+    left = low = math.log(max(prior.low, 1e-6 * prior.high))
+    right = high = math.log(prior.high)
     while right - left > 1e-4:
         middle = (left + right) / 2
-        ahead = _log_conditional(middle + 1e-5, prior, n, T, length)
-        if ahead > _log_conditional(middle, prior, n, T, length):
-            left = middle
-        else:
-            right = middle
+        is_rising = _log_conditional(middle + 1e-5, given) > _log_conditional(middle, given)
+        left, right = (middle, right) if is_rising else (left, middle)
     return (left + right) / 2 if low < left and right < high else np.nan

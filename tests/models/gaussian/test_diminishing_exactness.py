@@ -160,7 +160,7 @@ def test_the_curves_are_weighed_by_their_jacobian_and_their_prior(name, monkeypa
     case = Curved(rng, name, 30, monkeypatch)
     plain = case.sign * case.units / 2, case.units[:, None] * case.seen, 2 * case.units, TYPICAL
     seen = data = case.data(rng, *plain)
-    own = model.DiminishingModel(seen, find_null_space(seen)).chain(rng).parameters
+    own = model.DiminishingModel(seen, find_null_space(seen)).chain(rng).blocks[-1]
     (q, gamma), expected = np.split(own.faces.values(own.offsets), 2), []
     for t, x in enumerate(data.x):
         A, b = inequalities(case.programs, t)
@@ -169,7 +169,7 @@ def test_the_curves_are_weighed_by_their_jacobian_and_their_prior(name, monkeypa
     assert np.count_nonzero(expected) > 5
     assert own.faces.log_jacobians(own.offsets[None])[0][0] == pytest.approx(expected, abs=1e-6)
     grown = (stats.norm.logpdf(np.log(q / case.units) + x, 0, PRIOR_SD).sum() for x in (0, 1))
-    assert own.gain_of_others(1.0) == pytest.approx(np.diff(list(grown))[0])
+    assert own.log_prior_change(1.0) == pytest.approx(np.diff(list(grown))[0])
 
 
 def spending_likelihood(prices, x, means, root, q, gamma):

@@ -12,7 +12,7 @@ from scipy import stats
 from scipy.special import log_ndtr, logsumexp
 
 import siolib as sio
-from siolib.models.gaussian import probability
+from siolib.sampling import rare_cones
 
 ITEMS, MEAN = ["tea", "jam", "oats"], np.array([1.0, 0.6, 0.2])
 OWN = np.array([[1.0, 0.6, -0.3], [0.6, 1.5, 0.2], [-0.3, 0.2, 0.5]])
@@ -93,7 +93,7 @@ def wide():
 def test_very_rare_decisions_match_quadrature(kind, rho, depth, own_tilts, monkeypatch):
     """Equicorrelated laws, whose draws differ so much that a few carry the probability."""
     if own_tilts:  # the last resort, which these laws would not need
-        monkeypatch.setattr(probability, "TARGET_ERROR", 0)
+        monkeypatch.setattr(rare_cones, "TARGET_ERROR", 0)
     rng, n, S, sd = np.random.default_rng(0), 8, 40, np.sqrt(1 - rho)
     u, jitter = np.linspace(-40, 40, 8001)[:, None, None], rng.normal(0, 0.3, (S, n))
     if kind == "orthant":

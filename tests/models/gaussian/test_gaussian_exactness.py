@@ -10,7 +10,7 @@ from scipy import stats
 from scipy.linalg import null_space
 
 import siolib as sio
-from siolib.models.gaussian import model, walls
+from siolib.models.gaussian import model
 from siolib.sampling.diagnostics import diagnose
 
 EXACT = {"family": "gaussian", "method": "mcmc", "chains": 1, "progress": False}
@@ -153,7 +153,7 @@ CASES = sized(
 @pytest.mark.parametrize(("name", "size"), CASES)
 def test_the_posterior_equals_the_prior_weighted_by_brute_force(name, size, monkeypatch, record):
     if "unlisted" in name:
-        monkeypatch.setattr(walls, "FACETS_PER_ITEM", 0)
+        monkeypatch.setattr(model, "FACETS_PER_ITEM", 0)
     lengths = {"small": (2500, 120_000), "full": (30_000, 800_000)}[size]
     gap = worst_gap(name, *lengths, by_solver if "solver" in name else lambda data: data)
     record("gaussian brute force", name, gap=gap)

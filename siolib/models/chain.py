@@ -1,22 +1,24 @@
-"""What is asked of a Markov chain."""
+"""A model's Markov chain: the hidden objectives, and the updates of its blocks given them."""
 
 from abc import abstractmethod
 
 import numpy as np
 
 from siolib.base.arrays import Floats
-from siolib.hidden.objectives import Hidden
-from siolib.sampling import runner
+from siolib.hidden.move import Hidden
+from siolib.sampling.runner import Sampler
 
 
-class Sampler(runner.Sampler):
-    """One Markov chain over objectives to maximise. It must survive pickling."""
+class Chain(Sampler):
+    """One chain, over objectives to maximise."""
 
-    hidden: Hidden | None = None  # a family that takes noise keeps its objectives here
+    def __init__(self, hidden: Hidden) -> None:
+        self.hidden = hidden
+        self.rng = hidden.rng
 
     @abstractmethod
     def sweep(self) -> None:
-        """Move the hidden objectives within their cones, and then the parameters given them."""
+        """Move the hidden objectives under their laws, and then the parameters given them."""
 
     @abstractmethod
     def row(self) -> Floats:
@@ -28,5 +30,5 @@ class Sampler(runner.Sampler):
         for _ in range(draws):
             for _ in range(thin):
                 self.sweep()
-            rows.append(np.append(self.row(), self.hidden.unknowns if self.hidden else []))
+            rows.append(np.append(self.row(), self.hidden.unknowns))
         return np.array(rows)
