@@ -1,15 +1,15 @@
 """The fast method: find the mode, check the normal law there, remove EP's bias, and draw."""
 
 from concurrent.futures import Executor
+from functools import partial
 
 from siolib.base.arrays import Rng
 from siolib.base.compute import all_cores, progress_bar
-from siolib.base.executors import needs_whole_fits
 from siolib.data.identification import Identification
 from siolib.ep import hmc
 from siolib.ep.draws import Drawer
 from siolib.ep.facets import likely_vertices
-from siolib.ep.laplace import laplace, survey
+from siolib.ep.laplace import check_normality, laplace
 from siolib.ep.mode import search
 from siolib.ep.parameters import Parameters
 from siolib.ep.sample import Sample
@@ -18,11 +18,13 @@ from siolib.ep.target import Target
 from siolib.models.gaussian.model import GaussianModel
 from siolib.models.model import LEAST_KEPT, Length, Model, Outcome
 
+# All seconds are the sample's own estimates of work, so that no clock changes a result.
 DISTANT = 0.05  # seconds an evaluation, from which each is worth sending to the user's executor
-HESSIAN_SECONDS, HMC_SECONDS = 60, 900  # of work. All seconds are the sample's own estimates
+HMC_SECONDS = 900
 USUAL_LEAPFROGS = 8
 MOST_BIAS = 0.5  # standard deviations, that may be left
-FIRST_DRAWS, FIRST_SWEEPS, MOST_DRAWS, GROWTH = 500, 300, 10_000, 1.3  # of each chain
+FIRST_DRAWS = 300  # of each chain
+MOST_DRAWS = 10_000
 BIASED = (
     "The fit has not converged: a bias of {:.1f} standard deviations may be left, so the intervals "
     'may be too narrow. method="mcmc" has none.'
@@ -36,68 +38,61 @@ FAR_FROM_NORMAL = (
 
 def by_ep(
     model: Model,
-    account: Identification,
+    identification: Identification,
     length: Length,
     rngs: list[Rng],
     executor: Executor | None,
     progress: bool,
 ) -> Outcome | None:
-    """None if noise leaves too many vertices possible."""
+    """Draw from the model's posterior. Returns None if noise leaves too many vertices possible."""
     assert isinstance(model, GaussianModel)
-    rng, most = rngs[0], model.room_for(length, MOST_DRAWS)
+    rng = rngs[0]
+    most_stored = model.room_for(length, MOST_DRAWS)
     vertices, hidden = likely_vertices(rng, model) if model.data.noise else (None, None)
     if hidden and not vertices:
         return None
     sample = Sample(model, vertices)
-    power = likelihood_power(sample)
 
-    with all_cores() as here, progress_bar("Fitting", 0, " evaluations", progress) as bar:
-        target = Target(sample, Parameters(model), executor or here, bar.update, power)
+    with all_cores() as threads, progress_bar("Fitting", 0, " evaluations", progress) as bar:
+        # 1. The mode, and the normal law there.
+        power = likelihood_power(sample)
+        target = Target(sample, Parameters(model), executor or threads, bar.update, power)
         mode, doubts = search(rng, target)
-        is_exact = _can_differentiate(target, len(mode))
-        normal = laplace(target, mode, is_exact)
+        normal = laplace(target, mode)
         if target.seconds < DISTANT:  # what follows makes many short calls
-            target.executor = None if len(target.batches) == 1 else here
-        checked = survey(rng, target, normal, is_exact)
+            target.executor = None if len(target.batches) == 1 else threads
 
-        wants_hmc = checked.is_poor or (target.is_cheap and account.recession_directions.open.any())
-        affordable = int(HMC_SECONDS / (length.chains * USUAL_LEAPFROGS * target.seconds))
-        cap = length.max_sweeps or (min(affordable, MOST_DRAWS) if wants_hmc else MOST_DRAWS)
+        # 2. If that law is poor, or a direction is bounded on one side only, HMC takes its place.
+        normality = check_normality(rng, target, normal)
+        is_one_sided = target.is_cheap and identification.recession_directions.open.any()
         chains: hmc.Hamiltonian | int = length.chains
-        kind, warm_up, first = "independent draws from a normal law", 0, FIRST_DRAWS
-        if wants_hmc and cap >= hmc.WARM_UP + (LEAST_KEPT if length.max_sweeps else FIRST_SWEEPS):
-            chains = hmc.Hamiltonian(rng, target, normal, length.chains)
-            kind, warm_up, first = "sweeps of HMC", hmc.WARM_UP, FIRST_SWEEPS
-        elif wants_hmc:
-            doubts.append(FAR_FROM_NORMAL.format(cap))
-            cap = length.max_sweeps or FIRST_DRAWS
-        drawer = Drawer(rng, target, normal, checked, chains)
+        kind = "independent draws from a normal law"
+        warm_up = 0
+        cap = length.max_sweeps or MOST_DRAWS
+        if normality.is_poor or is_one_sided:
+            affordable = int(HMC_SECONDS / (length.chains * USUAL_LEAPFROGS * target.seconds))
+            cap = length.max_sweeps or min(affordable, MOST_DRAWS)
+            if cap >= hmc.WARM_UP + (LEAST_KEPT if length.max_sweeps else FIRST_DRAWS):
+                chains = hmc.Hamiltonian(rng, target, normal, length.chains)
+                kind = "sweeps of HMC"
+                warm_up = hmc.WARM_UP
+            else:
+                doubts.append(FAR_FROM_NORMAL.format(cap))
+                cap = length.max_sweeps or FIRST_DRAWS
+
+        # 3. Draws, less EP's bias.
+        drawer = Drawer(rng, target, normal, normality, chains)
         if drawer.bias.left > MOST_BIAS:
             doubts.append(BIASED.format(drawer.bias.left))
-
-        count, interrupted = length.draws or min(first, most, cap - warm_up), False
-        try:
-            while True:
-                drawer.extend(count)
-                found, verdict = model.diagnosed(account, drawer.rows(length.draws or 2 * most))
-                bar.set_postfix_str(str(verdict.main), refresh=False)
-                if verdict.passed or length.draws or count == cap - warm_up:
-                    break
-                count = min(int(GROWTH * count), cap - warm_up)
-        except KeyboardInterrupt:
-            if needs_whole_fits() or drawer.count < LEAST_KEPT:
-                raise
-            found, verdict = model.diagnosed(account, drawer.rows(2 * most))
-            interrupted = True
+        last = length.draws or cap - warm_up
+        first = length.draws or min(FIRST_DRAWS, last)
+        rows = partial(drawer.rows, length.draws or 2 * most_stored)
+        draws, verdict, interrupted = model.draw_until_converged(
+            identification, drawer.extend, rows, first, last, bar
+        )
 
     how = (
         f"{warm_up + drawer.count:,} {kind}, by expectation propagation (EP) less its bias of "
         f"{drawer.bias.size:.2f} sd"
     )
-    return Outcome(found, verdict, how, length.advice(cap), interrupted, tuple(doubts), hidden)
-
-
-def _can_differentiate(target: Target, count: int) -> bool:
-    """Are `count` evaluations for the Hessian worth it? The more scores, the better they serve."""
-    scores = len(target.sample.sizes) / count * (not target.sample.model.law.groups)
-    return scores < 2 or count * target.seconds < HESSIAN_SECONDS / (6 if scores > 100 else 1)
+    return Outcome(draws, verdict, how, length.advice(cap), interrupted, tuple(doubts), hidden)

@@ -15,72 +15,80 @@ WINDOWS = 10, 15, 25, 40  # of the warm-up, after each of which the metric is ma
 SETTLING = 10  # trajectories after the last
 WARM_UP = sum(WINDOWS) + SETTLING
 ACCEPTANCE = 0.9  # with longer steps, a chain would stick where the posterior narrows
-MOST_LEAPFROGS, LONGEST_STEP = 32, 1.2
+MOST_LEAPFROGS = 32
+LONGEST_STEP = 1.2
 LENGTH = 2.5  # of a trajectory, in standard deviations
 
 
 class Hamiltonian:
-    """The chains, after their warm-up."""
+    """The chains, after their warm-up. They move in coordinates that `sqrt_cov` whitens."""
 
     def __init__(self, rng: Rng, target: Target, normal: Laplace, chains: int) -> None:
-        self.rng, self.target, self.root = rng, target, normal.root
-        d = len(normal.mode)
-        self.theta = normal.mode + 0.3 * rng.standard_normal((chains, d)) @ self.root
-        self.logp, self.gradient, _ = target.density(self.theta)
-        self.step, self.length = 0.3, LENGTH
+        self.rng = rng
+        self.target = target
+        self.sqrt_cov = normal.sqrt_cov
+        self.step_size = 0.3
+        self.length = LENGTH
+        white = rng.standard_normal((chains, len(normal.mode)))
+        self.theta = normal.mode + 0.3 * white @ self.sqrt_cov
+        self.logp, self.grad, _ = target.logp_and_grad(self.theta)
         for window in WINDOWS:
-            thetas, gradients = [], []
-            for turn in range(window):
-                self._adapt(turn)
-                thetas.append(self.theta)
-                gradients.append(self.gradient)
-            self._reshape(np.vstack(thetas), np.vstack(gradients))
+            thetas, grads = zip(*map(self._adapt_step_size, range(window)), strict=True)
+            self._adapt_metric(np.vstack(thetas), np.vstack(grads))
         for turn in range(10, 10 + SETTLING):
-            self._adapt(turn)
+            self._adapt_step_size(turn)
 
     def draws(self, count: int) -> Floats:
         """(chains, count, d)"""
-        found = []
+        thetas = []
         for _ in range(count):
             self._move()
-            found.append(self.theta)
-        return np.stack(found, axis=1)
-
-    def _adapt(self, turn: int) -> None:
-        self.step *= math.exp((self._move() - ACCEPTANCE) * 1.5 / (turn + 2) ** 0.6)
-        self.step = min(self.step, LONGEST_STEP)
+            thetas.append(self.theta)
+        return np.stack(thetas, axis=1)
 
     def _move(self) -> float:
         """One trajectory of each chain. Returns the mean chance of acceptance."""
-        rng, root = self.rng, self.root
-        step = self.step * rng.uniform(0.6, 1.2)
+        rng = self.rng
+        step = self.step_size * rng.uniform(0.6, 1.2)
         leapfrogs = min(math.ceil(self.length * rng.uniform(0.6, 1.2) / step), MOST_LEAPFROGS)
-        theta, gradient, momentum = self.theta, self.gradient, rng.standard_normal(self.theta.shape)
-        energy = np.sum(momentum**2, axis=1) / 2 - self.logp
         # With these in place of the step, a trajectory under the normal law itself is exact.
-        kick, drift = math.tan(step / 2), math.sin(step)
-        for _ in range(leapfrogs):
-            momentum = momentum + kick * gradient @ root.T
-            theta = theta + drift * momentum @ root
-            logp, gradient, _ = self.target.density(theta)
-            momentum = momentum + kick * gradient @ root.T
-        chances = np.exp(np.minimum(energy + logp - np.sum(momentum**2, axis=1) / 2, 0.0))
-        is_kept = rng.random(len(theta)) < chances
-        self.logp = np.where(is_kept, logp, self.logp)
-        self.theta = np.where(is_kept[:, None], theta, self.theta)
-        self.gradient = np.where(is_kept[:, None], gradient, self.gradient)
-        return float(chances.mean())
+        kick = math.tan(step / 2) * self.sqrt_cov.T
+        drift = math.sin(step) * self.sqrt_cov
 
-    def _reshape(self, thetas: Floats, gradients: Floats) -> None:
+        theta = self.theta
+        grad = self.grad
+        momentum = rng.standard_normal(theta.shape)
+        energy = np.sum(momentum**2, axis=1) / 2 - self.logp
+        for _ in range(leapfrogs):
+            momentum += grad @ kick
+            theta = theta + momentum @ drift
+            logp, grad, _ = self.target.logp_and_grad(theta)
+            momentum += grad @ kick
+
+        acceptance = np.exp(np.minimum(energy + logp - np.sum(momentum**2, axis=1) / 2, 0.0))
+        is_accepted = rng.random(len(theta)) < acceptance
+        self.logp = np.where(is_accepted, logp, self.logp)
+        self.theta = np.where(is_accepted[:, None], theta, self.theta)
+        self.grad = np.where(is_accepted[:, None], grad, self.grad)
+        return float(acceptance.mean())
+
+    def _adapt_step_size(self, turn: int) -> tuple[Floats, Floats]:
+        """Move, and steer the acceptance towards its target. Returns θ and its gradient."""
+        factor = math.exp((self._move() - ACCEPTANCE) * 1.5 / (turn + 2) ** 0.6)
+        self.step_size = min(self.step_size * factor, LONGEST_STEP)
+        return self.theta, self.grad
+
+    def _adapt_metric(self, thetas: Floats, grads: Floats) -> None:
         """To the metric under which the draws and their gradients scatter alike."""
-        d = len(self.root)
-        white = np.linalg.solve(self.root.T, (thetas - thetas.mean(axis=0)).T)
-        pulls = self.root @ (gradients - gradients.mean(axis=0)).T
+        d = len(self.sqrt_cov)
+        white_thetas = np.linalg.solve(self.sqrt_cov.T, (thetas - thetas.mean(axis=0)).T)
+        white_grads = self.sqrt_cov @ (grads - grads.mean(axis=0)).T
         weight = 5 + d / 2  # of the old metric, in draws
-        spread, stiffness = (
-            (x @ x.T + weight * np.eye(d)) / (len(thetas) + weight) for x in (white, pulls)
+        covariance, precision = (
+            (x @ x.T + weight * np.eye(d)) / (len(thetas) + weight)
+            for x in (white_thetas, white_grads)
         )
-        lower = np.linalg.cholesky(spread)
-        sizes, axes = np.linalg.eigh(lower.T @ stiffness @ lower)
-        self.root = (lower @ axes * sizes**-0.25).T @ self.root
-        self.length = LENGTH * np.quantile(sizes, 0.9) ** 0.25
+        chol = np.linalg.cholesky(covariance)
+        eigenvalues, axes = np.linalg.eigh(chol.T @ precision @ chol)
+        self.sqrt_cov = (chol @ axes * eigenvalues**-0.25).T @ self.sqrt_cov
+        self.length = LENGTH * np.quantile(eigenvalues, 0.9) ** 0.25

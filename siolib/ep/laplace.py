@@ -1,6 +1,7 @@
 """The normal law at the posterior's mode (Laplace's approximation), and what corrects it.
 
-Everything here works in *white* coordinates z, for which θ = mode + z @ root.
+Everything here works in *whitened* coordinates z, for which θ = mode + z @ sqrt_cov. Under the
+normal law, z is standard normal.
 """
 
 from typing import NamedTuple
@@ -11,135 +12,152 @@ from scipy.special import softmax
 from siolib.base.arrays import Floats, Rng
 from siolib.ep.target import Target
 
-STEP = 0.1  # of a finite difference, in white coordinates
+HESSIAN_SECONDS = 60
+STEP = 0.1  # of a finite difference, in whitened coordinates
 LEAST_CURVATURE = 0.05  # as a share of the scores' estimate
-PAIRS, PAIRS_AT_ONCE = 16, 4
+
+PAIRS = 16  # of opposite points, at which the normal law is checked
+PAIRS_AT_ONCE = 4
+RADIUS = 0.5  # of those points, beside a typical draw's
 SMALL_ERROR = 0.05  # in the posterior's standard deviations
 # Where data are few, a departure from the normal law shows in each quantity's own spread. Where
 # they are many it comes from curved ridges, which leave those spreads alone until it is far larger.
-MOST_DEPARTURE_OF_FEW, MOST_DEPARTURE = 0.5, 1.3
-RADIUS = 0.5  # of the points at which the normal law is checked, beside a typical draw's
-GIBBS_SWEEPS = 40, 80, 160, 120  # each run is added, until so little of the bias may be left:
+MOST_DEPARTURE_OF_FEW = 0.5
+MOST_DEPARTURE = 1.3
+
+GIBBS_SWEEPS = 40, 120, 240  # each run is added, until so little of the bias may be left:
 SMALL_BIAS = 0.15
 CURVATURES = 0.3, 2.0  # the least and the most that a correction may leave, of EP's
 BIAS_SIZES = np.geomspace(0.03, 100, 60)  # in the posterior's standard deviations
 
 
 class Laplace(NamedTuple):
+    """The normal law."""
+
     mode: Floats
-    root: Floats  # (d, d)
-    own_slopes: Floats  # (d, groups, r) of the groups' means in θ
+    sqrt_cov: Floats  # (d, d)
+    group_slopes: Floats | None = None  # (d, groups, r) in θ, if finite differences were taken
 
 
-def rough_root(target: Target, theta: Floats) -> Floats:
-    """From the scores' outer product, which takes one evaluation."""
+def sqrt_cov_from_scores(target: Target, theta: Floats) -> Floats:
+    """From the scores' outer product (the BHHH estimate), which takes one evaluation."""
     precision = target.information(theta)[0] + np.diag(target.parameters.prior_precision)
     return np.linalg.inv(np.linalg.cholesky(precision))
 
 
-def laplace(target: Target, mode: Floats, is_exact: bool) -> Laplace:
-    """With the Hessian by finite differences if `is_exact`, and else with the scores' estimate."""
-    root = rough_root(target, mode)
-    if not is_exact:
+def laplace(target: Target, mode: Floats) -> Laplace:
+    """With the Hessian by finite differences, unless the scores' estimate serves for far less."""
+    d = len(mode)
+    units = len(target.sample.sizes)
+    sqrt_cov = sqrt_cov_from_scores(target, mode)
+    has_many_scores = units >= 2 * d and not target.sample.model.law.groups
+    if has_many_scores and d * target.seconds >= HESSIAN_SECONDS / (6 if units > 100 * d else 1):
         # The inverse of a sample's outer products is too large, as a Wishart matrix's is.
-        informed = len(mode) - np.sum(root**2 * target.parameters.prior_precision)
-        root *= np.sqrt(1 - informed / len(target.sample.sizes))
-        return Laplace(mode, root, np.empty((len(mode), 0, 0)))
-    _, gradients, own = target.density(np.vstack([mode, mode + STEP * root]))
-    hessian = (gradients[0] - gradients[1:]) @ root.T / STEP
-    slopes = np.tensordot(np.linalg.inv(root), (own[1:] - own[0]) / STEP, 1)
-    return Laplace(mode, _power(hessian, -0.5, (LEAST_CURVATURE, np.inf)) @ root, slopes)
+        informed = d - np.sum(sqrt_cov**2 * target.parameters.prior_precision)
+        return Laplace(mode, sqrt_cov * np.sqrt(1 - informed / units))
+
+    _, grads, group_means = target.logp_and_grad(np.vstack([mode, mode + STEP * sqrt_cov]))
+    hessian = (grads[0] - grads[1:]) @ sqrt_cov.T / STEP
+    slopes = np.tensordot(np.linalg.inv(sqrt_cov), (group_means[1:] - group_means[0]) / STEP, 1)
+    return Laplace(mode, _power(hessian, -0.5, (LEAST_CURVATURE, np.inf)) @ sqrt_cov, slopes)
 
 
-class Survey(NamedTuple):
+class Normality(NamedTuple):
+    """How far the posterior is from the normal law."""
+
     skew: Floats  # the posterior's mean less its mode, or 0 where that is past telling
     departure: float
     is_poor: bool
 
 
-def survey(rng: Rng, target: Target, normal: Laplace, is_exact: bool) -> Survey:
+def check_normality(rng: Rng, target: Target, normal: Laplace) -> Normality:
     """Check the normal law against the posterior.
 
-    Under that law the gradients at z and at -z cancel. What is left of them comes from the third
+    Under that law the gradients at z and at -z cancel. Their residual comes from the third
     derivatives. Its mean is their first-order effect on the posterior's mean, and the *departure*
     is its typical size. Pairs of points are added until that mean is precise, or they cost too much
-    beside the Hessian, which took d evaluations if it `is_exact`.
+    beside the Hessian.
     """
-    (mode, root, _), d = normal, len(normal.mode)
-    pairs = d if target.is_cheap else max(PAIRS, d // 3) if is_exact else PAIRS // 2
-    white = RADIUS * _orthogonal(rng, min(d, pairs), d)
-    at_mode, left = target.density(mode[None]).gradient @ root.T, np.empty((0, d))
-    for some in np.array_split(white, -(-len(white) // PAIRS_AT_ONCE)):
-        logp, gradients, _ = target.density(mode + np.vstack([some, -some]) @ root)
+    mode, sqrt_cov, slopes = normal
+    d = len(mode)
+    pairs = d if target.is_cheap else PAIRS // 2 if slopes is None else max(PAIRS, d // 3)
+    points = RADIUS * _orthogonal(rng, min(d, pairs), d)
+    at_mode = target.logp_and_grad(mode[None]).grad @ sqrt_cov.T
+    residuals = np.empty((0, d))
+    for z in np.array_split(points, -(-len(points) // PAIRS_AT_ONCE)):
+        logp, grads, _ = target.logp_and_grad(mode + np.vstack([z, -z]) @ sqrt_cov)
         if not np.isfinite(logp).all():
-            return Survey(0 * mode, np.inf, True)
-        even = np.mean(np.split(gradients @ root.T, 2), axis=0)
-        left = np.vstack([left, at_mode + (even - at_mode) / RADIUS**2])
-        errors = np.std(left @ root, axis=0, ddof=1) * np.sqrt(1 / len(left) - 1 / d)
-        if np.all(errors < SMALL_ERROR * np.linalg.norm(root, axis=0)):
+            return Normality(0 * mode, np.inf, True)
+        even_part = np.mean(np.split(grads @ sqrt_cov.T, 2), axis=0)
+        residuals = np.vstack([residuals, at_mode + (even_part - at_mode) / RADIUS**2])
+        errors = np.std(residuals @ sqrt_cov, axis=0, ddof=1) * np.sqrt(1 / len(residuals) - 1 / d)
+        if np.all(errors < SMALL_ERROR * np.linalg.norm(sqrt_cov, axis=0)):
             break
-    departure = np.sqrt(np.mean(left**2, axis=1)).mean()
+
+    departure = np.sqrt(np.mean(residuals**2, axis=1)).mean()
+    skew = residuals.mean(axis=0) @ sqrt_cov * (departure <= MOST_DEPARTURE)
     is_poor = departure > (MOST_DEPARTURE_OF_FEW if target.is_cheap else MOST_DEPARTURE)
-    return Survey(left.mean(axis=0) @ root * (departure <= MOST_DEPARTURE), departure, is_poor)
+    return Normality(skew, departure, is_poor)
 
 
 class Bias(NamedTuple):
-    """The sizes are root mean squares, in the posterior's standard deviations."""
+    """EP's bias. The sizes are root mean squares, in the posterior's standard deviations."""
 
     correction: Floats  # to add to θ
     stretch: Floats  # of z
     size: float
-    left: float
+    left: float  # what Monte Carlo error may leave
 
 
-def bias(rng: Rng, target: Target, normal: Laplace) -> Bias:
-    """One Newton step along the exact gradient, shrunk as far as it may be Monte Carlo error."""
-    root, d = normal.root, len(normal.root)
-    total, errors, done = np.zeros(d), np.zeros((d, d)), 0
-    for sweeps in GIBBS_SWEEPS:
-        gap, error = target.bias(rng, normal.mode, sweeps)
-        total += sweeps * root @ gap
-        errors += sweeps**2 * root @ error @ root.T
-        done += sweeps
-        # A direction that magnifies the sampler's errors magnifies EP's too. So the bias is taken
-        # to be normal, with an unknown multiple of their covariance.
-        step, noise = total / done, errors / done**2
-        squares = step @ np.linalg.solve(noise + 1e-8 * np.eye(d), step)
-        ratios = 1 + BIAS_SIZES**2 / (np.trace(noise) / d + 1e-12)
-        share = softmax(-(squares / ratios + d * np.log(ratios)) / 2) @ (1 - 1 / ratios)
-        if (left := (share * np.trace(noise) / d) ** 0.5) < SMALL_BIAS:
-            break
-    return Bias(share * step @ root, np.eye(d), share * np.mean(step**2) ** 0.5, left)
+def bias(rng: Rng, target: Target, normal: Laplace, is_curved: bool) -> Bias:
+    """One Newton step along the exact gradient, shrunk as far as it may be Monte Carlo error.
 
-
-def curved_bias(rng: Rng, target: Target, normal: Laplace) -> Bias:
-    """The same from all around the mode, which also shows what EP adds to the curvature.
-
-    That matters where the decisions say little of a covariance.
+    The gradient is taken at the mode, or all around it if `is_curved`. That also shows what EP adds
+    to the curvature, which matters where the decisions say little of a covariance.
     """
-    (mode, root, _), d = normal, len(normal.root)
-    total, slopes, errors, done = np.zeros(d), np.zeros((d, d)), 0.0, 0
-    for sweeps in GIBBS_SWEEPS[:-1]:
-        white = _orthogonal(rng, d, d)
-        for z in np.vstack([white, -white]):
-            gap, error = target.bias(rng, mode + z @ root, sweeps)
-            total += sweeps * root @ gap / (2 * d)
-            slopes += sweeps * np.outer(root @ gap, z) / (2 * d)
-            errors += sweeps**2 * np.trace(root @ error @ root.T) / (2 * d) ** 2
-        done += sweeps
-        if (noise := errors**0.5 / done) < SMALL_BIAS:
+    mode, sqrt_cov, _ = normal
+    d = len(sqrt_cov)  # which may leave some of θ alone
+    gaps = np.zeros(d)  # this and the next two are sums over sweeps
+    slopes = np.zeros((d, d))
+    errors = np.zeros((d, d))
+    done = 0
+    for sweeps in GIBBS_SWEEPS[: 3 - is_curved]:
+        points = np.kron([[1], [-1]], _orthogonal(rng, d, d)) if is_curved else np.zeros((1, d))
+        for z in points:
+            gap, error = target.exact_less_ep(rng, mode + z @ sqrt_cov, sweeps)
+            gaps += sweeps * sqrt_cov @ gap
+            slopes += sweeps * np.outer(sqrt_cov @ gap, z)
+            errors += sweeps**2 * sqrt_cov @ error @ sqrt_cov.T
+            done += sweeps
+        share = 1.0 if is_curved else _shrinkage(gaps / done, errors / done**2)
+        left = (share * np.trace(errors) / d) ** 0.5 / done
+        if left * (d**0.5 if is_curved else 1) < SMALL_BIAS:  # a curvature has d times the entries
             break
+
     stretch = _power(np.eye(d) - slopes / done, -0.5, CURVATURES)
-    step = stretch @ stretch @ total / done
-    return Bias(step @ root, stretch, np.mean(step**2) ** 0.5, noise / d**0.5)
+    step = share * stretch @ stretch @ gaps / done
+    return Bias(step @ sqrt_cov, stretch, np.mean(step**2) ** 0.5, left)
+
+
+def _shrinkage(step: Floats, noise: Floats) -> float:
+    """The share of a step to believe, given the covariance of its Monte Carlo error.
+
+    A direction that magnifies the sampler's errors magnifies EP's too. So the bias is taken to be
+    normal, with an unknown multiple of that covariance.
+    """
+    d = len(step)
+    squares = step @ np.linalg.solve(noise + 1e-8 * np.eye(d), step)
+    ratios = 1 + BIAS_SIZES**2 / (np.trace(noise) / d + 1e-12)
+    return softmax(-(squares / ratios + d * np.log(ratios)) / 2) @ (1 - 1 / ratios)
 
 
 def sandwich(target: Target, normal: Laplace) -> Floats:
     """The matrix that stretches z to the spread that survey weights give an estimate."""
-    root, prior = normal.root, np.diag(target.parameters.prior_precision)
-    plain, squared = (root @ (part + prior) @ root.T for part in target.information(normal.mode))
-    whiten = _power(plain, -0.5)
-    return _power(whiten @ squared @ whiten, 0.5)
+    mode, sqrt_cov, _ = normal
+    prior = np.diag(target.parameters.prior_precision)
+    bread, meat = (sqrt_cov @ (part + prior) @ sqrt_cov.T for part in target.information(mode))
+    whiten = _power(bread, -0.5)
+    return _power(whiten @ meat @ whiten, 0.5)
 
 
 def _orthogonal(rng: Rng, count: int, d: int) -> Floats:
@@ -149,5 +167,5 @@ def _orthogonal(rng: Rng, count: int, d: int) -> Floats:
 
 def _power(matrix: Floats, exponent: float, within: tuple[float, float] = (0, np.inf)) -> Floats:
     """Of its symmetric part, whose eigenvalues are first held `within` these."""
-    sizes, axes = np.linalg.eigh((matrix + matrix.T) / 2)
-    return axes * np.clip(sizes, *within) ** exponent @ axes.T
+    eigenvalues, axes = np.linalg.eigh((matrix + matrix.T) / 2)
+    return axes * np.clip(eigenvalues, *within) ** exponent @ axes.T

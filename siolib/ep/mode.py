@@ -1,4 +1,4 @@
-"""The search for the posterior's mode, which also finds the cuts of open cones."""
+"""The search for the posterior's mode, which also finds the cuts of cones that are not listed."""
 
 import math
 
@@ -7,66 +7,60 @@ from scipy.linalg import qr
 from scipy.optimize import minimize
 
 from siolib.base.arrays import Floats, Rng
-from siolib.ep.laplace import rough_root
+from siolib.ep.facets import add_cuts
+from siolib.ep.laplace import sqrt_cov_from_scores
 from siolib.ep.parameters import MOST_CORRELATED, Parameters
 from siolib.ep.target import Target
 
 SEARCHES = 4, 12, 30, 60, 120, 240  # steps, after each of which the curvature is measured afresh
-FLAT = 0.03  # a gradient, in white coordinates, at which the search ends
-LEAST_ROUNDS, MOST_ROUNDS = 8, 40  # of cuts
-FIRST_VISITS, MOST_VISITS = 4, 128  # objectives that each open cone tries in a round
-SMALL_LEAK, MOST_LEAK = 0.03, 0.2  # times √(T/d), which is about the bias in standard deviations
-MOST_FACTORS, FIRST_LOADING = 5, 0.3
+# The longest gradient, in whitened coordinates, at which the search ends. The check of the normal
+# law takes one more Newton step, so a costly search can stop sooner. But it must stay well below 1,
+# which is the length that a single decision gives when it fits far worse than all the others.
+FLAT_IF_CHEAP = 0.1
+FLAT = 0.4
+
+LEAST_ROUNDS = 8  # of cuts
+MOST_ROUNDS = 40
+FIRST_VISITS = 4  # objectives that each unlisted cone tries in a round
+MOST_VISITS = 128
+SMALL_LEAK = 0.03  # times √(T/d), which is about the bias in standard deviations
+MOST_LEAK = 0.2
+
+MOST_FACTORS = 5
+FIRST_LOADING = 0.3
 CLEAR = 1.5  # how far a factor's eigenvalue must pass the most negative one
 
 
 def search(rng: Rng, target: Target) -> tuple[Floats, list[str]]:
     """The mode, and any doubt. The target gains the cuts and the factors that it needs."""
-    sample, theta, doubts = target.sample, target.parameters.start, []
-    if sample.facets.is_open.any():
+    theta = target.parameters.start
+    doubts = []
+    if target.sample.is_unlisted.any():
         theta, leak = _with_cuts(rng, target, theta)
         if leak > MOST_LEAK:
             doubts.append(
                 "The fit has not converged: the solver kept finding new facets of the decisions' "
                 'cones, so the estimates may be biased. method="mcmc" needs no list of them.'
             )
-    if sample.model.space.inward.shape[1] > MOST_CORRELATED:
+    if target.sample.model.space.inward.shape[1] > MOST_CORRELATED:
         theta = _with_factors(target, find_mode(target, theta, SEARCHES[:2]))
     return find_mode(target, theta, SEARCHES), doubts
 
 
-def _with_factors(target: Target, theta: Floats) -> Floats:
-    """Give a diagonal covariance the factors that stand out of the noise, at the mode θ.
-
-    Under independence, the gradient in the correlations has eigenvalues of both signs alike.
-    """
-    model = target.sample.model
-    n = len(model.units)
-    sizes, axes = np.linalg.eigh(target.covariance_gradient(theta)[-n:, -n:])
-    room = (len(model.data) // 2 - len(theta)) // n  # for two decisions to a parameter
-    count = min(int(np.sum(sizes > -CLEAR * sizes[0])), room, MOST_FACTORS)
-    if count < 1:
-        return theta
-    # A triangle of zeros keeps the factors from turning into each other.
-    upper, order = qr(axes[:, -count:].T, mode="r", pivoting=True)
-    loadings = FIRST_LOADING * n**0.5 * upper.T[order.argsort()]
-    target.parameters = Parameters(model, loadings != 0)
-    return np.append(theta, loadings[loadings != 0])
-
-
 def find_mode(target: Target, theta: Floats, searches: tuple[int, ...]) -> Floats:
-    """By L-BFGS, in coordinates that the scores' outer product makes white."""
+    """By L-BFGS, in coordinates that the scores' outer product whitens."""
 
-    def objective(z: Floats) -> tuple[float, Floats]:
-        logp, gradient, _ = target.density((theta + z @ root)[None])
-        return min(-logp[0], 1e15), -root @ gradient[0]
+    def loss_and_grad(z: Floats) -> tuple[float, Floats]:
+        logp, grad, _ = target.logp_and_grad((theta + z @ sqrt_cov)[None])
+        return min(-logp[0], 1e15), -sqrt_cov @ grad[0]
 
+    flat = (FLAT_IF_CHEAP if target.is_cheap else FLAT) / len(theta) ** 0.5
     for steps in searches:
-        root = rough_root(target, theta)
-        options = {"maxiter": steps, "gtol": FLAT, "ftol": 0.0, "maxcor": 30, "maxls": 8}
-        found = minimize(objective, 0 * theta, jac=True, method="L-BFGS-B", options=options)
-        theta = theta + found.x @ root
-        if np.linalg.norm(found.x) < 0.2 or np.abs(found.jac).max() < FLAT:
+        sqrt_cov = sqrt_cov_from_scores(target, theta)
+        options = {"maxiter": steps, "gtol": flat, "ftol": 0.0, "maxcor": 30, "maxls": 8}
+        result = minimize(loss_and_grad, 0 * theta, jac=True, method="L-BFGS-B", options=options)
+        theta = target.parameters.recentre(theta + result.x @ sqrt_cov)
+        if np.linalg.norm(result.x) < 0.2 or np.abs(result.jac).max() < flat:
             break
     return theta
 
@@ -76,14 +70,35 @@ def _with_cuts(rng: Rng, target: Target, theta: Floats) -> tuple[Floats, float]:
 
     The *leak* is the share refused. Returns θ near the mode, and the last leak times √(T/d).
     """
-    sample, leak = target.sample, 1.0
-    size = math.sqrt(sample.model.data._sizes @ sample.facets.is_open / len(theta))
+    sample = target.sample
+    bias_per_leak = math.sqrt(sample.model.data._sizes @ sample.is_unlisted / len(theta))
+    leak = 1.0
     for turn in range(MOST_ROUNDS):
         visits = int(min(max(FIRST_VISITS * 1.15**turn, 2 / (leak + 1e-9)), MOST_VISITS))
-        leak = sample.facets.cut(*target.objectives(rng, theta, visits))
-        target.divide()
-        if turn >= LEAST_ROUNDS and leak * size < SMALL_LEAK:
+        rows, gains = target.objectives(rng, theta, visits)
+        sample.facets, leak = add_cuts(sample.facets, sample.cones, rows, gains)
+        target.make_batches()
+        if turn >= LEAST_ROUNDS and leak * bias_per_leak < SMALL_LEAK:
             break
         if turn % 3 == 1:
             theta = find_mode(target, theta, SEARCHES[:1])
-    return theta, leak * size
+    return theta, leak * bias_per_leak
+
+
+def _with_factors(target: Target, theta: Floats) -> Floats:
+    """Give a diagonal covariance the factors that stand out of the noise, at the mode θ.
+
+    Under independence, the gradient in the correlations has eigenvalues of both signs alike.
+    """
+    model = target.sample.model
+    n = len(model.units)
+    eigenvalues, axes = np.linalg.eigh(target.correlation_grad(theta)[-n:, -n:])
+    affordable = (len(model.data) // 2 - len(theta)) // n  # at two decisions to a parameter
+    count = min(int(np.sum(eigenvalues > -CLEAR * eigenvalues[0])), affordable, MOST_FACTORS)
+    if count < 1:
+        return theta
+    # A triangle of zeros keeps the factors from turning into each other.
+    upper, order = qr(axes[:, -count:].T, mode="r", pivoting=True)
+    loadings = FIRST_LOADING * n**0.5 * upper.T[order.argsort()]
+    target.parameters = Parameters(model, loadings != 0)
+    return np.append(theta, np.arcsinh(loadings[loadings != 0]))

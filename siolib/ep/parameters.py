@@ -1,9 +1,10 @@
 """The Gaussian family's parameters as one unconstrained vector θ, with their prior.
 
-The coordinates are chosen to make the posterior nearly normal. A covariance has the logs of its
-standard deviations, and the entries of a root whose rows are then scaled to those. Coefficients are
-in units of the noise's typical standard deviation, so the scale, which no decision shows, is one
-straight line in θ. The prior is the sampler's, with its auxiliary variances integrated out.
+The coordinates are chosen to make the posterior nearly normal. A covariance is F Fᵀ. θ has the logs
+of its standard deviations, and the arcsinh of the free entries of F before its rows are scaled to
+those. For one correlation that is Fisher's z. Coefficients are in units of the noise's typical
+standard deviation, so the scale, which no decision shows, is one straight line in θ. The prior is
+the sampler's, with its auxiliary variances integrated out.
 
 Every array has a leading axis, for several θ at once.
 """
@@ -32,9 +33,12 @@ class Values(NamedTuple):
     others: Floats  # the logs of q and γ less their priors' means, or the log of the noise's sd
 
 
-class Block(NamedTuple):
-    """A covariance Σ whose precision Λ has the prior |Λ|^(df/2) Π (df pools @ d + rate)^-powers,
-    where d is the diagonal of axes Λ axesᵀ. The model's own covariance is basis Σ basisᵀ."""
+class CovariancePrior(NamedTuple):
+    """A covariance Σ, of which the model's own is basis Σ basisᵀ.
+
+    Its precision Λ has the prior |Λ|^(df/2) Π (df pools @ d + rates)^-powers, where d is the
+    diagonal of axes Λ axesᵀ.
+    """
 
     basis: Floats
     axes: Floats
@@ -42,28 +46,49 @@ class Block(NamedTuple):
     powers: Floats
     rates: list[float]
     df: list[int]  # for each row of Σ
-    is_free: Bools  # the entries of its root, whose diagonal is 1 before the rows are scaled
+    is_free: Bools  # the entries of F, whose diagonal is 1 before the rows are scaled
 
 
-def blocks_of(model: GaussianModel, factors: Bools | None) -> list[Block]:
-    """The effects', the random coefficients' and the noise's, where the model has them."""
-    seen, count = model.predictors.row_space, len(model.design.random)
-    n, k = seen.shape
-    if k <= MOST_CORRELATED:
-        basis, axes, is_free = np.eye(k), seen, np.tri(k, k, -1, dtype=bool)
-    else:
-        basis, axes, is_free = seen.T, np.eye(n), np.zeros((n, n), dtype=bool)
-    size, df, own_df = len(is_free), prior_df(k), prior_df(count)
-    rate = 1 / GROUP_SCALE**2
-
-    powers = np.array([df * size + 1]) / 2
-    effects = Block(basis, np.eye(size), np.ones((1, size)), powers, [rate], [df] * size, is_free)
-    powers, identity = np.full(count, own_df + 1) / 2, np.eye(count)
-    lower = np.tri(count, count, -1, dtype=bool)
-    tastes = Block(identity, identity, identity, powers, [rate] * count, [own_df] * count, lower)
-    powers = df * np.sum(axes**2, axis=1) / 2 + SIZE_SHAPE
-    is_free = is_free if factors is None else np.hstack([is_free, factors])
-    noise = Block(basis, axes, np.eye(n), powers, [2 * SIZE_SHAPE] * n, [df] * size, is_free)
+def covariance_priors(model: GaussianModel, factors: Bools | None) -> list[CovariancePrior]:
+    """The effects', if the model has them, the random coefficients' and the noise's."""
+    row_space = model.predictors.row_space
+    n, k = row_space.shape
+    is_full = k <= MOST_CORRELATED
+    size = k if is_full else n
+    basis = np.eye(k) if is_full else row_space.T
+    axes = row_space if is_full else np.eye(n)
+    is_free = np.tri(size, k=-1, dtype=bool) & is_full
+    df = prior_df(k)
+    rate = GROUP_SCALE**-2
+    effects = CovariancePrior(
+        basis,
+        np.eye(size),
+        np.ones((1, size)),
+        np.array([df * size + 1]) / 2,
+        [rate],
+        [df] * size,
+        is_free,
+    )
+    noise = CovariancePrior(
+        basis,
+        axes,
+        np.eye(n),
+        df * np.sum(axes**2, axis=1) / 2 + SIZE_SHAPE,
+        [2 * SIZE_SHAPE] * n,
+        [df] * size,
+        is_free if factors is None else np.hstack([is_free, factors]),
+    )
+    r = len(model.design.random)
+    identity = np.eye(r)
+    tastes = CovariancePrior(
+        identity,
+        identity,
+        identity,
+        np.full(r, prior_df(r) + 1) / 2,
+        [rate] * r,
+        [prior_df(r)] * r,
+        np.tri(r, k=-1, dtype=bool),
+    )
     return [effects, tastes, noise] if model.law.has_effects else [tastes, noise]
 
 
@@ -71,131 +96,159 @@ class Point(NamedTuple):
     """θ's values, and the steps on the way that a gradient goes back through."""
 
     values: Values
-    scale: Floats  # its log
+    log_scale: Floats
     slopes: Floats  # of each coefficient in its own coordinate
     drops: Floats | None  # (B, 2, n) at the usual amounts, and their slopes in log γ
-    root: Floats
+    entries: Floats  # θ's part for F
+    factor: Floats  # F
     sds: Floats  # the lengths of its rows
     lengths: Floats  # the same before they were scaled
 
 
 class Parameters:
-    """θ holds the free coefficients, the log sds, the others, and then the root's free entries."""
+    """θ holds the free coefficients, the log sds, the others, and then the free entries of F.
+
+    `factors` (n, ·) marks the noise's free loadings, where its covariance is not full.
+    """
 
     def __init__(self, model: GaussianModel, factors: Bools | None = None) -> None:
-        """`factors` (n, ·) are the noise's free loadings, where its covariance is not full."""
-        blocks = blocks_of(model, factors)
-        basis, axes, pools, powers, rates, df, is_free = zip(*blocks, strict=True)
+        # All covariances, as the blocks of one.
+        priors = covariance_priors(model, factors)
+        basis, axes, pools, powers, rates, df, is_free = zip(*priors, strict=True)
         self.basis, self._axes, self._pools = (block_diag(*x) for x in (basis, axes, pools))
         self._powers, self._rates, self._df = map(np.concatenate, (powers, rates, df))
-        self._term_df = np.concatenate([block.df[:1] * len(block.powers) for block in blocks])
+        self._term_df = np.concatenate([prior.df[:1] * len(prior.powers) for prior in priors])
         self._is_free = block_diag(*is_free).astype(bool)
-        self._identity = np.eye(*self._is_free.shape)
 
+        # The intercepts, the context's coefficients and the features' each share a Student prior.
         p, k, _ = model.design.features.shape
         kinds = np.repeat([0, 1, 2], [k, k * (len(model.design.constants) - 1), p])
+        self._is_full = k <= MOST_CORRELATED
+        self._kinds = np.eye(3)[kinds]
         self._is_used = (kinds > 0) | model.predictors.terms.intercepts
         self._is_used[kinds == 2] = np.isfinite(model.predictors.feature_scales)
-        self._kinds = 1.0 * (kinds[:, None] == np.arange(3))
         self._signs = np.append(np.zeros(len(kinds) - p), model.design.signs)[self._is_used]
 
-        # The prior on the noise's sd is flat in its log.
+        # The others have normal priors. That of the noise's sd is flat in its log.
         curves = 2 * len(model.units) if model.faces else 0
         self._precisions = np.append(np.full(curves, CURVE_SD**-2), [0.0] * model.estimates_noise)
-        self._usual, self._inward = None, model.space.inward
+        self._inward = model.space.inward
+        self._usual = None
         if model.faces and model.predictors.terms.intercepts:
             usual = model.faces.amounts.mean(axis=0, keepdims=True)
             self._usual = model.faces.take(np.arange(1))._replace(amounts=usual)
-        entries = self._df[np.nonzero(self._is_free)[0]]
-        sizes = len(self._signs), len(self._df), len(self._precisions), len(entries)
-        a, b, c, d = self._ends = np.cumsum(sizes)
-        self.coefficients = a
-        # Roughly, which is enough to precondition a search.
-        self.prior_precision = np.concatenate(
-            [np.full(a, 0.5), np.full(b - a, 3.0), np.full(c - b, 0.5), entries]
-        )
 
-        self.scale = np.zeros(d)  # the direction in which it alone changes
-        self.scale[a : b + curves // 2] = 1.0
-        self._gauge = np.zeros(d)  # θ's log scale is θ @ gauge
-        self._gauge[b - len(blocks[-1].df) : b] = 1 / len(blocks[-1].df)
-        self._scales = np.arange(-5, 2, 0.5 / len(model.units) ** 0.5)
+        entry_df = self._df[np.nonzero(self._is_free)[0]]
+        sizes = len(self._signs), len(self._df), len(self._precisions), len(entry_df)
+        a, b, _, d = self._ends = np.cumsum(sizes)  # of θ's four parts
+        noise_sds = slice(b - len(df[-1]), b)
+        self.coefficient_count = a
+        # Roughly, which is enough to precondition a search.
+        self.prior_precision = np.append(np.repeat([0.5, 3.0, 0.5], sizes[:3]), entry_df)
         self.start = np.zeros(d)
-        self.start[a : b - len(blocks[-1].df)] = -0.5
+        self.start[a : noise_sds.start] = -0.5
+
+        self.scale_direction = np.zeros(d)  # along which the scale alone changes
+        self.scale_direction[a : b + curves // 2] = 1.0
+        self._gauge = np.zeros(d)  # θ's log scale is θ @ gauge
+        self._gauge[noise_sds] = 1 / len(df[-1])
+        self._grid = np.arange(-5, 2, 0.5 / len(model.units) ** 0.5)  # of log scales
 
     def at(self, theta: Floats) -> Point:
-        a, b, c, _ = self._ends
-        own_scale = theta @ self._gauge
-        theta, is_signed = theta - own_scale[:, None] * self.scale, self._signs != 0
-        slopes = np.where(is_signed, self._signs * np.exp(theta[:, :a] * is_signed), 1.0)
+        """The values, at a log scale of 0."""
+        log_scale = theta @ self._gauge
+        theta = theta - log_scale[:, None] * self.scale_direction
+        free, log_sds, others, entries = np.hsplit(theta, self._ends[:3])
+
+        is_signed = self._signs != 0
+        slopes = np.where(is_signed, self._signs * np.exp(free * is_signed), 1.0)
         coefficients = np.zeros((len(theta), len(self._is_used)))
-        coefficients[:, self._is_used] = np.where(is_signed, slopes, theta[:, :a])
+        coefficients[:, self._is_used] = np.where(is_signed, slopes, free)
         drops = None
         if self._usual:  # θ has the margins at the usual amounts, which are what decisions show
-            drops = np.hstack(self._usual.drops(theta[:, b:c]))
+            drops = np.hstack(self._usual.drops(others))
             coefficients[:, : self._inward.shape[1]] += drops[:, 0] @ self._inward
 
-        root = np.repeat(self._identity[None], len(theta), axis=0)
-        root[:, self._is_free] = theta[:, c:]
-        lengths = np.sqrt(np.einsum("bij,bij->bi", root, root))[..., None]
-        sds = np.exp(theta[:, a:b, None])
-        root *= sds / lengths
-        values = Values(coefficients, root @ root.mT, theta[:, b:c])
-        return Point(values, own_scale, slopes, drops, root, sds, lengths)
+        factor = np.tile(np.eye(*self._is_free.shape), (len(theta), 1, 1))
+        factor[:, self._is_free] = np.sinh(entries)
+        lengths = np.linalg.norm(factor, axis=2, keepdims=True)
+        sds = np.exp(log_sds[..., None])
+        factor *= sds / lengths
+        values = Values(coefficients, factor @ factor.mT, others)
+        return Point(values, log_scale, slopes, drops, entries, factor, sds, lengths)
+
+    def recentre(self, theta: Floats) -> Floats:
+        """Change the basis so that θ's covariance is the identity, and return θ in the new one.
+
+        A posterior is much nearer to normal there than where correlations are strong. Neither it
+        nor the prior changes. A covariance that is not full keeps its basis, the items.
+        """
+        if not self._is_full:
+            return theta
+        point = self.at(theta[None])
+        self.basis = self.basis @ point.factor[0]
+        self._axes = self._axes @ np.linalg.inv(point.factor[0]).T
+        free, log_sds, _, entries = np.split(theta, self._ends[:3])
+        return np.concatenate([free, 0 * log_sds, point.values.others[0], 0 * entries])
 
     def is_sound(self, theta: Floats) -> Bools:
         """Is the covariance far enough from singular, and all else from overflow?"""
-        a, _, c, _ = self._ends
-        is_sound = np.abs(np.hstack([theta[:, :a] * self._signs, theta[:, a:c]])).max(1) < FARTHEST
-        is_sound &= np.isfinite(theta).all(axis=1)
-        sizes = np.linalg.svd(self.at(theta[is_sound]).root, compute_uv=False)
-        is_sound[is_sound] = sizes[:, -1] > 1e-6 * sizes[:, 0]
+        free, rest = np.hsplit(theta, self._ends[:1])
+        is_sound = np.abs(np.hstack([free * self._signs, rest])).max(axis=1) < FARTHEST
+        singular_values = np.linalg.svd(self.at(theta[is_sound]).factor, compute_uv=False)
+        is_sound[is_sound] = singular_values[:, -1] > 1e-6 * singular_values[:, 0]
         return is_sound
 
     def log_prior(self, point: Point) -> tuple[Floats, Floats]:
-        """With its gradient in θ. These coordinates add no Jacobian to a covariance's prior.
+        """With its gradient in θ.
 
         The scale is summed out over a grid. θ's own, which changes nothing, is standard normal.
         """
-        (coefficients, covariance, others), (a, b, c, _) = point.values, self._ends
+        coefficients, covariance, others = point.values
+        a, b, c, _ = self._ends
         precision = np.linalg.inv(covariance)
-        pulls = self._axes @ precision
+        projected = self._axes @ precision
         pivots = np.diagonal(np.linalg.cholesky(covariance), axis1=1, axis2=2)
 
-        # From here on, the second axis is the grid's.
-        scales, counts = self._scales[:, None], STUDENT_DF + self._is_used @ self._kinds
-        growth = np.exp(2 * scales)
+        # The terms that depend on the scale. Their second axis is the grid's.
+        grid = self._grid[:, None]
+        growth = np.exp(2 * grid)
+        counts = STUDENT_DF + self._is_used @ self._kinds
         squares = STUDENT_DF * MEAN_SCALE**2 + growth * (coefficients**2 @ self._kinds)[:, None]
-        terms = np.einsum("bij,ij->bi", pulls, self._axes) @ self._pools.T * self._term_df
+        terms = np.einsum("bij,ij->bi", projected, self._axes) @ self._pools.T * self._term_df
         terms = terms[:, None] / growth + self._rates
-        others = others[:, None] + scales * self.scale[b:c]
-        logs = (a - self._df.sum()) * self._scales - others**2 @ self._precisions / 2
-        logs -= np.log(squares) @ counts / 2 + np.log(terms) @ self._powers
-        total = np.logaddexp.reduce(logs, axis=1)
-        chances = np.exp(logs - total[:, None])[:, None]
+        others = others[:, None] + grid * self.scale_direction[b:c]
+        by_scale = (a - self._df.sum()) * self._grid - others**2 @ self._precisions / 2
+        by_scale -= np.log(squares) @ counts / 2 + np.log(terms) @ self._powers
+        logp = np.logaddexp.reduce(by_scale, axis=1)
 
-        by_coefficient = -coefficients * (
-            (chances @ (growth / squares))[:, 0] * counts @ self._kinds.T
-        )
+        # Their gradient is its average over the grid.
+        chances = np.exp(by_scale - logp[:, None])[:, None]
+        shrinkage = (chances @ (growth / squares))[:, 0] * counts @ self._kinds.T
         weights = chances @ (1 / growth / terms) * self._powers * self._term_df @ self._pools
-        by_covariance = pulls.mT * weights @ pulls - precision * self._df / 2
+        by_covariance = projected.mT * weights @ projected - precision * self._df / 2
         by_other = -self._precisions * (chances @ others)[:, 0]
-        gradient = self.chain_rule(point, Values(by_coefficient, by_covariance, by_other))
-        gradient[:, :a] += self._signs != 0
+        grad = self.chain_rule(point, Values(-coefficients * shrinkage, by_covariance, by_other))
 
-        total += np.log(np.abs(point.slopes)).sum(axis=1) - np.log(pivots) @ self._df
-        return total - point.scale**2 / 2, gradient - point.scale[:, None] * self._gauge
+        # The rest, with the Jacobians of the signed coefficients and of the entries.
+        logp += np.log(np.abs(point.slopes)).sum(axis=1) + np.log(np.cosh(point.entries)).sum(1)
+        logp -= np.log(pivots) @ self._df + point.log_scale**2 / 2
+        grad[:, :a] += self._signs != 0
+        grad[:, c:] += np.tanh(point.entries)
+        return logp, grad - point.log_scale[:, None] * self._gauge
 
-    def chain_rule(self, point: Point, gradient: Values) -> Floats:
+    def chain_rule(self, point: Point, grad: Values) -> Floats:
         """From a gradient in the values to one in θ."""
-        by_coefficient, by_covariance, by_other = gradient
+        by_coefficient, by_covariance, by_other = grad
         if point.drops is not None:
             by_drop = by_coefficient[:, None, : self._inward.shape[1]] @ self._inward.T
             by_other = by_other + (by_drop * point.drops).reshape(by_other.shape)
-        by_root = 2 * by_covariance @ point.root
-        by_sd = np.einsum("...ij,...ij->...i", by_root, point.root)
-        along = by_sd[..., None] * point.root / point.sds
-        by_entry = ((by_root * point.sds - along) / point.lengths)[:, self._is_free]
-        by_own = by_coefficient[:, self._is_used] * point.slopes
-        found = np.concatenate([by_own, by_sd, by_other, by_entry], axis=1)
-        return found - (found @ self.scale)[:, None] * self._gauge
+        by_free = by_coefficient[:, self._is_used] * point.slopes
+
+        by_factor = 2 * by_covariance @ point.factor
+        by_sd = np.einsum("...ij,...ij->...i", by_factor, point.factor)
+        radial = by_sd[..., None] * point.factor / point.sds
+        by_entry = ((by_factor * point.sds - radial) / point.lengths)[:, self._is_free]
+
+        by_theta = np.hstack([by_free, by_sd, by_other, by_entry * np.cosh(point.entries)])
+        return by_theta - (by_theta @ self.scale_direction)[:, None] * self._gauge

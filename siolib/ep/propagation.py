@@ -55,13 +55,16 @@ class Moments(NamedTuple):
 
 
 def propagate(cases: Cases, law: Normal) -> Moments:
-    (B, T, k), G, r = law.means.shape, len(cases.start) - 1, cases.loads.shape[2]
+    """The moments of every case, under each parameter vector."""
+    B, T, k = law.means.shape
+    G = len(cases.start) - 1
+    r = cases.loads.shape[2]
     shapes = (G,), (T, k), (T, k, k), (G, r), (G, r, r)
-    found = Moments(*(np.empty((B, *shape)) for shape in shapes))
+    moments = Moments(*(np.empty((B, *shape)) for shape in shapes))
     scratch = np.empty(r + k), np.empty((r + k, r + k)), np.empty(r + k)
     sites = np.empty((len(cases.is_equality), 3))
-    _propagate(cases, Normal._make(map(np.ascontiguousarray, law)), sites, *scratch, found)
-    return found
+    _propagate(cases, Normal._make(map(np.ascontiguousarray, law)), sites, *scratch, moments)
+    return moments
 
 
 @compiled_for_sums
@@ -72,11 +75,12 @@ def _propagate(
     mean: Floats,
     cov: Floats,
     column: Floats,
-    found: Moments,
+    moments: Moments,
 ) -> None:
     """The sites always start flat, so the result depends on the parameters alone."""
     start, first, end, _, is_equality, loads, _ = cases
-    (means, centres, priors), r = law, loads.shape[2]
+    means, centres, priors = law
+    r = loads.shape[2]
     for b in range(len(means)):
         prior = priors[b]
         for g in range(len(start) - 1):
@@ -89,7 +93,8 @@ def _propagate(
                     cov[i, j] = prior[i, j]
 
             # The last sweep refits nothing, and writes each decision's moments.
-            total, largest = 0.0, np.inf
+            logp = 0.0
+            largest = np.inf  # of the last sweep's changes
             for sweep in range(MOST_SWEEPS + 1):
                 is_last = sweep == MOST_SWEEPS or not largest > TOLERANCE
                 largest = 0.0
@@ -97,19 +102,20 @@ def _propagate(
                     if sweep == 0 or start[g + 1] > start[g] + 1 or (is_last and r):
                         _enter(cases, t, means[b, t], prior, sites, mean, cov, column, is_last)
                     if is_last:
-                        noise, excess = found.noise[b, t], found.noise_excess[b, t]
-                        _write(mean, cov, r, means[b, t], prior, noise, excess)
+                        excess = moments.noise_excess[b, t]
+                        _write(mean, cov, r, means[b, t], prior, moments.noise[b, t], excess)
                         continue
                     for j in range(first[t], end[t]):
                         if sweep == 0 or not is_equality[j]:
                             gain, change = _refit(cases, j, sites, mean, cov, column)
-                            total += gain
+                            logp += gain
                             largest = max(largest, change)
                 if is_last:
                     break
-            found.log_probability[b, g] = total
-            offset, excess = found.offset[b, g], found.offset_excess[b, g]
-            _write(mean, cov, 0 * r, centres[b], prior, offset, excess)
+            moments.log_probability[b, g] = logp
+            excess = moments.offset_excess[b, g]
+            # With a literal 0 for `0 * r`, numba would compile the function a second time.
+            _write(mean, cov, 0 * r, centres[b], prior, moments.offset[b, g], excess)
 
 
 @compiled_into_callers
@@ -130,11 +136,15 @@ def _refit(
     sd = math.sqrt(variance * widening)
     z = (centre - shift * variance) * widening / sd
     if cases.is_equality[j]:
-        log_mass, tilted, kept = -z * z / 2 - math.log(sd) - LOG_ROOT_2_PI, 0.0, EXACT
+        log_mass = -z * z / 2 - math.log(sd) - LOG_ROOT_2_PI
+        tilted = 0.0
+        kept = EXACT
     else:
         log_mass, slope = tail(-z)
-        tilted, kept = z - slope, max(1 + slope * (z - slope), EXACT)
-    step, ratio = tilted * sd - centre, kept * widening
+        tilted = z - slope  # its mean, in the cavity's standard deviations
+        kept = max(1 + slope * tilted, EXACT)  # its share of the cavity's variance
+    step = tilted * sd - centre
+    ratio = kept * widening
     change = max(abs(step) / sd, abs(ratio - 1))
     if change < NEGLIGIBLE and precision == 0:
         return 0.0, 0.0
@@ -163,7 +173,8 @@ def _enter(
 
     With `less_loads`, it joins mean + e instead.
     """
-    loads, (k, r) = cases.loads[t], cases.loads.shape[1:]
+    loads = cases.loads[t]
+    k, r = loads.shape
     # The law of c given u: its rows of `cov` hold the regression on u, and then the covariance.
     for i in range(k):
         mean[r + i] = own_mean[i]
@@ -203,7 +214,8 @@ def _along(
     for i in range(len(column)):
         column[i] = 0.0
     for e in range(facets.entries[j], facets.entries[j + 1]):
-        item, value = facets.item[e], facets.value[e]
+        item = facets.item[e]
+        value = facets.value[e]
         centre += value * mean[item]
         for i in range(len(column)):
             column[i] += value * cov[item, i]
@@ -239,5 +251,5 @@ def _write(
         offset[i] = mean[first + i] - origin[i]
     for i in range(len(origin)):
         for j in range(len(origin)):
-            row, other = first + i, first + j
-            excess[i, j] = cov[row, other] - prior[row, other] + offset[i] * offset[j]
+            change = cov[first + i, first + j] - prior[first + i, first + j]
+            excess[i, j] = change + offset[i] * offset[j]

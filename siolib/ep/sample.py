@@ -6,7 +6,7 @@ each vertex that a noisy decision may have been.
 """
 
 import itertools
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,12 +19,9 @@ from siolib.cones.facets import SparseRows
 from siolib.cones.packing import starts
 from siolib.data.decisions import Decisions, located_at
 from siolib.data.noise import ESTIMATE
-from siolib.ep.facets import FacetList
 from siolib.ep.propagation import Cases
+from siolib.models.diminishing.faces import Faces
 from siolib.models.gaussian.model import GaussianModel
-
-if TYPE_CHECKING:
-    from siolib.models.diminishing.faces import Faces
 
 CUTS_PER_ITEM = 3
 MOST_NUMBERS = 1e6  # in a batch's moments
@@ -52,56 +49,75 @@ class Batch(NamedTuple):
     folds: Floats  # (G, r) what turns u into the coefficients themselves
     frame: Floats  # takes (u, e) from the model's coordinates to the kernel's
     inward: Floats  # (n, k) takes an objective to the kernel's coordinates
-    faces: "Faces | None"
+    faces: Faces | None
     misfits: Misfits | None
 
 
 class Sample:
+    """The model's decisions, by unit and by case.
+
+    `vertices` are those that noisy decisions may have been, after each one's decision.
+    """
+
     def __init__(self, model: GaussianModel, vertices: tuple[Ints, Floats] | None = None) -> None:
-        """`vertices` are those that noisy decisions may have been, after each one's decision."""
-        self.model, data = model, model.data
-        self._misfits, self._decision_of, exact = None, np.arange(len(data)), data
+        self.model = model
+        data = exact = model.data
+        self._decision_of = np.arange(len(data))
+        self._misfits = None
         if vertices:
             self._decision_of, x = vertices
             exact = located_at(data.problem.take(self._decision_of), x)
             self._misfits = _misfits(data, *vertices)
-        self.facets = FacetList(exact, model.most_facets)
-        model.require_listed(np.flatnonzero(self.facets.is_open))
 
-        # The kernel holds some items at 0, which the unseen directions allow. Facets stay sparse.
-        seen = model.predictors.row_space
-        self._kept = np.sort(qr(seen.T, mode="r", pivoting=True)[1][: seen.shape[1]])
-        self.outward = sparse.diags_array(model.units, format="csr")[self._kept]  # to gains
-        self._to_kernel = np.linalg.inv(seen[self._kept].T)
+        # Each cone is listed once, for its leader. One that is not starts with no facets.
+        self.cones = exact._cones
+        self.facets = self.cones.list_facets(np.flatnonzero(self.cones.leads), model.most_facets)
+        self.is_unlisted = np.isin(self.cones.leader, self.facets.unlisted)
+        model.require_listed(self.facets.unlisted)
 
-        weights = data.weights
-        weights = np.ones(len(data)) if weights is None else weights / weights.max()
-        if model.law.groups:
-            owner = model.design.owner
+        # The kernel holds some items at 0, which the null space allows. Facets then stay sparse.
+        row_space = model.predictors.row_space
+        k = row_space.shape[1]
+        kept = np.sort(qr(row_space.T, mode="r", pivoting=True)[1][:k])
+        self.to_gains = sparse.diags_array(model.units, format="csr")[kept]
+        self._to_kernel = np.linalg.inv(row_space[kept].T)
+
+        signs = model.design.signs[model.design.random]
+        self._signs = np.append(np.zeros(k * model.law.has_effects), signs)
+        self._size = k + len(self._signs)  # of (u, c)
+        self._sides = np.array([*itertools.product(*((1, -1) if x else (0,) for x in self._signs))])
+        self._find_units(data)
+
+    def _find_units(self, data: Decisions) -> None:
+        """Put the rows in order, cut them into cases and units, and weigh each unit."""
+        weights = np.ones(len(data)) if data.weights is None else data.weights / data.weights.max()
+        if self.model.law.groups:
+            owner = self.model.design.owner
             self._rows = np.argsort(owner, kind="stable")
             self._case_start = starts(np.bincount(owner))
             self._unit_start = np.arange(len(self._case_start))
-            self.sizes = np.ones(len(model.law.groups), int)
             totals = _of_groups(data, weights, owner, self._rows[self._case_start[:-1]])
             squares = totals**2
+            self.sizes = np.ones(len(totals), int)
         else:
-            unit_of = np.arange(len(data)) if vertices else _alike(model, self.facets.cone_of)
-            self._rows = np.arange(len(exact)) if vertices else np.unique(unit_of, True)[1]
+            unit_of = np.arange(len(data))
+            self._rows = np.arange(len(self._decision_of))
+            if not self._misfits:
+                unit_of = _alike(self.model, self.cones.leader)
+                self._rows = np.unique(unit_of, return_index=True)[1]
             self._case_start = np.arange(len(self._rows) + 1)
             self._unit_start = starts(np.bincount(unit_of[self._decision_of[self._rows]]))
-            sizes = data._sizes
-            self.sizes = np.bincount(unit_of, sizes).astype(int)
-            totals = np.bincount(unit_of, sizes * weights).astype(float)
-            squares = np.bincount(unit_of, sizes * weights**2).astype(float)
+            sizes, totals, squares = (
+                np.bincount(unit_of, data._sizes * weights**power).astype(float)
+                for power in range(3)
+            )
+            self.sizes = sizes.astype(int)
+
         # Weights that add up to Kish's effective sample size spread the posterior about right.
         scale = totals.sum() / squares.sum()
         self.is_weighted = bool(np.ptp(weights))
-        self.weights, self._squares = totals * scale, squares * scale**2
-
-        signs = model.design.signs[model.design.random]
-        self._signs = np.append(np.zeros(len(self._kept) * model.law.has_effects), signs)
-        self._size = len(self._kept) + len(self._signs)  # of (u, c)
-        self._sides = np.array([*itertools.product(*((1, -1) if x else (0,) for x in self._signs))])
+        self.weights = totals * scale
+        self._squares = squares * scale**2
 
     def seconds(self) -> Floats:
         """A rough cost of each unit's likelihood. It shapes the work, so no clock may decide it."""
@@ -117,28 +133,33 @@ class Sample:
         count = max(round((300 * ends[-1]) ** 0.5), int(rows * self._size**2 / MOST_NUMBERS), 1)
         parts = np.split(units, np.searchsorted(ends, np.arange(1, count) / count * ends[-1]))
 
-        # The first rows hold u to either side of 0, and the rest come cone by cone.
-        facets, r = self.facets, len(self._signs)
-        order = np.argsort(facets.cone, kind="stable")
-        normals = facets.normals[order] @ self.outward.T
-        table = sparse.block_diag([sparse.csr_array(np.r_[np.eye(r), -np.eye(r)]), normals], "csr")
-        is_equality = np.append(np.zeros(2 * r, bool), facets.is_equality[order])
-        cone_start = 2 * r + starts(np.bincount(facets.cone, minlength=len(facets.cone_of)))
+        # One table of facets. Its first rows hold u to either side of 0, and cones follow in turn.
+        normals, owner, equality, _ = self.facets
+        order = np.argsort(owner, kind="stable")
+        order = order[equality[order] >= 0]
+        r = len(self._signs)
+        sides = sparse.csr_array(np.r_[np.eye(r), -np.eye(r)])
+        table = sparse.block_diag([sides, normals[order] @ self.to_gains.T], "csr")
+        is_equality = np.append(np.zeros(2 * r, bool), equality[order] > 0)
+        cone_start = 2 * r + starts(self._facet_counts())
+        unused = np.diff(cone_start)[self.cones.leader] - self._sites()
         copies = np.bincount(units)
-        unused = np.diff(cone_start)[facets.cone_of] - self._sites()
         return [
-            self._batch(x, copies[x], table, is_equality, cone_start, unused)
-            for x in parts
-            if len(x)
+            self._batch(part, copies[part], table, is_equality, cone_start, unused)
+            for part in parts
+            if len(part)
         ]
+
+    def _facet_counts(self) -> Ints:
+        """Of each leader's cone. An equality counts once."""
+        owner = self.facets.owner[self.facets.equality >= 0]
+        return np.bincount(owner, minlength=len(self.is_unlisted))
 
     def _sites(self) -> Ints:
         """How many of each cone's facets EP takes. Further cuts would cost much and tell little."""
-        facets = self.facets
-        counts = np.bincount(facets.cone, minlength=len(facets.cone_of))[facets.cone_of]
-        return np.where(
-            facets.is_open, counts.clip(max=CUTS_PER_ITEM * len(self.model.units)), counts
-        )
+        counts = self._facet_counts()[self.cones.leader]
+        most = CUTS_PER_ITEM * len(self.model.units)
+        return np.where(self.is_unlisted, counts.clip(max=most), counts)
 
     def _batch(
         self,
@@ -149,36 +170,41 @@ class Sample:
         cone_start: Ints,
         unused: Ints,
     ) -> Batch:
-        model, (patterns, r) = self.model, self._sides.shape
+        model = self.model
+        patterns, r = self._sides.shape
+
+        # Each case comes once for each pattern of sides.
         cases, unit_start = spans(self._unit_start, units)
-        sides, cases = np.tile(self._sides, (len(cases), 1)).astype(float), cases.repeat(patterns)
-        places, case_start = spans(self._case_start, cases)
+        sides = np.tile(self._sides, (len(cases), 1)).astype(float)
+        places, case_start = spans(self._case_start, cases.repeat(patterns))
         rows = self._rows[places]
         decisions = self._decision_of[rows]
 
-        facets, first_facet = spans(cone_start, self.facets.cone_of[rows])
+        # The facets that hold u to those sides go before the first decision's own.
+        facets, first_facet = spans(cone_start, self.cones.leader[rows])
         case, j = np.nonzero(sides)
         facets = np.append(j + r * (sides[case, j] < 0), facets)
         owner = np.append(case_start[case], np.arange(len(rows)).repeat(np.diff(first_facet)))
         facets = facets[np.argsort(owner, kind="stable")]
         first_facet = starts(np.bincount(owner, minlength=len(rows)))
-        end_of_sites = first_facet[1:] - unused[rows]
 
-        random, k = model.design.random, len(self._kept)
+        # u loads on the items through its effects, and on the features with random coefficients.
+        random = model.design.random
         features = model.design.features[..., decisions].transpose(2, 0, 1) @ self._to_kernel.T
         effects = np.tile(self._to_kernel[:, : r - len(random)], (len(rows), 1, 1))
         folds = np.where(sides, sides * self._signs, 1.0)
         loads = np.dstack([effects, features[:, random].mT])
-        loads = np.ascontiguousarray(loads * folds.repeat(np.diff(case_start), axis=0)[:, None])
+        loads *= folds.repeat(np.diff(case_start), axis=0)[:, None]
         features[:, random] = 0.0
+
         return Batch(
             Cases(
                 case_start,
                 first_facet,
-                end_of_sites,
+                first_facet[1:] - unused[rows],
                 SparseRows.of(table[facets]),
                 is_equality[facets],
-                loads,
+                np.ascontiguousarray(loads),
                 sides,
             ),
             unit_start * patterns,
@@ -188,7 +214,7 @@ class Sample:
             rows,
             model.predictors.constants[decisions],
             features,
-            len(model.design.constants) * k + random,
+            len(model.design.constants) * len(self._to_kernel) + random,
             folds,
             block_diag(np.eye(r), self._to_kernel),
             model.space.inward @ self._to_kernel.T,
@@ -215,7 +241,9 @@ def _alike(model: GaussianModel, cone_of: Ints) -> Ints:
 
 
 def _of_groups(data: Decisions, weights: Floats, owner: Ints, firsts: Ints) -> Floats:
-    if (differs := ~np.isclose(weights, weights[firsts][owner], atol=0)).any():
+    """Each group's weight, which is that of its first decision."""
+    differs = ~np.isclose(weights, weights[firsts][owner], atol=0)
+    if differs.any():
         raise InputError(
             f"The weight of {data.problem.names.place(*first(differs))} is not that of its "
             "group's first decision. A group is sampled as a whole, so give it one weight."

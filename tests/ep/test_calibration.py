@@ -60,7 +60,7 @@ def errors(case):
 
 @pytest.mark.full
 def test_the_correction_removes_the_bias_that_many_decisions_show(monkeypatch, record):
-    def none(rng, target, normal):
+    def none(rng, target, normal, is_curved):
         return laplace.Bias(0 * normal.mode, np.eye(len(normal.mode)), 0.0, 0.0)
 
     cases = [planted.baskets(np.random.default_rng(seed), 100_000) for seed in range(1000, 1005)]

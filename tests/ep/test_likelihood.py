@@ -5,13 +5,16 @@ from concurrent.futures import ThreadPoolExecutor
 import numpy as np
 import planted
 import pytest
+from numba import njit
 from oracles import vertices
 from scipy.special import log_ndtr
+from scipy.stats import truncnorm
 
 import siolib as sio
 from siolib.data.null_space import require_trade_offs
 from siolib.ep import mode, parameters, propagation
-from siolib.ep.facets import likely_vertices
+from siolib.ep.facets import add_cuts, likely_vertices
+from siolib.ep.gibbs import quantile_between
 from siolib.ep.likelihood import Likelihood
 from siolib.ep.sample import Sample
 from siolib.ep.target import Target
@@ -22,10 +25,9 @@ POOL = ThreadPoolExecutor(1)
 
 
 def target_of(data, returns="linear", factors=None, **options):
-    seen = data
-    terms = Terms.of(seen, **options)
-    model = family_named("gaussian", returns).model(seen, require_trade_offs(seen), terms=terms)
-    near = likely_vertices(np.random.default_rng(0), model)[0] if seen.noise else None
+    terms = Terms.of(data, **options)
+    model = family_named("gaussian", returns).model(data, require_trade_offs(data), terms=terms)
+    near = likely_vertices(np.random.default_rng(0), model)[0] if data.noise else None
     return Target(Sample(model, near), parameters.Parameters(model, factors), POOL, lambda _: None)
 
 
@@ -51,7 +53,29 @@ def test_facets_at_right_angles_are_exact():
     target = target_of(sio.Decisions(sio.LinearPrograms(bounds=(0, 1)), x))
     theta = np.array([0.3, -0.8, 1.5, 0.2, -0.5, 0.3, 0, 0, 0])
     expected = log_ndtr((2 * x - 1) * theta[:3] / np.exp(theta[3:6])).sum()
-    assert likelihood_at(target, theta).total[0] == pytest.approx(expected, abs=1e-7)
+    assert likelihood_at(target, theta).logp[0] == pytest.approx(expected, abs=1e-7)
+
+
+@pytest.mark.parametrize(
+    "ends",
+    [(-1e3, 1e3), (-0.3, 2), (-4, -3), (2, 1e3), (-1e3, 5), (0.5, 0.5001), (-1e3, -9), (30, 31)],
+)
+def test_the_gibbs_sampler_s_truncated_normal(ends):
+    shares = (np.arange(4000) + 0.5) / 4000
+    draws, means, variances = np.transpose([quantile_of(*ends, share) for share in shares])
+    exact = truncnorm(*ends)
+    is_far = np.abs(ends).min() > 8 and np.prod(ends) > 0  # there the law is taken as exponential
+    allowance = (0.1 if is_far else 1e-3) * (exact.ppf(0.9) - exact.ppf(0.1)) + 1e-4
+    assert np.sort(draws)[40:-40] == pytest.approx(exact.ppf(shares[40:-40]), abs=allowance)
+    assert means.mean() == pytest.approx(exact.mean(), abs=allowance)
+    assert variances.mean() + means.var() == pytest.approx(
+        exact.var(), rel=0.1 if is_far else 1e-3, abs=1e-4
+    )
+
+
+@njit
+def quantile_of(low, high, share):
+    return quantile_between(float(low), float(high), share)
 
 
 def simulated_hits(data, mean, covariance, rng, count=400_000):
@@ -89,8 +113,11 @@ def test_probabilities_and_moments_agree_with_simulation(kind):
     target = target_of(data)
     theta = somewhere(target, rng)
     for _ in range(10 * (kind == "whole")):
-        target.sample.facets.cut(*target.objectives(rng, theta, 200))
-        target.divide()
+        sample = target.sample
+        sample.facets, _ = add_cuts(
+            sample.facets, sample.cones, *target.objectives(rng, theta, 200)
+        )
+        target.make_batches()
     _, noises, hits = simulated_hits(unit, *law_of(target, theta), rng)
     likelihood = likelihood_at(target, theta)
     error = 4 / np.sqrt(hits.sum())
@@ -102,7 +129,10 @@ def test_probabilities_and_moments_agree_with_simulation(kind):
     kept = noises[0, hits] @ likelihood.batch.inward
     prior = likelihood.law.covariances[0, -kept.shape[1] :, -kept.shape[1] :]
     sd = np.sqrt(prior.diagonal())
-    for moments, bias in ((likelihood.moments, 0.1), (likelihood.exact(rng, 50_000)[0], 0.02)):
+    for moments, bias in (
+        (likelihood.moments, 0.1),
+        (likelihood.exact_moments(0, 50_000)[0], 0.02),
+    ):
         assert np.abs((moments.noise[0, 0] - kept.mean(axis=0)) / sd).max() < error + bias
         gaps = moments.noise_excess[0, 0] + prior - kept.T @ kept / len(kept)
         assert np.abs(gaps / np.outer(sd, sd)).max() < 2 * (error + bias)
@@ -124,18 +154,36 @@ def test_the_gradient_is_the_slope_of_the_log_posterior(name, monkeypatch):
     target = target_of(data, **options)
     theta = somewhere(target, rng)
     steps = 1e-6 * np.eye(len(theta))
-    logp, gradients, _ = target.density(np.vstack([theta, theta + steps, theta - steps]))
+    logp, gradients, _ = target.logp_and_grad(np.vstack([theta, theta + steps, theta - steps]))
     slopes = np.subtract(*np.split(logp[1:], 2)) / 2e-6
     allowance = propagation.TOLERANCE * np.abs(slopes).max()
     assert gradients[0] == pytest.approx(slopes, abs=allowance)
+
+
+@pytest.mark.parametrize("name", ["panel", "tastes", "diminishing"])
+def test_recentring_changes_the_coordinates_and_not_the_posterior(name):
+    rng = np.random.default_rng(0)
+    data, _, options, _ = getattr(planted, name)(rng, 20)
+    target = target_of(data, **options)
+    own, theta = target.parameters, somewhere(target, rng)
+    theta -= own.at(theta[None]).log_scale * own.scale_direction
+    thetas = np.array([theta, theta])
+    thetas[1, 0] += 0.5
+    before = target.logp_and_grad(thetas).logp
+    covariance = own.basis @ own.at(thetas).values.covariance[0] @ own.basis.T
+    thetas[:] = own.recentre(theta)
+    thetas[1, 0] += 0.5
+    assert own.at(thetas).values.covariance[0] == pytest.approx(np.eye(len(covariance)))
+    assert own.basis @ own.basis.T == pytest.approx(covariance)
+    assert np.diff(target.logp_and_grad(thetas).logp) == pytest.approx(np.diff(before))
 
 
 def test_far_parameters_have_no_density_and_spoil_no_others():
     target = target_of(planted.panel(np.random.default_rng(0), 4, 5).data)
     theta = np.tile(target.parameters.start, (4, 1))
     theta[1], theta[2, -1], theta[3, 4] = np.nan, 1e12, 500
-    logp, gradients, _ = target.density(theta)
-    assert logp[0] == target.density(theta[:1]).logp[0]
+    logp, gradients, _ = target.logp_and_grad(theta)
+    assert logp[0] == target.logp_and_grad(theta[:1]).logp[0]
     assert np.isneginf(logp[1:]).all()
     assert np.isfinite(gradients).all()
 
