@@ -96,11 +96,6 @@ def natural(mean: Floats) -> Floats:
     return kappa * unit(mean)
 
 
-def log_density(c: Floats, mu: Floats, kappa: float) -> Floats:
-    """The log density at unit vectors c (..., n), with respect to surface measure."""
-    return log_peak(len(mu), float(kappa)) - kappa * np.sum((c - mu) ** 2, axis=-1) / 2
-
-
 @compiled_in_place
 def draw(rng: Rng, mu: Floats, kappa: float, out: Floats) -> None:
     """One draw into `out`, by Wood's (1994) rejection rule, written in 1 - μ·c for large κ.

@@ -11,8 +11,8 @@ from siolib.base.names import listed
 from siolib.data.decisions import Decisions, located_at
 from siolib.data.null_space import find_null_space
 from siolib.data.requirements import plain_decisions
-from siolib.fits.posterior import Posterior, fitted
-from siolib.models.vmf.law import is_plain
+from siolib.fits.posterior import Posterior
+from siolib.models.vmf.law import VmfLaw
 from siolib.problems.linear import LinearPrograms
 from siolib.problems.polyhedra import linear
 from siolib.problems.programs import checked_programs
@@ -40,7 +40,7 @@ def fit_in_blocks(data: Decisions, estimator: Callable[[Decisions], Posterior]) 
                 "cannot be joined. Use fit_posterior, with blocks that overlap."
             )
         post = estimator(part)
-        if not isinstance(post, Posterior) or not is_plain(fitted(post).law):
+        if not isinstance(post, Posterior) or not isinstance(post._law, VmfLaw):
             raise InputError(
                 'estimator must return a Posterior of the plain vmf model. Name family="vmf".'
             )

@@ -19,7 +19,7 @@ from siolib.data.decisions import Decisions
 from siolib.data.requirements import checked_decisions
 from siolib.fits.forecast import Forecast
 from siolib.fits.posterior import Posterior
-from siolib.plots.style import BLUE, GREY, ORANGE, colour, height_for, label_rows, panels
+from siolib.plots.style import BLUE, COLOURS, GREY, ORANGE, height_for, label_rows, panels
 from siolib.problems.forward import sign_of
 
 __all__ = [
@@ -41,6 +41,10 @@ __all__ = [
 
 ANGLES = np.linspace(-np.pi, np.pi, 1441)
 CIRCLE = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
+
+
+def colour(k: int) -> str:
+    return COLOURS[k % len(COLOURS)]
 
 
 def show(figure: Figure, folder: str = "", name: str = "") -> None:

@@ -11,7 +11,6 @@ from siolib.base.errors import InputError
 from siolib.data.decisions import Decisions
 from siolib.experiments.results import ratio_of_means
 from siolib.fits.bayes import fit_posterior
-from siolib.fits.posterior import fitted
 from siolib.models.law import pooled
 from siolib.solvers.highs import add_rows, new_highs
 from siolib.studies.power import VARIATION as VARIATION
@@ -78,7 +77,7 @@ def trial(
     data, costs, *_ = simulate(hours, equal_variances=equal_variances, seed=world)
     post = fit_posterior(data, family=family, seed=chains, progress=False, **options)
     summary, truth = post.summary().loc[data.items], costs.to_numpy()
-    draws = pooled(fitted(post).law.coefficients(post.draws))
+    draws = pooled(post._law.coefficients(post.draws))
     flagged = (summary["caveat"] != "").to_numpy()
     shown = np.flatnonzero(~flagged) if np.sum(~flagged) > 2 else np.arange(len(truth))
     order = shown[np.argsort(draws.mean(axis=0)[shown])]

@@ -18,6 +18,7 @@ from siolib.bandit.history import History
 from siolib.bandit.priors import BanditModel
 from siolib.base.arrays import Floats, Rng
 from siolib.base.compute import compiled, compiled_in_place, compiled_into_callers
+from siolib.sampling.linalg import add_scaled, dot
 
 MOST_VARIANCE = 1e100  # a vague inverse gamma prior draws beyond any float
 PROPOSALS = 2
@@ -82,15 +83,15 @@ def _draw_latent_features(
     for a, y in enumerate(state.y):
         columns = model.latent_chol[a].T
         y[:] = 0.0
-        _add(y, 1.0, model.latent_mean[a])
+        add_scaled(y, model.latent_mean[a], 1.0)
         for column in columns:
-            _add(y, rng.standard_normal(), column)
+            add_scaled(y, column, rng.standard_normal())
         if history.pulls[a]:
             noise = state.variance[a] / history.pulls[a]
             simulated = rng.normal(_mean(model, state.y, w, a), math.sqrt(noise))
             gain = (history.average[a] - simulated) / (noise + _latent_variance(model, w, a))
             for column in columns:
-                _add(y, gain * _dot(column, w[model.x.shape[1] :]), column)
+                add_scaled(y, column, gain * dot(column, w[model.x.shape[1] :]))
 
 
 @compiled_in_place
@@ -120,7 +121,7 @@ def _draw_weights(
     work[:] = 0.0
     for i in range(count):
         for k in range(i + 1):
-            _add(work[i, :K], model.weight_chol[k, i], model.x[:, k] if k < d else y[:, k - d])
+            add_scaled(work[i], model.x[:, k] if k < d else y[:, k - d], model.weight_chol[k, i])
     for a in range(K):
         target[a] = history.average[a] - _mean(model, y, w, a)
         noise = state.variance[a]
@@ -132,14 +133,14 @@ def _draw_weights(
     for i in range(count):
         column = work[i]
         column[K + i] = 1 / prior_sd
-        squares = _dot(column, column)
+        squares = dot(column, column)
         for later in work[i + 1 : count + 1]:
-            _add(later, -_dot(later, column) / squares, column)
+            add_scaled(later, column, -dot(later, column) / squares)
     # The target is now the residual at the posterior mean. Noise along the orthogonal columns makes
     # it the residual at a draw, and the prior's part of a residual is -v / prior_sd.
     for column in work[:count][::-1]:
-        _add(target, -rng.standard_normal() / math.sqrt(_dot(column, column)), column)
-    _add(v[:count], -prior_sd, target[K:])
+        add_scaled(target, column, -rng.standard_normal() / math.sqrt(dot(column, column)))
+    add_scaled(v, target[K : K + count], -prior_sd)
     _set_weights(model, v, w)
 
 
@@ -150,7 +151,7 @@ def _draw_noise(
     """Each m, and then each σ² given the rest."""
     # A conjugate σ² is that of all arms, and of the weights' prior too.
     all_count = float(len(w))
-    all_squares = _dot(state.v, state.v)
+    all_squares = dot(state.v, state.v)
     for a, n in enumerate(history.pulls):
         state.mean[a] = _mean(model, state.y, w, a)
         squares = history.squares[a] + n * (history.average[a] - state.mean[a]) ** 2
@@ -185,18 +186,18 @@ def _walk_latent_weights(
         sd = _prior_sd(model, state) * math.exp(-STEP_RANGE * rng.random())
         for i in range(len(latent)):
             step[i] = rng.standard_normal()
-        _add(latent, sd, step)
+        add_scaled(latent, step[: len(latent)], sd)
         proposed = _collapsed_logp(model, history, state, w)
         if rng.random() < math.exp(proposed - logp):
             logp = proposed
         else:
-            _add(latent, -sd, step)
+            add_scaled(latent, step[: len(latent)], -sd)
 
 
 @compiled_in_place
 def _collapsed_logp(model: BanditModel, history: History, state: BanditState, w: Floats) -> float:
     _set_weights(model, state.v, w)
-    deviance = _dot(state.v, state.v) / _prior_sd(model, state) ** 2
+    deviance = dot(state.v, state.v) / _prior_sd(model, state) ** 2
     for a, n in enumerate(history.pulls):
         residual = history.average[a] - _mean(model, model.latent_mean, w, a)
         noise = state.variance[a] + n * _latent_variance(model, w, a)
@@ -213,13 +214,13 @@ def _prior_sd(model: BanditModel, state: BanditState) -> float:
 @compiled_into_callers
 def _set_weights(model: BanditModel, v: Floats, w: Floats) -> None:
     for i, row in enumerate(model.weight_chol):
-        w[i] = model.weight_mean[i] + _dot(row, v)
+        w[i] = model.weight_mean[i] + dot(row, v)
 
 
 @compiled_into_callers
 def _mean(model: BanditModel, y: Floats, w: Floats, a: int) -> float:
     """x·θ + y·ϑ of arm a."""
-    return _dot(model.x[a], w) + _dot(y[a], w[model.x.shape[1] :])
+    return dot(model.x[a], w) + dot(y[a], w[model.x.shape[1] :])
 
 
 @compiled_into_callers
@@ -227,21 +228,5 @@ def _latent_variance(model: BanditModel, w: Floats, a: int) -> float:
     """ϑ'Λϑ of arm a."""
     total = 0.0
     for column in model.latent_chol[a].T:
-        total += _dot(column, w[model.x.shape[1] :]) ** 2
+        total += dot(column, w[model.x.shape[1] :]) ** 2
     return total
-
-
-@compiled_into_callers
-def _dot(first: Floats, second: Floats) -> float:
-    """Over the length of the first. BLAS is slow to call on a few numbers."""
-    total = 0.0
-    for i in range(len(first)):
-        total += first[i] * second[i]
-    return total
-
-
-@compiled_into_callers
-def _add(target: Floats, factor: float, vector: Floats) -> None:
-    """target += factor * vector, over the length of the target and with no temporary."""
-    for i in range(len(target)):
-        target[i] += factor * vector[i]

@@ -241,9 +241,5 @@ class Cones(ActiveSets):
         return np.array([self.at_lower.all(axis=0), self.at_upper.all(axis=0)])
 
 
-def counts(constraints: Constraints, active: Bools) -> tuple[Ints, Ints]:
-    return ActiveSets(constraints, active).counts
-
-
 def _never_changes(part: Matrix) -> bool:
     return is_shared(part) or bool(np.all(part == part[0]))

@@ -122,11 +122,6 @@ class Cone:
         """(f, n) An orthonormal basis of the decision's face, across which the cone is flat."""
         return scipy.linalg.null_space(np.vstack([self.lineality, self.axes])).T
 
-    def walls(self, most: int) -> Floats | None:
-        """The `facets`, and two opposed ones for each direction in which the cone is flat."""
-        facets = self.facets(most)
-        return facets if facets is None or self.is_solid else np.r_[facets, self.face, -self.face]
-
     def within(self, n: int, columns: Ints) -> "Cone":
         """This cone among n items, of which it constrains only `columns`."""
         identity = np.eye(n)

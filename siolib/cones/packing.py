@@ -10,7 +10,8 @@ from scipy.sparse import csr_array
 
 from siolib.base import limits
 from siolib.base.arrays import Bools, Floats, Ints
-from siolib.cones.batch import Bases, Cones, counts
+from siolib.cones.active import Bases
+from siolib.cones.batch import Cones
 from siolib.cones.cone import RANK_TOLERANCE, Cone
 
 NEGLIGIBLE = 1e-15  # what projection leaves of an exact zero in a unit vector
@@ -40,7 +41,7 @@ class PackedCones(NamedTuple):
     shift: Floats  # (cross items, n)
 
 
-def pack(cones: Iterable[tuple[Cone, Ints]], count: int, n: int) -> PackedCones:
+def pack(cones: Iterable[tuple[Cone, Ints]], count: int) -> PackedCones:
     """Pack solid cones, each given with the decisions (out of `count`) that have it."""
     cone_of = np.empty(count, int)
     pieces = []
@@ -137,7 +138,7 @@ def _of_bases(batch: Bases) -> PackedCones:
 
 def _require_room(cones: Cones) -> None:
     """Only the active rows and the equalities are dense."""
-    rows, _ = counts(cones.constraints, cones.active)
+    rows, _ = cones.counts
     offered = cones.n - cones.fixed.sum(axis=1)
     each = offered * (rows + 1 + cones.constraints.b_eq.shape[1])
     numbers = int(each[cones.leads].sum())

@@ -20,7 +20,6 @@ from siolib.cones.cone import TIE_TOLERANCE, Cone, independent
 from siolib.solvers.matrices import Constraints
 
 THINNEST = 1e-7  # the angle below which a cone has no interior
-PROBE = 1e-6  # a step out of a cone that shows a tie
 MOST_PLANES = 100  # for each item
 
 
@@ -190,11 +189,6 @@ class SolvedCone(Cone):
         """
         axes = self._embedding.T
         return self.facets_towards(np.vstack([axes, -axes]) + 0.01 * self.inside)
-
-    def cut(self, c: Floats) -> Floats:
-        """A unit inward normal that the unit c is not strictly inside, or else c itself."""
-        facets = self.facets_towards((c - PROBE * self.inside)[None])
-        return facets[0] if len(facets) else c
 
     @cached_property
     def lineality(self) -> Floats:  # type: ignore[override]

@@ -13,7 +13,7 @@ from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
 from siolib.base.arrays import Bools, Floats, Ints, unit
-from siolib.base.fits import Caveat, Finding, Limit
+from siolib.base.findings import Caveat, Finding, Limit
 from siolib.base.names import listed
 from siolib.cones.batch import Cones
 from siolib.cones.cone import TIE_TOLERANCE

@@ -7,7 +7,7 @@ import scipy.linalg
 
 from siolib.base.arrays import Bools, Floats, first_alike
 from siolib.base.errors import InputError
-from siolib.base.fits import Limit
+from siolib.base.findings import Limit
 from siolib.data.decisions import Decisions
 from siolib.problems.forward import ForwardProblem
 from siolib.problems.polyhedra import Polyhedra

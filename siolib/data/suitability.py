@@ -3,7 +3,7 @@
 import numpy as np
 
 from siolib.base.errors import warn
-from siolib.base.fits import Finding
+from siolib.base.findings import Finding
 from siolib.cones.solved import SolvedCones
 from siolib.data.decisions import Decisions
 from siolib.problems.vertices import DIMINISHING_HINT

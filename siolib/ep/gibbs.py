@@ -8,7 +8,6 @@ A group's u moves twice: with its objectives held, and then with its noise held.
 goes far, however much the decisions say of it (Yu and Meng 2011).
 """
 
-import math
 from typing import NamedTuple
 
 import numpy as np
@@ -18,14 +17,7 @@ from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.compute import compiled_for_sums, compiled_into_callers
 from siolib.ep.propagation import EXACT, Cases, Moments, Normal, propagate
 from siolib.sampling.truncated_normal import (
-    EDGE,
-    MASS,
-    POINT,
-    QUANTILE,
-    RARE,
-    SPAN,
-    UNSEEN,
-    _look_up,
+    quantile_between,
 )
 
 WARM_UP = 6  # sweeps
@@ -223,31 +215,3 @@ def _step(
     for j in range(len(slack)):
         slack[j] += step * rates[j]
     return step, mean, variance
-
-
-@compiled_into_callers
-def quantile_between(low: float, high: float, share: float) -> tuple[float, float, float]:
-    """A draw of a standard normal within [low, high], from a uniform `share`, and its moments.
-
-    Inversion takes no longer than rejection, shares its work with the mean and the variance, and
-    compiles far sooner. Where the mass is too small for the tables, the draw stands for its mean.
-    """
-    sign = math.copysign(1.0, low + high)  # the upper tail has the more digits
-    near = min(sign * low, sign * high)
-    far = max(sign * low, sign * high)
-    above_near, near_slope = _look_up(MASS, min(max(near, -EDGE), EDGE) + EDGE)
-    above_far, far_slope = _look_up(MASS, min(far, EDGE) + EDGE)
-    mass = above_near - above_far
-    if mass < UNSEEN:  # so thin, or so far out, that the density is exponential
-        rate = max(near, 1.0)
-        draw = sign * (near - math.log1p(share * math.expm1(rate * (near - far))) / rate)
-        return draw, draw, 0.0
-    above = above_far + share * mass
-    if RARE < above < 1 - RARE:
-        draw = _look_up(QUANTILE, (above - RARE) * SPAN)[0]
-    else:
-        depth = math.sqrt(-2 * math.log(max(min(above, 1 - above), 1e-300)))
-        draw = math.copysign(_look_up(POINT, depth - 1)[0], 0.5 - above)
-    mean = (far_slope - near_slope) / mass
-    variance = 1 + (far * far_slope - near * near_slope) / mass - mean * mean
-    return sign * min(max(draw, near), far), sign * mean, variance

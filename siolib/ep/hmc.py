@@ -10,6 +10,7 @@ import numpy as np
 from siolib.base.arrays import Floats, Rng
 from siolib.ep.laplace import Laplace
 from siolib.ep.target import Target
+from siolib.sampling.hmc import Phase, hmc_step
 
 WINDOWS = 10, 15, 25, 40  # of the warm-up, after each of which the metric is made afresh
 SETTLING = 10  # trajectories after the last
@@ -30,10 +31,9 @@ class Hamiltonian:
         self.step_size = 0.3
         self.length = LENGTH
         white = rng.standard_normal((chains, len(normal.mode)))
-        self.theta = normal.mode + 0.3 * white @ self.sqrt_cov
-        self.logp, self.grad, _ = target.logp_and_grad(self.theta)
+        self.phase = self._evaluate(normal.mode + 0.3 * white @ self.sqrt_cov)
         for window in WINDOWS:
-            thetas, grads = zip(*map(self._adapt_step_size, range(window)), strict=True)
+            thetas, _, grads = zip(*map(self._adapt_step_size, range(window)), strict=True)
             self._adapt_metric(np.vstack(thetas), np.vstack(grads))
         for turn in range(10, 10 + SETTLING):
             self._adapt_step_size(turn)
@@ -43,7 +43,7 @@ class Hamiltonian:
         thetas = []
         for _ in range(count):
             self._move()
-            thetas.append(self.theta)
+            thetas.append(self.phase.position)
         return np.stack(thetas, axis=1)
 
     def _move(self) -> float:
@@ -51,32 +51,19 @@ class Hamiltonian:
         rng = self.rng
         step = self.step_size * rng.uniform(0.6, 1.2)
         leapfrogs = min(math.ceil(self.length * rng.uniform(0.6, 1.2) / step), MOST_LEAPFROGS)
-        # With these in place of the step, a trajectory under the normal law itself is exact.
-        kick = math.tan(step / 2) * self.sqrt_cov.T
-        drift = math.sin(step) * self.sqrt_cov
-
-        theta = self.theta
-        grad = self.grad
-        momentum = rng.standard_normal(theta.shape)
-        energy = np.sum(momentum**2, axis=1) / 2 - self.logp
-        for _ in range(leapfrogs):
-            momentum += grad @ kick
-            theta = theta + momentum @ drift
-            logp, grad, _ = self.target.logp_and_grad(theta)
-            momentum += grad @ kick
-
-        acceptance = np.exp(np.minimum(energy + logp - np.sum(momentum**2, axis=1) / 2, 0.0))
-        is_accepted = rng.random(len(theta)) < acceptance
-        self.logp = np.where(is_accepted, logp, self.logp)
-        self.theta = np.where(is_accepted[:, None], theta, self.theta)
-        self.grad = np.where(is_accepted[:, None], grad, self.grad)
+        self.phase, acceptance = hmc_step(
+            rng, self._evaluate, self.phase, self.sqrt_cov, step, leapfrogs
+        )
         return float(acceptance.mean())
 
-    def _adapt_step_size(self, turn: int) -> tuple[Floats, Floats]:
-        """Move, and steer the acceptance towards its target. Returns θ and its gradient."""
+    def _evaluate(self, theta: Floats) -> Phase:
+        return Phase(theta, *self.target.logp_and_grad(theta)[:2])
+
+    def _adapt_step_size(self, turn: int) -> Phase:
+        """Move, and steer the acceptance towards its target."""
         factor = math.exp((self._move() - ACCEPTANCE) * 1.5 / (turn + 2) ** 0.6)
         self.step_size = min(self.step_size * factor, LONGEST_STEP)
-        return self.theta, self.grad
+        return self.phase
 
     def _adapt_metric(self, thetas: Floats, grads: Floats) -> None:
         """To the metric under which the draws and their gradients scatter alike."""

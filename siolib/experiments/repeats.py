@@ -2,15 +2,13 @@
 
 import pickle
 import uuid
-from collections.abc import Callable, Generator, Iterable, Mapping
+from collections.abc import Callable, Generator, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
 from functools import partial
-from itertools import product
 from typing import Any, TypeVar
 
 import joblib
-import pandas as pd
 
 from siolib.base import executors
 from siolib.base.compute import Held, one_blas_thread, progress_bar
@@ -20,31 +18,6 @@ from siolib.experiments.cache import code_key
 Key = TypeVar("Key")
 Task = Callable[[], Any]
 _quiet = Held(silenced)  # a trial's results say more than its warnings
-
-
-def repeat(
-    trial: Callable[..., Any],
-    /,
-    *,
-    executor: Executor | None = None,
-    progress: bool = False,
-    **levels: Iterable[Any],
-) -> pd.DataFrame:
-    """Call `trial` with every combination of the levels, as keywords.
-
-    It returns a dict of results, or a list of them, and each becomes a row beside its keywords.
-    siolib's warnings are silenced, so a trial should return whether its fits converged.
-    """
-    cases = [dict(zip(levels, values, strict=True)) for values in product(*levels.values())]
-    tasks = {k: partial(_rows, trial, case) for k, case in enumerate(cases)}
-    rows: dict[int, list[dict[str, Any]]] = {}
-    run_trials(tasks, rows.__setitem__, executor, "Trials", progress)
-    return pd.DataFrame([row for k in tasks for row in rows[k]])
-
-
-def _rows(trial: Callable[..., Any], case: dict[str, Any]) -> list[dict[str, Any]]:
-    results = trial(**case)
-    return [case | result for result in ([results] if isinstance(results, dict) else results)]
 
 
 def run_trials(

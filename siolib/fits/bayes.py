@@ -11,7 +11,7 @@ from siolib.base.arrays import Seed, streams, whole_number
 from siolib.base.compute import one_blas_thread
 from siolib.base.errors import InputError
 from siolib.base.executors import checked
-from siolib.base.fits import Alarm, Caveat, Finding, Limit, warn_of
+from siolib.base.findings import Alarm, Caveat, Finding, Limit, warn_of
 from siolib.base.limits import MOST_GAUSSIAN_ITEMS
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification

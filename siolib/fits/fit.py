@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 
 from siolib.base.arrays import Floats, Ints, Seed, generator, interval_ends, read_only, whole_number
 from siolib.base.errors import InputError, silenced, warn
-from siolib.base.fits import Caveat, Finding, Limit, caveats
+from siolib.base.findings import Caveat, Finding, Limit, caveats
 from siolib.base.limits import MOST_DRAW_BYTES
 from siolib.base.names import bulleted, listed
 from siolib.data.decisions import Decisions
@@ -20,7 +20,6 @@ from siolib.data.identification import Identification, RecessionDirections
 from siolib.data.noise import ESTIMATE
 from siolib.data.requirements import checked_decisions
 from siolib.fits.alignment import aligned
-from siolib.fits.fitted import Fitted
 from siolib.fits.forecast import Forecast, simulate
 from siolib.fits.leaning import LEANS, leans, marked_directions, with_edge
 from siolib.fits.score import log_scores
@@ -361,7 +360,7 @@ class Fit(ABC):
         return simulate(fit, programs, order, rng, progress)
 
     def _log_scores(self, data: Decisions, seed: Seed, progress: bool) -> Floats:
-        return log_scores(Fitted(self), data, seed, progress)
+        return log_scores(self, data, seed, progress)
 
     def _leans(self, programs: Programs) -> bool:
         return leans(self, programs)

@@ -7,7 +7,7 @@ import numpy as np
 
 from siolib.base.arrays import Floats
 from siolib.base.errors import silenced
-from siolib.base.fits import Caveat
+from siolib.base.findings import Caveat
 from siolib.data.identification import RecessionDirections
 from siolib.data.null_space import opens
 from siolib.fits.alignment import aligned

@@ -6,18 +6,15 @@ from typing import Self
 import pandas as pd
 
 from siolib.base.arrays import Floats
-from siolib.base.fits import Finding
+from siolib.base.findings import Finding
 from siolib.base.names import counted, listed
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification
 from siolib.fits.fit import Fit
-from siolib.fits.fitted import Fitted
 from siolib.models.family import family_named
 from siolib.models.law import Law, with_noise
 from siolib.models.model import Outcome
 from siolib.sampling.diagnostics import diagnose
-
-fitted = Fitted
 
 
 class NamedDraws(dict[str, Floats]):

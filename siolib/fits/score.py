@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,10 +15,11 @@ from siolib.base.names import counted
 from siolib.cones.cone import Cone
 from siolib.data.decisions import Decisions
 from siolib.data.noise import ESTIMATE
-from siolib.fits.fitted import Fitted
+from siolib.fits.alignment import aligned
 from siolib.fits.forecast import tally
 from siolib.hidden.noisy import Walker, visit
-from siolib.models.law import LINEAR, pooled
+from siolib.models.family import family_named
+from siolib.models.law import LINEAR
 from siolib.models.predictive import Predictive
 from siolib.problems.polyhedra import linear
 from siolib.problems.programs import Programs
@@ -26,6 +27,9 @@ from siolib.problems.vertices import numerical_error, within_reach
 from siolib.sampling.ghk import TARGET_ERROR, Estimate
 from siolib.sampling.truncated_normal import LOG_ROOT_2_PI
 from siolib.solvers.simplex import Boxed
+
+if TYPE_CHECKING:
+    from siolib.fits.fit import Fit
 
 WARNING_ERROR = 0.2
 CONES_AT_ONCE = 64
@@ -35,15 +39,15 @@ RARE = -8.0  # a log score
 RECHECKED = 5  # of the rarest decisions get a second look
 
 
-def log_scores(fit: Fitted, data: Decisions, seed: Seed, progress: bool) -> Floats:
-    """See `Posterior.log_score`."""
-    fit.family.require(data)
-    programs = fit.match(data)
-    law_of = fit.law.predictive(fit.draws, programs)
-    fit.leaning({"": programs})
+def log_scores(fit: "Fit", data: Decisions, seed: Seed, progress: bool) -> Floats:
+    """See `Fit.log_score`."""
+    family_named("gaussian", fit._law.returns).require(data)
+    programs = aligned(fit, data)
+    law_of = fit._law.predictive(fit.draws, programs)
+    fit._leaning({"": programs})
     if data.noise == ESTIMATE and "noise" not in fit.draws:
         raise InputError("This fit did not estimate the noise, so give it as a number.")
-    sd = fit.noise_sd(data)
+    sd = fit._noise_sd(data)
     rngs = streams(seed, len(data))
     sizes = data._sizes.clip(min=1)
     scores, errors = np.empty((2, len(data)))
@@ -77,13 +81,13 @@ def log_scores(fit: Fitted, data: Decisions, seed: Seed, progress: bool) -> Floa
 
 
 def distinct_jobs(
-    fit: Fitted, data: Decisions, programs: Programs
+    fit: "Fit", data: Decisions, programs: Programs
 ) -> Iterator[list[tuple[Cone, Ints]]]:
     """Batches of cones among the fit's items, each with decisions that share one probability."""
     kinds = np.zeros(len(data), int)  # decisions of one kind have one law
-    if data.noise or fit.law.returns != LINEAR:
+    if data.noise or fit._law.returns != LINEAR:
         kinds = np.arange(len(data))
-    elif fit.law.axes:
+    elif fit._law.axes:
         keys = [map(np.ndarray.tobytes, columns.values) for columns in programs.covariates]
         groups = kinds if programs.groups is None else programs.groups
         kinds = first_alike(zip(*keys, groups, strict=True))
@@ -102,17 +106,15 @@ def distinct_jobs(
 
 
 def _error_from_the_draws(
-    rng: Rng, fit: Fitted, data: Decisions, programs: Programs, t: int
+    rng: Rng, fit: "Fit", data: Decisions, programs: Programs, t: int
 ) -> float:
     """A rare decision's probability can rest on a few posterior draws, which sampling hides."""
     one = programs._take(np.array([t]))
     cone = data._cones.cone(t).within(len(fit.items), programs.columns)
-    count = len(pooled(next(iter(fit.draws.values()))))
     scores = []
-    for quarter in np.array_split(np.arange(max(count, 4)) % count, 4):
-        draws = {name: pooled(values)[None, quarter] for name, values in fit.draws.items()}
+    for quarter in np.array_split(np.arange(max(fit._count, 4)) % fit._count, 4):
         with silenced():
-            law = fit.law.predictive(draws, one)(0).at(one, 0, data.x[t])
+            law = fit._law.predictive(fit._take(quarter).draws, one)(0).at(one, 0, data.x[t])
             scores.append(law.estimate(rng, cone, WARNING_ERROR / 2)[0])
     return float(np.std(scores, ddof=1)) / 2
 

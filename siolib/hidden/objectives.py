@@ -4,7 +4,6 @@ from collections.abc import Callable
 from functools import partial
 
 from siolib.base.arrays import Rng
-from siolib.cones.batch import counts
 from siolib.cones.packing import PackedCones, pack
 from siolib.cones.solved import SolvedCones
 from siolib.data.decisions import Decisions
@@ -48,14 +47,14 @@ class Starter:
             noise = data.measured, data.noise_sd, data.noise == ESTIMATE
             self._start = partial(NearObservations, boxed, *noise)
         elif most_facets is None:
-            self.packed = pack(cones, *data.x.shape)
+            self.packed = pack(cones, len(data))
             self._start = partial(InCones, self.packed)
         else:
-            active_rows, _ = counts(cones.constraints, cones.active)
+            active_rows, _ = cones.counts
             ways = find_ways(cones, data.located.x, active_rows.max())
             facets = list_rates(cones, ways, most_facets)
             if not facets.is_listed.all():
-                packed = pack(cones.each(~facets.is_listed), *data.x.shape)
+                packed = pack(cones.each(~facets.is_listed), len(data))
                 self.packed = packed._replace(cone_of=packed.cone_of[~facets.is_listed])
             self._start = partial(WithinFacets, facets, axes_and(ways), cones.inside, self.packed)
 

@@ -15,7 +15,7 @@ import xarray as xr
 
 from siolib.base.arrays import read_only
 from siolib.base.errors import InputError
-from siolib.base.fits import Alarm, Caveat, Limit
+from siolib.base.findings import Alarm, Caveat, Limit
 from siolib.data.identification import RecessionDirections
 from siolib.fits.estimate import MaximumLikelihood
 from siolib.fits.fit import Fit

@@ -16,7 +16,7 @@ import scipy.linalg
 
 from siolib.base.arrays import Bools, Floats, Ints
 from siolib.base.errors import InputError
-from siolib.base.fits import Finding
+from siolib.base.findings import Finding
 from siolib.base.limits import require_at_most
 from siolib.base.names import listed, matches
 from siolib.data.decisions import Decisions

@@ -10,7 +10,7 @@ from tqdm import tqdm
 from siolib.base.arrays import Floats, Rng
 from siolib.base.errors import InputError
 from siolib.base.executors import needs_whole_fits
-from siolib.base.fits import Finding
+from siolib.base.findings import Finding
 from siolib.base.limits import MOST_DRAW_BYTES
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification

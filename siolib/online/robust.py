@@ -44,7 +44,7 @@ class RobustLeader(Learner):
     def __init__(self, n: int, *, sense: str = "max", seed: Seed = 0) -> None:
         super().__init__(n, sense)
         self._rng = generator(seed)
-        self._evidence = Evidence(n)
+        self._evidence = Evidence()
         self._gain = unit(np.full(n, float(self._sign)))  # the objective, as one to maximise
         self._null_space = np.eye(n)  # the directions that no decision has shown
         self._searched_at = self._searched_fully_at = 0  # counts of decisions

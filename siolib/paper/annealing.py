@@ -96,7 +96,7 @@ def algorithm4(
 def margin_counter(data: Decisions) -> Callable[[Floats, Floats], Ints]:
     """The function of a unit c and of γ that counts the decisions explained with that margin."""
     data = plain_decisions(data)
-    evidence = Evidence(len(data.items))
+    evidence = Evidence()
     evidence.add(data)
     if evidence.unlisted:
         place = data.problem.names.place(evidence.cone_of.index(min(evidence.unlisted)))

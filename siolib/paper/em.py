@@ -9,7 +9,7 @@ import numpy as np
 from siolib import vmf
 from siolib.base.arrays import Floats, Seed, read_only, streams, unit, whole_number
 from siolib.base.compute import all_cores
-from siolib.base.fits import warn_of
+from siolib.base.findings import warn_of
 from siolib.base.names import counted
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification

@@ -7,7 +7,7 @@ import scipy.sparse
 
 from siolib import vmf
 from siolib.base.arrays import Floats, Ints, Rng, Seed, positive_number, streams, unit, whole_number
-from siolib.base.fits import Finding, warn_of
+from siolib.base.findings import Finding, warn_of
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification
 from siolib.data.null_space import find_null_space
@@ -133,7 +133,7 @@ class MonteCarloLikelihood:
 def _points_in_cones(data: Decisions, points: Floats) -> Iterator[tuple[Ints, int]]:
     """For each distinct cone: the points in it, and how many decisions have it."""
     by_item = points.T.copy()
-    evidence = Evidence(len(data.items))
+    evidence = Evidence()
     evidence.add(data)
     for k, count in enumerate(evidence.facets().weight if len(evidence) else []):
         if k not in evidence.unlisted:

@@ -6,7 +6,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from siolib.base.arrays import Floats
-from siolib.base.fits import Caveat
+from siolib.base.findings import Caveat
 from siolib.fits.fit import Fit
 from siolib.models.law import pooled, sd_of
 from siolib.plots.style import BLUE, GREY, as_labels, height_for, label_rows, matrix, panels

@@ -35,10 +35,6 @@ def panels(columns: int = 1, *, height: float = 3.4, **options: Any) -> tuple[Fi
         return plt.subplots(ncols=columns, figsize=size, layout="constrained", **options)
 
 
-def colour(k: int) -> str:
-    return COLOURS[k % len(COLOURS)]
-
-
 def label_rows(axes: Axes, names: Iterable[str], longest: int = LONGEST) -> None:
     """Name the rows 0, 1, ... from the top."""
     labels, style = as_labels(names, longest)

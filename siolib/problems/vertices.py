@@ -126,7 +126,7 @@ def _refuse(
         rule = f"x {'<=' if is_above else '>='} {bound:g}"
         cause = f"The quantity {x[t, i]:.10g} of {names.place(t, i)} breaks the bound {rule}."
         if not is_above and bound == 0:
-            hint = "For free variables, set bounds=(None, None), or lower to -inf in a file."
+            hint += " For free variables, set bounds=(None, None), or lower to -inf in a file."
     else:
         row = j if j < m else j - 2 * n
         name = names.inequality(row) if j < m else names.equality(row - m)

@@ -13,7 +13,6 @@ from siolib.cones.solved import SolvedCones
 from siolib.data.decisions import Decisions
 from siolib.fits.alignment import aligned
 from siolib.fits.fit import Fit
-from siolib.fits.fitted import Fitted
 from siolib.fits.forecast import simulate
 from siolib.fits.score import distinct_jobs
 from siolib.models.regression import MOST_DRAWS
@@ -77,6 +76,6 @@ def _log_weights(
         return len(rows)
 
     with all_cores() as pool, progress_bar("Weighing", len(data), " decisions", progress) as bar:
-        for batch in distinct_jobs(Fitted(fit), data, programs):
+        for batch in distinct_jobs(fit, data, programs):
             bar.update(sum(pool.map(weigh, batch)))
     return logs

@@ -12,7 +12,7 @@ import pandas as pd
 
 from siolib.base.arrays import Bools, Floats, as_floats
 from siolib.base.errors import InputError, warn
-from siolib.base.fits import Caveat, Limit
+from siolib.base.findings import Caveat, Limit
 from siolib.base.names import counted, folded, listed, matches
 from siolib.data.null_space import fixed_items
 from siolib.fits.fit import Fit, described

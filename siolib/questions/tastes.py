@@ -6,7 +6,7 @@ from scipy.special import ndtri
 
 from siolib.base.arrays import Floats, interval_ends
 from siolib.base.errors import InputError, warn
-from siolib.base.fits import Limit
+from siolib.base.findings import Limit
 from siolib.base.names import listed, matches
 from siolib.fits.fit import Fit
 from siolib.models.gaussian.law import GaussianLaw

@@ -17,7 +17,7 @@ from siolib import plots
 from siolib.base import __version__
 from siolib.base.arrays import Rng, Seed, generator
 from siolib.base.errors import InputError, recorded, warn
-from siolib.base.fits import Alarm, Caveat, Limit
+from siolib.base.findings import Alarm, Caveat, Limit
 from siolib.base.names import counted, listed
 from siolib.data.decisions import Decisions
 from siolib.data.requirements import checked_decisions

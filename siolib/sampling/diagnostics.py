@@ -4,12 +4,12 @@ They equal ArviZ's, which the tests check. The stopping rule has its own copy be
 ArviZ takes longer than many fits.
 """
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 import scipy.fft
 from scipy.special import ndtri
+from scipy.stats import rankdata
 
 from siolib.base.arrays import Floats
 from siolib.base.compute import all_cores
@@ -60,45 +60,28 @@ def diagnose(draws: Floats) -> Diagnostics:
     chains, length, count = draws.shape
     if length < 4 or not count:
         return Diagnostics(*np.full((2, count), np.nan))
-    size = 2 * chains * (length // 2)
-    ranks = np.arange(2, 2 * size + 1) / 2  # 1, 1.5, ...
-    scores = ndtri((ranks - 3 / 8) / (size + 1 / 4))
-    step = max(1, BATCH // size)
+    step = max(1, BATCH // (chains * length))
     batches = [draws[..., k : k + step] for k in range(0, count, step)]
-    if len(batches) == 1:
-        return _diagnose(scores, draws)
     with all_cores() as pool:
-        return Diagnostics(*np.hstack(list(pool.map(partial(_diagnose, scores), batches))))
+        return Diagnostics(*np.hstack(list(pool.map(_diagnose, batches))))
 
 
-def _diagnose(scores: Floats, draws: Floats) -> Diagnostics:
+def _diagnose(draws: Floats) -> Diagnostics:
     """From here on, arrays are (quantity, chain, draw)."""
     whole, half = np.ascontiguousarray(np.moveaxis(draws, 2, 0)), draws.shape[1] // 2
     split = np.concatenate([whole[..., :half], whole[..., -half:]], axis=1)
-    bulk, ordered = _normal_scores(split, scores)
-    median = ordered[:, ordered.shape[1] // 2 - 1 :][:, :2].mean(axis=1)
-    folded, _ = _normal_scores(np.abs(split - median[:, None, None]), scores)
+    bulk = _normal_scores(split)
+    folded = _normal_scores(np.abs(split - np.median(split, axis=(1, 2), keepdims=True)))
     ends = np.quantile(whole, [0.05, 0.95], axis=(1, 2), keepdims=True)
     with np.errstate(divide="ignore", invalid="ignore"):
         sizes = [_ess(bulk), *(_ess((split <= end).astype(float)) for end in ends)]
         return Diagnostics(np.fmax(_r_hat(bulk), _r_hat(folded)), np.min(sizes, axis=0))
 
 
-def _normal_scores(chains: Floats, scores: Floats) -> tuple[Floats, Floats]:
-    """The score of each draw's rank, with ties averaged, and each quantity's sorted draws."""
-    count, size = len(chains), chains[0].size
-    order = chains.reshape(count, size).argsort(axis=1) + size * np.arange(count)[:, None]
-    ordered = chains.ravel()[order]
-    is_new = np.ones((count, size), dtype=bool)
-    is_new[:, 1:] = ordered[:, 1:] != ordered[:, :-1]
-    by_rank = scores[::2]
-    if not is_new.all():
-        first = np.flatnonzero(is_new)
-        ties = np.diff(first, append=is_new.size)
-        by_rank = scores[2 * (first % size) + ties - 1].repeat(ties).reshape(count, size)
-    found = np.empty(chains.size)
-    found[order] = by_rank
-    return found.reshape(chains.shape), ordered
+def _normal_scores(chains: Floats) -> Floats:
+    """The normal quantile at each draw's rank."""
+    ranks = rankdata(chains.reshape(len(chains), -1), axis=1)
+    return ndtri((ranks - 3 / 8) / (ranks.shape[1] + 1 / 4)).reshape(chains.shape)
 
 
 def _r_hat(chains: Floats) -> Floats:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from siolib.base.arrays import Floats, Rng
+from siolib.base.arrays import Floats, Rng, unit
 
 
 class Phase(NamedTuple):
@@ -24,6 +24,7 @@ def hmc_step(
     root: Floats,
     step: float,
     leapfrogs: int,
+    wall: Callable[[Floats], Floats] | None = None,
 ) -> tuple[Phase, Floats]:
     """Follow one trajectory, and accept it by Metropolis.
 
@@ -38,6 +39,9 @@ def hmc_step(
     step : float
         The length of a leapfrog, in radians of an orbit under that covariance.
     leapfrogs : int
+    wall : callable, optional
+        For one chain: the normal of the wall that a position with the log density -inf lies
+        behind. The gradient must be 0 there. The trajectory bounces off it (Neal 2003, Section 7).
 
     Returns
     -------
@@ -55,6 +59,9 @@ def hmc_step(
     for _ in range(leapfrogs):
         momentum += end.grad @ kick
         end = evaluate(end.position + momentum @ drift)
+        if wall and end.logp == -np.inf:
+            normal = unit(root @ wall(end.position))
+            momentum -= 2 * (normal @ momentum) * normal
         momentum += end.grad @ kick
     gain = energy + end.logp - np.vecdot(momentum, momentum) / 2
     chance = np.fmax(np.exp(np.minimum(gain, 0.0)), 0.0)

@@ -24,7 +24,7 @@ from siolib.sampling.ghk import (
     tempered,
     weigh_until,
 )
-from siolib.sampling.truncated_normal import exact_tail, quantile_above
+from siolib.sampling.truncated_normal import THIN, censored, quantile_between
 
 DRAWS, EACH = 128, 8  # a batch's laws, and the samples under each
 MOST_TRIALS = 10
@@ -120,18 +120,11 @@ def _between(lows: Floats, highs: Floats, uniforms: Floats) -> Floats:
     means, and their variances."""
     out = np.zeros((4, len(lows)))
     for s in range(len(lows)):
-        sign = 1.0 if lows[s] > -highs[s] else -1.0  # the upper tail keeps its digits
-        low, high = (lows[s], highs[s]) if sign > 0 else (-highs[s], -lows[s])
-        log_low, slope_low = exact_tail(low)
-        log_high, slope_high = exact_tail(high)
-        share = -math.expm1(log_high - log_low)  # of the tail above low
-        if not share > 0:
+        if lows[s] < highs[s]:
+            draw, mean, variance = quantile_between(lows[s], highs[s], uniforms[s])
+            width = highs[s] - lows[s]
+            log_mass = censored(lows[s], width)[0] + (math.log(width) if width < THIN else 0.0)
+            out[:, s] = draw, log_mass, draw - mean, variance
+        else:
             out[1, s] = NEVER
-            continue
-        draw = min(quantile_above(low, 1 - share * (1 - uniforms[s]))[0], high)
-        at_low = -slope_low / share
-        at_high = -slope_high * (1 - share) / share
-        mean = min(max(at_low - at_high, low), high)
-        variance = min(max(1 + low * at_low - high * at_high - mean**2, 0.0), 1.0)
-        out[:, s] = sign * draw, log_low + math.log(share), sign * (draw - mean), variance
     return out

@@ -5,39 +5,33 @@ time. Their errors are below 1e-9, and 1e-6 in a draw.
 """
 
 import math
-from collections.abc import Callable
 
 import numpy as np
-from scipy.interpolate import CubicHermiteSpline
 from scipy.special import log_ndtr, ndtr, ndtri, ndtri_exp
 
 from siolib.base.arrays import Floats, Rng
-from siolib.base.compute import compiled_for_sums, compiled_in_place
+from siolib.base.compute import compiled_in_place, compiled_into_callers
+from siolib.sampling.splines import cubic_table, look_up
 
 LOG_ROOT_2_PI = math.log(2 * math.pi) / 2
 EDGE = 8.5  # further below, the tail is 1 to the last digit
 DEEPEST = 40.0  # the largest √(-2 log tail) that is inverted
-KNOTS_PER_UNIT = 64
 UNSEEN = 1e-10  # a mass too small for the tables
 SPAN, RARE = 32.0, 1 / 128  # probabilities from RARE to 1 - RARE are spread over SPAN units
 THIN = 1e-4  # a narrower interval counts as its middle, with a relative error below 1e-8
 NARROW = 0.05  # in a narrower interval, the tables' error would show
 
 
-def _cubics(low: float, high: float, curve: Callable[[Floats], tuple[Floats, Floats]]) -> Floats:
-    """From a function's values and slopes at the knots."""
-    x = np.arange(low * KNOTS_PER_UNIT, high * KNOTS_PER_UNIT + 2) / KNOTS_PER_UNIT
-    return CubicHermiteSpline(x, *curve(x)).c.T.copy()
-
-
 def _density(x: Floats, log_scale: Floats | float = 0.0) -> Floats:
     return np.exp(-(x**2) / 2 - LOG_ROOT_2_PI - log_scale)
 
 
-TAIL = _cubics(-EDGE, EDGE, lambda x: (log_ndtr(-x), -_density(x, log_ndtr(-x))))
-POINT = _cubics(1, DEEPEST, lambda d: (x := -ndtri_exp(-d * d / 2), d / _density(x, -d * d / 2)))
-MASS = _cubics(-EDGE, EDGE, lambda x: (ndtr(-x), -_density(x)))
-QUANTILE = _cubics(
+TAIL = cubic_table(-EDGE, EDGE, lambda x: (log_ndtr(-x), -_density(x, log_ndtr(-x))))
+POINT = cubic_table(
+    1, DEEPEST, lambda d: (x := -ndtri_exp(-d * d / 2), d / _density(x, -d * d / 2))
+)
+MASS = cubic_table(-EDGE, EDGE, lambda x: (ndtr(-x), -_density(x)))
+QUANTILE = cubic_table(
     RARE * SPAN, (1 - RARE) * SPAN, lambda p: (x := -ndtri(p / SPAN), -1 / SPAN / _density(x))
 )
 
@@ -81,7 +75,7 @@ def exact_tail(x: float) -> tuple[float, float]:
 @compiled_in_place
 def tail(x: float) -> tuple[float, float]:
     """`exact_tail`, from a table."""
-    return _look_up(TAIL, max(x, -EDGE) + EDGE) if x < EDGE else exact_tail(x)
+    return look_up(TAIL, max(x, -EDGE) + EDGE) if x < EDGE else exact_tail(x)
 
 
 @compiled_in_place
@@ -123,7 +117,7 @@ def point_with_tail(log_mass: float) -> tuple[float, float]:
     depth = math.sqrt(-2 * (math.log(rest) if rest > 0 else log_mass))
     if not 1 <= depth < DEEPEST:
         return np.nan, np.nan
-    x, rate = _look_up(POINT, depth - 1)
+    x, rate = look_up(POINT, depth - 1)
     return (-x, -depth / rate * rest / (1 - rest)) if is_below else (x, -depth / rate)
 
 
@@ -133,12 +127,40 @@ def quantile_above(low: float, share: float) -> tuple[float, float]:
     log_mass, _ = tail(low)
     mass = share * _mass_above(low)
     if RARE < mass < 1 - RARE:
-        x = _look_up(QUANTILE, (mass - RARE) * SPAN)[0]
+        x = look_up(QUANTILE, (mass - RARE) * SPAN)[0]
     else:
         x = point_with_tail(log_mass + math.log(share))[0]
     if math.isnan(x):  # so far out, the tail is exponential
         x = low - math.log(share) / low
     return max(x, low), log_mass
+
+
+@compiled_into_callers
+def quantile_between(low: float, high: float, share: float) -> tuple[float, float, float]:
+    """A draw of a standard normal within [low, high], from a uniform `share`, and its moments.
+
+    Inversion takes no longer than rejection, shares its work with the mean and the variance, and
+    compiles far sooner. Where the mass is too small for the tables, the draw stands for its mean.
+    """
+    sign = math.copysign(1.0, low + high)  # the upper tail has the more digits
+    near = min(sign * low, sign * high)
+    far = max(sign * low, sign * high)
+    above_near, near_slope = look_up(MASS, min(max(near, -EDGE), EDGE) + EDGE)
+    above_far, far_slope = look_up(MASS, min(far, EDGE) + EDGE)
+    mass = above_near - above_far
+    if mass < UNSEEN:  # so thin, or so far out, that the density is exponential
+        rate = max(near, 1.0)
+        draw = sign * (near - math.log1p(share * math.expm1(rate * (near - far))) / rate)
+        return draw, draw, 0.0
+    above = above_far + share * mass
+    if RARE < above < 1 - RARE:
+        draw = look_up(QUANTILE, (above - RARE) * SPAN)[0]
+    else:
+        depth = math.sqrt(-2 * math.log(max(min(above, 1 - above), 1e-300)))
+        draw = math.copysign(look_up(POINT, depth - 1)[0], 0.5 - above)
+    mean = (far_slope - near_slope) / mass
+    variance = 1 + (far * far_slope - near * near_slope) / mass - mean * mean
+    return sign * min(max(draw, near), far), sign * mean, variance
 
 
 @compiled_in_place
@@ -167,7 +189,7 @@ def _invert(rng: Rng, lows: Floats, out: Floats) -> None:
     """Replace each tail's mass by its point. Beyond a low of 3 the point is drawn afresh."""
     for j in range(len(lows)):
         if RARE < out[j] < 1 - RARE:
-            x = _look_up(QUANTILE, (out[j] - RARE) * SPAN)[0]
+            x = look_up(QUANTILE, (out[j] - RARE) * SPAN)[0]
         elif lows[j] < 3:
             x = point_with_tail(math.log(out[j]))[0]
         else:
@@ -177,14 +199,4 @@ def _invert(rng: Rng, lows: Floats, out: Floats) -> None:
 
 @compiled_in_place
 def _mass_above(x: float) -> float:
-    return _look_up(MASS, min(max(x, -EDGE), EDGE) + EDGE)[0]
-
-
-@compiled_for_sums
-def _look_up(cubics: Floats, offset: float) -> tuple[float, float]:
-    whole = int(offset * KNOTS_PER_UNIT)  # converting to and from a signed integer is quicker
-    knot = np.uint64(whole)
-    x = offset - whole / KNOTS_PER_UNIT
-    cubic, square, line = cubics[knot, 0], cubics[knot, 1], cubics[knot, 2]
-    value = ((cubic * x + square) * x + line) * x + cubics[knot, 3]
-    return value, (3 * cubic * x + 2 * square) * x + line
+    return look_up(MASS, min(max(x, -EDGE), EDGE) + EDGE)[0]

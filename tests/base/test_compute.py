@@ -14,7 +14,7 @@ SCRIPT = """
 import siolib.bandit.gibbs
 from joblib.externals import loky
 from siolib import vmf
-from siolib.experiments.repeats import repeat
+from helpers.repeats import repeat
 
 with loky.ProcessPoolExecutor(1) as pool:
     there = repeat(lambda k: {"length": vmf.mean_length(3, 2.0)}, k=[0], executor=pool)

@@ -15,17 +15,18 @@ import joblib
 import numpy as np
 import pytest
 from distributed import Client, LocalCluster
-from samples import write_notebook
+from samples import ROOT, write_notebook
 from threadpoolctl import threadpool_info, threadpool_limits
 
 import siolib as sio
+from helpers.repeats import repeat
 from siolib.base import executors
 from siolib.base.errors import silenced
-from siolib.experiments import DESIGNS, compare, notebooks, repeats
-from siolib.experiments.repeats import repeat
+from siolib.experiments import DESIGNS, compare, repeats
 from siolib.fits import mcmc
 from siolib.sampling import diagnostics
 from siolib.sampling import runner as run
+from tools import notebooks
 
 SMALL = {"designs": {"i": DESIGNS["i"]}, "sizes": [3], "trials": 3, "T": 60, "fresh": 50}
 CASES = ["plain", "degenerate", "context", "noise", "gaussian", "gaussian groups", "gaussian noise"]
@@ -156,9 +157,10 @@ def test_a_fit_outlives_a_worker(client, tmp_path, monkeypatch):
 @pytest.mark.full
 def test_figures_run_on_a_cluster_that_loses_a_worker(client, tmp_path):
     code = f"""
-import os, pathlib, distributed
+import os, pathlib, sys, distributed
+sys.path.append({str(ROOT / "notebooks")!r})
 from siolib.experiments import DESIGNS, compare
-from siolib.experiments.repeats import repeat
+from helpers.repeats import repeat
 
 def trial(k):
     if k == 2 and not (marker := pathlib.Path({str(tmp_path / "died")!r})).exists():

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 import numpy as np
 import pytest
-from samples import write_notebook
+from samples import ROOT, write_notebook
 
 import siolib as sio
 from siolib.base.errors import silenced
@@ -22,7 +22,7 @@ PRELUDE = """
 import os, signal, sys, time, warnings
 from concurrent.futures import ThreadPoolExecutor
 import siolib as sio
-from siolib.experiments.repeats import repeat
+from helpers.repeats import repeat
 from siolib.ep.draws import Drawer
 from siolib.sampling import runner as run
 from siolib.sampling import diagnostics
@@ -43,7 +43,7 @@ def watched(self, steps):
 
 run.Run.lengthen = watched
 
-def slowly(self, size, draws=Drawer._draws):
+def slowly(self, size, draws=Drawer._thetas):
     if wanted and self.count >= wanted[0]:
         wanted.clear()
         print("ready", file=sys.stderr, flush=True)
@@ -51,7 +51,7 @@ def slowly(self, size, draws=Drawer._draws):
             time.sleep(0.01)
     return draws(self, size)
 
-Drawer._draws = slowly
+Drawer._thetas = slowly
 
 def endless(**options):
     return sio.fit_posterior(data, family="vmf", draws=10**6, seed=0, progress=False, **options)
@@ -61,7 +61,9 @@ def endless(**options):
 @contextmanager
 def started(arguments, folder):
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-    with subprocess.Popen([sys.executable, *arguments], cwd=folder, **pipes) as process:
+    paths = os.pathsep.join(map(str, [ROOT, ROOT / "notebooks"]))
+    options = {"cwd": folder, "env": os.environ | {"PYTHONPATH": paths}, **pipes}
+    with subprocess.Popen([sys.executable, *arguments], **options) as process:
         try:
             yield process
         finally:
@@ -180,7 +182,7 @@ sys.exit(siolib.cli.main(["fit", "s.csv", "--model=vmf", "--json", "--seed=0", "
 @pytest.mark.full
 def test_make_figures_stops_and_keeps_nothing(tmp_path):
     code = f"{PRELUDE}\nannounce(100)\nendless().save(figures + '/partial')"
-    runner = "import signal, sys, siolib.experiments.notebooks as runner\n"
+    runner = "import signal, sys, tools.notebooks as runner\n"
     runner += "signal.signal(signal.SIGINT, signal.default_int_handler)\nsys.exit(runner.main())"
     with started(
         ["-c", runner, *write_notebook(tmp_path / "toy.ipynb", code)], tmp_path

@@ -113,4 +113,4 @@ def test_cones_that_are_huge_when_dense():
     x, A = rng.random((300, 1000)) < 0.5, rng.random((450, 1000))
     programs = sio.LinearPrograms(A_eq=A, b_eq=x @ A.T, bounds=(0, 1))
     with pytest.raises(sio.InputError, match="cones is too large"):
-        pack(sio.Decisions(programs, x)._cones, *x.shape)
+        pack(sio.Decisions(programs, x)._cones, len(x))

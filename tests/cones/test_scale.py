@@ -56,7 +56,7 @@ def assert_same_rows(ours, theirs):
 def test_facets_from_a_basis_are_those_of_the_dense_cone(equalities, monkeypatch):
     monkeypatch.setattr(matrices, "BLOCK", 100)
     data, _ = varied(equalities)
-    evidence = Evidence(7)
+    evidence = Evidence()
     evidence.add(data)
     listed = evidence.facets()
     assert data._cones.simple.all()
@@ -75,7 +75,7 @@ def test_packing_from_a_basis_is_that_of_the_dense_cone():
         return own[: packed.ray_count[k]], np.abs(own[packed.ray_count[k] :]), cross
 
     data = varied()[0][[*range(60), 3, 3, 8]]
-    quick, slow = (pack(each, *data.x.shape) for each in (data._cones, list(data._cones)))
+    quick, slow = (pack(each, len(data)) for each in (data._cones, list(data._cones)))
     assert len(quick.rank) == len(slow.rank) <= 60
     for t in range(len(data)):
         (rays, lines, cross), (their_rays, their_lines, theirs) = (
@@ -149,8 +149,8 @@ def test_many_items_need_no_square_matrix():
         assert data.explained_by(c).all()
         assert not len(find_null_space(data))
         assert _one_sided(data._cones)[0][:1000].all()
-        assert len(pack(data._cones, 10, 3000).cone_of) == 10
-        Evidence(3000).add(data)
+        assert len(pack(data._cones, 10).cone_of) == 10
+        Evidence().add(data)
 
 
 def test_shared_equalities_are_factorised_once(monkeypatch):
@@ -184,7 +184,7 @@ def test_a_broken_row_is_quoted_as_it_was_written():
 def test_the_essential_rows_bound_the_same_set(monkeypatch):
     monkeypatch.setattr(tally, "ROWS_AT_ONCE", 100)
     programs, c = sio.paper.design("i", 6, 150, m=2, seed=0), np.array([3, 2, 2.6, -1, 1.7, 2.2])
-    evidence = Evidence(6)
+    evidence = Evidence()
     evidence.add(sio.Decisions(programs, programs.solve(c)))
     every = evidence.facets()
     kept = every.essential_rows(every.weight > 0).toarray()
@@ -197,7 +197,7 @@ def test_the_essential_rows_bound_the_same_set(monkeypatch):
 def test_climbing_on_the_rows_in_doubt_finds_as_much(monkeypatch):
     c = unit(np.random.default_rng(0).normal(size=15))
     data, _ = sio.paper.corrupt(sio.paper.design("i", 15, 300, seed=0), c, 0.2, seed=0)
-    evidence = Evidence(15)
+    evidence = Evidence()
     evidence.add(data)
     every, start = evidence.facets(), unit(c + 0.02 * np.random.default_rng(1).normal(size=15))
     monkeypatch.setattr(smoothing, "LARGE", 0)

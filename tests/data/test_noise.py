@@ -9,7 +9,7 @@ from oracles import KINDS, even_points, quietly, random_program, unit, vertices
 from scipy.special import logsumexp
 
 import siolib as sio
-from siolib import vmf
+from helpers.formulas import vmf_log_density
 from siolib.cli import main
 from siolib.experiments.trials import same
 
@@ -71,7 +71,7 @@ def test_the_score_is_the_density_of_quadrature(sd):
         even_points(3, 20_000),
         (post.draws["mu"].reshape(-1, 3), post.draws["kappa"].ravel()),
     )
-    density = np.mean([np.exp(vmf.log_density(c, *law)) for law in zip(*draws, strict=True)], 0)
+    density = np.mean([np.exp(vmf_log_density(c, *law)) for law in zip(*draws, strict=True)], 0)
     expected = []
     for t in range(12):
         corners = vertices(data.programs, t)

@@ -14,12 +14,12 @@ import siolib as sio
 from siolib.data.null_space import require_trade_offs
 from siolib.ep import mode, parameters, propagation
 from siolib.ep.facets import add_cuts, likely_vertices
-from siolib.ep.gibbs import quantile_between
 from siolib.ep.likelihood import Likelihood
 from siolib.ep.sample import Sample
 from siolib.ep.target import Target
 from siolib.models.family import family_named
 from siolib.models.linear import Terms
+from siolib.sampling.truncated_normal import quantile_between
 
 POOL = ThreadPoolExecutor(1)
 

@@ -9,7 +9,7 @@ import pytest
 from oracles import quietly
 
 import siolib as sio
-from siolib.base.fits import Caveat
+from siolib.base.findings import Caveat
 
 ITEMS, VALUES = [*"abcd"], np.array([2.0, 3.0, 5.0, 9.0])
 SCALES = np.linspace(0.5, 2, 100)[None, :, None]

@@ -126,7 +126,7 @@ def test_the_programs_are_those_that_highs_solves(model, tmp_path, shape, kind, 
 
 def test_rounded_decisions_reveal_a_fixed_objective(model):
     wide, _ = history(path := model(MPS), T=60)
-    programs, c = sio.read_programs(wide, program=path), [-3, -1, 0.5, -1.2, 0]
+    programs, c = sio.read_programs(wide, program=path), [-3.3, -1, 0.5, -1.2, 0]
     wide[ITEMS] = programs.solve(c).round(3)
     data = sio.read_decisions(wide, program=path)
     assert data.resolution == 0.001

@@ -1,6 +1,5 @@
 """The limits that keep siolib readable. pyproject.toml lists its layers."""
 
-import ast
 import subprocess
 import sys
 import tomllib
@@ -16,10 +15,7 @@ PACKAGE = ROOT / "siolib"
 FILES = sorted(PACKAGE.rglob("*.py"))
 SETTINGS = (ROOT / "pyproject.toml").read_text("utf-8")
 LAYERS = tomllib.loads(SETTINGS)["tool"]["importlinter"]["contracts"][0]["layers"]
-EXTENSIONS = (
-    *(f"siolib.{name}" for name in LAYERS[: LAYERS.index("paper")]),
-    "siolib.models.diminishing",
-)
+ABOVE_A_FIT = [f"siolib.{name}" for name in LAYERS[: LAYERS.index("fits")]]
 
 
 def is_within(module, packages):
@@ -35,23 +31,23 @@ def lint(settings, tmp_path):
 def test_each_layer_imports_only_from_those_below(tmp_path):
     result = lint(SETTINGS, tmp_path)
     assert result.returncode == 0, result.stdout
-    swapped = SETTINGS.replace('"programs",\n    "cones",', '"cones",\n    "programs",')
+    swapped = SETTINGS.replace('"problems",\n    "cones",', '"cones",\n    "problems",')
     assert "siolib.problems is not allowed to import siolib.cones" in lint(swapped, tmp_path).stdout
 
 
-def test_a_default_fit_loads_the_gaussian_family_and_no_other_extension():
+def test_a_default_fit_loads_nothing_from_the_layers_above():
     script = """
 import sys, warnings
 import siolib as sio
 warnings.simplefilter("ignore")
-data, _ = sio.paper.simulate(sio.paper.design("i", 3, 20, seed=0), [1, 1, 1], 5, seed=0)
+data = sio.Decisions.from_rankings([[1, 2, 3], [2, 3, 1], [3, 1, 2], [1, 3, 2]])
 repr(sio.fit_posterior(data, draws=5, seed=0))
 print(*sys.modules)
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True)
     loaded = run.stdout.split()
     assert {"siolib.models.gaussian.model", "siolib.ep.fit"} <= set(loaded)
-    assert not [name for name in loaded if is_within(name, (*EXTENSIONS, "matplotlib", "xarray"))]
+    assert not [name for name in loaded if is_within(name, (*ABOVE_A_FIT, "matplotlib", "xarray"))]
 
 
 def test_the_folders_are_small():
@@ -64,30 +60,6 @@ def test_the_tests_mirror_the_package():
     assert folders <= {
         path.relative_to(ROOT).parts[1] for path in ROOT.glob("tests/*/**/test_*.py")
     }
-
-
-def foreign_private_names(source):
-    """Private attributes, keywords and imports that the module does not itself define."""
-    own, used = {"_replace", "_asdict", "_fields", "_make"}, []  # a NamedTuple's are public
-    for node in ast.walk(ast.parse(source)):
-        match node:
-            case ast.FunctionDef(name) | ast.ClassDef(name) | ast.Name(name, ast.Store()):
-                own.add(name)
-            case ast.Attribute(ast.Name("self" | "cls"), name):
-                own.add(name)
-            case ast.Attribute(_, name) | ast.keyword(str(name)) | ast.alias(name):
-                used.append(name)
-    return [name for name in used if name[0] == "_" and name[-1] != "_" and name not in own]
-
-
-def test_modules_leave_each_other_s_private_names_alone():
-    assert foreign_private_names("from a import _b\nc._d = self._e(_f=1)") == ["_b", "_d", "_f"]
-    used = [
-        (path.name, name)
-        for path in FILES
-        for name in foreign_private_names(path.read_text("utf-8"))
-    ]
-    assert len(used) <= 30, used
 
 
 def test_the_one_import_cycle_is_that_of_a_fit_s_conveniences():

@@ -199,13 +199,13 @@ def test_an_interrupted_run_resumes_even_when_forced(root):
     assert not (root / "build/runs/forced").exists()
 
 
-def test_the_robust_fit_is_behind_the_tables_and_not_the_bandits():
+def test_the_online_learners_are_behind_the_tables_and_not_the_bandits():
     def uses(path, folder):
         return any(name.startswith(folder) for name in Recipe.of_notebook(path, False, {}).code)
 
     tables, bandits = ROOT / "notebooks/5_1_tables.ipynb", list(ROOT.glob("notebooks/7_*.ipynb"))
-    assert (uses(tables, "siolib/fits/robust/"), uses(tables, "siolib/bandit/")) == (True, False)
-    assert {(uses(p, "siolib/fits/robust/"), uses(p, "siolib/bandit/")) for p in bandits} == {
+    assert (uses(tables, "siolib/online/"), uses(tables, "siolib/bandit/")) == (True, False)
+    assert {(uses(p, "siolib/online/"), uses(p, "siolib/bandit/")) for p in bandits} == {
         (False, True)
     }
     assert uses(ROOT / "notebooks/6_baskets.ipynb", "siolib/models/gaussian/chain.py")

@@ -53,7 +53,7 @@ class BasketSeller:
             normals = np.vstack([-np.eye(n), np.eye(n), shop.prices[arm]])
             interior = np.flatnonzero(~(active[:n] | active[n:-1]))
             cone = Cone(normals[active], np.empty((0, n)), interior)
-            new = pack([(cone, np.arange(0))], 0, n)
+            new = pack([(cone, np.arange(0))], 0)
             self._cones = new if self._cones is None else joined([self._cones, new])
             self._numbers[key] = len(self._numbers)
         assert self._cones is not None

@@ -8,7 +8,7 @@ import pandas as pd
 from siolib.base.arrays import Bools, Floats, Ints, Seed, generator, unit, whole_number
 from siolib.base.compute import one_blas_thread, progress_bar
 from siolib.base.errors import InputError
-from siolib.base.fits import Alarm, Caveat, Finding, Limit, warn_of
+from siolib.base.findings import Alarm, Caveat, Finding, Limit, warn_of
 from siolib.base.limits import MOST_GAUSSIAN_ITEMS
 from siolib.base.names import listed
 from siolib.cones.solved import SolvedCones

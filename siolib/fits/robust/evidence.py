@@ -42,7 +42,7 @@ class Evidence:
         its batch and its decision there.
     """
 
-    def __init__(self, n: int) -> None:
+    def __init__(self) -> None:
         self.cone_of: list[int] = []
         self.unlisted: dict[int, tuple[Cones, Ints]] = {}
         self._numbers: dict[object, int] = {}  # by a digest of the facets

@@ -12,7 +12,7 @@ from scipy.sparse import csr_array
 from siolib.base.arrays import Bools, Floats, Rng, Seed, generator, read_only, unit
 from siolib.base.compute import one_blas_thread
 from siolib.base.errors import InputError
-from siolib.base.fits import Alarm, Caveat, Finding, Limit
+from siolib.base.findings import Alarm, Caveat, Finding, Limit
 from siolib.base.names import counted, listed
 from siolib.data.decisions import Decisions
 from siolib.data.null_space import find_null_space, how_to_read, off_null_space
@@ -195,7 +195,7 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
 def _fit(data: Decisions, rng: Rng) -> RobustFit:
     require_no_covariates(data)
     require_matched_units(data)
-    evidence = Evidence(len(data.items))
+    evidence = Evidence()
     evidence.add(data)
     kind = np.array(evidence.cone_of)
     if not len(evidence):
@@ -219,7 +219,7 @@ def _fit(data: Decisions, rng: Rng) -> RobustFit:
     for note in _contest(explained[is_free], [explains(rival)[is_free] for rival in rivals]):
         (problems if isinstance(note, Alarm) else notes).append(note)
     if noisy:
-        evidence = Evidence(len(c))
+        evidence = Evidence()
         if explained.any():
             evidence.add(noisy.widened(explained))
         notes.append(

@@ -4,7 +4,7 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.errors import InputError
-from siolib.base.fits import Caveat, Finding, Limit
+from siolib.base.findings import Caveat, Finding, Limit
 from siolib.base.names import listed
 from siolib.cones.cone import MOST_FACETS, RANK_TOLERANCE
 from siolib.data.decisions import Decisions

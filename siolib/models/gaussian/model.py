@@ -8,7 +8,7 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Ints, Rng, unit
 from siolib.base.errors import InputError
-from siolib.base.fits import Caveat, Finding, Limit
+from siolib.base.findings import Caveat, Finding, Limit
 from siolib.base.limits import MOST_GAUSSIAN_ITEMS
 from siolib.base.names import listed, number_names
 from siolib.data.decisions import Decisions

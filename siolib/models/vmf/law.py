@@ -81,7 +81,3 @@ class VmfRegressionLaw(LinearLaw):
 def _spread(n: int, kappa: Floats) -> Floats:
     """About how far each coordinate of the objective scatters, on the scale of κμ."""
     return np.sqrt(kappa * vmf.mean_lengths(n, kappa) + n - 1)
-
-
-def is_plain(law: Law) -> bool:
-    return isinstance(law, VmfLaw)

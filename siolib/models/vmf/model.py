@@ -7,7 +7,7 @@ import numpy as np
 from siolib import vmf
 from siolib.base.arrays import Bools, Floats, Rng, unit
 from siolib.base.errors import InputError
-from siolib.base.fits import Caveat, Finding, Limit
+from siolib.base.findings import Caveat, Finding, Limit
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification, are_alike
 from siolib.data.null_space import off_null_space

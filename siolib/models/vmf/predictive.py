@@ -69,7 +69,7 @@ class VmfPredictive(Predictive):
 
     def centre(self, rng: Rng, cone: Cone) -> Floats:
         """By a short MCMC run under the mean η."""
-        hidden = InCones(pack([(cone, np.arange(WALKERS))], WALKERS, self.n), rng)
+        hidden = InCones(pack([(cone, np.arange(WALKERS))], WALKERS), rng)
         eta = self.eta.mean(axis=0, keepdims=True)
         centres = [unit(cone.inside)]
         # Walkers would stick if the pull towards μ came all at once.

@@ -6,20 +6,25 @@ which over-relaxes.
 """
 
 import math
+from functools import partial
 
 import numpy as np
 
 from siolib import vmf
 from siolib.base.arrays import Floats, unit
+from siolib.base.compute import compiled_for_sums
 from siolib.hidden.move import Hidden
 from siolib.models.chain import Chain
 from siolib.models.linear import STUDENT_DF, Predictors
 from siolib.models.vmf.parameters import Prior
 from siolib.sampling.hmc import Phase, hmc_step
+from siolib.sampling.linalg import dot
+from siolib.sampling.splines import cubic_table, look_up
 
 ORBIT = (2.0, 2.9)  # radians
 LEAPFROGS = 3
 CAUTIOUS_SHARE = 0.2  # of the steps are shorter, for where the metric is out of date
+LARGEST = 25.0  # log(1 + κ)
 
 
 class RegressionChain(Chain):
@@ -37,6 +42,7 @@ class RegressionChain(Chain):
         q = predictors.constants.shape[1] - 1
         T, p, _ = predictors.features.shape
         self._features = predictors.features.swapaxes(0, 1).reshape(p, T * n)
+        self._log_peaks = cubic_table(0, LARGEST, partial(_log_peak, n))
         self._block = np.repeat(range(3), [n, n * q, p])
         self._powers = STUDENT_DF + np.array([k, k * q, p])
         self._spreads = np.full(3, STUDENT_DF * n)
@@ -57,8 +63,9 @@ class RegressionChain(Chain):
     def sweep(self) -> None:
         rng = self.rng
         n, k = self.predictors.row_space.shape
-        etas, kappas = self._etas(self.theta)
-        self.hidden.move(etas, kappas * vmf.mean_lengths(n, kappas))
+        etas = self._etas(self.theta)
+        # Any ρ is valid, and this is near E[η·c].
+        self.hidden.move(etas, np.sqrt(np.vecdot(etas, etas) + (n / 2) ** 2) - n / 2)
         self._refresh()
         start = self._evaluate(self.theta)
         if k == 1 and self.prior.uniform:  # on a line, that prior has two parts that no step joins
@@ -67,14 +74,19 @@ class RegressionChain(Chain):
         step = rng.uniform(*ORBIT) / LEAPFROGS
         if rng.random() < CAUTIOUS_SHARE:
             step *= 0.03 ** rng.random()
-        self.theta = hmc_step(rng, self._evaluate, start, self._root, step, LEAPFROGS)[0].position
+        end, _ = hmc_step(rng, self._evaluate, start, self._root, step, LEAPFROGS, self._outward)
+        self.theta = end.position
 
-    def _etas(self, theta: Floats) -> tuple[Floats, Floats]:
-        """Each η_t, and its length κ_t."""
+    def _outward(self, theta: Floats) -> Floats:
+        """The direction in which the intercepts' length grows."""
+        return unit(theta * (self._block == 0))
+
+    def _etas(self, theta: Floats) -> Floats:
+        """(T, n) Each η_t."""
         constants = self.predictors.constants
         etas = constants @ theta[self._block < 2].reshape(constants.shape[1], -1)
         etas += (theta[self._block == 2] @ self._features).reshape(etas.shape)
-        return etas, np.sqrt(np.einsum("tn,tn->t", etas, etas))
+        return etas
 
     def _log_prior(self, theta: Floats) -> tuple[float, Floats]:
         """With the precisions that make its gradient -precisions * θ."""
@@ -86,17 +98,14 @@ class RegressionChain(Chain):
 
     def _evaluate(self, theta: Floats) -> Phase:
         """The log density of θ given the objectives, and its gradient."""
-        c = self.hidden.c
-        n = c.shape[1]
-        etas, kappas = self._etas(theta)
-        log_peaks = vmf.log_peaks(n, kappas)
-        shrinkage = np.exp(log_peaks - vmf.log_peaks(n + 2, kappas)) / (2 * math.pi)
-        residuals = c - shrinkage[:, None] * etas  # less E[c]
+        logp, precisions = self._log_prior(theta)
+        if logp == -np.inf:
+            return Phase(theta, np.float64(logp), 0 * theta)
+        residuals = self._etas(theta)
+        logp += _to_residuals(self._log_peaks, self.hidden.c, residuals)
         grad = np.append(
             self.predictors.constants.T @ residuals, self._features @ residuals.ravel()
         )
-        logp, precisions = self._log_prior(theta)
-        logp += np.vdot(etas, c) + np.sum(log_peaks - kappas)
         return Phase(theta, logp, grad - precisions * theta)
 
     def _refresh(self) -> None:
@@ -109,15 +118,35 @@ class RegressionChain(Chain):
         self._refreshed = self._sweeps
         self._total[:] = 0.0
 
-        etas, kappas = self._etas(theta)
+        etas = self._etas(theta)
         n = etas.shape[1]
-        across, along = vmf.variances(n, kappas)
+        across, along = vmf.variances(n, np.linalg.norm(etas, axis=1))
         radial = self.predictors.pulled_back(unit(etas))
         information = self.predictors.gram(across) + radial.T * (along - across) @ radial
         information += np.diag(self._log_prior(theta)[1])
         if self.prior.uniform:  # steps must fit between its ends
-            outward = unit(theta[:n]) * 6 / (self.prior.high - self.prior.low)
+            outward = self._outward(theta)[:n] * 6 / (self.prior.high - self.prior.low)
             information[:n, :n] += np.outer(outward, outward) + np.eye(n) / self.prior.high**2
         free = self.predictors.free
         sizes, axes = np.linalg.eigh(free.T @ information @ free)
         self._root = (free @ axes / np.sqrt(np.abs(sizes))).T
+
+
+def _log_peak(n: int, s: Floats) -> tuple[Floats, Floats]:
+    """`vmf.log_peaks` at s = log(1 + κ), and its slope in s."""
+    kappa = np.expm1(s)
+    return vmf.log_peaks(n, kappa), (1 - vmf.mean_lengths(n, kappa)) * (1 + kappa)
+
+
+@compiled_for_sums
+def _to_residuals(log_peaks: Floats, c: Floats, etas: Floats) -> float:
+    """Replace each η by c - E[c], and return the objectives' log density."""
+    logp = 0.0
+    for t, eta in enumerate(etas):
+        kappa = math.sqrt(dot(eta, eta)) + 1e-9
+        log_peak, slope = look_up(log_peaks, min(LARGEST, math.log1p(kappa)))
+        logp += log_peak - kappa + dot(eta, c[t])
+        shrinkage = (1 - slope / (1 + kappa)) / kappa
+        for i in range(len(eta)):
+            eta[i] = c[t, i] - shrinkage * eta[i]
+    return logp

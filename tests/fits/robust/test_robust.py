@@ -170,7 +170,7 @@ def test_what_it_cannot_use_is_refused():
 def test_the_centre_does_not_depend_on_where_its_search_starts():
     rng = np.random.default_rng(0)
     truth, programs = rng.standard_normal(25), sio.paper.design("i", 25, 1000, seed=rng)
-    seen = evidence.Evidence(25)
+    seen = evidence.Evidence()
     seen.add(sio.Decisions(programs, programs.solve(truth)))
     facets = seen.facets()
     rows = facets.essential_rows(facets.explained(start := unit(truth)))

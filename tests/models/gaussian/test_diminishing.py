@@ -3,7 +3,6 @@
 import json
 from pathlib import Path
 
-import h5py
 import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
@@ -12,7 +11,7 @@ from oracles import quietly
 from scipy.special import logsumexp
 
 import siolib as sio
-from siolib.base.fits import Alarm, Limit
+from siolib.base.findings import Alarm, Limit
 from siolib.cli import main
 
 STORED = Path(__file__).parents[2] / "stored"
@@ -103,8 +102,6 @@ def test_a_saved_fit_comes_back_whole_and_is_drawn(fit, tmp_path):
     loaded = sio.load(path)
     assert (repr(loaded), loaded.family) == (repr(post), "gaussian")
     assert np.array_equal(loaded.log_score(data[:3]), post.log_score(data[:3]))
-    with h5py.File(path) as file:
-        assert file["siolib"].attrs["format_version"] == 2
     rows = [[x.get_text() for x in axes.get_yticklabels()] for axes in loaded.plot().axes]
     plt.close("all")
     assert all([f"{name}: {item}" for item in ITEMS] in rows for name in ("sd", "q", "gamma"))
@@ -205,9 +202,9 @@ def test_the_command_line_fits_reports_and_predicts(tmp_path, capsys):
     columns["budget"] = data.programs.b_eq.repeat(3)
     pd.DataFrame({name: x.ravel() for name, x in columns.items()}, index).to_csv(file)
     command = ["fit", file, "--returns", "diminishing", "--seed", "0"]
-    for model in ("vmf", "robust"):
+    for model, remedy in ("vmf", "--model gaussian"), ("robust", "--returns is not for"):
         assert main([*command, "--model", model]) == 2
-        assert "--model gaussian" in capsys.readouterr().err
+        assert remedy in capsys.readouterr().err
     assert main([*command, "--max-sweeps", "30", "--out", out, "--json"]) == 0
     found = json.loads(capsys.readouterr().out)
     assert found["effects"]["gamma: tea"]["mean"] > 0

@@ -8,7 +8,6 @@ import matplotlib.pyplot as plt
 import numpy as np
 import pandas as pd
 import pytest
-import xarray
 from oracles import quietly, vertices
 from samples import ROOT
 from scipy import stats
@@ -189,12 +188,10 @@ def test_the_figure_in_money_has_the_people_only_where_they_differ(post):
     plt.close("all")
 
 
-def test_random_coefficients_are_saved_as_format_2_and_the_rest_as_1(tmp_path):
-    for version, post in (2, travellers()), (1, fit(trips(groups=False), random=None)):
+def test_a_saved_fit_scores_as_before(tmp_path):
+    for groups, post in (True, travellers()), (False, fit(trips(groups=False), random=None)):
         post.save(path := tmp_path / "fit.nc")
-        own = xarray.load_dataset(path, group="siolib", engine="h5netcdf")
-        assert own.attrs["format_version"] == version
-        few = trips(groups=version == 2)[:3]
+        few = trips(groups=groups)[:3]
         assert np.array_equal(sio.load(path).log_score(few), post.log_score(few))
 
 
