@@ -30,6 +30,27 @@ def test_intervals_cover(kind, record):
     assert np.mean(converged) > 0.9
 
 
+@pytest.mark.full
+def test_a_panel_s_intervals_cover_the_population_s_shares(record):
+    """The control leaves the people out."""
+    tastes = np.random.default_rng(0).normal(planted.PANEL_MEAN, 2**0.5, (10**6, 4))
+    truth = np.bincount(tastes.argmax(axis=1)) / len(tastes)
+
+    def covered(data, seed):
+        post = quietly(sio.fit_posterior, data, seed=seed, progress=False)
+        options = {"simulations": 200_000, "seed": seed, "progress": False}
+        table = quietly(sio.what_if, post, data.programs[:1], **options)
+        return np.mean((table["lower"] < truth) & (truth < table["upper"]))
+
+    panels = {seed: planted.panel(np.random.default_rng(seed)).data for seed in range(1000, 1100)}
+    hits = [covered(data, seed) for seed, data in panels.items()]
+    share, se = np.mean(hits), np.std(hits, ddof=1) / 10
+    record("default coverage", "panel's shares", covered=(share, se))
+    assert 0.85 - 2 * se < share < 0.95 + 2 * se
+    strangers = [sio.Decisions(data.programs, data.x) for data in panels.values()]
+    assert np.mean([covered(data, 0) for data in strangers[:20]]) < 0.7
+
+
 AGREEMENT = ["baskets", "panel", "choices", "knapsacks", "metered", "tastes"]
 
 

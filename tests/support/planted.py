@@ -9,6 +9,7 @@ from scipy.optimize import brentq
 import siolib as sio
 
 MEAN, SD = np.array([1, 0.5, 0, 0.3, 0.8]), np.array([1, 0.5, 1.5, 1, 0.7])
+PANEL_MEAN = np.array([0.6, 0, -0.2, -0.4])
 
 
 class Planted(NamedTuple):
@@ -41,7 +42,7 @@ def plan(rng, T=200):
 
 
 def panel(rng, people=15, each=30):
-    mean, who = np.array([0.6, 0, -0.2, -0.4]), np.arange(people).repeat(each)
+    mean, who = PANEL_MEAN, np.arange(people).repeat(each)
     choice = sio.LinearPrograms(A_eq=np.ones((1, 4)), b_eq=[1])
     x = choice.solve(mean + rng.normal(size=(people, 4))[who] + rng.normal(size=(len(who), 4)))
     return Planted(sio.Decisions(choice, x, groups=who), scaled(mean, np.ones(4)))
