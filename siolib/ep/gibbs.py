@@ -4,7 +4,7 @@ An objective moves along axes that are independent under its own law, and under 
 sweeps forget the start. Each step adds its conditional moments, and not its draw's
 (Rao-Blackwellisation). An axis that meets no facet then adds no error at all.
 
-A group's u moves twice: with its objectives held, and then with its noise held. One or the other
+A group's u moves twice: with its objectives held, and then with its residual held. One or the other
 goes far, however much the decisions say of it (Yu and Meng 2011).
 """
 
@@ -26,7 +26,7 @@ TOUCHING = 1e-12  # the least slack
 
 
 class Walk(NamedTuple):
-    """Vectors that would be standard normal but for the facets: T noises, or G cases' u."""
+    """Vectors that would be standard normal but for the facets: T residuals, or G cases' u."""
 
     position: Floats
     rates: Floats  # (axes, facets) at which each axis changes the facets' slacks
@@ -50,7 +50,7 @@ def gibbs_moments(
     chol = np.linalg.cholesky(covariance)
     whiten = np.linalg.inv(chol)
 
-    # u starts at a draw from EP's law, and each noise at its mean given that u.
+    # u starts at a draw from EP's law, and each residual at its mean given that u.
     offset = start.offset[0]
     spread = np.linalg.cholesky(start.offset_excess[0] + covariance[:r, :r] - outer(offset))
     offset = offset + times(spread, rng.standard_normal(offset.shape))
@@ -61,10 +61,10 @@ def gibbs_moments(
         pinned = covariance * np.where(np.arange(r + k) < r, EXACT, 1.0)
         law = Normal((means + times(cases.loads, u))[None], 0 * law.centres, pinned[None])
         given = propagate(cases._replace(start=np.arange(T + 1)), law)
-    noise = given.noise[0]
+    residual = given.residual[0]
 
     # The axes. Those of u are also independent given the objectives, with this information.
-    shrinkage = whiten[r:, r:] @ (given.noise_excess[0] - outer(noise)) @ whiten[r:, r:].T
+    shrinkage = whiten[r:, r:] @ (given.residual_excess[0] - outer(residual)) @ whiten[r:, r:].T
     rotation = np.linalg.eigh(shrinkage)[1]
     loads = rotation.mT @ whiten[r:, r:] @ cases.loads @ chol[:r, :r]
     information, u_rotation = np.linalg.eigh(np.add.reduceat(loads.mT @ loads, firsts))
@@ -77,7 +77,7 @@ def gibbs_moments(
     facet = np.arange(len(decision_of)).repeat(np.diff(entries))
     parts = value * ~cases.is_equality[facet], decision_of[facet] * (r + k) + item, entries
     facets = csr_array(parts, (len(decision_of), T * (r + k)))
-    slack = facets @ np.hstack([u, means + times(cases.loads, u) + noise]).ravel()
+    slack = facets @ np.hstack([u, means + times(cases.loads, u) + residual]).ravel()
     held = np.bincount(decision_of[cases.is_equality], minlength=T)
 
     def start_walk(position: Floats, of_u: Floats, of_c: Floats, held: Ints) -> Walk:
@@ -86,20 +86,20 @@ def gibbs_moments(
         moments = np.zeros((count, size)), np.zeros((count, size, size))
         return Walk(position, np.ascontiguousarray(rates.T), held, *moments)
 
-    position = times(rotation.mT, noise @ whiten[r:, r:].T)
-    noises = start_walk(position, np.zeros((T, r, k)), axes, held)
+    position = times(rotation.mT, residual @ whiten[r:, r:].T)
+    residuals = start_walk(position, np.zeros((T, r, k)), axes, held)
     position = times(u_rotation.mT, offset @ whiten[:r, :r].T)
     of_u = u_axes[case_of]
     offsets = start_walk(position, of_u, cases.loads @ of_u, r * np.add.reduceat(held, firsts))
     visited = np.zeros((T, visits, k))
-    _run(rng, cases, sweeps, noises, offsets, slack, loads, 1 + information, visited)
+    _run(rng, cases, sweeps, residuals, offsets, slack, loads, 1 + information, visited)
 
     # The slope of the log density in u has the mean 0, so it serves as a control variate.
-    slope = np.add.reduceat(times(loads.mT, noises.first), firsts) - offsets.first
+    slope = np.add.reduceat(times(loads.mT, residuals.first), firsts) - offsets.first
     step = slope / (1 + information) * ~cases.sides.any(axis=1, keepdims=True)
     moments = [start.log_probability]
     for walk, basis, shift, prior in (
-        (noises, axes, -times(loads, step[case_of]), covariance[r:, r:]),
+        (residuals, axes, -times(loads, step[case_of]), covariance[r:, r:]),
         (offsets, u_axes, step, covariance[:r, :r]),
     ):
         second = basis @ (walk.second + np.tril(walk.second, -1).mT) @ basis.mT
@@ -120,17 +120,17 @@ def _run(
     rng: Rng,
     cases: Cases,
     sweeps: Ints,
-    noises: Walk,
+    residuals: Walk,
     offsets: Walk,
     slack: Floats,
     loads: Floats,
     precisions: Floats,
     visited: Floats,
 ) -> None:
-    """`loads` (T, k, r) is what u's axes add to an objective, in the axes of its noise."""
+    """`loads` (T, k, r) is what u's axes add to an objective, in the axes of its residual."""
     _, k, r = loads.shape
     first = cases.first_facet
-    noise = noises.position
+    residual = residuals.position
     for g in range(len(sweeps)):
         u = offsets.position[g]
         start = cases.start[g]
@@ -141,13 +141,13 @@ def _run(
 
         for sweep in range(-WARM_UP, sweeps[g]):
             share = (sweep >= 0) / sweeps[g]
-            # Each noise. In this order, neighbouring steps do not wait for each other.
+            # Each residual. In this order, neighbouring steps do not wait for each other.
             for i in range(k):
                 for t in range(start, stop):
-                    _move(rng, noises, t, i, slack, first[t], first[t + 1], share, np.bool_(True))
+                    _move(rng, residuals, t, i, slack, first[t], first[t + 1], share, np.True_)
             for t in range(start, stop if 0 <= sweep < visited.shape[1] else start):
                 for i in range(k):
-                    visited[t, sweep, i] = noise[t, i]
+                    visited[t, sweep, i] = residual[t, i]
                     for j in range(r):
                         visited[t, sweep, i] += loads[t, i, j] * u[j]
 
@@ -156,18 +156,18 @@ def _run(
                 slope = -u[j]
                 for t in range(start, stop):
                     for i in range(k):
-                        slope += loads[t, i, j] * noise[t, i]
+                        slope += loads[t, i, j] * residual[t, i]
                 sd = precisions[g, j] ** -0.5
                 at_sides = slack[first[start] : first[start] + sides]
                 step = _step(rng, -slope * sd, sd, offsets.rates[j, first[start] :], at_sides)[0]
                 u[j] += step
                 for t in range(start, stop):
                     for i in range(k):
-                        noise[t, i] -= step * loads[t, i, j]
+                        residual[t, i] -= step * loads[t, i, j]
 
-            # u with the noises held.
+            # u with the residuals held.
             for j in range(r):
-                _move(rng, offsets, g, j, slack, first[start], first[stop], share, np.bool_(False))
+                _move(rng, offsets, g, j, slack, first[start], first[stop], share, np.False_)
 
 
 @compiled_into_callers

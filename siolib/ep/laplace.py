@@ -139,15 +139,15 @@ def bias(rng: Rng, target: Target, normal: Laplace, is_curved: bool) -> Bias:
     return Bias(step @ sqrt_cov, stretch, np.mean(step**2) ** 0.5, left)
 
 
-def _shrinkage(step: Floats, noise: Floats) -> float:
+def _shrinkage(step: Floats, mc_covariance: Floats) -> float:
     """The share of a step to believe, given the covariance of its Monte Carlo error.
 
     A direction that magnifies the sampler's errors magnifies EP's too. So the bias is taken to be
     normal, with an unknown multiple of that covariance.
     """
     d = len(step)
-    squares = step @ np.linalg.solve(noise + 1e-8 * np.eye(d), step)
-    ratios = 1 + BIAS_SIZES**2 / (np.trace(noise) / d + 1e-12)
+    squares = step @ np.linalg.solve(mc_covariance + 1e-8 * np.eye(d), step)
+    ratios = 1 + BIAS_SIZES**2 / (np.trace(mc_covariance) / d + 1e-12)
     return softmax(-(squares / ratios + d * np.log(ratios)) / 2) @ (1 - 1 / ratios)
 
 

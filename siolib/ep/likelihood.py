@@ -2,7 +2,7 @@
 
 The gradient needs only the hidden objectives' first two moments (Fisher's identity). So the same
 steps turn EP's moments into EP's gradient, and the Gibbs sampler's into the exact one.
-`propagation` defines u and the noise, and `sample` the units and cases.
+`propagation` defines u and the residual, and `sample` the units and cases.
 """
 
 from functools import cached_property
@@ -107,7 +107,7 @@ class Likelihood:
         over_rows = Sums(row_shares, batch.cases.start[start])
         precision = np.linalg.inv(self.law.covariances)
 
-        by_mean = moments.noise @ precision[:, r:, r:]
+        by_mean = moments.residual @ precision[:, r:, r:]
         by_intercept = over_rows(batch.constants[..., None] * by_mean[:, :, None])
         count = len(by_intercept)
         by_intercept = (by_intercept @ batch.frame[r:, r:]).reshape(count, -1)
@@ -115,7 +115,7 @@ class Likelihood:
         by_coefficient = np.hstack([by_intercept, by_slope])
 
         excess = np.zeros((count, *batch.frame.shape))
-        excess[:, r:, r:] = over_rows(moments.noise_excess)
+        excess[:, r:, r:] = over_rows(moments.residual_excess)
         if r:
             by_centre = over_cases(moments.offset @ precision[:, :r, :r])
             by_coefficient[:, batch.random] = by_centre[:, r - len(batch.random) :]

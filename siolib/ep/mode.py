@@ -86,7 +86,7 @@ def _with_cuts(rng: Rng, target: Target, theta: Floats) -> tuple[Floats, float]:
 
 
 def _with_factors(target: Target, theta: Floats) -> Floats:
-    """Give a diagonal covariance the factors that stand out of the noise, at the mode θ.
+    """Give a diagonal covariance the factors that stand out of chance, at the mode θ.
 
     Under independence, the gradient in the correlations has eigenvalues of both signs alike.
     """

@@ -2,7 +2,7 @@
 
 The coordinates are chosen to make the posterior nearly normal. A covariance is F Fᵀ. θ has the logs
 of its standard deviations, and the arcsinh of the free entries of F before its rows are scaled to
-those. For one correlation that is Fisher's z. Coefficients are in units of the noise's typical
+those. For one correlation that is Fisher's z. Coefficients are in units of the residuals' typical
 standard deviation, so the scale, which no decision shows, is one straight line in θ. The prior is
 the sampler's, with its auxiliary variances integrated out.
 
@@ -29,8 +29,10 @@ class Values(NamedTuple):
     """The parameters themselves, or a gradient in them."""
 
     coefficients: Floats  # the intercepts and the context's, k each, and then the features'
-    covariance: Floats  # of (effects, random coefficients, noise), before their `basis`
-    others: Floats  # the logs of q and γ less their priors' means, or the log of the noise's sd
+    covariance: Floats  # of (effects, random coefficients, residual), before their `basis`
+    # The logs of q and γ less their priors' means, or else the log sd of measurement noise. No
+    # model has both, since diminishing returns refuse noise.
+    others: Floats
 
 
 class CovariancePrior(NamedTuple):
@@ -50,7 +52,7 @@ class CovariancePrior(NamedTuple):
 
 
 def covariance_priors(model: GaussianModel, factors: Bools | None) -> list[CovariancePrior]:
-    """The effects', if the model has them, the random coefficients' and the noise's."""
+    """The effects', if the model has them, the random coefficients' and the residuals'."""
     row_space = model.predictors.row_space
     n, k = row_space.shape
     is_full = k <= MOST_CORRELATED
@@ -69,7 +71,7 @@ def covariance_priors(model: GaussianModel, factors: Bools | None) -> list[Covar
         [df] * size,
         is_free,
     )
-    noise = CovariancePrior(
+    residuals = CovariancePrior(
         basis,
         axes,
         np.eye(n),
@@ -89,7 +91,7 @@ def covariance_priors(model: GaussianModel, factors: Bools | None) -> list[Covar
         [prior_df(r)] * r,
         np.tri(r, k=-1, dtype=bool),
     )
-    return [effects, tastes, noise] if model.law.has_effects else [tastes, noise]
+    return [effects, tastes, residuals] if model.law.has_effects else [tastes, residuals]
 
 
 class Point(NamedTuple):
@@ -108,7 +110,7 @@ class Point(NamedTuple):
 class Parameters:
     """θ holds the free coefficients, the log sds, the others, and then the free entries of F.
 
-    `factors` (n, ·) marks the noise's free loadings, where its covariance is not full.
+    `factors` (n, ·) marks the residuals' free loadings, where their covariance is not full.
     """
 
     def __init__(self, model: GaussianModel, factors: Bools | None = None) -> None:
@@ -141,17 +143,17 @@ class Parameters:
         entry_df = self._df[np.nonzero(self._is_free)[0]]
         sizes = len(self._signs), len(self._df), len(self._precisions), len(entry_df)
         a, b, _, d = self._ends = np.cumsum(sizes)  # of θ's four parts
-        noise_sds = slice(b - len(df[-1]), b)
+        residual_sds = slice(b - len(df[-1]), b)
         self.coefficient_count = a
         # Roughly, which is enough to precondition a search.
         self.prior_precision = np.append(np.repeat([0.5, 3.0, 0.5], sizes[:3]), entry_df)
         self.start = np.zeros(d)
-        self.start[a : noise_sds.start] = -0.5
+        self.start[a : residual_sds.start] = -0.5
 
         self.scale_direction = np.zeros(d)  # along which the scale alone changes
         self.scale_direction[a : b + curves // 2] = 1.0
         self._gauge = np.zeros(d)  # θ's log scale is θ @ gauge
-        self._gauge[noise_sds] = 1 / len(df[-1])
+        self._gauge[residual_sds] = 1 / len(df[-1])
         self._grid = np.arange(-5, 2, 0.5 / len(model.units) ** 0.5)  # of log scales
 
     def at(self, theta: Floats) -> Point:

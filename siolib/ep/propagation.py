@@ -1,7 +1,7 @@
 """Expectation propagation (EP): the probability of a cone, and the objective's moments within it.
 
-A decision's objective is c = mean + loads @ u + e. The noise e is its own, and u holds its group's
-effects and random coefficients. Each facet v says that v·c >= 0. EP replaces that step function by
+A decision's objective is c = mean + loads @ u + e. The residual e is its own, and u holds its
+group's effects and random coefficients. Each facet v says that v·c >= 0. EP replaces that step by
 a normal *site*, exp(constant + shift v·c - precision (v·c)² / 2), and refits the sites in turn, so
 that each gives v·c the mean and the variance that the step would (Minka 2001).
 
@@ -48,8 +48,8 @@ class Moments(NamedTuple):
     """Given the decisions, under each of B parameter vectors. An excess is over the prior's."""
 
     log_probability: Floats  # (B, G)
-    noise: Floats  # (B, T, k) E[e]
-    noise_excess: Floats  # (B, T, k, k) of E[e eᵀ]
+    residual: Floats  # (B, T, k) E[e]
+    residual_excess: Floats  # (B, T, k, k) of E[e eᵀ]
     offset: Floats  # (B, G, r) E[u] less its prior mean
     offset_excess: Floats  # (B, G, r, r)
 
@@ -102,8 +102,8 @@ def _propagate(
                     if sweep == 0 or start[g + 1] > start[g] + 1 or (is_last and r):
                         _enter(cases, t, means[b, t], prior, sites, mean, cov, column, is_last)
                     if is_last:
-                        excess = moments.noise_excess[b, t]
-                        _write(mean, cov, r, means[b, t], prior, moments.noise[b, t], excess)
+                        excess = moments.residual_excess[b, t]
+                        _write(mean, cov, r, means[b, t], prior, moments.residual[b, t], excess)
                         continue
                     for j in range(first[t], end[t]):
                         if sweep == 0 or not is_equality[j]:

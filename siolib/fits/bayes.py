@@ -138,7 +138,7 @@ def fit_posterior(
         task = model, identification, length, rngs, executor, progress
         outcome = by_ep(*task) if uses_ep else None
         if uses_ep and not outcome:
-            _for_method(data, method, TOO_NOISY)
+            _for_method(data, method, TOO_NOISY)  # refuses method="ep" and survey weights
         outcome = outcome or by_mcmc(*task)
 
         late: list[Finding] = []

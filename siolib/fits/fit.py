@@ -55,22 +55,22 @@ class Fit(ABC):
         law: Law,
         draws: Draws,
         identification: Identification | None,
-        problems: list[str],
+        doubts: list[str],
         findings: list[Finding],
         title: str,
         state: str = "",
         **fields: Any,
     ) -> Self:
-        """Wrap up a method's result. Its `problems` are notes that nobody has been warned of."""
-        for problem in problems:
-            warn(problem)
+        """Wrap up a method's result. Its `doubts` are notes that nobody has been warned of."""
+        for doubt in doubts:
+            warn(doubt)
         marks = caveats(findings, len(law.item_of()))
         program = data._describe() + law.describe(data.sense)
         fit = cls(
             draws={name: read_only(values.copy()) for name, values in draws.items()},
             items=data.items,
             sense=data.sense,
-            notes=[*problems, *data.notes, *(finding.note for finding in findings)],
+            notes=[*doubts, *data.notes, *(finding.note for finding in findings)],
             _law=law,
             _heading=f"{title}.\nEach decision was taken to {program}.\n{state}".strip(),
             _named=data.problem.names.items is not None,

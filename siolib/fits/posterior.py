@@ -47,8 +47,8 @@ class Posterior(Fit):
         The n names.
     sense : {"max", "min"}
     converged : bool
-        Is R-hat <= 1.01 and ESS >= 400 for every identified quantity, and did any approximation
-        pass its own checks?
+        Is R-hat <= 1.01 and ESS >= 400 for every identified quantity, or 1.05 and 100 for a
+        correlation, and did any approximation pass its own checks?
     interrupted : bool
         Did Ctrl-C stop the chains? The draws are then those made so far.
     notes : list of str
@@ -79,19 +79,19 @@ class Posterior(Fit):
     ) -> Self:
         """Wrap up what a sampler made. `about` names the prior or the scale."""
         verdict = outcome.verdict
-        problems = list(outcome.doubts)
-        converged = verdict.passed and not problems
+        doubts = list(outcome.doubts)
+        converged = verdict.passed and not doubts
         state = "Converged" if converged else "NOT CONVERGED"
         advice = outcome.advice
         if outcome.interrupted:
             state = f"INTERRUPTED. {state}"
             advice = "Fit again, and let them finish."
-            problems.append(
+            doubts.append(
                 f"The fit was interrupted after {outcome.how}. It holds the draws made so far, "
                 "less the warm-up."
             )
         if not verdict.passed:
-            problems.append(
+            doubts.append(
                 f"The chains have not converged ({verdict}; {verdict.targets}), so the intervals "
                 f"may be wrong. {advice}"
             )
@@ -102,7 +102,7 @@ class Posterior(Fit):
             law,
             outcome.draws,
             identification,
-            problems,
+            doubts,
             findings,
             f"{family_named(law.family).title} objective from {data._how_many()}{groups}; {about}",
             f"{state} after {chains} of {outcome.how}: {verdict}.",

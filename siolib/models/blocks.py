@@ -4,8 +4,7 @@ A *block* is a part of a model, such as its regression or its groups' effects: a
 parameters that it adds. A law lists its blocks, and the summary's rows and labels, the figure, the
 report's legend and the axes in a saved fit all follow from what is declared here.
 
-To add a block, declare it below, list it in the `blocks` of a law, and use its draws in that law's
-`predictive`. An axis of its own also needs labels, in the law's `axes`.
+docs/development.md says how to add one.
 """
 
 from typing import NamedTuple
@@ -20,6 +19,7 @@ class Parameter(NamedTuple):
     panel: str = ""  # the label of the panel that shows those rows
     legend: str = ""  # how to read them
     correlations: str = ""  # a covariance's title. Its rows are then its standard deviations
+    power: int = 1  # it grows as this power of the objective's scale
 
 
 Block = tuple[Parameter, ...]
@@ -53,6 +53,7 @@ COVARIANCE = (
         SPREADS,
         "A row “sd” says how much that {meaning} varies between decisions.",
         "Between decisions",
+        power=2,
     ),
 )
 
@@ -65,6 +66,7 @@ GROUPS = (
         SPREADS,
         "A row “group sd” says how much it varies between groups.",
         "Between groups",
+        power=2,
     ),
 )
 
@@ -78,6 +80,7 @@ TASTES = (
         "A random coefficient's row is its mean. Its “sd” is between groups if there are any, and "
         "otherwise between decisions.",
         "Between random coefficients",
+        power=2,
     ),
     Parameter("group_coef", ("group", "random")),
 )
@@ -96,6 +99,7 @@ CURVATURE = (
         "gamma: {}",
         "γ, in the item's units",
         "A row “gamma” says beyond what amount that change slows down.",
+        power=0,
     ),
 )
 

@@ -69,7 +69,7 @@ class Law(ABC):
         """The labels along every axis."""
         return {"item": items, "other_item": items, **self.axes}
 
-    def layout(self, items: Sequence[Any]) -> list[tuple[Parameter, tuple[Any, ...]]]:
+    def summary_rows(self, items: Sequence[Any]) -> list[tuple[Parameter, tuple[Any, ...]]]:
         """For each row of the summary: its parameter, and its labels along the axes, last first."""
         coordinates = self.coordinates(items)
         return [
@@ -82,12 +82,12 @@ class Law(ABC):
         ]
 
     def labels(self, items: list[str]) -> list[str]:
-        return [parameter.label.format(*labels) for parameter, labels in self.layout(items)]
+        return [parameter.label.format(*labels) for parameter, labels in self.summary_rows(items)]
 
     def item_of(self) -> Ints:
         """The item that each row is about, or -1."""
-        layout = self.layout(range(self.n))
-        return np.array([at[-1] if "item" in parameter.axes else -1 for parameter, at in layout])
+        rows = self.summary_rows(range(self.n))
+        return np.array([at[-1] if "item" in parameter.axes else -1 for parameter, at in rows])
 
     def rows(self, draws: Draws) -> Floats:
         """(chain, draw, row) What the summary shows."""
@@ -131,7 +131,7 @@ class Law(ABC):
             return Verdict(diagnose(with_noise(self.monitored(draws), draws)))
         # The contrasts stand for the coefficients, and a scalar such as κ trades off against them.
         is_judged = identification.identified(self.item_of())
-        is_judged &= [bool(parameter.axes) for parameter, _ in self.layout(range(self.n))]
+        is_judged &= [bool(parameter.axes) for parameter, _ in self.summary_rows(range(self.n))]
         is_judged[: len(contrasts)] = False
         rows = np.dstack([self.signal(draws) @ contrasts, self.rows(draws)[..., is_judged]])
         return Verdict(diagnose(with_noise(varying(rows), draws)))

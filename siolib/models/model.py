@@ -29,7 +29,7 @@ GROWTH = 1.3  # of the chains, from one check of their diagnostics to the next
 class Model(ABC):
     """A family, set up for one set of decisions.
 
-    A method makes *rows*, each of them one draw's numbers in a flat array. `draws` names them.
+    A method makes flat *rows*, each of them one draw's numbers in a flat array. `draws` names them.
 
     Attributes
     ----------
@@ -41,7 +41,7 @@ class Model(ABC):
     work : int
         The cost of a sweep, in moves of one item of one objective.
     width : int
-        The numbers in one draw.
+        About how many numbers one draw takes in memory.
     ignored : tuple of str
         Notes on what in the data it cannot use.
     steps : int

@@ -68,9 +68,9 @@ def maximum_likelihood(
     steps, information, converged = _climb(list(map(Starter(data), rngs)), basis, budget)
     path = data.problem.sign * steps
 
-    problems = []
+    doubts = []
     if not converged:
-        problems.append(
+        doubts.append(
             "EM has not converged. The likelihood may have no maximum, as when one objective "
             "explains every decision. Raise max_sweeps, or use fit_posterior."
         )
@@ -78,9 +78,7 @@ def maximum_likelihood(
         covariance = basis @ np.linalg.inv(information) @ basis.T
         etas = around(rng, path[-1], covariance)
     else:
-        problems.append(
-            "The likelihood is flat in some direction, so there are no standard errors."
-        )
+        doubts.append("The likelihood is flat in some direction, so there are no standard errors.")
         covariance = np.full((law.n, law.n), np.nan)
         etas = path[None, -1:]
     mu = unit(path[-1])
@@ -95,7 +93,7 @@ def maximum_likelihood(
         law,
         {"mu": unit(etas), "kappa": np.linalg.norm(etas, axis=-1)},
         identification,
-        problems,
+        doubts,
         findings,
         f"Von Mises-Fisher objective from {data._how_many()}, by maximum likelihood",
         f"{'Converged' if converged else 'NOT CONVERGED'} after {counted(len(path), 'step')}.",

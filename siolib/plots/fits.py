@@ -16,7 +16,7 @@ from siolib.questions.tastes import tastes, varies_per
 def parameters(fit: Fit, level: float) -> Figure:
     """The panels that its blocks declare: intervals, and below them correlations."""
     law = fit._law
-    titles = [parameter.panel for parameter, _ in law.layout(fit.items)]
+    titles = [parameter.panel for parameter, _ in law.summary_rows(fit.items)]
     table = fit._intervals(level)[: len(titles)].assign(panel=titles)
     # Intercepts that are all held at 0 get no panel.
     parts = table[table.groupby("panel")["mean"].transform("any")].groupby("panel", sort=False)
@@ -34,7 +34,7 @@ def parameters(fit: Fit, level: float) -> Figure:
     for axes, (panel, rows) in zip(grid[0], parts, strict=False):
         label = panel.format(meaning="value" if fit.sense == "max" else "cost")
         _intervals(axes, rows, f"{label}\n{100 * level:g} % intervals")
-    for axes, (name, (axis, _), *_, title) in zip(grid[-1], covariances, strict=False):
+    for axes, (name, (axis, _), *_, title, _) in zip(grid[-1], covariances, strict=False):
         if axis == "item" and is_centred(fit):
             title += ", as gaps from the average"
         _correlations(axes, pooled(fit.draws[name]), law.axes.get(axis, fit.items))

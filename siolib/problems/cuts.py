@@ -29,7 +29,7 @@ class Solved(ForwardProblem):
     @property
     @abstractmethod
     def kinds(self) -> Ints:
-        """(T,) The first problem that is the same."""
+        """(T,) For each program, the index of the first that is identical to it."""
 
     @property
     @abstractmethod

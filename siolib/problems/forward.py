@@ -33,9 +33,9 @@ class ForwardProblem(ABC):
     set of gains under which it is optimal.
 
     A new kind of problem is a frozen dataclass that supplies `optima`, `cones` and `describe`, as
-    `Rankings` does. If it can only be solved, it subclasses `Solved`, which finds the cones from
-    the optima. A field that is an array must have a row for each program, and is then selected and
-    joined with them. `Programs._of(problem)` is what `Decisions` and the fits take.
+    `Rankings` does. If it can only be solved, it subclasses `Solved` instead, which finds the
+    cones through the solver. A field that is an array must have a row for each program, and is then
+    selected and joined with them. `Programs(problem)` is what `Decisions` and the fits take.
     """
 
     count: int
@@ -168,9 +168,9 @@ class ForwardProblem(ABC):
     def finite_optima(self, gains: Floats, t: int | None = None) -> Floats:
         """`optima`, which must exist."""
         x = self.optima(gains, t)
-        for row in np.isnan(x[:, 0]).nonzero()[0]:
+        for program in programs_for(gains, t)[np.isnan(x[:, 0])]:
             raise InputError(
-                f"The program of {self.names.place(t or row)} is unbounded under this "
+                f"The program of {self.names.place(program)} is unbounded under this "
                 "objective: it improves without limit. Add a bound or a constraint."
             )
         return x

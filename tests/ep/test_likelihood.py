@@ -133,8 +133,8 @@ def test_probabilities_and_moments_agree_with_simulation(kind):
         (likelihood.moments, 0.1),
         (likelihood.exact_moments(0, 50_000)[0], 0.02),
     ):
-        assert np.abs((moments.noise[0, 0] - kept.mean(axis=0)) / sd).max() < error + bias
-        gaps = moments.noise_excess[0, 0] + prior - kept.T @ kept / len(kept)
+        assert np.abs((moments.residual[0, 0] - kept.mean(axis=0)) / sd).max() < error + bias
+        gaps = moments.residual_excess[0, 0] + prior - kept.T @ kept / len(kept)
         assert np.abs(gaps / np.outer(sd, sd)).max() < 2 * (error + bias)
     assert np.abs(kept.mean(axis=0) / sd).max() > 2 * error  # the control: the prior's would fail
 

@@ -26,10 +26,11 @@ class Curvature(Updater):
     def shift(self) -> Floats:
         return -(self.faces.drops(self.offsets[None])[0][0] @ self.inward).T
 
-    def move(self, residual: Floats, noise: Floats) -> None:
+    def move(self, residual: Floats, residual_precision: Floats) -> None:
         def logp() -> float:
             errors = residual - self.shift()
-            squares = np.vdot(noise @ errors, errors) + self.offsets @ self.offsets / CURVE_SD**2
+            squares = np.sum(residual_precision @ errors * errors)
+            squares += self.offsets @ self.offsets / CURVE_SD**2
             return self.faces.log_jacobians(self.offsets[None])[0].sum() - squares / 2
 
         current = logp()

@@ -44,7 +44,7 @@ class DiminishingModel(gaussian.GaussianModel):
         chain = super().chain(rng)
         assert isinstance(chain.hidden, WithinFacets)
         self.require_listed(np.flatnonzero(~chain.hidden.facets.is_listed))
-        chain.blocks.append(Curvature(rng, self.space.inward, self.faces))
+        chain.updaters.append(Curvature(rng, self.space.inward, self.faces))
         return chain
 
     def require_listed(self, unlisted: Ints) -> None:
@@ -80,8 +80,8 @@ class DiminishingModel(gaussian.GaussianModel):
                 f"Seen at fewer than {FEW_AMOUNTS} different amounts that were free to change: "
                 f"{listed(items[is_few])}. The prior settles q and gamma there."
             )
-            rows = np.zeros(len(self.law.item_of()), bool)
-            rows[-2 * len(items) :] = np.tile(is_few, 2)
+            is_curve = [each.name in CURVE for each, _ in self.law.summary_rows(self.data.items)]
+            rows = is_few[self.law.item_of()] & is_curve
             findings.append(Finding(Limit(note), rows, Caveat.LEFT_TO_THE_PRIOR))
         if self._is_linear.any():
             note = (

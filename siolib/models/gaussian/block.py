@@ -2,9 +2,6 @@
 
 Everything is in the k seen coordinates: natural units, less the null space. The scale is one that
 no decision can show. Each draw is divided by its own afterwards, as McCulloch and Rossi (1994) do.
-
-To add a block, subclass `Updater`, append it in the model's `chain`, and name its numbers in the
-model's `layout`.
 """
 
 import math
@@ -24,8 +21,8 @@ class Updater(ABC):
         return 0.0
 
     @abstractmethod
-    def move(self, residual: Floats, noise: Floats) -> None:
-        """A step given the objectives less all other blocks' shifts, and the noise's precision."""
+    def move(self, residual: Floats, residual_precision: Floats) -> None:
+        """A step given the objectives less all other blocks' shifts, and their precision."""
 
     def move_prior(self) -> None:  # noqa: B027
         """Steps that keep each decision's law, such as those of its prior's own parameters."""
@@ -43,7 +40,7 @@ class Updater(ABC):
 
 
 class Covariance(Updater):
-    """A covariance, which is the noise's unless a subclass gives it other vectors to describe.
+    """A covariance, which is the residuals' unless a subclass gives it other vectors to describe.
 
     Its `precision` has a Wishart prior, about a covariance with typical variances along some
     `axes`. Those are `sizes @ pools`, and each size has a gamma prior with this `shape` and `rate`.
@@ -65,7 +62,7 @@ class Covariance(Updater):
         """The prior is Wishart(df, scatter⁻¹)."""
         return self.df * self.axes.T * (self.sizes @ self.pools) @ self.axes
 
-    def move(self, residual: Floats, noise: Floats) -> None:
+    def move(self, residual: Floats, residual_precision: Floats) -> None:
         self.describe(residual)
 
     def describe(self, vectors: Floats) -> None:

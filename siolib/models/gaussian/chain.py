@@ -11,11 +11,11 @@ from siolib.models.gaussian.block import Covariance, Updater
 from siolib.models.gaussian.collapsed import State, move_items
 from siolib.models.gaussian.design import Regressors, Space
 from siolib.models.gaussian.parameters import SIZE_SHAPE, Effects, Regression
-from siolib.models.gaussian.tastes import Tastes
+from siolib.models.gaussian.tastes import RandomCoefficients
 
 
 class GaussianChain(Chain):
-    """Its `blocks` are in the order of their numbers in a row."""
+    """Its `updaters`, one for each block, are in the order of their numbers in a row."""
 
     hidden: Faceted
 
@@ -25,32 +25,32 @@ class GaussianChain(Chain):
         self.design = design
         self.regression = Regression(self.rng, design)
         identity = np.eye(len(space.inward))
-        self.noise = Covariance(self.rng, design.row_space, identity, SIZE_SHAPE, SIZE_SHAPE)
+        self.covariance = Covariance(self.rng, design.row_space, identity, SIZE_SHAPE, SIZE_SHAPE)
         self.effects = Effects(self.regression) if len(design.counts) else None
-        tastes = Tastes(self.regression) if len(design.random) else None
-        self.blocks: list[Updater] = [self.regression, self.noise]
-        self.blocks += filter(None, [self.effects, tastes])
+        tastes = RandomCoefficients(self.regression) if len(design.random) else None
+        self.updaters: list[Updater] = [self.regression, self.covariance]
+        self.updaters += filter(None, [self.effects, tastes])
         self._angles = 0.5 * (np.vecdot(*space) > 1e-10)
         self._sweeps = 0
 
     def row(self) -> Floats:
-        return np.concatenate([block.row() for block in self.blocks])
+        return np.concatenate([updater.row() for updater in self.updaters])
 
     def sweep(self) -> None:
         inward, outward = self.space
         means = self.regression.shift()
-        for block in self.blocks[1:]:
-            means += block.shift()
-        pull = self.noise.precision @ inward.T
+        for updater in self.updaters[1:]:
+            means += updater.shift()
+        pull = self.covariance.precision @ inward.T
         z = self.hidden.move(means.T @ pull, np.zeros(1), inward @ pull)
         residual = inward.T @ z.T - means
         self._move_items(residual)
-        for block in self.blocks:
-            residual += block.shift()
-            block.move(residual, self.noise.precision)
-            residual -= block.shift()
-        for block in self.blocks:
-            block.move_prior()
+        for updater in self.updaters:
+            residual += updater.shift()
+            updater.move(residual, self.covariance.precision)
+            residual -= updater.shift()
+        for updater in self.updaters:
+            updater.move_prior()
         # The projection keeps the objectives from drifting along the null space.
         self.hidden.place(z @ inward @ outward.T, self._move_scale())
 
@@ -59,11 +59,11 @@ class GaussianChain(Chain):
         self._sweeps += 1
         k = len(residual)
         prior = np.diag(np.append(np.zeros(k), self.regression.prior_precision))
-        prior[:k, :k] = self.noise.scatter
+        prior[:k, :k] = self.covariance.scatter
         no_effects = np.empty((0, k))
         state = State(
             residual,
-            self.noise.precision,
+            self.covariance.precision,
             self.regression.coefficients,
             self.effects.values if self.effects else no_effects,
             self.effects.precision if self.effects else no_effects,
@@ -72,7 +72,7 @@ class GaussianChain(Chain):
             self.design.constants,
             self.design.group_of,
             self.design.counts,
-            self.noise.df,
+            self.covariance.df,
             prior,
             (self._sweeps + 4) ** -0.7,  # the adaptation dies out
         )
@@ -82,9 +82,9 @@ class GaussianChain(Chain):
     def _move_scale(self) -> float:
         """A random-walk step of the scale, which only the prior sees. Returns its factor."""
         log_factor = self.rng.standard_normal() / math.sqrt(len(self._angles) * SIZE_SHAPE + 4)
-        gain = sum(block.log_prior_change(log_factor) for block in self.blocks)
+        gain = sum(updater.log_prior_change(log_factor) for updater in self.updaters)
         if gain < -self.rng.standard_exponential():
             return 1.0
-        for block in self.blocks:
-            block.rescale(math.exp(log_factor))
+        for updater in self.updaters:
+            updater.rescale(math.exp(log_factor))
         return math.exp(log_factor)

@@ -160,12 +160,12 @@ def _metropolis(rng: Rng, state: State, data: Censored, theta: Floats, item: int
     old = _survey(state, data, theta)
     angle = state.angles[item]
     reach = 1 - math.cos(angle)
-    noise = rng.standard_normal(len(theta))
-    step = reach * old.newton + math.sin(angle) * noise
+    white = rng.standard_normal(len(theta))
+    step = reach * old.newton + math.sin(angle) * white
     back_substitute(old.chol, step)
     new = _survey(state, data, theta + step)  # a rate below 0 gives NaN, which is refused
     back = (np.dot(step, new.chol) + reach * new.newton) / math.sin(angle)
-    gain = new.logp - old.logp + (dot(noise, noise) - dot(back, back)) / 2
+    gain = new.logp - old.logp + (dot(white, white) - dot(back, back)) / 2
     is_kept = gain > -rng.standard_exponential()
     state.angles[item] = min(angle * math.exp(state.gain * (is_kept - ACCEPTANCE)), LONGEST_ANGLE)
     return new if is_kept else old

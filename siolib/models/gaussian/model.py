@@ -35,7 +35,7 @@ FACETS_PER_ITEM = 12  # a cone with more is not listed
 class GaussianModel(Model):
     """A normal law of the objective, made of blocks.
 
-    It always has a regression and a covariance, and may have groups' effects and tastes.
+    It always has a regression and a covariance, and may have effects and random coefficients.
 
     Attributes
     ----------
@@ -117,8 +117,8 @@ class GaussianModel(Model):
         ends = np.cumsum(list(self.layout.values()))
         draws = self._unscaled(dict(zip(self.layout, np.split(rows, ends, axis=2), strict=False)))
         scale = np.sqrt(np.einsum("...ii", draws["covariance"]) / self.space.inward.shape[1])
-        for name, values in draws.items():
-            values.T[:] /= scale.T ** (2 if name.endswith("covariance") else name != "gamma")
+        for parameter in self.law.parameters:
+            draws[parameter.name].T[:] /= scale.T**parameter.power
         return draws
 
     def _unscaled(self, parts: Draws) -> Draws:

@@ -67,11 +67,11 @@ def within_signs(rng: Rng, information: Floats, score: Floats, now: Floats, sign
         rest = score[..., None] - information @ now[..., None]
         chol = np.linalg.cholesky(information[:, moved[:, None], moved])
         centre = np.linalg.solve(chol, rest[:, moved])[..., 0]
-        noise = rng.standard_normal(centre.shape)
-        if len(moved) > len(free):  # the last coordinate depends on the last noise alone
+        white = rng.standard_normal(centre.shape)
+        if len(moved) > len(free):  # the last coordinate depends on the last white alone
             normals_above(rng, -signs[:, moved[-1]] * centre[:, -1], above)
-            noise[:, -1] = signs[:, moved[-1]] * above
-        now[:, moved] = np.linalg.solve(chol.mT, (centre + noise)[..., None])[..., 0]
+            white[:, -1] = signs[:, moved[-1]] * above
+        now[:, moved] = np.linalg.solve(chol.mT, (centre + white)[..., None])[..., 0]
 
 
 def wishart(rng: Rng, scatter: Floats, df: int) -> Floats:

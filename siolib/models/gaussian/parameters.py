@@ -37,7 +37,7 @@ class Regression(Updater):
         self._signs = np.append(np.zeros(self._size), design.signs)
         self.theta = folded(rng.normal(0, 0.5, len(self._kind)), self._signs)
         self.variances = np.ones(3)
-        # A folded random coefficient is not linear in its centre, so `Tastes` moves that.
+        # A folded random coefficient is not linear in its centre, so its own block moves that.
         self._signs[self._size + design.random[design.signs[design.random] != 0]] = np.nan
 
     @property
@@ -59,15 +59,17 @@ class Regression(Updater):
         by_features = np.einsum("p,pkt->kt", self.slopes, self.design.features)
         return self.coefficients.T @ self.design.constants + by_features
 
-    def move(self, residual: Floats, noise: Floats) -> None:
+    def move(self, residual: Floats, residual_precision: Floats) -> None:
         design = self.design
         size = self._size
         information = np.diag(1 / self.variances[self._kind])
-        information[:size, :size] += _kron(design.gram, noise)
-        information[:size, size:] = (noise @ design.cross).reshape(size, len(self.slopes))
+        information[:size, :size] += _kron(design.gram, residual_precision)
+        information[:size, size:] = (residual_precision @ design.cross).reshape(
+            size, len(self.slopes)
+        )
         information[size:, :size] = information[:size, size:].T
-        information[size:, size:] += np.einsum("pqkl,kl", design.squares, noise)
-        pulls = noise @ residual
+        information[size:, size:] += np.einsum("pqkl,kl", design.squares, residual_precision)
+        pulls = residual_precision @ residual
         score = np.append(design.constants @ pulls.T, np.einsum("pkt,kt", design.features, pulls))
         within_signs(self.rng, information[None], score[None], self.theta[None], self._signs[None])
 
@@ -105,9 +107,9 @@ class Effects(Covariance):
     def shift(self) -> Floats:
         return self.values.T.take(self.design.owner, axis=1)
 
-    def move(self, residual: Floats, noise: Floats) -> None:
-        # In these axes the noise is white and the effects are independent.
-        chol = cholesky(noise)
+    def move(self, residual: Floats, residual_precision: Floats) -> None:
+        # In these axes the residuals are white and the effects are independent.
+        chol = cholesky(residual_precision)
         undo = solved(chol, np.eye(len(chol)))
         precisions, axes = np.linalg.eigh(undo @ self.precision @ undo.T)
         sums = self.design.members @ residual.T @ (chol @ axes)

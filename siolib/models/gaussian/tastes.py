@@ -57,7 +57,7 @@ class Population:
         return folded(values, self.signs) - self.mean[chosen]
 
 
-class Tastes(Covariance):
+class RandomCoefficients(Covariance):
     """Their block: each owner's `offsets`, and their covariance. The regression has the centre."""
 
     def __init__(self, regression: Regression) -> None:
@@ -83,12 +83,12 @@ class Tastes(Covariance):
         gaps = (self.values() - self.centre).T.take(self.design.owner, axis=1)
         return np.einsum("rt,rkt->kt", gaps, self.features)
 
-    def move(self, residual: Floats, noise: Floats) -> None:
+    def move(self, residual: Floats, residual_precision: Floats) -> None:
         """Each owner's Bayesian regression, on its own side of 0."""
         members = self.design.members
         centre = self.centre
         r = len(centre)
-        pulls = noise @ self.features
+        pulls = residual_precision @ self.features
         squares = np.einsum("rkt,skt->trs", pulls, self.features).reshape(-1, r * r)
         information = (members @ squares).reshape(-1, r, r)
         score = members @ np.einsum("rkt,kt->tr", pulls, residual) + information @ centre
