@@ -29,8 +29,8 @@ class Curvature(Updater):
     def move(self, residual: Floats, residual_precision: Floats) -> None:
         def logp() -> float:
             errors = residual - self.shift()
-            squares = np.sum(residual_precision @ errors * errors)
-            squares += self.offsets @ self.offsets / CURVE_SD**2
+            squares = float(np.vdot(residual_precision @ errors, errors))
+            squares += float(self.offsets @ self.offsets) / CURVE_SD**2
             return self.faces.log_jacobians(self.offsets[None])[0].sum() - squares / 2
 
         current = logp()
