@@ -33,6 +33,8 @@ dependencies:
   - make
   - mpmath
   - mypy
+  - polars
+  - pyarrow
   - pytest
   - pytest-xdist
   - ruff

@@ -6,6 +6,7 @@ from numbers import Integral, Real
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from siolib.base import limits
@@ -20,9 +21,18 @@ Rng = np.random.Generator
 Seed = int | Rng | np.random.SeedSequence | None
 
 
+def as_pandas(value: Any) -> Any:
+    """A frame of polars or Arrow as one of pandas, and anything else as it is."""
+    if not (hasattr(type(value), "__arrow_c_stream__") and hasattr(type(value), "schema")):
+        return value
+    names = getattr(value, "column_names", value.columns)
+    return pd.DataFrame({name: np.asarray(value[name]) for name in names})
+
+
 def as_floats(value: Any, name: str) -> Floats:
     """A private float copy of `value`. Masked entries become NaN, so they are reported."""
     limits.require_at_most(_size(value), limits.MOST_NUMBERS, name, "numbers")
+    value = as_pandas(value)
     if hasattr(value, "toarray"):
         value = value.toarray()
     try:

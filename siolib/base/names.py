@@ -6,18 +6,21 @@ import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
+from decimal import Context, Decimal
 from itertools import combinations, product, takewhile
 from typing import Any, Literal, SupportsIndex
 
 import numpy as np
 import pandas as pd
 
-from siolib.base.arrays import Index, Ints
+from siolib.base.arrays import Index, Ints, as_pandas
 from siolib.base.errors import InputError, warn
 
 RowKind = Literal["budget", "count", "limit", "atleast", "equal"]
 NO_LINE = -1
 SEPARATORS = re.compile(r"""(?:[\s_,;:/'"()\[\]{}]|(?<!\d)\.|\.(?!\d)|(?<=[\w\s])-(?=[\w\s]))+""")
+PLAIN_NUMBER = re.compile(r"[0-9]+(\.[0-9]*)?([eE][+-]?[0-9]{1,2})?")
+EXACT = Context(prec=1000)  # long ids must keep every digit
 RELATIONS = {
     "limit": ("<=", "the limit on"),
     "atleast": (">=", "the floor on"),
@@ -62,6 +65,7 @@ class Names:
     lines: Ints | None = None  # (T, n) where each item stands in its table, or NO_LINE
     line_word: str = "line"
     index: Any = None  # of pandas input with a row for each decision
+    says_whole: bool = False  # did the user say which items come in whole numbers, if any?
 
     def decision(self, t: Index) -> str:
         return repr(self.decisions[t]) if self.decisions else str(t)
@@ -109,6 +113,7 @@ def as_names(names: Iterable[Any], count: int, what: str) -> tuple[str, ...]:
 
 def item_labels(value: Any) -> tuple[str, ...] | None:
     """The labels of a DataFrame's columns or a Series' entries, when they are distinct strings."""
+    value = as_pandas(value)
     if not isinstance(value, pd.DataFrame | pd.Series):
         return None
     labels = tuple(value.axes[-1])
@@ -122,27 +127,45 @@ def name_key(name: str) -> str:
     Letter case, width, spacing and punctuation make no difference, and 7.0 is 7. A sign at either
     end does, as in 'A-' and 'C#', and so do a decimal point and leading zeros.
     """
-    text = unicodedata.normalize("NFKC", name).casefold().strip().rstrip(".")
+    return id_key(name).casefold()
+
+
+def id_key(name: str) -> str:
+    """As `name_key`, but letter case tells ids apart: programs make such ones as aB3 and Ab3."""
+    text = unicodedata.normalize("NFKC", name).strip().rstrip(".")
     text = re.sub(r"^([0-9]+)\.0+$", r"\1", text)
     return SEPARATORS.sub("_", text).strip("_") or text
 
 
-def matches(written: Iterable[str], among: Iterable[str]) -> list[int | None]:
+def decision_key(name: str) -> str:
+    """As `id_key`, and '007' is '7' and '1E3' is '1000', as a spreadsheet would have them."""
+    key = id_key(name)
+    return str(Decimal(key).normalize(EXACT)) if PLAIN_NUMBER.fullmatch(key) else key
+
+
+def matches(
+    written: Iterable[str], among: Iterable[str], key: Callable[[str], str] = name_key
+) -> list[int | None]:
     """Where each name stands: at its exact spelling, or else at the only one with its key."""
     exact = {name: k for k, name in enumerate(among)}
     alike = defaultdict(list)
     for name, k in exact.items():
-        alike[name_key(name)].append(k)
-    only = {key: places[0] for key, places in alike.items() if len(places) == 1}
-    return [exact[name] if name in exact else only.get(name_key(name)) for name in written]
+        alike[key(name)].append(k)
+    only = {own: places[0] for own, places in alike.items() if len(places) == 1}
+    return [exact[name] if name in exact else only.get(key(name)) for name in written]
+
+
+def new_names(written: Sequence[str], known: Iterable[str]) -> list[str]:
+    return [name for name, k in zip(written, matches(written, known), strict=True) if k is None]
 
 
 def require_matches(written: Sequence[str], items: Sequence[str]) -> Ints:
     """Where each of these items stands among a fit's."""
     places = matches(written, items)
-    if unknown := [name for name, k in zip(written, places, strict=True) if k is None]:
+    if unknown := new_names(written, items):
         raise InputError(f"The fit has not seen {listed(unknown)}; it has {listed(items)}.")
-    if twice := [name for name, k in zip(written, places, strict=True) if places.count(k) > 1]:
+    times = Counter(places)
+    if twice := [name for name, k in zip(written, places, strict=True) if times[k] > 1]:
         raise InputError(f"{listed(twice)} are spellings of one item. Keep one of them.")
     return np.array(places)
 
@@ -171,7 +194,7 @@ def require_one_order(labelled: dict[str, tuple[str, ...] | None], warns: bool =
         if not ours or not theirs or ours == theirs:
             continue
         spellings = product(*((names, _without_stem(names)) for names in (ours, theirs)))
-        places = min((matches(*pair) for pair in spellings), key=lambda places: places.count(None))
+        places = min((matches(a, b) for a, b in spellings), key=lambda places: places.count(None))
         both = f"{name} has {listed(ours)}, and {other} has {listed(theirs)}"
         if any(k not in (None, j) for j, k in enumerate(places)):
             raise InputError(f"The items are in different orders: {both}. Put them in one order.")

@@ -49,7 +49,7 @@ def run(options: argparse.Namespace) -> None:
         require_spared(out, [source, options.file, options.program])
     fit = siolib.load(source)
     with recorded() as notes:
-        programs = siolib.read_programs(options.file, sense=fit.sense, **reading(options))
+        programs = siolib.read_programs(options.file, like=fit, **reading(options))
         table = _forecast(fit, programs, whole_number(options.draws, "--draws"), options.seed)
     notes = list(dict.fromkeys(programs.notes + notes))
     if out:

@@ -30,6 +30,7 @@ SHARED: Arguments = {
         "metavar": "MARK",
         "help": "the decimal mark, where unclear",
     },
+    "--encoding": {"metavar": "NAME", "help": "that of a text file, if it is misjudged"},
     "--program": {"type": Path, "metavar": "LP", "help": "an MPS or LP file with the constraints"},
     "--sheet": {"metavar": "NAME", "help": "the worksheet, in an Excel file"},
 }
@@ -49,7 +50,7 @@ def reading(options: argparse.Namespace) -> dict[str, Any]:
         if not equals:
             raise InputError(f"--column takes OWN=ROLE, as in qty=quantity, not {pair!r}.")
     items = {pair.partition("=")[0]: pair.split("=", 1)[-1] for pair in options.item or ()}
-    others = given(options, "choice", "decimal", "program", "sheet")
+    others = given(options, "choice", "decimal", "encoding", "program", "sheet")
     return {"columns": columns, "items": items or None, **others}
 
 

@@ -151,9 +151,12 @@ class Decisions(Programs):
             weights=programs.weights
             if weights is None
             else checked_amounts(weights, "weight", problem),
+            reading=programs.reading,
+            written=programs.written if features is None and context is None else {},
             **_locate(problem, x, resolution, noise),
         )
-        is_excused = noise or self._is_solved or (resolution and self.located.is_vertex.all())
+        is_stated = problem.names.says_whole or self._is_solved
+        is_excused = noise or is_stated or (resolution and self.located.is_vertex.all())
         if not is_excused and _looks_integer(self._cones, x):
             warn(LOOKS_INTEGER)
             vars(self)["assumed"] = (LOOKS_INTEGER,)
@@ -357,9 +360,9 @@ class Decisions(Programs):
             return self.located.is_vertex & self._cones.explainable()
         return self.located.is_vertex
 
-    def _at(self, x: Floats) -> Self:
-        """The same programs, with these exact decisions."""
-        return self._replace(**_locate(self.problem, x))
+    def _at(self, x: Floats, resolution: float | None = None, noise: Noise = None) -> Self:
+        """The same programs, with these decisions."""
+        return self._replace(**_locate(self.problem, x, resolution, noise))
 
     def _take(self, rows: Ints) -> Self:
         located = Located(*(read_only(part[rows]) for part in self.located))

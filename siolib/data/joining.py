@@ -8,8 +8,9 @@ import numpy as np
 
 from siolib.base.arrays import read_only
 from siolib.base.errors import InputError
-from siolib.base.names import Names
+from siolib.base.names import Names, new_names
 from siolib.data.decisions import Decisions, located_at
+from siolib.data.reading import TABULAR, Reading, as_fitted, over_items
 from siolib.data.requirements import checked_decisions
 from siolib.problems.covariates import Columns, Covariates
 from siolib.problems.forward import ForwardProblem, Located
@@ -29,8 +30,9 @@ def concatenate(batches: Iterable[Decisions]) -> Decisions:
     ----------
     batches : list of Decisions
         They must agree in their items, sense, noise and covariates, and in whether they have
-        groups and weights. Their programs may differ in the number of rows. A batch without counts
-        has counts of 1.
+        groups and weights. Named items and covariates may come in any order, and an item that one
+        table lacks was not on offer there. Their programs may differ in the number of rows. A
+        batch without counts has counts of 1.
 
     Returns
     -------
@@ -46,6 +48,7 @@ def concatenate(batches: Iterable[Decisions]) -> Decisions:
     """
     if not isinstance(batches, Iterable) or not (batches := list(map(checked_decisions, batches))):
         raise InputError("concatenate takes a list of one or more Decisions.")
+    batches = _by_name(batches)
     head = batches[0]
     for k, batch in enumerate(batches):
         for what, theirs in _traits(batch).items():
@@ -65,8 +68,40 @@ def concatenate(batches: Iterable[Decisions]) -> Decisions:
     return data._replace(
         covariates=Covariates(*(_columns(kind, counts) for kind in kinds)),
         assumed=tuple(dict.fromkeys(note for batch in batches for note in batch.assumed)),
+        reading=head.reading,
         **{name: _chained(batches, name) for name in ("groups", "counts", "weights")},
     )
+
+
+def _by_name(batches: list[Decisions]) -> list[Decisions]:
+    """With their items, covariates and text levels in one order."""
+    if any(
+        type(batch.problem) not in TABULAR or not batch.problem.names.items for batch in batches
+    ):
+        return batches
+    reading: Reading = {"levels": {}, "labels": batches[0].covariates.labels}
+    items: list[str] = []
+    for batch in batches:
+        items += new_names(batch.items, items)
+        for freedom in "at_most", "has_outside":
+            reading[freedom] = max(reading.get(freedom, 0), batch.reading.get(freedom, 0))
+        for label, levels in batch.reading.get("levels", {}).items():
+            known = reading["levels"].setdefault(label, [])
+            known += new_names(levels, known)
+    batches = [as_fitted(reading, batch) for batch in batches]
+    # In a table, an item without a row was not on offer. Arrays must name the same items.
+    if any(len(batch.items) < len(items) and not batch.reading for batch in batches):
+        return batches
+    labels = batches[0].covariates.labels
+    joined = []
+    for batch in batches:
+        batch = batch if batch.items == items else over_items(batch, items)
+        values = batch.covariates.by_label
+        if list(values) != labels and values.keys() == set(labels):
+            ordered = {label: values[label] for label in labels}
+            batch = batch._replace(covariates=Covariates.of(ordered, *batch.x.shape))
+        joined.append(batch)
+    return joined
 
 
 def _traits(batch: Decisions) -> dict[str, object]:

@@ -2,15 +2,18 @@
 
 import numpy as np
 
+from siolib.base.arrays import Floats
 from siolib.base.errors import warn
 from siolib.base.findings import Finding
 from siolib.cones.solved import SolvedCones
 from siolib.data.decisions import Decisions
+from siolib.problems.polyhedra import Polyhedra
 from siolib.problems.vertices import DIMINISHING_HINT
 
 SIGNIFICANT = 4.0  # standard errors
 NOTABLE = 0.2  # of all that the vertices hold
 MANY = 0.05  # of the decisions
+FEWEST = 10  # decisions that can contradict a program by what none of them does
 MOVE_SECONDS = 5e-8  # of one item of one objective, at the least
 USUAL_SWEEPS = 2000  # of a chain
 
@@ -29,6 +32,18 @@ def off_the_vertices(data: Decisions) -> list[str]:
         "The quantities are not near vertices: they lie well inside their bounds, where noise "
         f"would scatter them on both sides. The fit is not to be trusted. {DIMINISHING_HINT}"
     ]
+
+
+def leaves_money(problem: Polyhedra, x: Floats) -> bool:
+    """Is the budget almost never spent? Then prices could matter only through an outside good."""
+    kinds = [row.kind for row in problem.names.inequalities or ()]
+    if "budget" not in kinds or len(x) < FEWEST or problem.sense == "min":
+        return False
+    prices, budgets = (part[:, kinds.index("budget")] for part in problem.dense[:2])
+    # Change that buys no further whole item is as good as spent.
+    change = prices.max(axis=1) if np.array_equal(x, x.round()) else MANY * budgets
+    is_left = budgets - np.sum(prices * x, axis=1) > change
+    return bool(np.isfinite(budgets).all() and is_left.mean() > 1 - MANY)
 
 
 def warn_if_slow(

@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike
 from siolib.base.arrays import Ints, as_floats
 from siolib.base.errors import InputError, warn
 from siolib.base.names import item_labels, label_order, require_matches
+from siolib.data.reading import as_fitted
 from siolib.problems.covariates import Columns, Covariates
 from siolib.problems.forward import ForwardProblem
 from siolib.problems.programs import Programs, checked_programs, group_names
@@ -29,7 +30,8 @@ def aligned(
     Covariates and groups that are given here replace their own. One program, one row of covariates
     or one group serves any number of decisions.
     """
-    problem, columns = _with_items(fit, checked_programs(programs).problem)
+    programs = as_fitted(fit._reading, checked_programs(programs))
+    problem, columns = _with_items(fit, programs.problem)
     if not fit.groups:
         if groups is not None:
             warn("This fit has no groups, so those given change nothing.")

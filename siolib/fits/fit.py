@@ -3,7 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
@@ -18,6 +18,7 @@ from siolib.base.names import bulleted, listed
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification, RecessionDirections
 from siolib.data.noise import ESTIMATE
+from siolib.data.reading import Reading, as_fitted, remembered
 from siolib.data.requirements import checked_decisions
 from siolib.fits.alignment import aligned
 from siolib.fits.forecast import Forecast, simulate
@@ -47,6 +48,7 @@ class Fit(ABC):
     _named: bool  # did the user name the items? If not, they match by position
     _caveats: list[Caveat]  # for each of the law's rows
     _recession_directions: RecessionDirections
+    _reading: Reading = field(default_factory=dict)
 
     @classmethod
     def _of(
@@ -75,6 +77,7 @@ class Fit(ABC):
             _heading=f"{title}.\nEach decision was taken to {program}.\n{state}".strip(),
             _named=data.problem.names.items is not None,
             _caveats=marks,
+            _reading=remembered(data),
             _recession_directions=(
                 identification.recession_directions if identification else marked_directions(marks)
             ),
@@ -200,7 +203,7 @@ class Fit(ABC):
         >>> sio.fit_posterior(data, seed=0).log_score(data[:2]) < 0
         array([ True,  True])
         """
-        return checked_fit(self)._log_scores(checked_decisions(data), seed, progress)
+        return checked_fit(self)._log_scores(self._own(data), seed, progress)
 
     def coefficients(
         self,
@@ -335,6 +338,10 @@ class Fit(ABC):
     def _count(self) -> int:
         """Of the draws, in all chains."""
         return len(pooled(next(iter(self.draws.values()))))
+
+    def _own(self, data: Decisions) -> Decisions:
+        """Decisions to score, read as the fitted ones were."""
+        return as_fitted(self._reading, checked_decisions(data))
 
     def _take(self, draws: Ints) -> Self:
         """With only these draws, in one chain."""

@@ -5,7 +5,6 @@ from typing import Any
 
 from siolib.base.arrays import Seed
 from siolib.data.decisions import Decisions
-from siolib.data.requirements import checked_decisions
 from siolib.data.weights import unweighted
 from siolib.fits.fit import Fit
 from siolib.questions.pointwise import pointwise
@@ -26,7 +25,7 @@ def to_arviz(fit: Fit, data: Decisions | None, seed: Seed, progress: bool) -> An
     dims = {parameter.name: list(parameter.axes) for parameter in fit._law.parameters}
     groups = {}
     if data is not None:
-        singly = unweighted(checked_decisions(data), "ArviZ")
+        singly = unweighted(fit._own(data), "ArviZ")
         fit, log_likelihood, repeats = pointwise(fit, singly, seed, progress)
         groups = {
             "log_likelihood": {"x": log_likelihood},

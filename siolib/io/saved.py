@@ -167,6 +167,7 @@ def _restored(fields: dict[str, Any]) -> Fit:
         fields["recession_directions"] = RecessionDirections(**directions)
     else:
         fields["recession_directions"] = marked_directions(fields["caveats"])
+    fields.setdefault("reading", {})
     fields["find_ranges"] = np.array(fields.get("ranges")).copy
     fields["law"] = instance(fields["law"])
     return instance(fields["kind"])

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from siolib.base.arrays import Bools, Floats, Ints, as_floats, first, read_only
+from siolib.base.arrays import Bools, Floats, Ints, as_floats, as_pandas, first, read_only
 from siolib.base.errors import InputError, warn
 from siolib.base.names import (
     Names,
@@ -43,6 +43,7 @@ class Columns(NamedTuple):
             if names is not None:
                 raise InputError(f"{kind}_names was given without the values that it names.")
             return cls(kind, np.empty((*leading, 0)), ())
+        values = as_pandas(values)
         if isinstance(values, pd.Series) and kind == "context":
             values = values.to_frame()
         labels = item_labels(values)
@@ -87,6 +88,22 @@ class Columns(NamedTuple):
 class Covariates(NamedTuple):
     features: Columns
     context: Columns
+
+    @classmethod
+    def of(cls, values: dict[str, Floats], T: int, n: int) -> "Covariates":
+        """From checked values by their label: (T, n) for a feature, and (T,) for context."""
+
+        def columns(kind: str, *shape: int) -> Columns:
+            own = {x.removeprefix(f"{kind}_"): values[x] for x in values if x.startswith(kind)}
+            stacked = np.stack(list(own.values()), -1) if own else np.empty((*shape, 0))
+            return Columns(kind, read_only(stacked), tuple(own))
+
+        return cls(columns("feature", T, n), columns("context", T))
+
+    @property
+    def by_label(self) -> dict[str, Floats]:
+        values = (own for kind in self for own in np.moveaxis(kind.values, -1, 0))
+        return dict(zip(self.labels, values, strict=True))
 
     @property
     def labels(self) -> list[str]:

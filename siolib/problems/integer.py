@@ -133,6 +133,7 @@ def with_integrality(problem: Polyhedra, integrality: ArrayLike) -> Polyhedra:
         )
     if n > 1:
         problem = problem.sized(count if count > 1 else len(problem), n, "integrality")
+    problem = problem.with_names(says_whole=True)
     parts = problem.count, problem.n, problem.sense, problem.names, problem.stored
     whole = np.broadcast_to(marks == 1, (len(problem), n))
     return IntegerPolyhedra(*parts, whole) if marks.any() else Polyhedra(*parts)

@@ -29,12 +29,14 @@ class Programs:
     counts: Ints | None = None  # (T,) how many identical decisions each row stands for
     weights: Floats | None = None  # (T,) the survey weight of each of those, in any scale
     assumed: tuple[str, ...] = ()  # notes on how the input was read
+    reading: dict[str, Any]  # of a table: see `data.reading`
+    written: dict[str, NDArray[Any]]  # a table's text and unused columns, by their label
 
     def __init__(self, problem: ForwardProblem, **fields: Any) -> None:
         features = Columns("feature", np.empty((len(problem), problem.n, 0)), ())
         context = Columns("context", np.empty((len(problem), 0)), ())
         defaults = {"covariates": Covariates(features, context), "columns": np.arange(problem.n)}
-        vars(self).update(defaults | fields, problem=problem)
+        vars(self).update(defaults | {"reading": {}, "written": {}} | fields, problem=problem)
 
     @classmethod
     def _of(cls, problem: ForwardProblem, **fields: Any) -> Self:
@@ -53,6 +55,7 @@ class Programs:
         return self._replace(
             problem=self.problem.take(rows),
             covariates=self.covariates.take(rows),
+            written={label: values[rows] for label, values in self.written.items()},
             **{name: read_only(x[rows]) for name, x in by_row.items() if x is not None},
         )
 

@@ -69,7 +69,7 @@ def check_fit(
     ['mean quantity', 'at lower bound', 'at upper bound', 'together']
     """
     # The decisions that a row stands for scatter independently, so each is simulated.
-    data = repeated(counted_rows(checked_decisions(data)))
+    data = repeated(counted_rows(checked_fit(post)._own(data)))
     ends = interval_ends(level)
     rng = generator(seed)
     programs = matched(checked_fit(post), data)

@@ -78,7 +78,7 @@ def test_the_robust_model(capsys):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("fit absent.csv", "Cannot read absent.csv"),
+        ("fit absent.csv", "absent.csv: The file cannot be read"),
         ("fit s.csv --resolution 0", "break the budget"),
         ("fit s.csv --column kg", "OWN=ROLE"),
         ("fit s.csv --column price=cost", "cannot become"),

@@ -129,7 +129,7 @@ MISTAKES = [
     (BASKETS.replace("1200.5", "0.02"), r"decision 'tue' \(line 5\) break the budget.*'jam'"),
     (BASKETS.split("\n")[0], "no rows"),
     ("\n".join(BASKETS.split("\n")[:2]), "one item, 'tea'"),
-    (BASKETS.replace("mon,jam", "mon,tea"), r"twice in decision 'mon' \(lines 2 and 4"),
+    (BASKETS.replace("mon,jam", "mon,tea"), r"two rows for .*'tea' \(line 4\).* line 2"),
     (BASKETS.replace("2.25,2.5", "2.25,3"), "'budget': 2.5 in line 2 and 3.0 in line 4"),
 ]
 
@@ -193,11 +193,9 @@ def test_metered_dispatch_has_its_true_active_constraints():
     assert data.explained_by(costs).all()
 
 
-def test_a_price_beside_single_choices_warns():
+def test_a_price_beside_single_choices_is_an_attribute():
     table = frame(TRIPS).head(2).rename(columns={"feature_minutes": "price"})
-    with pytest.warns(sio.SiolibWarning, match="feature_price"):
-        sio.read_decisions(table)
-    assert sio.read_decisions(table, columns={"price": "feature_price"}).feature_names == ["price"]
+    assert sio.read_decisions(table).feature_names == ["price"]
 
 
 @pytest.mark.parametrize("upper", [1, np.inf])

@@ -72,7 +72,7 @@ def test_availability_that_cannot_be_right_names_its_place():
         sio.InputError, match=r"'feature_tt' of decision '0', item 'BUS'.* is missing"
     ):
         sio.read_decisions(long(av=1, feature_tt=np.r_[1, np.nan, np.ones(3 * T - 2)]))
-    with pytest.warns(sio.SiolibWarning, match="'available' was ignored.*'upper'"):
+    with pytest.raises(sio.InputError, match=r"is '12', not 0 or 1.*'available': 'upper'"):
         sio.read_decisions(long(available=12))
 
 
@@ -103,10 +103,12 @@ def test_the_order_in_which_items_are_first_chosen_makes_no_difference(start):
 
 def test_numbered_items_are_read_and_can_be_named():
     table = wide("{0}{1}".format, [1, 2, 3]).assign(wave2=7, ID=np.arange(T) // 10)
+    with pytest.raises(sio.InputError, match=r"'wave2' names an item.*{'wave2': None}"):
+        sio.read_decisions(table)
+    table = table.drop(columns="wave2")
     data = sio.read_decisions(table, columns={"ID": "group"})
     assert_is_the_survey(data, ["1", "2", "3"])
     assert len(set(data.groups)) == 30
-    assert "Ignored 1 column: 'wave2'." in data.notes
     assert_is_the_survey(sio.read_decisions(table, items=dict(enumerate(MODES, 1))))
 
 
@@ -115,7 +117,7 @@ def test_codes_are_asked_for_and_never_guessed(tmp_path, capsys):
     with pytest.raises(sio.InputError, match="say what each stands for"):
         sio.read_decisions(table, choice="CHOICE")
     assert_is_the_survey(sio.read_decisions(table, items={3: "CAR", 1: "BUS", 2: "RAIL"}))
-    with pytest.raises(sio.InputError, match=r"The choice '2' in row \d+ is none of '3', '1'"):
+    with pytest.raises(sio.InputError, match=r"'2' in 'CHOICE' \(row \d+\) is none of '3', '1'"):
         sio.read_decisions(table, items={3: "CAR", 1: "BUS"})
 
     table.to_csv(path := tmp_path / "a.csv", index=False)
@@ -125,7 +127,7 @@ def test_codes_are_asked_for_and_never_guessed(tmp_path, capsys):
     options = ["--choice", "CHOICE", "--max-sweeps", "50", "--out", out]
     assert main(["fit", str(path), *codes, *options]) == 0
     capsys.readouterr()
-    assert main(["predict", out, str(new), *codes]) == 0
+    assert main(["predict", out, str(new)]) == 0
     assert len(capsys.readouterr().out.splitlines()) == 1 + OFFERED[:2].sum()
 
 
@@ -142,13 +144,17 @@ def test_an_item_never_chosen_and_an_option_without_columns_are_kept_with_a_warn
     assert data.items == [*MODES, "taxi", "none"]
     assert data.x[0].tolist() == [0, 0, 0, 0, 1]
     assert "Never chosen, but read as items" in notes[0]
-    assert "'none', so it was read as opting out" in notes[1]
+    table.loc[0, "CHOICE"] = "walk"
+    with pytest.warns(sio.SiolibWarning, match="'walk', so it was read as opting out"):
+        sio.read_decisions(table.drop(columns=["TAXI_TT", "TAXI_CO"]))
+    with pytest.raises(sio.InputError, match=r"no column: 'walk'. Columns of no choice: 'TAXI_TT'"):
+        sio.read_decisions(table)
 
 
 def test_a_missing_choice_names_its_row():
     table = wide(SPELLINGS["Biogeme"])
     table.loc[7, "CHOICE"] = None
-    with pytest.raises(sio.InputError, match="choice is missing in row 7"):
+    with pytest.raises(sio.InputError, match="'CHOICE' is missing in row 7"):
         sio.read_decisions(table)
 
 
@@ -178,7 +184,7 @@ def test_one_bad_cell_does_not_lose_an_attribute():
     table = table.rename(columns={"quantity": "mode", "feature_co": "co"})
     assert "Ignored 2 columns: 'remark', 'empty'." in sio.read_decisions(table, choice="mode").notes
     table["co"] = ["#DIV/0!", *table["co"][1:]]
-    with pytest.raises(sio.InputError, match=r"'feature_co' of .* not a number"):
+    with pytest.raises(sio.InputError, match=r"'co' of .* not a number"):
         sio.read_decisions(table, choice="mode")
 
 
@@ -189,7 +195,7 @@ def test_a_wide_table_with_no_rows_says_so():
 
 @pytest.mark.parametrize("name", ["Sample weight", "WGT"])
 def test_weights_are_not_dropped_in_silence(name):
-    with pytest.warns(sio.SiolibWarning, match="weights are not used"):
+    with pytest.raises(sio.InputError, match=f"{name!r}: 'weight'"):
         sio.read_decisions(long(**{name: 2.0}))
 
 
@@ -204,16 +210,7 @@ def test_na_as_a_group_warns():
         sio.read_decisions(long(group=np.resize(["NA", "ann", "bo"], T).repeat(3)))
 
 
-def test_choices_of_nothing_reveal_nothing():
-    table = long(quantity=(X * (np.arange(T) >= 114)[:, None]).ravel())[:600]
-    with pytest.warns(sio.SiolibWarning, match="114 of the 200 .* reveal nothing.*opting out"):
-        data = sio.read_decisions(table)
-    assert "reveal nothing" in data.notes[-1]
-
-
 def test_read_programs_gives_the_notes_of_read_decisions():
     table = long(upper=np.r_[np.nan, np.ones(3 * T - 1)], colour="red", choose=1)
-    with recorded() as warned:
-        programs = sio.read_programs(table)
-    assert programs.notes == warned == sio.read_decisions(table).notes
-    assert len(warned) == 2
+    assert sio.read_programs(table).notes == sio.read_decisions(table).notes
+    assert len(sio.read_programs(table).notes) == 2

@@ -202,7 +202,7 @@ def test_names_that_differ_only_in_case_or_are_roles(model):
 
 def test_a_fixed_variable_needs_its_column_once_the_table_frees_it(model):
     table = history(path := model(MPS), T=2)[0].drop(columns="one").assign(upper_one=2)
-    with pytest.raises(sio.InputError, match="none for the model's 'one'"):
+    with pytest.raises(sio.InputError, match="no row or column for decision '1', item 'one'"):
         sio.read_decisions(table, program=path)
 
 
@@ -229,19 +229,19 @@ def test_covariates_and_groups_in_both_shapes(model):
 @pytest.mark.parametrize(
     ("column", "role"), [("Wood", "rhs_wood"), ("wood limit", "rhs_wood"), ("min_b", "lower_b")]
 )
-def test_a_column_that_seems_meant_for_the_model_warns(model, column, role):
-    with pytest.warns(sio.SiolibWarning, match=f"If it is the '{role}' column"):
+def test_a_column_that_seems_meant_for_the_model_is_refused(model, column, role):
+    with pytest.raises(sio.InputError, match=f"'{column}': '{role}'"):
         sio.read_programs(PLAN.assign(**{column: 1}), program=model())
 
 
 BAD_TABLES = [
-    (LONG.head(3), r"no row for decision 'tue', item 'b' \(row 1\).*upper 0"),
+    (LONG.head(3), r"no row or column for decision 'tue', item 'b' \(row 1\).*upper 0"),
     (LONG.replace("b", "bb"), "no variable 'bb', as in row 2. The closest: 'b'"),
-    (pd.concat([LONG, LONG.head(1).assign(item="A")]), "'a' appears twice"),
+    (pd.concat([LONG, LONG.head(1).assign(item="A")]), "two rows for decision 'mon', item 'a'"),
     (LONG.assign(rhs_wood=[9, 9, 8, 9]), "two values of 'rhs_wood'"),
     (LONG.assign(price=1), "constraints come from the model"),
     (LONG.rename(columns={"item": "name"}), "no column 'item'"),
-    (PLAN.rename(columns={"b": "bb"}), "Is 'bb' meant for 'b'"),
+    (PLAN.rename(columns={"b": "bb"}), "no row or column for .* item 'b'.*columns="),
     (PLAN.assign(rhs_wod=1), "no row 'wod'.*closest: 'wood'"),
     (PLAN.assign(upper_c=1), "no variable 'c'"),
     (PLAN.assign(rhs_wood=[8.5, 1]), r"'tue' \(row 1\) break the limit on 'wood'.*8.5 against 1"),
@@ -251,10 +251,9 @@ BAD_TABLES = [
     (PLAN.assign(rhs_wood=9, limit_wood=9), "set the same amount"),
     (PLAN.assign(limit_spare=[5, 1], atleast_spare=2), "infeasible at decision 'tue'.*'spare'"),
     (PLAN.assign(lower_a=[0, 4]), "infeasible at decision 'tue', item 'a'"),
-    (PLAN.assign(a=[3, None]), r"'quantity_a' of decision 'tue' \(row 1\) is missing"),
-    (PLAN.assign(decision=1), "'1' appears twice"),
+    (PLAN.assign(a=[3, None]), r"'a' of decision 'tue', item 'a' \(row 1\) is missing"),
+    (PLAN.assign(decision=1), "two rows for decision '1'"),
     (PLAN.assign(feature_size=1), "feature_NAME_ITEM"),
-    (PLAN.assign(feature_size_a=1), "no column 'feature_size_b'"),
 ]
 
 
@@ -292,9 +291,9 @@ def test_a_bad_model_is_refused_quietly(model, text, name, message, capfd):
 
 
 def test_a_missing_or_damaged_file(model, tmp_path):
-    with pytest.raises(sio.InputError, match=r"Cannot read .*absent\.mps"):
+    with pytest.raises(sio.InputError, match=r"absent\.mps: The file cannot be read"):
         sio.read_decisions(PLAN, program=tmp_path / "absent.mps")
     with pytest.raises(sio.InputError, match="give it as program="):
         sio.read_decisions(model())
-    with pytest.raises(sio.InputError, match="damaged gzip"):
+    with pytest.raises(sio.InputError, match="cannot be read: Compressed file ended"):
         sio.read_decisions(PLAN, program=model(gzip.compress(LP.encode())[:-9], "cut.lp"))

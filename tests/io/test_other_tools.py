@@ -6,6 +6,8 @@ import zipfile
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
 import siolib as sio
@@ -102,7 +104,7 @@ def test_open_files_and_a_fit_under_home(tmp_path, monkeypatch):
 
 def test_a_damaged_archive_is_named(tmp_path):
     (tmp_path / "a.csv.xz").write_text("decision,item,quantity")
-    with pytest.raises(sio.InputError, match=r"Cannot read .*a\.csv\.xz"):
+    with pytest.raises(sio.InputError, match=r"a\.csv\.xz: The file cannot be read"):
         sio.read_decisions(tmp_path / "a.csv.xz")
 
 
@@ -138,3 +140,29 @@ def test_a_strict_workbook_is_named_as_one(tmp_path):
             )
     with pytest.raises(sio.InputError, match="Strict Open XML"):
         sio.read_decisions(tmp_path / "b.xlsx")
+
+
+def test_cbcs_integer_without_a_bound(tmp_path):
+    columns = "COLUMNS\n vans cost 1 load 4\n carts cost 1 load 1\nRHS\n RHS load 9\n"
+    bounds = "BOUNDS\n UI BND vans 1e+30\n UI BND carts 3\nENDATA\n"
+    (path := tmp_path / "m.mps").write_text(f"NAME\nROWS\n N cost\n L load\n{columns}{bounds}")
+    programs = sio.read_programs(pd.DataFrame({"rhs_load": [9, 403]}), program=path, sense="max")
+    assert programs.solve([9, 1]).tolist() == [[2, 1], [100, 3]]
+
+
+@pytest.mark.parametrize("other", [pl.DataFrame, pa.table, pa.record_batch])
+def test_frames_of_polars_and_arrow_work_by_name(other):
+    table, x = shop()
+    data = sio.read_decisions(other(table.to_dict("list")))
+    assert (data.items, data.x) == (["green tea", "jam", "oats", "rye"], pytest.approx(x))
+    with pytest.raises(sio.InputError, match=r"'price' of decision '0', item 'jam' \(row 1\)"):
+        sio.read_decisions(other(table[:4].to_dict("list") | {"price": [1, None, 2, 3]}))
+
+    programs = sio.LinearPrograms.budget(other({"tea": [1, 2], "jam": [2, 1]}), 2)
+    assert programs.solve(other({"jam": [5, 1], "tea": [1, 5]})).tolist() == [[0, 1], [1, 0]]
+    data = sio.Decisions(
+        programs, other({"tea": [2, 0], "jam": [0, 2]}), context=other({"sun": [3, 4]})
+    )
+    assert (data.items, data.context_names) == (["tea", "jam"], ["sun"])
+    with pytest.raises(sio.InputError, match="different orders"):
+        sio.Decisions(programs, other({"jam": [0, 2], "tea": [2, 0]}))

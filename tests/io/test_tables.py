@@ -34,10 +34,9 @@ def test_budgets_rounding_and_items_not_on_offer(read):
 
 
 def test_without_a_budget_it_is_the_amount_spent():
-    with pytest.warns(sio.SiolibWarning, match="In 1 decision every item is at a bound"):
-        data = sio.read_decisions(frame(BASKETS).drop(columns="budget"))
+    data = sio.read_decisions(frame(BASKETS).drop(columns="budget").replace({"upper": {1: 2}}))
     assert data.programs.b_ub[:, 0] == pytest.approx([2.499, 2])
-    assert "amount spent" in data.notes[0]
+    assert "amount spent" in " ".join(data.notes)
 
 
 def test_choices_with_covariates(read):
@@ -71,7 +70,7 @@ DIALECTS = {
     "UTF-16": BASKETS.encode("utf-16"),
     "Windows-1252": BASKETS.encode("cp1252"),
     "decomposed accents": BASKETS.replace("é", "e\u0301"),
-    "letter case": BASKETS.replace("quantity", "QUANTITY").replace("tue,tea", "Tue,TEA"),
+    "letter case": BASKETS.replace("quantity", "QUANTITY").replace("tue,tea", "tue,TEA"),
     "stray marks": BASKETS.replace("tue,jam,1", "tue,ｊａｍ.,１"),
     "spaces": BASKETS.replace(",", " , "),
     "empty rows and columns": BASKETS.replace("\n", ",\n\n,,,,,\n"),
@@ -101,17 +100,43 @@ def tiny(name, before=""):
 def test_one_name_in_a_tiny_unicode_file(read, name, mark, encoding):
     data = read(tiny(name, mark).encode(encoding))
     assert data.items == ["tea", name]
-    assert not any("Windows-1252" in note for note in data.notes)
+    assert not any("was read as" in note for note in data.notes)
 
 
-@pytest.mark.parametrize("name", ["é", "€", "Müsli", "Ann’s"])
-@pytest.mark.parametrize("encoding", ["utf-8", "cp1252"])
-@pytest.mark.parametrize("padding", [0, 30_000])
-def test_windows_1252_is_noted_however_late_it_shows(read, name, encoding, padding):
+LEGACY = [
+    ("cp1252", "crème brûlée"),
+    ("cp1250", "żółty ser wędzony"),
+    ("cp1251", "гречневая каша"),
+    ("cp1253", "πορτοκαλάδα"),
+    ("shift_jis", "おにぎりと味噌汁"),
+    ("euc_kr", "김치찌개와 밥"),
+]
+
+
+@pytest.mark.parametrize(("encoding", "name"), LEGACY)
+@pytest.mark.parametrize("padding", [0, 3000])
+def test_a_legacy_encoding_is_found_and_noted_however_late_it_shows(read, encoding, name, padding):
     text = tiny(name).replace("\n", "\n" + f"# {'x' * 97}\n" * padding, 1)
     data = read(text.encode(encoding))
     assert data.items == ["tea", name]
-    assert any("was read as Windows-1252" in note for note in data.notes) == (encoding == "cp1252")
+    assert "encoding=" in data.notes[0]
+
+
+def test_a_given_encoding_wins(read):
+    content = tiny("é").encode("cp1252")
+    data = read(content, encoding="cp1251")
+    assert (data.items, data.notes) == (["tea", "й"], [])
+    with pytest.raises(sio.InputError, match=r"cannot be read as utf-8.*encoding="):
+        read(content, encoding="utf-8")
+    with pytest.raises(sio.InputError, match="unknown encoding: utf-9"):
+        read(content, encoding="utf-9")
+
+
+def test_lines_are_counted_through_titles_comments_and_quoted_breaks(read):
+    text = 'Sales\n\ndecision,item,quantity\n1,"green\ntea",1\n# so far\n\n1,jam,many\n'
+    with pytest.raises(sio.InputError, match=r"item 'jam' \(line 8\) is 'many'"):
+        read(text)
+    assert read(text.replace("many", "0")).items == ["green tea", "jam"]
 
 
 @pytest.mark.parametrize("title", ["BMI", "ID3", "MZ", "# coding: latin-1"])
@@ -138,29 +163,57 @@ def test_data_frames():
         sio.read_decisions(frame(BASKETS).replace({"price": {2: np.nan}}).convert_dtypes())
 
 
-@pytest.mark.parametrize(
-    "columns", [{"Day": "decision", "Qty": "quantity"}, {"decision": "day", "quantity": "qty"}]
-)
-def test_own_column_names(read, columns):
+def test_own_column_names(read):
     own = BASKETS.replace("decision", "Day").replace("quantity", "Qty")
-    assert_baskets(read(own, columns=columns))
+    assert_baskets(read(own, columns={"Day": "decision", "qty": "quantity"}))
+    with pytest.raises(sio.InputError, match="There is no column 'Quty'"):
+        read(own, columns={"Day": "decision", "Quty": "quantity"})
+    with pytest.raises(sio.InputError, match="'Qty' cannot become 'amount'"):
+        read(own, columns={"Day": "decision", "Qty": "amount"})
 
 
-def test_other_columns_are_noted_and_near_misses_warn():
-    assert "'shop'" in sio.read_decisions(frame(BASKETS).assign(shop="x")).notes[0]
-    misspelt = frame(BASKETS).head(3).rename(columns={"budget": "Budget (EUR)"})
-    with pytest.warns(sio.SiolibWarning, match="If it is the 'budget' column"):
-        sio.read_decisions(misspelt)
-    assert len(sio.read_decisions(misspelt, columns={"Budget (EUR)": None})) == 1
+def test_what_columns_says_wins_over_a_heading():
+    table = frame(BASKETS).rename(columns={"price": "net"}).assign(price=range(5))
+    assert_baskets(sio.read_decisions(table, columns={"net": "price"}))
+    trips = frame(TRIPS).assign(person=[7, 7, 8, 8, 8])
+    assert sio.read_decisions(trips, columns={"person": "group"}).groups.tolist() == ["7", "8"]
 
 
-def test_receipts_without_the_items_left_on_the_shelf_warn():
-    with pytest.warns(sio.SiolibWarning) as caught:
-        sio.read_decisions(sio.example("shoppers").query("quantity > 0"))
-    assert any("as on a receipt" in str(warning.message) for warning in caught)
+@pytest.mark.parametrize("heading", ["feature.minutes", "Feature: minutes", "FEATURE-MINUTES"])
+def test_a_prefix_may_end_in_any_separator(read, heading):
+    assert read(TRIPS.replace("feature_minutes", heading)).feature_names == ["minutes"]
 
 
-def test_an_error_mentions_the_column_that_was_ignored():
+def test_columns_that_say_nothing_of_the_items_are_noted():
+    table = sio.example("shoppers").head(60)
+    more = table.assign(shop="x", sku="no. " + table["item"], row=range(60), Notes=[*"abc"] * 20)
+    assert "Ignored 4 columns: 'shop', 'sku', 'row', 'Notes'." in sio.read_decisions(more).notes
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "role"),
+    [
+        ("budget", "Budget (EUR)", "budget"),
+        ("budget", "income", "budget"),
+        ("upper", "uper", "upper"),
+        ("upper", "upperBound", "upper"),
+    ],
+)
+def test_a_column_that_names_a_role_is_refused_with_the_option_to_paste(old, new, role):
+    table = frame(BASKETS).rename(columns={old: new})
+    with pytest.raises(sio.InputError, match=re.escape(f"columns={ {new: role}!r}")):
+        sio.read_decisions(table)
+    assert_baskets(sio.read_decisions(table, columns={new: role}))
+
+
+def test_beside_constraints_a_column_that_differs_between_items_is_refused():
+    table = frame(BASKETS).assign(stock=[4, 2, 1, 3, 3])
+    with pytest.raises(sio.InputError, match=r"'stock': 'feature_stock'.*'stock': None"):
+        sio.read_decisions(table)
+    assert_baskets(sio.read_decisions(table, columns={"stock": None}))
+
+
+def test_an_error_of_the_fit_mentions_the_column_that_was_ignored():
     data = sio.read_decisions(sio.example("shoppers").rename(columns={"upper": "most"}).head(60))
     with pytest.raises(sio.InputError, match=r"not at a vertex.*Ignored 1 column: 'most'"):
         sio.fit_posterior(data)
@@ -176,9 +229,12 @@ def test_mistyped_names_are_pointed_out(read):
         sio.read_decisions(table)
 
 
-def test_groups_in_another_letter_case_are_one_and_padded_numbers_are_not(read):
-    data = read(TRIPS.replace("2,bo", "2,Ann"))
-    assert (data.groups.tolist(), data.notes[0][-6:]) == (["Ann", "Ann"], "'ann'.")
+def test_ids_are_told_apart_by_letter_case_and_items_by_leading_zeros(read):
+    assert read(TRIPS.replace("2,bo", "2,Ann")).groups.tolist() == ["ann", "Ann"]
+    data = read(
+        TRIPS.replace("1,ann", "aB3,ann").replace("2,bo", "Ab3,bo").replace("o,car", "o,Car")
+    )
+    assert (data.labels, data.items) == (["aB3", "Ab3"], ["car", "bus", "bike"])
     data = read(TRIPS.replace("ann,car", "7,007").replace("ann", "7").replace("bo,car", "bo,7"))
     assert data.items == ["007", "bus", "bike", "7"]
 
@@ -210,21 +266,22 @@ def test_an_unclear_decimal_mark_is_asked_for(read):
 
 
 MISTAKES = [
-    (BASKETS.replace("2.25", "two"), r"'price' of .*'jam' \(line 4\) is 'two', not a number"),
+    (BASKETS.replace("2.25", "two"), r"table.csv: The 'price' of .*'jam' \(line 4\) is 'two', not"),
     (BASKETS.replace("2.25,2.5", "2.25,"), r"'budget' of .*\(line 4\) is missing"),
     (BASKETS.replace("mon,jam", ",jam"), "decision is missing in line 4"),
     (BASKETS.replace("mon,jam", "#REF!,jam"), "decision is missing in line 4"),
+    (BASKETS.replace("tue,tea", "Tue,tea"), r"\(line 5\).* another letter case"),
     (BASKETS.replace("2.25", "2,25"), "Line 4 has 7 fields"),
     (BASKETS.replace("2.25", '"2,25"'), "mixes decimal points and commas"),
     (BASKETS.replace(",1.5,", ",$1.5,").replace("2.25", "€2.25"), "mixes the currencies"),
-    (BASKETS.replace("mon,jam", 'mon,"jam'), "Line 4 has 2 fields"),
+    (BASKETS.replace("mon,jam", 'mon,"jam'), "Line 4 cannot be read: is a quote open"),
     (BASKETS[:-6], "Line 6 has 5 fields"),
     (BASKETS.replace("upper", "integer"), "is not a whole number"),
     (BASKETS.replace("upper", "Price"), "Two columns give 'price'"),
-    (BASKETS.replace("price", "cost"), "no column 'price'"),
+    (BASKETS.replace("price", "cost"), "no column 'price'.*columns="),
     (BASKETS.replace("quantity", "qty"), "no column 'quantity'.*columns="),
     (BASKETS.replace("2.25,2.5,1", "2.25,2.5,-1"), r"infeasible at .*'jam' \(line 4\)"),
-    (TRIPS.replace("car,1", "car,2"), r"'car' \(line 2\) is 2, but"),
+    (TRIPS.replace("car,1", "car,2"), r"'car' \(line 2\) is '2', but"),
     (TRIPS.replace("1,ann,bus", "1,bo,bus"), "two values of 'group'"),
     (PLANS.replace("limit_wood", "limit_wod"), "'use_wood' needs one of"),
     (PLANS.replace("lower", "limit_glue").replace("-inf", "0"), "needs 'use_glue'"),

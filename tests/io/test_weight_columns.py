@@ -72,17 +72,15 @@ def test_a_column_that_varies_keeps_its_meaning():
     choices = sio.read_decisions(long("choice", weight=[1, 2, 3], freq=[5, 5, 6]))
     assert choices.feature_names == ["weight", "freq"]
     assert choices.weights is choices.counts is None
-    with pytest.warns(sio.SiolibWarning, match="'weight' was ignored"):
-        assert sio.read_decisions(long(weight=[1, 2, 3])).weights is None
-    for columns in {"count": "quantity"}, {"quantity": "count"}:
-        data = sio.read_decisions(long("count"), columns=columns)
-        assert data.counts is None
-        np.testing.assert_array_equal(data.x, np.eye(3))
+    assert sio.read_decisions(long(weight=[1, 2, 3])).feature_names == ["weight"]
+    data = sio.read_decisions(long("count"), columns={"count": "quantity"})
+    assert data.counts is None
+    np.testing.assert_array_equal(data.x, np.eye(3))
 
 
 def test_words_are_no_counts():
-    with pytest.warns(sio.SiolibWarning, match="'frequency' was ignored"):
-        assert sio.read_decisions(long(frequency=each(["daily", "weekly", "daily"]))).counts is None
+    with pytest.raises(sio.InputError, match=r"names a role.*'frequency'.*context_NAME"):
+        sio.read_decisions(long(frequency=each(["daily", "weekly", "daily"])))
 
 
 @pytest.mark.parametrize(
@@ -105,8 +103,8 @@ def test_columns_can_be_named_and_dropped(table):
 @pytest.mark.parametrize(
     ("table", "columns", "message"),
     [
-        (long(n=[1, 2, 3]), {"n": "count"}, "Decision 'u' has two values of 'count'"),
-        (long("choice", n=[1, 2, 3]), {"n": "weight"}, "two values of 'weight'"),
+        (long(n=[1, 2, 3]), {"n": "count"}, "Decision 'u' has two values of 'n'"),
+        (long("choice", n=[1, 2, 3]), {"n": "weight"}, "two values of 'n'"),
         (long(count=1, freq=2), None, "Two columns give 'count': 'count' and 'freq'"),
         (long(freq=each([1, 0.5, 1])), None, r"count of decision 'v' \(row 3\) is 0.5.*'freq'"),
         (long(weight=each([1, None, 1])), None, "'weight' of decision 'v'.* is missing"),
@@ -125,8 +123,5 @@ def test_beside_a_model(tmp_path):
         return sio.read_decisions(table, program=tmp_path / "m.lp")
 
     assert read("room").weights.tolist() == [3, 4]
-    with pytest.warns(sio.SiolibWarning) as caught:
-        data = read("weight")
-    assert "'rhs_weight'" in str(caught[0].message)
-    assert data.weights is None
-    assert data.counts.tolist() == [7, 8]
+    with pytest.raises(sio.InputError, match="'weight': 'rhs_weight'"):
+        read("weight")

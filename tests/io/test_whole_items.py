@@ -85,7 +85,7 @@ def test_the_column_may_have_another_name_or_be_dropped(tmp_path):
     for source in (own, path):
         assert_are_the_picnics(sio.read_decisions(source, columns={"Whole": "integer"}).programs)
     assert not sio.read_programs(TABLE, columns={"integer": None}).integrality.any()
-    with pytest.warns(sio.SiolibWarning, match="If it is the 'integer' column"):
+    with pytest.raises(sio.InputError, match=r"'Is integer\?': 'integer'"):
         read(PICNICS.replace("integer", "Is integer?"), resolution=0)
 
 
@@ -112,7 +112,7 @@ def test_divisible_items_beside_whole_ones_may_be_rounded():
     ("old", "new", "message"),
     [
         ("2.5,2,yes", "2.5,2,maybe", r"item 'pear' \(line 6\) is 'maybe', not yes or no"),
-        ("2.5,2,yes", "2.5,2,2", r"item 'pear' \(line 6\) is 2. It takes yes or 1"),
+        ("2.5,2,yes", "2.5,2,2", r"item 'pear' \(line 6\) is '2'. It takes yes or 1"),
         ("2.5,2,yes", "2.5,2,", r"\(line 6\) is missing, though that item is marked"),
         ("tue,pear,2,", "tue,pear,1.5,", r"item 'pear' \(line 6\) is not a whole number"),
     ],
@@ -129,11 +129,9 @@ def test_whole_items_over_the_budget_are_not_read_as_rounded():
     assert "read as rounded" not in str(refusal.value)
 
 
-def test_a_missing_budget_or_upper_bound_warns():
-    with pytest.warns(sio.SiolibWarning, match="seldom use up a budget"):
-        sio.read_decisions(TABLE.drop(columns="budget"))
-    with pytest.warns(sio.SiolibWarning, match="add a column 'upper'"):
-        sio.read_decisions(TABLE.drop(columns="upper").head(3))
+def test_whole_items_need_their_budget():
+    with pytest.raises(sio.InputError, match="the amount spent is not the budget"):
+        sio.read_decisions(TABLE[TABLE["item"] != "juice"].drop(columns="budget"))
 
 
 @pytest.mark.parametrize("table", [BESIDE, WIDE])
@@ -159,7 +157,7 @@ def test_a_long_table_overrides_the_marks_of_a_model(tmp_path):
     table = BESIDE.assign(integer=[None, None, None, "no", None, "yes"])
     marks = sio.read_programs(table, program=path).integrality
     assert marks.tolist() == [[True, True, False], [False, True, True]]
-    with pytest.raises(sio.InputError, match="Mark them in the model"):
+    with pytest.raises(sio.InputError, match="Mark whole numbers in the model"):
         sio.read_programs(WIDE.assign(integer=1), program=path)
 
 

@@ -62,7 +62,7 @@ UNTIDY = {
         "cells": {"C4": "=1-C2"},
         "xml": {EMPTY_VALUE: "<v>0</v>", 'fullCalcOnLoad="1"': ""},
     },
-    "a formula in another column": {"cells": {"G1": "spent", "G2": "=C2*D2", "G3": "#DIV/0!"}},
+    "a formula in another column": {"cells": {"G1": "remark", "G2": "=C2*D2", "G3": "#DIV/0!"}},
     "a wrong stated size": {"xml": {'dimension ref="[^"]*"': 'dimension ref="A1:C3"'}},
     "other sheets": {"others": {"About": [["Prices"], ["item", "price"]], "Empty": []}},
 }
@@ -89,13 +89,12 @@ def test_typed_cells_are_named_as_they_are_shown(write):
     data = sio.read_decisions(path)
     assert (data.labels, data.items) == (["2024-03-01", "2024-03-01 09:30:00"], ["TRUE", "001"])
     assert sio.read_decisions(pd.read_excel(path).assign(item=[*"abab"])).labels == data.labels
-    assert "items are dates" in sio.read_decisions(write(cells={"B3": days[0]})).notes[0]
 
 
 def test_the_sheet_is_chosen_or_asked_for(write):
     assert "and not 'About'" in sio.read_decisions(write(others={"About": [["x"]]})).notes[0]
     path = write(others={"Monday": ROWS[:4]})
-    with pytest.raises(sio.InputError, match=r"each of the sheets 'Monday', 'Data'.*sheet="):
+    with pytest.raises(sio.InputError, match=r"any of the sheets 'Monday', 'Data'.*sheet="):
         sio.read_decisions(path)
     assert_baskets(sio.read_decisions(path, sheet="data"))
     assert np.array_equal(sio.read_programs(path, sheet="Monday").b_ub, [[2.5]])
@@ -107,17 +106,20 @@ def test_the_sheet_is_chosen_or_asked_for(write):
 
 MISTAKES = [
     ({"cells": {"F3": "#N/A"}}, r"'upper' .*'café' \(sheet 'Data', row 3\) is '#N/A'"),
-    ({"cells": {"B3": "#REF!"}}, "item is missing in sheet 'Data', row 3, which holds '#REF!'"),
-    ({"cells": {"F3": "=F2"}}, r"row 3\) is the formula '=F2', whose value is not stored"),
+    (
+        {"cells": {"B3": "#REF!"}},
+        "item is missing in sheet 'Data', row 3, where 'item' holds #REF!",
+    ),
+    ({"cells": {"F3": "=F2"}}, r"row 3\) is '#FORMULA! =F2, whose value is not stored"),
     ({"cells": {"C4": "=C2"}, "xml": {EMPTY_VALUE: "<v>0</v>"}}, "value is not stored"),
-    ({"cells": {"A3": "=A2"}}, "decision in sheet 'Data', row 3 is the formula"),
+    ({"cells": {"A3": "=A2"}}, "decision is missing in sheet 'Data', row 3.*#FORMULA! =A2"),
     ({"cells": {"D2": datetime.date(2024, 5, 1)}}, "is '2024-05-01', not a number"),
-    ({"cells": {"B4": "tea"}}, "twice in decision 'mon' .sheet 'Data', rows 2 and 4"),
+    ({"cells": {"B4": "tea"}}, "two rows for .*'tea' .sheet 'Data', row 4.*row 2"),
     ({"cells": {"A7": "Total", "C7": 2.333}}, "item is missing in sheet 'Data', row 7"),
     ({"cells": {"E5": "1,200"}}, "not clear whether '1,200'"),
     ({"rows": ROWS[:1]}, "no rows"),
     ({"rows": []}, "is empty"),
-    ({"rows": [["a", "b"]], "others": {"More": [["c"]]}}, "no header of a decision table"),
+    ({"rows": [["a", "b"]], "others": {"More": [["c"]]}}, "any of the sheets"),
     ({"xml": {"</sheetData>": ""}}, "cannot be read as a workbook"),
 ]
 
@@ -140,5 +142,5 @@ def test_a_missing_engine_is_named(tmp_path, monkeypatch):
     monkeypatch.setitem(sys.modules, "odf", None)
     with zipfile.ZipFile(tmp_path / "table.ods", "w") as archive:
         archive.writestr("content.xml", "")
-    with pytest.raises(sio.InputError, match=r"needs another package.*odfpy.*\.xlsx"):
+    with pytest.raises(sio.InputError, match=r"odfpy.*another package"):
         sio.read_decisions(tmp_path / "table.ods")

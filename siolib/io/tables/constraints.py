@@ -8,15 +8,15 @@ import numpy as np
 from siolib.base.arrays import Bools, Floats, first
 from siolib.base.errors import InputError
 from siolib.base.names import Row, RowKind, counted, listed
-from siolib.io.tables.columns import INTEGER
-from siolib.io.tables.fields import Fields
+from siolib.data.reading import CHOSEN, SPENT
+from siolib.io.tables.columns import paste
+from siolib.io.tables.table import Table
 from siolib.problems.integer import with_integrality
 from siolib.problems.linear import LinearPrograms
 from siolib.problems.polyhedra import Polyhedra, linear
-from siolib.problems.programs import checked_programs
 
 KINDS: tuple[RowKind, ...] = ("limit", "atleast", "equal")
-Parts = tuple[Floats | None, ...]  # A_ub, b_ub, A_eq and b_eq
+Parts = list[Floats | None]  # A_ub, b_ub, A_eq and b_eq
 
 
 class Stated(NamedTuple):
@@ -27,24 +27,29 @@ class Stated(NamedTuple):
     amount: Floats
 
 
-def table_programs(table: Fields, x: Floats | None, sense: str) -> Polyhedra:
+def table_programs(table: Table, x: Floats | None, sense: str) -> Polyhedra:
     """Amounts that the table does not state are read off the quantities x."""
+    if changed := table.named("rhs_"):
+        raise InputError(
+            f"The column 'rhs_{changed[0]}' changes a row of a model file: give that as program= "
+            "(--program), or drop the column."
+        )
     rows = [*_budget(table, x), *_resources(table)]
     if choosing := "choose" in table or not rows:
         rows.append(_choice(table, x))
     bounds = _bound(table, "lower", 0.0), _bound(table, "upper", 1.0 if choosing else np.inf)
-    parts: list[Floats | None] = []
+    parts: Parts = []
     names = []
     for is_equality in (False, True):
         kind = [own for own in rows if (own.row.kind in ("count", "equal")) == is_equality]
         names.append([own.row for own in kind])
         parts.append(np.stack([own.use for own in kind], axis=1) if kind else None)
         parts.append(np.stack([own.amount for own in kind], axis=1) if kind else None)
-    return with_marks(table, assemble(table, tuple(parts), bounds, sense, names))
+    return with_marks(table, assemble(table, parts, bounds, sense, names))
 
 
 def assemble(
-    table: Fields, rows: Parts, bounds: tuple[Floats, Floats], sense: str, names: list[list[Row]]
+    table: Table, rows: Parts, bounds: tuple[Floats, Floats], sense: str, names: list[list[Row]]
 ) -> Polyhedra:
     """One program for each decision. `names` has those of its inequalities, and its equalities."""
     lower, upper = np.broadcast_arrays(*bounds)
@@ -54,94 +59,95 @@ def assemble(
             f"The program is infeasible at {table.names.place(t, i)}: no quantity lies between "
             f"the lower bound {lower[t, i]:g} and the upper bound {upper[t, i]:g}."
         )
-    programs = linear(checked_programs(LinearPrograms(*rows, bounds=bounds, sense=sense)).problem)
+    programs = linear(LinearPrograms(*rows, bounds=bounds, sense=sense).problem)
     named = replace(table.names, inequalities=tuple(names[0]), equalities=tuple(names[1]))
     T, n = table.offered.shape
     return replace(programs.sized(T, n, "The table"), names=named)
 
 
-def with_marks(table: Fields, programs: Polyhedra, by_model: Bools | None = None) -> Polyhedra:
+def with_marks(table: Table, programs: Polyhedra, by_model: Bools | None = None) -> Polyhedra:
     """With the whole-number items that the table marks. A blank leaves the model's own mark."""
-    if INTEGER not in table:
-        return programs if by_model is None else with_integrality(programs, by_model)
-    marks = np.where(table.offered, table.bound(INTEGER), np.nan)
-    is_blank, ever = np.isnan(marks), np.any(marks == 1, axis=0)
-    if (odd := ~is_blank & ~np.isin(marks, (0, 1))).any():
-        raise InputError(
-            f"The {INTEGER!r} of {table.names.place(*first(odd))} is {marks[first(odd)]:g}. It "
-            "takes yes or 1 for an item that comes in whole numbers, and otherwise no or 0."
+    if "integer" not in table:
+        return (
+            with_integrality(programs, by_model)
+            if by_model is not None and by_model.any()
+            else programs
         )
-    if by_model is not None:
-        return with_integrality(programs, np.where(is_blank, by_model, marks))
-    if (unclear := is_blank & table.offered & ever).any():
-        raise InputError(
-            f"The {INTEGER!r} of {table.names.place(*first(unclear))} is missing, though that "
-            "item is marked in another decision. Give yes or no in each of its rows."
-        )
-    if (unmarked := np.any(is_blank & table.offered, axis=0)).any():
-        names = listed(np.array(programs.items)[unmarked])
-        table.notes.append(f"Taken as divisible where {INTEGER!r} is blank: {names}.")
-    return with_integrality(programs, np.where(is_blank, ever, marks))
+    marks = np.where(table.offered, table.given("integer"), np.nan)
+    is_blank = np.isnan(marks)
+    odd = ~is_blank & ~np.isin(marks, (0, 1))
+    cause = (
+        "is {}. It takes yes or 1 for an item that comes in whole numbers, and otherwise no or 0"
+    )
+    table.refuse("integer", odd, cause)
+    if by_model is None:
+        by_model = np.any(marks == 1, axis=0)
+        cause = "is missing, though that item is marked in another decision. Give yes or no"
+        table.refuse("integer", is_blank & table.offered & by_model, cause)
+        if (unmarked := np.any(is_blank & table.offered, axis=0)).any():
+            names = listed(np.array(programs.items)[unmarked])
+            table.notes.append(f"Taken as divisible where 'integer' is blank: {names}.")
+    return with_integrality(programs, np.where(is_blank, by_model, marks))
 
 
-def has_resources(table: Fields) -> bool:
-    return "price" in table or bool(table.named("use_"))
-
-
-def _bound(table: Fields, role: str, default: float) -> Floats:
-    given = table.bound(role)
+def _bound(table: Table, role: str, default: float) -> Floats:
+    given = table.given(role)
     blank = np.isnan(given) & table.offered
     if role in table and blank.any():
         table.notes.append(
             f"{role!r} is missing in {counted(blank.sum(), 'row')}, and was taken as "
-            f"{default:g}; the first is {table.names.place(*first(blank))}."
+            f"{default:g}; the first is {table.place(blank)}."
         )
     return np.where(blank, default, np.where(table.offered, given, 0.0))
 
 
-def _budget(table: Fields, x: Floats | None) -> list[Stated]:
+def _budget(table: Table, x: Floats | None) -> list[Stated]:
     if "price" not in table:
         if "budget" in table:
-            raise InputError("The table has a column 'budget', but no column 'price' to spend it.")
+            raise InputError(
+                "The table has a column 'budget', but no column 'price' to spend it. Name it, as "
+                f"with {paste({'cost': 'price'})}."
+            )
         return []
     prices = table.per_item("price")
     if "budget" in table:
-        budgets = table.per_decision("budget", off=np.inf)
-        return [Stated(Row("budget", amount="budget"), prices, budgets)]
+        return [
+            Stated(Row("budget", amount="budget"), prices, table.per_decision("budget", np.inf))
+        ]
     if x is None:
         raise InputError("The table has prices, but no column 'budget' and no amount spent.")
     table.notes.append("With no 'budget' column, the amount spent is taken to be the whole budget.")
-    return [Stated(Row("budget", amount="the amount spent"), prices, (prices * x).sum(axis=1))]
+    return [Stated(Row("budget", amount=SPENT), prices, (prices * x).sum(axis=1))]
 
 
-def _resources(table: Fields) -> list[Stated]:
-    used, rows = table.named("use_"), []
+def _resources(table: Table) -> list[Stated]:
+    used = table.named("use_")
+    rows = []
     for name in used:
         if not any(f"{kind}_{name}" in table for kind in KINDS):
-            wanted = ", ".join(repr(f"{kind}_{name}") for kind in KINDS)
+            wanted = listed(f"{kind}_{name}" for kind in KINDS)
             raise InputError(f"The column 'use_{name}' needs one of {wanted} beside it.")
     for kind in KINDS:
         for name in table.named(f"{kind}_"):
             if name not in used:
                 raise InputError(f"The column '{kind}_{name}' needs 'use_{name}' beside it.")
             row = Row(kind, name)
-            off = np.nan if kind == "equal" else row.sign * np.inf
-            amount, use = table.per_decision(f"{kind}_{name}", off), table.per_item(f"use_{name}")
-            rows.append(Stated(row, row.sign * use, row.sign * amount))
+            amount = table.per_decision(
+                f"{kind}_{name}", np.nan if kind == "equal" else row.sign * np.inf
+            )
+            rows.append(Stated(row, row.sign * table.per_item(f"use_{name}"), row.sign * amount))
     return rows
 
 
-def _choice(table: Fields, x: Floats | None) -> Stated:
+def _choice(table: Table, x: Floats | None) -> Stated:
     ones = np.ones(table.offered.shape)
     if "choose" in table:
         return Stated(Row("count", amount="choose"), ones, table.per_decision("choose"))
     if x is None:
-        table.cautions.append("There is no 'choose' column, so one item is taken to be chosen.")
         return Stated(Row("count", amount="1"), ones, ones[:, 0])
-    if (fractional := ~np.isin(x, (0, 1))).any():
-        t, i = first(fractional)
-        raise InputError(
-            f"The quantity of {table.names.place(t, i)} is {x[t, i]:g}, but a table without "
-            "resource columns holds choices, 0 or 1. Add 'price', or 'use_NAME' with 'limit_NAME'."
-        )
-    return Stated(Row("count", amount="the number chosen"), ones, x.sum(axis=1))
+    cause = (
+        "is {}, but a table without resource columns holds choices, 0 or 1. Add 'price', or "
+        "'use_NAME' with 'limit_NAME'"
+    )
+    table.refuse("quantity", ~np.isin(x, (0, 1)), cause)
+    return Stated(Row("count", amount=CHOSEN), ones, x.sum(axis=1))

@@ -1,31 +1,41 @@
 """Decision tables, alone or beside a model file. docs/tables.md describes the columns."""
 
-from collections.abc import Callable, Iterator
+import os
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import dataclass
+from functools import partial
+from typing import IO, Any, TypeAlias
 
 import numpy as np
+import pandas as pd
 
-from siolib.base.arrays import Floats, read_only
+from siolib.base import limits
+from siolib.base.arrays import Floats, as_pandas
 from siolib.base.errors import InputError, warn
-from siolib.base.names import counted
+from siolib.base.names import folded, listed
 from siolib.data.decisions import Decisions
-from siolib.data.noise import checked_noise
+from siolib.data.reading import as_fitted
 from siolib.data.suitability import revealing_nothing
+from siolib.data.tabulated import tabulated
+from siolib.fits.fit import Fit
 from siolib.io.files import FilePath
-from siolib.io.tables.beside_models import ModelLongTable, ModelWideTable, model_programs
-from siolib.io.tables.cells import rounding_step, significant_step
-from siolib.io.tables.choices import Items, as_long, is_choice_table
-from siolib.io.tables.columns import TALLIES, Renaming, Roles
-from siolib.io.tables.constraints import has_resources, table_programs
-from siolib.io.tables.fields import Fields, Source, read_sheet
-from siolib.io.tables.long import LongTable
-from siolib.io.tables.matching import ModelRoles
+from siolib.io.tables.attributes import settle_offers, with_covariates
+from siolib.io.tables.beside_models import fixed_quantities, model_programs
+from siolib.io.tables.columns import Column, Renaming, named_columns, paste, role_of, without_rivals
+from siolib.io.tables.constraints import table_programs
+from siolib.io.tables.matching import assign_role
 from siolib.io.tables.models import ModelFile, read_model
-from siolib.problems.covariates import Columns, Covariates
+from siolib.io.tables.roles import settle_choice, settle_others
+from siolib.io.tables.sheets import Likeness, Sheet, from_frame, from_text, likeness, read_bytes
+from siolib.io.tables.table import Table
+from siolib.io.tables.wide import Items, item_codes, items_taken, melted, with_items
+from siolib.io.tables.workbooks import OLD_EXCEL, ZIP, from_workbook
 from siolib.problems.forward import sign_of
 from siolib.problems.linear import LinearPrograms
-from siolib.problems.polyhedra import Polyhedra
-from siolib.problems.programs import checked_amounts
+
+Source: TypeAlias = FilePath | IO[Any] | pd.DataFrame
+OUTCOMES = "", "quantity", "choice", "group", "count", "weight"  # roles that a forecast can spare
 
 
 def read_decisions(
@@ -40,49 +50,64 @@ def read_decisions(
     sheet: str | None = None,
     choice: str | None = None,
     items: Items | None = None,
+    encoding: str | None = None,
+    like: Fit | None = None,
 ) -> Decisions:
     """Read decisions from a delimited text file, a workbook or a DataFrame.
 
-    Args:
-        source: A table with the columns decision, item and quantity, and those of its constraints.
-        columns: Your own column names and their roles, as {"qty": "quantity"}. None drops one.
-        sense: "max" or "min". By default it is that of `program`, and without one "max".
-        resolution: The step to which quantities were rounded; 0 when they are exact. By default
-            they are exact if all decisions are vertices, and else rounded at their last decimal.
-        noise: The standard deviation of the error on each quantity, or "estimate".
-        decimal: The decimal mark, "." or ",". It is needed only where the numbers leave it open.
-        program: An MPS or LP file with the constraints. The table then changes their right-hand
-            sides and bounds, and may have one row for each decision and a column for each variable.
-        sheet: The name of the workbook's sheet, where several hold a table.
-        choice: In choice data, the column that says what was chosen. The table may then be wide,
-            with columns such as CAR_TT, price.a or pf1, and its attributes become features.
-        items: The items of a wide table, where the choices do not name them all: a list, or the
-            names of codes, as {1: "CAR", 2: "BUS"}.
+    Parameters
+    ----------
+    source : path, open file, or a frame of pandas, polars or Arrow
+        A table with a row for each decision and item, or a wide one with a row for each decision.
+    columns : dict, optional
+        Your own headings and their roles, as {"qty": "quantity"}. None drops a column.
+    sense : {"max", "min"}, optional
+        By default that of `program`, and without one "max".
+    resolution : float, optional
+        The step to which quantities were rounded; 0 when they are exact. By default they are
+        exact if all decisions are vertices, and else rounded at their last decimal.
+    noise : float or "estimate", optional
+        The standard deviation of the error on each quantity.
+    decimal : {".", ","}, optional
+        The decimal mark. It is needed only where the numbers leave it open.
+    program : path, optional
+        An MPS or LP file with the constraints. The table then changes their right-hand sides and
+        bounds, and may have one row for each decision and a column for each variable.
+    sheet : str, optional
+        The name of the workbook's sheet, where several hold a table.
+    choice : str, optional
+        In choice data, the column that says what was chosen. The table may then be wide, with
+        columns such as CAR_TT, price.a or pf1.
+    items : list or dict, optional
+        The items of a wide table, where the choices do not name them all, or the names of codes,
+        as {1: "CAR", 2: "BUS"}.
+    encoding : str, optional
+        That of a text file, such as "cp1252". By default chardet finds it.
+    like : Posterior, MomentFit or RobustFit, optional
+        Read the table as that fit's was read: with its `columns`, `choice`, `items` and `sense`.
+
+    Returns
+    -------
+    Decisions
+        What was assumed or ignored is in their `notes`.
+
+    Examples
+    --------
+    >>> import io
+    >>> import siolib as sio
+    >>> trips = io.StringIO("mode,time_car,time_bus\\ncar,20,35\\nbus,40,30")
+    >>> data = sio.read_decisions(trips, choice="mode")
+    >>> data.items, data.feature_names, data.x.tolist()
+    (['car', 'bus'], ['time'], [[1.0, 0.0], [0.0, 1.0]])
     """
-    table, model = _open(
-        source, Roles(columns, choice), items, sense, decimal, program, sheet, needs_x=True
-    )
-    x = table.per_item("quantity")
-    with _with_notes(table):
-        if model:
-            x = np.where(table.listed, x, model.constants)  # the variables that it fixes
-            programs = model_programs(table, model)
-        else:
-            if checked_noise(noise):
-                _require_stated_amounts(table)
-            programs = table_programs(table, x, sense or "max")
-        if resolution is None and not checked_noise(noise) and not _all_at_vertices(programs, x):
-            resolution = _inferred_resolution(
-                table, programs, x, not (model or has_resources(table))
-            )
-        step = None if resolution == 0 else resolution
-        data = Decisions(_with_covariates(table, programs), x, resolution=step, noise=noise)
-    cautions = table.cautions + ([] if model else _likely_misreadings(table, programs, x))
-    for finding in [] if model else revealing_nothing(data):
-        (cautions if finding.from_data else table.notes).append(finding.note)
-    for caution in cautions:
-        warn(caution)
-    return data._with_notes(*table.notes, *cautions)
+    reader = Reader(source, columns, decimal, sheet, choice, items, encoding, like, needs_x=True)
+    programs, x = reader.programs(program, sense)
+    with reader.naming(source):
+        assert x is not None
+        data = as_fitted(reader.fitted, tabulated(programs, x, resolution, noise))
+    for finding in [] if program else revealing_nothing(data):
+        (reader.cautions if finding.from_data else reader.notes).append(finding.note)
+    return data._with_notes(*reader.said())
 
 
 def read_programs(
@@ -95,157 +120,175 @@ def read_programs(
     sheet: str | None = None,
     choice: str | None = None,
     items: Items | None = None,
+    encoding: str | None = None,
+    like: Fit | None = None,
 ) -> LinearPrograms:
-    """Read problems to predict: a table as for `read_decisions`, which needs no quantity.
+    """Read problems to predict: a table as for `read_decisions`, with no need of what was chosen.
 
-    Its features, context and groups go with the programs to `Posterior.predict`, and its counts
-    and weights to `what_if`. What was ignored or assumed is in their `notes`.
+    Parameters
+    ----------
+    source, columns, sense, decimal, program, sheet, choice, items, encoding, like
+        As for `read_decisions`. A wide table without its choices needs `items` or `like`.
+
+    Returns
+    -------
+    LinearPrograms
+        Their features, context and groups go with them to `Posterior.predict`, and their counts
+        and weights to `what_if`. What was assumed or ignored is in their `notes`.
+
+    Examples
+    --------
+    >>> import io
+    >>> import siolib as sio
+    >>> shop = io.StringIO("decision,item,price,budget\\nmon,tea,2,6\\nmon,jam,3,6")
+    >>> sio.read_programs(shop).solve([1, 2]).tolist()
+    [[0.0, 2.0]]
     """
-    table, model = _open(
-        source, Roles(columns, choice), items, sense, decimal, program, sheet, needs_x=False
-    )
-    with _with_notes(table):
-        if model:
-            programs = model_programs(table, model)
-        else:
-            implied = "budget" not in table if "price" in table else not has_resources(table)
-            needs_x = (
-                implied and "quantity" in table and ("price" in table or "choose" not in table)
+    reader = Reader(source, columns, decimal, sheet, choice, items, encoding, like, needs_x=False)
+    programs, _ = reader.programs(program, sense)
+    if programs.reading["assumes_one"] and not (choice or items or like):
+        reader.cautions.append("There is no 'choose' column, so one item is taken to be chosen.")
+    with reader.naming(source):
+        return as_fitted(reader.fitted, programs)._replace(assumed=reader.said())
+
+
+@dataclass
+class Reader:
+    """The options that both functions take, and what was assumed under them."""
+
+    source: Source
+    columns: Renaming | None
+    decimal: str | None
+    sheet: str | None
+    choice: str | None
+    items: Items | None
+    encoding: str | None
+    like: Fit | None
+    needs_x: bool
+
+    def __post_init__(self) -> None:
+        self.notes: list[str] = []
+        self.cautions: list[str] = []
+        self.fitted = self.like._reading if self.like else {}
+
+    def programs(
+        self, path: FilePath | None, sense: str | None
+    ) -> tuple[LinearPrograms, Floats | None]:
+        """With the quantities, if those are needed."""
+        sense = sense or (self.like.sense if self.like else None)
+        sign_of(sense or "max")
+        with self.naming(path):
+            model = None if path is None else read_model(path, sense, self.notes, self.cautions)
+        with self.naming(self.source):
+            table, reading = self._table(model)
+            settle_choice(table)
+            spare = settle_others(table, model)
+            is_bare = settle_offers(table)
+            # A budget or a count that the table does not state is read off the quantities.
+            stated = (
+                "budget" in table if "price" in table else table.named("use_") or "choose" in table
             )
-            x = table.per_item("quantity") if needs_x else None
-            programs = table_programs(table, x, sense or "max")
-        problems = _with_covariates(table, programs)
-    # No fit follows that would print the notes. Beside a model, a blank is a way to write.
-    for note in table.cautions if model else [*table.notes[table.about_file :], *table.cautions]:
-        warn(note)
-    return problems._replace(assumed=(*table.notes, *table.cautions))
-
-
-def _open(
-    source: Source,
-    roles: Roles,
-    items: Items | None,
-    sense: str | None,
-    decimal: str | None,
-    program: FilePath | None,
-    sheet: str | None,
-    needs_x: bool,
-) -> tuple[Fields, ModelFile | None]:
-    if sense is not None:
-        sign_of(sense)
-    if program is None:
-        found = read_sheet(source, sheet, roles)
-        if is_choice_table(found.header, roles, items):
-            stated = {role: role for role in roles.assign(found.header)[0] if role in TALLIES}
-            found, roles = as_long(found, roles, items), Roles(stated)
-        return LongTable(found, roles, decimal, needs_x), None
-    model = read_model(program, sense)
-    roles = ModelRoles(roles.given, model.items, model.rows)
-    found = read_sheet(source, sheet, roles)
-    layout = ModelWideTable if roles.is_wide(found.header) else ModelLongTable
-    table = layout(found, roles, decimal, needs_x, model)
-    table.notes += model.notes
-    table.cautions += model.cautions
-    return table, model
-
-
-@contextmanager
-def _with_notes(table: Fields) -> Iterator[None]:
-    """What was ignored or assumed is often the cause of an error."""
-    try:
-        yield
-    except InputError as error:
-        raise InputError(" ".join([str(error), *table.notes, *table.cautions])) from None
-
-
-def _inferred_resolution(
-    table: Fields, programs: Polyhedra, x: Floats, are_choices: bool
-) -> float | None:
-    """For quantities that are off their vertices."""
-    if np.all(programs.integrality | ~programs.varies):  # then rounding explains nothing
-        return None
-    step, last = rounding_step(x), significant_step(x[x != programs.bounds[1]])
-    if last and last != step and not (step and _all_at_vertices(programs, x, step)):
-        # Prices and limits that were written to as few digits move the vertices too.
-        steps = (own for own in (last, 10 * last, 100 * last) if own <= 1e-3 * np.abs(x).max())
-        return next((own for own in steps if _all_at_vertices(programs, x, own)), step)
-    if step != 1:
-        return step
-    if are_choices:  # choices are not rounded
-        return None
-    table.cautions.append(
-        "The quantities are whole numbers off their vertices, and were read as rounded "
-        "to 1. If the items are indivisible, that is wrong: mark them in a column 'integer', or "
-        "in the model. resolution=1 (--resolution 1) confirms the rounding."
-    )
-    return step
-
-
-def _with_covariates(table: Fields, programs: Polyhedra) -> LinearPrograms:
-    def columns(kind: str, read: Callable[[str], Floats], leading: tuple[int, ...]) -> Columns:
-        names = table.named(f"{kind}_")
-        values = np.stack([read(f"{kind}_{name}") for name in names], axis=-1) if names else None
-        return Columns.of(kind, values, names or None, leading, table.names)
-
-    shape = table.offered.shape
-    covariates = Covariates(
-        columns("feature", table.per_item, shape), columns("context", table.per_decision, shape[:1])
-    )
-    groups = read_only(table.labels("group")) if "group" in table else None
-    amounts = {
-        f"{role}s": checked_amounts(table.per_decision(role), role, programs)
-        for role in ("count", "weight")
-        if role in table
-    }
-    return LinearPrograms._of(programs, covariates=covariates, groups=groups, **amounts)
-
-
-def _likely_misreadings(table: Fields, programs: Polyhedra, x: Floats) -> list[str]:
-    """Tables that are valid, but probably do not mean what they say."""
-    found = []
-    if "price" in table and np.isin(x, (0, 1)).all() and np.all(x.sum(axis=1) == 1):
-        found.append(
-            "Each decision takes one unit of one item, and 'price' was read as a budget row: "
-            "price·x <= budget. If price is an attribute of the items, name it feature_price."
+            is_implied = not (stated or model)
+            is_read = "quantity" in table and (self.needs_x or is_implied)
+            x = table.per_item("quantity") if is_read else None
+            if model:
+                x = fixed_quantities(table, model, x)
+            problem = (
+                model_programs(table, model) if model else table_programs(table, x, sense or "max")
+            )
+            programs = with_covariates(table, problem, spare, is_bare, self.needs_x)
+        states_offers = "available" in table or bool(model)
+        programs.reading.update(
+            reading, states_offers=states_offers, assumes_one=is_implied and not is_read
         )
-    if "lower" not in table and not table.listed.all() and np.all(x[table.listed] > 0):
-        found.append(
-            "Every item with a row was taken, as on a receipt, and the others were read as not on "
-            "offer. If they were on offer, the fit will be wrong: add their rows, with quantity 0."
-        )
-    lower, upper = programs.bounds
-    at_bounds = np.all((x == lower) | (x == upper), axis=1)
-    is_spent = "price" in table and "budget" not in table
-    whole = programs.integrality & programs.varies
-    if whole.any() and np.isinf(upper[whole]).all() and x[whole].max() == 1:
-        found.append(
-            "No whole-number item is ever taken twice, and none has an upper bound. If each can be "
-            "taken only once, the fit will be wrong: add a column 'upper', with 1."
-        )
-    if is_spent and whole.any():
-        found.append(
-            "Whole items seldom use up a budget, so taking the amount spent as the budget biases "
-            "the fit: add a 'budget' column."
-        )
-    elif is_spent and at_bounds.any():
-        found.append(
-            f"In {counted(at_bounds.sum(), 'decision')} every item is at a bound, which suggests "
-            "money left over. Taking the amount spent as the budget then biases the fit: add a "
-            "'budget' column."
-        )
-    return found
+        return programs, x
+
+    def said(self) -> tuple[str, ...]:
+        """All that was assumed, with a warning of each caution."""
+        for caution in self.cautions:
+            warn(caution)
+        return *self.notes, *self.cautions
+
+    @contextmanager
+    def naming(self, source: object) -> Iterator[None]:
+        """An error names its file, and what was ignored or assumed, which is often its cause."""
+        try:
+            yield
+        except InputError as error:
+            file = [f"{source}:"] if isinstance(source, str | os.PathLike) else []
+            raise InputError(" ".join([*file, str(error), *self.notes])) from None
+
+    def _table(self, model: ModelFile | None) -> tuple[Table, dict[str, Any]]:
+        """The table, laid out, and the options under which another would be read alike."""
+        if not isinstance(self.columns, Mapping | None):
+            raise InputError(f"columns must be a dict, as in {paste({'qty': 'quantity'})}.")
+        stated = {str(own): str(role or "") for own, role in (self.columns or {}).items()}
+        if self.choice is not None:
+            stated[str(self.choice)] = "choice"
+        roles = set(stated.values()) - {""}
+        given = {
+            own: x for own, x in self.fitted.get("columns", {}).items() if x not in roles
+        } | stated
+        known = set(map(folded, given))
+
+        def is_known(name: str) -> object:
+            return role_of(name) or folded(name) in known or (model and model.items.find(name))
+
+        def is_needed(own: str) -> bool:
+            return own in stated and (self.needs_x or stated[own] not in OUTCOMES)
+
+        sheet = self._sheet(partial(likeness, is_known=is_known))
+        self.notes += sheet.notes
+        sheet = sheet._replace(notes=self.notes)
+        columns = named_columns(sheet, given, is_needed)
+        if not len(sheet.lines) or not columns:
+            raise InputError("There are no decisions: the table has a header and no rows.")
+        found = {column.role: column for column in sorted(columns, key=lambda x: x.is_given)}
+        codes = item_codes(self.items) or self.fitted.get("items") or items_taken(columns)
+        items: tuple[str, ...] = ()
+        if model:
+            for column in columns:
+                assign_role(column, model.items, model.rows, "item" not in found)
+            items = () if "item" in found else model.items.names
+        elif "item" not in found and (codes or _has_a_row_for_each_choice(found)):
+            codes = with_items(sheet, columns, found.get("choice"), codes, self.cautions)
+            items = tuple(codes.values())
+            self.notes.append(f"Read as a wide table, with the items {listed(items, 12)}.")
+        kept = melted(without_rivals(columns, self.notes), len(items))
+        table = Table(sheet, kept, self.decimal, self.cautions)
+        lacks_x = self.needs_x and not table.keys() & {"quantity", "choice"}
+        if lacks_x or not (table and (items or "decision" in table)):
+            role = "quantity" if lacks_x else "rhs_ROW" if items else "decision"
+            raise InputError(
+                f"The table has no column {role!r}; it has {listed(columns, 12)}. Name yours, as "
+                f"with {paste({'HEADING': role})}. If it is wide, or other choice data, name the "
+                "column of what was chosen with choice= (--choice). A table of problems to predict "
+                "is for read_programs, and a wide one then needs like= or items= (--item)."
+            )
+        table.lay_out(items, model.items if model else None)
+        return table, {"columns": given, "items": codes if items else {}}
+
+    def _sheet(self, likeness: Likeness) -> Sheet:
+        """A table's content tells its format, whatever its name."""
+        source = as_pandas(self.source)
+        is_frame = isinstance(source, pd.DataFrame)
+        if isinstance(source, str | os.PathLike):
+            if str(source).lower().removesuffix(".gz").endswith((".mps", ".lp")):
+                raise InputError("This is a model file: give it as program= (--program).")
+        elif not (is_frame or hasattr(source, "read")):
+            raise InputError(f"Expected a path or a DataFrame, not {type(source).__name__}.")
+        content = b"" if is_frame else read_bytes(source, limits.MOST_TEXT_BYTES, self.encoding)
+        if content.startswith((ZIP, OLD_EXCEL)):
+            return from_workbook(content, self.sheet, likeness)
+        if self.sheet is not None:
+            raise InputError(f"The sheet {self.sheet!r} was asked for, but this is not a workbook.")
+        return from_frame(source) if is_frame else from_text(content, self.encoding, likeness)
 
 
-def _require_stated_amounts(table: Fields) -> None:
-    """A budget or a count cannot be read off quantities that have errors."""
-    if "price" in table and "budget" not in table:
-        raise InputError("With noise, the amount spent is uncertain: add a column 'budget'.")
-    if not has_resources(table) and "choose" not in table:
-        raise InputError("With noise, the number chosen is uncertain: add a column 'choose'.")
-
-
-def _all_at_vertices(programs: Polyhedra, x: Floats, step: float | None = None) -> bool:
-    try:
-        return bool(programs.locate(x, step).is_vertex.all())
-    except InputError:
-        return False
+def _has_a_row_for_each_choice(found: dict[str, Column]) -> bool:
+    """Otherwise a table without items is long: a decision has several rows, and one is marked."""
+    if "choice" not in found or "decision" not in found:
+        return "choice" in found
+    ids = pd.DataFrame({x: found[x].labels[:, 0] for x in ("decision", "group") if x in found})
+    are_marks = np.isin(found["choice"].rough, (0, 1)).all() or found["choice"].blank.any()
+    return not (ids.duplicated().any() and are_marks)

@@ -1,11 +1,11 @@
-"""From a workbook to named columns of cells: openpyxl for Excel's own format, else pandas."""
+"""From a workbook to columns of cells: openpyxl for Excel's own format, else pandas."""
 
 import io
 import re
 import warnings
 import zipfile
 from collections.abc import Iterator
-from itertools import islice, repeat
+from itertools import chain, islice, repeat
 from typing import Any
 
 import numpy as np
@@ -13,180 +13,138 @@ import pandas as pd
 
 from siolib.base import limits
 from siolib.base.errors import InputError
-from siolib.base.names import counted, listed, matches
-from siolib.io.files import FilePath
-from siolib.io.tables import cells
-from siolib.io.tables.columns import Roles
-from siolib.io.tables.sheets import HEADER_WITHIN, OTHER_FORMAT, Sheet, require_size
+from siolib.base.names import listed, matches
+from siolib.io.tables.cells import label
+from siolib.io.tables.sheets import (
+    HEADER_WITHIN,
+    OTHER_FORMAT,
+    Likeness,
+    Sheet,
+    data_rows,
+    require_size,
+)
 
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 EXCEL_INDEX, STRICT = "xl/workbook.xml", b"purl.oclc.org/ooxml/spreadsheetml"
+ENOUGH_ROLES = 3  # in a header, for its sheet to hold a table
 
-Merge = tuple[int, int, int, int]  # left, top, right and bottom, from 1
+Rows = Iterator[list[Any]]
 
 
-def from_workbook(content: bytes, path: FilePath, sheet: str | None, roles: Roles) -> Sheet:
+def from_workbook(content: bytes, sheet: str | None, likeness: Likeness) -> Sheet:
     """The table on the sheet of this name, or on the only sheet that holds one."""
+    require_size(len(content), limits.MOST_WORKBOOK_BYTES, "The file")
     try:
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", module="openpyxl")  # about styles that it drops
-            book = _Excel(content) if _is_excel(content, path) else _Other(content)
-            name = _named(book, sheet, path) if sheet is not None else _only(book, roles, path)
-            table = _table(book, name, roles)
+            return _table(_sheets(content), sheet, likeness)
     except (InputError, MemoryError):
         raise
-    except ImportError as error:
-        raise InputError(
-            f"{path} needs another package: {error} Or save it as .xlsx or as CSV."
-        ) from None
     except Exception as error:  # each layer below has its own errors for a damaged file
         raise InputError(
-            f"{path} cannot be read as a workbook ({error}). It may be damaged, protected by a "
-            f"password, or an archive of another kind. {OTHER_FORMAT}"
+            f"The file cannot be read as a workbook ({error}). It may need another package, be "
+            f"damaged, have a password, or be an archive of another kind. {OTHER_FORMAT}"
         ) from None
-    if sheet is None and (others := [other for other in book.names if other != name]):
-        table.notes.insert(0, f"Read the sheet {name!r}, and not {listed(others)}.")
-    return table
 
 
-def _is_excel(content: bytes, path: FilePath) -> bool:
-    require_size(len(content), limits.MOST_WORKBOOK_BYTES, path)
-    if not content.startswith(ZIP):
-        return False
-    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+def _sheets(content: bytes) -> dict[str, Rows]:
+    index = b""
+    if content.startswith(ZIP):
+        archive = zipfile.ZipFile(io.BytesIO(content))
         size = sum(part.file_size for part in archive.infolist())  # zipfile reads no more
-        require_size(size, limits.MOST_WORKBOOK_BYTES, f"{path}, unpacked,")
-        is_excel = EXCEL_INDEX in archive.namelist()
-        if is_excel and STRICT in archive.read(EXCEL_INDEX):
-            raise InputError(
-                f"{path} is a Strict Open XML workbook, which cannot be read. Save it as an "
-                "ordinary Excel workbook (.xlsx), or as CSV."
-            )
-        return is_excel
-
-
-class _Excel:
-    """An .xlsx or .xlsm file, read as a stream."""
-
-    def __init__(self, content: bytes) -> None:
-        import openpyxl  # it is slow to import
-
-        self._values, self._formulas = (
-            openpyxl.load_workbook(
-                io.BytesIO(content), read_only=True, data_only=data_only, keep_links=False
-            )
-            for data_only in (True, False)
-        )
-        self.names: list[str] = [sheet.title for sheet in self._values.worksheets]
-        with zipfile.ZipFile(io.BytesIO(content)) as archive:
-            index = archive.read(EXCEL_INDEX)
-        # Programs that write formulas without computing them ask for this, and store 0 or nothing.
-        self._is_stale = bool(re.search(rb'fullCalcOnLoad="(1|true)"', index))
-
-    def rows(self, name: str) -> Iterator[list[Any]]:
-        values, formulas = self._values[name], self._formulas[name]
-        for sheet in (values, formulas):
-            sheet.reset_dimensions()  # the size that a file states is often wrong
-        has_formulas = re.search(rb"<(\w+:)?f[\s>/]", self._xml(name))
-        written = formulas.iter_rows() if has_formulas else repeat(None)
-        for row, sources in zip(values.iter_rows(), written, strict=False):
-            yield [self._value(*pair) for pair in zip(row, sources or row, strict=True)]
-
-    def merges(self, name: str) -> list[Merge]:
-        from openpyxl.utils import range_boundaries
-
-        ranges = re.findall(rb"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""", self._xml(name))
-        return [range_boundaries(found.decode()) for found in ranges]
-
-    def _xml(self, name: str) -> bytes:
-        """openpyxl tells of merged cells only after making an object of every cell."""
-        with self._values[name]._get_source() as source:
-            return source.read()
-
-    def _value(self, cell: Any, source: Any) -> Any:
-        value = cell.value
-        if source.data_type == "f" and cell.data_type != "str":  # "str" is a computed ""
-            if value is None or (self._is_stale and value == 0):
-                return cells.Formula(getattr(source.value, "text", source.value))
-        elif type(value) is int and value >= 0 and re.fullmatch("00+", cell.number_format):
-            return str(value).zfill(len(cell.number_format))  # an id shown as 007
-        return _plain(value)
-
-
-class _Other:
-    """An .xls, .xlsb or .ods file, for which pandas needs an optional package."""
-
-    def __init__(self, content: bytes) -> None:
-        self._sheets = pd.read_excel(
-            io.BytesIO(content), sheet_name=None, header=None, dtype=object, na_filter=False
-        )
-        self.names: list[str] = list(self._sheets)
-
-    def rows(self, name: str) -> Iterator[list[Any]]:
-        for row in self._sheets[name].itertuples(index=False):
-            # Empty cells come as "", and errors as NaN.
-            yield ["#N/A" if pd.isna(value) else _plain(value) for value in row]
-
-    def merges(self, name: str) -> list[Merge]:
-        return []
-
-
-def _plain(value: Any) -> Any:
-    if isinstance(value, bool):
-        return str(value).upper()
-    return value.strip() if isinstance(value, str) else "" if value is None else value
-
-
-def _named(book: _Excel | _Other, sheet: str, path: FilePath) -> str:
-    if (found := matches([str(sheet)], book.names)[0]) is None:
-        raise InputError(f"{path} has no sheet {sheet!r}, only {listed(book.names, 20)}.")
-    return book.names[found]
-
-
-def _only(book: _Excel | _Other, roles: Roles, path: FilePath) -> str:
-    headers = {name: _header(book, name, roles)[1] for name in book.names}
-    filled = [name for name, header in headers.items() if header]
-    tables = [name for name in filled if roles.heads_a_table(headers[name])]
-    if not filled:
-        raise InputError(f"{path} is empty, or has no header in its first {HEADER_WITHIN} rows.")
-    if len(choice := tables or filled) > 1:
-        found = "a table on each" if tables else "no header of a decision table on any"
+        require_size(size, limits.MOST_WORKBOOK_BYTES, "The file, unpacked,")
+        index = archive.read(EXCEL_INDEX) if EXCEL_INDEX in archive.namelist() else b""
+    if STRICT in index:
         raise InputError(
-            f"{path} has {found} of the sheets {listed(choice, 20)}. "
-            "Choose one with sheet= (--sheet)."
+            "This is a Strict Open XML workbook, which cannot be read. Save it as an ordinary "
+            "Excel workbook (.xlsx), or as CSV."
         )
-    return choice[0]
+    if not index:  # there, empty cells come as "", and errors as NaN
+        frames = pd.read_excel(
+            io.BytesIO(content), None, header=None, dtype=object, na_filter=False
+        )
+        return {name: iter(x.fillna("#N/A").to_numpy().tolist()) for name, x in frames.items()}
 
+    import openpyxl  # it is slow to import
 
-def _header(book: _Excel | _Other, name: str, roles: Roles) -> tuple[int, list[str]]:
-    """The number and the names of the row that looks most like a header."""
-    top = ([cells.name(cell) for cell in row] for row in islice(book.rows(name), HEADER_WITHIN))
-    filled = [(line, row) for line, row in enumerate(top, 1) if any(row)]
-    return max(filled, key=lambda found: roles.recognised(found[1]), default=(0, []))
-
-
-def _table(book: _Excel | _Other, name: str, roles: Roles) -> Sheet:
-    start, names = _header(book, name, roles)
-    if not names:
-        raise InputError(f"The sheet {name!r} is empty.")
-    used = [k for k, own in enumerate(names) if own]  # remarks beside the table have no heading
-    header, rows, numbers, seen = [names[k] for k in used], [], [], 0
-    for line, row in islice(enumerate(book.rows(name), 1), start, None):
-        seen += max(len(row), len(used), 1)
-        limits.require_at_most(seen, limits.MOST_CELLS, f"The sheet {name!r}", "cells or more")
-        row = [row[k] if k < len(row) else "" for k in used]
-        is_comment = str(row[0]).startswith("# ") and all(cell == "" for cell in row[1:])
-        if any(cell != "" for cell in row) and not is_comment and row != header:
-            rows.append(row)
-            numbers.append(line)
-    table = np.array(rows, dtype=object).reshape(len(rows), len(used))
-    lines, spread = np.array(numbers, dtype=np.int64), 0
-    for left, top, right, bottom in book.merges(name):
-        down = slice(*np.searchsorted(lines, [top, bottom + 1]))
-        across = slice(*np.searchsorted(used, [left - 1, right]))
-        if (block := table[down, across]).size > 1 and lines[down][0] == top:
-            block[:], spread = block[0, 0], spread + 1
-    note = f"Each cell of {counted(spread, 'merged range')} was given its value."
-    return Sheet(
-        header, list(table.T), lines, f"sheet {name!r}, row", "", [note] if spread else [], []
+    values, formulas = (
+        openpyxl.load_workbook(io.BytesIO(content), True, data_only=data_only, keep_links=False)
+        for data_only in (True, False)
     )
+    # Programs that write formulas without computing them ask for this, and store 0 or nothing.
+    unstored = (None, 0) if re.search(rb'fullCalcOnLoad="(1|true)"', index) else (None,)
+    return {x.title: _rows(x, formulas[x.title], unstored) for x in values.worksheets}
+
+
+def _rows(values: Any, formulas: Any, unstored: tuple[Any, ...]) -> Rows:
+    """As a stream. A cell that is merged with those below it gives them its value."""
+    from openpyxl.utils import range_boundaries
+
+    with values._get_source() as source:  # openpyxl itself would make an object of every cell
+        xml = source.read().decode(errors="replace")
+    merges: dict[int, list[tuple[int, int, int]]] = {}
+    for found in re.findall(r"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""", xml):
+        left, top, right, bottom = range_boundaries(found)
+        merges.setdefault(top, []).append((left - 1, right, bottom))
+    values.reset_dimensions()  # the size that a file states is often wrong
+    formulas.reset_dimensions()
+    written = formulas.iter_rows() if re.search(r"<(\w+:)?f[\s>/]", xml) else repeat(None)
+    spread: list[tuple[int, int, int, Any]] = []
+    for line, (stored, sources) in enumerate(zip(values.iter_rows(), written, strict=False), 1):
+        row = [_value(*pair, unstored) for pair in zip(stored, sources or stored, strict=True)]
+        spread = [merge for merge in spread if merge[2] >= line]
+        spread += [(*merge, row[merge[0]]) for merge in merges.get(line, ()) if merge[0] < len(row)]
+        for left, right, _, value in spread:
+            row += [None] * (right - len(row))
+            row[left:right] = [value] * (right - left)
+        yield row
+
+
+def _value(cell: Any, source: Any, unstored: tuple[Any, ...]) -> Any:
+    value = cell.value
+    if source.data_type == "f" and cell.data_type != "str" and value in unstored:  # "str" is a ""
+        text = getattr(source.value, "text", source.value)
+        # Programs write the name '=x' as a formula. A real one has a cell, a call or a text.
+        is_real = re.search(r'^=$|[("!]|\b[A-Z]{1,3}\$?\d', text)
+        return (
+            f"#FORMULA! {text}, whose value is not stored: recalculate and save the workbook"
+            if is_real
+            else text
+        )
+    if type(value) is int and value >= 0 and re.fullmatch("00+", cell.number_format):
+        return str(value).zfill(len(cell.number_format))  # an id shown as 007
+    return str(value).upper() if isinstance(value, bool) else value
+
+
+def _table(sheets: dict[str, Rows], sheet: str | None, likeness: Likeness) -> Sheet:
+    names = list(sheets)
+    if sheet is not None:
+        (found,) = matches([str(sheet)], names)
+        if found is None:
+            raise InputError(f"There is no sheet {sheet!r}, only {listed(names, 20)}.")
+        names = [names[found]]
+    tops = {name: list(islice(sheets[name], HEADER_WITHIN)) for name in names}
+    scores = {name: [likeness(list(map(label, row))) for row in top] for name, top in tops.items()}
+    roles = {name: max(own)[0] for name, own in scores.items() if any(map(any, own))}
+    if not roles:
+        raise InputError(f"The sheet is empty, or has no header in its first {HEADER_WITHIN} rows.")
+    name, *rivals = [
+        name for name in roles if roles[name] >= min(ENOUGH_ROLES, max(roles.values()))
+    ]
+    if rivals:
+        raise InputError(
+            f"The table could be on any of the sheets {listed([name, *rivals], 20)}. Choose one "
+            "with sheet= (--sheet)."
+        )
+    start = scores[name].index(max(scores[name]))
+    header = list(map(label, tops[name][start]))
+    rows = []
+    for row in chain(tops[name][start:], sheets[name]):
+        rows.append([row[k] if k < len(row) else None for k, own in enumerate(header) if own])
+        limits.require_at_most(len(rows) * len(header), limits.MOST_CELLS, "The sheet", "cells")
+    grid = np.array(rows, object)
+    header = list(filter(None, header))  # remarks beside the table have no heading
+    kept = data_rows(grid, header)
+    others = [other for other in names if other != name]
+    notes = [f"Read the sheet {name!r}, and not {listed(others)}."] if others else []
+    return Sheet(header, list(grid[kept].T), start + 1 + kept, f"sheet {name!r}, row", notes)

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from siolib.base.arrays import Bools, Floats, Ints
-from siolib.base.names import matches, name_key
+from siolib.base.names import id_key, matches
 from siolib.data.identification import Identification
 from siolib.data.null_space import fixed_items
 from siolib.models.blocks import COVARIANCE, GROUPS, REGRESSION, TASTES, Block, Parameter
@@ -101,11 +101,11 @@ class GaussianLaw(LinearLaw):
         numbers = len(self.groups) + np.arange(len(programs))
         names = [] if programs.groups is None else programs.groups.tolist()
         newcomers: dict[str, int] = {}
-        for t, place in enumerate(matches(map(str, names), self.groups)):
+        for t, place in enumerate(matches(map(str, names), self.groups, id_key)):
             if names[t] is None:
                 continue
             if place is None:
-                place = newcomers.setdefault(name_key(names[t]), numbers[t])
+                place = newcomers.setdefault(id_key(names[t]), numbers[t])
             numbers[t] = place
         return numbers
 

@@ -10,7 +10,7 @@ from siolib.base.arrays import Floats, Ints, Rng, unit
 from siolib.base.errors import InputError
 from siolib.base.findings import Caveat, Finding, Limit
 from siolib.base.limits import MOST_GAUSSIAN_ITEMS
-from siolib.base.names import listed, number_names
+from siolib.base.names import id_key, listed, number_names
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification, are_alike
 from siolib.data.null_space import fixed_items
@@ -198,7 +198,7 @@ def _groups(data: Decisions, terms: Terms) -> tuple[Ints, tuple[str, ...], tuple
     """Each decision's group, their names, and notes. Without groups, a decision is its own."""
     if data.groups is None:
         return np.arange(len(data)), (), ()
-    group_of, names, notes = number_names(group_names(data.groups))
+    group_of, names, notes = number_names(group_names(data.groups), key=id_key)
     if not terms.intercepts and not terms.is_random.any():
         cause = "there are no intercepts, and no coefficient is random"
     elif 1 < len(names) < len(data):

@@ -1,0 +1,129 @@
+"""What a table says of its items besides the constraints: who was on offer, and the covariates."""
+
+import re
+
+import numpy as np
+
+from siolib.base.arrays import Bools, Floats, read_only
+from siolib.base.errors import InputError
+from siolib.base.names import counted, listed, name_key, number_names
+from siolib.data.reading import indicators
+from siolib.io.tables.cells import OPTING_OUT, Cells, each
+from siolib.io.tables.columns import Column, paste
+from siolib.io.tables.table import Table
+from siolib.problems.covariates import Covariates
+from siolib.problems.linear import LinearPrograms
+from siolib.problems.polyhedra import Polyhedra
+from siolib.problems.programs import checked_amounts
+
+MOST_LEVELS = 50
+
+
+def settle_offers(table: Table) -> Bools:
+    """Take out of `offered` what was not on offer. Return (n,) the items with no attributes."""
+    x = table.given("quantity")
+    is_taken = np.nan_to_num(x) != 0
+    flags = table.given("available")
+    absent = flags == 0
+    if "available" in table:
+        hint = f"If it limits the quantity, say so with {paste({table['available']: 'upper'})}"
+        table.refuse(
+            "available", table.listed & ~np.isin(flags, (0, 1)), f"is {{}}, not 0 or 1. {hint}"
+        )
+    if (wrong := absent & is_taken).any():
+        raise InputError(f"Chosen, but not available: {table.place(wrong)}.")
+    roles = table.attributes
+    blank = np.array(
+        [table.spread(table[role].blank, True) for role in roles] or [0 * absent], bool
+    )
+    is_shut = (table.given("upper") == 0) & (np.nan_to_num(table.given("lower")) == 0)
+    absent |= is_shut & ~is_taken & blank.any(axis=0)
+
+    # A row that is blank throughout says the same, unless its item is a way to opt out.
+    is_bare = blank.all(axis=(0, 1))
+    is_way_out = each(OPTING_OUT.fullmatch, np.array(table.names.items, object), bool)
+    is_way_out |= is_taken.any(axis=0) | np.all(
+        [table.lacks(role) for role in roles] or [absent], (0, 1)
+    )
+    empty = blank.all(axis=0) & table.listed & ~is_taken & ~absent & ~(is_bare & is_way_out)
+    if not table.named("feature_"):  # then a blank price may be a slip
+        empty &= np.isnan(x)
+    if empty.any() and "available" not in table:
+        absent |= empty
+        (table.notes if len(roles) > 1 else table.cautions).append(
+            f"Read as not on offer, being blank in {listed(roles)}: "
+            f"{counted(empty.sum(), 'item')}, such as {table.place(empty)}."
+        )
+    table.offered &= ~absent
+    return np.array(is_bare)
+
+
+def with_covariates(
+    table: Table, problem: Polyhedra, spare: dict[str, Column], is_bare: Bools, is_fitted: bool
+) -> LinearPrograms:
+    """The programs, with all else that the table says of them."""
+    written = {
+        label: table.spread(column.labels if column.is_text else table.numbers(column), 0)
+        for label, column in spare.items()
+    }
+    values: dict[str, Floats] = {}
+    levels = {}
+    unstated = {}
+    for role, column in table.items():
+        if role.startswith("feature_"):
+            wanted = _wanted(table, role) & ~is_bare
+            unstated[role] = np.compress(np.any(table.offered & ~wanted, 0), problem.items).tolist()
+            own = _text(table, role, wanted) if column.is_text else table.per_item(role, wanted)
+        elif not role.startswith("context_"):
+            continue
+        elif column.is_text:
+            own = table.one_each(role, column.labels, column.unnamed)
+        else:
+            own = table.per_decision(role)
+        if column.is_text:
+            written[role] = own
+            levels[role] = _levels(column, own[own != ""], is_fitted)
+            problem.require_room(len(problem), problem.n, len(values) + len(levels[role]))
+        values |= indicators(role, own, levels[role]) if column.is_text else {role: own}
+    counts, weights = (
+        checked_amounts(table.per_decision(role), role, problem) if role in table else None
+        for role in ("count", "weight")
+    )
+    return LinearPrograms._of(
+        problem,
+        covariates=Covariates.of(values, len(problem), problem.n),
+        groups=read_only(table.groups()) if "group" in table else None,
+        counts=counts,
+        weights=weights,
+        written=written,
+        reading={
+            "levels": levels,
+            "unstated": unstated,
+            "bare": np.compress(is_bare, problem.items).tolist(),
+        },
+    )
+
+
+def _wanted(table: Table, role: str) -> Bools:
+    """(T, n) An item has no such attribute if it has no column for it, or only blank rows."""
+    blank = table.spread(table[role].blank, True)
+    never = blank.all(axis=0) & (table.listed.sum(axis=0) > 1) & (table.is_long and not blank.all())
+    return table.offered & ~table.lacks(role) & ~never
+
+
+def _text(table: Table, role: str, wanted: Bools) -> Cells:
+    table.refuse(role, wanted & table.spread(table[role].blank, True), "is missing")
+    return np.where(wanted, table.spread(table[role].labels), "")
+
+
+def _levels(column: Column, filled: Cells, is_fitted: bool) -> list[str]:
+    """In alphabetical order. The first is the base, from which the others are measured."""
+    levels = sorted(number_names(filled)[1], key=name_key)
+    are_amounts = all(re.match(r"\W?\d", x) for x in levels) and 2 * len(levels) > len(filled)
+    if len(levels) > MOST_LEVELS or (are_amounts and is_fitted):
+        raise InputError(
+            f"The column '{column}' holds {len(levels):,} different texts, such as "
+            f"{listed(levels, 3)}, too many for levels. Write amounts as plain numbers, or drop it "
+            f"with {paste({column: None})}."
+        )
+    return levels
