@@ -18,6 +18,7 @@ class Caveat(StrEnum):
     ONLY_ITS_SIGN = "not identified: only its sign"
     LEFT_TO_THE_PRIOR = "not identified: limited by the prior"
     BY_ITS_ANCHOR = "not identified: the anchor is not"
+    UNCONVERGED = "the fit has not converged"
     HELD_FIXED = "held fixed, to set the scale"
     FROM_AVERAGE = "measured from the items' average: another anchor is needed for its own value"
     ALONG_EQUALITY = "measured along an equality: another anchor is needed for its own value"
@@ -29,8 +30,7 @@ class Caveat(StrEnum):
 
     @property
     def is_unidentified(self) -> bool:
-        about_units = Caveat.HELD_FIXED, Caveat.FROM_AVERAGE, Caveat.ALONG_EQUALITY, Caveat.RELATIVE
-        return self not in (Caveat.NONE, *about_units)
+        return self.startswith(Caveat.UNIDENTIFIED)
 
 
 class Limit(str):

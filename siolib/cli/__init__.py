@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from siolib.base.errors import InputError, silenced
 
 BAD_INPUT = 2  # exit statuses
+UNCONVERGED = 3
 INTERRUPTED = 130
 PIPE_CLOSED = 141
 OUT_OF_MEMORY = "there is not enough memory. Lower --draws, or use fewer decisions at a time."
@@ -22,7 +23,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
         options = parser().parse_args(arguments)
         with silenced():  # each one is among the notes
-            options.run(options)
+            is_unconverged = options.run(options)
         sys.stdout.flush()
     except (InputError, MemoryError) as error:
         cause = error if isinstance(error, InputError) else OUT_OF_MEMORY
@@ -34,7 +35,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     except BrokenPipeError:  # as under `| head`; Python would flush again on its way out
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return PIPE_CLOSED
-    return 0
+    return UNCONVERGED if is_unconverged else 0
 
 
 def console() -> int:

@@ -101,7 +101,8 @@ ARGUMENTS: Arguments = {
 }
 
 
-def run(options: argparse.Namespace) -> None:
+def run(options: argparse.Namespace) -> bool:
+    """Returns whether the fit ended unconverged."""
     # Whatever can be refused is refused before the fit, which may take long.
     estimator = _estimator(options)
     known = _named_numbers(options.known, "--known", "ITEM=VALUE, as in G0=6.7")
@@ -133,6 +134,7 @@ def run(options: argparse.Namespace) -> None:
         raise InputError(f"The fit has no real units. {results.failure}")
     if getattr(fit, "interrupted", False):
         raise KeyboardInterrupt
+    return not fit.converged
 
 
 def _estimator(options: argparse.Namespace) -> str:

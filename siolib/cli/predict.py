@@ -70,8 +70,6 @@ def run(options: argparse.Namespace) -> None:
 
 def _forecast(fit: Fit, programs: Programs, draws: int, seed: Seed) -> pd.DataFrame:
     """A row for each item on offer. Only one program's simulations are held at a time."""
-    if not fit.converged:
-        warn("The fit had not converged, so these predictions may be wrong.")
     if not fit._named and programs.items != fit.items:
         warn("The fit's items have no names, so the table's were matched to them by position.")
     matched = aligned(fit, programs)

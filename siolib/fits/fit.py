@@ -162,7 +162,7 @@ class Fit(ABC):
         forecast = Forecast(
             draws=read_only(x.swapaxes(0, 1)),
             items=programs.items,
-            caveat=LEANS if self._leaning({"": programs}) else "",
+            caveat=LEANS if self._leaning({"": programs}) else str(self._convergence),
         )
         if forecast.unbounded.any():
             place = programs.problem.names.place(int(forecast.unbounded.argmax()))
@@ -369,11 +369,23 @@ class Fit(ABC):
     def _log_scores(self, data: Decisions, seed: Seed, progress: bool) -> Floats:
         return log_scores(self, data, seed, progress)
 
+    @property
+    def _convergence(self) -> Caveat:
+        return Caveat.NONE if self.converged else Caveat.UNCONVERGED
+
+    def _warn_if_unconverged(self) -> None:
+        if not self.converged:
+            warn("The fit had not converged, so this answer may be wrong. Its notes say why.")
+
     def _leans(self, programs: Programs) -> bool:
         return leans(self, programs)
 
     def _leaning(self, settings: Mapping[str, Programs]) -> list[str]:
-        """The names of those whose decisions depend on what is not identified, with a warning."""
+        """The names of those whose decisions depend on what is not identified, with a warning.
+
+        Every answer about programs asks this, so it also warns of a fit that has not converged.
+        """
+        self._warn_if_unconverged()
         with silenced():  # the forecast itself speaks of covariates that are not used
             names = [name for name, programs in settings.items() if self._leans(programs)]
         if names:

@@ -31,7 +31,8 @@ class Forecast:
     items : list of str
         The n names.
     caveat : str
-        Empty, unless the forecast leans on what the fit could not identify.
+        Empty, unless the forecast leans on what the fit could not identify, or the fit has not
+        converged.
 
     Examples
     --------

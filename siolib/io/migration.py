@@ -34,6 +34,7 @@ def migrate(old: dict[str, Any], group: Any) -> dict[str, Any]:
         "groups": labels.get("group", ()),
         "has_effects": "group" in labels,
         "random": {},
+        "origin": np.full(len(items), np.inf),
     }
     fields = defaults | {RENAMED.get(name, name): value for name, value in old.items()}
     match old["family"]:

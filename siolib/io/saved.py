@@ -53,6 +53,7 @@ ARRAYS = {
     "feature_means": ("item", "feature"),
     "context_means": ("context",),
     "mean_direction": ("item",),
+    "origin": ("item",),
     "se": ("row",),
     "explained": ("decision",),
     "ranges": ("end", "item"),

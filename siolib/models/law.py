@@ -129,10 +129,9 @@ class Law(ABC):
         contrasts = identification.contrasts
         if contrasts is None:
             return Verdict(diagnose(with_noise(self.monitored(draws), draws)))
-        # The contrasts stand for the coefficients, and a scalar such as κ trades off against them.
+        # The contrasts stand for coefficients with a caveat. A scalar such as κ has one too.
         is_judged = identification.identified(self.item_of())
         is_judged &= [bool(parameter.axes) for parameter, _ in self.summary_rows(range(self.n))]
-        is_judged[: len(contrasts)] = False
         rows = np.dstack([self.signal(draws) @ contrasts, self.rows(draws)[..., is_judged]])
         return Verdict(diagnose(with_noise(varying(rows), draws)))
 

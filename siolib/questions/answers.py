@@ -9,6 +9,8 @@ from numpy.typing import ArrayLike
 
 from siolib.base.arrays import Bools, Floats, as_floats, fraction
 from siolib.base.errors import InputError
+from siolib.base.findings import Caveat
+from siolib.data.null_space import opens
 from siolib.fits.fit import Fit
 from siolib.fits.leaning import LEANS
 from siolib.problems.programs import Programs
@@ -17,6 +19,7 @@ from siolib.questions.scenarios import BASELINE, Scenario, named, settings_of
 from siolib.questions.simulation import Estimate, Simulation
 
 UNBOUNDED = "unbounded under some objectives"
+FORCED = "forced choice: nobody could decline, so the total cannot respond"
 ROUGH = "rough interval: raise simulations"
 
 
@@ -79,6 +82,8 @@ def what_if(
     caveats = {
         UNBOUNDED: unbounded[:, None] > 0,
         LEANS: _leans(post, settings)[:, None],
+        FORCED: _is_forced(settings)[:, None],
+        Caveat.UNCONVERGED.value: not post.converged,
         "no demand in any simulation": ~quantity.draws.any(axis=0),
         ROUGH: quantity.is_rough | change.is_rough,
     }
@@ -210,6 +215,7 @@ def elasticities(
     caveats = {
         UNBOUNDED: unbounded.any(),
         LEANS: _leans(post, settings)[1:].reshape(-1, 2).any(axis=1, keepdims=True),
+        Caveat.UNCONVERGED.value: not post.converged,
         "no demand": ~demand.any(axis=0),
         "demand near zero": ~_has_one_sign(demand),
         ROUGH: ratio.is_rough,
@@ -222,6 +228,26 @@ def _leans(fit: Fit, settings: Mapping[str, Programs]) -> Bools:
     """For each scenario. Where the baseline leans on the prior, so does every change from it."""
     names = fit._leaning(settings)
     return np.array([name in names or BASELINE in names for name in settings])
+
+
+def _is_forced(settings: Mapping[str, Programs]) -> Bools:
+    """For each scenario: does it move a feature of all items one way, where their total is fixed?
+
+    People would then take more or less in all, and the decisions never showed how much.
+    """
+    baseline = settings[BASELINE]
+    before = baseline.covariates.features.values
+    is_held = ~baseline.problem.varies[..., None]
+
+    def moves_all(programs: Programs) -> bool:
+        after = programs.covariates.features.values
+        if programs.items != baseline.items or after.shape != before.shape:
+            return False
+        ways = np.array([after > before, after < before]) | is_held
+        return ways.all(axis=2).mean(axis=1).max(initial=0) > 0.5
+
+    total = np.ones((1, baseline.problem.n))
+    return np.array([moves_all(x) and not opens(x.problem, total) for x in settings.values()])
 
 
 def _has_one_sign(draws: Floats) -> Bools:

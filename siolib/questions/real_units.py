@@ -185,9 +185,8 @@ def in_real_units(fit: Fit, per: str | None, known: Known, level: float) -> pd.D
         draws[:, :n] = objectives(pooled(law.typical(fit.draws)), is_log)
         directions[:, :n] = [law.shifts(direction)[0] for direction in directions]
     real = anchors.apply(draws)
-    table = described(
-        real, law.labels(fit.items)[:count], _caveats(fit, anchors, directions), level
-    )
+    caveats = [caveat or fit._convergence for caveat in _caveats(fit, anchors, directions)]
+    table = described(real, law.labels(fit.items)[:count], caveats, level)
     table.insert(2, "median", np.median(real, axis=0))
     return table[:n] if is_log else table
 

@@ -28,6 +28,7 @@ def tastes(fit: Fit, per: str | None, by_group: bool = False, level: float = 0.9
         raise InputError("No coefficient varies in this fit. Name some with random= (--random).")
     if by_group and not law.groups:
         raise InputError("This fit has no groups, so its random coefficients vary by decision.")
+    fit._warn_if_unconverged()
     draws = fit._thinned(DRAWS).draws
     features = law.feature_names
     names = list(law.random)

@@ -48,7 +48,7 @@ def test_options_and_saved_results(capsys, post):
     table = pd.read_csv("s.csv").rename(columns={"quantity": "kg"}).replace("milk", "=milk")
     table.to_csv("own.csv", index=False)
     options = "--column kg=quantity --sense min --resolution 1e-4 --max-sweeps 100 --out a/b"
-    assert main(["fit", "own.csv", "--seed", "1", *options.split()]) == 0
+    assert main(["fit", "own.csv", "--seed", "1", *options.split()]) == 3
     out, err = capsys.readouterr()
     assert "minimise c·x" in out
     assert "have not converged" in err
@@ -322,3 +322,10 @@ def test_the_fit_is_written_without_the_parts_that_fail(instant, monkeypatch, ca
     assert "The decisions contradict" in html
     assert "lacks the predictive check" in html
     assert sio.load("o/fit.nc").converged
+
+
+def test_an_unconverged_fit_is_written_and_has_a_status_of_its_own(capsys):
+    assert main(["fit", "s.csv", "--max-sweeps", "20", "--out", "out", "--seed", "0"]) == 3
+    assert len(contents("out")) == 4
+    assert main(["predict", "out", "s.csv", "--draws", "5"]) == 0
+    assert "had not converged" in capsys.readouterr().err

@@ -4,51 +4,61 @@ import numpy as np
 import planted
 import pytest
 from oracles import quietly, sized
+from scipy.stats import sem
 
 import siolib as sio
 from siolib.ep import draws, laplace
 from siolib.experiments import DESIGNS, ESTIMATORS, compare
 
-KINDS = ["plan", "panel", "baskets", "knapsacks", "diminishing", "survey"]
+KINDS = ["plan", "baskets", "knapsacks", "diminishing", "survey"]
+
+
+def fits(kind):
+    for seed in range(1000, 1100):
+        case = getattr(planted, kind)(np.random.default_rng(seed))
+        yield case, case.fit(seed=seed)
+
+
+def covered(table):
+    return table["truth"].between(table["lower"], table["upper"]).mean()
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("kind", KINDS)
 def test_intervals_cover(kind, record):
-    hits, converged = [], []
-    for seed in range(1000, 1100):
-        case = getattr(planted, kind)(np.random.default_rng(seed))
-        table = case.table(post := case.fit(seed=seed))
-        hits.append(table["truth"].between(table["lower"], table["upper"]).mean())
-        converged.append(post.converged)
-    share, se = np.mean(hits), np.std(hits, ddof=1) / 10
-    record("default coverage", kind, covered=(share, se), converged=np.mean(converged))
-    assert share > 0.85 - 2 * se
-    # A panel's choices hardly show the noise's covariance, and the planted one is the prior's
-    # centre. So its intervals cover more often, and the exact sampler's are as wide.
-    assert share < 0.95 + 2 * se or kind == "panel"
-    assert np.mean(converged) > 0.9
+    rows = np.array([(covered(case.table(post)), post.converged) for case, post in fits(kind)])
+    (share, converged), (se, _) = rows.mean(axis=0), sem(rows)
+    record("default coverage", kind, covered=(share, se), converged=converged)
+    assert 0.85 - 2 * se < share < 0.95 + 2 * se
+    assert converged > 0.9
 
 
 @pytest.mark.full
-def test_a_panel_s_intervals_cover_the_population_s_shares(record):
-    """The control leaves the people out."""
+def test_a_panel_s_intervals_cover(record):
     tastes = np.random.default_rng(0).normal(planted.PANEL_MEAN, 2**0.5, (10**6, 4))
     truth = np.bincount(tastes.argmax(axis=1)) / len(tastes)
 
-    def covered(data, seed):
-        post = quietly(sio.fit_posterior, data, seed=seed, progress=False)
-        options = {"simulations": 200_000, "seed": seed, "progress": False}
-        table = quietly(sio.what_if, post, data.programs[:1], **options)
-        return np.mean((table["lower"] < truth) & (truth < table["upper"]))
+    def of_shares(case, post):
+        options = {"simulations": 200_000, "seed": 0, "progress": False}
+        table = quietly(sio.what_if, post, case.data.programs[:1], **options)
+        return covered(table.assign(truth=truth))
 
-    panels = {seed: planted.panel(np.random.default_rng(seed)).data for seed in range(1000, 1100)}
-    hits = [covered(data, seed) for seed, data in panels.items()]
-    share, se = np.mean(hits), np.std(hits, ddof=1) / 10
-    record("default coverage", "panel's shares", covered=(share, se))
-    assert 0.85 - 2 * se < share < 0.95 + 2 * se
-    strangers = [sio.Decisions(data.programs, data.x) for data in panels.values()]
-    assert np.mean([covered(data, 0) for data in strangers[:20]]) < 0.7
+    panels = list(fits("panel"))
+    rows = [(of_shares(*pair), covered(pair[0].table(pair[1]))) for pair in panels]
+    (shares, intercepts), (se, intercept_se) = np.mean(rows, axis=0), sem(rows)
+    converged = np.mean([post.converged for _, post in panels])
+    record("default coverage", "panel's shares", covered=(shares, se))
+    record("default coverage", "panel", covered=(intercepts, intercept_se), converged=converged)
+    assert 0.85 - 2 * se < shares < 0.95 + 2 * se
+    # The choices hardly show the residuals' covariance, and the planted one is the prior's centre.
+    # So the intercepts' intervals cover more often, and the exact sampler's are as wide.
+    assert intercepts > 0.85 - 2 * intercept_se
+    assert converged > 0.9
+
+    def without_groups(case):
+        return case._replace(data=sio.Decisions(case.data.programs, case.data.x)).fit(seed=0)
+
+    assert np.mean([of_shares(case, without_groups(case)) for case, _ in panels[:20]]) < 0.7
 
 
 AGREEMENT = ["baskets", "panel", "choices", "knapsacks", "metered", "tastes"]

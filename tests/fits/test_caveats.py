@@ -7,7 +7,8 @@ import numpy as np
 import pytest
 
 import siolib as sio
-from siolib.base.errors import recorded, silenced
+from siolib.base.errors import recorded
+from siolib.data.identification import Identification
 from siolib.fits.alignment import aligned
 from siolib.fits.leaning import LEANS, with_edge
 
@@ -24,6 +25,12 @@ def said(call, *arguments, **options):
     return result, " ".join(notes)
 
 
+def briefly(data, **options):
+    """A short fit that counts as converged, so that only its other caveats show."""
+    post, warned = said(sio.fit_posterior, data, **SHORT | options)
+    return replace(post, converged=True), warned
+
+
 @cache
 def generators(family):
     rng = np.random.default_rng(0)
@@ -31,7 +38,7 @@ def generators(family):
     programs = sio.LinearPrograms(A_eq=np.ones((1, 6)), b_eq=demand, bounds=(0, 1), sense="min")
     x = programs.solve(rng.normal(COSTS, 2, (400, 6)))
     data = sio.Decisions(programs, x, items=[f"G{i}" for i in range(6)])
-    return data, *said(sio.fit_posterior, data, family=family, **SHORT)
+    return data, *briefly(data, family=family)
 
 
 @pytest.mark.parametrize("family", FAMILIES)
@@ -73,7 +80,7 @@ def test_tolls_that_never_varied_cannot_be_changed_in_silence(family, tmp_path):
     x = programs.solve(rng.normal(roads @ [0.1, 0.35], 0.5, (300, 3)))
     given = {"features": np.tile(roads, (300, 1, 1)), "feature_names": ["time", "toll"]}
     data = sio.Decisions(programs, x, **given)
-    said(sio.fit_posterior, data, family=family, **SHORT)[0].save(tmp_path / "fit.nc")
+    briefly(data, family=family)[0].save(tmp_path / "fit.nc")
     post, few = sio.load(tmp_path / "fit.nc"), {"simulations": 1, **QUIET}
     assert post.predict(data[:5], **QUIET).caveat == ""
 
@@ -97,7 +104,7 @@ def test_a_rarely_wanted_item_at_a_new_price_leans_on_the_prior(family, seed, tm
     rng = np.random.default_rng(1)
     programs = sio.LinearPrograms.budget(rng.uniform(1, 2, (300, 3)) * [1, 1, 8], 1)
     data = sio.Decisions(programs, programs.solve(rng.normal(3, 0.5, (300, 3))))
-    post, warned = said(sio.fit_posterior, data, family=family, **SHORT | {"seed": seed})
+    post, warned = briefly(data, family=family, seed=seed)
     assert "Never chosen: 'x2'" in warned
     post.save(tmp_path / "fit.nc")
     post = sio.load(tmp_path / "fit.nc")
@@ -181,8 +188,51 @@ def test_decisions_without_an_alternative_are_counted():
 def test_a_score_that_rests_on_a_few_draws_is_called_rough():
     programs = sio.paper.design("i", 3, 60, seed=0)
     data, _ = sio.paper.simulate(programs, [1, 1, 1], 200, seed=0)
-    with silenced():
-        post = sio.fit_posterior(data, family="vmf", **SHORT)
+    post, _ = briefly(data, family="vmf")
     assert said(post.log_score, data, progress=False)[1] == ""
     odd, _ = said(sio.Decisions, programs[:1], programs[:1].solve([1, -1, 1]))
     assert "1 decision is rough" in said(post.log_score, odd, progress=False)[1]
+
+
+def test_every_answer_of_an_unconverged_fit_says_so(post, shoppers):
+    few = shoppers[:3]
+    for fit, expected in (post, ""), (replace(post, converged=False), "the fit has not converged"):
+        answers = [
+            said(fit.predict, few, **QUIET),
+            said(sio.what_if, fit, few, simulations=200_000, **QUIET),
+            said(fit.log_score, few, progress=False),
+            said(sio.check_fit, fit, shoppers[:50], draws=100, **QUIET),
+        ]
+        assert {"had not converged" in warned for _, warned in answers} == {bool(expected)}
+        assert answers[0][0].caveat == answers[1][0]["caveat"][0] == expected
+        assert set(fit.coefficients(per="bread")["caveat"]) == {expected}
+
+
+def test_a_converged_fit_has_no_unmixed_row_without_a_caveat():
+    """The gap between the sets is left out of the verdict, and an identified row is not."""
+    one_sided = sio.Decisions.from_rankings([[1, 2, 3], [2, 1, 3]] * 20, items=list("abc"))
+    post, _ = said(sio.fit_posterior, one_sided, family="vmf", draws=20, **QUIET)
+    identification = Identification(one_sided, post._law.null_space)
+    assert identification.contrasts is not None
+    assert post.summary().loc["a", "caveat"] == ""
+    # The chains agree on a - b, and differ in how far below them c lies.
+    rng = np.random.default_rng(0)
+    mu = rng.normal([0.02, 0, 0], 0.1, (4, 2000, 3))
+    for apart, has_passed in (0.0, True), (0.5, False):
+        draws = {"mu": mu - np.outer(1 + apart * np.arange(4), [0, 0, 1])[:, None]}
+        draws["kappa"] = np.ones((4, 2000))
+        assert post._law.verdict(draws, identification).passed == has_passed
+
+
+@pytest.mark.parametrize("may_decline", [False, True])
+def test_raising_every_price_rests_on_a_forced_choice_unless_people_could_decline(may_decline):
+    rng = np.random.default_rng(0)
+    prices = rng.uniform(1, 2, (400, 3)) * [1, 1, not may_decline]
+    one = sio.LinearPrograms(A_eq=np.ones((1, 3)), b_eq=[1])
+    x = one.solve(rng.normal(2 * (prices > 0) - 1.5 * prices))
+    data = sio.Decisions(one, x, features=prices, feature_names=["price"])
+    post, _ = said(sio.fit_posterior, data, **QUIET)
+    scenarios = {"all": sio.Change("price", times=1.5), "one": sio.Change("price", "x0", times=1.5)}
+    table = sio.what_if(post, data[:10], scenarios, simulations=20_000, **QUIET)
+    forced = table.loc[table["caveat"].str.startswith("forced choice"), "scenario"]
+    assert forced.tolist() == ([] if may_decline else ["all"] * 3)

@@ -34,7 +34,8 @@ def fitted(family="gaussian", sense="max", equalities="none", covariates=False, 
     if covariates:
         draws["feature_coef"] = SCALES * (-1 if sense == "max" else 1)
         draws["context_coef"] = 0.1 * seen[..., None]
-    return replace(post, draws=post.draws | draws, _caveats=[Caveat.NONE] * len(post._caveats))
+    caveats = [Caveat.NONE] * len(post._caveats)
+    return replace(post, draws=post.draws | draws, _caveats=caveats, converged=True)
 
 
 def medians(post, **anchors):

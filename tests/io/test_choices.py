@@ -125,7 +125,7 @@ def test_codes_are_asked_for_and_never_guessed(tmp_path, capsys):
     codes = ["--item", "3=CAR", "--item", "1=BUS", "--item", "2=RAIL"]
     out = str(tmp_path / "out")
     options = ["--choice", "CHOICE", "--max-sweeps", "50", "--out", out]
-    assert main(["fit", str(path), *codes, *options]) == 0
+    assert main(["fit", str(path), *codes, *options]) == 3
     capsys.readouterr()
     assert main(["predict", out, str(new)]) == 0
     assert len(capsys.readouterr().out.splitlines()) == 1 + OFFERED[:2].sum()

@@ -20,16 +20,17 @@ FLAT = 1e-9  # a linear item's curvature, beside another's
 class Faces(NamedTuple):
     """Each decision's *face*: the directions in which it could move and keep its active rows."""
 
-    amounts: Floats  # (T, n) above the lower bound, and 0 for a linear item
+    amounts: Floats  # (T, n) above the origin, and 0 for a linear item
     moves: Bools  # (T, n) can the item change within the face?
     rows: Floats  # (T, r, n) a basis of what holds those items to the face, padded with zeros
     centres: Floats  # (2, n) of the priors on log q and log γ
 
     @classmethod
-    def of(cls, data: Decisions, units: Floats) -> "Faces":
+    def of(cls, data: Decisions, units: Floats, origin: Floats) -> "Faces":
         T, n = data.x.shape
         at_floor = data.located.active[:, -2 * n : -n]
-        amounts = above_the_floor(data.x, data.problem.bounds[0]) * ~at_floor
+        lower = data.problem.bounds[0]
+        amounts = above_the_floor(np.where(at_floor, lower, data.x), lower, origin)
         moves = np.zeros((T, n), dtype=bool)
         held = []
         for cone, decisions in data._cones:

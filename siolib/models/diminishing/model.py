@@ -33,10 +33,12 @@ class DiminishingModel(gaussian.GaussianModel):
 
     def __init__(self, data: Decisions, null_space: Floats, terms: Terms | None = None) -> None:
         super().__init__(data, null_space, terms)
-        self.law = DiminishingLaw(**vars(self.law))
-        self.faces = Faces.of(data, self.units)
+        lower = data.problem.bounds[0]
+        origin = lower.min(axis=0, where=data.problem.varies & np.isfinite(lower), initial=np.inf)
+        self.law = DiminishingLaw(**vars(self.law), origin=origin)
+        self.faces = Faces.of(data, self.units, origin)
         self.most_facets = MOST_FACETS
-        self._is_linear = np.isinf(data.problem.bounds[0]).all(axis=0)
+        self._is_linear = np.isinf(lower).all(axis=0)
         self.layout |= dict.fromkeys(CURVE, len(data.items))
         self.work *= 3
 

@@ -17,33 +17,43 @@ CURVE = "q", "gamma"
 LEAST_RESAMPLED = 1024  # fewer would round the draws' weights, by more than the error shows
 
 
-def above_the_floor(x: Floats, lower: Floats) -> Floats:
+def above_the_floor(x: Floats, lower: Floats, origin: Floats) -> Floats:
     """Amounts as the curve counts them. An item without a lower bound is linear, and has 0."""
-    return np.where(np.isfinite(lower), np.maximum(x - lower, 0.0), 0.0)
+    return np.where(np.isfinite(lower), np.maximum(x - np.minimum(lower, origin), 0.0), 0.0)
 
 
 class CurvedPredictive(NormalPredictive):
-    """For each draw a normal law, with its q and γ, (S, n). `amounts` are one decision's."""
+    """For each draw a normal law, with its q and γ, (S, n).
+
+    Amounts count from the `origin`, (n,). `amounts` are one decision's.
+    """
 
     def __init__(
-        self, normal: Predictive, q: Floats, gamma: Floats, amounts: Floats | float = 0.0
+        self,
+        normal: Predictive,
+        q: Floats,
+        gamma: Floats,
+        origin: Floats,
+        amounts: Floats | float = 0.0,
     ) -> None:
         assert isinstance(normal, NormalPredictive)
         super().__init__(normal.means, normal.spread, normal.newcomer)
         self.q = q
         self.gamma = gamma
+        self.origin = origin
         self.amounts = amounts
 
     def optima(self, programs: Programs, t: int, gains: Floats, chosen: Ints) -> Floats:
         index = np.ix_(chosen, programs.columns)
-        return concave_optima(linear(programs.problem), t, gains, self.q[index], self.gamma[index])
+        curve = self.q[index], self.gamma[index], self.origin[programs.columns]
+        return concave_optima(linear(programs.problem), t, gains, *curve)
 
     def at(self, programs: Programs, t: int, x: Floats) -> Predictive:
         lower = programs.problem.bounds[0][t]
         amounts, has_floor = np.zeros((2, self.n))
-        amounts[programs.columns] = above_the_floor(x, lower)
+        amounts[programs.columns] = above_the_floor(x, lower, self.origin[programs.columns])
         has_floor[programs.columns] = np.isfinite(lower)
-        return CurvedPredictive(self, self.q * has_floor, self.gamma, amounts)
+        return CurvedPredictive(self, self.q * has_floor, self.gamma, self.origin, amounts)
 
     def estimate(self, rng: Rng, cone: Cone, target: float) -> Estimate:
         """The density across the face is exact. Draws are resampled by it for the cone's share."""

@@ -24,21 +24,29 @@ TO_THE_BOUND = 0.995  # the longest step, as a share of the way
 Barrier = tuple[Ints, Floats, Floats]  # each finite bound's variable, sign and first slack
 
 
-def concave_optima(problem: Polyhedra, t: int, gains: Floats, q: Floats, gamma: Floats) -> Floats:
-    """Program t's optimum for each row of margins, gains - q log(1 + (x - lower)/γ).
+def concave_optima(
+    problem: Polyhedra,
+    t: int,
+    gains: Floats,
+    q: Floats,
+    gamma: Floats,
+    origin: Floats | float = np.inf,
+) -> Floats:
+    """Program t's optimum for each row of margins, gains - q log(1 + (x - origin)/γ).
 
-    It is NaN where the program is unbounded. Items without a lower bound are linear.
+    It is NaN where the program is unbounded. Items without a lower bound are linear. The
+    origin is at most the lower bound.
     """
     *_, lower, upper = problem.one(t)
     n = problem.n
-    origin = problem.optima(np.zeros((1, n)), t)[0]  # feasible, or an error that says why not
+    corner = problem.optima(np.zeros((1, n)), t)[0]  # feasible, or an error that says why not
     (rows,), low, high = Boxed.of(problem.take(np.array([t])).dense)
 
     # Quantities are measured from there, each in a unit near its γ.
     usual = np.exp(np.log(gamma).mean(axis=0))
     sizes = np.where(lower < upper, np.minimum(usual, upper - lower), usual)
     units = np.append(sizes, lengths(rows * sizes))
-    bounds = (np.vstack([low, high]) - np.append(origin, rows @ origin)) / units
+    bounds = (np.vstack([low, high]) - np.append(corner, rows @ corner)) / units
     balance = np.hstack([rows * sizes / units[n:, None], -np.eye(len(rows))])
     ranges = bounds[1] - bounds[0]
     is_free = ranges > RESIDUAL
@@ -51,8 +59,9 @@ def concave_optima(problem: Polyhedra, t: int, gains: Floats, q: Floats, gamma: 
     start = np.clip(0.0, bounds[0] + margins, bounds[1] - margins)
     ends, variables = np.nonzero(np.isfinite(bounds) & is_free)
     barrier: Any = variables.copy(), 1.0 - 2 * ends, np.abs(start - bounds)[ends, variables]
-    x, sides = _solve_all(balance, bounds[0], is_free, start, barrier, curves.copy())
-    x = np.clip(origin + x * sizes, lower, upper)
+    floors = (np.minimum(lower, origin) - corner) / sizes
+    x, sides = _solve_all(balance, floors, is_free, start, barrier, curves.copy())
+    x = np.clip(corner + x * sizes, lower, upper)
     return np.select([sides[:, :n] > 0, sides[:, :n] < 0], [lower, upper], x)
 
 

@@ -20,12 +20,12 @@ SHORT = OPTIONS | {"chains": 1, "draws": 20}
 ITEMS, Q, GAMMA = ["tea", "jam", "oats"], np.array([1.0, 2.0, 1.5]), np.array([0.5, 1.0, 2.0])
 
 
-def baskets(prices, budgets, values):
+def baskets(prices, budgets, values, floors=0.0):
     """Optima that spend the budget, by bisection on the value of money."""
     low, high = np.full((2, len(prices), 1), [[[-50.0]], [[50.0]]])
     for _ in range(70):
         worth = (low + high) / 2
-        x = GAMMA * np.expm1(np.maximum(values - worth * prices, 0) / Q)
+        x = np.maximum(GAMMA * np.expm1((values - worth * prices) / Q), floors)
         is_over = np.sum(prices * x, axis=1, keepdims=True) > budgets[:, None]
         low, high = np.where(is_over, worth, low), np.where(is_over, high, worth)
     return x
@@ -55,6 +55,38 @@ def test_the_truth_is_recovered(fit):
     assert np.all(table["sd"].iloc[:7] < 0.3 * table["mean"].iloc[:7])
     assert not table["caveat"].any()
     assert "with diminishing returns" in repr(fit[1])
+
+
+def test_a_floor_changes_only_the_decisions_that_were_below_it(fit):
+    _, post = fit
+    one = {"A_eq": [[1, 1, 1]], "b_eq": [6]}
+    options = {"features": np.zeros((1, 3, 1)), "draws": 500, "seed": 0, "progress": False}
+
+    def forecast(floor):
+        programs = sio.LinearPrograms(**one, bounds=([0, floor, 0], None))
+        return post.predict(programs, **options).draws[:, 0]
+
+    free, floored = forecast(0), forecast(1.5)
+    was_above = free[:, 1] > 1.5
+    assert 0.2 < was_above.mean() < 0.95
+    assert floored[was_above] == pytest.approx(free[was_above], abs=1e-5)
+    assert floored[~was_above, 1] == pytest.approx(1.5)
+    with pytest.raises(sio.InputError, match="'jam' is below 0, the least in the fitted"):
+        forecast(-1)
+
+
+def test_floors_that_differ_between_decisions_leave_one_curve():
+    rng = np.random.default_rng(1)
+    T, mean = 400, np.array([3.0, 4, 3])
+    floors = rng.choice([0, 1.0], (T, 1)) * [0, 1, 0]
+    prices, budgets = rng.uniform(0.5, 2, (T, 3)), rng.uniform(3, 8, T)
+    x = baskets(prices, budgets, rng.normal(mean, 1, (T, 3)), floors)
+    programs = sio.LinearPrograms(
+        A_eq=prices[:, None], b_eq=budgets[:, None], bounds=(floors, None)
+    )
+    post = quietly(sio.fit_posterior, sio.Decisions(programs, x), chains=1, draws=200, **OPTIONS)
+    table = post.summary()
+    assert np.all(np.abs(table["mean"] - [*mean, 1, 1, 1, *Q, *GAMMA]) < 3.5 * table["sd"])
 
 
 def test_costs_mirror_values():
@@ -205,7 +237,7 @@ def test_the_command_line_fits_reports_and_predicts(tmp_path, capsys):
     for model, remedy in ("vmf", "--model gaussian"), ("robust", "--returns is not for"):
         assert main([*command, "--model", model]) == 2
         assert remedy in capsys.readouterr().err
-    assert main([*command, "--max-sweeps", "30", "--out", out, "--json"]) == 0
+    assert main([*command, "--max-sweeps", "30", "--out", out, "--json"]) == 3
     found = json.loads(capsys.readouterr().out)
     assert found["effects"]["gamma: tea"]["mean"] > 0
     assert "diminishing returns" in found["program"]

@@ -213,7 +213,7 @@ def test_the_command_line_fits_and_reports_tastes(tmp_path, capsys):
     assert main([*words, "--model", "vmf"]) == 2
     assert "--model gaussian" in capsys.readouterr().err
     more = ["--max-sweeps", "30", "--per", "price", "--json", "--seed", "0"]
-    assert main([*words, *more, "--out", str(tmp_path)]) == 0
+    assert main([*words, *more, "--out", str(tmp_path)]) == 3
     rows = json.loads(capsys.readouterr().out)["tastes"]
     assert [(row["feature"], row["people"]) for row in rows[:2]] == [
         ("time", "10%"),

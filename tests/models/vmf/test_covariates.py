@@ -175,7 +175,7 @@ def test_a_table_carries_covariates_to_the_fit_and_the_forecast(data, fit, tmp_p
                 "300",
             ]
         )
-        == 0
+        == 3
     )
     result = json.loads(capsys.readouterr().out)
     assert len(result["coefficients"]) == 3
