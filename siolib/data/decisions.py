@@ -163,18 +163,22 @@ class Decisions(Programs):
 
     @staticmethod
     def from_rankings(
-        ranks: ArrayLike, items: Iterable[str] | None = None, **covariates: Any
+        ranks: Any, items: Iterable[str] | None = None, *, shown: Any = None, **covariates: Any
     ) -> "Decisions":
-        """Make decisions from rankings, full or partial.
+        """Make decisions from rankings, best-worst answers or paired comparisons.
 
-        An item's quantity is its points: n less its rank, or 0 if it is unranked.
+        An item's quantity is its points: the number of items shown that rank below it.
 
         Parameters
         ----------
-        ranks : array_like of shape (T, n)
-            1 is best, and NaN is below all that are ranked.
+        ranks : array_like of shape (T, n), or T lists of names
+            1 is best, and NaN is below all that are ranked. Equal ranks are a tie, whose order is
+            unknown, so a best-worst answer is 1, 2, 2, 4. A list runs from the best down, and
+            holds a tie as a set of names.
         items : list of str, optional
-            The n names, by default a DataFrame's columns.
+            The n names, by default a DataFrame's columns, or the lists' names in sorted order.
+        shown : array_like of bool of shape (T, n), or T lists of names, optional
+            What each person saw. The default is every item.
         **covariates
             Features, context, their names, groups, counts and weights, as for `Decisions`.
 
@@ -187,8 +191,12 @@ class Decisions(Programs):
         >>> import siolib as sio
         >>> sio.Decisions.from_rankings([[2, 1, 3], [1, None, None]]).x.tolist()
         [[1.0, 2.0, 0.0], [2.0, 0.0, 0.0]]
+        >>> pairs = [["tea", "jam"], ["oats", "tea"]]
+        >>> sio.Decisions.from_rankings(pairs, ["tea", "jam", "oats"], shown=pairs).x.tolist()
+        [[1.0, 0.0, 0.0], [0.0, 0.0, 1.0]]
         """
-        return Decisions(*ranked(ranks, items), **covariates)
+        has_features = covariates.get("features") is not None
+        return Decisions(*ranked(ranks, items, shown, has_features), **covariates)
 
     @staticmethod
     def from_routes(
@@ -198,10 +206,11 @@ class Decisions(Programs):
 
         Parameters
         ----------
-        graph : networkx.DiGraph
-            The network.
+        graph : networkx graph
+            Of any of the four kinds. An undirected road is an edge each way.
         paths : list of list
-            The nodes of each route, in order.
+            The nodes of each route in order, or its edges, such as (u, v, key). Between nodes with
+            parallel roads, a trip takes the one whose attribute "length" is least.
         features : list of str, optional
             The names of the edges' attributes that explain their costs.
         **covariates
@@ -222,7 +231,8 @@ class Decisions(Programs):
         >>> data.x.tolist()
         [[1.0, 0.0, 1.0], [0.0, 1.0, 0.0]]
         """
-        return Decisions(*routed(graph, paths, features), **covariates)
+        programs, x = routed(graph, paths, features)
+        return Decisions(programs, x, **covariates)._with_notes(*programs.assumed)
 
     @property
     def programs(self) -> Any:

@@ -6,6 +6,7 @@ from siolib.base.names import listed
 from siolib.data.decisions import Decisions
 from siolib.data.weights import unweighted
 from siolib.problems.polyhedra import linear
+from siolib.problems.routes import require_acyclic
 from siolib.problems.vertices import BUDGET_HINT, DIMINISHING_HINT, ROUNDING_HINT
 from siolib.solvers.highs import RESCALE_HINT
 from siolib.solvers.matrices import is_shared
@@ -30,6 +31,7 @@ def checked_decisions(data: Decisions) -> Decisions:
 def plain_decisions(data: Decisions) -> Decisions:
     """Refuse what the paper's basic model does not have: noise, covariates and weights."""
     data = unweighted(checked_decisions(data))
+    require_acyclic(data.problem)
     if data._is_solved:
         linear(data.problem, "This estimator")
     require_vertices(data)

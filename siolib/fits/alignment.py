@@ -8,11 +8,12 @@ from numpy.typing import ArrayLike
 
 from siolib.base.arrays import Ints, as_floats
 from siolib.base.errors import InputError, warn
-from siolib.base.names import item_labels, label_order, require_matches
+from siolib.base.names import item_labels, label_order, listed, require_matches
 from siolib.data.reading import as_fitted
 from siolib.problems.covariates import Columns, Covariates
 from siolib.problems.forward import ForwardProblem
 from siolib.problems.programs import Programs, checked_programs, group_names
+from siolib.problems.routes import Routes, require_acyclic
 
 if TYPE_CHECKING:
     from siolib.fits.fit import Fit
@@ -68,14 +69,31 @@ def _with_items(fit: "Fit", problem: ForwardProblem) -> tuple[ForwardProblem, In
         )
     if not len(problem):
         raise InputError("There are no programs: the selection is empty.")
+    if fit.family in ("gaussian", "vmf"):
+        require_acyclic(problem)
     names = problem.names
     written = names.items if fit._named else None
     written = written or (names.labels and tuple(label_order(names.labels, fit.items, fit._named)))
     if written:
-        columns = require_matches(written, fit.items)
-        return problem.with_names(items=tuple(fit.items[i] for i in columns)), columns
+        items = fit.items + _new_roads(fit, problem)
+        columns = require_matches(written, items)
+        return problem.with_names(items=tuple(items[i] for i in columns)), columns
     problem = problem.sized(len(problem), len(fit.items), "The fit")
     return problem.with_names(items=names.items or tuple(fit.items)), np.arange(problem.n)
+
+
+def _new_roads(fit: "Fit", problem: ForwardProblem) -> list[str]:
+    """The edges that the fit has not seen. Their columns follow its own."""
+    seen = set(fit.items)
+    new = [item for item in problem.items if item not in seen and isinstance(problem, Routes)]
+    if new and not fit._describes_new_items:
+        raise InputError(
+            f"The fit has not seen the road {listed(new)}, and its features alone do not give a "
+            "road's cost: each has an effect or a spread of its own. To forecast a new road, give "
+            "from_routes the features that describe it, and use fit_moments(data, "
+            'family="lognormal").'
+        )
+    return new
 
 
 def _checked_groups(groups: ArrayLike, count: int) -> np.ndarray:

@@ -29,6 +29,7 @@ from siolib.models.law import LINEAR
 from siolib.models.linear import Terms
 from siolib.models.model import Length, Model
 from siolib.problems.covariates import Covariates
+from siolib.problems.routes import require_acyclic
 
 FEW_COUNTS = 20_000  # decisions. Up to here, counts are exactly repeated rows, priors and all
 EP_SOLVES = 1500  # of each decision, at a guess, if only a solver knows its cone
@@ -118,6 +119,7 @@ def fit_posterior(
     (True, 'liquorice')
     """
     data = counted_rows(checked_decisions(data))
+    require_acyclic(data.problem)
     executor = checked(executor)
     length = _length(chains, draws, max_sweeps)
     rngs = streams(seed, length.chains)

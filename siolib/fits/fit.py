@@ -335,6 +335,11 @@ class Fit(ABC):
         return ""
 
     @property
+    def _describes_new_items(self) -> bool:
+        """Does its law hold for an item that it has not seen, given that item's features?"""
+        return False
+
+    @property
     def _count(self) -> int:
         """Of the draws, in all chains."""
         return len(pooled(next(iter(self.draws.values()))))

@@ -92,7 +92,7 @@ def distinct_jobs(
         keys = [map(np.ndarray.tobytes, columns.values) for columns in programs.covariates]
         groups = kinds if programs.groups is None else programs.groups
         kinds = first_alike(zip(*keys, groups, strict=True))
-    n = len(fit.items)
+    n = max(len(fit.items), programs.columns.max() + 1)  # with any new roads
     batch = []
     for cone, rows in data._cones:
         if not np.array_equal(programs.columns, np.arange(n)):
@@ -111,12 +111,12 @@ def _error_from_the_draws(
 ) -> float:
     """A rare decision's probability can rest on a few posterior draws, which sampling hides."""
     one = programs._take(np.array([t]))
-    cone = data._cones.cone(t).within(len(fit.items), programs.columns)
+    cone = data._cones.cone(t)
     scores = []
     for quarter in np.array_split(np.arange(max(fit._count, 4)) % fit._count, 4):
         with silenced():
             law = fit._law.predictive(fit._take(quarter).draws, one)(0).at(one, 0, data.x[t])
-            scores.append(law.estimate(rng, cone, WARNING_ERROR / 2)[0])
+            scores.append(law.estimate(rng, cone.within(law.n, one.columns), WARNING_ERROR / 2)[0])
     return float(np.std(scores, ddof=1)) / 2
 
 

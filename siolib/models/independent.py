@@ -5,7 +5,7 @@ normal. Nothing here is n by n until a cone's probability is wanted, so the item
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -41,6 +41,9 @@ class IndependentLaw(LinearLaw):
         return [REGRESSION, LOG_SPREAD if self.fits_sd else ()]
 
     def predictive(self, draws: Draws, programs: Programs) -> Callable[[int], Predictive]:
+        if programs.columns.max() >= self.n:
+            law, draws = self._widened(draws, programs.columns.max() + 1 - self.n)
+            return law.predictive(draws, programs)
         draws = for_forecasts(draws)
         centres = self.centres(draws, programs)
         spread = EvenSpread(draws.get("sd", np.ones(len(draws["intercept"]))), self.n)
@@ -50,6 +53,21 @@ class IndependentLaw(LinearLaw):
         varies = np.zeros((len(programs), self.n), bool)
         varies[:, programs.columns] = programs.problem.varies
         return lambda t: LognormalPredictive(levelled(sign * centres(t), varies[t]), spread)
+
+    def _widened(self, draws: Draws, count: int) -> tuple["IndependentLaw", Draws]:
+        """With so many new items, whose effects are 0 in the estimate, which is the first draw.
+
+        In each other draw they are those of a random item, and so follow the law of all effects.
+        """
+        draws = dict(draws)
+        length = draws["intercept"].shape[1]
+        donors = np.random.default_rng(0).integers(self.n, size=(length, count))
+        for name in draws.keys() & {"intercept", "context_coef"}:
+            effects = draws[name][:, np.arange(length)[:, None], donors]
+            effects[:, 0] = 0.0
+            draws[name] = np.concatenate([draws[name], effects], axis=2)
+        means = np.pad(self.feature_means, [(0, count), (0, 0)])
+        return replace(self, null_space=np.empty((0, len(means))), feature_means=means), draws
 
 
 class EvenSpread(Spread):
@@ -66,7 +84,8 @@ class EvenSpread(Spread):
         return np.multiply.outer(self.sd**2, np.eye(self.n))
 
     def sample(self, rng: Rng, chosen: Ints) -> Floats:
-        return self.sd[chosen, None] * rng.standard_normal((len(chosen), self.n))
+        # Drawn item by item, so that forecasts stay paired when one has further items.
+        return self.sd[chosen, None] * rng.standard_normal((self.n, len(chosen))).T
 
 
 class LognormalPredictive(NormalPredictive):

@@ -10,7 +10,7 @@ import siolib as sio
 from siolib.ep import draws, laplace
 from siolib.experiments import DESIGNS, ESTIMATORS, compare
 
-KINDS = ["plan", "baskets", "knapsacks", "diminishing", "survey"]
+KINDS = ["plan", "baskets", "knapsacks", "diminishing", "survey", "best_worst", "pairs"]
 
 
 def fits(kind):
@@ -61,7 +61,7 @@ def test_a_panel_s_intervals_cover(record):
     assert np.mean([of_shares(case, without_groups(case)) for case, _ in panels[:20]]) < 0.7
 
 
-AGREEMENT = ["baskets", "panel", "choices", "knapsacks", "metered", "tastes"]
+AGREEMENT = ["baskets", "panel", "choices", "knapsacks", "metered", "tastes", "best_worst"]
 
 
 @pytest.mark.parametrize(("kind", "size"), sized(["best_two", "rankings"], AGREEMENT))

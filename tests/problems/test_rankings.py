@@ -228,6 +228,40 @@ def test_ranks_become_points(ranks):
     assert (data.x.tolist(), data.items) == ([[1, 2, 0], [0, 2, 0]], ["x0", "x1", "x2"])
 
 
+@pytest.mark.parametrize("method", ["min", "dense", "average", "max"])
+def test_an_item_s_points_are_the_items_shown_below_it_however_ties_are_numbered(method):
+    rng = np.random.default_rng(0)
+    marks = np.where(rng.random((50, 6)) < [1, *[0.7] * 5], rng.integers(3, size=(50, 6)), NA)
+    ranks = pd.DataFrame(marks).rank(axis=1, method=method, ascending=False)
+    data = sio.Decisions.from_rankings(ranks.fillna(0), shown=ranks.notna())
+    assert np.array_equal(data.x, np.sum(marks[..., None] > marks[:, None], axis=2))
+
+
+@pytest.mark.parametrize(
+    "orders",
+    [
+        [["c", {"a", "d"}, "b"], ["b"]],
+        [("c", ["a", "d"], "b"), ("b", ("a", "c", "d"))],
+        pd.Series([["c", ("a", "d"), "b"], ["b"]], index=["Ann", "Bo"]),
+        pd.DataFrame({"first": ["c", "b"], "second": [("a", "d"), ""], "third": ["b", None]}),
+    ],
+)
+def test_lists_of_names_run_from_the_best_down(orders):
+    data = sio.Decisions.from_rankings(orders, list("dcba"))
+    assert data.x.tolist() == [[1, 3, 0, 1], [0, 0, 3, 0]]
+
+
+def test_lists_name_their_own_items_if_they_are_complete_or_are_all_that_was_shown():
+    full = sio.Decisions.from_rankings(np.array([list("cab"), list("bca")]))
+    assert (full.items, full.x.tolist()) == (list("abc"), [[1, 0, 2], [0, 2, 1]])
+    duels = [("c", "a"), ("b", "c")]
+    for shown in duels, list(map(set, duels)), [[1, 0, 1], [0, 1, 1]]:
+        pairs = sio.Decisions.from_rankings(duels, shown=shown)
+        assert pairs.x.tolist() == [[0, 0, 1], [0, 1, 0]]
+        assert pairs.programs.solve([2, 9, 1]).tolist() == [[1, 0, 0], [0, 1, 0]]
+    assert sio.Decisions.from_rankings(list("231"), list("123")).x.tolist() == [[0, 2, 1]]
+
+
 def people(*row):
     return pd.DataFrame([[1, 2, 3], row], index=["Ann", "Bo"], columns=["tea", "jam", "egg"])
 
@@ -235,16 +269,18 @@ def people(*row):
 @pytest.mark.parametrize(
     ("ranks", "message"),
     [
-        (people(1, 1, 2), "Row 'Bo' of ranks ties item 'tea' and item 'jam' at the rank 1"),
-        (people(1, 2.5, 2.5), "ties item 'jam' and item 'egg'"),
-        (people(1, NA, 3), "has a gap: item 'egg' has the rank 3, and none has 2"),
-        (people(1, 0, 0), "rank 0, which is not from 1 to 3.* NaN if it is below"),
+        (people(1, NA, 3), "Row 'Bo' of ranks gives item 'egg' the rank 3.0, which leaves a gap"),
+        (people(1, 0, 0), "rank 0.0, but ranks start at 1.* NaN if it is below"),
         (people(1, 2, np.inf), "gives item 'egg' the rank inf"),
-        (people(1, 1.5, 3), "not a whole number"),
+        (people(1, 1.5, 3), "gives item 'jam' the rank 1.5"),
         (people(NA, NA, NA), "ranks nothing.* 1 of 2"),
-        (people(1, "top", 3), "Row 'Bo' of ranks gives item 'jam' the rank 'top'"),
+        (
+            people(1, "top", 3),
+            "Row 'Bo' of ranks gives item 'jam' the rank top, which is not a number",
+        ),
         ([[1, 2, 3], [0, 1, 2]], "Row 1 of ranks gives item 0 the rank 0"),
-        ([["tea", "jam"]], "Each item has a column"),
+        ([["tea", "jam"], ["jam", "egg"]], r"Give items=, such as \['egg', 'jam', 'tea'\].*shown="),
+        ([["tea", "jam"], ["jam", {"tea", "jam"}]], "Row 1 of ranks has 'jam' twice"),
         ([[1, 2, 3], [2, 1]], "n entries in every row"),
         (np.ones((2, 2, 2)), r"must be \(T, n\)"),
         ([[1]], "has 1 item"),
@@ -254,6 +290,23 @@ def people(*row):
 def test_what_is_no_ranking_is_refused_with_its_row_and_cause(ranks, message):
     with pytest.raises(sio.InputError, match=message):
         sio.Decisions.from_rankings(ranks)
+
+
+@pytest.mark.parametrize(
+    ("ranks", "options", "message"),
+    [
+        (people(1, 2, 3), {"shown": [[1, 1, 1], [1, 1, 0]]}, "'Bo'.*'egg'.*shown= leaves it out"),
+        (people(1, 2, 3), {"shown": [[1, 1, 1]]}, r"shown must be \(2, 3\)"),
+        (people(1, 2, 3), {"shown": people(1, 2, 3).iloc[:, ::-1] > 0}, "different orders"),
+        ([["tea", "ham"]], {"items": ["tea", "jam"]}, "Row 0 of ranks has 'ham' but items= has"),
+        ([["tea", NA, "jam"]], {"items": ["tea", "jam", "egg"]}, "leaves a gap"),
+        ([[1, 2]], {"shown": [["no", "yes"]]}, "Row 0 of shown has 'no'"),
+        ([["tea", "jam"]], {"features": [[1, 2]]}, "features follow its order"),
+    ],
+)
+def test_ranks_that_contradict_the_other_arguments_are_refused(ranks, options, message):
+    with pytest.raises(sio.InputError, match=message):
+        sio.Decisions.from_rankings(ranks, **options)
 
 
 def test_other_quantities_and_noise_are_refused(poll):

@@ -114,6 +114,23 @@ def rankings(rng, T=200):
     return Planted(sio.Decisions.from_rankings(ranks), scaled(MEAN - MEAN.mean(), np.ones(5)))
 
 
+def in_tiers(values, tiers, shown=True):
+    """Ranks of the items shown, where `tiers` gives the rank that each place is reported as."""
+    places = np.where(shown, -values, np.inf).argsort().argsort()
+    return np.where(shown, np.resize(tiers, values.shape[1])[places], np.nan)
+
+
+def best_worst(rng, T=300, tiers=(1, 2, 2, 4)):
+    """Each person sees as many of the five items as there are places in `tiers`."""
+    shown = rng.random((T, 5)).argsort() < len(tiers)
+    ranks = in_tiers(rng.normal(MEAN, SD, (T, 5)), tiers, shown)
+    return Planted(sio.Decisions.from_rankings(ranks, shown=shown), scaled(MEAN - MEAN.mean(), SD))
+
+
+def pairs(rng, T=600):
+    return best_worst(rng, T, (1, 2))
+
+
 def best_two(rng, T=200):
     """Degenerate vertices, whose cones have six facets in four dimensions."""
     programs = sio.LinearPrograms(A_eq=np.ones((1, 5)), b_eq=[2], bounds=(0, 1))

@@ -11,7 +11,6 @@ from siolib.base.errors import InputError
 from siolib.base.findings import Alarm, Caveat, Finding, Limit, warn_of
 from siolib.base.limits import MOST_GAUSSIAN_ITEMS
 from siolib.base.names import listed
-from siolib.cones.solved import SolvedCones
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification
 from siolib.data.null_space import fixed_items, how_to_read
@@ -23,6 +22,7 @@ from siolib.fits.moments.result import MomentFit
 from siolib.models.independent import IndependentLaw, objectives
 from siolib.models.law import Draws
 from siolib.models.linear import Terms
+from siolib.problems.routes import require_acyclic
 
 STEPS = 25  # of each stage
 MOST_STAGES = 4  # the first only searches
@@ -83,6 +83,8 @@ def fit_moments(
     solves = whole_number(solves, "solves")
     if family not in ("gaussian", "lognormal"):
         raise InputError(f"family must be one of 'gaussian', 'lognormal', not {family!r}.")
+    if family == "gaussian":
+        require_acyclic(data.problem)
     with one_blas_thread, progress_bar("Matching", 2 * STEPS, " steps", progress) as bar:
         search = Matching(data, Terms.of(data, intercepts), family == "lognormal", generator(seed))
         passes = max(solves // (2 * (2 + search.fits_sd)), -(-STEPS * LEAST_BATCH // len(data)))
@@ -301,4 +303,4 @@ def _has_cheap_cones(data: Decisions) -> bool:
     vertex or not. So the posterior's account of what is identified holds for it too.
     """
     is_small = len(data.items) <= MOST_GAUSSIAN_ITEMS
-    return is_small and not data.noise and not isinstance(data._cones, SolvedCones)
+    return is_small and not data.noise and not data._is_solved

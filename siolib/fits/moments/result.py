@@ -107,6 +107,14 @@ class MomentFit(PointEstimate):
         """
         return super().predict(programs, draws=draws, seed=seed, **options)
 
+    @property
+    def _describes_new_items(self) -> bool:
+        """Shrunk effects have a law of their own. Free ones have none."""
+        law = self._law
+        return bool(law.feature_names) and (
+            law.is_log or not (self._intercepts or law.context_names)
+        )
+
     def _log_scores(self, data: Decisions, seed: Seed, progress: bool) -> Floats:
         """In logs a cone's facets are curved, so a lognormal score counts simulated decisions."""
         if not self._law.is_log:
@@ -141,7 +149,7 @@ class MomentFit(PointEstimate):
 
         Shrunk effects are left to their prior by design.
         """
-        if self._recession_directions.decisions:
+        if self._recession_directions.decisions and programs.columns.max() < self._law.n:
             return super()._leans(programs)
         is_shrunk = (self._law.item_of() >= 0) & self._law.is_log
         return any(np.array(self._caveats)[~is_shrunk])

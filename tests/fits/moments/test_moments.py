@@ -91,7 +91,7 @@ def test_routes_need_positive_costs():
         paths.append(nx.shortest_path(graph, (0, rng.integers(4)), (3, rng.integers(4)), "cost"))
     data = sio.Decisions.from_routes(graph, paths, features=["hill"])
     assert_finds(fit(data, "lognormal", intercepts=False), [SLOPE, SD])
-    with pytest.raises(sio.InputError, match=r"decision \d+ is unbounded.*lognormal"):
+    with pytest.raises(sio.InputError, match=r"has a cycle.*lognormal"):
         fit(data)
 
 
