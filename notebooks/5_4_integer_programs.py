@@ -181,7 +181,7 @@ truth = np.linspace(1, 0, 8) / np.linalg.norm(np.linspace(1, 0, 8))
 weights, limits = rng.uniform(1, 4, (T, 8)), rng.uniform(4, 12, T)
 whole = sio.LinearPrograms.budget(weights, limits, upper=1, integrality=1)
 data, _ = sio.paper.simulate(whole, truth, kappa=20, seed=seed)
-relaxed = sio.Decisions(sio.LinearPrograms.budget(weights, limits, upper=1), data.x)
+relaxed = sio.Decisions(sio.LinearPrograms.budget(weights, limits, upper=1, integrality=0), data.x)
 
 options = {"family": "vmf", "draws": draws, "chains": 1 if draws else 4, **quiet}
 fits = {

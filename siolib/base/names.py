@@ -132,6 +132,8 @@ def name_key(name: str) -> str:
 
 def id_key(name: str) -> str:
     """As `name_key`, but letter case tells ids apart: programs make such ones as aB3 and Ab3."""
+    if name.isascii() and name.isalnum():  # as most are, and a table may have millions
+        return name
     text = unicodedata.normalize("NFKC", name).strip().rstrip(".")
     text = re.sub(r"^([0-9]+)\.0+$", r"\1", text)
     return SEPARATORS.sub("_", text).strip("_") or text

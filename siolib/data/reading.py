@@ -60,7 +60,11 @@ def as_fitted(reading: Reading, programs: Batch) -> Batch:
     """With the whole items, the ways to take nothing and the text levels of a fit's decisions."""
     if type(programs.problem) not in TABULAR:
         return programs
-    if programs.reading.get("assumes_one") and reading.get("has_budget"):
+    programs = _with_whole(programs, reading.get("whole", {}))
+    if not programs.reading:  # programs that no table gave say all that they mean
+        return programs
+    has_new_price = "feature_price" in {*programs.covariates.labels} - {*reading.get("labels", ())}
+    if programs.reading["assumes_one"] and has_new_price and reading.get("has_budget"):
         raise InputError(
             "The fitted decisions had a budget, and this table has none. Add a column 'budget', or "
             "'choose' if a number of items is chosen instead."
@@ -77,9 +81,9 @@ def as_fitted(reading: Reading, programs: Batch) -> Batch:
         programs = _with_on_offer(programs, list(bare))
     if reading.get("at_most"):
         programs = with_at_most(programs, reading["at_most"])
-    if reading.get("has_outside") and programs.reading:
+    if reading.get("has_outside"):
         programs = with_outside_good(programs)
-    return recoded(_with_whole(programs, reading.get("whole", {})), reading)
+    return recoded(programs, reading)
 
 
 def _with_whole(programs: Batch, whole: dict[str, bool]) -> Batch:

@@ -3,11 +3,11 @@
 import numpy as np
 
 from siolib.base.arrays import Floats
-from siolib.base.errors import warn
+from siolib.base.errors import InputError, warn
 from siolib.base.findings import Finding
 from siolib.cones.solved import SolvedCones
-from siolib.data.decisions import Decisions
-from siolib.problems.polyhedra import Polyhedra
+from siolib.data.decisions import LOOKS_INTEGER, Decisions
+from siolib.problems.polyhedra import Polyhedra, linear
 from siolib.problems.vertices import DIMINISHING_HINT
 
 SIGNIFICANT = 4.0  # standard errors
@@ -44,6 +44,23 @@ def leaves_money(problem: Polyhedra, x: Floats) -> bool:
     change = prices.max(axis=1) if np.array_equal(x, x.round()) else MANY * budgets
     is_left = budgets - np.sum(prices * x, axis=1) > change
     return bool(np.isfinite(budgets).all() and is_left.mean() > 1 - MANY)
+
+
+def require_suited(data: Decisions) -> None:
+    """Refuse arrays that contradict their programs. A table's reader mends such programs."""
+    if LOOKS_INTEGER in data.assumed and len(data) >= FEWEST:
+        raise InputError(
+            "Every quantity is a whole number and some decisions leave a resource unused, as in a "
+            "knapsack. Give the programs integrality=1 if the items are indivisible, and "
+            "integrality=0 if they are not."
+        )
+    problem = data.problem
+    is_mixed = isinstance(problem, Polyhedra) and not data.located.is_vertex.all()
+    if is_mixed and not data.reading and leaves_money(linear(problem, or_integer=True), data.x):
+        raise InputError(
+            "The budgets are almost never spent, so prices would make no difference. Add an "
+            "outside good: an item at a price of 1, whose quantity is the money left over."
+        )
 
 
 def warn_if_slow(

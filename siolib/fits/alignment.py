@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from siolib.base.arrays import Ints, as_floats
 from siolib.base.errors import InputError, warn
 from siolib.base.names import item_labels, label_order, listed, require_matches
-from siolib.data.reading import as_fitted
+from siolib.data.reading import OUTSIDE_GOOD, as_fitted
 from siolib.problems.covariates import Columns, Covariates
 from siolib.problems.forward import ForwardProblem
 from siolib.problems.programs import Programs, checked_programs, group_names
@@ -57,6 +57,7 @@ def aligned(
         covariates=Covariates(*(kind.take(rows % len(kind.values)) for kind in kinds)),
         groups=None if groups is None else np.resize(groups, len(problem)),
         columns=columns,
+        ways_out=(OUTSIDE_GOOD, *fit._reading.get("bare", ())),
         **(amounts if len(problem) == len(programs) else {}),
     )
 

@@ -18,7 +18,12 @@ from siolib.data.identification import Identification
 from siolib.data.noise import misfits
 from siolib.data.null_space import require_trade_offs
 from siolib.data.requirements import checked_decisions
-from siolib.data.suitability import off_the_vertices, revealing_nothing, warn_if_slow
+from siolib.data.suitability import (
+    off_the_vertices,
+    require_suited,
+    revealing_nothing,
+    warn_if_slow,
+)
 from siolib.data.weights import counted_rows, repeated, unweighted
 from siolib.ep.fit import by_ep
 from siolib.fits.mcmc import by_mcmc
@@ -120,6 +125,7 @@ def fit_posterior(
     """
     data = counted_rows(checked_decisions(data))
     require_acyclic(data.problem)
+    require_suited(data)
     executor = checked(executor)
     length = _length(chains, draws, max_sweeps)
     rngs = streams(seed, length.chains)

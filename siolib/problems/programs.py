@@ -29,6 +29,7 @@ class Programs:
     counts: Ints | None = None  # (T,) how many identical decisions each row stands for
     weights: Floats | None = None  # (T,) the survey weight of each of those, in any scale
     assumed: tuple[str, ...] = ()  # notes on how the input was read
+    ways_out: tuple[str, ...] = ()  # items that stand for taking nothing, once matched to a fit
     reading: dict[str, Any]  # of a table: see `data.reading`
     written: dict[str, NDArray[Any]]  # a table's text and unused columns, by their label
 

@@ -196,7 +196,8 @@ def _new_values(programs: Programs, target: Target, change: Change) -> Floats:
     values = target.read(programs).copy()
     chosen = np.ones(values.shape, bool)
     if target.is_by_item:
-        chosen &= [change.item is None or i in places for i in range(len(items))]
+        everyone = ~np.isin(items, programs.ways_out)
+        chosen &= everyone if change.item is None else np.isin(range(len(items)), np.array(places))
         offered = programs.problem.offered
         absent = np.count_nonzero((chosen & ~offered).any(axis=1))
         chosen &= offered  # the others have no price or features to be offered at

@@ -92,8 +92,17 @@ def test_money_that_is_never_spent_buys_an_outside_good():
     assert data.items == ["ale", "bun", "outside good"]
     assert data.x[:, 2] == pytest.approx(50 - np.sum(prices * x, axis=1))
     new = long(np.zeros((1, 2)), price=[2.5, 2], budget=50, upper=1).drop(columns="quantity")
-    forecast = quietly(fit(data).predict, sio.read_programs(new), **QUIET)
-    assert forecast.mean[0, :2] == pytest.approx(norm.cdf([-1, 1]), abs=0.12)
+    dearer = {"dearer": sio.Change("price", plus=0.5)}  # the outside good stays at 1
+    rows = quietly(
+        sio.what_if,
+        fit(data, chains=1, draws=100),
+        sio.read_programs(new),
+        dearer,
+        simulations=4000,
+        **QUIET,
+    )
+    found = rows.query("item != 'outside good'")["mean"].tolist()
+    assert found == pytest.approx(norm.cdf([-1, 1, -2, 0]), abs=0.12)
 
 
 def test_people_who_chose_nothing_could():
@@ -186,7 +195,11 @@ def test_a_blank_way_out_stays_on_offer_in_a_forecast():
     x = np.eye(3)[rng.normal(np.nan_to_num(1 - fees)).argmax(axis=1)]
     post = fit(sio.read_decisions(long(x, fee=fees)))
     new = long(np.zeros((1, 3)), fee=[1, 1, np.nan]).drop(columns="quantity")
-    assert shares(post, quietly(sio.read_programs, new))[0] == pytest.approx([1 / 3] * 3, abs=0.1)
+    programs = quietly(sio.read_programs, new)
+    assert shares(post, programs)[0] == pytest.approx([1 / 3] * 3, abs=0.1)
+    dearer = {"dearer": sio.Change("fee", plus=1)}  # staying away costs no more
+    rows = quietly(sio.what_if, post, programs, dearer, simulations=4000, **QUIET)
+    assert rows["mean"].iloc[-1] == pytest.approx(0.634, abs=0.1)  # P(z + 1 > two other normals)
 
 
 def test_the_command_line_needs_no_options_to_predict(tmp_path, capsys):
@@ -219,3 +232,23 @@ def test_groups_that_differ_in_letter_case_are_two_people():
     choice = sio.LinearPrograms(A_eq=[[1, 1]], b_eq=[1])
     first = quietly(post.predict, choice, groups=["xY", "Xy"], **QUIET).mean[:, 0]
     assert first[1] < 0.3 < 0.7 < first[0]
+
+
+def test_arrays_that_contradict_their_programs_are_refused_by_the_fit():
+    table, _ = knapsacks()
+    prices, x = (table[name].to_numpy().reshape(-1, 3) for name in ("price", "quantity"))
+    with pytest.raises(sio.InputError, match="integrality=1 if the items are indivisible"):
+        fit(quietly(sio.Decisions, sio.LinearPrograms.budget(prices, 4, upper=1), x))
+    with pytest.raises(sio.InputError, match="Add an outside good"):
+        fit(
+            sio.Decisions(sio.LinearPrograms.budget(prices, 900), 5 / prices), returns="diminishing"
+        )
+
+
+def test_levels_that_look_like_no_words_are_read_as_the_fits():
+    rng = np.random.default_rng(0)
+    extra = rng.choice(["none", "wifi"], (100, 2))
+    x = np.eye(2)[rng.normal(1.0 * (extra == "wifi")).argmax(axis=1)]
+    post = fit(sio.read_decisions(long(x, extra=extra)))
+    plain = sio.read_programs(long(x[:1], extra="none").drop(columns="quantity"), like=post)
+    assert sio.Decisions(plain, x[:1]).features.tolist() == [[[0], [0]]]

@@ -69,7 +69,7 @@ def long(rng, truth):
     marks = [
         is_chosen,
         1 * is_chosen,
-        *(np.where(is_chosen, *x) for x in (("yes", "no"), ("x", ""))),
+        *(np.where(is_chosen, *x) for x in (("yes", "no"), ("Y", "N"), ("x", ""))),
     ]
     table[choice := one_of(rng, CHOICES)] = one_of(rng, [*marks, named])
     offered = truth.offered.ravel()
@@ -215,6 +215,7 @@ def test_an_item_is_found_anywhere_in_a_heading(header, names):
     [
         ("choice,a1_b2,a2_b1\n1,5,6\n2,7,8", "'a1_b2' names an item in more than one place"),
         ("choice,t_a,t_b,a_av_sp\na,5,6,1\nb,7,8,0", "'a_av_sp' may say what was on offer"),
+        ("decision,quantity,price,budget\n1,1,2,2\n1,0,3,2", "no column 'item'"),
         ("choice,t1,t2\n0,5,6\n1,7,8", "no column: '0'. Columns of no choice: 't2'.*items="),
         ("choice,t_a,c_a,t_b,c_b,t_d\na,1,2,3,4,5\nb,1,2,3,4,5", "Columns of no choice: 't_d'"),
         ("choice,t_bus,t_car\nbus,1,2\ncar,1,2\nbuss,1,2\ncra,1,2", "no column: 'buss', 'cra'"),
@@ -229,6 +230,12 @@ def test_an_item_is_found_anywhere_in_a_heading(header, names):
 def test_what_can_be_read_in_two_ways_is_refused(text, message):
     with pytest.raises(sio.InputError, match=message):
         read(text)
+
+
+def test_codes_may_be_written_as_decimals_and_a_second_code_is_no_feature():
+    assert read("choice,t.1,t.2\n2.0,5,6\n1.0,7,8").x.tolist() == [[0, 1], [1, 0]]
+    data = read("decision,item,altID,t,choice\n1,a,1,5,1\n1,b,2,6,0\n2,a,1,7,0\n2,b,2,3,1")
+    assert data.feature_names == ["t"]
 
 
 def test_offers_without_names_are_numbered():
@@ -255,6 +262,8 @@ def test_text_becomes_context_too():
         "choice,t_a,t_b,Day\na,1,2,wet\nb,2,1,dry\na,1,1,Wet\n", columns={"Day": "context_day"}
     )
     assert (data.context_names, data.context[:, 0].tolist()) == (["day=wet"], [1, 0, 1])
+    data = read("decision,item,choice,context_day\n1,a,1,wet\n1,b,0,WET\n2,a,0,dry\n2,b,1,dry")
+    assert data.context.tolist() == [[1], [0]]
 
 
 def test_a_column_that_gives_the_choice_away_is_refused():

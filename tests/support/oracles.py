@@ -115,8 +115,8 @@ def by_solver(data):
 def relaxed(data):
     """The same decisions, as if their items were divisible."""
     own = data.programs
-    programs = sio.LinearPrograms(own.A_ub, own.b_ub, bounds=(own.lower, own.upper))
-    return quietly(sio.Decisions, programs, data.x)
+    programs = sio.LinearPrograms(own.A_ub, own.b_ub, bounds=(own.lower, own.upper), integrality=0)
+    return sio.Decisions(programs, data.x)
 
 
 def leads_to(data, objectives):

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 
+from siolib.base import limits
 from siolib.base.arrays import Bools, Floats, read_only
 from siolib.base.errors import InputError
 from siolib.base.names import counted, listed, name_key, number_names
@@ -33,6 +34,7 @@ def settle_offers(table: Table) -> Bools:
     if (wrong := absent & is_taken).any():
         raise InputError(f"Chosen, but not available: {table.place(wrong)}.")
     roles = table.attributes
+    limits.require_room(len(x), x.shape[1], len(roles))
     blank = np.array(
         [table.spread(table[role].blank, True) for role in roles] or [0 * absent], bool
     )
@@ -77,7 +79,7 @@ def with_covariates(
         elif not role.startswith("context_"):
             continue
         elif column.is_text:
-            own = table.one_each(role, column.labels, column.unnamed)
+            own = table.one_each(role, _spelled_alike(column), column.unnamed)
         else:
             own = table.per_decision(role)
         if column.is_text:
@@ -113,12 +115,17 @@ def _wanted(table: Table, role: str) -> Bools:
 
 def _text(table: Table, role: str, wanted: Bools) -> Cells:
     table.refuse(role, wanted & table.spread(table[role].blank, True), "is missing")
-    return np.where(wanted, table.spread(table[role].labels), "")
+    return np.where(wanted, table.spread(_spelled_alike(table[role])), "")
+
+
+def _spelled_alike(column: Column) -> Cells:
+    codes, names, _ = number_names(column.labels.ravel())
+    return np.array(names, object)[codes].reshape(column.cells.shape)
 
 
 def _levels(column: Column, filled: Cells, is_fitted: bool) -> list[str]:
     """In alphabetical order. The first is the base, from which the others are measured."""
-    levels = sorted(number_names(filled)[1], key=name_key)
+    levels = sorted(set(filled), key=name_key)
     are_amounts = all(re.match(r"\W?\d", x) for x in levels) and 2 * len(levels) > len(filled)
     if len(levels) > MOST_LEVELS or (are_amounts and is_fitted):
         raise InputError(

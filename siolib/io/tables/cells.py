@@ -16,7 +16,7 @@ from siolib.base.errors import InputError
 Cells = NDArray[Any]
 
 MISSING = ("", "na", "n/a", "nan", "null", "none", "-", ".")
-WORDS = {"true": 1, "yes": 1, "false": 0, "no": 0, "inf": np.inf, "-inf": -np.inf}
+WORDS = {"true": 1, "yes": 1, "y": 1, "false": 0, "no": 0, "n": 0, "inf": np.inf, "-inf": -np.inf}
 CURRENCIES = "$€£¥₹"
 UNREADABLE = float(np.finfo(float).max)  # stands for a cell that is neither a number nor missing
 NO_NAME = re.compile(r"|nan|#?n/a|#[a-z/0 ]+[!?].*", re.I)  # 'None' and 'NA' can be real names

@@ -169,6 +169,8 @@ class Reader:
     def __post_init__(self) -> None:
         self.notes: list[str] = []
         self.cautions: list[str] = []
+        if not isinstance(self.like, Fit | None):
+            raise InputError(f"like must be a fit, not {type(self.like).__name__}.")
         self.fitted = self.like._reading if self.like else {}
 
     def programs(
@@ -255,6 +257,9 @@ class Reader:
             items = tuple(codes.values())
             self.notes.append(f"Read as a wide table, with the items {listed(items, 12)}.")
         kept = melted(without_rivals(columns, self.notes), len(items))
+        for column in kept:  # a few rows may hold only such levels as 'none' and 'no'
+            if (column.role or f"feature_{folded(column.name)}") in self.fitted.get("levels", ()):
+                column.is_text = True
         table = Table(sheet, kept, self.decimal, self.cautions)
         lacks_x = self.needs_x and not table.keys() & {"quantity", "choice"}
         if lacks_x or not (table and (items or "decision" in table)):

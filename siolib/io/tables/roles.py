@@ -13,6 +13,7 @@ from siolib.io.tables.models import ModelFile
 from siolib.io.tables.table import TASKS_HINT, Table
 
 REMARKS = re.compile(r"(note|remark|comment|description)s?")
+CODES = re.compile(r"alt.*|.*(id|code)", re.I)
 # A word in a heading, and the role that it suggests.
 HINTS = ROLES | TALLIES | {"wgt": "weight", "wt": "weight", "context": "context_NAME"}
 FOUND = "decision", "item", "choice", "quantity"  # or the table would not have come this far
@@ -50,8 +51,8 @@ def _marks(table: Table, choice: Column) -> Cells:
     if not table.is_long:
         return choice.cells
     keys = each(name_key, choice.labels)
-    blank = keys == ""
-    if blank.any() and set(keys.flat) <= {"", "1", "x", "yes", "true"}:
+    blank = choice.unnamed | (keys == "na")
+    if blank.any() and set(keys[~blank]) <= {"1", "x", "y", "yes", "true"}:
         return ~blank
     if table.distinct(np.where(blank, np.nan, keys)).max() > 1:
         return choice.cells
@@ -104,6 +105,11 @@ def settle_others(table: Table, model: ModelFile | None) -> dict[str, Column]:
             f"{listed(unclear, 12)}. Give it, as with {paste(unclear)}, or as feature_NAME or "
             f"context_NAME. Or drop it, with {paste(dict.fromkeys(unclear))}."
         )
+    if table.is_long and "item" not in table and not (are_choices and table.attributes):
+        raise InputError(
+            f"The table has no column 'item'. Name yours, as with {paste({'HEADING': 'item'})}. "
+            "Only choices among offers that have attributes need none."
+        )
     if used := listed((column for column in table.others if "_" in column.role), 12):
         table.notes.append(f"Read as attributes of the items: {used}.")
     if ignored := [column for column in table.others if not column.role]:
@@ -114,7 +120,7 @@ def settle_others(table: Table, model: ModelFile | None) -> dict[str, Column]:
 def _role_meant(table: Table, heading: str) -> str:
     """A role that no column has, and that a heading such as 'Budget (EUR)' or 'uper' suggests."""
     hints = HINTS | ({"income": "budget"} if "price" in table else {})
-    absent = [word for word, role in hints.items() if role not in (*table, *FOUND)]
+    absent = [word for word, role in hints.items() if role not in table and role not in FOUND]
     words = re.split(r"[\W_]+|(?<=[a-z])(?=[A-Z])", heading)
     words += difflib.get_close_matches(folded(heading), absent, 1, 0.85)
     return next((hints[word] for word in map(folded, words) if word in absent), "")
@@ -128,10 +134,11 @@ def _names_items(table: Table, values: Cells, kinds: Cells) -> bool:
 
 def _says_nothing(table: Table, column: Column, are_choices: bool) -> bool:
     """Is it another name for the item, or a number for the row?"""
-    if column.is_text:
+    if column.is_text or CODES.fullmatch(column.name):
         pairs = set(zip(column.labels.flat, table.i.flat, strict=True))
         is_telling = len(table.listed) > 1 or not are_choices  # one choice cannot show it
-        return is_telling and len(pairs) == len(set(column.labels.flat)) == table.listed.shape[1]
+        if is_telling and len(pairs) == len(set(column.labels.flat)) == table.listed.shape[1]:
+            return True
     steps = np.diff(np.sort(column.rough.clip(0, 1e18), axis=None))
     return len(steps) >= FEWEST_ROWS and steps.min() == np.median(steps) == 1
 

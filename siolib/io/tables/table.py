@@ -208,7 +208,7 @@ class Table(dict[str, Column]):
             at = first(column.unnamed)
             raise InputError(
                 f"The {role} is missing in {self.sheet.line(at[0])}, where '{column}' holds "
-                f"{column.labels[at] or 'nothing'}."
+                f"{column.labels[at] or 'nothing'}. Fill it in, or remove a row of totals or units."
             )
         return np.where(column.unnamed, "", column.labels)[:, 0]
 
@@ -245,8 +245,8 @@ class Table(dict[str, Column]):
         self._refuse_cells(
             "decision",
             (together > sizes[self.t]) & (together <= sizes.max() + 1),
-            "is {}, which seems to be part of a decision whose id has another letter case. Spell "
-            "them alike, or give each an id of its own",
+            "is {}, which seems to be part of a decision whose id or group has another letter "
+            "case. Spell them alike, or give each an id of its own",
         )
         if (alone := sizes == 1).any():
             self.cautions.append(

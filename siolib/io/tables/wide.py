@@ -31,10 +31,12 @@ MOST_WORDS = 20  # of a heading, among which a name is sought
 
 
 def item_codes(items: Items | None) -> Codes:
-    if isinstance(items, str):
-        raise InputError(f"items must be a list of names, or as in {{1: 'CAR'}}, not {items!r}.")
-    if isinstance(items, Mapping):
+    if isinstance(items, Mapping) and len(set(items.values())) == len(items):
         return {label(code): str(name) for code, name in items.items()}
+    if isinstance(items, str | Mapping) or not isinstance(items, Iterable | None):
+        raise InputError(
+            f"items must be a list of names, or give each code its own, not {items!r}."
+        )
     return {name: name for name in map(label, () if items is None else items)}
 
 
@@ -56,7 +58,7 @@ def with_items(
     if choice and (blank := choice.unnamed | (choice.labels == "NA")).any():
         raise InputError(
             f"The choice '{choice}' is missing in {sheet.line(first(blank)[0])}. Remove such rows, "
-            "or name what was chosen, such as 'none'."
+            "as a total's, or name what was chosen, such as 'none'."
         )
     places = max(_places(spare, codes.values()), _places(spare, codes), key=len)
     if not places:
@@ -70,6 +72,7 @@ def with_items(
     if not stated:  # in the header's order, and not in that in which they were first chosen
         codes = item_codes([names[i] for _, i in _places(spare, names).values()] + names)
         places = _places(spare, codes)
+    limits.require_room(len(sheet.lines), len(codes))
     _assign(places, are_numbers=all(map(str.isdigit, codes.values())))
     if choice:
         # Past the codes come the items' names, which the choices may be too.
@@ -106,8 +109,8 @@ def melted(columns: list[Column], n: int) -> list[Column]:
 
 def _words(name: str) -> tuple[str, ...]:
     """'TrainTT', 'train.tt' and 'pf1' have two words each."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?=\d)|\.", "_", name)
-    return tuple(name_key(spaced).split("_"))
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])|(?<=[^\W\d])(?=\d)", "_", name)
+    return tuple(re.split("[_.]", name_key(spaced)))
 
 
 def _places(columns: list[Column], names: Iterable[str]) -> Places:
