@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from siolib.base.arrays import Floats, Ints, first, first_alike
+from siolib.base.arrays import Floats, Ints, as_pandas, first, first_alike
 from siolib.base.errors import InputError
 from siolib.base.names import Names, as_names, item_labels, require_one_order
 from siolib.problems.cuts import Solved
@@ -64,6 +64,7 @@ class SolverPrograms(Programs):
         sign_of(sense)
         if not callable(solve):
             raise InputError(f"solve must be a function, not {type(solve).__name__}.")
+        instances = as_pandas(instances)
         if isinstance(instances, pd.DataFrame):
             instances = [row for _, row in instances.iterrows()]
         if isinstance(instances, str | bytes | Mapping | Set) or not np.iterable(instances):

@@ -166,3 +166,5 @@ def test_frames_of_polars_and_arrow_work_by_name(other):
     assert (data.items, data.context_names) == (["tea", "jam"], ["sun"])
     with pytest.raises(sio.InputError, match="different orders"):
         sio.Decisions(programs, other({"jam": [0, 2], "tea": [2, 0]}))
+    own = sio.SolverPrograms(lambda c, row: [row["k"], 0], other({"k": [3, 4]}), items=["a", "b"])
+    assert own.solve([1, 1]).tolist() == [[3, 0], [4, 0]]

@@ -78,8 +78,8 @@ def require_size(size: int, most: int, what: str) -> None:
 
 
 def decoded(content: bytes, encoding: str | None, notes: list[str]) -> str:
-    content = content.rstrip(b"\x1a")  # DOS's end of file
-    telling = ASCII_LINES.sub(b"", content)  # chardet weighs only the start of what it is given
+    # chardet weighs only the start of what it is given, and takes DOS's end of file for binary.
+    telling = ASCII_LINES.sub(b"", content).replace(b"\x1a", b" ")
     found = encoding or chardet.detect(telling, max_bytes=len(content) + 1)["encoding"]
     advice = "Give its encoding as encoding= (--encoding)"
     try:
@@ -90,7 +90,7 @@ def decoded(content: bytes, encoding: str | None, notes: list[str]) -> str:
         raise InputError(f"This is not a text file. {OTHER_FORMAT}")
     if not encoding and not re.match("utf|ascii", str(found), re.I):
         notes.append(f"The file was read as {found}: check the names. {advice} if they are wrong.")
-    return text.replace("\ufeff", "")
+    return text.replace("\ufeff", "").rstrip("\x1a")
 
 
 def from_text(content: bytes, encoding: str | None, likeness: Likeness) -> Sheet:
