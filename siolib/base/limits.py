@@ -15,6 +15,7 @@ MOST_GAUSSIAN_ITEMS = 200
 MOST_NUMBERS = 250_000_000
 MOST_COUNT = 10**11  # of one row, so that no sum of counts overflows
 MOST_DRAW_BYTES = 4000 * MB  # of one fit or one forecast
+MOST_SECONDS = 120  # of one solve by HiGHS
 
 FEWER = "Use a sample of the decisions, or fewer items."
 

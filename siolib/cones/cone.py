@@ -42,10 +42,10 @@ class Cone:
         """`orthonormal` says that the lines already are."""
         self.interior = interior
         self.lineality = lines if orthonormal else independent(unit(lines))[0]
-        self._factorise(unit(rays))
+        self._factorise(rays)
         # Opposed inequalities are an equality in disguise.
         if self.tableau.size and (hidden := two_sided(self.tableau)).any():
-            self.lineality = np.vstack([self.lineality, independent(self.rays[hidden])[0]])
+            self.lineality, _ = independent(np.vstack([self.lineality, unit(self.normals[hidden])]))
             self._factorise(self.normals[~hidden])
 
     @classmethod
@@ -64,7 +64,9 @@ class Cone:
         return cls(rays, lines, np.flatnonzero(~(lower | upper)), orthonormal=True)
 
     def _factorise(self, normals: Floats) -> None:
-        rays = normals - normals @ self.lineality.T @ self.lineality
+        rays = normals = unit(normals)
+        for _ in range(2):  # what one projection leaves is not small beside a short ray
+            rays = rays - rays @ self.lineality.T @ self.lineality
         length = np.linalg.norm(rays, axis=1, keepdims=True)
         left = length[:, 0] > RANK_TOLERANCE
         rays = rays[left] / length[left]
@@ -108,8 +110,10 @@ class Cone:
         normals = unit(self.inverse)
         for j in range(self.rank, len(self.rays)):
             side = normals @ self.rays[j]
-            touches = np.abs(normals @ self.rays[:j].T) <= RANK_TOLERANCE
-            cut, kept = _ridges(touches, side, self.rank, most)
+            misses = np.zeros((len(normals), 64 * (1 + j // 64)), bool)
+            misses[:, :j] = np.abs(normals @ self.rays[:j].T) > RANK_TOLERANCE
+            words = np.packbits(misses, axis=1).view(np.int64)
+            cut, kept = _ridges(words, side, j - self.rank + 2, most)
             keep = side >= -RANK_TOLERANCE
             if not keep.all() and len(cut) + keep.sum() > most:
                 return None
@@ -160,22 +164,22 @@ def independent(vectors: Floats) -> tuple[Floats, Ints]:
 
 
 @compiled
-def _ridges(touches: Bools, side: Floats, rank: int, most: int) -> Ints:
+def _ridges(misses: Ints, side: Floats, most_missed: int, most: int) -> Ints:
     """(2, ·) Facets on opposite sides that share a ridge: no third holds their common rays.
 
-    It stops once there are over `most`.
+    `misses` has a bit for each ray that is off a facet. It stops once there are over `most`.
     """
     pairs = np.empty((2, most + 1), np.int64)
     count = 0
     for cut in range(len(side)):
         if side[cut] >= -RANK_TOLERANCE:
             continue
-        near = [k for k in range(len(side)) if _common(touches, cut, k, k) >= rank - 2]
+        near = [k for k in range(len(side)) if _missed(misses, cut, k, k) <= most_missed]
         for kept in near:
             if side[kept] > RANK_TOLERANCE and count <= most:
-                shared = _common(touches, cut, kept, kept)
+                missed = _missed(misses, cut, kept, kept)
                 for k in near:
-                    if k != cut and k != kept and _common(touches, cut, kept, k) == shared:
+                    if k != cut and k != kept and _missed(misses, cut, kept, k) == missed:
                         break
                 else:
                     pairs[0, count], pairs[1, count] = cut, kept
@@ -184,9 +188,12 @@ def _ridges(touches: Bools, side: Floats, rank: int, most: int) -> Ints:
 
 
 @compiled_inline
-def _common(touches: Bools, a: int, b: int, c: int) -> int:
-    """How many rays lie on all three facets."""
+def _missed(misses: Ints, a: int, b: int, c: int) -> int:
+    """How many rays lie off any of three facets."""
     total = 0
-    for ray in range(touches.shape[1]):
-        total += touches[a, ray] & touches[b, ray] & touches[c, ray]
+    for word in range(misses.shape[1]):
+        bits = misses[a, word] | misses[b, word] | misses[c, word]
+        while bits:
+            bits &= bits - 1
+            total += 1
     return total

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 import scipy.linalg
 from numpy.typing import ArrayLike
+from scipy.optimize import nnls
 from scipy.sparse import csr_array
 
 from siolib.base import limits
@@ -15,6 +16,7 @@ from siolib.cones.batch import Cones
 from siolib.cones.cone import RANK_TOLERANCE, Cone
 
 NEGLIGIBLE = 1e-15  # what projection leaves of an exact zero in a unit vector
+FAINT = 0.05  # a singular value of the rays
 
 
 class PackedCones(NamedTuple):
@@ -57,7 +59,7 @@ def pack(cones: Iterable[tuple[Cone, Ints]], count: int) -> PackedCones:
         cones = cones.each(~quick)
     for k, (cone, rows) in enumerate(cones, number):
         cone_of[rows] = k
-        pieces.append(_of_cone(cone))
+        pieces.append(_of_cone(_with_shortcuts(cone)))
     return joined(pieces)._replace(cone_of=cone_of)
 
 
@@ -75,6 +77,19 @@ def joined(pieces: list[PackedCones]) -> PackedCones:
         dtype = np.uint32 if name in ("entry_start", "item") else None
         arrays.append(np.ascontiguousarray(array, dtype))
     return PackedCones(n[0], *arrays)
+
+
+def _with_shortcuts(cone: Cone) -> Cone:
+    """The same cone, with further rays if it is degenerate and its own nearly cancel.
+
+    A sampler steps along rays, and would take thousands of steps in a direction where they do.
+    """
+    if not cone.tableau.size or np.linalg.norm(cone.inverse, axis=1).max() < 1 / FAINT:
+        return cone
+    _, sizes, axes = np.linalg.svd(cone.rays, full_matrices=False)
+    slow = axes[: cone.rank][sizes[: cone.rank] < FAINT]
+    rays = [nnls(cone.rays.T, way, maxiter=10**5)[0] @ cone.rays for way in (*slow, *-slow)]
+    return Cone(np.vstack([cone.normals, *rays]), cone.lineality, cone.interior, orthonormal=True)
 
 
 def _of_cone(cone: Cone) -> PackedCones:

@@ -8,7 +8,6 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
-from scipy.optimize import linprog
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import connected_components
 
@@ -19,9 +18,11 @@ from siolib.cones.batch import Cones
 from siolib.cones.cone import TIE_TOLERANCE
 from siolib.data.decisions import Decisions
 from siolib.data.null_space import PROGRAMS_TRIED, fixed_items, how_to_read
-from siolib.data.recession import Recession, null_part, recession, shifts
+from siolib.data.recession import Recession, recession, shifts
 from siolib.problems.forward import ForwardProblem
 from siolib.problems.polyhedra import Polyhedra
+from siolib.solvers.highs import add_rows, maximise, new_highs
+from siolib.solvers.interior import null_part
 
 MOVES = 1e-6  # the least part of a direction that counts, as a share of its largest
 MOST_CONTRASTS = 500
@@ -162,11 +163,13 @@ class Identification:
         lines = unit(self.null_space / self.units)
         sparsest = direction.copy()
         if len(lines) and direction.any():
-            bounds = np.outer(np.where(np.logical_xor(*self._can_move)[:n], 1e-6, 1.0), [-1, 1])
+            costs = np.where(np.logical_xor(*self._can_move)[:n], 1e-6, 1.0)
+            highs = new_highs(-costs, costs)
+            add_rows(highs, lines, 0.0, 0.0)
             for start in 0, *range(self._features.stop, len(direction), n):
                 block = sparsest[start : start + n]  # a least-absolute-deviations fit, by its dual
-                best = linprog(-block, A_eq=lines, b_eq=np.zeros(len(lines)), bounds=bounds)
-                block += best.eqlin.marginals @ lines
+                maximise(highs, block)  # there is an optimum, in a box around zero
+                block -= highs.getSolution().row_dual @ lines
         return sparsest * (abs(sparsest) > MOVES * abs(direction).max())
 
     @cached_property
@@ -275,7 +278,7 @@ def _one_sided(cones: Cones) -> Bools:
 
 
 def _has_unbounded_program(problem: ForwardProblem) -> bool:
-    """A feasible set is bounded when the normals of all its constraints span every direction."""
+    """If a program goes on for ever, it leaves some constraint behind, or holds a whole line."""
     if (
         not isinstance(problem, Polyhedra)
         or problem.is_knapsack
@@ -284,4 +287,7 @@ def _has_unbounded_program(problem: ForwardProblem) -> bool:
         return False
     tried = problem.take(np.linspace(0, len(problem) - 1, PROGRAMS_TRIED, dtype=int)).compact
     cones = Cones(tried, tried.finite, problem.names)
-    return any(len(cone.lineality) < problem.n for cone, _ in cones)
+    rows = np.flatnonzero(cones.leads).repeat(2)
+    gains = -cones.inside[rows]
+    gains[::2] = np.random.default_rng(0).standard_normal(problem.n)
+    return len(cones.cuts(rows, gains)[0]) > 0

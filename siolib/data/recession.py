@@ -13,13 +13,12 @@ from typing import NamedTuple
 
 import numpy as np
 from scipy import sparse
-from scipy.optimize import linprog
-from scipy.sparse.linalg import splu
 
 from siolib.base.arrays import Floats, Ints, Rng, unit
-from siolib.cones.facets import Facets, natural_units, sparse_normals
+from siolib.cones.facets import Facets, sparse_normals
 from siolib.data.decisions import Decisions
-from siolib.solvers.matrices import Matrix, lengths, scaled, stacked
+from siolib.solvers.interior import furthest_inside, null_part
+from siolib.solvers.matrices import Matrix, as_matrix, lengths, scaled, stacked
 
 MORE_FACETS = 200  # than items. A cone with more is not listed, and gives one cut at a time
 DECISIONS_SAMPLED = 100  # in each part of the decisions that is searched for broken rows
@@ -27,7 +26,6 @@ MOST_PARTS = 100
 FIRST_ROWS = 300
 MOST_ROUNDS = 200
 TOLERANCE = 1e-7
-SINGULAR = 1e-12  # an eigenvalue of the rows' Gram matrix, as a share of its largest entry
 
 
 class Recession(NamedTuple):
@@ -56,14 +54,6 @@ def shifts(theta: Floats, features: Floats, context: Floats, columns: Ints | sli
     return (items + context @ by_context.reshape(q, n))[:, columns] + features @ slopes
 
 
-def null_part(rows: Matrix, vectors: Floats) -> Floats:
-    """The part of each column of `vectors` on which all rows are zero, by inverse iteration."""
-    gram = rows.T @ rows
-    damping = SINGULAR * max(gram.diagonal().max(), 1.0)
-    solve = splu(sparse.csc_array(gram / damping + sparse.eye_array(len(vectors)))).solve
-    return solve(solve(solve(vectors)))
-
-
 def recession(data: Decisions, null_space: Floats, intercepts: bool) -> Recession:
     """Leaving out the null space, along which every θ may move, and absent intercepts."""
     rng = np.random.default_rng(0)
@@ -81,31 +71,19 @@ def recession(data: Decisions, null_space: Floats, intercepts: bool) -> Recessio
     for _ in range(MOST_ROUNDS):
         most = max(FIRST_ROWS, 4 * k, rows.shape[0])
         rows = stacked(rows, new[rng.permutation(new.shape[0])[:most]])
-        way = _furthest_inside(rows)
-        is_binding = rows @ way < 0.5
-        way *= not is_binding.all()
+        way, is_binding = furthest_inside(as_matrix(rows, "The facets"))
+        way /= np.min(rows[~is_binding] @ way, initial=np.inf)
         random = rng.standard_normal(k)
         parts = (null_part(stacked(A, left_out), random) for A in (rows, rows[is_binding]))
         free, open_ = (part * (abs(part).max() > 1e-4) for part in parts)
         step = unit(open_) / 2  # the rows that `way` is inside have a slack of 1 or more
-        new = inequalities.broken_by([way + step, way - step, free, -free], most, rng)
+        tried = unit(np.array([way + step, way - step, free, -free]))
+        # Only what is worse than the error on the known rows counts as broken.
+        errors = np.max(-2 * rows @ tried.T, axis=0, initial=TOLERANCE)
+        new = inequalities.broken_by(tried / errors[:, None], most, rng)
         if not new.shape[0]:
             break
     return Recession(free, open_, way + step * way.any(), rows[is_binding], inequalities.scales)
-
-
-def _furthest_inside(rows: Matrix) -> Floats:
-    """A d with rows @ d >= 0, and >= 1 in every row where any such d is positive.
-
-    It is the dual of the LP that gives as many rows as it can a weight of 1 or more in a zero sum.
-    """
-    count, k = rows.shape
-    if not count:
-        return np.zeros(k)
-    costs = np.repeat([-1, 0], count)
-    bounds = np.repeat([(0, 1), (0, np.inf)], count, axis=0)
-    best = linprog(costs, A_eq=stacked(rows, rows).T, b_eq=np.zeros(k), bounds=bounds)
-    return -best.eqlin.marginals if best.success else np.zeros(k)
 
 
 class Inequalities:
@@ -124,17 +102,16 @@ class Inequalities:
         count = min(-(-len(distinct) // DECISIONS_SAMPLED), MOST_PARTS)
         self._parts = [distinct[j::count] for j in range(count)]
 
-        facets = self._facets(self._parts[0], [])
-        self.units = natural_units(facets.normals)
+        self.units = 1 / self._cones.units
         by_feature = 1 / _sizes(self._features / self.units[:, None])
         by_context = np.kron(1 / _sizes(self._context[:, None]), self.units)
         self.scales: Floats = np.concatenate([self.units, by_feature, by_context])
-        self.first_rows = self._rows(facets)
+        self.first_rows = self._rows(self._facets(self._parts[0], []))
 
-    def broken_by(self, directions: list[Floats], most: int, rng: Rng) -> Matrix:
-        """Rows on which any of these is negative. The search ends once it has `most`."""
+    def broken_by(self, directions: Floats, most: int, rng: Rng) -> Matrix:
+        """Rows on which any of these is below -1. The search ends once it has `most`."""
         points = [
-            shifts(unit(d) * self.scales, self._features, self._context, slice(None))
+            shifts(d * self.scales, self._features, self._context, slice(None))
             for d in directions
             if d.any()
         ]
@@ -143,7 +120,7 @@ class Inequalities:
         for j in rng.permutation(len(self._parts)) if points else ():
             facets = self._facets(self._parts[j], points)
             least = np.min([facets.slacks(c) for c in points], axis=0)
-            is_broken = least < -TOLERANCE * lengths(scaled(facets.normals, 1, self.units))
+            is_broken = least < -lengths(scaled(facets.normals, 1, self.units))
             broken = Facets.of(facets.normals[is_broken], facets.owner[is_broken])
             rows = stacked(rows, self._rows(broken))
             if rows.shape[0] >= most:

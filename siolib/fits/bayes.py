@@ -30,6 +30,7 @@ from siolib.fits.mcmc import by_mcmc
 from siolib.fits.posterior import Posterior
 from siolib.hidden.objectives import Hidden, NearObservations
 from siolib.models.family import VMF, Family, family_named
+from siolib.models.gaussian.model import checked_width
 from siolib.models.law import LINEAR
 from siolib.models.linear import Terms
 from siolib.models.model import Length, Model
@@ -133,6 +134,9 @@ def fit_posterior(
     options = {} if kappa_bounds is None else {"kappa_bounds": kappa_bounds}
     chosen = _family(data, family, returns, terms, bool(options))
     data, uses_ep = _for_method(data, method, _why_not_ep(chosen, data, terms))
+    # The limits come before any work on the cones.
+    width = 0 if chosen is VMF else checked_width(data, terms)
+    length.require_room(width + len(data.items) * (1 + len(data.context_names)))
     warn_if_slow(data, *((1, None, None, EP_SOLVES) if uses_ep else (*length, chosen.solves)))
     chosen.require(data)
 

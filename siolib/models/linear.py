@@ -44,7 +44,10 @@ class Terms(NamedTuple):
         intercepts: bool = True,
         random: Iterable[str] | None = None,
         signs: Mapping[str, float] | None = None,
+        *,
+        compact: bool = False,
     ) -> Self:
+        """It refuses too many coefficients, of which `compact` predictors may have more."""
         names = data.covariates.features.names
         signs = {} if signs is None else signs
         if not isinstance(intercepts, bool | np.bool_):
@@ -57,6 +60,15 @@ class Terms(NamedTuple):
         if not hasattr(signs, "items") or any(sign not in (-1, 1) for _, sign in signs.items()):
             raise InputError(
                 f"signs must give features 1 or -1, as in {{'price': -1}}, not {signs!r}."
+            )
+        if compact or data.covariates.labels:
+            columns = (intercepts or not compact) + len(data.context_names)
+            require_at_most(
+                data.problem.n * columns + len(names),
+                MOST_COMPACT if compact else MOST_COEFFICIENTS,
+                "The model",
+                "coefficients",
+                "Each item has one, and another for each column of context, so use fewer of those.",
             )
         terms = cls(bool(intercepts), np.zeros(len(names), bool), np.zeros(len(names)))
         terms.is_random[features_named(() if random is None else random, names, "random")] = True
@@ -129,15 +141,7 @@ class Predictors:
         features = data.covariates.features.values
         context = data.covariates.context.values
         varies = data.problem.varies[..., None]
-        T, n, p = features.shape
-        ones = np.full((T, int(terms.intercepts or not compact)), float(terms.intercepts))
-        require_at_most(
-            n * (ones.shape[1] + context.shape[1]) + p,
-            MOST_COMPACT if compact else MOST_COEFFICIENTS,
-            "The model",
-            "coefficients",
-            "Each item has one, and another for each column of context, so use fewer of those.",
-        )
+        ones = np.full((len(data), int(terms.intercepts or not compact)), float(terms.intercepts))
         if compact and is_shared(features):
             features = features[:1]
             varies = varies.max(axis=0, keepdims=True)

@@ -108,12 +108,7 @@ class Model(ABC):
 
     def room_for(self, length: "Length", most: int) -> int:
         """How many draws a chain may hold. The larger they are, the fewer."""
-        draw_bytes = 8.0 * length.chains * self.width
-        stored = int(np.clip(USUAL_BYTES // draw_bytes, LEAST_STORED, most))
-        size = draw_bytes * (length.draws or stored)
-        if size > MOST_DRAW_BYTES:
-            raise InputError(f"The draws would take {size / 1e9:.0f} GB. Lower draws= or chains=.")
-        return stored
+        return int(np.clip(USUAL_BYTES // (8 * length.chains * self.width), LEAST_STORED, most))
 
     def doubts(self, identification: Identification) -> list[str]:
         """Why this family may not suit the decisions, and what to do about it."""
@@ -130,6 +125,12 @@ class Length(NamedTuple):
     chains: int
     draws: int | None
     max_sweeps: int | None
+
+    def require_room(self, width: int) -> None:
+        """For draws of this many numbers each."""
+        size = 8.0 * self.chains * width * (self.draws or LEAST_STORED)
+        if size > MOST_DRAW_BYTES:
+            raise InputError(f"The draws would take {size / 1e9:.0f} GB. Lower draws= or chains=.")
 
     def advice(self, cap: int) -> str:
         """For chains that ended unconverged."""

@@ -15,7 +15,7 @@ from siolib.base.errors import InputError
 from siolib.data.decisions import Decisions
 from siolib.online.learner import Learner
 from siolib.problems.polyhedra import linear
-from siolib.solvers.highs import add_rows, is_solved, new_highs
+from siolib.solvers.highs import add_rows, maximise, new_highs
 from siolib.solvers.matrices import Constraints
 
 MOST_TURNS = 20
@@ -127,8 +127,7 @@ class FollowTheLeader(Learner):
 
     def _solve(self) -> tuple[float, Floats]:
         """The minimiser at unit length, with its loss; infinite when there is none."""
-        self._highs.run()
-        if not is_solved(self._highs):
+        if (solution := maximise(self._highs, [])) is None:
             return np.inf, self._leader
-        c = np.array(self._highs.getSolution().col_value[: self._n])
+        c = solution[: self._n]
         return -self._highs.getObjectiveValue() / float(np.linalg.norm(c)), unit(c)

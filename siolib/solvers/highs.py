@@ -1,11 +1,16 @@
 """HiGHS, which solves any linear or integer program: max c·x."""
 
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from threading import Event
 from typing import Any
 
 import highspy
 import numpy as np
 from scipy.sparse import csr_array, find, hstack, issparse
 
+from siolib.base import limits
 from siolib.base.arrays import Bools, Floats, unit
 from siolib.base.errors import InputError
 from siolib.solvers.matrices import Constraints, Matrix, even_columns, largest, scaled
@@ -15,17 +20,22 @@ CHECKED = 1e-6  # the relative error that a solution may have
 ORDINARY = 1e3  # items whose sizes are within this factor of one are left as they are
 DROPPED = 1e-9  # HiGHS takes an entry up to this for zero. At a lower setting it can hang
 MANY = 1e6  # units of an item. An entry too small to matter over so many is rounding error
+BRIEF = 1.0  # seconds for which Ctrl-C may have to wait
 RESCALE_HINT = "Rescale items and rows whose units differ by many orders of magnitude."
 Status = highspy.HighsModelStatus
 
 SIMPLEX = {
     "output_flag": False,
     "solver": "simplex",
-    "presolve": "off",  # presolve cannot always tell unbounded from infeasible
+    "small_matrix_value": 1e-12,
     "primal_feasibility_tolerance": FEASIBILITY_TOLERANCE,
     "dual_feasibility_tolerance": FEASIBILITY_TOLERANCE,
 }
+# Presolve and a simplex method, to try in turn. The last always tells unbounded from infeasible.
+DUAL, PRIMAL = 1, 4
+ATTEMPTS = ("off", DUAL), ("on", DUAL), ("off", PRIMAL)
 BRANCHING = {
+    "small_matrix_value": DROPPED,
     "solver": "choose",
     "mip_rel_gap": 0.0,
     "mip_abs_gap": 0.0,
@@ -54,15 +64,57 @@ def add_rows(highs: Any, rows: Any, lower: Floats | float, upper: Floats | float
     highs.addRows(m, np.full(m, lower), np.full(m, upper), rows.nnz, *entries)
 
 
-def is_solved(highs: Any) -> bool:
-    return highs.getModelStatus() == Status.kOptimal
+def maximise(
+    highs: Any,
+    c: Any,
+    place: str = "a step of the fit",
+    check: Callable[[Floats], bool] | None = None,
+) -> Floats | None:
+    """An optimum that passes the check, once the first costs are c. Every solve goes through here.
 
-
-def maximise(highs: Any, c: Any) -> Floats | None:
-    """An optimum under c, or None if HiGHS finds none."""
+    It is None if the program is infeasible or unbounded. `place` names the program in errors.
+    """
     highs.changeColsCost(len(c), np.arange(len(c)), c)
+    for presolve, strategy in ATTEMPTS:
+        highs.setOptionValue("presolve", presolve)
+        highs.setOptionValue("simplex_strategy", strategy)
+        status = _run(highs, BRIEF)
+        if status == Status.kTimeLimit:
+            status = _run_at_length(highs)
+        if status == Status.kTimeLimit:
+            raise InputError(
+                f"HiGHS found no optimum of the program of {place} in {limits.MOST_SECONDS} "
+                "seconds. Make it smaller, bound its whole items, or use SolverPrograms."
+            )
+        # An infeasible program has no answer to check, so every method must fail on it.
+        is_trusted = not check or strategy == PRIMAL
+        if status == Status.kUnbounded or (status == Status.kInfeasible and is_trusted):
+            return None
+        x = np.array(highs.getSolution().col_value)
+        if status == Status.kOptimal and (not check or check(x)):
+            return x
+        highs.clearSolver()
+    raise InputError(f"HiGHS could not solve the program of {place} reliably. {RESCALE_HINT}")
+
+
+def _run_at_length(highs: Any) -> Any:
+    """In another thread, since Python sees no Ctrl-C while HiGHS runs in its own."""
+    stop = Event()
+    for poll in highs.cbSimplexInterrupt, highs.cbMipInterrupt:
+        poll.subscribe(lambda event: event.interrupt(stop.is_set()))
+    pool = ThreadPoolExecutor(1)
+    try:
+        return pool.submit(_run, highs, limits.MOST_SECONDS).result()
+    finally:
+        stop.set()
+        pool.shutdown()
+        highs.clearCallbacks()
+
+
+def _run(highs: Any, seconds: float) -> Any:
+    highs.setOptionValue("time_limit", highs.getRunTime() + seconds)  # its clock is never reset
     highs.run()
-    return np.array(highs.getSolution().col_value) if is_solved(highs) else None
+    return highs.getModelStatus()
 
 
 class Highs:
@@ -92,29 +144,18 @@ class Highs:
     def solve(self, c: Floats) -> Floats:
         """An optimum, or NaN when the program is unbounded under c."""
         c = unit(c * self._units * self._offered)
-        x = maximise(self._highs, c)
-        if x is None and not self._is_unbounded():
-            self._highs.clearSolver()
-            maximise(self._highs, 0 * c)
-            if self._highs.getModelStatus() == Status.kInfeasible:
-                raise InputError(
-                    f"The program of {self._place} is infeasible: no x meets all its constraints."
-                )
-            x = maximise(self._highs, c)  # from a feasible basis the answer is definite
-        if x is None and self._is_unbounded():
-            return np.nan * c
-        if x is None or not self._is_optimal(c, x):
-            raise self._unreliable()
-        return self._units * x + 0.0  # no negative zeros
-
-    def _is_unbounded(self) -> bool:
-        return self._highs.getModelStatus() == Status.kUnbounded
+        x = maximise(self._highs, c, self._place, partial(self._is_optimal, c))
+        if self._highs.getModelStatus() == Status.kInfeasible:
+            raise InputError(
+                f"The program of {self._place} is infeasible: no x meets all its constraints."
+            )
+        return np.nan * c if x is None else self._units * x + 0.0  # no negative zeros
 
     def _is_optimal(self, c: Floats, x: Floats) -> bool:
         """Feasible, and no reduced cost gains. Each is judged beside the size of its own terms."""
         A = self._A
         values = np.append(x, A @ x)
-        room = CHECKED * np.append(abs(x), abs(A) @ abs(x)) + 10 * FEASIBILITY_TOLERANCE
+        room = CHECKED / 10 * np.append(abs(x), abs(A) @ abs(x)) + 10 * FEASIBILITY_TOLERANCE
         y = np.array(self._highs.getSolution().row_dual)
         reduced = c - y @ A
         least = CHECKED * (abs(c) + abs(y) @ abs(A)) + 10 * FEASIBILITY_TOLERANCE
@@ -123,11 +164,6 @@ class Highs:
         low = np.where(gains > 0, self._high, self._low)
         high = np.where(gains < 0, self._low, self._high)
         return bool(np.all((low - room <= values) & (values <= high + room)))
-
-    def _unreliable(self) -> InputError:
-        return InputError(
-            f"HiGHS could not solve the program of {self._place} reliably. {RESCALE_HINT}"
-        )
 
 
 class IntegerHighs(Highs):
@@ -139,7 +175,11 @@ class IntegerHighs(Highs):
         _, column, entry = find(abs(self._A))
         most = entry * np.maximum(-self._low, self._high).clip(max=MANY)[column]
         if np.any((entry <= DROPPED) & (most > FEASIBILITY_TOLERANCE)):
-            raise self._unreliable()
+            raise InputError(
+                f"HiGHS could not solve the program of {place} reliably. {RESCALE_HINT} One row's "
+                "coefficients are a billion times apart. In a switch x <= M z, lower M to the "
+                "most that x can be."
+            )
 
     def _is_optimal(self, c: Floats, x: Floats) -> bool:
         """Rounds x in place. Only its feasibility can be checked."""

@@ -9,10 +9,14 @@ import numpy as np
 
 from siolib.base.arrays import Bools, Floats, Ints
 from siolib.base.compute import compiled, compiled_in_place
+from siolib.base.errors import InputError
+from siolib.solvers.highs import RESCALE_HINT
 
 PIVOT_TOLERANCE = 1e-10
 ROUNDING = 1e-13  # what is left of a zero; a network's tableau is mostly those
+NUDGE = 1e-14  # added to each multiplier's room, so that ties go to large pivots, and none stalls
 CLEARLY_POSITIVE = 1e-2
+CYCLED = f"Rounding error kept the simplex method from ending on these programs. {RESCALE_HINT}"
 
 
 @compiled_in_place
@@ -50,7 +54,8 @@ def raise_multiplier(
 ) -> bool:
     """Raise lam[j] to `wanted` at fixed z, or to its peak when that is lower; say which.
 
-    Multipliers before `first_signed` may have any sign. Works in place, by Bland's rule.
+    Multipliers before `first_signed` may have any sign. Works in place. It prefers large pivots,
+    since a small one magnifies rounding error until it passes for an entry.
     """
     rank, extra = tableau.shape
     place = 0
@@ -59,15 +64,14 @@ def raise_multiplier(
     for _ in range(1000 * (rank + extra)):
         column, sign, rate = place - rank, 1.0, 1.0
         if place < rank:
-            column = -1
+            column, rate = -1, PIVOT_TOLERANCE
             for q in range(extra):
-                entry, ray = tableau[place, q], order[rank + q]
-                helps = entry < -PIVOT_TOLERANCE or (entry > PIVOT_TOLERANCE and lam[ray] > 0.0)
-                if helps and (column < 0 or ray < order[rank + column]):
-                    column = q
+                entry = tableau[place, q]
+                if abs(entry) > rate and (entry < 0 or lam[order[rank + q]] > 0):
+                    column, rate = q, abs(entry)
             if column < 0:
                 return False
-            sign, rate = -np.sign(tableau[place, column]), abs(tableau[place, column])
+            sign = -np.sign(tableau[place, column])
 
         entering = order[rank + column]
         needed = (wanted - lam[j]) / rate
@@ -75,8 +79,8 @@ def raise_multiplier(
         for i in range(rank):
             fall = sign * tableau[i, column]
             if fall > PIVOT_TOLERANCE and order[i] >= first_signed and i != place:
-                room = max(lam[order[i]], 0.0) / fall
-                if room < step or (room == step and row >= 0 and order[i] < order[row]):
+                room = (max(lam[order[i]], 0.0) + NUDGE) / fall
+                if room < step:
                     step, row = room, i
         lam[entering] += sign * step
         for i in range(rank if step else 0):
@@ -89,7 +93,7 @@ def raise_multiplier(
             pivot(tableau, order, row, column)
             if entering == j:
                 place = row
-    raise ArithmeticError("The simplex method cycled on a cone; rescale the constraints.")
+    raise InputError(CYCLED)
 
 
 @compiled_in_place
@@ -125,7 +129,7 @@ def minimise(tableau: Floats, order: Ints, lam: Floats, costs: Floats) -> None:
             for q in range(extra):
                 costs[q] -= factor * tableau[row, q]
             settled = 1
-    raise ArithmeticError("The simplex method cycled on a cone; rescale the constraints.")
+    raise InputError(CYCLED)
 
 
 @compiled

@@ -11,8 +11,9 @@ import numpy as np
 
 from siolib.base.arrays import Bools, Floats, Ints
 from siolib.base.compute import compiled, compiled_in_place
+from siolib.base.errors import InputError
 from siolib.solvers.matrices import Constraints, is_shared
-from siolib.solvers.multipliers import PIVOT_TOLERANCE, pivot
+from siolib.solvers.multipliers import CYCLED, PIVOT_TOLERANCE, pivot
 
 GAIN_TOLERANCE = 1e-12
 MISS_TOLERANCE = 1e-11  # by which a vertex may miss a bound, as a share of its largest value
@@ -165,7 +166,7 @@ def optimise(boxed: Boxed, t: int, side: Ints, basis: Basis) -> bool:
         side[leaving], value[leaving] = (1, high[leaving]) if rises else (-1, low[leaving])
         if row >= 0:
             pivot(tableau, order, row, column)
-    raise ArithmeticError("The simplex method cycled on a program; rescale its constraints.")
+    raise InputError(CYCLED)
 
 
 @compiled

@@ -114,3 +114,28 @@ def test_cones_that_are_huge_when_dense():
     programs = sio.LinearPrograms(A_eq=A, b_eq=x @ A.T, bounds=(0, 1))
     with pytest.raises(sio.InputError, match="cones is too large"):
         pack(sio.Decisions(programs, x)._cones, len(x))
+
+
+@pytest.mark.parametrize(
+    ("n", "given", "options", "message"),
+    [
+        (100, {"context": np.ones((2002, 30))}, {}, "3,100 coefficients"),
+        (100, {"context": np.ones((2002, 30))}, {"family": "vmf"}, "3,100 coefficients"),
+        (201, {}, {"family": "gaussian"}, "takes up to 200"),
+        (200, {"groups": np.arange(2002) // 2}, {}, "200,200 effects"),
+        (100, {}, {"draws": 20_000}, "would take 6 GB"),
+        (300, {}, {"draws": 10**6}, "would take 10 GB"),
+    ],
+)
+def test_a_fit_is_refused_before_any_cone_is_made(n, given, options, message, monkeypatch):
+    choice = sio.LinearPrograms(A_eq=np.ones((1, n)), b_eq=[1])
+    data = sio.Decisions(choice, np.eye(n)[np.arange(2002) % n], **given)
+    monkeypatch.setattr(sio.Decisions, "_cones", property(lambda _: pytest.fail("too late")))
+    with pytest.raises(sio.InputError, match=message):
+        sio.fit_posterior(data, **options)
+
+
+def test_a_fit_by_moments_has_a_limit_of_its_own():
+    choice = sio.LinearPrograms(A_eq=np.ones((1, 100)), b_eq=[1])
+    data = sio.Decisions(choice, np.eye(100), context=np.ones((100, 50)))
+    refused(sio.fit_moments, data, match="5,100 coefficients, and the limit is 5,000")

@@ -68,7 +68,7 @@ def test_a_fit_refuses_units_that_blur_the_cones(fit, factor):
 
 def test_a_wrong_answer_from_the_solver_is_not_trusted(monkeypatch):
     maximise = highs.maximise
-    monkeypatch.setattr(highs, "maximise", lambda solver, c: maximise(solver, c[::-1].copy()))
+    monkeypatch.setattr(highs, "maximise", lambda lp, c, *rest: maximise(lp, c[::-1].copy(), *rest))
     monkeypatch.setattr(polyhedra, "MOST_ENTRIES", 0)
     with pytest.raises(sio.InputError, match=r"could not solve .* reliably\. Rescale"):
         programs().solve(TASTES)

@@ -86,7 +86,9 @@ def fit_moments(
     if family == "gaussian":
         require_acyclic(data.problem)
     with one_blas_thread, progress_bar("Matching", 2 * STEPS, " steps", progress) as bar:
-        search = Matching(data, Terms.of(data, intercepts), family == "lognormal", generator(seed))
+        search = Matching(
+            data, Terms.of(data, intercepts, compact=True), family == "lognormal", generator(seed)
+        )
         passes = max(solves // (2 * (2 + search.fits_sd)), -(-STEPS * LEAST_BATCH // len(data)))
         search.run(STEPS, passes, bar.update)
         law = _law(search, family)

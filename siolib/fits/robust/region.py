@@ -78,7 +78,7 @@ class Region:
         self._give(near, np.inf)
 
     def peak(self, objective: Floats, enough: float = -np.inf) -> Floats | None:
-        """The x that maximises objective·x; None if that is at most `enough`, or is not found."""
+        """The x that maximises objective·x; None if that is at most `enough`, or there is no x."""
         while (x := maximise(self.highs, objective)) is not None and objective @ x > enough:
             if np.allclose(x, self._last_peak, 1e-12, 1e-12) or not self._give(x, -1e-9):
                 self._last_peak = x

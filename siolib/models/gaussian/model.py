@@ -61,7 +61,6 @@ class GaussianModel(Model):
         r = int(terms.is_random.sum())
         owner, groups, self.ignored = _groups(data, terms)
         has_effects = terms.intercepts and bool(groups)
-        _require_room(n, len(groups) * has_effects, r)
 
         self.data = data
         self.units = natural_units(data)
@@ -209,7 +208,12 @@ def _groups(data: Decisions, terms: Terms) -> tuple[Ints, tuple[str, ...], tuple
     return np.arange(len(data)), (), (f"Groups are not fitted, since {cause}.{instead}",)
 
 
-def _require_room(n: int, groups: int, random: int) -> None:
+def checked_width(data: Decisions, terms: Terms) -> int:
+    """The numbers in a draw's covariances and groups, if the model is within its limits."""
+    n = data.problem.n
+    groups = len(_groups(data, terms)[1])
+    random = terms.is_random.sum()
+    effects = n * groups * terms.intercepts
     if random > MOST_RANDOM:
         raise InputError(f"random names {random} features, and the limit is {MOST_RANDOM}.")
     if n > MOST_GAUSSIAN_ITEMS:
@@ -217,8 +221,9 @@ def _require_room(n: int, groups: int, random: int) -> None:
             f"A full covariance of {n:,} items is too large: the Gaussian family takes up to "
             f'{MOST_GAUSSIAN_ITEMS}. Merge items, or use family="vmf" (--model vmf).'
         )
-    if n * groups > MOST_EFFECTS:
+    if effects > MOST_EFFECTS:
         raise InputError(
-            f"{groups:,} groups of {n} items have {n * groups:,} effects, and the limit is "
+            f"{groups:,} groups of {n} items have {effects:,} effects, and the limit is "
             f"{MOST_EFFECTS:,}. Fit a sample of the groups, or merge them."
         )
+    return n**2 * (1 + bool(effects)) + effects + groups * random
