@@ -40,6 +40,8 @@ def leaves_money(problem: Polyhedra, x: Floats) -> bool:
     if "budget" not in kinds or len(x) < FEWEST or problem.sense == "min":
         return False
     prices, budgets = (part[:, kinds.index("budget")] for part in problem.dense[:2])
+    if np.isin(prices, (0, 1)).all():  # a cap on the total, and no money
+        return False
     # Change that buys no further whole item is as good as spent.
     change = prices.max(axis=1) if np.array_equal(x, x.round()) else MANY * budgets
     is_left = budgets - np.sum(prices * x, axis=1) > change
