@@ -65,7 +65,7 @@ else:
 # effect $a_i$ is whatever else is special about that turn, such as a slow traffic light. The noise
 # $\varepsilon_{ti}$ is standard normal, and new on each trip.
 #
-# A posterior would need thousands of shortest paths for each trip. `fit_moments` needs a few dozen.
+# A posterior's costs can be negative, so we use `fit_moments`, with a few dozen solves a trip.
 # It simulates the same trips, and makes a turn dearer if the simulated taxis take it more often
 # than the real ones. [The manual](../docs/moments.md) has more.
 

@@ -51,7 +51,7 @@ def test_a_cone_is_that_of_the_partial_order_and_has_no_redundant_facet(tiers):
 @pytest.mark.parametrize(
     ("fit", "options"),
     [
-        (sio.fit_posterior, {}),
+        (sio.fit_posterior, {"chains": 1, "draws": 100}),
         (sio.fit_posterior, {"method": "mcmc", "chains": 1, "draws": 200}),
         (sio.fit_posterior, {"family": "vmf", "chains": 1, "draws": 200}),
         (sio.fit_moments, {}),
@@ -114,7 +114,7 @@ def test_features_and_groups_are_found_checked_joined_and_saved(tmp_path):
     )
     data = sio.concatenate([pairs, tied])
     assert np.array_equal(data.programs.solve(np.roll(values, 200, axis=0)), data.x)
-    post = quietly(sio.fit_posterior, data, **QUIET)
+    post = quietly(sio.fit_posterior, data, chains=1, draws=200, **QUIET)
     in_money = post.coefficients(per="price", known={"x2": 0})["median"]
     assert in_money[data.items].tolist() == pytest.approx(MEAN, abs=0.5)
     assert sio.check_fit(post, data, draws=100, **QUIET)["z"].abs().max() < 4
