@@ -173,19 +173,19 @@ lead, error = scores["lead"], scores["lead_se"]
 assert lead["Logit"] > 2 * error["Logit"]
 assert lead["Logit by link"] > -error["Logit by link"]
 if city:
-    assert np.allclose(scores["score"], [0.27, 0.19, 0.265, 0.285], atol=0.01)
+    assert np.allclose(scores["score"], [0.278, 0.19, 0.265, 0.285], atol=0.01)
     assert lead["Logit by turn"] < 0
     factors = np.exp(coefficients["estimate"])
-    assert 0.4 < factors["feature_primary"] < 0.65
-    assert factors[["feature_left", "feature_right"]].between(1.25, 1.6).all()
+    assert 0.5 < factors["feature_primary"] < 0.7
+    assert factors[["feature_left", "feature_right"]].between(1.7, 2.3).all()
 
 # %% [markdown]
 # ## The answer, and its limits
 #
 # Shanghai's taxis keep to main roads, and go straight on. A link of primary road costs a driver
-# about half as much as a like side street, and turning into a link makes it some 40 % dearer. The
-# forecasts score about 0.27. That is far above the plain logit's 0.19, and a little above the 0.265
-# of a logit with an effect per link, by a margin that could be chance.
+# about 0.6 times as much as a like side street, and turning into a link about doubles its cost. The
+# forecasts score about 0.28. That is far above the plain logit's 0.19, and a little above the 0.265
+# of a logit with an effect per link.
 #
 # - **A logit with an effect per turn wins**, with about 0.285, and is much quicker. It maximises
 #   an exact likelihood, where we match simulated flows. If routes are all that you have, use it.

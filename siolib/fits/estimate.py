@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from scipy.special import ndtri
+from scipy.special import exprel, stdtrit
 
 from siolib.base.arrays import Floats, Rng, interval_ends
 from siolib.fits.fit import Fit, printed
@@ -20,13 +20,19 @@ class PointEstimate(Fit):
     _MOST_FORECAST = 1  # so `predict` leaves out doubt about the estimate
 
     _se: Floats  # of each of the law's rows
+    _skew: Floats | float = (
+        0.0  # how much the log of each `se` grows, for each se that its row does
+    )
+    _df: float = 1e9  # of Student's t
 
     def summary(self, *, level: float = 0.9) -> pd.DataFrame:
         """Each row's `estimate`, standard error `se`, interval at `level`, and `caveat`."""
         estimate = self._law.rows(self._thinned(1).draws)[0, 0]
-        lower, upper = ends = estimate + np.outer(ndtri(interval_ends(level)), self._se)
+        t = stdtrit(self._df, interval_ends(level))[:, None]
+        skew = np.resize(self._skew, len(estimate))
         if not self._law.parameters[-1].axes:  # a spread, whose interval is that of its log
-            ends[:, -1] = estimate[-1] * np.exp(ends[:, -1] / estimate[-1] - 1)
+            skew[-1] = self._se[-1] / estimate[-1]
+        lower, upper = estimate + t * self._se * exprel(t * skew)
         columns = {"estimate": estimate, "se": self._se, "lower": lower, "upper": upper}
         caveats = list(map(str, self._caveats))
         return pd.DataFrame(columns | {"caveat": caveats}, self._law.labels(self.items))

@@ -155,8 +155,9 @@ def _arrays(group: Any) -> dict[str, Any]:
 
 def _restored(fields: dict[str, Any]) -> Fit:
     def instance(name: str) -> Any:
-        names = [field.name for field in dataclasses.fields(CLASSES[name])]
-        return CLASSES[name](**{field: fields[field.lstrip("_")] for field in names})
+        """A field that is newer than the file takes its default."""
+        keys = {field.name: field.name.lstrip("_") for field in dataclasses.fields(CLASSES[name])}
+        return CLASSES[name](**{field: fields[key] for field, key in keys.items() if key in fields})
 
     notes = zip(fields["note_kinds"], fields["notes"], strict=True)
     fields["notes"] = [CLASSES[kind](note) for kind, note in notes]
@@ -168,7 +169,6 @@ def _restored(fields: dict[str, Any]) -> Fit:
         fields["recession_directions"] = RecessionDirections(**directions)
     else:
         fields["recession_directions"] = marked_directions(fields["caveats"])
-    fields.setdefault("reading", {})
     fields["find_ranges"] = np.array(fields.get("ranges")).copy
     fields["law"] = instance(fields["law"])
     return instance(fields["kind"])

@@ -1,7 +1,8 @@
 """The laws that `fit_moments` fits, whose items are independent given their centres.
 
-An objective is z, or exp(z) in the lognormal family, where z = centre + sd ε and ε is standard
-normal. Nothing here is n by n until a cone's probability is wanted, so the items may be very many.
+An objective is z, or exp(z) in the lognormal family, where z = centre + sd · units · ε and ε is
+standard normal. Nothing here is n by n until a cone's probability is wanted, so the items may be
+very many.
 """
 
 from collections.abc import Callable
@@ -10,7 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
-from siolib.base.arrays import Bools, Floats, Ints, Rng
+from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.errors import InputError
 from siolib.base.limits import MOST_NUMBERS, require_at_most
 from siolib.models.blocks import LOG_SPREAD, REGRESSION, Block
@@ -31,6 +32,7 @@ class IndependentLaw(LinearLaw):
 
     fits_sd: bool  # or is it 1?
     family: str = "gaussian"
+    units: Floats | float = 1.0  # the items' natural ones. Logs have none.
 
     @property
     def is_log(self) -> bool:
@@ -46,13 +48,11 @@ class IndependentLaw(LinearLaw):
             return law.predictive(draws, programs)
         draws = for_forecasts(draws)
         centres = self.centres(draws, programs)
-        spread = EvenSpread(draws.get("sd", np.ones(len(draws["intercept"]))), self.n)
+        sd = draws.get("sd", np.ones(len(draws["intercept"])))
+        spread = DiagonalSpread(np.outer(sd, np.resize(self.units, self.n)))
         if not self.is_log:
             return lambda t: NormalPredictive(centres(t), spread)
-        sign = programs.problem.sign
-        varies = np.zeros((len(programs), self.n), bool)
-        varies[:, programs.columns] = programs.problem.varies
-        return lambda t: LognormalPredictive(levelled(sign * centres(t), varies[t]), spread)
+        return lambda t: LognormalPredictive(programs.problem.sign * centres(t), spread)
 
     def _widened(self, draws: Draws, count: int) -> tuple["IndependentLaw", Draws]:
         """With so many new items, whose effects are 0 in the estimate, which is the first draw.
@@ -70,22 +70,22 @@ class IndependentLaw(LinearLaw):
         return replace(self, null_space=np.empty((0, len(means))), feature_means=means), draws
 
 
-class EvenSpread(Spread):
-    """Draws of a covariance that is sd² times the identity."""
+class DiagonalSpread(Spread):
+    """Draws of a diagonal covariance, from those (S, n) of its standard deviations."""
 
-    def __init__(self, sd: Floats, n: int) -> None:
-        self.sd = sd
-        self.n = n
+    def __init__(self, sds: Floats) -> None:
+        self.sds = sds
 
     @cached_property
     def covariance(self) -> Floats:  # type: ignore[override]
+        _, n = self.sds.shape
         advice = "The probability of a cone takes n by n matrices. Compare forecasts instead."
-        require_at_most(len(self.sd) * self.n**2, MOST_NUMBERS, "The score", "numbers", advice)
-        return np.multiply.outer(self.sd**2, np.eye(self.n))
+        require_at_most(self.sds.size * n, MOST_NUMBERS, "The score", "numbers", advice)
+        return self.sds[:, None] ** 2 * np.eye(n)
 
     def sample(self, rng: Rng, chosen: Ints) -> Floats:
         # Drawn item by item, so that forecasts stay paired when one has further items.
-        return self.sd[chosen, None] * rng.standard_normal((self.n, len(chosen))).T
+        return rng.normal(0, self.sds[chosen].T).T
 
 
 class LognormalPredictive(NormalPredictive):
@@ -103,11 +103,5 @@ class LognormalPredictive(NormalPredictive):
 
 
 def objectives(z: Floats, is_log: bool) -> Floats:
-    """In the problem's own sense. Logs are kept from overflowing."""
-    return np.exp(np.clip(z, -100, 100)) if is_log else z
-
-
-def levelled(logs: Floats, varies: Bools) -> Floats:
-    """Less their average, which only scales an objective, and zero for items that are fixed."""
-    total = np.vecdot(logs, varies)
-    return (logs - (total / np.maximum(varies.sum(axis=-1), 1))[:, None]) * varies
+    """In the problem's own sense. From logs, the largest is 1 and none is rounded to 0."""
+    return np.exp(np.maximum(z - z.max(axis=-1, keepdims=True), -100)) if is_log else z

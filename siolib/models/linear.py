@@ -151,7 +151,7 @@ class Predictors:
 
         means = np.sum(features * varies, axis=0) / np.maximum(varies.sum(axis=0), 1)
         origin = means * (centred & terms.intercepts & ~terms.is_random)
-        shifted = _projected((np.where(varies, features, means) - origin).mT, null_space)
+        shifted = projected((np.where(varies, features, means) - origin).mT, null_space)
         features, feature_scales = _scaled(shifted, (features * varies).mT)
         context_means = context.mean(axis=0)
         context, context_scales = _scaled(context - terms.intercepts * context_means, context)
@@ -198,7 +198,7 @@ class Predictors:
         last = np.einsum("t,tkn,tln->kl", weights, self.features, self.features)
         return np.block([[first, cross], [cross.T, last]])
 
-    def in_own_units(self, theta: Floats) -> Draws:
+    def in_own_units(self, theta: Floats, units: Floats | float = 1.0) -> Draws:
         """The coefficients of the covariates as they were given, for θ along the last axis."""
         G, slopes = self._split(theta)
         slopes = slopes / self.feature_scales
@@ -209,9 +209,9 @@ class Predictors:
             usual = slopes @ self.feature_origin.T + self.context_means @ by_context
             intercept = G[..., 0, :] - usual
         draws = {
-            "intercept": _projected(intercept, self.null_space),
+            "intercept": projected(intercept * units, self.null_space),
             "feature_coef": slopes,
-            "context_coef": _projected(by_context, self.null_space).mT,
+            "context_coef": projected(by_context * units, self.null_space).mT,
         }
         return {name: values for name, values in draws.items() if values.shape[-1]}
 
@@ -224,7 +224,7 @@ class Predictors:
         return self.features if len(self.features) == 1 else self.features[rows]
 
 
-def _projected(vectors: Floats, null_space: Floats) -> Floats:
+def projected(vectors: Floats, null_space: Floats) -> Floats:
     """Off the null space, and exactly zero for an item that is never free to vary."""
     is_free = np.sum(null_space**2, axis=0) < 1 - 1e-12
     return np.where(is_free, vectors - vectors @ null_space.T @ null_space, 0.0)

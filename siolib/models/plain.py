@@ -9,7 +9,7 @@ from siolib.base.arrays import Floats
 from siolib.base.errors import InputError
 from siolib.models.blocks import Block, Parameter
 from siolib.models.gaussian.predictive import NormalPredictive
-from siolib.models.independent import EvenSpread
+from siolib.models.independent import DiagonalSpread
 from siolib.models.law import Draws, Law
 from siolib.models.predictive import Predictive
 from siolib.problems.covariates import warn_of_unused
@@ -43,5 +43,5 @@ class PlainLaw(Law):
             )
         warn_of_unused(programs.covariates.labels)
         gains = programs.problem.sign * draws[self.centre][0]
-        law = NormalPredictive(gains, EvenSpread(np.zeros(1), self.n))
+        law = NormalPredictive(gains, DiagonalSpread(np.zeros((1, self.n))))
         return lambda t: law

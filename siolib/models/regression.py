@@ -70,7 +70,8 @@ class LinearLaw(Law):
 
         def of_program(t: int) -> Floats:
             features = self.feature_means.copy()
-            features[programs.columns[varies[t]]] = given.values[t, varies[t]][:, order]
+            if order:  # without features, a solver's programs may not know their items' count
+                features[programs.columns[varies[t]]] = given.values[t, varies[t]][:, order]
             return off_null_space(features.T, self.null_space)
 
         return of_program

@@ -4,8 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+from scipy.linalg import orth
+from scipy.special import exprel
 
-from siolib.base.arrays import Bools, Floats, Ints, Seed, generator, unit, whole_number
+from siolib.base.arrays import Floats, Seed, generator, unit, whole_number
 from siolib.base.compute import one_blas_thread, progress_bar
 from siolib.base.errors import InputError
 from siolib.base.findings import Alarm, Caveat, Finding, Limit, warn_of
@@ -13,21 +15,22 @@ from siolib.base.limits import MOST_GAUSSIAN_ITEMS
 from siolib.base.names import listed
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification
-from siolib.data.null_space import fixed_items, how_to_read
+from siolib.data.null_space import how_to_read, off_null_space
 from siolib.data.requirements import checked_decisions
 from siolib.data.weights import unweighted
-from siolib.fits.estimate import around
-from siolib.fits.moments.matching import SD_RANGE, Matching, Stage
+from siolib.fits.estimate import DRAWS, around
+from siolib.fits.moments.matching import SD_RANGE, STEPS, Matching, Stage
 from siolib.fits.moments.result import MomentFit
 from siolib.models.independent import IndependentLaw, objectives
 from siolib.models.law import Draws
 from siolib.models.linear import Terms
 from siolib.problems.routes import require_acyclic
+from siolib.problems.user_solver import UserSolved
 
-STEPS = 25  # of each stage
 MOST_STAGES = 4  # the first only searches
 LEAST_BATCH = 40  # decisions a step, among which some must cross a boundary
-LEAST_GROUPS = 30  # for standard errors that allow for dependence within one
+FLAT = 0.7  # a standard error of logs, a factor of 2, whose interval reaches where nothing changes
+FEW = 0.3  # decisions that go against a direction, below which it is not identified
 
 
 def fit_moments(
@@ -48,10 +51,10 @@ def fit_moments(
     data : Decisions
         They need not be at vertices.
     family : {"gaussian", "lognormal"}, default "gaussian"
-        "gaussian": each coefficient is its mean plus standard normal noise. "lognormal", for
-        coefficients that must be positive: each one's log is its mean plus normal noise, whose sd
-        is fitted. Features, context and an effect per item make up the mean. The lognormal family
-        shrinks the effects towards 0, by an amount that it fits.
+        "gaussian": each coefficient is its mean plus normal noise, whose sd is one natural unit of
+        its item. "lognormal", for coefficients that must be positive: each one's log is its mean
+        plus normal noise, whose sd is fitted. Features, context and an effect per item make up the
+        mean. On a graph the lognormal family shrinks the effects, by an amount that it fits.
     intercepts : bool, default True
         False leaves out the effect per item.
     solves : int, default 100
@@ -89,12 +92,12 @@ def fit_moments(
         search = Matching(
             data, Terms.of(data, intercepts, compact=True), family == "lognormal", generator(seed)
         )
-        passes = max(solves // (2 * (2 + search.fits_sd)), -(-STEPS * LEAST_BATCH // len(data)))
-        search.run(STEPS, passes, bar.update)
+        passes = max(solves // 4, -(-STEPS * LEAST_BATCH // len(data)))
+        search.run(passes, bar.update, is_first=True)
         law = _law(search, family)
         for stages in range(2, MOST_STAGES + 1):
             bar.total = stages * STEPS
-            solution = Solution(search, law, search.run(STEPS, passes, bar.update))
+            solution = Solution(search, law, search.run(passes, bar.update))
             if solution.converged:
                 break
         return solution.fit()
@@ -102,24 +105,26 @@ def fit_moments(
 
 def _law(search: Matching, family: str) -> IndependentLaw:
     """Its null space comes from the search, which needs no cones."""
-    if not search.all_jacobians.any():
+    if not search.jacobian.any():
         raise InputError(
             f"Every {'positive ' if search.is_log else ''}objective that was tried gave each "
             "program the same decision, so the decisions reveal nothing."
         )
     n = search.data.problem.n
     null_space = np.empty((0, n))
+    sizes = search.sizes[:, None]
     if search.is_log:  # only a common factor, and the items that are fixed
         varies = np.asarray(search.varies.any(axis=0))
-        fixed = np.flatnonzero(~varies)[:, None] == np.arange(n)
+        fixed = np.diag(~varies)[~varies]
         null_space = np.vstack([varies / varies.sum() ** 0.5, fixed])
     elif search.effects.size:
-        sizes, axes = np.linalg.eigh(search.all_jacobians[:n, :n])
-        null_space = axes.T[sizes <= 1e-13 * sizes[-1]]
+        curvatures, axes = np.linalg.eigh(search.jacobian[:n, :n])
+        null_space = np.linalg.qr(sizes * axes[:, curvatures <= 1e-13 * curvatures[-1]]).Q.T
     features, context = search.data.covariates
-    means = search.predictors.feature_means, search.predictors.context_means
+    means = search.predictors.feature_means * sizes, search.predictors.context_means
+    names = features.names, context.names
     return IndependentLaw(
-        null_space, features.names, context.names, *means, np.empty(0), search.fits_sd, family
+        null_space, *names, *means, np.empty(0), search.fits_sd, family, search.sizes
     )
 
 
@@ -129,54 +134,56 @@ class Solution:
     def __init__(self, search: Matching, law: IndependentLaw, stage: Stage) -> None:
         self.search = search
         self.law = law
-        self.stage = stage
-        self.predictors = replace(search.predictors, null_space=law.null_space)
+        self.estimate = stage.estimate
+        self.intercepts = search.predictors.terms.intercepts
         moments = stage.moments - stage.moments.mean(axis=0)
-        self.clusters = _clusters(search.data)
-        if self.clusters is not None:
-            moments = pd.DataFrame(moments).groupby(self.clusters).sum().to_numpy()
-        self.meat = moments.T @ moments
+        by_group, self.df = _by_group(moments, search)
+        prior_variances = search.prior * search.temperature
+        meat = by_group.T @ by_group + np.diag(prior_variances)
+        self.covariance = stage.inverse @ meat @ stage.inverse.T
 
-        # The rest is about the summary's rows, with the sd as its log.
+        # The rest is about the summary's rows. Among them the sd is at first its log.
+        covariance = self._rows(self._rows(self.covariance).T)
+        self.se = np.sqrt(np.diag(covariance).clip(min=0))
+        self.skew = law.fits_sd * covariance[-1] / (self.se + 1e-300)
+        self.sd = search.sd(self.estimate)
+        self.se[-1] *= self.sd
+
+        # What follows judges the search, so it takes the decisions singly, whatever their groups.
         responses = self._rows(stage.inverse.T)  # to each moment
-        by_prior = (stage.prior_root @ responses) ** 2
-        from_data = np.sum(responses * (self.meat @ responses), axis=0).clip(min=0)
-        variances = from_data + by_prior.sum(axis=0)
-        self.se = np.sqrt(variances)
-        self.is_shrunk = (law.item_of() >= 0) & law.is_log
-        # Doubt that a feature inherits from shrunk effects is part of the model, and no caveat.
-        by_prior[: search.effects.size * law.is_log, ~self.is_shrunk] = 0
-        self.is_from_prior = by_prior.sum(axis=0) >= variances / 2
-        # A moment that never changed sign asks for a coefficient without end.
-        self.was_above = self._as_rows(search.was_above)
-        self.was_below = self._as_rows(search.was_below)
+        from_data = np.sum((moments @ responses) ** 2, axis=0)
+        errors = np.sqrt(from_data + prior_variances @ responses**2) + 1e-300
+        is_shrunk = (law.item_of() >= 0) & search.shrinks
+
+        # Along a direction that is free or one-sided, no decision goes against the simulations.
+        # So the moments vary less than a fraction of one such decision would make them.
+        least = np.full(len(meat), FEW * search.temperature**2)
+        least[: search.size] /= self.sd**2
+        least[search.effects] *= not search.shrinks
+        self.is_open = ~is_shrunk & (from_data <= least @ responses**2)
+        if law.is_log and not search.shrinks:
+            self.is_open |= errors > FLAT * np.linalg.norm(self._rows(np.eye(len(meat))), axis=0)
+        self.is_open[: law.n] &= self.intercepts
 
         # Some of very many effects are always far out, so they are judged together.
-        steps = np.abs(self._rows(stage.last_step[None])[0]) / np.maximum(self.se, 1e-9)
-        shrunk = steps[self.is_shrunk & (self.se > 0)]
-        together = np.linalg.norm(shrunk) / max(len(shrunk), 1) ** 0.5
-        has_root = (self.was_above == self.was_below) & ~self.is_shrunk
-        self.distance = float(steps[has_root].max(initial=together))
+        steps = np.abs(self._rows(stage.last_step[None])[0]) / errors
+        together = np.linalg.norm(steps[is_shrunk]) / max(is_shrunk.sum(), 1) ** 0.5
+        self.distance = float(steps[~self.is_open & ~is_shrunk].max(initial=together))
         self.converged = self.distance <= 1
 
     def fit(self) -> MomentFit:
         search, law = self.search, self.law
         data = search.data
-        estimate, _, _, inverse, prior_root = self.stage
-        intercepts = self.predictors.terms.intercepts
+        # A Gaussian fit's loss recedes along d exactly when every decision is optimal under X_t d,
+        # at a vertex or not. So the posterior's account of what is identified holds for it too. It
+        # tries objectives with ties, which a user's solver need not handle.
         identification = None
-        if _has_cheap_cones(data) and not law.is_log:
-            identification = Identification(data, law.null_space, intercepts)
+        if not (law.is_log or law.n > MOST_GAUSSIAN_ITEMS or isinstance(data.problem, UserSolved)):
+            identification = Identification(data, law.null_space, self.intercepts)
         findings = self._doubts() + self._limits(identification)
         warn_of(findings)
 
-        # Where the decisions bound a coefficient on one side, a normal law would run across that
-        # bound. So the draws then stay within the noise's own size.
-        is_open = any(finding.caveat and finding.from_data for finding in findings)
-        covariance = inverse @ (self.meat + prior_root.T @ prior_root) @ inverse.T
-        thetas = around(search.rng, estimate, covariance, 1.0 if is_open else np.inf)
-        draws = self._draws(thetas) | ({"sd": search.sd(thetas)} if law.fits_sd else {})
-        self.se[-1] *= search.sd(estimate)
+        draws = self._draws()
         centre = objectives(law.typical(draws)[0, 0], law.is_log)
         return MomentFit._of(
             data,
@@ -191,26 +198,40 @@ class Solution:
             f"the last step was {self.distance:.2f} standard errors.",
             converged=self.converged,
             _se=self.se,
-            _intercepts=intercepts,
+            _skew=self.skew,
+            _df=self.df,
+            _intercepts=self.intercepts,
         )
 
-    def _draws(self, thetas: Floats) -> Draws:
-        return self.predictors.in_own_units(thetas[..., : self.search.size])
+    def _draws(self) -> Draws:
+        """The estimate, and then draws from Student's t, skewed as the summary's intervals are."""
+        search, law = self.search, self.law
+        # Where the decisions bound a coefficient on one side, draws would run across that bound.
+        # So they then stay within the noise's own size.
+        most_sd = 1.0 if self.is_open.any() else np.inf
+        errors = around(search.rng, 0 * self.estimate, self.covariance, most_sd)
+        errors /= np.sqrt(search.rng.chisquare(self.df, (DRAWS, 1)) / self.df)
+        if law.fits_sd:  # every coefficient's error grows with the sd
+            errors[..., :-1] *= exprel(errors[..., -1:])
+        thetas = self.estimate + errors
+        draws = self._coefficients(thetas)
+        if law.is_log:
+            origin = np.log(search.units) + search.offset
+            draws["intercept"] += off_null_space(origin, law.null_space)
+        return draws | ({"sd": search.sd(thetas)} if law.fits_sd else {})
+
+    def _coefficients(self, thetas: Floats) -> Draws:
+        """A linear map from vectors of the search to the user's units."""
+        predictors = replace(self.search.predictors, null_space=self.law.null_space)
+        return predictors.in_own_units(thetas[..., : self.search.size], self.law.units)
 
     def _rows(self, thetas: Floats) -> Floats:
         """The linear map from vectors of the search, (·, size), to the summary's rows."""
-        return self.law.rows(self._draws(thetas[None]) | {"sd": thetas[None, :, -1]})[0]
-
-    def _as_rows(self, flags: Bools) -> Bools:
-        """A flag for each moment, in the order of the summary's rows."""
-        effects = list(flags[self.search.effects])
-        first = effects.pop(0) if self.predictors.terms.intercepts else np.zeros(self.law.n, bool)
-        _, slopes, sd = np.split(flags, [self.search.effects.size, self.search.size])
-        return np.concatenate([first, slopes, *effects, sd])
+        return self.law.rows(self._coefficients(thetas[None]) | {"sd": thetas[None, :, -1]})[0]
 
     def _doubts(self) -> list[Finding]:
         findings = []
-        sd = self.search.sd(self.stage.estimate)
+        sd = self.sd
         if not self.converged:
             note = (
                 f"The fit has not converged: its last step was {self.distance:.2g} standard "
@@ -223,24 +244,16 @@ class Solution:
             cause = "show almost no noise" if sd < 1 else "may not come from positive coefficients"
             note = f"The sd of logs ran to {sd:.2g}, near its limit: the decisions {cause}."
             findings.append(Finding(Alarm(note)))
-        if self.search.data.groups is not None:
-            are_few = self.clusters is None
-            note = "The standard errors allow for dependence within a group."
-            if are_few:
-                note = f"With fewer than {LEAST_GROUPS}, the standard errors ignore them too."
-            note = f"Groups have no effects of their own. {note}"
-            findings.append(Finding(note, from_data=are_few))
         return findings
 
     def _limits(self, identification: Identification | None) -> list[Finding]:
         """What the cones show not to be identified, and then what else the search does."""
         law = self.law
         item_of = law.item_of()
-        labels = np.array(law.labels(self.search.data.items))
-        is_left = np.arange(len(labels)) >= law.n * (not self.predictors.terms.intercepts)
+        is_open = self.is_open
         if identification:
             findings = identification.findings(item_of)
-            is_left &= identification.identified(item_of)
+            is_open = is_open & identification.identified(item_of)
         else:
             logs = Limit("Coefficients are of the log objective, whose level is not identified.")
             findings = [
@@ -248,61 +261,39 @@ class Solution:
             ]
         if not law.fits_sd:
             order = "Only the items' order matters here. " if law.is_log else ""
-            note = f"{order}The noise has sd 1, which sets the scale."
+            note = f"{order}The noise has sd 1, in each item's natural unit. That sets the scale."
             findings.append(Finding(Limit(note), from_data=False))
-
-        is_free = ~self.is_shrunk
-        for caveat, rows, cause in (
-            (
-                Caveat.UNIDENTIFIED,
-                fixed_items(law.null_space)[item_of] & (item_of >= 0),
-                "No objective moves these items",
-            ),
-            (
-                Caveat.ONLY_FROM_ABOVE,
-                is_free & self.was_below & ~self.was_above,
-                "Any lower value would fit as well",
-            ),
-            (
-                Caveat.ONLY_FROM_BELOW,
-                is_free & self.was_above & ~self.was_below,
-                "Any higher value would fit as well",
-            ),
-            (
-                Caveat.LEFT_TO_THE_PRIOR,
-                is_free & self.is_from_prior,
-                "The prior settles them, as when a covariate is constant or repeats others, or one "
-                "objective explains every decision",
-            ),
-        ):
-            rows = rows & is_left
-            is_left &= ~rows
-            if rows.any():
-                note = f"Not identified: {listed(labels[rows])}. {cause}."
-                findings.append(Finding(Limit(note), rows, caveat))
-        if law.is_log and self.search.effects.size:
-            rows = is_left & self.is_from_prior
+        if is_open.any():
+            labels = np.array(law.labels(self.search.data.items))
+            note = (
+                f"Not identified: {listed(labels[is_open])}. They can go far, alone or together, "
+                "with no decision against it, as when an item is never chosen, some items never "
+                "meet the rest, a covariate repeats others, or one objective explains everything."
+            )
+            caveat = Caveat.ONE_OF_A_SET if identification else Caveat.UNIDENTIFIED
+            findings.append(Finding(Limit(note), is_open, caveat))
+        if self.search.shrinks and self.search.effects.size:
             note = (
                 "The items' effects are shrunk towards 0, by a prior whose fitted sd is "
-                f"{self.search.spreads[0]:.2g}. It settles {rows.sum():,} of them more than the "
-                "data do."
+                f"{self.search.prior_sds[0]:.2g}. Their intervals hold on average over the items."
             )
-            findings.append(Finding(Limit(note), rows, Caveat.LEFT_TO_THE_PRIOR, from_data=False))
+            caveat = Caveat.LEFT_TO_THE_PRIOR
+            findings.append(Finding(Limit(note), item_of >= 0, caveat, from_data=False))
         return findings
 
 
-def _clusters(data: Decisions) -> Ints | None:
-    if data.groups is None:
-        return None
-    numbers, groups = pd.factorize(data.groups)
-    return numbers if len(groups) >= LEAST_GROUPS else None
+def _by_group(moments: Floats, search: Matching) -> tuple[Floats, float]:
+    """Independent sums of the moments, and the degrees of freedom of their squares.
 
-
-def _has_cheap_cones(data: Decisions) -> bool:
-    """Are they known exactly and without a solver, among few enough items to list their facets?
-
-    A Gaussian fit's loss recedes along d exactly when every decision is optimal under X_t d, at a
-    vertex or not. So the posterior's account of what is identified holds for it too.
+    A group pulls the fit towards itself by its leverage, which its sum must make up for, as in
+    a jackknife. Uneven leverages count as fewer groups.
     """
-    is_small = len(data.items) <= MOST_GAUSSIAN_ITEMS
-    return is_small and not data.noise and not data._is_solved
+    groups = search.data.groups
+    if groups is None or len(set(groups)) == 1:
+        groups = np.arange(len(moments))
+    basis = orth(np.column_stack([np.ones(len(moments)), search.predictors.constants]))
+    by_group = pd.DataFrame(basis).groupby(groups)
+    leverages = np.vecdot(by_group.sum().to_numpy(), by_group.mean().to_numpy()).clip(max=0.99)
+    sums = pd.DataFrame(moments).groupby(groups).sum().to_numpy()
+    df = leverages.sum() ** 2 / np.sum(leverages**2) - leverages.sum()
+    return sums / (1 - leverages)[:, None], max(df, 1.0)

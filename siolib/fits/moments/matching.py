@@ -1,9 +1,10 @@
 """Newton's method on simulated moments, which asks the forward problem only for optima.
 
-An objective is z, or exp(z), where z = X θ + sd ε and ε is standard normal. The moments are
-Xᵀ w (x - simulated x). For z itself w is 1, and they are the slope of the perturbed Fenchel-Young
-loss of Berthet and others (2020). For exp(z), w is the median objective, and one more moment finds
-the sd: a simulated decision must overlap the real one as much as it overlaps another simulated one.
+In the items' natural units an objective is z, or exp(z), where z = X θ + sd ε and ε is standard
+normal. The moments are Xᵀ w (x - simulated x). For z itself w is 1, and they are the slope of the
+perturbed Fenchel-Young loss of Berthet and others (2020). For exp(z) the level of z changes
+nothing, so its moment finds the sd instead. There w is the median objective, which makes the
+moments nearly a likelihood's gradient. Free effects span any constant w, so with them it stays 1.
 
 Vectors hold θ, as `Predictors` orders it, and then log(sd / FIRST_SD) if the sd is fitted.
 """
@@ -15,22 +16,27 @@ import numpy as np
 from scipy.linalg import inv
 
 from siolib.base import limits
-from siolib.base.arrays import Floats, Ints, Rng, unit
+from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.errors import InputError
 from siolib.data.decisions import Decisions
-from siolib.models.independent import levelled, objectives
+from siolib.models.gaussian.design import natural_units
+from siolib.models.independent import objectives
 from siolib.models.linear import Predictors, Terms
 from siolib.problems.forward import ForwardProblem
+from siolib.problems.routes import Routes
 from siolib.problems.user_solver import UserSolved
+from siolib.solvers.matrices import blocks
 
+STEPS = 25  # of each stage
 CORRELATION = 0.9  # of a pair's noise: nearer 1, its slopes have less bias and more noise
 PRIOR_SD = 10.0  # of a standardised coefficient. It only keeps an unidentified one finite.
 FIRST_SD = 0.5  # of log objectives
 SD_RANGE = 0.02, 4.0
-LEAST_SPREAD = 0.01  # of shrunk effects
+SD_STEP = 0.2  # of its log
+LEAST_SPREAD = 0.2  # of shrunk effects. Any less would hold them too near 0 to show their size.
+MANY_ITEMS = 20  # from whose effects a spread can be learned
 MEMORY = 0.75  # the share of a running average that each step keeps
 RATE = 0.5  # the share of Newton's step that is taken
-AT_ONCE = 400_000  # numbers
 
 
 class Stage(NamedTuple):
@@ -40,7 +46,6 @@ class Stage(NamedTuple):
     last_step: Floats  # Newton's, from the average of the steps
     moments: Floats  # (T, size) each decision's, averaged over its simulations
     inverse: Floats  # of the Jacobian of the moments and the prior together
-    prior_root: Floats  # of what the prior adds to the covariance of the total moments
 
 
 class Matching:
@@ -50,96 +55,104 @@ class Matching:
         self.data = data
         self.is_log = is_log
         self.rng = rng
-        self.fits_sd = is_log and not _only_order_matters(data.problem, rng)
+        self.fits_sd = is_log and not only_order_matters(data.problem)
+        self.shrinks = is_log and _features_need_shrinkage(data)
+        self.is_weighted = self.fits_sd and (self.shrinks or not terms.intercepts)
         self.varies = data.problem.varies
-        self.unit = np.abs(data.x).max() or 1.0
+        self.units = natural_units(data, np.inf if is_log else _spans(data, rng))
+        self.scales = data.problem.sign * self.units  # from a coefficient here to a gain
+        self.activity = np.var(data.x * self.units, axis=0)
 
-        # The level of logs only scales an objective. Their effects are shrunk towards 0, and so
-        # must not absorb each item's usual features.
+        # Logs have no unit, and their level only scales an objective. Shrunk effects must not
+        # absorb each item's usual features.
         T, n = data.x.shape
         level = np.full((int(is_log), n), n**-0.5)
-        self.predictors = Predictors.of(data, level, terms, centred=not is_log, compact=True)
+        self.sizes = np.ones(n) if is_log else self.units  # of z, in the user's units
+        self.predictors = Predictors.of(
+            data, level, terms, self.sizes, centred=not self.shrinks, compact=True
+        )
+        # Without effects, the user says that logs are centred in the items' own units.
+        self.offset = -np.log(self.units) * (is_log and not terms.intercepts)
         self.effects = np.arange(self.predictors.constants.shape[1] * n).reshape(-1, n)  # in θ
         self.size = self.effects.size + len(terms.signs)  # of θ
         limits.require_at_most(T * self.size, limits.MOST_NUMBERS, "The model", "moments")
 
         size = self.size + self.fits_sd
-        self.theta, self.smoothed = np.zeros((2, size))
-        self.spreads = np.full(len(self.effects), FIRST_SD if is_log else PRIOR_SD)
-        # For one decision: a running average, and the sum of the stages' averages.
-        self.jacobian, self.all_jacobians = np.zeros((2, size, size))
-        self.variance = 0.0  # of one decision's moments, as a running average
-        self.was_above, self.was_below = np.zeros((2, size), bool)  # the signs each moment has had
+        self.theta = np.zeros(size)
+        self.prior_sds = np.full(size, PRIOR_SD)
+        self.prior_sds[self.size :] = 1.0  # of the log of the sd
+        self.prior_sds[self.effects] = FIRST_SD if self.shrinks else PRIOR_SD
+        # Running averages, for the moments' total over all decisions.
+        self.jacobian = np.zeros((size, size))
+        self.variance = 0.0
         self.solves = 0
+
+    @property
+    def temperature(self) -> float:
+        """The moments' size beside a log likelihood's gradient, whose variance is its curvature."""
+        curvature = self.jacobian.diagonal()[: self.size].sum()
+        return self.variance / curvature if curvature > 0 else 1.0
+
+    @property
+    def prior(self) -> Floats:
+        """Its precisions, in the moments' units."""
+        return self.temperature / self.prior_sds**2
 
     def sd(self, theta: Floats) -> Floats:
         return FIRST_SD * np.exp(theta[..., -1]) if self.fits_sd else np.array(1.0)
 
-    def run(self, steps: int, passes: int, done: Callable[[], object]) -> Stage:
+    def run(self, passes: int, done: Callable[[], object], is_first: bool = False) -> Stage:
         """Take part steps, and then a whole one from their average."""
         T = len(self.data)
         turns = np.concatenate([self.rng.permutation(T) for _ in range(passes)])
         totals = np.zeros((T, len(self.theta)))
         average = np.zeros_like(self.theta)
-        jacobian = np.zeros_like(self.jacobian)
-        for rows in np.array_split(turns, steps):
-            moments, batch_jacobian = self._batch(rows, totals)
-            jacobian += batch_jacobian / steps
-            average += self.theta / steps
-            self._step(moments)
+        curvature = np.zeros_like(self.jacobian)
+        for rows in np.array_split(turns, STEPS):
+            moments, jacobian = self._batch(rows, totals)
+            curvature += jacobian / STEPS
+            average += self.theta / STEPS
+            slopes = self._at(self.theta, self.jacobian.copy())
+            self.theta, inverse = self._step(self.theta, moments, slopes, RATE)
+            if self.shrinks and is_first:  # later stages need a root that stands still
+                self._fit_spreads(inverse)
             done()
-        self.all_jacobians += jacobian
         totals /= passes
 
-        prior, temperature = self._prior()
-        grad = totals.sum(axis=0) - prior * average
-        curvature = T * jacobian + np.diag(prior)
-        held = np.eye(len(grad))
-        for block in self.effects if self.is_log else ():
-            # The prior's spread is fitted to these effects, so it does not limit their common size.
-            direction = unit(average[block])
-            held[np.ix_(block, block)] -= (1 - 1e-6) * np.outer(direction, direction)
-        return Stage(
-            self._moved(average, self._damped(curvature, grad) @ grad),
-            inv(curvature) @ grad,
-            totals,
-            inv(T * jacobian + held * prior),
-            held * np.sqrt(prior * temperature),
-        )
+        moments = totals.sum(axis=0)
+        curvature = self._at(average, curvature)
+        estimate, _ = self._step(average, moments, curvature, 1.0)
+        inverse = inv(curvature + np.diag(self.prior))
+        return Stage(estimate, inverse @ (moments - self.prior * average), totals, inverse)
 
     def _batch(self, rows: Ints, totals: Floats) -> tuple[Floats, Floats]:
-        """The mean moments of these decisions, and their Jacobian. Each one's go into `totals`."""
-        mean = np.zeros_like(self.theta)
+        """What these decisions say of the total moments and their Jacobian.
+
+        Each one's own moments go into `totals`.
+        """
+        weight = len(totals) / len(rows)
+        total = np.zeros_like(self.theta)
         jacobian = np.zeros_like(self.jacobian)
-        variance = 0.0
-        step = max(1, AT_ONCE // max(len(mean), self.data.problem.n))
-        for part in np.array_split(rows, -(-len(rows) // step)):
-            moments, part_jacobian, squares = self._simulate(part)
-            for t, row in zip(part.tolist(), moments, strict=True):  # a decision may come twice
-                totals[t] += row
-            mean += moments.sum(axis=0) / len(rows)
-            jacobian += part_jacobian / len(rows)
-            variance += squares / len(rows)
-            self.was_above |= moments.max(axis=0) > 1e-6 * self.unit
-            self.was_below |= moments.min(axis=0) < -1e-6 * self.unit
+        variance = 0.0  # without the half that is the simulation's
+        for part in blocks(len(rows), max(self.size, self.data.problem.n)):
+            moments, part_jacobian = self._simulate(rows[part])
+            np.add.at(totals, rows[part], moments)
+            total += weight * moments.sum(axis=0)
+            jacobian += weight * part_jacobian
+            variance += weight * np.sum(moments[:, : self.size] ** 2) / 2
         share = 1 - MEMORY if self.variance else 1.0
         self.jacobian += share * (jacobian - self.jacobian)
         self.variance += share * (variance - self.variance)
-        return mean, jacobian
+        return total, jacobian
 
-    def _simulate(self, rows: Ints) -> tuple[Floats, Floats, float]:
-        """Each decision's moments, their total Jacobian, and their total variance."""
+    def _simulate(self, rows: Ints) -> tuple[Floats, Floats]:
+        """Each decision's moments, and their total Jacobian."""
         sd = self.sd(self.theta)
-        centres = self._levelled(self.predictors.centres(self.theta[: self.size], rows), rows)
-        weights = objectives(centres, True) if self.is_log else np.ones_like(centres)
+        centres = self.predictors.centres(self.theta[: self.size], rows) + self.offset
         noise, fresh = sd * self.rng.standard_normal((2, *centres.shape))
         near = CORRELATION * noise + np.sqrt(1 - CORRELATION**2) * fresh
-        real = self.data.problem.sign * self.data.x[rows]
         c, y = self._solve(rows, centres + noise)
         c_near, y_near = self._solve(rows, centres + near)
-        middle = (y + y_near) / 2
-        gaps = weights * (real - middle)
-        squares = np.sum(self._pulled_back(weights * (real - y), rows) ** 2) / 2
 
         # Where a pair differs, it straddles a boundary between two decisions. Such crossings are
         # all of the Jacobian, and each has a known jump and a known normal.
@@ -150,36 +163,36 @@ class Matching:
             normals = jumps * boundary
         rates = np.vecdot(normals, (near - noise)[crosses]) / np.vecdot(normals, normals)
         rates /= 2 * (1 - CORRELATION) * sd**2
-        jumps = weights[crosses] * jumps
-        left = self._pulled_back(jumps, rows[crosses])
-        right = self._pulled_back(normals, rows[crosses])
-        if not self.fits_sd:
-            return self._pulled_back(gaps, rows), left.T * rates @ right, squares
+        left = self._moments(jumps, centres[crosses], rows[crosses])
+        right = self.predictors.pulled_back(normals, rows[crosses])
+        if self.fits_sd:
+            right = np.column_stack([right, np.vecdot(normals, np.log(boundary) - self.offset)])
+        gaps = self.scales * self.data.x[rows] - (y + y_near) / 2
+        return self._moments(gaps, centres, rows), left.T * rates @ right
 
-        _, other = self._solve(rows, centres + sd * self.rng.standard_normal(c.shape))
-        other_gaps = weights * (real - other)
-        overlap = -np.sum(gaps * other + other_gaps * middle, axis=1) / (2 * self.unit)
-        moments = np.column_stack([self._pulled_back((gaps + other_gaps) / 2, rows), overlap])
-        left = np.column_stack([left, -np.vecdot(jumps, other[crosses]) / self.unit])
-        right = np.column_stack([right, np.vecdot(normals, np.log(boundary) - centres[crosses])])
-        return moments, left.T * rates @ right, squares
-
-    def _levelled(self, vectors: Floats, rows: Ints) -> Floats:
-        """Without the part that can change no decision."""
-        varies = self.varies[rows]
-        return levelled(vectors, varies) if self.is_log else vectors * varies
-
-    def _pulled_back(self, vectors: Floats, rows: Ints) -> Floats:
-        return self.predictors.pulled_back(self._levelled(vectors, rows), rows)
+    def _moments(self, gaps: Floats, centres: Floats, rows: Ints) -> Floats:
+        """Of gaps between two decisions, in natural units."""
+        gaps = gaps * self.varies[rows]
+        if not self.is_log:
+            return self.predictors.pulled_back(gaps, rows)
+        if self.is_weighted:  # tempered, or a large sd would leave all the weight on one item
+            weights = objectives(centres / np.maximum(1, self.sd(self.theta) / FIRST_SD), True)
+            gaps *= weights / weights.mean(axis=1, keepdims=True)
+        # The total is the sd's moment, so the items share it out. One that never changes gets none.
+        total = gaps.sum(axis=1, keepdims=True)
+        shares = self.activity * self.varies[rows] + 1e-300
+        gaps -= total * shares / shares.sum(axis=1, keepdims=True)
+        moments = self.predictors.pulled_back(gaps, rows)
+        return np.hstack([moments, -total]) if self.fits_sd else moments
 
     def _solve(self, rows: Ints, z: Floats) -> tuple[Floats, Floats]:
         """The objectives, and their optima signed so that each rises with its own coefficient."""
         problem = self.data.problem
         c = objectives(z, self.is_log)
         if isinstance(problem, UserSolved):  # it objects if an observed decision is better
-            x = problem.rivals(rows, problem.sign * c, self.data.x[rows])
+            x = problem.rivals(rows, self.scales * c, self.data.x[rows])
         else:
-            x = problem.take(rows).optima(problem.sign * c)
+            x = problem.take(rows).optima(self.scales * c)
         self.solves += len(x)
         for t in rows[np.isnan(x[:, 0])]:
             cure = "" if self.is_log else ' If costs are positive, use family="lognormal".'
@@ -188,47 +201,38 @@ class Matching:
                 "a route is when a cycle has a negative cost, so it has no mean decision. Add a "
                 f"bound or a constraint.{cure}"
             )
-        return c, problem.sign * x
+        return c, self.scales * x
 
-    def _prior(self) -> tuple[Floats, float]:
-        """Its precisions in the moments' units, and the factor between those and a likelihood's.
+    def _at(self, theta: Floats, jacobian: Floats) -> Floats:
+        """Make its last column the slope in the sd alone, in place.
 
-        A log likelihood's gradient has a variance equal to its curvature.
+        Until here it is the slope as θ grows with the sd. That direction is often nearly flat,
+        and only in this form does it stay so in an average over steps.
         """
-        curvature = self.jacobian.diagonal()[: self.size].sum()
-        temperature = self.variance / curvature if self.variance and curvature > 0 else self.unit
-        sds = np.ones_like(self.theta)
-        sds[: self.size] = PRIOR_SD
-        sds[self.effects] = self.spreads[:, None]
-        return temperature / sds**2, temperature
+        jacobian[:, self.size :] -= jacobian[:, : self.size] @ theta[: self.size, None]
+        return jacobian
 
-    def _step(self, moments: Floats) -> None:
-        prior, _ = self._prior()
-        grad = len(self.data) * moments - prior * self.theta
-        inverse = self._damped(len(self.data) * self.jacobian + np.diag(prior), grad)
-        self.theta = self._moved(self.theta, RATE * inverse @ grad)
-        self.smoothed = MEMORY * self.smoothed + (1 - MEMORY) * self.theta
-        # MacKay's rule: the effects' squares, over how many the data settle. It ends with the
-        # first stage, so that the others have a root that stands still.
-        if self.is_log and not self.all_jacobians.any():
-            settled = np.sum(1 - (np.diag(inverse) * prior)[self.effects], axis=1)
-            variances = np.sum(self.smoothed[self.effects] ** 2, axis=1) / np.maximum(settled, 1)
-            self.spreads = np.sqrt(variances).clip(LEAST_SPREAD, PRIOR_SD)
-
-    def _reach(self) -> Floats:
-        """How far each coefficient can move before the Jacobian is no guide."""
-        return 0.5 * self.sd(self.theta) + 0.25 * np.abs(self.theta)
-
-    def _damped(self, curvature: Floats, grad: Floats) -> Floats:
-        """An inverse that holds back an item whose curvature is too small to have been seen."""
-        damping = np.maximum(np.abs(grad) / self._reach() - np.diag(curvature), 0)
+    def _step(
+        self, theta: Floats, moments: Floats, jacobian: Floats, share: float
+    ) -> tuple[Floats, Floats]:
+        """Where a share of Newton's step leads, and the inverse that it used."""
+        grad = moments - self.prior * theta
+        reach = 0.5 * self.sd(theta) + 0.25 * np.abs(theta)  # beyond which the Jacobian is no guide
+        # Hold back an item whose curvature is too small to have been seen.
+        damping = np.abs(grad) / reach - np.diag(jacobian)
         damping[self.effects.size :] = 0
-        return inv(curvature + np.diag(damping))
+        inverse = inv(jacobian + np.diag(np.maximum(self.prior, damping)))
+        step = share * inverse @ grad
+        if self.fits_sd:  # it may go only so far, and the rest then go where suits that sd
+            room = np.log(np.divide(SD_RANGE, self.sd(theta))).clip(-SD_STEP, SD_STEP)
+            step += (step[-1].clip(*room) - step[-1]) * inverse[:, -1] / inverse[-1, -1]
+        return theta + step / max(1, np.max(np.abs(step) / reach)), inverse
 
-    def _moved(self, theta: Floats, step: Floats) -> Floats:
-        theta = theta + step / max(1, np.max(np.abs(step) / self._reach()))
-        theta[self.size :] = theta[self.size :].clip(*np.log(np.divide(SD_RANGE, FIRST_SD)))
-        return theta
+    def _fit_spreads(self, inverse: Floats) -> None:
+        """MacKay's rule: the effects' squares, over how many of them the data settle."""
+        settled = np.sum(1 - (np.diag(inverse) * self.prior)[self.effects], axis=1)
+        variances = np.sum(self.theta[self.effects] ** 2, axis=1) / np.maximum(settled, 1)
+        self.prior_sds[self.effects] = np.sqrt(variances).clip(LEAST_SPREAD, PRIOR_SD)[:, None]
 
 
 def _crossing(jumps: Floats, start: Floats, end: Floats) -> Floats:
@@ -238,8 +242,24 @@ def _crossing(jumps: Floats, start: Floats, end: Floats) -> Floats:
     return (1 - share) * start + share * end
 
 
-def _only_order_matters(problem: ForwardProblem, rng: Rng) -> bool:
+def _spans(data: Decisions, rng: Rng) -> Floats:
+    """How far each quantity can range. A solver shows no bounds, and averages stay inside them."""
+    if isinstance(data.problem, UserSolved):
+        return np.ptp([data.x, data.problem.optima(rng.normal(size=data.x.shape))], axis=(0, 1))
+    return np.ptp(data.problem.bounds, axis=0).max(axis=0)
+
+
+def _features_need_shrinkage(data: Decisions) -> bool:
+    """Free effects could stand in for features that never change, such as those of roads."""
+    features = data.covariates.features.values
+    return isinstance(data.problem, Routes) or (
+        data.problem.n > MANY_ITEMS and np.all(features == features[0], axis=(0, 1)).any()
+    )
+
+
+def only_order_matters(problem: ForwardProblem) -> bool:
     """As in rankings and single choices. Then the sd of logs is only a scale."""
+    rng = np.random.default_rng(0)
     sample = problem.take(rng.integers(len(problem), size=100))
     z = FIRST_SD * rng.standard_normal((100, problem.n))
     narrow, wide = (sample.optima(problem.sign * np.exp(k * z)) for k in (0.2, 4))

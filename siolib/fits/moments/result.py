@@ -1,6 +1,7 @@
 """A fit by moments, and where its answers differ from a posterior's."""
 
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from siolib.data.decisions import Decisions
 from siolib.fits.alignment import aligned
 from siolib.fits.estimate import PointEstimate
 from siolib.fits.forecast import Forecast, simulate
+from siolib.fits.moments.matching import only_order_matters
 from siolib.fits.score import WARNING_ERROR
 from siolib.models.independent import IndependentLaw
 from siolib.problems.programs import Programs
@@ -145,11 +147,18 @@ class MomentFit(PointEstimate):
         return np.log(hits / tries)
 
     def _leans(self, programs: Programs) -> bool:
-        """Without recession directions from cones, any programs may lean on a row with a caveat.
+        """Without recession directions from cones, programs lean on any open row that they use.
 
-        Shrunk effects are left to their prior by design.
+        Shrunk effects are left to their prior by design, and are not open.
         """
-        if self._recession_directions.decisions and programs.columns.max() < self._law.n:
-            return super()._leans(programs)
-        is_shrunk = (self._law.item_of() >= 0) & self._law.is_log
-        return any(np.array(self._caveats)[~is_shrunk])
+        law = self._law
+        is_known = programs.columns.max() < law.n  # or is there a new road?
+        if not (is_known and self._recession_directions.decisions):
+            item_of = law.item_of()
+            is_used = np.isin(item_of, programs.columns[programs.problem.varies.any(axis=0)])
+            of_covariates = compress(self._caveats, item_of < 0)
+            if self._recession_directions.open[is_used].any() or any(of_covariates):
+                return True
+        if law.is_log:  # an sd that was not fitted must not matter
+            return not (law.fits_sd or only_order_matters(programs.problem))
+        return is_known and super()._leans(programs)

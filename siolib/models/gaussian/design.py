@@ -59,12 +59,13 @@ class Regressors:
         return csr_array((np.ones(T), (self.owner, np.arange(T))))
 
 
-def natural_units(data: Decisions) -> Floats:
+def natural_units(data: Decisions, spans: Floats | float = np.inf) -> Floats:
     """(n,) Each item's typical use of the resources that all items use, such as its price.
 
     The prior is on c / units, so it makes no difference whether an item is in grams or tonnes.
     A shared equality comes first: under one balance of megawatts, all items have one unit.
     Without such a row, the unit makes the item's range of quantities, or else of bounds, alike.
+    Ranges that are given as `spans`, and are all finite, yield only to an equality.
     """
     constraints = data._cones.constraints
     T, n = data.x.shape
@@ -72,7 +73,8 @@ def natural_units(data: Decisions) -> Floats:
     rows = slice(None, None, -(-T // min(PROGRAMS_AVERAGED, fitting)))
     varies = data.problem.varies[rows, None]
     A_ub, _, A_eq, *_ = constraints.densified().repeated(T, n).take(rows)
-    for A in (A_eq, A_ub):
+    has_spans = np.isfinite(spans).all()
+    for A in (A_eq,) if has_spans else (A_eq, A_ub):
         is_resource = np.all((A > 0) | ~varies, axis=2) | np.all((A < 0) | ~varies, axis=2)
         used = is_resource[..., None] & varies
         if used.any():
@@ -84,7 +86,7 @@ def natural_units(data: Decisions) -> Floats:
             return np.exp(units - units.mean())
     lower, upper = (bound[rows] for bound in data.problem.bounds)
     widths = np.where(np.isfinite(upper - lower), upper - lower, 0.0).max(axis=0)
-    spans = np.ptp(data.located.x, axis=0)
+    spans = spans if has_spans else np.ptp(data.located.x, axis=0)
     sizes = np.where(spans > 1e-9 * np.abs(data.located.x).max(axis=0), spans, widths)
     logs = np.log(np.where(sizes > 0, sizes, 1.0))
     return np.exp((_mean(logs, sizes > 0, 0) - logs) * (sizes > 0))

@@ -13,14 +13,13 @@ from siolib.base.limits import MOST_GAUSSIAN_ITEMS
 from siolib.base.names import id_key, listed, number_names
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification, are_alike
-from siolib.data.null_space import fixed_items
 from siolib.hidden.facets import Faceted
 from siolib.hidden.objectives import Starter, extra_work
 from siolib.models.gaussian.chain import GaussianChain
 from siolib.models.gaussian.design import Regressors, Space, natural_units
 from siolib.models.gaussian.law import GaussianLaw
 from siolib.models.law import Draws, Law, pooled
-from siolib.models.linear import Predictors, Terms, far_context
+from siolib.models.linear import Predictors, Terms, far_context, projected
 from siolib.models.model import Model
 from siolib.problems.programs import group_names
 
@@ -124,16 +123,12 @@ class GaussianModel(Model):
         """From the parts of rows to the parameters, in the items' own units."""
         sign = self.data.problem.sign
         null_space = self.law.null_space
-        project = np.eye(len(self.units)) - null_space.T @ null_space
-        project[fixed_items(null_space)] = 0.0  # exactly
-        outward = project @ self.space.outward
+        outward = projected(self.space.outward.T, null_space).T
 
         constants = _vectors(parts["constant_coef"], self.design.row_space)
         theta = np.dstack([*np.moveaxis(constants, 2, 0), parts["feature_coef"]])
-        draws = self.predictors.in_own_units(sign * theta)
-        draws["intercept"] = draws["intercept"] * self.units @ project.T
-        if "context_coef" in draws:
-            draws["context_coef"] = project * self.units @ draws["context_coef"]
+        predictors = replace(self.predictors, null_space=null_space)
+        draws = predictors.in_own_units(sign * theta, self.units)
         draws["covariance"] = _covariance(parts["covariance"], outward)
         if self.law.has_effects:
             draws["group_effect"] = _vectors(parts["group_effect"], sign * outward)

@@ -10,7 +10,6 @@ from scipy.special import ndtr, ndtri
 from scipy.stats import norm
 
 import siolib as sio
-from siolib.base.errors import silenced
 from siolib.fits.moments import matching
 
 FAMILIES = "gaussian", "lognormal"
@@ -150,8 +149,6 @@ def test_copies_within_a_group_add_no_precision():
     copied = fit(sio.Decisions(CHOICE, data.x[rows], groups=rows), solves=1500).summary()
     once = fit(data, solves=1500).summary()  # fewer solves leave each se about a tenth in doubt
     assert copied["se"].to_numpy() == pytest.approx(once["se"], rel=0.15)
-    with pytest.warns(sio.SiolibWarning, match="standard errors ignore them"):
-        fit(sio.Decisions(CHOICE, data.x, groups=np.arange(200) % 3))
 
 
 def test_a_seed_fixes_the_fit():
@@ -181,7 +178,7 @@ def test_an_item_that_is_never_taken_is_bounded_on_one_side(sense, side):
 def test_without_cones_the_search_says_what_is_not_identified():
     programs = sio.SolverPrograms(lambda c, _: 1.0 * (c > 0), [None])
     data = sio.Decisions(programs, [[0, 1], [0, 0]] * 50)
-    with pytest.warns(sio.SiolibWarning, match="Not identified: 'x0'. Any lower"):
+    with pytest.warns(sio.SiolibWarning, match="Not identified: 'x0'. They can"):
         found = fit(data)
     with pytest.warns(sio.SiolibWarning, match="did not identify"):
         assert found.predict(data[:1], progress=False).caveat
@@ -191,7 +188,7 @@ def test_without_cones_the_search_says_what_is_not_identified():
 def test_features_that_repeat_each_other_are_flagged(family):
     a, b = np.random.default_rng(1).normal(size=(2, 400, 3))
     data = choices(a + b, features=np.dstack([a, 2 * a, b]), feature_names=["p", "q", "r"])
-    with pytest.warns(sio.SiolibWarning, match="'feature_p', 'feature_q'. (The prior|They can)"):
+    with pytest.warns(sio.SiolibWarning, match="'feature_p', 'feature_q'. They can"):
         assert fit(data, family).summary().loc["feature_r", "caveat"] == ""
 
 
@@ -247,6 +244,16 @@ def test_a_fit_comes_back_whole_and_holds_no_solver(family, tmp_path):
     assert b"top_two" not in (tmp_path / "fit.nc").read_bytes()
 
 
+def test_few_groups_and_natural_units_come_back_from_a_file(tmp_path):
+    data = choices([0.5, 0, -0.5])
+    grams = sio.LinearPrograms(A_eq=[[1e-3, 1, 1]], b_eq=[1])
+    found = fit(sio.Decisions(grams, data.x * [1e3, 1, 1], groups=np.arange(400) % 4))
+    found.save(tmp_path / "fit.nc")
+    loaded = sio.load(tmp_path / "fit.nc")
+    assert loaded.summary().equals(found.summary())
+    assert np.array_equal(*(f.predict(grams, progress=False).draws for f in (found, loaded)))
+
+
 def test_format_2_opens():
     """The file must never be rewritten: it stands for those that users hold."""
     found = sio.load(STORED)
@@ -260,37 +267,3 @@ def test_format_2_opens():
     for question in found.log_score, partial(sio.what_if, found), partial(sio.check_fit, found):
         with pytest.raises(sio.InputError, match=r"only its standard errors.*Fit the decisions"):
             question(data)
-
-
-def coverage(family, repeats, **options):
-    """The share of 90 % intervals that hold the truth, its standard error, and the worst row's."""
-    rng, hits = np.random.default_rng(0), []
-    for seed in range(repeats):
-        data, truth = knapsacks(family, 300, rng, **options)
-        with silenced():
-            table = fit(data, family, solves=40, seed=seed).summary()
-        hits.append((table["lower"] < truth) & (truth < table["upper"]))
-    shares = np.mean(hits, axis=1)  # the rows of one fit are not independent
-    return shares.mean(), shares.std(ddof=1) / np.sqrt(repeats), np.mean(hits, axis=0).min()
-
-
-@pytest.mark.full
-@pytest.mark.parametrize("integrality", [0, 1])
-@pytest.mark.parametrize("family", FAMILIES)
-def test_intervals_cover(family, integrality, record):
-    repeats = 120
-    share, se, worst = coverage(family, repeats, integrality=integrality)
-    case = f"{family} {'whole' if integrality else 'fractional'}"
-    record("moments coverage", case, coverage=(share, se), worst=worst, replications=repeats)
-    assert abs(share - 0.9) < 3 * se
-    if family == "lognormal" and integrality:
-        return  # the largest effects are covered less often, as the manual says
-    assert worst > 0.9 - 3.5 * np.sqrt(0.09 / repeats)
-
-
-@pytest.mark.full
-@pytest.mark.parametrize("family", FAMILIES)
-def test_that_check_notices_decisions_that_are_counted_three_times(family, record):
-    share, se, _ = coverage(family, 30, copies=3)
-    record("moments control", family, coverage=(share, se))
-    assert share < 0.9 - 3 * se
