@@ -73,6 +73,16 @@ def test_a_posterior_of_such_a_program():
     assert post.summary()["caveat"][:210][never].str.startswith("not identified").all()
 
 
+def test_a_robust_fit_of_such_a_program():
+    rng = np.random.default_rng(3)
+    programs = refinery(rng, 120, 5, 0.2)
+    costs = np.vstack([np.tile(rng.uniform(1, 2, 120), (12, 1)), rng.uniform(0.1, 3, (4, 120))])
+    data = quietly(sio.Decisions, programs, programs.solve(costs))
+    fit = quietly(sio.fit_robust, data, seed=0)
+    assert fit.explained[:12].all()
+    assert fit.predict(programs).mean[0] == pytest.approx(data.x[0], abs=1e-4)
+
+
 def test_objectives_cross_a_cone_whose_rays_nearly_cancel():
     """The cone is nearly the half-space z > 0, so a normal law well inside it is hardly cut."""
     rays = np.array([[1, 0, 1e-3], [-1, 0, 1e-3], [0, 1, 1e-3], [0, -1, 1e-3]])

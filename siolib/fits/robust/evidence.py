@@ -17,6 +17,7 @@ from siolib.fits.robust.tally import Tally
 OFF_VERTEX, FORCED = -1, -2  # no objective picks it alone; every objective does
 MOST_LISTED = 3000  # facets of one cone
 MOST_EXTRA_RAYS = 12  # with more, finding that there are too many would itself be slow
+FEW_ROWS = 10  # with more, a facet's entries are long products, whose sizes say little of units
 PROBE = 1e-6  # a step out of a cone that shows a tie
 
 
@@ -48,6 +49,7 @@ class Evidence:
         self._numbers: dict[object, int] = {}  # by a digest of the facets
         self._parts: list[Facets] = []  # whose owners are cones' numbers
         self._tally: Tally | None = None
+        self._units: Floats | None = None
 
     def __len__(self) -> int:
         """The number of distinct cones that some objectives explain and others do not."""
@@ -55,6 +57,8 @@ class Evidence:
 
     def add(self, data: Decisions) -> None:
         cones = data._cones
+        if cones.constraints.row_count > FEW_ROWS:
+            self._units = 1 / cones.units
         leaders = np.unique(cones.leader[data._is_vertex])
         entries = cones.n * np.sum((cones.counts[1] + 1)[leaders] * cones.simple[leaders])
         limits.require_at_most(entries, limits.MOST_NUMBERS, "The set of cones", "numbers")
@@ -78,7 +82,7 @@ class Evidence:
                 normals = normals[owner.argsort(kind="stable")]
             cone_of = np.array(self.cone_of)
             start = np.append(0, np.bincount(owner).cumsum())
-            self._tally = Tally(normals, start, np.bincount(cone_of[cone_of >= 0]))
+            self._tally = Tally(normals, start, np.bincount(cone_of[cone_of >= 0]), self._units)
         return self._tally
 
     def tighten(self, c: Floats) -> bool:

@@ -121,12 +121,14 @@ def ranges_together(rows: csr_array, c: Floats, anchor: int, zero: Floats) -> Fl
     box[:, anchor] = c[anchor] / size
     region = Region(rows, box[0], box[1], c)
     add_rows(region.highs, zero, 0.0, 0.0)
+    far = np.maximum(BEYOND, 10 * abs(c) / size)
     for side, sign in enumerate((-1, 1)):
         # Where rows only compare pairs of items, one point is extreme for all of them at once.
         # Each later program then starts at its answer.
         region.peak(sign * np.ones(n))
+        is_open = np.zeros(n, bool)  # one point can show that of many
         for i in range(n):
-            x = region.peak(sign * np.eye(1, n, i)[0])
-            if x is not None and sign * x[i] < max(BEYOND, 10 * abs(c[i]) / size):
-                ends[side, i] = x[i] * size
+            if not is_open[i] and (x := region.peak(sign * np.eye(1, n, i)[0])) is not None:
+                is_open |= sign * x >= far
+                ends[side, i] = sign * np.inf if is_open[i] else x[i] * size
     return ends

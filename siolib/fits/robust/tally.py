@@ -24,6 +24,7 @@ class Tally:
     normals: csr_array  # (N, n) unit inward normals, cone by cone
     start: Ints  # (K + 1,) where each cone's rows begin
     weight: Ints  # (K,) how many decisions have each cone
+    units: Floats | None = None  # of the coefficients, if the facets are not to say
 
     @cached_property
     def rows(self) -> SparseRows:
@@ -59,7 +60,7 @@ class Tally:
     @cached_property
     def natural(self) -> tuple[Floats, "Tally"]:
         """Natural units, and the same cones for the objective c / units."""
-        units = natural_units(self.normals)
+        units = natural_units(self.normals) if self.units is None else self.units
         normals = scaled(self.normals, columns=units)
         normals.data /= lengths(normals).repeat(np.diff(normals.indptr))
         return units, replace(self, normals=normals)
