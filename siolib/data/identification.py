@@ -285,9 +285,9 @@ def _has_unbounded_program(problem: ForwardProblem) -> bool:
         or np.isfinite(problem.bounds).all()
     ):
         return False
-    tried = problem.take(np.linspace(0, len(problem) - 1, PROGRAMS_TRIED, dtype=int)).compact
-    cones = Cones(tried, tried.finite, problem.names)
+    tried = problem.take(np.linspace(0, len(problem) - 1, PROGRAMS_TRIED, dtype=int))
+    cones = Cones(tried.compact, tried.compact.finite, problem.names)
     rows = np.flatnonzero(cones.leads).repeat(2)
     gains = -cones.inside[rows]
     gains[::2] = np.random.default_rng(0).standard_normal(problem.n)
-    return len(cones.cuts(rows, gains)[0]) > 0
+    return bool(np.isnan(Polyhedra.optima(tried.take(rows), gains)).any())  # as if divisible
