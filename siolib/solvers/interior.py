@@ -67,5 +67,6 @@ def _damped_inverse(rows: Matrix) -> tuple[Callable[[Floats], Floats], float]:
     damping = SINGULAR * max(gram.diagonal().max(), 1.0)
     gram = as_matrix(gram / damping + eye_array(rows.shape[1]), "The model")
     if issparse(gram):
-        return splu(gram.tocsc()).solve, damping
+        # The order for a symmetric matrix, which needs no pivots, keeps the factors sparse.
+        return splu(gram.tocsc(), "MMD_AT_PLUS_A", diag_pivot_thresh=0).solve, damping
     return partial(cho_solve, cho_factor(gram)), damping
