@@ -229,4 +229,4 @@ def test_what_needs_the_facets_is_refused_with_the_reason(packed, fit, call, mes
 
 def test_a_posterior_that_needs_hours_says_so_first(packed):
     with pytest.raises(sio.SiolibWarning, match=r"will take hours.*fit_moments"):
-        sio.fit_posterior(by_solver(packed), method="mcmc", chains=1, draws=10**8)
+        sio.fit_posterior(by_solver(packed), family="vmf", chains=1, draws=10**8)
