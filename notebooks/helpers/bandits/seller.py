@@ -11,7 +11,8 @@ from siolib import vmf
 from siolib.base.arrays import Floats, Ints, Rng, Seed, streams, unit
 from siolib.cones.cone import Cone
 from siolib.cones.packing import PackedCones, joined, pack
-from siolib.models.vmf.chain import plain_steps
+from siolib.hidden.generators import scratch_for
+from siolib.models.vmf.chain import take_steps
 from siolib.models.vmf.parameters import Prior
 
 # Simulated customers at each stage of a choice, and the price lists that survive it.
@@ -40,9 +41,12 @@ class BasketSeller:
     def move(self) -> None:
         """Take μ and κ to their next draw."""
         if self._cones is not None:
-            sweeps, sums = self.moves // len(self._lam), np.empty((1, len(self.mu)))
-            state, plan = np.append(self.mu, self.kappa), (0, min(max(sweeps, 2), 100), 0.0)
-            plain_steps(self.rng, self._cones, self.prior, self._lam, sums, state, plan, 1)
+            n = len(self.mu)
+            sweeps = min(max(self.moves // len(self._lam), 2), 100)
+            state = np.append(self.mu, self.kappa)
+            chain = self.rng, self._cones, self.prior, self._lam, np.empty((1, n)), state
+            scratch = scratch_for(self._cones, self._lam)
+            take_steps(*chain, 0, 0.0, scratch, np.empty((sweeps, n + 1)))
             self.mu, self.kappa = state[:-1], float(state[-1])
 
     def update(self, arm: int, basket: Floats) -> None:

@@ -67,6 +67,7 @@ class CompiledChain(DirectionChain):
     def advance(self, draws: int, thin: int) -> Floats:
         lam = self.hidden.lam
         fixed = self.rng, self.hidden.cones, self.prior, lam, self._sums, self.state
+        scratch = scratch_for(self.hidden.cones, lam)
         end = self._steps + draws * thin
         blocks = []
         while self._steps < end:
@@ -77,7 +78,8 @@ class CompiledChain(DirectionChain):
                     self.hmc.move(lam, self.state)
                     self._sums[:] = np.nan
                 count = min(count, self._between_hmc - since)
-            blocks.append(plain_steps(*fixed, (self._steps, 1, self._mirrored), count))
+            blocks.append(np.empty((count, len(self.state))))
+            take_steps(*fixed, self._steps, self._mirrored, scratch, blocks[-1])
             self._steps += count
             if self._reviews:
                 self._review(blocks[-1])
@@ -104,28 +106,8 @@ def parts_of(cones: PackedCones) -> int:
     return min(max(sweep_work(cones) // WORK_IN_A_PART, 1), MOST_PARTS)
 
 
-def plain_steps(
-    rng: Rng,
-    cones: PackedCones,
-    prior: Prior,
-    lam: Floats,
-    sums: Floats,
-    state: Floats,
-    plan: tuple[int, int, float],
-    draws: int,
-) -> Floats:
-    """The state after each of `draws` runs of steps, which work in place.
-
-    `plan` has the steps so far, those in a run, and the share of objectives to over-relax.
-    """
-    done, thin, mirrored = plan
-    out = np.empty((draws * thin, len(state)))
-    _steps(rng, cones, prior, lam, sums, state, done, mirrored, scratch_for(cones, lam), out)
-    return out[thin - 1 :: thin]
-
-
 @compiled
-def _steps(
+def take_steps(
     rng: Rng,
     cones: PackedCones,
     prior: Prior,
@@ -137,6 +119,11 @@ def _steps(
     scratch: Scratch,
     out: Floats,
 ) -> None:
+    """Move `lam` and `state` in place, and write the state after each step into a row of `out`.
+
+    `sums` holds each part's total objective, `done` counts the steps so far, and `mirrored` is the
+    share of the objectives to over-relax.
+    """
     T = len(lam)
     parts = len(sums)
     for step in range(len(out)):

@@ -22,7 +22,6 @@ from siolib.models.vmf.law import VmfLaw, VmfRegressionLaw
 from siolib.models.vmf.parameters import Prior
 from siolib.models.vmf.regression import RegressionChain
 
-TERMS_IN_MEAN = 200_000  # pairs of a draw and a decision that the mean objective averages
 UNEQUAL = 20  # a ratio of two items' units
 EDGE = 0.05  # the share of the prior that counts as one of its ends
 
@@ -95,15 +94,12 @@ class VmfRegressionModel(VmfModel):
         return RegressionChain(self._start(rng), self.predictors, self.prior)
 
     def fitted_law(self, draws: Draws) -> Law:
-        T, n = self.data.x.shape
-        every = max(1, draws["intercept"][..., 0].size // max(TERMS_IN_MEAN // T, 50))
-        few = {name: pooled(values[:, ::every]) for name, values in draws.items()}
-        etas = map(self.law.centres(few, self.data), range(T))
-        mean = sum(vmf.mean_lengths(n, np.linalg.norm(eta, axis=1)) @ unit(eta) for eta in etas)
-        direction = unit(
-            off_null_space(unit(self.data.problem.sign * np.asarray(mean)), self.law.null_space)
-        )
-        return replace(self.law, mean_direction=direction)
+        """Its direction is the objectives' mean over these decisions, at the mean coefficients."""
+        means = {name: pooled(values).mean(axis=0, keepdims=True) for name, values in draws.items()}
+        etas = np.vstack(list(map(self.law.centres(means, self.data), range(len(self.data)))))
+        mean = vmf.mean_lengths(self.law.n, np.linalg.norm(etas, axis=1)) @ unit(etas)
+        mean = off_null_space(self.data.problem.sign * unit(mean), self.law.null_space)
+        return replace(self.law, mean_direction=unit(mean))
 
     def draws(self, rows: Floats) -> Draws:
         return self.predictors.in_own_units(self.data.problem.sign * rows)
