@@ -105,6 +105,7 @@ def test_one_name_in_a_tiny_unicode_file(read, name, mark, encoding):
 
 LEGACY = [
     ("cp1252", "crème brûlée"),
+    ("cp1252", "Ben’s tea"),
     ("cp1250", "żółty ser wędzony"),
     ("cp1251", "гречневая каша"),
     ("cp1253", "πορτοκαλάδα"),

@@ -80,7 +80,10 @@ def require_size(size: int, most: int, what: str) -> None:
 def decoded(content: bytes, encoding: str | None, notes: list[str]) -> str:
     # chardet weighs only the start of what it is given, and takes DOS's end of file for binary.
     telling = ASCII_LINES.sub(b"", content).replace(b"\x1a", b" ")
-    found = encoding or chardet.detect(telling, max_bytes=len(content) + 1)["encoding"]
+    # Among all encodings, a lone ’ from Windows would pass for one of DOS or of an old Mac.
+    era = chardet.EncodingEra.MODERN_WEB
+    most = len(content) + 1
+    found = encoding or chardet.detect(telling, encoding_era=era, max_bytes=most)["encoding"]
     advice = "Give its encoding as encoding= (--encoding)"
     try:
         text = io.TextIOWrapper(io.BytesIO(content), found).read() if found else "\0"
