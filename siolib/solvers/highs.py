@@ -99,6 +99,7 @@ def maximise(
 
 def _run_at_length(highs: Any) -> Any:
     """In another thread, since Python sees no Ctrl-C while HiGHS runs in its own."""
+    highs.setOptionValue("presolve", "on")  # it now pays, and sees when no whole numbers add up
     stop = Event()
     for poll in highs.cbSimplexInterrupt, highs.cbMipInterrupt:
         poll.subscribe(lambda event: event.interrupt(stop.is_set()))
@@ -132,6 +133,7 @@ class Highs:
         A = scaled(A, columns=self._units)
         size = largest(A)
         self._A = scaled(A, size)
+        self._sizes = abs(self._A)
 
         # The limits of the items, and then of the rows.
         floor = np.append(np.full_like(constraints.b_ub, -np.inf), constraints.b_eq)
@@ -153,12 +155,11 @@ class Highs:
 
     def _is_optimal(self, c: Floats, x: Floats) -> bool:
         """Feasible, and no reduced cost gains. Each is judged beside the size of its own terms."""
-        A = self._A
-        values = np.append(x, A @ x)
-        room = CHECKED / 10 * np.append(abs(x), abs(A) @ abs(x)) + 10 * FEASIBILITY_TOLERANCE
+        values = np.append(x, self._A @ x)
+        room = CHECKED / 10 * np.append(abs(x), self._sizes @ abs(x)) + 10 * FEASIBILITY_TOLERANCE
         y = np.array(self._highs.getSolution().row_dual)
-        reduced = c - y @ A
-        least = CHECKED * (abs(c) + abs(y) @ abs(A)) + 10 * FEASIBILITY_TOLERANCE
+        reduced = c - y @ self._A
+        least = CHECKED * (abs(c) + abs(y) @ self._sizes) + 10 * FEASIBILITY_TOLERANCE
         gains = np.append(reduced * (abs(reduced) > least), y * (abs(y) > least.max()))
         # A variable that gains by rising must be at its upper limit, and likewise downwards.
         low = np.where(gains > 0, self._high, self._low)
@@ -172,7 +173,7 @@ class IntegerHighs(Highs):
     def __init__(self, constraints: Constraints, place: str, whole: Bools) -> None:
         super().__init__(constraints, place, whole)
         self._whole = whole
-        _, column, entry = find(abs(self._A))
+        _, column, entry = find(self._sizes)
         most = entry * np.maximum(-self._low, self._high).clip(max=MANY)[column]
         if np.any((entry <= DROPPED) & (most > FEASIBILITY_TOLERANCE)):
             raise InputError(
@@ -185,7 +186,7 @@ class IntegerHighs(Highs):
         """Rounds x in place. Only its feasibility can be checked."""
         x[self._whole] = x[self._whole].round()
         # A switch that HiGHS takes for 0 can still let much through a large coefficient.
-        room = CHECKED * (abs(self._A) @ (abs(x) + ~self._whole))
+        room = CHECKED * (self._sizes @ (abs(x) + ~self._whole))
         values = self._A @ x
         excess = np.maximum(values - self._high[len(x) :], self._low[len(x) :] - values)
         return bool(np.all(excess <= room))

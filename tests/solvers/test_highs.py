@@ -66,7 +66,7 @@ def test_ctrl_c_ends_a_solve(whole, monkeypatch):
 
 def test_a_whole_program_without_bounds_or_a_solution_is_refused():
     bounds = 0, [np.inf, np.inf, 1]
-    odd = sio.LinearPrograms(A_eq=[[10, -15, 1]], b_eq=[3], bounds=bounds, integrality=1)
+    odd = sio.LinearPrograms(A_eq=[[9, -12, 1]], b_eq=[2], bounds=bounds, integrality=1)
     with pytest.raises(sio.InputError, match="infeasible"):
         odd.solve([-1, -1, -1])
 

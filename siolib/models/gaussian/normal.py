@@ -10,6 +10,7 @@ import numpy as np
 from scipy.linalg.lapack import dpotrf, dtrtrs
 
 from siolib.base.arrays import Bools, Floats, Rng
+from siolib.base.errors import InputError
 from siolib.sampling.truncated_normal import normals_above
 
 
@@ -27,7 +28,7 @@ def cholesky(matrix: Floats) -> Floats:
     """The lower factor. Only the lower half is read."""
     chol, failed = dpotrf(matrix, lower=True)
     if failed:
-        raise ArithmeticError("A covariance became singular; rescale the items or the covariates.")
+        raise InputError("A covariance became singular; rescale the items or the covariates.")
     return chol
 
 

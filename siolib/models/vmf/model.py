@@ -56,7 +56,7 @@ class VmfModel(Model):
         units = identification.units
         items = self.data.items
         ratio = units.max() / units.min()
-        if ratio < UNEQUAL:
+        if ratio < UNEQUAL or self.data._is_solved:  # a whole item has no other unit
             return []
         return [
             f"The items are in very unequal units: one of {items[units.argmax()]!r} trades against "
