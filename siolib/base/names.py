@@ -205,15 +205,15 @@ def require_one_order(labelled: dict[str, tuple[str, ...] | None], warns: bool =
 
 
 def row_labels(**parts: Any) -> pd.Index | None:
-    """The first pandas index among these. Rows are matched by position, which is worth a warning
-    when two have the same labels in different orders."""
+    """The first pandas index among these. Rows are matched by position, so two with the same
+    labels in different orders are refused."""
     kinds = pd.DataFrame | pd.Series | pd.Index
     indexes = {k: getattr(x, "index", x) for k, x in parts.items() if isinstance(x, kinds)}
     for (name, ours), (other, theirs) in combinations(indexes.items(), 2):
         if len(ours) == len(theirs) and not ours.equals(theirs) and ours.isin(theirs).all():
-            warn(
-                f"{name} and {other} have the same index in different orders, and their rows were "
-                "matched by position. Align them with .loc or .reindex."
+            raise InputError(
+                f"{name} and {other} have the same index in different orders. Align them with .loc "
+                "or .reindex, or give one as .to_numpy() if their rows match by position."
             )
     return next(iter(indexes.values()), None)
 

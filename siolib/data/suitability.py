@@ -18,20 +18,19 @@ MOVE_SECONDS = 5e-8  # of one item of one objective, at the least
 USUAL_SWEEPS = 2000  # of a chain
 
 
-def off_the_vertices(data: Decisions) -> list[str]:
+def require_near_vertices(data: Decisions) -> None:
     """Noise carries a quantity past its bound as often as inside it. Other causes do not."""
     if (measured := data.measured) is None:
-        return []
+        return
     lower, upper = data.problem.bounds
     vertex = measured.vertex
     inward = (1.0 * np.isclose(vertex, lower) - np.isclose(vertex, upper)) * (measured.x - vertex)
     held = np.abs(vertex - np.where(np.isfinite(lower), lower, 0.0)).sum()
-    if inward.sum() <= max(SIGNIFICANT * np.linalg.norm(inward), NOTABLE * held):
-        return []
-    return [
-        "The quantities are not near vertices: they lie well inside their bounds, where noise "
-        f"would scatter them on both sides. The fit is not to be trusted. {DIMINISHING_HINT}"
-    ]
+    if inward.sum() > max(SIGNIFICANT * np.linalg.norm(inward), NOTABLE * held):
+        raise InputError(
+            "The quantities are not near vertices: they lie well inside their bounds, where noise "
+            f"would scatter them on both sides. {DIMINISHING_HINT}"
+        )
 
 
 def leaves_money(problem: Polyhedra, x: Floats) -> bool:
@@ -56,6 +55,7 @@ def require_suited(data: Decisions) -> None:
             "knapsack. Give the programs integrality=1 if the items are indivisible, and "
             "integrality=0 if they are not."
         )
+    require_near_vertices(data)
     problem = data.problem
     is_mixed = isinstance(problem, Polyhedra) and not data.located.is_vertex.all()
     if is_mixed and not data.reading and leaves_money(linear(problem, or_integer=True), data.x):

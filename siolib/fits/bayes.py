@@ -11,7 +11,7 @@ from siolib.base.arrays import Seed, streams, whole_number
 from siolib.base.compute import one_blas_thread
 from siolib.base.errors import InputError
 from siolib.base.executors import checked
-from siolib.base.findings import Alarm, Caveat, Finding, Limit, warn_of
+from siolib.base.findings import Alarm, Finding, warn_of
 from siolib.base.limits import MOST_GAUSSIAN_ITEMS
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification
@@ -19,7 +19,6 @@ from siolib.data.noise import misfits
 from siolib.data.null_space import require_trade_offs
 from siolib.data.requirements import checked_decisions
 from siolib.data.suitability import (
-    off_the_vertices,
     require_suited,
     revealing_nothing,
     warn_if_slow,
@@ -144,6 +143,9 @@ def fit_posterior(
         null_space = require_trade_offs(data)
         identification = Identification(data, null_space, terms.intercepts, returns == LINEAR)
         model = _model(chosen, identification, terms, options)
+        is_fallback = chosen is VMF and family is None and not options
+        if is_fallback and (doubts := model.doubts(identification)):
+            raise InputError(f'{doubts[0]} To fit them as they are, name family="vmf".')
         findings = _first_findings(model, identification)
         warn_of(findings)  # nobody should wait for the fit to hear these
 
@@ -240,7 +242,7 @@ def _model(
 def _first_findings(model: Model, identification: Identification) -> list[Finding]:
     """All that the decisions show without a fit."""
     data = identification.data
-    doubts = map(Alarm, off_the_vertices(data) + model.doubts(identification))
+    doubts = map(Alarm, model.doubts(identification))
     findings = list(map(Finding, [*doubts, *model.ignored]))
     findings += [finding for finding in revealing_nothing(data) if finding.note not in data.notes]
     return findings if data.noise else findings + identification.findings(model.law.item_of())
@@ -254,10 +256,6 @@ def _at_true_decisions(
     item_of = model.law.item_of()
     assert isinstance(hidden, NearObservations)
     assert data.measured is not None
-    if off_the_vertices(data):  # then the vertices say nothing about what was chosen
-        note = Limit("So far from the vertices, no coefficient is identified.")
-        everything = np.ones(len(item_of), bool)
-        return identification, [Finding(note, everything, Caveat.UNIDENTIFIED, from_data=False)]
     walker = hidden.walker
     identification = replace(identification, data=data._at(walker.vertex))
     notes = misfits(data.measured, data.problem.names, walker.vertex, walker.sd)

@@ -35,8 +35,7 @@ ROUNDING_HINT = (
 )
 DIMINISHING_HINT = (
     "Quantities spread over many items suggest diminishing returns, which a linear objective does "
-    'not have. Fit with family="gaussian", returns="diminishing" (--model gaussian --returns '
-    "diminishing), and without noise."
+    'not have. Fit a posterior with returns="diminishing" (--returns diminishing), and no noise.'
 )
 
 

@@ -78,13 +78,13 @@ def test_quantities_and_programs_must_agree():
         sio.Decisions(budget(PRICES), X.set_axis(["tea", "jam", "rice"], axis=1))
 
 
-def test_rows_in_another_order_warn():
-    with pytest.warns(sio.SiolibWarning, match="(x|programs) and context have the same index"):
+def test_rows_in_another_order_are_refused():
+    with pytest.raises(sio.InputError, match=r"(x|programs) and context have the same index"):
         sio.Decisions(budget(PRICES), X, context=PRICES["tea"][::-1])
-    with pytest.warns(sio.SiolibWarning, match="prices and budgets have the same index"):
+    with pytest.raises(sio.InputError, match="prices and budgets have the same index"):
         sio.LinearPrograms.budget(PRICES, PRICES["tea"][::-1])
     uses = PRICES[:2].set_axis(["wood", "labour"])
-    with pytest.warns(sio.SiolibWarning, match="A_ub and b_ub have the same index"):
+    with pytest.raises(sio.InputError, match="A_ub and b_ub have the same index"):
         sio.LinearPrograms(uses, pd.Series({"labour": 1, "wood": 2}))
 
 

@@ -69,8 +69,8 @@ def test_bad_values_are_named(options, message):
         choices(**options)
 
 
-def test_a_series_in_another_order_gets_a_warning():
-    with pytest.warns(sio.SiolibWarning, match="x and weights have the same index"):
+def test_a_series_in_another_order_is_refused():
+    with pytest.raises(sio.InputError, match="x and weights have the same index"):
         sio.Decisions(CHOICE, pd.DataFrame(np.eye(3)), weights=pd.Series([1, 2, 3], [2, 1, 0]))
 
 

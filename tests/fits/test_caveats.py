@@ -1,7 +1,7 @@
 """What the data cannot tell reaches every answer, and so does a model that does not suit them."""
 
 from dataclasses import replace
-from functools import cache
+from functools import cache, partial
 
 import numpy as np
 import pytest
@@ -162,10 +162,9 @@ def test_budget_shares_are_not_noisy_vertices(family):
     x = np.random.default_rng(0).dirichlet(200 * np.array([0.45, 0.13, 0.13, 0.07, 0.2]), 100)
     programs = sio.LinearPrograms.budget(np.ones(5), 1)
     data = sio.Decisions(programs, x, noise="estimate")
-    post, warned = said(sio.fit_posterior, data, family=family, chains=1, draws=20, **QUIET)
-    assert "not near vertices" in warned
-    assert "diminishing returns" in warned
-    assert "Never chosen" not in " ".join(post.notes)
+    for fit in partial(sio.fit_posterior, family=family), sio.fit_robust:
+        with pytest.raises(sio.InputError, match=r"not near vertices.*diminishing returns"):
+            fit(data, seed=0)
     with pytest.raises(sio.InputError, match="diminishing returns"):
         sio.fit_posterior(sio.Decisions(programs, x), family=family)
 
@@ -176,6 +175,27 @@ def test_real_noise_is_not_taken_for_diminishing_returns(sd):
     exact, _ = sio.paper.simulate(sio.paper.design("i", 5, 300, seed=0), np.ones(5), 5, seed=0)
     data = sio.Decisions(exact.programs, rng.normal(exact.x, sd), noise="estimate")
     assert "vertices" not in said(sio.fit_posterior, data, chains=1, draws=20, **QUIET)[1]
+
+
+def test_a_robust_fit_takes_corruption_inside_the_bounds():
+    rng = np.random.default_rng(0)
+    programs = sio.LinearPrograms.budget(rng.uniform(1, 2, (200, 4)), 1)
+    x = programs.solve([4, 3.5, 3, 2.5])
+    x[140:] = 0.12
+    fit = said(sio.fit_robust, sio.Decisions(programs, rng.normal(x, 0.01), noise=0.01), seed=0)[0]
+    assert fit.explained[:140].mean() > 0.9
+    assert not fit.explained[140:].any()
+
+
+def test_vmf_is_no_default_for_many_items_in_unequal_units():
+    rng = np.random.default_rng(0)
+    units = np.where(np.arange(201) < 100, 1, 1000)
+    programs = sio.LinearPrograms.budget(rng.uniform(1, 2, (60, 201)) * units, 1)
+    data = sio.Decisions(programs, programs.solve(rng.normal(1, 0.2, (60, 201)) * units))
+    with pytest.raises(sio.InputError, match=r'unequal units.*name family="vmf"'):
+        sio.fit_posterior(data, chains=1, draws=10, **QUIET)
+    _, warned = said(sio.fit_posterior, data, family="vmf", chains=1, draws=10, **QUIET)
+    assert "unequal units" in warned
 
 
 def test_decisions_without_an_alternative_are_counted():

@@ -22,7 +22,7 @@ from siolib.data.requirements import (
     require_matched_units,
     require_no_covariates,
 )
-from siolib.data.suitability import off_the_vertices
+from siolib.data.suitability import require_near_vertices
 from siolib.data.weights import unweighted
 from siolib.fits.fit import Fit
 from siolib.fits.forecast import Forecast
@@ -214,13 +214,14 @@ def _fit(data: Decisions, rng: Rng) -> RobustFit:
     explained = explains(c)
     is_free = kind != FORCED
 
-    problems = [*map(Alarm, off_the_vertices(data)), *off_vertex_notes(data)]
+    problems = off_vertex_notes(data)
     notes: list[str] = []
     for note in _contest(explained[is_free], [explains(rival)[is_free] for rival in rivals]):
         (problems if isinstance(note, Alarm) else notes).append(note)
     if noisy:
         evidence = Evidence()
         if explained.any():
+            require_near_vertices(data._take(np.flatnonzero(explained)))  # corruption may be inside
             evidence.add(noisy.widened(explained))
         notes.append(
             f"With noise of sd {noisy.sd:.2g}, corruption shows only where it moves a decision "

@@ -63,7 +63,7 @@ class DiminishingModel(gaussian.GaussianModel):
 
     def doubts(self, identification: Identification) -> list[str]:
         if not self.data._is_vertex.all():
-            return near_misses(self.data)
+            return []
         return [
             "Every decision is at a vertex, so nothing shows that returns diminish, and the prior "
             "settles how fast. Fit without returns= (--returns)."
@@ -94,8 +94,8 @@ class DiminishingModel(gaussian.GaussianModel):
         return findings
 
 
-def near_misses(data: Decisions) -> list[str]:
-    """A doubt if a row is often all but met, since any slack says that more was not wanted."""
+def require_no_near_misses(data: Decisions) -> None:
+    """Refuse a row that is often all but met, since any slack says that more was not wanted."""
     problem = linear(data.problem)
     sampled = range(0, len(data), 1 + len(data) // 200)
     misses = []
@@ -106,15 +106,15 @@ def near_misses(data: Decisions) -> list[str]:
         misses.append(is_near & np.isfinite(room) & ~data.located.active[t, : len(room)])
     counts = np.sum(misses, axis=0)
     if counts.max(initial=0) < max(FEW_MISSES, len(sampled) / 4):
-        return []
+        return
     first = sampled[int(np.array(misses)[:, counts.argmax()].argmax())]
     share = counts.max() / len(sampled)
-    return [
+    raise InputError(
         f"{share:.0%} of the decisions, such as {problem.names.place(first)}, "
-        f"stop within {NEARLY:.0%} of a limit without meeting it. The fit reads that as wanting no "
-        "more. If the quantities were rounded, give the step as resolution= (--resolution). If "
+        f"stop within {NEARLY:.0%} of a limit without meeting it. That would be read as wanting "
+        "no more. If the quantities were rounded, give the step as resolution= (--resolution). If "
         "small change was left over, give the amount spent as the limit."
-    ]
+    )
 
 
 def require_suitable(data: Decisions) -> None:
@@ -126,6 +126,7 @@ def require_suitable(data: Decisions) -> None:
             "could not tell an error from a taste. Leave out noise= (--noise)."
         )
     require_matched_units(data)
+    require_no_near_misses(data)
     has_floor = np.isfinite(problem.bounds[0])
     for t in np.flatnonzero(~has_floor.all(axis=1) & ~data._is_vertex).tolist():
         face = data._cones.cone(t).face

@@ -8,6 +8,7 @@ from siolib import vmf
 from siolib.base.arrays import Bools, Floats, Rng, unit
 from siolib.base.errors import InputError
 from siolib.base.findings import Caveat, Finding, Limit
+from siolib.base.limits import MOST_GAUSSIAN_ITEMS
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification, are_alike
 from siolib.data.null_space import off_null_space
@@ -62,8 +63,8 @@ class VmfModel(Model):
             f"The items are in very unequal units: one of {items[units.argmax()]!r} trades against "
             f"about {float(f'{ratio:.2g}'):,.0f} of {items[units.argmin()]!r}. The von "
             "Mises-Fisher family lets all coefficients vary by the same amount, so the small ones "
-            'may be far off. Rescale the items to like sizes, or use family="gaussian" (--model '
-            "gaussian)."
+            "may be far off. Rescale the items to like sizes, or for up to "
+            f'{MOST_GAUSSIAN_ITEMS} items use family="gaussian" (--model gaussian).'
         ]
 
     def findings(self, identification: Identification, draws: Draws) -> list[Finding]:

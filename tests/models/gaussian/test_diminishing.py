@@ -191,9 +191,12 @@ def test_a_saved_fit_keeps_its_alarms(tmp_path):
 def test_small_change_left_over_is_not_silently_read_as_satiety():
     budget = sio.LinearPrograms.budget([1, 1, 1], 1)
     shares = np.random.default_rng(0).dirichlet([4, 3, 2], 40)
-    for spent, is_doubted in ((0.999, True), (1, False), (0.8, False)):
-        post = quietly(sio.fit_posterior, sio.Decisions(budget, spent * shares), **SHORT)
-        assert ("within 1% of a limit" in " ".join(post.notes)) == is_doubted
+    with pytest.raises(sio.InputError, match="within 1% of a limit"):
+        sio.fit_posterior(sio.Decisions(budget, 0.999 * shares), **SHORT)
+    for spent in 1, 0.8:
+        assert (
+            "q" in quietly(sio.fit_posterior, sio.Decisions(budget, spent * shares), **SHORT).draws
+        )
 
 
 def test_an_item_without_a_lower_bound_stays_linear():
