@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 from scipy.linalg import orth
+from scipy.sparse.csgraph import connected_components
 from scipy.special import exprel
 
 from siolib.base.arrays import Floats, Seed, generator, unit, whole_number
@@ -16,6 +17,7 @@ from siolib.base.names import listed
 from siolib.data.decisions import Decisions
 from siolib.data.identification import Identification
 from siolib.data.null_space import how_to_read, off_null_space
+from siolib.data.recession import MORE_FACETS
 from siolib.data.requirements import checked_decisions
 from siolib.data.weights import unweighted
 from siolib.fits.estimate import DRAWS, around
@@ -29,7 +31,6 @@ from siolib.problems.user_solver import UserSolved
 
 MOST_STAGES = 4  # the first only searches
 LEAST_BATCH = 40  # decisions a step, among which some must cross a boundary
-FLAT = 0.7  # a standard error of logs, a factor of 2, whose interval reaches where nothing changes
 FEW = 0.3  # decisions that go against a direction, below which it is not identified
 
 
@@ -161,8 +162,9 @@ class Solution:
         least[: search.size] /= self.sd**2
         least[search.effects] *= not search.shrinks
         self.is_open = ~is_shrunk & (from_data <= least @ responses**2)
-        if law.is_log and not search.shrinks:
-            self.is_open |= errors > FLAT * np.linalg.norm(self._rows(np.eye(len(meat))), axis=0)
+        if law.is_log and not search.shrinks:  # an error of a factor e reaches where all is flat
+            self.is_open |= errors > np.linalg.norm(self._rows(np.eye(len(meat))), axis=0)
+            self.is_open[: law.n] |= law.n <= MOST_GAUSSIAN_ITEMS and _has_unbeaten_set(search.data)
         self.is_open[: law.n] &= self.intercepts
 
         # Some of very many effects are always far out, so they are judged together.
@@ -280,6 +282,17 @@ class Solution:
             caveat = Caveat.LEFT_TO_THE_PRIOR
             findings.append(Finding(Limit(note), item_of >= 0, caveat, from_data=False))
         return findings
+
+
+def _has_unbeaten_set(data: Decisions) -> bool:
+    """Was some set of items never given up for the rest? Its logs could then rise for ever.
+
+    A facet says that the items with positive entries beat those with negative ones.
+    """
+    facets = data._cones.list_facets(np.arange(len(data)), data.problem.n + MORE_FACETS)
+    normals = facets.normals[:, data.problem.varies.any(axis=0)]
+    sets, _ = connected_components((normals > 0).T @ (normals < 0), connection="strong")
+    return sets > 1 and not len(facets.unlisted)
 
 
 def _by_group(moments: Floats, search: Matching) -> tuple[Floats, float]:

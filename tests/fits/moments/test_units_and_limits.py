@@ -123,6 +123,16 @@ def test_every_row_that_an_unseen_gap_moves_has_a_caveat(family, dear):
         assert fit(sio.Decisions(grid, x), family).summary()["caveat"].all()
 
 
+@pytest.mark.parametrize(("gap", "is_open"), [(1.2, False), (9, True)])
+def test_goods_that_always_came_first_have_no_lognormal_rate_against_the_rest(gap, is_open):
+    rng = np.random.default_rng(0)
+    programs = sio.LinearPrograms.budget(rng.uniform(1, 2, (T, 5)), rng.uniform(2, 8, T), upper=1)
+    x = programs.solve(rng.lognormal([0, 0.3, 0, gap, gap], 0.5, (T, 5)))
+    with silenced():
+        table = fit(sio.Decisions(programs, x), "lognormal").summary()
+    assert list(table["caveat"].iloc[:5] != "") == [is_open] * 5
+
+
 def test_one_set_of_prices_does_not_show_a_lognormal_sd():
     rng = np.random.default_rng(0)
     programs = sio.LinearPrograms.budget([1, 2, 3, 4], rng.uniform(1, 8, T), upper=1)
