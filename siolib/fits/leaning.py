@@ -28,6 +28,7 @@ def leans(fit: "Fit", programs: Programs) -> bool:
     free, open_, way, decisions, back = fit._recession_directions
     rng = np.random.default_rng(0)
     null_direction = rng.standard_normal(len(law.null_space)) @ law.null_space
+    null_direction *= rng.normal(1, 1e-9, law.n)  # a user's solver need not handle ties
     if opens(programs.problem, null_direction[None, programs.columns]):
         return True
     if free.any():

@@ -138,9 +138,9 @@ def test_a_forecast_matches_items_by_name():
 
 
 def test_summed_decisions_are_taken():
-    rng = np.random.default_rng(0)
-    x = np.mean([CHOICE.solve(rng.normal([1, 0, -1], 1, (200, 3))) for _ in range(5)], axis=0)
-    assert_finds(fit(sio.Decisions(CHOICE, x)), [1, 0, -1], 0.1)
+    singly = choices([1, 0, -1], 1000)
+    summed = sio.Decisions(CHOICE, singly.x.reshape(200, 5, 3).mean(axis=1), items=singly.items)
+    assert_finds(fit(summed), fit(singly).summary()["estimate"], 0.1)
 
 
 def test_copies_within_a_group_add_no_precision():
