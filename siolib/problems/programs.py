@@ -170,13 +170,13 @@ def checked_amounts(
 def group_names(groups: Iterable[Any]) -> list[str | None]:
     """Labels as text, so that 7, 7.0 and "7" are one group."""
 
-    def name(label: Any) -> str | None:
-        if pd.isna(label):
-            return None
+    def name(label: Any) -> str:
         is_whole = isinstance(label, float | np.floating) and float(label).is_integer()
         return str(int(label) if is_whole else label)
 
-    return [name(label) for label in pd.Series(groups, dtype=object).tolist()]
+    codes, labels = pd.Series(groups, dtype=object).factorize()
+    names = [*map(name, labels), None]  # a missing label has the code -1
+    return [names[code] for code in codes]
 
 
 def checked_groups(groups: ArrayLike, problem: ForwardProblem) -> NDArray[Any]:
