@@ -162,7 +162,7 @@ def test_budget_shares_are_not_noisy_vertices(family):
     x = np.random.default_rng(0).dirichlet(200 * np.array([0.45, 0.13, 0.13, 0.07, 0.2]), 100)
     programs = sio.LinearPrograms.budget(np.ones(5), 1)
     data = sio.Decisions(programs, x, noise="estimate")
-    for fit in partial(sio.fit_posterior, family=family), sio.fit_robust:
+    for fit in partial(sio.fit_posterior, family=family), sio.fit_robust, sio.fit_moments:
         with pytest.raises(sio.InputError, match=r"not near vertices.*diminishing returns"):
             fit(data, seed=0)
     with pytest.raises(sio.InputError, match="diminishing returns"):

@@ -19,6 +19,7 @@ from siolib.data.identification import Identification
 from siolib.data.null_space import how_to_read, off_null_space
 from siolib.data.recession import MORE_FACETS
 from siolib.data.requirements import checked_decisions
+from siolib.data.suitability import require_suited
 from siolib.data.weights import unweighted
 from siolib.fits.estimate import DRAWS, around
 from siolib.fits.moments.matching import SD_RANGE, STEPS, Matching, Stage
@@ -84,6 +85,7 @@ def fit_moments(
     array([ 0.7, -0.7])
     """
     data = unweighted(checked_decisions(data), "fit_moments")
+    require_suited(data)
     solves = whole_number(solves, "solves")
     if family not in ("gaussian", "lognormal"):
         raise InputError(f"family must be one of 'gaussian', 'lognormal', not {family!r}.")
@@ -164,7 +166,7 @@ class Solution:
         self.is_open = ~is_shrunk & (from_data <= least @ responses**2)
         if law.is_log and not search.shrinks:  # an error of a factor e reaches where all is flat
             self.is_open |= errors > np.linalg.norm(self._rows(np.eye(len(meat))), axis=0)
-            self.is_open[: law.n] |= law.n <= MOST_GAUSSIAN_ITEMS and _has_unbeaten_set(search.data)
+            self.is_open[: law.n] |= _has_unbeaten_set(search, self.estimate)
         self.is_open[: law.n] &= self.intercepts
 
         # Some of very many effects are always far out, so they are judged together.
@@ -284,11 +286,15 @@ class Solution:
         return findings
 
 
-def _has_unbeaten_set(data: Decisions) -> bool:
+def _has_unbeaten_set(search: Matching, theta: Floats) -> bool:
     """Was some set of items never given up for the rest? Its logs could then rise for ever.
 
-    A facet says that the items with positive entries beat those with negative ones.
+    A facet says that the items with positive entries beat those with negative ones. Where
+    facets cannot be listed, simulations are asked instead.
     """
+    data = search.data
+    if data._is_solved or data.problem.n > MOST_GAUSSIAN_ITEMS:
+        return search.allows_endless_gap(theta)
     facets = data._cones.list_facets(np.arange(len(data)), data.problem.n + MORE_FACETS)
     normals = facets.normals[:, data.problem.varies.any(axis=0)]
     sets, _ = connected_components((normals > 0).T @ (normals < 0), connection="strong")

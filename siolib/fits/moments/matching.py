@@ -36,6 +36,8 @@ SD_STEP = 0.2  # of its log
 LEAST_SPREAD = 0.2  # of shrunk effects. Any less would hold them too near 0 to show their size.
 MANY_ITEMS = 20  # from whose effects a spread can be learned
 MEMORY = 0.75  # the share of a running average that each step keeps
+FAR = 5.0  # in logs, which stands for an endless gap
+SIGNIFICANT = 2.0  # standard errors
 RATE = 0.5  # the share of Newton's step that is taken
 
 
@@ -124,6 +126,25 @@ class Matching:
         estimate, _ = self._step(average, moments, curvature, 1.0)
         inverse = inv(curvature + np.diag(self.prior))
         return Stage(estimate, inverse @ (moments - self.prior * average), totals, inverse)
+
+    def allows_endless_gap(self, theta: Floats) -> bool:
+        """Would the decisions be matched as well if the best items' logs were far higher?
+
+        Each wide gap between the logs is tried: would less of the items below it then be taken?
+        """
+        rows = np.arange(len(self.data))
+        sd = self.sd(theta)
+        centres = self.predictors.centres(theta[: self.size], rows) + self.offset
+        logs = centres.mean(axis=0)
+        ordered = np.sort(logs[self.varies.any(axis=0)])
+        for least in ordered[1:][np.diff(ordered) > sd]:
+            is_best = logs >= least
+            noise = sd * self.rng.standard_normal(centres.shape)
+            _, y = self._solve(rows, centres + FAR * is_best + noise)
+            lost = (self.scales * self.data.x - y) @ (~is_best * np.exp(logs - logs.max()))
+            if lost.sum() <= SIGNIFICANT * np.linalg.norm(lost):
+                return True
+        return False
 
     def _batch(self, rows: Ints, totals: Floats) -> tuple[Floats, Floats]:
         """What these decisions say of the total moments and their Jacobian.

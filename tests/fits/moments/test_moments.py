@@ -1,5 +1,6 @@
 """Fits by moments: against closed forms and known laws, and what they warn of or refuse."""
 
+import warnings
 from functools import partial
 from pathlib import Path
 
@@ -173,6 +174,20 @@ def test_an_item_that_is_never_taken_is_bounded_on_one_side(sense, side):
     forced = sio.LinearPrograms(A_eq=[[1, 0, 1]], b_eq=[1], bounds=(0, 1), sense=sense)
     with pytest.warns(sio.SiolibWarning, match="did not identify"):
         assert found.predict(forced, progress=False).caveat
+
+
+@pytest.mark.parametrize("gap", [0, 12])
+def test_whole_items_that_always_come_first_are_flagged(gap):
+    flagged = 0
+    for seed in range(6):
+        rng = np.random.default_rng([seed, 6])
+        prices, budgets = rng.uniform(1, 3, (300, 6)), rng.uniform(2, 8, 300)
+        programs = sio.LinearPrograms.budget(prices, budgets, upper=1, integrality=1)
+        c = np.exp(rng.normal(gap * (np.arange(6) < 2), 0.4, (300, 6)))
+        with warnings.catch_warnings(action="ignore"):
+            found = fit(sio.Decisions(programs, programs.solve(c)), "lognormal")
+        flagged += bool(found.summary()["caveat"].iloc[0])
+    assert flagged >= 5 if gap else flagged <= 1
 
 
 def test_without_cones_the_search_says_what_is_not_identified():
