@@ -187,14 +187,13 @@ def test_a_robust_fit_takes_corruption_inside_the_bounds():
     assert not fit.explained[140:].any()
 
 
-def test_vmf_is_no_default_for_many_items_in_unequal_units():
+def test_many_items_in_unequal_units_fit_with_a_warning():
     rng = np.random.default_rng(0)
     units = np.where(np.arange(201) < 100, 1, 1000)
     programs = sio.LinearPrograms.budget(rng.uniform(1, 2, (60, 201)) * units, 1)
     data = sio.Decisions(programs, programs.solve(rng.normal(1, 0.2, (60, 201)) * units))
-    with pytest.raises(sio.InputError, match=r'unequal units.*name family="vmf"'):
-        sio.fit_posterior(data, chains=1, draws=10, **QUIET)
-    _, warned = said(sio.fit_posterior, data, family="vmf", chains=1, draws=10, **QUIET)
+    post, warned = said(sio.fit_posterior, data, chains=1, draws=10, **QUIET)
+    assert post.family == "vmf"
     assert "unequal units" in warned
 
 
