@@ -26,7 +26,6 @@
 # sources and the design.
 
 # %% tags=["parameters"]
-draws = 200  # full: None
 forecasts = 4000  # full: 20_000
 simulations = 0  # full: 25
 audit_draws = 2000
@@ -50,7 +49,6 @@ from helpers.repeats import repeat
 from helpers.tables import save_table
 from siolib.plots.style import label_rows
 
-warnings.filterwarnings("ignore", "The chains have not converged")
 warnings.showwarning = lambda message, *_: print(message)
 quiet = {"seed": seed, "progress": False}
 
@@ -105,11 +103,10 @@ assert np.allclose(data.x, truth.exact, atol=1e-6)
 # *Gaussian family*, in which $c_t$ is normal with an unknown mean and a full covariance.
 #
 # Some costs are barely bounded, so the posterior is far from normal, and the fit
-# [turns to a Markov chain](../docs/method.md#from-the-likelihood-to-draws). To be quick, this page
-# runs a short one, and does not wait for its diagnostics to pass. `make figures` does.
+# [turns to a Markov chain](../docs/method.md#from-the-likelihood-to-draws).
 
 # %% tags=["nbval-ignore-output"]
-post = sio.fit_posterior(data, chains=1 if draws else 4, draws=draws, **quiet)
+post = sio.fit_posterior(data, **quiet)
 
 # %% [markdown]
 # G3 ran flat out whenever it was in service. That shows that it is cheap, but not how cheap: any
@@ -126,9 +123,9 @@ print(re.sub("<a .*</a>|<.*?>", "", line))
 folder.cleanup()
 
 # %% tags=["check"] jupyter={"source_hidden": true}
-# Check: G3 is always at its capacity, and a full-length fit converges.
+# Check: G3 is always at its capacity, and the fit converges.
 assert np.allclose(data.x[:, 3], data.programs.upper[:, 3])
-assert draws or post.converged
+assert post.converged
 
 # %% [markdown]
 # ## Costs in money

@@ -32,6 +32,7 @@ class DiminishingModel(gaussian.GaussianModel):
     faces: Faces
 
     def __init__(self, data: Decisions, null_space: Floats, terms: Terms | None = None) -> None:
+        require_no_near_misses(data)
         super().__init__(data, null_space, terms)
         lower = data.problem.bounds[0]
         origin = lower.min(axis=0, where=data.problem.varies & np.isfinite(lower), initial=np.inf)
@@ -126,7 +127,6 @@ def require_suitable(data: Decisions) -> None:
             "could not tell an error from a taste. Leave out noise= (--noise)."
         )
     require_matched_units(data)
-    require_no_near_misses(data)
     has_floor = np.isfinite(problem.bounds[0])
     for t in np.flatnonzero(~has_floor.all(axis=1) & ~data._is_vertex).tolist():
         face = data._cones.cone(t).face

@@ -200,6 +200,7 @@ def odd_data(name):
             programs, c = sio.LinearPrograms(A_eq=[[1, 1]], b_eq=np.ones((T, 1))), c[:, :2]
         case "alike":
             c[:] = [1, -1, -1]
+            programs = sio.LinearPrograms.budget(prices, 2, upper=1, integrality=0)
         case "never chosen":
             c[:, 2] = -1
         case "never on offer":
