@@ -221,6 +221,8 @@ def drop_the_jacobian(monkeypatch):
 def calibration(replications, draws, monkeypatch):
     rng, ranks = np.random.default_rng(replications), []
     case = Curved(rng, "budget", 20, monkeypatch)
+    # Every draw from the prior must be fitted, even one whose people never spend their budgets.
+    monkeypatch.setattr("siolib.fits.bayes.require_suited", lambda _: None)
     means, roots, truths = case.prior(rng, replications)
     for s, truth in enumerate(statistics(truths)):
         data = case.data(rng, means[s], roots[s], truths["q"][s], truths["gamma"][s])
