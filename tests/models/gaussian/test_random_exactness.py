@@ -152,7 +152,7 @@ def calibration(name, replications, fitted=lambda data: data):
     rng = np.random.default_rng([*name.encode(), replications])
     case, ranks = Case(rng, name, 60, 10), []
     means, roots, truths = case.prior(rng, replications)
-    thin = 24
+    thin = 24 if "groups" in name else 96  # one decision says little, so the spreads mix slowly
     for s, truth in enumerate(statistics(truths)):
         data, _ = case.data(rng, means[s], roots[s])
         both = np.vstack([truth, case.fit(fitted(data), truths, 50 * thin, s)[::thin]])
