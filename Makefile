@@ -66,6 +66,7 @@ lock: ## Refresh constraints.txt with the latest versions. KEEP=1 changes only w
 		$(if $(KEEP),,--upgrade) --no-header --no-annotate --quiet --output-file constraints.txt
 
 verify: $(READY) ## Run the full-size and the slow checks, and store their numbers in figures/verify
+	$(if $(FORCED),rm -rf build/runs/verify)
 	$(BIN)pytest tests -m full -n 2 --dist worksteal --results=figures/verify
 	@$(NUMBERS)
 

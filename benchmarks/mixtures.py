@@ -33,7 +33,8 @@ def compared(name, quick):
     }.get(name, {}) | {"seed": 101, "progress": False}
     sio.fit_posterior(train[:100], draws=1, chains=1, **options)  # to compile
     scores, rows = {}, {}
-    for types in 1, 3, "auto":
+    # On Caravan three types need HMC, which takes over fifty times as long as one type.
+    for types in (1, "auto") if name == "Caravan" else (1, 3, "auto"):
         start = time.process_time()
         post = sio.fit_posterior(train, types=types, **options)
         label = f"types={types}"

@@ -1,7 +1,7 @@
 """The notebooks' figures, in siolib's style: sets and cones in 2-D and 3-D, chains, and trials."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
 
@@ -19,7 +19,6 @@ from siolib.base.arrays import Bools, Floats, interval_ends, unit
 from siolib.data.decisions import Decisions
 from siolib.data.requirements import checked_decisions
 from siolib.fits.forecast import Forecast
-from siolib.fits.posterior import Posterior
 from siolib.plots.style import BLUE, COLOURS, GREY, ORANGE, height_for, label_rows, panels
 from siolib.problems.forward import sign_of
 
@@ -29,7 +28,6 @@ __all__ = [
     "ORANGE",
     "arcs",
     "band",
-    "chains",
     "colour",
     "comparison",
     "label_sizes",
@@ -190,20 +188,4 @@ def totals(forecast: Forecast, observed: Floats, level: float = 0.9) -> Figure:
     label_rows(axes, forecast.items)
     axes.set_xlabel("Mean quantity per decision")
     figure.legend(loc="outside upper center", ncols=2, frameon=False)
-    return figure
-
-
-def chains(posts: Mapping[str, Posterior], mu: Floats, kappa: float) -> Figure:
-    """A column for each fit: its chains' κ and cosine with the true μ. Dashes mark the true κ."""
-    figure, axes = panels(
-        len(posts), nrows=2, height=4.6, sharex="col", sharey="row", squeeze=False
-    )
-    for (top, bottom), (name, post) in zip(axes.T, posts.items(), strict=True):
-        top.plot(post.draws["kappa"].T, linewidth=0.6, alpha=0.8)
-        top.axhline(kappa, color="black", linestyle="--", linewidth=1)
-        top.set_title(name)
-        bottom.plot((post.draws["mu"] @ mu).T, linewidth=0.6, alpha=0.8)
-        bottom.set_xlabel("Draw")
-    axes[0, 0].set_ylabel("κ")
-    axes[1, 0].set_ylabel("Cosine with the true μ")
     return figure

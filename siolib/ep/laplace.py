@@ -26,9 +26,7 @@ LARGE_ERROR = 0.2
 # they are many it comes from curved ridges, which leave those spreads alone until it is far larger.
 MOST_DEPARTURE_OF_FEW = 0.5
 MOST_DEPARTURE = 1.3
-MOST_SKEWED_MIXTURE = (
-    0.6  # a departure, beyond which the skew would lead types away from their mode
-)
+MOST_SKEWED_MIXTURE = 0.6  # beyond this departure, the skew would lead types away from their mode
 
 GIBBS_SWEEPS = 40, 120, 240  # each run is added, until so little of the bias may be left:
 SMALL_BIAS = 0.15

@@ -8,10 +8,12 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from siolib.base.arrays import Floats, Ints, Seed, generator, interval_ends
+from siolib.base.arrays import Floats, Ints, Rng, Seed, generator, interval_ends
 from siolib.base.compute import progress_bar
 from siolib.base.errors import InputError
 from siolib.base.names import counted
+from siolib.models.law import Draws, Law
+from siolib.models.predictive import Predictive
 from siolib.problems.programs import Programs
 
 if TYPE_CHECKING:
@@ -132,14 +134,29 @@ def simulate(
     draw serves all programs, so totals over programs carry its uncertainty. Two sets of programs
     are paired by one seed, since each program has its own random numbers.
     """
-    law_of = fit._law.predictive(fit.draws, programs)
-    own_seed, shared_seed = generator(seed).integers(2**63, size=2).tolist()
+    seeds = two_seeds(generator(seed))
+    orders = np.broadcast_to(order, (len(programs), len(order)))
     with progress_bar("Simulating", len(programs), " programs", progress) as bar:
-        for t in range(len(programs)):
-            law = law_of(t)
-            gains = law.sample(np.random.default_rng([own_seed, t]), order, shared_seed)
-            yield law.optima(programs, t, gains[:, programs.columns], order)
+        for t, (law, gains) in enumerate(drawn_gains(fit._law, fit.draws, programs, orders, seeds)):
+            yield law.optima(programs, t, gains, order)
             bar.update()
+
+
+def two_seeds(rng: Rng) -> list[int]:
+    """For what is each decision's own, and for what a group shares."""
+    return rng.integers(2**63, size=2).tolist()
+
+
+def drawn_gains(
+    law: Law, draws: Draws, programs: Programs, orders: Ints, seeds: list[int]
+) -> Iterator[tuple[Predictive, Floats]]:
+    """Each program's law, and an objective to maximise under each draw in its row of `orders`."""
+    law_of = law.predictive(draws, programs)
+    own, shared = seeds
+    for t, order in enumerate(orders):
+        predictive = law_of(t)
+        gains = predictive.sample(np.random.default_rng([own, t]), order, shared)
+        yield predictive, gains[:, programs.columns]
 
 
 def tally(decisions: Floats) -> tuple[Floats, Ints]:

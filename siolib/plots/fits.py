@@ -10,14 +10,17 @@ from siolib.base.findings import Caveat
 from siolib.fits.fit import Fit
 from siolib.models.law import pooled, sd_of
 from siolib.plots.style import BLUE, GREY, as_labels, height_for, label_rows, matrix, panels
+from siolib.questions.ranking import in_order
 from siolib.questions.tastes import tastes, varies_per
 
 
-def parameters(fit: Fit, level: float) -> Figure:
+def parameters(fit: Fit, level: float, is_sorted: bool = False) -> Figure:
     """The panels that its blocks declare: intervals, and below them correlations."""
     law = fit._law
     titles = [parameter.panel for parameter, _ in law.summary_rows(fit.items)]
     table = fit._intervals(level)[: len(titles)].assign(panel=titles)
+    if is_sorted:
+        table = in_order(table, fit)
     # Intercepts that are all held at 0 get no panel.
     parts = table[table.groupby("panel")["mean"].transform("any")].groupby("panel", sort=False)
     covariances = [

@@ -10,6 +10,7 @@ from siolib.base.arrays import Floats, Ints, Rng, unit
 from siolib.base.errors import InputError
 from siolib.base.names import matches
 from siolib.fits.fit import Fit
+from siolib.fits.forecast import drawn_gains, two_seeds
 from siolib.models.diminishing.predictive import CurvedPredictive, above_the_floor
 from siolib.models.law import LINEAR, Law
 from siolib.models.vmf.law import VmfRegressionLaw
@@ -28,28 +29,25 @@ class Crowd:
     law: Law
     programs: Programs
     chosen: Ints  # (people, T) each one's draw. A column repeats once it has named all the draws
-    seeds: list[int]  # for what is each decision's own, and for what a group shares
+    seeds: list[int]
     gains: Floats  # (people, T, n) objectives to maximise, on the scale of the fit's coefficients
 
     @classmethod
     def drawn(cls, fit: Fit, law: Law, programs: Programs, chosen: Ints, rng: Rng) -> Self:
         """One column of `chosen` may serve all programs."""
         chosen = np.broadcast_to(chosen, (len(chosen), len(programs)))
-        seeds = rng.integers(2**63, size=2).tolist()
-        return cls(fit, law, programs, chosen, seeds, np.empty(0)).under(programs)
+        return cls(fit, law, programs, chosen, two_seeds(rng), np.empty(0)).under(programs)
 
     def under(self, programs: Programs) -> Self:
         """The same people, in other programs and under their covariates."""
         law = self.law
-        law_of = law.predictive(self.fit.draws, programs)
-        own, shared = self.seeds
+        samples = drawn_gains(law, self.fit.draws, programs, self.chosen.T, self.seeds)
         gains = np.empty((*self.chosen.shape, len(programs.columns)))
-        for t, chosen in enumerate(self.chosen.T):
-            predictive = law_of(t)
-            sample = predictive.sample(np.random.default_rng([own, t]), chosen, shared)
+        for t, (predictive, sample) in enumerate(samples):
             if isinstance(predictive, VmfPredictive):  # its mean is to be μ, or κμ with covariates
-                sample *= (predictive.kappa ** (1 + bool(law.axes)) / predictive.rho)[chosen, None]
-            gains[:, t] = sample[:, programs.columns]
+                lengths = predictive.kappa ** (1 + bool(law.axes)) / predictive.rho
+                sample *= lengths[self.chosen[:, t], None]
+            gains[:, t] = sample
         if law.family == "lognormal":
             gains = programs.problem.sign * np.exp(gains)
         return replace(self, programs=programs, gains=gains)

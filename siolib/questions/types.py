@@ -29,8 +29,8 @@ def coefficients(fit: Fit, per: str | None, known: Known, level: float) -> pd.Da
     """See `Fit.coefficients`. A type that contradicts the anchors does not lose the others."""
     average = in_real_units(fit, per, known, level)
     tables = [average]
-    typed = fit.draws if _count(fit) == 1 else by_type(fit.draws)
     for k, name in enumerate(fit._law.axes.get("type", ())):
+        typed = by_type(fit.draws)
         own = replace(fit, draws={own: typed[own][k] for own in OWN if own in typed})
         with recorded() as notes:
             try:

@@ -6,6 +6,7 @@ import math
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import partial
 from typing import Any
 
 import jinja2
@@ -24,11 +25,11 @@ from siolib.data.requirements import checked_decisions
 from siolib.fits.fit import Fit, checked_fit
 from siolib.fits.robust.fit import RobustFit
 from siolib.io.files import FilePath, replacing
-from siolib.plots.fits import is_centred
+from siolib.plots.fits import is_centred, parameters
 from siolib.problems.polyhedra import MOST_ROWS_DESCRIBED
 from siolib.questions.checks import GROUPS, TOGETHER, check_fit
+from siolib.questions.ranking import comparable, in_order
 from siolib.questions.real_units import Known
-from siolib.report.ranking import comparable, in_order
 from siolib.report.results import Results
 
 MOST_CHECKED = 20_000  # decisions
@@ -118,7 +119,8 @@ def page(
             parts["unexplained"] = np.compress(~fit.explained, data.labels).tolist()
         else:
             with _attempt("figure of the coefficients", failures):
-                parts["plot"] = len(fit._caveats) <= MOST_PLOTTED and _image(fit.plot)
+                plot = partial(parameters, fit, 0.9, is_sorted=True)
+                parts["plot"] = len(fit._caveats) <= MOST_PLOTTED and _image(plot)
             with _attempt("predictive check", failures):
                 parts |= _check(fit, data, generator(seed), progress)
                 parts["check_plot"] = _image(lambda: plots.checks(parts["check"]))

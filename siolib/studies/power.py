@@ -80,21 +80,15 @@ def yearly_demand() -> Floats:
     return read_only((demand / demand.max() * network().load).round(2))
 
 
-def simulate_dispatch(
-    rng: Rng, hours: int, equal_variances: bool = False
-) -> tuple[LinearPrograms, Floats, Floats, Floats]:
-    """The programs of random hours, the mean costs (n,), and each hour's costs and outputs (T, n).
-
-    With `equal_variances`, every cost varies as much as one in the middle of the range does.
-    """
+def simulate_dispatch(rng: Rng, hours: int) -> tuple[LinearPrograms, Floats, Floats, Floats]:
+    """The programs of random hours, the mean costs (n,), and each hour's costs and outputs."""
     grid = network()
     year = yearly_demand()
     n = len(grid.capacities)
     costs = rng.uniform(*COSTS, n).round(1)
     demand = year[np.sort(rng.choice(len(year), hours, replace=False))]
     capacities = grid.capacities * (rng.random((hours, n)) >= OUTAGES)
-    sd = VARIATION * (np.mean(COSTS) if equal_variances else costs)
-    hourly_costs = rng.normal(costs, sd, (hours, n))
+    hourly_costs = rng.normal(costs, VARIATION * costs, (hours, n))
     outputs = np.empty((hours, n))
     for t, c in enumerate(hourly_costs):
         try:

@@ -16,9 +16,11 @@ import pytest
 @pytest.mark.parametrize("case", ["b", "a"])
 def test_full(case, record):
     record("toy", case, trials=30_000, share=(2 / 3, 0.25))
+    open("runs", "a").write("full ")
 
 def test_small(record):
     record("toy", "small", trials=3)
+    open("runs", "a").write("small ")
     {last_line}
 """
 TABLE = """check,case,measure,value,se
@@ -50,3 +52,15 @@ def test_the_full_size_numbers_of_all_workers_are_stored_in_order(tmp_path):
 def test_an_incomplete_run_shows_its_numbers_and_stores_none(last_line, tmp_path):
     assert f"{TABLE}Nothing was written" in run(tmp_path, last_line)
     assert not (tmp_path / "out").exists()
+
+
+def test_a_second_run_repeats_only_what_failed_or_changed(tmp_path):
+    def runs():
+        return (tmp_path / "runs").read_text().split()
+
+    for _ in range(2):
+        run(tmp_path, "assert open('runs').read().count('small') > 1")
+    assert runs() == ["full", "full", "small", "small"]
+    assert (tmp_path / "out/results.csv").read_text() == TABLE
+    run(tmp_path, "pass")
+    assert runs()[4:] == ["full", "full", "small"]

@@ -1,17 +1,26 @@
-"""A pytest plugin that gathers the numbers which the manual quotes from `make verify`."""
+"""A pytest plugin that gathers the numbers which the manual quotes from `make verify`.
+
+That takes long, so it resumes: a test that passed is not run again until its code changes.
+"""
 
 import csv
 import io
+import os
+from functools import cache
 from pathlib import Path
 
 import pytest
 
-from tools.manifests import write_manifest
+from siolib.experiments.cache import store, stored
+from tools import ROOT
+from tools.fingerprints import digest
+from tools.manifests import installed, write_manifest
 from tools.recipes import Recipe
 
-SUPPORT = [f"tests/support/{name}.py" for name in ("exactness", "oracles", "samples")]
+SUPPORT = "tests/support/*.py"
 COLUMNS = ("check", "case", "measure", "value", "se")
 PROPERTY = "result"
+SECONDS = "seconds of the run that passed"
 
 
 @pytest.fixture
@@ -42,6 +51,37 @@ def pytest_configure(config):
         config.pluginmanager.register(Results(config.getoption("results")))
 
 
+@cache
+def code_of(script):
+    recipe = Recipe.of_scripts(os.path.relpath(script, ROOT), SUPPORT)
+    return recipe.code, recipe.data, installed(recipe.libraries)
+
+
+def kept_at(item):
+    """Where a test's pass is kept, under a name that changes with its code."""
+    if not item.config.getoption("results"):
+        return None
+    key = item.nodeid, code_of(item.path), item.config.getoption("shift_seeds", 0)
+    folder = item.config.rootpath / "build/runs/verify"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder / f"{digest(repr(key).encode())}.json"
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_pyfunc_call(pyfuncitem):
+    if properties := stored(kept_at(pyfuncitem)):
+        pyfuncitem.user_properties += map(tuple, properties)
+        return True  # in place of the test
+    return None
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_runtest_makereport(item, call):
+    if call.when == "call" and not call.excinfo and SECONDS not in dict(item.user_properties):
+        item.user_properties.append((SECONDS, call.duration))
+        store(kept_at(item), item.user_properties)
+
+
 class Results:
     def __init__(self, folder):
         self.folder, self.rows, self.passed, self.written = folder, [], 0, False
@@ -53,8 +93,8 @@ class Results:
         return text.getvalue()
 
     def pytest_runtest_logreport(self, report):
-        self.seconds += report.duration  # each worker has a core to itself
         if report.when == "call":
+            self.seconds += dict(report.user_properties).get(SECONDS, 0)  # each worker has a core
             self.passed += report.passed
             rows = [tuple(row) for name, row in report.user_properties if name == PROPERTY]
             self.rows += rows
@@ -66,7 +106,7 @@ class Results:
         if self.folder and complete:
             self.folder.mkdir(parents=True, exist_ok=True)
             (self.folder / "results.csv").write_text(self.table(), "utf-8", newline="\n")
-            recipe = Recipe.of_scripts(*sorted(self.scripts), *SUPPORT)
+            recipe = Recipe.of_scripts(*sorted(self.scripts), SUPPORT)
             write_manifest(self.folder, recipe, cpu_seconds=round(self.seconds))
             self.written = True
 

@@ -39,8 +39,8 @@ def membership(rng: Rng, law: GaussianLaw, draws: Draws, data: Decisions, column
     assert isinstance(model, GaussianModel)
     if isinstance(law, DiminishingLaw):
         model.faces = Faces.of(data, model.units, law.origin[columns])
-    vertices = likely_vertices(rng, model)[0] if data.noise else None
-    if data.noise and (law.groups or not vertices):
+    vertices = likely_vertices(rng, model)[0] if data.noise and not law.groups else None
+    if data.noise and not vertices:
         raise InputError(
             "Membership needs exact decisions, or small noise in a fit without groups."
         )

@@ -17,7 +17,7 @@ from siolib.ep.target import Target
 
 LEAST_SPLITS = 4  # that are tried for each new type
 CLUSTERING_STEPS = 20
-MOST_DEPARTURE = 0.8  # from the normal law, of types that are kept when their number is chosen
+MOST_DEPARTURE_FOR_BIC = 0.8  # from the normal law, of types that "auto" keeps
 
 
 class Mode(NamedTuple):
@@ -64,7 +64,8 @@ def with_types(rng: Rng, target: Target, theta: Floats) -> Floats:
 
 def _is_far_from_normal(rng: Rng, target: Target, mode: Mode) -> bool:
     target.parameters = mode.parameters
-    return not check_normality(rng, target, laplace(target, mode.theta)).departure < MOST_DEPARTURE
+    normality = check_normality(rng, target, laplace(target, mode.theta))
+    return not normality.departure < MOST_DEPARTURE_FOR_BIC
 
 
 def _climbed(
