@@ -212,7 +212,8 @@ print(pairs(3, rng).upper)
 # block's. `fit_in_blocks` recovers that from the scatter: $c$ scatters about equally in every
 # coordinate, so a block's mean, in units of its scatter, is on a scale that all blocks share.
 # A block holds only a part of the vector $\kappa\mu$, so its own $\kappa$ is smaller. We therefore
-# let Algorithm 3's prior reach lower, and give it longer steps.
+# let Algorithm 3's prior reach lower, and give it longer steps. As a control, we also try those
+# settings on all the items.
 #
 # Each fit has 1,000 decisions in all, at $\kappa = 5$ and under design (i): prices uniform on
 # $[1, 2]$, and a budget uniform between 1 and the number of items on offer. We measure the value of
@@ -241,6 +242,7 @@ def block_trial(number):
         "Algorithm 3, in blocks": fit_in_blocks(blocks, small_fit),
         "siolib, all items": gibbs(whole, rng, kappa_bounds=(1, 10)).direction,
         "siolib, in blocks": gibbs(blocks, rng, kappa_bounds=(1, 10)).direction,
+        "Algorithm 3, all items, as set for blocks": small_fit(whole).direction,
     }
     return {name: np.sum(fresh.solve(c) @ mu) for name, c in (estimates | {"Best": mu}).items()}
 
@@ -254,7 +256,7 @@ table.round(3)
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # Blocks help Algorithm 3, and hinder the Gibbs sampler.
-paper_whole, paper_blocks, our_whole, our_blocks = table["value"]
+paper_whole, paper_blocks, our_whole, our_blocks, _ = table["value"]
 if full:
     assert paper_whole < paper_blocks < our_whole
     assert our_blocks < our_whole

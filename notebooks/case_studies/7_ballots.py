@@ -26,7 +26,7 @@
 real = True  # small: False
 T = 1000  # small: 100
 held_out = 400  # small: 20
-classes = [10, 20]  # small: [2]
+classes = [10, 20, 40]  # small: [2]
 restarts = 5  # small: 1
 voters = 20_000  # small: 2000
 seed = 0
@@ -123,7 +123,7 @@ plots.show(draw.ballots(unseen, simulated), figures, "checks")
 # random starts. The second set of ballots chooses its number of classes and its prior.
 
 # %% tags=["nbval-ignore-output"]
-settings = [{"classes": k, "prior_sd": sd} for k, sd in product(classes, [2, 4, 8])]
+settings = [{"classes": k, "prior_sd": sd} for k, sd in product(classes, [4, 8, 16])]
 with seconds("tuning"):
     tried = [
         ballot_logit(election, train.x, tuning.x, **own, restarts=restarts, seed=seed).mean()

@@ -23,7 +23,7 @@
 # %% tags=["parameters"]
 real = True  # small: False
 solves = 40
-spreads = [0.3, 1, 3]  # small: [0.3]
+spreads = [1, 3, 10]  # small: [0.3]
 seed = 0
 figures = ""
 

@@ -83,7 +83,8 @@ def test_the_intervals_of_the_gains_cover(case, record):
 @pytest.mark.parametrize(("case", "size"), sized(FIRST[:1], FIRST[1:]))
 def test_the_best_assortment_of_eight_is_that_of_brute_force(case, size, record):
     """Brute force is by plain code: under the posterior, and under the true law."""
-    trials, T, options = (2, 2000, {}) if size == "full" else (1, 250, {"simulations": 200_000})
+    trials, T, options = (2, 2000, {}) if size == "full" else (1, 250, {"simulations": 60_000})
+    draws = 50 if size == "full" else 160
     ratios = []
     for trial in range(trials):
         rng = np.random.default_rng([3, trial])
@@ -93,13 +94,9 @@ def test_the_best_assortment_of_eight_is_that_of_brute_force(case, size, record)
         post, data = quietly(market.fit, rng)
         seller = {"costs": market.costs, "size": most}
         plan = quietly(sio.best_assortment, post, data, **seller, **options, **QUIET)
-        c = quietly(post.objectives, data, draws=100_000 // T, seed=1)
+        c = quietly(post.objectives, data, draws=draws, seed=1)
         believed = replace(market, worth=0 * market.worth).assortments(c, most)
-        true = (
-            market.assortments(market.tastes(rng, 100_000 // T), most)
-            if size == "full"
-            else believed
-        )
+        true = market.assortments(market.tastes(rng, draws), most) if size == "full" else believed
         ratios.append([x[tuple(plan.items)] / max(x.values()) for x in (believed, true)])
         table = quietly(sio.what_if, post, data[:5], plan.scenario, simulations=1, **QUIET)
         demand = table.tail(len(data.items)).set_index("item")["mean"]

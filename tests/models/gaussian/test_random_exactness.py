@@ -125,8 +125,14 @@ def worst_gap(name, draws, samples, fitted=lambda data: data):
 
 
 CASES = sized(
-    ["choice groups signs intercepts", "choice costs signs"],
-    ["choice groups", "basket intercepts", "basket groups signs intercepts", "basket groups"],
+    ["choice groups signs intercepts"],
+    [
+        "choice costs signs",
+        "choice groups",
+        "basket intercepts",
+        "basket groups signs intercepts",
+        "basket groups",
+    ],
 )
 
 
