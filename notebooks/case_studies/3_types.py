@@ -90,7 +90,7 @@ hour = hour.set_axis(["median", "lower", "upper"], axis=1).set_axis(found.index)
 save_table(hour, figures, "value_of_time")
 hour.round()
 
-# %% tags=["drawing"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["drawing"]
 figure, axes = plots.panels()
 names = [f"Type {k}: {share:.0%} of people" for k, share in found["share"].items()]
 axes.hlines(names, hour["lower"], hour["upper"])
@@ -141,7 +141,7 @@ scores.round(3)
 # Types predict better than one type, by four standard errors of the difference, and a little better
 # than the logit.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the figures in the text.
 assert scores.loc["One type", "difference"] < 0
 if real:
@@ -179,7 +179,7 @@ if real:
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 pooled = (
     -fits["One type"].coefficients(per="cost").loc["feature_time", ["upper", "median", "lower"]]
 )
