@@ -262,8 +262,8 @@ if full:
     assert our_blocks < our_whole
 
 # %% [markdown]
-# Within its 1,000 iterations, Algorithm 3 does better in blocks. Those runs are not checked for
-# convergence, and their steps and priors differ, so not all of the gain need come from splitting.
+# Within its 1,000 iterations, Algorithm 3 does better in blocks. The last row shows that the
+# blocks' settings alone do not help. None of Algorithm 3's runs is checked for convergence.
 # Splitting also has a price, since each decision speaks of five items only. A sampler that copes
 # with all the items does better by offering them all.
 #

@@ -134,10 +134,10 @@ print(f"Tuning took {seconds['tuning']:.0f} CPU seconds, and chose {best}.")
 pd.DataFrame(settings).assign(score=tried).set_index(list(best))["score"].unstack().round(2)
 
 # %% [markdown]
-# The best setting is at the corner of the grid, but the scores are nearly level there. The score is
-# the mean log of the probability given to each whole held-out ballot, so higher is better. Each
-# `difference` is from the best model. All score the same ballots, so it is known better than the
-# scores themselves. The tuned mixture gets 20 starts, and then only 5.
+# The best setting is at a corner of the grid, but two others are level with it, and 40 classes do
+# worse. The score is the mean log of the probability given to each whole held-out ballot, so higher
+# is better. Each `difference` is from the best model. All score the same ballots, so it is known
+# better than the scores themselves. The tuned mixture gets 20 starts, and then only 5.
 
 # %% tags=["nbval-ignore-output"]
 rivals = {
@@ -158,7 +158,7 @@ scores.round(2).join(pd.Series(seconds, name="CPU seconds to fit").round(1))
 # The Gaussian fit finds an unseen ballot about nine times as likely as the plain logit does. It is
 # a little ahead of the tuned mixture, but by under two standard errors, so **these ballots do not
 # rank the two**. With 5 starts the mixture is several times quicker to fit than siolib, and scores
-# a little lower.
+# about as well.
 
 # %% tags=["check"] jupyter={"source_hidden": true}
 # The fit converges, and the scores are those of the text.

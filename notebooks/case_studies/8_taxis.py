@@ -154,8 +154,7 @@ best = max(spreads, key=on_the_fifth)
 print(f"The best spread of {spreads} is {best}.")
 
 # %% [markdown]
-# That is the widest that we tried, so a wider one might serve the logits better still. In the
-# table, `lead` is siolib's score less each model's, trip by trip.
+# In the table, `lead` is siolib's score less each model's, trip by trip.
 
 # %% tags=["nbval-ignore-output"]
 rivals = {"Logit": {}, "Logit by link": {"spread": best}}
