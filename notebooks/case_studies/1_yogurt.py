@@ -166,7 +166,7 @@ plots.show(figure, figures, "profit")
 # %% [markdown]
 # The bands are 90 % intervals. Both fits gain at 11 cents, which is near today's mean: one steady
 # price ends the discounts, some of which are below cost. Beyond that they disagree. The pooled fit
-# peaks at 10 to 11 cents, and loses money at 14.
+# peaks at 10 to 11 cents, and at 14 it earns less than today's prices do.
 #
 # The reason is in the raw data. Households that like Yoplait also tend to find it cheaper, perhaps
 # by their choice of shop or by coupons, and a fit that pools them credits their loyalty to the

@@ -207,7 +207,8 @@ if real:
 # - The population is taken to be normal, and each year of contract to count the same. The outer
 #   quantiles lean on that, and on the few people who hardly mind the price.
 # - The lead over xlogit is that of a richer model, and says nothing of probit against logit. Other
-#   packages, such as Apollo, can correlate a logit's tastes too, and we have not run those.
+#   packages, such as Apollo, can correlate a logit's tastes too, and shared random terms can do so
+#   in xlogit, as for [yogurt](1_yogurt.ipynb). We have run neither here.
 #
 # ## Exercises
 #

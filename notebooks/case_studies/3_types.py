@@ -61,8 +61,9 @@ data = swissmetro.choices(table)
 # With one type, this is the panel probit of [the Gaussian family](../14_gaussian_family.ipynb).
 #
 # `types="auto"` adds types for as long as they lower the *Bayesian information criterion* (BIC),
-# which charges each new parameter half the log of the number of people, in log likelihood. We also
-# say that nobody likes paying, and hold out each person's last choice.
+# which charges each new parameter half the log of the number of people, in log likelihood, and
+# leave the posterior near normal. We also say that nobody likes paying, and hold out each person's
+# last choice.
 
 # %% tags=["nbval-ignore-output"]
 is_last = ~pd.Series(data.groups).duplicated(keep="last").to_numpy()
@@ -75,8 +76,8 @@ save_table(found, figures, "types")
 found.round(3)
 
 # %% [markdown]
-# BIC stops at four types, of which two are large. The other columns are on the fit's own scale, so
-# only their ratios mean something.
+# The search stops at four types, of which two are large. The other columns are on the fit's own
+# scale, so only their ratios mean something.
 #
 # ## The value of an hour
 #
@@ -107,8 +108,9 @@ plots.show(figure, figures, "value_of_time")
 # ## Who is who?
 #
 # `membership` gives each person's probability of each type, from their choices. The fit never saw
-# what else the survey asked, so we can use that to describe the types. Each figure below is an
-# average over people, weighted by those probabilities.
+# who goes first class or who pays, and it saw a season ticket only as train fares of 0. We use
+# these to describe the types. Each figure below is an average over people, weighted by those
+# probabilities.
 
 # %% tags=["nbval-ignore-output"]
 membership = post.membership(train)
@@ -128,7 +130,8 @@ profiles.round(2)
 #
 # We score each person's last choice, given their earlier ones. One rival has a single type. The
 # other is the usual tool, a *latent class logit*. Its people are exactly like their class, so it
-# needs many classes, and it predicts best as an average of several fits from random starts.
+# needs many classes, and it predicts best as an average of several fits from random starts. We give
+# it 16 classes and 4 starts, and do not tune those here.
 
 # %% tags=["nbval-ignore-output"]
 fits = {"Types": post, "One type": sio.fit_posterior(train, signs={"cost": -1}, **quiet)}
@@ -156,7 +159,7 @@ if real:
 # ## The answer, and its limits
 #
 # About a third of these travellers are in a hurry, and would pay well for speed. A group about as
-# large watches the fare. One fare for all would either lose those or undercharge the first.
+# large watches the fare. One fare for all may either lose those or undercharge the first.
 #
 # - A type is a summary of how people differ, and need not be a real kind of person. Where tastes
 #   vary smoothly, BIC still cuts them into a few types, and

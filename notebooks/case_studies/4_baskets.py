@@ -98,7 +98,7 @@ plots.show(draw.correlations(correlations), figures, "correlations")
 
 # %% [markdown]
 # Red marks tastes that go together. There is a household group at the top left, and a farm group at
-# the bottom right. The moped's row is mostly blue.
+# the bottom right. The rows of the moped and the bicycle are mostly blue.
 #
 # These are correlations of each value *less the customer's average*. A taste that varies much, such
 # as the moped's, sways that average and so raises the correlations among the rest. Compare them
@@ -157,8 +157,9 @@ print(heading(shifted))
 # **Even so, the fit has not converged.** The default method, expectation propagation (EP),
 # approximates the likelihood, and here the fit cannot rule out a bias from that. Chains that agree
 # do not show such a bias, since they all share it. So we read no coefficient or interval from this
-# fit. We only test its forecasts on the held-out customers, which is a fair test of any forecast,
-# however it was made. Each such use repeats the warning.
+# fit. We only test its forecasts on the held-out customers, which needs no convergence. They
+# helped to suggest the context, though, so the test may flatter it a little. Each such use repeats
+# the warning.
 
 # %% tags=["nbval-ignore-output"]
 watched = ["fire", "moped", "firm liability"]
@@ -217,9 +218,10 @@ if full:
 # %% [markdown]
 # ## The answer, and its limits
 #
-# Policies come in a household group, a farm group, and the moped on its own. Customers with one
-# policy differ from the rest, as a failed predictive check revealed. The fit predicts held-out
-# customers far better than a plain logit does, and its forecasts improve once it is told so.
+# By the first fit, policies come in a household group and a farm group, and the moped and the
+# bicycle each stand alone. That fit predicts held-out customers far better than a plain logit does,
+# but it fails a predictive check, since customers with one policy differ from the rest. A fit that
+# is told so forecasts better, though it has not converged.
 #
 # - To predict baskets of ten items and nothing else, use the pairwise logit. It scores better, and
 #   is quicker to fit. It must list all $2^{10}$ baskets, though, and has no place for a budget.

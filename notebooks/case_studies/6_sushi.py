@@ -183,9 +183,10 @@ if real:
 # %% [markdown]
 # ## The answer, and its limits
 #
-# Offer the guest salmon roe, and keep the egg in the kitchen. The fit finds an unseen person's
-# ranking about twice as likely as Plackett-Luce does, and about a tenth more likely than the tuned
-# mixture does.
+# Offer this guest salmon roe more readily than you would another, and egg less. Those are changes
+# from the usual order, in which fatty tuna is far ahead and the cucumber roll is last. The fit
+# finds an unseen person's ranking about twice as likely as Plackett-Luce does, and about a tenth
+# more likely than the tuned mixture does.
 #
 # - The lead over the mixture is small. Once tuned, the mixture scores as well with 4 starts as with
 #   40, and is then about as quick to fit as siolib.

@@ -211,7 +211,7 @@ if real:
 # it scores $2p - 1$, which is about −0.3. Suppose instead that it gives the shortest route the
 # chance $q$, and spreads the rest thinly over very many routes. It then scores $2pq - q^2$, which
 # is greatest at $q = p$, where it is $p^2$, or about 0.1. The score is *proper*: it pays to give
-# one's true chances. Even so, length alone is far behind every model above.
+# one's true chances. Even so, this forecast is far behind every model above.
 #
 # </details>
 
