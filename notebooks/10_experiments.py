@@ -266,10 +266,10 @@ if full:
     assert accuracy["siolib"].min() > 0.99
 
 # %% [markdown]
-# These results reproduce the printed ones up to 5 items. Our Algorithm 4 then falls sooner: it is
-# below the printed number on design (i) at 10 items, and reaches less than half of it at 25. None
-# of the settings that we tried closed the gap, so the authors' may differ from ours in some other
-# way. `fit_robust` is above 99 % in every cell.
+# These results reproduce the printed ones up to 5 items. Our Algorithm 4 then falls sooner: at 10
+# items it is below the printed number on designs (i) and (ii), though above it on (iii), and at 25
+# it reaches less than half of it on all three. None of the settings that we tried closed the gap,
+# so the authors' may differ from ours in some other way. `fit_robust` is above 99 % in every cell.
 #
 # ## Why does the score fall at 25 items?
 #
@@ -366,10 +366,10 @@ if full:
 # only the last guess would move our accuracies by under three points on average. The paper's
 # conclusion does hold: the loss stays low, while the accuracy falls as items are added.
 #
-# `RobustLeader` has a running accuracy above 93 %, its learning period included, and its last
-# estimate makes over 98 % of the truth's decisions. **Algorithm 2 wins on loss**, which is what it
-# sets out to minimise. The loss is not least at $c^*$ when some decisions are corrupted, so the
-# choice of measure decides the winner.
+# `RobustLeader` has a running accuracy of about 96 % or more, its learning period included, and its
+# last estimate makes over 98 % of the truth's decisions. **Algorithm 2 wins on loss**, which is
+# what it sets out to minimise. The loss is not least at $c^*$ when some decisions are corrupted, so
+# the choice of measure decides the winner.
 #
 # ## An experiment of your own
 #
@@ -406,8 +406,10 @@ if full:
     assert scores["i", "mean decision"] < 0.9 < scores["two of n", "mean decision"]
 
 # %% [markdown]
-# Averaging is enough when all programs are the same, and is not when prices vary. It is worth
-# including so simple a rival in any experiment, since it shows whether the design is too easy.
+# Averaging is enough when all programs are the same, and falls short when prices vary. This table
+# rests on only five trials, so its errors are large, and its numbers differ from the earlier
+# table's. It is worth including so simple a rival in any experiment, since it shows whether the
+# design is too easy.
 #
 # ## The answer, and its limits
 #

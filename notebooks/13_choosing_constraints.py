@@ -262,10 +262,11 @@ if full:
     assert our_blocks < our_whole
 
 # %% [markdown]
-# Within its 1,000 iterations, Algorithm 3 does better in blocks. The last row shows that the
-# blocks' settings alone do not help. None of Algorithm 3's runs is checked for convergence.
-# Splitting also has a price, since each decision speaks of five items only. A sampler that copes
-# with all the items does better by offering them all.
+# Within its 1,000 iterations, Algorithm 3 does better in blocks, and there it does as well as
+# siolib. The last row shows that the blocks' settings alone do not help. The table rests on six
+# trials, and none of Algorithm 3's runs is checked for convergence. Splitting also has a price,
+# since each decision speaks of five items only. A sampler that copes with all the items does better
+# by offering them all.
 #
 # ## Where fixed questions fail
 #
@@ -599,7 +600,9 @@ if full:
 # %% [markdown]
 # With a wide scatter, chosen budget rows save few decisions, if any. There is little to win, since
 # even seeing $c$ would only about halve the decisions needed. With a narrow scatter, boxes need
-# roughly half of design (i)'s 1,000. That figure rests on ten trials, so its error is large.
+# roughly half of design (i)'s 1,000. That figure rests on ten trials, so its error is large. We did
+# not try boxes placed at random, so the saving may owe something to their shape as well as to the
+# choosing.
 #
 # ## The answer, and its limits
 #

@@ -266,11 +266,13 @@ plots.show(figure, figures, "ratings")
 #
 # ## The answer, and its limits
 #
-# With no tuning, GCL-PSMC is far better than policies that see only the observed features, and
-# better than UCB1. It loses to a LinUCB that has an intercept for each arm and was tuned on
-# problems of the same kind and length, because it explores more. On the ratings, where films differ
-# little beside the noise, a nearly greedy UCB1 beats it too. `average=2` wins back much of the
-# loss.
+# In the simulations, with no tuning, GCL-PSMC is far better than policies that see only the
+# observed features, and somewhat better than tuned UCB1. With 10 arms on offer it loses to a LinUCB
+# that has an intercept for each arm and was tuned on problems of the same kind and length, because
+# it explores more. With all 50 on offer the two are close. On the ratings, where the pilots set its
+# priors, it has about a quarter less regret than the policies on observed features. Films differ
+# little beside the noise, and a nearly greedy UCB1 beats it there too. `average=2` wins back much
+# of the loss.
 #
 # - Tuning needs many problems like the real one, and a user seldom has them. In the simulations we
 #   had a like advantage, since our prior was the true one.

@@ -192,7 +192,8 @@ plots.show(figure, figures, "regret")
 
 # %% [markdown]
 # The figure shows the regret so far, with a band of one standard error. The flatter a curve, the
-# nearer that policy has come to the best list.
+# nearer that policy has come to the best list. It leaves out tuned UCB1, which in both markets of
+# savers has the least regret of the policies that see profit alone.
 #
 # ## The answer, and its limits
 #
@@ -201,7 +202,7 @@ plots.show(figure, figures, "regret")
 # and a basket bears on all of them.
 #
 # Among the policies that see profit alone, GCL-PSMC is not the best. With spenders, profit is
-# nearly linear in prices, and linear policies do about as well. With savers, the noise is large
+# nearly linear in prices, and linear policies do at least as well. With savers, the noise is large
 # beside the gaps between lists, and it is still exploring when the rounds run out.
 #
 # - The basket seller is told the customers' program and budget. The others need to know neither.
