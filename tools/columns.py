@@ -18,7 +18,7 @@ class Number(NamedTuple):
 
 @dataclass(frozen=True)
 class Column:
-    """`Column("5_1_tables/table_2", "mean")("i", 25)` keeps the rows with the cells i and 25."""
+    """`Column("10_experiments/table_2", "mean")("i", 25)` keeps rows with the cells i and 25."""
 
     table: str
     name: str

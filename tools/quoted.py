@@ -24,6 +24,7 @@ bias = partial(Column, "14_gaussian_family/bias")
 # Held-out scores. The label left is a model.
 SCORES = {
     "yogurt": "12_context_and_choice/yogurt_scores",
+    "households": "case_studies/1_yogurt/scores",
     "diaries": "16_diminishing_returns/scores",
     "electricity": "case_studies/2_electricity/scores",
     "swissmetro": "case_studies/3_types/scores",

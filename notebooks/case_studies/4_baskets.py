@@ -223,8 +223,8 @@ if full:
 # but it fails a predictive check, since customers with one policy differ from the rest. A fit that
 # is told so forecasts better, though it has not converged.
 #
-# - To predict baskets of ten items and nothing else, use the pairwise logit. It scores better, and
-#   is quicker to fit. It must list all $2^{10}$ baskets, though, and has no place for a budget.
+# - To predict baskets of ten items and nothing else, use the pairwise logit. It scores better. It
+#   must list all $2^{10}$ baskets, though, and has no place for a budget.
 # - These cones are hard for EP, since a basket has $k (10 - k)$ facets in only nine dimensions. The
 #   first fit had to remove a bias of over one standard deviation, and the second may still be
 #   biased. With `options = {"method": "mcmc"}` the fits have no such bias, but take far longer.
