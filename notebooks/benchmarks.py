@@ -13,9 +13,9 @@
 # %% [markdown]
 # # How fast is siolib, and how does it grow?
 #
-# The paper stops at 25 items. Here siolib runs beside the paper's Algorithms 3 and 4 and four
-# libraries: NumPyro's NUTS, InvOpt, MABWiser and xlogit. A quick wrong answer is worth nothing, so
-# each time comes with an accuracy. Then the problem grows.
+# Here siolib runs beside the paper's Algorithms 3 and 4 and four libraries: xlogit, NumPyro's NUTS,
+# InvOpt and MABWiser. A quick wrong answer is worth nothing, so each such time comes with an
+# accuracy. Then the problem grows, far past the paper's 25 items.
 #
 # `make bench` takes the measurements, all on one machine, and this notebook reads what it stored.
 # [The manual](../docs/results.md) sums them up.
@@ -45,7 +45,7 @@ import time
 
 import numpy as np
 import pandas as pd
-from IPython.display import Image, display
+from IPython.display import Image
 
 import siolib as sio
 from helpers import ROOT
@@ -66,8 +66,7 @@ print(f"{ess:.0f} effective draws in {seconds:.2f} CPU s; cosine to the truth {c
 # %% [markdown]
 # ## The stored run
 #
-# Its `size` is "full" for the real benchmark, and "quick" for a trial run, which says nothing
-# about the targets.
+# Its `size` is "full" for the real benchmark, and "quick" for a trial run.
 
 # %% tags=["nbval-ignore-output"]
 stored = (ROOT / "figures/benchmarks/manifest.json").parent
@@ -91,7 +90,50 @@ def means(name, by):
 read("about")
 
 # %% [markdown]
-# ## Beside the peers
+# ## The default fit
+#
+# On real panels of choices, the Gaussian family stands beside xlogit's mixed logit, which has 1,000
+# draws unless its row says 100. Electricity's six coefficients are random, and so is Swissmetro's
+# of time. The score is the mean log probability of held-out choices, the gain is on xlogit's best
+# score, and `its se` is that gain's standard error. siolib's rows average four seeds, and
+# `converged` is the share of fits that did.
+
+# %% tags=["nbval-ignore-output"]
+means("choices", ["panel", "method"])
+
+# %% [markdown]
+# With 1,000 draws xlogit's best score takes several times as long as siolib's fit. But 100 draws
+# score nearly as well, and xlogit is then about as quick on Yogurt, and twice as quick on
+# Electricity. On Swissmetro its quickest runs score far lower than its best. siolib's leads in
+# score are those of a richer model, whose tastes are correlated, and which has an effect for each
+# person and mode on Swissmetro.
+#
+# Next we allow [types of people](case_studies/3_types.ipynb). Each peer has the setting of a small
+# grid that scores best on the held-out decisions themselves, which flatters it. Three types are not
+# fitted to Caravan's insurance baskets, where they need HMC and take far longer.
+
+# %% tags=["nbval-ignore-output"]
+mixtures = read("mixtures").set_index(["data", "method"])
+behind = mixtures.drop(index=["types=1", "types=3", "types=auto"], level="method")["less auto"] < 0
+assert list(behind[~behind].index) == [("Caravan", "pairwise logit")]
+mixtures.round(3).astype(object).fillna("")
+
+# %% [markdown]
+# `types="auto"` scores above the mixtures of logits and of Plackett-Luce models, and the pairwise
+# logit wins on Caravan. Where "auto" keeps one type, its score differs from that of `types=1` only
+# by the fits' random numbers.
+#
+# Last come the cases in which the default could be impractical, beside the paper's vMF model. Each
+# is one fit, on one core.
+
+# %% tags=["nbval-ignore-output"]
+read("default").set_index(["case", "fit"]).round(1)
+
+# %% [markdown]
+# The default's time grows about in proportion to the number of decisions. The vMF fit is the
+# quicker with many items, and with noise.
+#
+# ## The other estimators, beside their peers
 #
 # Each point is one data set. Further left is quicker. Higher is better in the first panel, and
 # lower in the others.
@@ -138,18 +180,11 @@ means("knapsacks", "method")
 means("bandit", "method")
 
 # %% [markdown]
-# On real panels of choices, the Gaussian family stands beside xlogit's mixed logit. The score is
-# the mean log probability of held-out choices, and the gain is on xlogit's better score.
-
-# %% tags=["nbval-ignore-output"]
-means("choices", ["panel", "method"])
-
-# %% [markdown]
 # ## Hard data
 #
 # Chains mix slowly when the objective varies little beside the width of its cones, or when prices
 # are very unequal. Each vMF fit stands beside one with $\kappa = 5$ on design (i), at the same
-# size. `converged` is the share of fits that did.
+# size.
 
 # %% tags=["nbval-ignore-output"]
 means("hard", "case")
@@ -187,7 +222,8 @@ Image(stored / "growth_robust_accuracy.png")
 
 # %% [markdown]
 # The largest cases have many items, or are shortest paths in a grid. On a thousand items
-# the posterior runs for only a few sweeps, to measure its memory.
+# the vMF posterior runs for only a few sweeps, to measure its memory. On the grid it runs to its
+# cap on sweeps, and **has still not converged**, so its time is a lower bound.
 
 # %% tags=["nbval-ignore-output"]
 read("large").set_index(["case", "estimator"]).round(3).astype(object).fillna("")
@@ -205,13 +241,10 @@ cores.pivot_table("wall s", "fit", "where", "mean", sort=False).round(2)
 # %% [markdown]
 # ## The answer, and its limits
 #
-# Each of siolib's targets for speed and size, and whether this run met it:
-
-# %% tags=["nbval-ignore-output"]
-with pd.option_context("display.max_colwidth", None):
-    display(read("targets").set_index(["target", "measure"]).round(3))
-
-# %% [markdown]
+# The default fit takes about a second on a real panel of choices, and minutes on a million
+# decisions or 200 items. The vMF sampler gives far more effective draws a second than NUTS.
+# xlogit with few draws can be quicker than siolib, and so is InvOpt on knapsacks.
+#
 # - Times belong to one machine, and vary from run to run. Ratios within a run travel better.
 # - The comparisons rest on a few data sets, and the curves on one.
 # - NUTS is a general sampler, and MABWiser does much else. Only their use for this job is measured.

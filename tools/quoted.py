@@ -40,6 +40,18 @@ logistic = Column("bandits/3_comparison/logistic", "regret")
 ratings = Column("bandits/3_comparison/ratings", "regret")
 seller = Column("bandits/4_seller/regret", "regret")
 
+# `make bench` and `make verify`.
+panel_seconds = Column("benchmarks/choices", "CPU s")
+default_seconds = Column("benchmarks/default", "CPU s")("default")
+default_memory = Column("benchmarks/default", "peak MB", 1e-3)("default")
+verified = Column("verify/results", "value")
+covered = verified.percent("default coverage", "covered")
+
+
+def contest(part: str, measure: str, method: str) -> Number:
+    """The mean over a benchmark's data sets."""
+    return Column(f"benchmarks/{part}", measure)(method).mean
+
 
 def score(data: str, model: str) -> Column:
     return Column(SCORES[data], "score")(model)
