@@ -88,7 +88,7 @@ class Target:
     def information(self, theta: Floats) -> tuple[Floats, Floats]:
         """The sums of the scores' outer products, with the weights and with their squares."""
         [(_, (plain, squared))] = self._ask(_information, theta[None])
-        return self.power * _total(plain), self.power * _total(squared)  # type: ignore[return-value, unused-ignore]
+        return self.power * _total(plain), self.power * _total(squared)  # type: ignore[return-value]
 
     def scores(self, theta: Floats) -> tuple[Floats, Floats]:
         """Each unit's gradient (units, d), and its probability of each type (units, types)."""
@@ -110,7 +110,7 @@ class Target:
         """The exact gradient less EP's, and the covariance of its Monte Carlo error."""
         question = partial(_exact_less_ep, sweeps)
         gaps, errors = self._ask_with_seeds(rng, question, theta, self._gibbs_batches)
-        return _total(gaps), _total(errors)  # type: ignore[return-value, unused-ignore]
+        return _total(gaps), _total(errors)  # type: ignore[return-value]
 
     def objectives(self, rng: Rng, theta: Floats, count: int) -> tuple[Ints, Floats]:
         """Draws of the gains within each unlisted cone's cuts so far, after each one's decision."""

@@ -95,8 +95,8 @@ def distinct_jobs(
     n = max(len(fit.items), programs.columns.max() + 1)  # with any new roads
     batch = []
     for cone, rows in data._cones:
-        if not np.array_equal(programs.columns, np.arange(n)):  # type: ignore[call-overload, unused-ignore]
-            cone = cone.within(n, programs.columns)  # type: ignore[arg-type, unused-ignore]
+        if not np.array_equal(programs.columns, np.arange(n)):  # type: ignore[call-overload]
+            cone = cone.within(n, programs.columns)  # type: ignore[arg-type]
         for alike in grouped(rows, kinds[rows]):
             batch.append((cone, alike))
             if len(batch) == CONES_AT_ONCE:

@@ -236,7 +236,7 @@ class Predictors:
 
     def _split(self, theta: Floats) -> tuple[Floats, Floats]:
         shape = self.constants.shape[1], self.features.shape[2]
-        G, slopes = np.split(theta, [np.prod(shape)], axis=-1)  # type: ignore[list-item, unused-ignore]
+        G, slopes = np.split(theta, [np.prod(shape)], axis=-1)  # type: ignore[list-item]
         return G.reshape(*theta.shape[:-1], *shape), slopes
 
     def _features(self, rows: Ints | slice) -> Floats:

@@ -161,4 +161,4 @@ class MomentFit(PointEstimate):
                 return True
         if law.is_log:  # an sd that was not fitted must not matter
             return not (law.fits_sd or only_order_matters(programs.problem))
-        return is_known and super()._leans(programs)  # type: ignore[return-value, unused-ignore]
+        return is_known and super()._leans(programs)  # type: ignore[return-value]

@@ -255,4 +255,4 @@ def checked_width(data: Decisions, terms: Terms) -> int:
             f"{groups:,} groups of {n} items have {effects:,} effects, and the limit is "
             f"{MOST_EFFECTS:,}. Fit a sample of the groups, or merge them."
         )
-    return n**2 * (1 + bool(effects)) + effects + groups * random  # type: ignore[return-value, unused-ignore]
+    return n**2 * (1 + bool(effects)) + effects + groups * random  # type: ignore[return-value]
