@@ -43,7 +43,7 @@ test: $(READY) ## Lint, type-check, and run the tests, the docstrings' examples 
 	$(BIN)mypy
 	$(BIN)python -m tools.small --prepare
 	$(BIN)pytest -n 2 --dist loadscope --doctest-modules --nbval --nbval-current-env \
-		tests siolib build/small
+		--nbval-sanitize-with tools/nbval.cfg tests siolib build/small
 
 # The tests' own tools come at their latest versions, and may not lift a floor. The environment has
 # its own cache of kernels, since its numba is another.

@@ -30,7 +30,7 @@
 
 # %% tags=["parameters"]
 data_sets = 5  # small: 1
-chains = 4  # small: 1
+chains = 4  # small: 2
 draws = None  # small: 30
 seed = 0
 figures = ""

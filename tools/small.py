@@ -68,6 +68,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
     if options.prepare:
         return 0
     nbval = ["pytest", "--quiet", "--nbval", "--nbval-current-env", "--durations=3"]
+    nbval += ["--nbval-sanitize-with", "tools/nbval.cfg"]
     return subprocess.call([sys.executable, "-m", *nbval, *copies], cwd=ROOT)
 
 

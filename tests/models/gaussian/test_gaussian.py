@@ -257,7 +257,7 @@ def test_odd_data_is_fitted_scored_and_saved(name, tmp_path):
 def test_an_opened_trade_off_warns_at_the_callers_line():
     with pytest.warns(sio.SiolibWarning, match="open a trade-off") as caught:
         fit(odd_data("never on offer")).predict(basket(), draws=10)
-    assert caught[0].filename == __file__
+    assert caught.pop(sio.SiolibWarning).filename == __file__
 
 
 def test_grams_beside_tonnes_give_the_same_forecast():
