@@ -16,7 +16,7 @@ dependencies:
   - numpy>=2.0
   - openpyxl>=3.1
   - pandas>=2.2
-  - scipy>=1.13
+  - scipy>=1.14
   - sympy
   - threadpoolctl>=3.5
   - tqdm>=4.66
