@@ -86,8 +86,8 @@ def test_a_table_can_say_that_it_is_no_receipt():
 
 def test_money_that_is_never_spent_buys_an_outside_good():
     rng = np.random.default_rng(0)
-    prices = rng.uniform(1, 3, (400, 2))
-    x = 1.0 * (rng.normal([2, 2.5], 0.5, (400, 2)) > prices)
+    prices = rng.uniform(1, 3, (2000, 2))
+    x = 1.0 * (rng.normal([2, 2.5], 0.5, (2000, 2)) > prices)
     data = sio.read_decisions(long(x, price=prices, budget=50, upper=1))
     assert data.items == ["ale", "bun", "outside good"]
     assert data.x[:, 2] == pytest.approx(50 - np.sum(prices * x, axis=1))
@@ -102,7 +102,7 @@ def test_money_that_is_never_spent_buys_an_outside_good():
         **QUIET,
     )
     found = rows.query("item != 'outside good'")["mean"].tolist()
-    assert found == pytest.approx(norm.cdf([-1, 1, -2, 0]), abs=0.12)
+    assert found == pytest.approx(norm.cdf([-1, 1, -2, 0]), abs=0.08)
 
 
 def test_people_who_chose_nothing_could():
