@@ -18,20 +18,12 @@ from benchmarks import drawing, targets
 from benchmarks.measuring import CORES
 from siolib.experiments.cache import store, stored
 from siolib.io.files import make_folder
-from tools.fingerprints import digest
-from tools.manifests import installed, write_manifest
+from tools.manifests import write_manifest
 from tools.recipes import Recipe
 
 PARTS = ["degenerate", "corrupted", "bandit", "cores", "growth", "hard", "large", "nuts"]
 PARTS += ["choices", "knapsacks", "default", "mixtures"]
 PEERS = ["invopt", "jax", "mabwiser", "numpyro", "xlogit"]
-
-
-def kept_at(part, quick, scratch):
-    """A file whose name changes with the code, the peers, the size and the machine."""
-    recipe = Recipe.of_scripts(f"benchmarks/{part}.py")
-    key = recipe.code, recipe.data, installed(recipe.libraries), about(quick)
-    return scratch / f"{part}-{digest(repr(key).encode())}.json"
 
 
 def about(quick):
@@ -90,9 +82,14 @@ def main():
     if unknown := set(options.parts) - set(PARTS):
         parser.error(f"There is no part {min(unknown)!r}. The parts are {', '.join(PARTS)}.")
     try:
-        paths = {part: kept_at(part, options.quick, make_folder(options.scratch)) for part in PARTS}
+        conditions = about(options.quick)
     except metadata.PackageNotFoundError as error:
         parser.error(f"{error.name} is missing: pip install 'siolib[benchmarks]'.")
+    scratch = make_folder(options.scratch)
+    paths = {
+        part: Recipe.of_scripts(f"benchmarks/{part}.py").kept_at(scratch, part, conditions)
+        for part in PARTS
+    }
     recipe = Recipe.of_scripts("benchmarks/*.py")
     wanted = options.parts or PARTS
     for k, part in enumerate(wanted, 1):

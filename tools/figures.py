@@ -11,9 +11,9 @@ from jupytext.cli import jupytext
 
 from tools import FIGURES, ROOT, book
 from tools.fingerprints import digest
-from tools.manifests import MANIFEST, installed, locked, why_stale
+from tools.manifests import MANIFEST, why_stale
 from tools.notebooks import parser_of_runs, require_known, run_command
-from tools.recipes import Recipe
+from tools.recipes import Recipe, installed, locked
 from tools.runs import Run, run_all
 
 

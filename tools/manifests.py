@@ -2,32 +2,15 @@
 
 import json
 import platform
-import re
-from collections.abc import Iterable, Iterator, Mapping
-from importlib import metadata
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from tools import FIGURES, ROOT
+from tools import FIGURES
 from tools.fingerprints import digest
-from tools.recipes import Recipe
+from tools.recipes import Recipe, installed, locked
 
-LOCK = ROOT / "constraints.txt"
 MANIFEST = "manifest.json"
-
-
-def locked() -> dict[str, list[str]]:
-    """Each library's versions in the lock. It has more than one where Pythons need that."""
-    pins: dict[str, list[str]] = {}
-    for name, version in re.findall(r"^([\w.-]+)==([^\s;]+)", LOCK.read_text("utf-8"), re.M):
-        pins.setdefault(name, []).append(version)
-    return pins
-
-
-def installed(libraries: Iterable[str]) -> dict[str, str]:
-    """The versions here of those that the lock has."""
-    found = {each.name.lower(): each.version for each in metadata.distributions()}
-    return {name: found[name] for name in sorted(found.keys() & locked().keys() & set(libraries))}
 
 
 def write_manifest(folder: Path, recipe: Recipe, **about_the_run: Any) -> None:

@@ -2,7 +2,9 @@
 
 import json
 import os
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
+from importlib import metadata
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -11,6 +13,7 @@ from tools.fingerprints import dependencies, digest, fingerprint, names_in
 from tools.parameters import Notebook
 
 CHECKSUMS = ROOT / "siolib/studies/checksums.json"  # of data that the repository does not hold
+LOCK = ROOT / "constraints.txt"
 
 
 class Recipe(NamedTuple):
@@ -49,6 +52,25 @@ class Recipe(NamedTuple):
                     data[_name(file)] = digest(file.read_bytes())
         code = {_name(path): fingerprint(source) for path, source in sources.items()}
         return cls(made_by, parameters, code, dict(sorted(data.items())), libraries)
+
+    def kept_at(self, folder: Path, *about: object) -> Path:
+        """A result's file, whose name changes with the code, the data, the versions and `about`."""
+        key = self.code, self.data, installed(self.libraries), about
+        return folder / f"{digest(repr(key).encode())}.json"
+
+
+def locked() -> dict[str, list[str]]:
+    """Each library's versions in the lock. It has more than one where Pythons need that."""
+    pins: dict[str, list[str]] = {}
+    for name, version in re.findall(r"^([\w.-]+)==([^\s;]+)", LOCK.read_text("utf-8"), re.M):
+        pins.setdefault(name, []).append(version)
+    return pins
+
+
+def installed(libraries: Iterable[str]) -> dict[str, str]:
+    """The versions here of those that the lock has."""
+    found = {each.name.lower(): each.version for each in metadata.distributions()}
+    return {name: found[name] for name in sorted(found.keys() & locked().keys() & set(libraries))}
 
 
 def is_out_of_step(path: Path) -> bool:

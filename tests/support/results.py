@@ -12,9 +12,9 @@ from pathlib import Path
 import pytest
 
 from siolib.experiments.cache import store, stored
+from siolib.io.files import make_folder
 from tools import ROOT
-from tools.fingerprints import digest
-from tools.manifests import installed, write_manifest
+from tools.manifests import write_manifest
 from tools.recipes import Recipe
 
 SUPPORT = "tests/support/*.py"
@@ -52,24 +52,22 @@ def pytest_configure(config):
 
 
 @cache
-def code_of(script):
-    recipe = Recipe.of_scripts(os.path.relpath(script, ROOT), SUPPORT)
-    return recipe.code, recipe.data, installed(recipe.libraries)
+def recipe_of(script):
+    return Recipe.of_scripts(os.path.relpath(script, ROOT), SUPPORT)
 
 
-def kept_at(item):
-    """Where a test's pass is kept, under a name that changes with its code."""
-    if not item.config.getoption("results"):
+def record_of(item):
+    """Where a test's pass is kept, if the run gathers results."""
+    config = item.config
+    if not config.getoption("results"):
         return None
-    key = item.nodeid, code_of(item.path), item.config.getoption("shift_seeds", 0)
-    folder = item.config.rootpath / "build/runs/verify"
-    folder.mkdir(parents=True, exist_ok=True)
-    return folder / f"{digest(repr(key).encode())}.json"
+    folder = make_folder(config.rootpath / "build/runs/verify")
+    return recipe_of(item.path).kept_at(folder, item.nodeid, config.getoption("shift_seeds", 0))
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_pyfunc_call(pyfuncitem):
-    if properties := stored(kept_at(pyfuncitem)):
+    if properties := stored(record_of(pyfuncitem)):
         pyfuncitem.user_properties += map(tuple, properties)
         return True  # in place of the test
     return None
@@ -79,7 +77,7 @@ def pytest_pyfunc_call(pyfuncitem):
 def pytest_runtest_makereport(item, call):
     if call.when == "call" and not call.excinfo and SECONDS not in dict(item.user_properties):
         item.user_properties.append((SECONDS, call.duration))
-        store(kept_at(item), item.user_properties)
+        store(record_of(item), item.user_properties)
 
 
 class Results:

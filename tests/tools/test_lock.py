@@ -7,7 +7,7 @@ import yaml
 from packaging.requirements import Requirement
 
 from tools import ROOT
-from tools.manifests import LOCK, locked
+from tools.recipes import LOCK, locked
 
 PROJECT = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
 NEEDED = [Requirement(line) for line in PROJECT["dependencies"]]
