@@ -11,7 +11,7 @@ from siolib.base.errors import InputError
 from siolib.base.names import matches
 from siolib.fits.fit import Fit
 from siolib.fits.forecast import drawn_gains, two_seeds
-from siolib.models.diminishing.predictive import CurvedPredictive, above_the_floor
+from siolib.models.diminishing.predictive import CurvedPredictive
 from siolib.models.law import LINEAR, Law
 from siolib.models.vmf.law import VmfRegressionLaw
 from siolib.models.vmf.predictive import VmfPredictive
@@ -56,29 +56,19 @@ class Crowd:
     def x(self) -> Floats:
         """(people, T, n) Their decisions, which are NaN where a program is unbounded."""
         problem = self.programs.problem
-        curves = self._curves
-        if not curves and len(self.gains) < len(problem):  # it takes fewer calls of the solver
-            return np.array([problem.optima(row) for row in unit(self.gains)])
-        x = np.empty_like(self.gains)
-        for t, chosen in enumerate(self.chosen.T):
-            gains = self.gains[:, t]
-            x[:, t] = (
-                curves.optima(self.programs, t, gains, chosen)
-                if curves
-                else problem.optima(unit(gains), t)
-            )
-        return x
+        if self._curved:
+            return self._curved.optima(self.programs, None, self.gains, self.chosen)
+        gains = unit(self.gains)
+        if len(gains) < len(problem):  # it takes fewer calls of the solver
+            return np.array([problem.optima(row) for row in gains])
+        return np.stack([problem.optima(gains[:, t], t) for t in range(len(problem))], axis=1)
 
     @cached_property
     def values(self) -> Floats:
         """(people, T) What their decisions are worth to them."""
-        values = np.vecdot(self.gains, self.x)
-        if curves := self._curves:
-            columns = self.programs.columns
-            x = above_the_floor(self.x, self.programs.problem.bounds[0], curves.origin[columns])
-            q, gamma = (curve[:, columns][self.chosen] for curve in (curves.q, curves.gamma))
-            values -= np.vecdot(q, (gamma + x) * np.log1p(x / gamma) - x)
-        return values
+        if self._curved:
+            return self._curved.values(self.programs, self.gains, self.chosen, self.x)
+        return np.vecdot(self.gains, self.x)
 
     def worth(self, price: Target) -> Floats:
         """(people, T) Of money: what each loses when this feature is one unit higher."""
@@ -115,7 +105,7 @@ class Crowd:
         return worth
 
     @cached_property
-    def _curves(self) -> CurvedPredictive | None:
+    def _curved(self) -> CurvedPredictive | None:
         """Under diminishing returns, any program's law: they all have the same curves."""
         first = self.law.returns != LINEAR and self.law.predictive(self.fit.draws, self.programs)(0)
         return first if isinstance(first, CurvedPredictive) else None

@@ -43,10 +43,20 @@ class CurvedPredictive(NormalPredictive):
         self.origin = origin
         self.amounts = amounts
 
-    def optima(self, programs: Programs, t: int, gains: Floats, chosen: Ints) -> Floats:
-        index = np.ix_(chosen, programs.columns)
-        curve = self.q[index], self.gamma[index], self.origin[programs.columns]
-        return concave_optima(linear(programs.problem), t, gains, *curve)
+    def optima(self, programs: Programs, t: int | None, gains: Floats, chosen: Ints) -> Floats:
+        """Without t, `chosen` and `gains` have a second axis, for all programs."""
+        return concave_optima(linear(programs.problem), t, gains, *self._curves(programs, chosen))
+
+    def values(self, programs: Programs, gains: Floats, chosen: Ints, x: Floats) -> Floats:
+        """Of decisions x in all programs: the integral of the margins."""
+        q, gamma, origin = self._curves(programs, chosen)
+        amounts = above_the_floor(x, programs.problem.bounds[0], origin)
+        losses = (gamma + amounts) * np.log1p(amounts / gamma) - amounts
+        return np.vecdot(gains, x) - np.vecdot(q, losses)
+
+    def _curves(self, programs: Programs, chosen: Ints) -> tuple[Floats, Floats, Floats]:
+        index = chosen[..., None], programs.columns
+        return self.q[index], self.gamma[index], self.origin[programs.columns]
 
     def at(self, programs: Programs, t: int, x: Floats) -> Predictive:
         lower = programs.problem.bounds[0][t]

@@ -1,7 +1,8 @@
-"""Concave programs, by a primal-dual interior-point method.
+"""Concave programs, whose objective is separable.
 
-The variables are the n items and then the m rows' activities, each between its bounds. The
-objective is separable, so a Newton step takes one m by m factorisation.
+Under one row of positive prices, such as a budget, all amounts follow from that row's multiplier.
+Any other program takes a primal-dual interior-point method. Its variables are the n items and then
+the m rows' activities, each between its bounds, so a Newton step takes one m by m factorisation.
 """
 
 import math
@@ -13,10 +14,11 @@ from siolib.base.arrays import Bools, Floats, Ints
 from siolib.base.compute import compiled
 from siolib.problems.polyhedra import Polyhedra
 from siolib.sampling.linalg import add_scaled, back_substitute, dot, factorise, substitute
-from siolib.solvers.matrices import lengths
+from siolib.solvers.matrices import Constraints, lengths
 from siolib.solvers.simplex import Boxed
 
 MOST_STEPS = 200
+UNSPENT = 1e-12  # the share of a budget by which spending may miss it
 GAP, RESIDUAL = 1e-15, 1e-9  # at which to stop, in units that make everything about 1
 DAMPING = 1e-9  # the least curvature of a variable
 GIVE = 1e-13  # of each row, which keeps prices finite where the feasible set has no interior
@@ -26,23 +28,84 @@ Barrier = tuple[Ints, Floats, Floats]  # each finite bound's variable, sign and 
 
 def concave_optima(
     problem: Polyhedra,
-    t: int,
+    t: int | None,
     gains: Floats,
     q: Floats,
     gamma: Floats,
     origin: Floats | float = np.inf,
 ) -> Floats:
-    """Program t's optimum for each row of margins, gains - q log(1 + (x - origin)/γ).
+    """The optima under the margins gains - q log(1 + (x - origin)/γ), or NaN where unbounded.
 
-    It is NaN where the program is unbounded. Items without a lower bound are linear. The
-    origin is at most the lower bound.
+    Those arrays are (S, n) for program t, or (S, T, n) for all programs. Items without a lower
+    bound are linear. Where the origin is above the lower bound, the bound serves.
     """
-    *_, lower, upper = problem.one(t)
-    n = problem.n
-    corner = problem.optima(np.zeros((1, n)), t)[0]  # feasible, or an error that says why not
-    (rows,), low, high = Boxed.of(problem.take(np.array([t])).dense)
+    chosen = problem if t is None else problem.take(np.array([t]))
+    constraints = chosen.dense
+    # Feasible points, or an error that says why there are none.
+    corners = problem.optima(np.zeros(constraints.lower.shape), t)
 
-    # Quantities are measured from there, each in a unit near its γ.
+    # From the lower bound on, a curve has the same form.
+    head = np.maximum(constraints.lower - origin, 0)
+    curves = np.stack([gains - q * np.log1p(head / gamma), q, gamma + head], axis=-2)
+    curves = curves.reshape(-1, len(chosen), 3, problem.n)
+    if problem.is_knapsack:
+        return _by_multiplier(constraints, curves).reshape(gains.shape)
+    x = [_by_barrier(constraints.take([k]), curves[:, k], at) for k, at in enumerate(corners)]
+    return np.hstack(x).reshape(gains.shape)
+
+
+def _by_multiplier(constraints: Constraints, curves: Floats) -> Floats:
+    """Each item is bought until its margin for money falls to one rate, the row's multiplier."""
+    *_, b_eq, lower, upper = constraints
+    A, b = constraints.rows()
+    prices = np.where(lower < upper, A[:, 0], 1.0)
+    rooms = np.maximum(b[:, 0] - np.vecdot(A[:, 0], lower), 0)
+    upper = np.minimum(upper, lower + rooms[:, None] / prices)
+    most = upper - lower
+    amounts = _spend_all(prices, rooms, most, curves, b_eq.size > 0)
+    near = UNSPENT * np.vecdot(amounts, prices)[..., None] / prices  # to a bound, to be on it
+    return np.select([amounts <= near, amounts >= most - near], [lower, upper], lower + amounts)
+
+
+@compiled
+def _spend_all(
+    prices: Floats, rooms: Floats, most: Floats, curves: Floats, must_spend: bool
+) -> Floats:
+    """By Newton's method for the rate, which bisects wherever a step would leave its bracket."""
+    amounts = np.empty_like(curves[:, :, 0])
+    for s, t in np.ndindex(amounts.shape[:2]):
+        gain, q, gamma = curves[s, t]
+        low, high = np.inf, -np.inf  # the rates at which all is bought, and nothing
+        for j, price in enumerate(prices[t]):
+            low = min(low, (gain[j] - q[j] * math.log1p(most[t, j] / gamma[j])) / price)
+            high = max(high, gain[j] / price)
+        rate = low = low if must_spend else 0.0
+        for _ in range(MOST_STEPS):
+            excess = -rooms[t]
+            slope = 0.0
+            for j, price in enumerate(prices[t]):
+                wanted = gamma[j] * math.expm1(max(gain[j] - rate * price, 0.0) / q[j])
+                amounts[s, t, j] = min(wanted, most[t, j])
+                excess += price * amounts[s, t, j]
+                if 0 < wanted < most[t, j]:
+                    slope += price**2 * (gamma[j] + wanted) / q[j]
+            low, high = (rate, high) if excess > 0 else (low, rate)
+            rate += excess / slope
+            if not low < rate < high:
+                rate = (low + high) / 2
+            if abs(excess) <= UNSPENT * rooms[t] or not low < rate < high:
+                break
+    return amounts
+
+
+def _by_barrier(constraints: Constraints, curves: Floats, corner: Floats) -> Floats:
+    """For a batch of one program, and a feasible point of it."""
+    *_, (lower,), (upper,) = constraints
+    gains, q, gamma = curves.swapaxes(0, 1)
+    n = len(corner)
+    (rows,), low, high = Boxed.of(constraints)
+
+    # Quantities are measured from that point, each in a unit near its γ.
     usual = np.exp(np.log(gamma).mean(axis=0))
     sizes = np.where(lower < upper, np.minimum(usual, upper - lower), usual)
     units = np.append(sizes, lengths(rows * sizes))
@@ -59,8 +122,7 @@ def concave_optima(
     start = np.clip(0.0, bounds[0] + margins, bounds[1] - margins)
     ends, variables = np.nonzero(np.isfinite(bounds) & is_free)
     barrier: Any = variables.copy(), 1.0 - 2 * ends, np.abs(start - bounds)[ends, variables]
-    floors = (np.minimum(lower, origin) - corner) / sizes
-    x, sides = _solve_all(balance, floors, is_free, start, barrier, curves.copy())
+    x, sides = _solve_all(balance, bounds[0], is_free, start, barrier, curves.copy())
     x = np.clip(corner + x * sizes, lower, upper)
     return np.select([sides[:, :n] > 0, sides[:, :n] < 0], [lower, upper], x)
 

@@ -28,6 +28,7 @@ import siolib as sio
 from siolib.data.null_space import find_null_space
 from siolib.models.diminishing import model
 from siolib.models.diminishing.solver import concave_optima
+from siolib.models.linear import Terms
 
 OPTIONS = EXACT | {"returns": "diminishing"}
 PRIOR_SD, TYPICAL = 1.5, 0.5
@@ -77,6 +78,30 @@ def test_the_solver_agrees_with_slsqp_in_any_units():
         x = solve(programs, gains / units, q / units, gamma * units)[0]
         assert x / units == pytest.approx(best, abs=1e-5)
         assert np.array_equal(x == lower * units, best < lower + 1e-7)
+
+
+@pytest.mark.parametrize("side", ["ub", "eq"])
+def test_one_row_s_multiplier_gives_the_interior_point_method_s_optima(side):
+    """A repeated row changes only the method. Equal prices put optima on degenerate vertices."""
+    rng = np.random.default_rng(0)
+    prices = np.vstack([np.ones((2, 4)), rng.lognormal(0, 1, (3, 4)), [1, 2, 0, 1]])[:, None]
+    lower = np.repeat([[0, 0, 0, 0], [0.3, -1, 0, 0]], 3, axis=0)
+    upper = lower + np.tile([[1, 1, 1, 1], [np.inf] * 4, [2, np.inf, 0, 0.1]], (2, 1))
+    budgets = np.vecdot(prices, lower[:, None]) + np.c_[[2, 1, 0, 0.1, 30, 3]]
+    gains, (q, gamma) = rng.normal(1, 2, (300, 6, 4)), rng.lognormal(0, 1.5, (2, 300, 6, 4))
+    origin = np.array([0, -2, np.inf, 0])
+    optima = []
+    for times in 1, 2:
+        rows = {f"A_{side}": prices.repeat(times, 1), f"b_{side}": budgets.repeat(times, 1)}
+        problem = sio.LinearPrograms(**rows, bounds=(lower, upper)).problem
+        assert problem.is_knapsack == (times == 1)
+        optima.append(concave_optima(problem, None, gains, q, gamma, origin))
+        alone = concave_optima(problem, 4, gains[:, 4], q[:, 4], gamma[:, 4], origin)
+        assert alone == pytest.approx(optima[-1][:, 4])
+    x, expected = optima
+    assert x == pytest.approx(expected, abs=1e-6)
+    for bound in lower, upper:
+        assert np.array_equal(x == bound, abs(expected - bound) < 1e-7)
 
 
 def test_only_a_linear_item_makes_a_program_unbounded():
@@ -161,7 +186,7 @@ def test_the_curves_are_weighed_by_their_jacobian_and_their_prior(name, monkeypa
     case = Curved(rng, name, 30, monkeypatch)
     plain = case.sign * case.units / 2, case.units[:, None] * case.seen, 2 * case.units, TYPICAL
     seen = data = case.data(rng, *plain)
-    own = model.DiminishingModel(seen, find_null_space(seen)).chain(rng).updaters[-1]
+    own = model.DiminishingModel(seen, find_null_space(seen), Terms.of(seen)).chain(rng).updaters[-1]
     (q, gamma), expected = np.split(own.faces.values(own.offsets), 2), []
     for t, x in enumerate(data.x):
         A, b = inequalities(case.programs, t)
