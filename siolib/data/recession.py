@@ -59,10 +59,10 @@ def recession(data: Decisions, null_space: Floats, intercepts: bool) -> Recessio
     rng = np.random.default_rng(0)
     inequalities = Inequalities(data, intercepts)
     k = len(inequalities.scales)
-    lines = unit(null_space / inequalities.units)
+    lines = sparse.csr_array(unit(null_space / inequalities.units))
     p, q = (len(kind.names) for kind in data.covariates)
     left_out = stacked(
-        sparse.block_diag([lines, np.empty((0, p)), *[lines] * q]),
+        sparse.block_diag([lines, sparse.csr_array((0, p)), *[lines] * q]),
         sparse.eye_array(0 if intercepts else data.problem.n, k),
     )
 
