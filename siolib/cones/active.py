@@ -6,14 +6,14 @@ needed.
 """
 
 from collections.abc import Iterator
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.sparse import csr_array, issparse
 
-from siolib.base.arrays import Bools, Floats, Ints, unit
+from siolib.base.arrays import Bools, Floats, Ints, grouped, unit
 from siolib.solvers import matrices
 from siolib.solvers.matrices import Constraints, blocks, lengths, rows_of, scaled, stacked
 
@@ -61,6 +61,7 @@ class Bases(NamedTuple):
         return normals, np.count_nonzero(sizes, axis=1)
 
 
+@dataclass(eq=False)
 class ActiveSets:
     """Which constraints are active in T programs.
 
@@ -68,28 +69,21 @@ class ActiveSets:
     ----------
     active : ndarray of shape (T, m + 2n)
         The masks `tight`, over the inequality rows, `at_lower` and `at_upper`, side by side.
+    fixed, free : ndarray of shape (T, n)
+        The items at both their bounds, and those at neither.
+    counts : tuple of two ndarrays of shape (T,)
+        Of each decision's active rows, equalities included, and of its free items.
     """
 
-    def __init__(self, constraints: Constraints, active: Bools) -> None:
-        self.constraints = constraints
-        self.active = active
-        self.n = n = constraints.lower.shape[1]
-        self.tight, self.at_lower, self.at_upper = np.split(active, [-2 * n, -n], axis=1)
+    constraints: Constraints
+    active: Bools
 
-    @cached_property
-    def fixed(self) -> Bools:
-        """(T, n) The items at both their bounds."""
-        return self.at_lower & self.at_upper
-
-    @cached_property
-    def free(self) -> Bools:
-        """(T, n) The items at neither bound."""
-        return ~(self.at_lower | self.at_upper)
-
-    @cached_property
-    def counts(self) -> tuple[Ints, Ints]:
-        """For each decision: its active rows, equalities included, and its free items."""
-        return self.tight.sum(axis=1) + self.constraints.b_eq.shape[1], self.free.sum(axis=1)
+    def __post_init__(self) -> None:
+        self.n = n = self.constraints.lower.shape[1]
+        self.tight, self.at_lower, self.at_upper = np.split(self.active, [-2 * n, -n], axis=1)
+        self.fixed = self.at_lower & self.at_upper
+        self.free = ~(self.at_lower | self.at_upper)
+        self.counts = self.tight.sum(axis=1) + self.constraints.b_eq.shape[1], self.free.sum(axis=1)
 
     @cached_property
     def simple(self) -> Bools:
@@ -113,9 +107,8 @@ class ActiveSets:
             pinned[batch] = _least_singular_value(columns) > tolerance
         return pinned
 
-    def bases(self, among: NDArray[Any]) -> Iterator[Bases]:
-        """Of the decisions that a mask or indices select, which must be `simple`, in batches."""
-        decisions = np.flatnonzero(among) if among.dtype == bool else among
+    def bases(self, decisions: Ints) -> Iterator[Bases]:
+        """Of these decisions, which must be `simple`, in batches."""
         for batch, normals, free in self._batches(decisions):
             side = 1.0 * self.at_upper[batch] - self.at_lower[batch]
             rows = unit(normals * ~self.fixed[batch, None])
@@ -127,9 +120,7 @@ class ActiveSets:
         """Decisions with equal counts, their active rows' normals, and their free items."""
         A_ub, _, A_eq, b_eq, *_ = self.constraints
         rows, free = self.counts
-        kinds = rows[decisions] * (self.n + 1) + free[decisions]
-        for kind in np.unique(kinds):
-            group = decisions[kinds == kind]
+        for group in grouped(decisions, rows[decisions] * (self.n + 1) + free[decisions]):
             for part in blocks(len(group), self.n * (rows[group[0]] + 1)):
                 batch = group[part]
                 masks = self.tight[batch], np.ones_like(b_eq[batch]), self.free[batch]

@@ -1,6 +1,7 @@
 """The cones of many decisions, and their facets, each by the cheapest route that serves it."""
 
 from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
 
@@ -11,12 +12,11 @@ from siolib.base.arrays import Bools, Floats, Index, Ints, first_alike, grouped,
 from siolib.base.errors import InputError
 from siolib.base.names import Names
 from siolib.cones.active import ActiveSets
-from siolib.cones.active import Bases as Bases
 from siolib.cones.cone import MOST_FACETS, Cone, lineality_basis, reaches
 from siolib.cones.facets import Facets, sparse_normals
 from siolib.solvers import matrices
 from siolib.solvers.highs import ORDINARY, ascents
-from siolib.solvers.matrices import Constraints, Matrix, dense, is_shared, once, scaled
+from siolib.solvers.matrices import Matrix, dense, is_shared, once, scaled
 
 MOST_SHOTS = 10
 WIDE, TOO_WIDE = 100, 1000  # items, from which an LP beats a dense cone: for a few points, for any
@@ -24,6 +24,7 @@ FEW_POINTS = 10
 FEW_PROGRAMS = 100
 
 
+@dataclass(eq=False)
 class Cones(ActiveSets):
     """For each of T decisions, the gains under which it is optimal.
 
@@ -32,10 +33,10 @@ class Cones(ActiveSets):
     Iterating gives each distinct `Cone` with its decisions, which is dense work in n dimensions.
     """
 
-    def __init__(self, constraints: Constraints, active: Bools, names: Names) -> None:
-        """The cones of the `active` constraints: a (T, m + 2n) mask over rows and bounds."""
-        super().__init__(constraints, active)
-        self.names = names
+    names: Names
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
         self._linealities: dict[bytes, Floats] = {}  # by the fixed items
         self._enumerated: dict[tuple[int, int, float], Facets | None] = {}
 
@@ -192,10 +193,19 @@ class Cones(ActiveSets):
     # Whether points lie inside.
 
     def hold(self, points: Floats, margin: float = 0.0) -> Bools:
-        """(T,) Is each unit point (T, n) in its decision's closed cone, and by this margin?
+        """(T,) Is the direction of each point (T, n) in its decision's closed cone, by this margin?
 
-        Only a margin needs the facets of a degenerate cone.
+        Without a margin, a coefficient that is tiny only through its unit is not a tie.
         """
+        if margin or self.units.max() < ORDINARY * self.units.min():
+            return self._hold(unit(points), margin)
+        A_ub, _, A_eq, *_ = self.constraints  # the limits do not shape a cone
+        units = self.units
+        even = self.constraints._replace(A_ub=scaled(A_ub, 1, units), A_eq=scaled(A_eq, 1, units))
+        return replace(self, constraints=even)._hold(unit(points * units), margin)
+
+    def _hold(self, points: Floats, margin: float) -> Bools:
+        """For unit points. Only a margin needs the facets of a degenerate cone."""
         held = np.ones(len(points), bool)
         by_facets = self.simple | (margin != 0)
         for facets in self.facet_batches(np.flatnonzero(by_facets), MOST_FACETS):
@@ -214,15 +224,6 @@ class Cones(ActiveSets):
                 held[rows] = self.cone(rows[0]).contains(asked)
         return held
 
-    def hold_in_any_units(self, points: Floats) -> Bools:
-        """`hold`, where a coefficient that is tiny only through its unit is not a tie."""
-        units = self.units
-        if units.max() < ORDINARY * units.min():
-            return self.hold(unit(points))
-        A_ub, _, A_eq, *_ = self.constraints  # the limits do not shape a cone
-        even = self.constraints._replace(A_ub=scaled(A_ub, 1, units), A_eq=scaled(A_eq, 1, units))
-        return Cones(even, self.active, self.names).hold(unit(points * units))
-
     @cached_property
     def units(self) -> Floats:
         """(n,) A size for each item's quantity at which the rows' entries are alike."""
@@ -231,11 +232,6 @@ class Cones(ActiveSets):
         sizes = (abs(once(A)) for A in (A_ub, A_eq))
         rows = matrices.stacked(*(A.max(axis=0) if A.ndim == 3 else A for A in sizes))
         return matrices.even_columns(rows)
-
-    @property
-    def always_at_bounds(self) -> Bools:
-        """(2, n) The items at their lower bound in every decision, and those at their upper."""
-        return np.array([self.at_lower.all(axis=0), self.at_upper.all(axis=0)])
 
 
 def _never_changes(part: Matrix) -> bool:

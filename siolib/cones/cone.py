@@ -36,12 +36,10 @@ class Cone:
 
     tableau: Floats = np.empty((0, 0))
 
-    def __init__(
-        self, rays: Floats, lines: Floats, interior: Ints, *, orthonormal: bool = False
-    ) -> None:
-        """`orthonormal` says that the lines already are."""
+    def __init__(self, rays: Floats, lines: Floats, interior: Ints) -> None:
+        """The lines must be orthonormal."""
         self.interior = interior
-        self.lineality = lines if orthonormal else independent(unit(lines))[0]
+        self.lineality = lines
         self._factorise(rays)
         # Opposed inequalities are an equality in disguise.
         if self.tableau.size and (hidden := two_sided(self.tableau)).any():
@@ -61,7 +59,7 @@ class Cone:
         turn = np.concatenate([(np.arange(len(side)) + 0.5) / max(len(side), 1) for side in sides])
         rays = np.vstack([np.vstack(sides)[turn.argsort(kind="stable")], constraints.A_ub[rows]])
         lines = lineality_basis(constraints.A_eq, lower & upper) if lines is None else lines
-        return cls(rays, lines, np.flatnonzero(~(lower | upper)), orthonormal=True)
+        return cls(rays, lines, np.flatnonzero(~(lower | upper)))
 
     def _factorise(self, normals: Floats) -> None:
         rays = normals = unit(normals)
@@ -130,7 +128,7 @@ class Cone:
         """This cone among n items, of which it constrains only `columns`."""
         identity = np.eye(n)
         others = np.delete(identity, columns, axis=0)
-        lines = np.vstack([others, self.lineality @ identity[columns]])
+        lines, _ = independent(np.vstack([others, self.lineality @ identity[columns]]))
         return Cone(self.rays @ identity[columns], lines, columns[self.interior])
 
 
@@ -151,8 +149,6 @@ def reaches(margins: Floats, least: Floats | float) -> Bools:
 
 def independent(vectors: Floats) -> tuple[Floats, Ints]:
     """An orthonormal basis of unit vectors' span, and their order with independent ones first."""
-    if not len(vectors):
-        return vectors, np.arange(0)
     # Ties go to earlier vectors, the bounds, which keeps the basis sparse.
     preference = 1 - 1e-9 * np.arange(len(vectors))
     q, r, order = scipy.linalg.qr(

@@ -51,7 +51,7 @@ def pack(cones: Iterable[tuple[Cone, Ints]], count: int) -> PackedCones:
     if isinstance(cones, Cones):
         _require_room(cones)
         quick = cones.simple & (not cones.constraints.b_eq.size)
-        for batch in cones.bases(quick & cones.leads):
+        for batch in cones.bases(np.flatnonzero(quick & cones.leads)):
             cone_of[batch.decisions] = number + np.arange(len(batch.decisions))
             number += len(batch.decisions)
             pieces.append(_of_bases(batch))
@@ -89,7 +89,7 @@ def _with_shortcuts(cone: Cone) -> Cone:
     _, sizes, axes = np.linalg.svd(cone.rays, full_matrices=False)
     slow = axes[: cone.rank][sizes[: cone.rank] < FAINT]
     rays = [nnls(cone.rays.T, way, maxiter=10**5)[0] @ cone.rays for way in (*slow, *-slow)]
-    return Cone(np.vstack([cone.normals, *rays]), cone.lineality, cone.interior, orthonormal=True)
+    return Cone(np.vstack([cone.normals, *rays]), cone.lineality, cone.interior)
 
 
 def _of_cone(cone: Cone) -> PackedCones:
@@ -121,7 +121,7 @@ def _sparse_lines(cone: Cone) -> Floats:
     if np.count_nonzero(cone.lineality[:, is_free]) == np.count_nonzero(is_free):
         return cone.lineality
     axes = np.eye(len(is_free))
-    rest = scipy.linalg.null_space(cone.axes[:, ~is_free]) if cone.rank else axes[:0, :0]
+    rest = scipy.linalg.null_space(cone.axes[:, ~is_free])
     return np.vstack([axes[is_free], rest.T @ axes[~is_free]])
 
 

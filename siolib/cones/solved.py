@@ -6,6 +6,7 @@ not at the c that was tried. That inequality is a *cut*, and x - y its inward no
 
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
@@ -14,15 +15,14 @@ from scipy.optimize import nnls
 
 from siolib.base.arrays import Bools, Floats, Ints, Rng, first_alike, unit
 from siolib.base.errors import InputError
-from siolib.base.names import Names
 from siolib.cones.batch import Cones
 from siolib.cones.cone import TIE_TOLERANCE, Cone, independent
-from siolib.solvers.matrices import Constraints
 
 THINNEST = 1e-7  # the angle below which a cone has no interior
 MOST_PLANES = 100  # for each item
 
 
+@dataclass(eq=False)
 class SolvedCones(Cones):
     """The cones of T decisions. Methods that take `rows` work on several of them at once.
 
@@ -40,21 +40,10 @@ class SolvedCones(Cones):
         Are all items 0 or 1, under a compiled solver?
     """
 
-    def __init__(
-        self,
-        constraints: Constraints,
-        active: Bools,
-        names: Names,
-        x: Floats,
-        differences: Callable[[Ints, Floats], Floats],
-        kinds: Ints,
-        is_quick_and_binary: bool,
-    ) -> None:
-        super().__init__(constraints, active, names)
-        self.x = x
-        self.differences = differences
-        self.kinds = kinds
-        self.is_quick_and_binary = is_quick_and_binary
+    x: Floats
+    differences: Callable[[Ints, Floats], Floats]
+    kinds: Ints
+    is_quick_and_binary: bool
 
     def cuts(self, rows: Ints, gains: Floats) -> tuple[Ints, Floats]:
         """Which gains lie outside their closed cones, and a unit cut for each."""
@@ -97,10 +86,6 @@ class SolvedCones(Cones):
             cuts = np.vstack([cuts, unit(normal)])
         return np.nan
 
-    def explainable(self) -> Bools:
-        """(T,) Is each decision the only optimum under some objective?"""
-        return ~np.isnan(self.inside[:, 0])
-
     def seconds_per_solve(self) -> float:
         rng = np.random.default_rng(0)
         for turn, count in enumerate((1, 1, 10, 100)):  # the first may compile
@@ -133,67 +118,62 @@ class SolvedCones(Cones):
         """Here the right-hand sides shape the cones too."""
         return self.has_one_program
 
-    def hold_in_any_units(self, points: Floats) -> Bools:
-        rows = np.arange(len(points))
-        return ~np.isin(rows, self.cuts(rows, points)[0])
-
     def hold(self, points: Floats, margin: float = 0.0) -> Bools:
         if margin:
             raise InputError(
                 "A margin is measured against a cone's facets, and these cones are known only "
                 "through a solver. margin=0 needs no facets."
             )
-        return self.hold_in_any_units(points)
+        rows = np.arange(len(points))
+        return ~np.isin(rows, self.cuts(rows, points)[0])
 
     def cone(self, t: int) -> "SolvedCone":
-        return SolvedCone(self, int(t), np.eye(self.n))
+        return SolvedCone(self, t, np.eye(self.n))
 
 
+@dataclass(eq=False)
 class SolvedCone(Cone):
     """Decision t's cone, for gains that `embedding` takes to its own items.
 
     It has no rays, and its `facets` are None.
     """
 
-    def __init__(self, cones: SolvedCones, t: int, embedding: Floats) -> None:
-        self._cones = cones
-        self._t = t
-        self._embedding = embedding
+    cones: SolvedCones
+    t: int
+    embedding: Floats
 
     @property
     def inside(self) -> Floats:
-        return self._embedding @ self._cones.inside[self._t]
+        return self.embedding @ self.cones.inside[self.t]
 
     def contains(self, points: Floats) -> Bools:
-        beaten, _ = self._cuts(points @ self._embedding)
+        beaten, _ = self._cuts(points @ self.embedding)
         return np.bincount(beaten, minlength=len(points)) == 0
 
     def facets(self, most: int = 0) -> None:
         return None
 
     def within(self, n: int, columns: Ints) -> "SolvedCone":
-        return SolvedCone(self._cones, self._t, np.eye(n)[:, columns] @ self._embedding)
+        return SolvedCone(self.cones, self.t, np.eye(n)[:, columns] @ self.embedding)
 
     def facets_towards(self, points: Floats) -> Floats:
         """The distinct facets between the inside and those points that lie outside."""
-        _, facets = self._cones.facets_towards(
-            np.full(len(points), self._t), points @ self._embedding
-        )
-        return np.unique(facets, axis=0) @ self._embedding.T
+        _, facets = self.cones.facets_towards(np.full(len(points), self.t), points @ self.embedding)
+        return np.unique(facets, axis=0) @ self.embedding.T
 
     def some_facets(self) -> Floats:
         """Those that a change of one coefficient meets first, as unit inward normals.
 
         There are none if every objective gives the decision.
         """
-        axes = self._embedding.T
+        axes = self.embedding.T
         return self.facets_towards(np.vstack([axes, -axes]) + 0.01 * self.inside)
 
     @cached_property
     def lineality(self) -> Floats:  # type: ignore[override]
         """What no feasible point changes. A random gain finds any change that is still unseen."""
         rng = np.random.default_rng(0)
-        n = self._cones.n
+        n = self.cones.n
         span = np.empty((0, n))
         while len(span) < n:
             gain = unit(rng.standard_normal((1, n)) @ (np.eye(n) - span.T @ span))
@@ -201,8 +181,7 @@ class SolvedCone(Cone):
             if not len(cuts):
                 break
             span, _ = independent(np.vstack([span, cuts]))
-        span = span @ self._embedding.T
-        return null_space(span).T if len(span) else np.eye(len(self._embedding))
+        return null_space(span @ self.embedding.T).T
 
     def _cuts(self, gains: Floats) -> tuple[Ints, Floats]:
-        return self._cones.cuts(np.full(len(gains), self._t), gains)
+        return self.cones.cuts(np.full(len(gains), self.t), gains)

@@ -379,8 +379,7 @@ class Decisions(Programs):
             raise InputError(f"c is zero for {place}: it has no direction, and ties everything.")
         margin = real_number(margin, "margin")
         if (measured := self.measured) is None:
-            cones = self._cones
-            return cones.hold(unit(gains), margin) if margin else cones.hold_in_any_units(gains)
+            return self._cones.hold(gains, margin)
         best = Boxed.of(linear(problem).dense).optima(measured.side.copy(), unit(gains))
         best = np.where(np.isfinite(best), best, measured.vertex)
         by_best, by_nearest = (  # the nearest vertex stands in for tied optima
@@ -408,7 +407,7 @@ class Decisions(Programs):
     def _is_vertex(self) -> Bools:
         """(T,) Is each decision the only optimum under some objective?"""
         if isinstance(self._cones, SolvedCones):
-            return self.located.is_vertex & self._cones.explainable()
+            return self.located.is_vertex & ~np.isnan(self._cones.inside[:, 0])
         return self.located.is_vertex
 
     def _at(self, x: Floats, resolution: float | None = None, noise: Noise = None) -> Self:

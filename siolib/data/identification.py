@@ -154,7 +154,7 @@ class Identification:
             can_move[:, : cones.n] = _one_sided(cones) & self.intercepts
             for j in self._features:
                 shift = self._shifts(np.eye(1, k, j)[0])
-                can_move[:, j] = [cones.hold_in_any_units(x).all() for x in (-shift, shift)]
+                can_move[:, j] = [cones.hold(x).all() for x in (-shift, shift)]
         return can_move
 
     def _sparsest(self, direction: Floats) -> Floats:
@@ -177,7 +177,8 @@ class Identification:
         """Each coefficient is put down to the first cause that fits it, the plainest first."""
         data = self.data
         n = data.problem.n
-        labels = coefficient_names(data.items, *(kind.names for kind in data.covariates))
+        by_context = [f"context_{x}: {item}" for x in data.context_names for item in data.items]
+        labels = [*data.items, *(f"feature_{x}" for x in data.feature_names), *by_context]
         left = np.ones(len(labels), bool)
         causes = []
 
@@ -221,7 +222,8 @@ class Identification:
         problem = self.data.problem
         n = problem.n
         can_fall, can_rise = self._can_move
-        at_lower, at_upper = self.data._cones.always_at_bounds & self.intercepts
+        cones = self.data._cones
+        at_lower, at_upper = np.all([cones.at_lower, cones.at_upper], axis=1) & self.intercepts
         has_floor = problem.bounds[0][:, at_lower].any()
         low, high = (Caveat.ONLY_FROM_ABOVE, Caveat.ONLY_FROM_BELOW)[:: int(problem.sign)]
         return [
@@ -234,13 +236,6 @@ class Identification:
             ("No decision could have had less of it", low, can_fall & ~can_rise),
             ("No decision could have had more of it", high, can_rise & ~can_fall),
         ]
-
-
-def coefficient_names(
-    items: list[str], features: tuple[str, ...], context: tuple[str, ...]
-) -> list[str]:
-    by_context = [f"context_{name}: {item}" for name in context for item in items]
-    return [*items, *(f"feature_{name}" for name in features), *by_context]
 
 
 def _apart(data: Decisions, null_space: Floats) -> Bools:
@@ -263,7 +258,7 @@ def are_alike(data: Decisions) -> bool:
 def _one_sided(cones: Cones) -> Bools:
     """(2, n) The items whose gain could fall, and could rise, and change no decision."""
     is_open = np.ones((2, cones.n), bool)
-    for bases in cones.bases(cones.simple & cones.leads):
+    for bases in cones.bases(np.flatnonzero(cones.simple & cones.leads)):
         normals, _ = bases.facets()
         is_open[0, normals.indices[normals.data > TIE_TOLERANCE]] = False
         is_open[1, normals.indices[normals.data < -TIE_TOLERANCE]] = False

@@ -55,12 +55,8 @@ class Measured(NamedTuple):
         """How many quantities have an error, counted as one if none has."""
         return max(int(self.varies.sum()), 1)
 
-    def sd_from(self, x: Floats) -> float:
-        """The sd of the noise, if these were the decisions."""
-        return max(math.sqrt(self.misfit(x).sum() / self.errors), self.least_sd)
-
     def typical_sd(self, misfits: Floats) -> float:
-        """The same from the median misfit, which outliers barely move."""
+        """The sd of the noise, from the median misfit, which outliers barely move."""
         counts = self.varies.sum(axis=1)
         ratios = misfits[counts > 0] / chdtri(counts[counts > 0], 0.5)
         return max(math.sqrt(np.median(ratios)) if len(ratios) else 0.0, self.least_sd)
@@ -153,7 +149,7 @@ def misfits(measured: Measured, names: Names, vertices: Floats, sd: float) -> li
     """
     notes = []
     squares = measured.misfit(vertices)
-    actual_sd = measured.sd_from(vertices)
+    actual_sd = max(math.sqrt(squares.sum() / measured.errors), measured.least_sd)
     below = chdtr(measured.varies.sum(), squares.sum() / sd**2)
     if abs(actual_sd / sd - 1) > NOTABLE and min(below, 1 - below) < FALSE_ALARMS:
         notes.append(

@@ -71,8 +71,7 @@ def _remove_equalities(problem: Polyhedra, gains: Floats) -> None:
 
 def row_space_basis(null_space: Floats) -> Floats:
     """(n, k) An orthonormal basis, in columns, of what decisions can show."""
-    basis = scipy.linalg.null_space(null_space) if len(null_space) else np.eye(null_space.shape[1])
-    return np.ascontiguousarray(basis)
+    return np.ascontiguousarray(scipy.linalg.null_space(null_space))
 
 
 def off_null_space(vectors: Floats, null_space: Floats) -> Floats:

@@ -159,11 +159,6 @@ class ForwardProblem(ABC):
             raise InputError(f"c is {c[t, i]} for {problem.names.place(t, i)}.")
         return problem, problem._spread(self.sign * c).copy()
 
-    def solve(self, c: ArrayLike) -> Floats:
-        """`finite_optima` for a user's c."""
-        problem, gains = self.with_objectives(c)
-        return problem.finite_optima(gains)
-
     def finite_optima(self, gains: Floats, t: int | None = None) -> Floats:
         """`optima`, which must exist."""
         x = self.optima(gains, t)

@@ -12,7 +12,7 @@ from siolib.base.errors import InputError
 from siolib.base.names import Names, Row, counted, item_labels, require_one_order, row_labels
 from siolib.problems.forward import sign_of
 from siolib.problems.integer import with_integrality
-from siolib.problems.polyhedra import Polyhedra, linear
+from siolib.problems.polyhedra import Polyhedra
 from siolib.problems.programs import Programs
 from siolib.problems.vertices import BUDGET_HINT
 from siolib.solvers.matrices import Constraints, Matrix, as_matrix, is_shared, once
@@ -67,6 +67,8 @@ class LinearPrograms(Programs):
     >>> days.solve([20, 30]).tolist()
     [[3.0, 0.0], [5.0, 3.0]]
     """
+
+    problem: Polyhedra
 
     def __init__(
         self,
@@ -145,41 +147,37 @@ class LinearPrograms(Programs):
     @property
     def A_ub(self) -> Floats:
         """(T, m, n) The inequality rows."""
-        return self._polyhedra.dense.A_ub
+        return self.problem.dense.A_ub
 
     @property
     def b_ub(self) -> Floats:
         """(T, m) Their right-hand sides."""
-        return self._polyhedra.compact.b_ub
+        return self.problem.compact.b_ub
 
     @property
     def A_eq(self) -> Floats:
         """(T, m, n) The equality rows, with an m of their own."""
-        return self._polyhedra.dense.A_eq
+        return self.problem.dense.A_eq
 
     @property
     def b_eq(self) -> Floats:
         """(T, m) Their right-hand sides."""
-        return self._polyhedra.compact.b_eq
+        return self.problem.compact.b_eq
 
     @property
     def lower(self) -> Floats:
         """(T, n) -inf where there is no bound."""
-        return self._polyhedra.compact.lower
+        return self.problem.compact.lower
 
     @property
     def upper(self) -> Floats:
         """(T, n) inf where there is no bound."""
-        return self._polyhedra.compact.upper
+        return self.problem.compact.upper
 
     @property
     def integrality(self) -> Bools:
         """(T, n) Which items come in whole numbers."""
-        return self._polyhedra.integrality
-
-    @property
-    def _polyhedra(self) -> Polyhedra:
-        return linear(self.problem, or_integer=True)
+        return self.problem.integrality
 
 
 def _common_labels(**parts: Any) -> tuple[str, ...] | None:

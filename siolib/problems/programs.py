@@ -12,7 +12,7 @@ from siolib.base.arrays import Floats, Ints, Rows, as_floats, first, read_only, 
 from siolib.base.errors import InputError
 from siolib.base.limits import MOST_COUNT
 from siolib.base.names import counted
-from siolib.problems.covariates import Columns, Covariates, require_finite
+from siolib.problems.covariates import Covariates, require_finite
 from siolib.problems.forward import ForwardProblem
 
 
@@ -34,9 +34,8 @@ class Programs:
     written: dict[str, NDArray[Any]]  # a table's text and unused columns, by their label
 
     def __init__(self, problem: ForwardProblem, **fields: Any) -> None:
-        features = Columns("feature", np.empty((len(problem), problem.n, 0)), ())
-        context = Columns("context", np.empty((len(problem), 0)), ())
-        defaults = {"covariates": Covariates(features, context), "columns": np.arange(problem.n)}
+        covariates = Covariates.of({}, len(problem), problem.n)
+        defaults = {"covariates": covariates, "columns": np.arange(problem.n)}
         vars(self).update(defaults | {"reading": {}, "written": {}} | fields, problem=problem)
 
     @classmethod
@@ -89,7 +88,8 @@ class Programs:
         >>> choice.solve([[2, 1], [1, 3]]).tolist()
         [[1.0, 0.0], [0.0, 1.0]]
         """
-        return self.problem.solve(c)
+        problem, gains = self.problem.with_objectives(c)
+        return problem.finite_optima(gains)
 
     def __setattr__(self, name: str, value: Any) -> None:
         if name != "groups":

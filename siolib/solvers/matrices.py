@@ -25,13 +25,11 @@ BLOCK = 500_000  # numbers that are worked on at once
 
 def as_matrix(value: Any, name: str) -> Matrix:
     """A private copy: sparse if it is one large matrix of mostly zeros, however it was given."""
-    if not issparse(value) or value.ndim != 2:
+    if not issparse(value) or value.ndim != 2 or not _is_thin(value.shape, value.nnz):
         A = as_floats(value, name)
         is_thin = A.ndim == 2 and _is_thin(A.shape, int(np.count_nonzero(A)))
         return csr_array(A) if is_thin else A
     limits.require_at_most(value.nnz + value.shape[0], limits.MOST_NUMBERS, name, "numbers")
-    if not _is_thin(value.shape, value.nnz):
-        return as_floats(value, name)
     if value.dtype.kind == "c":
         raise InputError(f"{name} must be a rectangular array of numbers: it is complex")
     A = csr_array(value.astype(float), copy=True)
@@ -97,7 +95,7 @@ def even_columns(A: Matrix) -> Floats:
 
     Rows and columns are brought to a geometric mean of one, in turn.
     """
-    row, column, values = scipy.sparse.find(A) if issparse(A) else (*np.nonzero(A), A[A != 0])
+    row, column, values = scipy.sparse.find(A)
     n = A.shape[1]
     logs = np.log(abs(values))
     in_row = np.bincount(row).clip(1)
