@@ -31,8 +31,7 @@ def repeat(
     """
     cases = [dict(zip(levels, values, strict=True)) for values in product(*levels.values())]
     tasks = {k: partial(_rows, trial, case) for k, case in enumerate(cases)}
-    rows: dict[int, list[dict[str, Any]]] = {}
-    run_trials(tasks, rows.__setitem__, executor, "Trials", progress)
+    rows = dict(run_trials(tasks, executor, "Trials", progress))
     return pd.DataFrame([row for k in tasks for row in rows[k]])
 
 

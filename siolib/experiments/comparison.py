@@ -19,7 +19,7 @@ from siolib.experiments.cache import cache_path, store, stored
 from siolib.experiments.printed import PRINTED, PRINTED_SIZES
 from siolib.experiments.repeats import run_trials
 from siolib.experiments.results import CELL, Comparison
-from siolib.experiments.trials import KAPPA_BOUNDS, Entries, Scores, Trial, score_trial
+from siolib.experiments.trials import KAPPA_BOUNDS, Entries, Trial, score_trial
 from siolib.fits.bayes import fit_posterior
 from siolib.fits.robust.fit import fit_robust
 from siolib.io.files import FilePath, make_folder
@@ -208,14 +208,12 @@ def _run(
     for k, trial in enumerate(plan):
         if pending := {name: estimators[name] for name in estimators if not scores[k, name]}:
             tasks[k] = partial(score_trial, trial, pending)
-
-    def keep(k: int, by_estimator: dict[str, Scores]) -> None:
+    title = f"Trials, {plan[0].setting}"
+    is_cached = any(paths.values())
+    for k, by_estimator in run_trials(tasks, executor, title, progress, same_code=is_cached):
         for name, rows in by_estimator.items():
             scores[k, name] = rows
             store(paths[k, name], rows)
-
-    title = f"Trials, {plan[0].setting}"
-    run_trials(tasks, keep, executor, title, progress, same_code=any(paths.values()))
     table = [
         (plan[k].name, plan[k].n, name, measure, plan[k].number, *terms)
         for (k, name), rows in scores.items()

@@ -2,7 +2,7 @@
 
 import pickle
 import uuid
-from collections.abc import Callable, Generator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from concurrent.futures import Executor
 from contextlib import closing
 from functools import partial
@@ -22,14 +22,13 @@ _quiet = Held(silenced)  # a trial's results say more than its warnings
 
 def run_trials(
     tasks: Mapping[Key, Task],
-    keep: Callable[[Key, Any], None],
     executor: Executor | None,
     title: str,
     progress: bool,
     *,
     same_code: bool = False,
-) -> None:
-    """Call `keep` here with each task's key and result. An error or Ctrl-C stops them all.
+) -> Iterator[tuple[Key, Any]]:
+    """Each task's key and result, as it finishes. An error or Ctrl-C stops them all.
 
     With `same_code`, and on the default cluster, a worker with other code than ours is an error.
     """
@@ -39,8 +38,8 @@ def run_trials(
     results = _results(tasks, loop, chosen, code)
     try:
         with closing(results), progress_bar(title, len(tasks), " trials", progress) as bar:
-            for key, result in results:
-                keep(key, result)
+            for finished in results:
+                yield finished
                 bar.update()
     except BaseException:
         executors.abandoned.add(loop)
