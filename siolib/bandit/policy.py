@@ -170,7 +170,7 @@ class LatentBandit:
         # Under a curved link, the noise moves the expected reward and can change the order.
         worth = draws[0] if isinstance(link, AffineLink) else link._expected_reward(*draws)
         self._rounds_at_choice = self._rounds
-        return int(offer[(worth.sum(axis=0) if len(worth) > 1 else worth).argmax()])
+        return int(offer[worth.sum(axis=0).argmax()])
 
     def _draw(self, rng: Rng, state: BanditState, warm_up: int, count: int) -> Floats:
         """(2, count, K): draws of m and of σ."""

@@ -80,8 +80,6 @@ def grouped(rows: Ints, keys: Ints) -> list[Ints]:
 def unit(vectors: Floats) -> Floats:
     """Vectors along the last axis at length one; zero vectors stay zero."""
     squares = np.einsum("...i,...i", vectors, vectors)[..., None]
-    if squares.size == 1 and 1e-200 < (square := squares.item()) < 1e200:  # common in inner loops
-        return vectors / math.sqrt(square)
     if squares.size and squares.min() > 1e-200 and squares.max() < 1e200:
         return vectors / np.sqrt(squares)
     largest = np.abs(vectors).max(axis=-1, keepdims=True, initial=0.0)

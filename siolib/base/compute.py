@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import cache, partial
 from typing import Any, TypeVar
 
+import joblib
 import numba
 from threadpoolctl import threadpool_limits
 from tqdm import tqdm
@@ -97,14 +98,10 @@ class Held:
 one_blas_thread = Held(partial(threadpool_limits, 1))
 
 
-def core_count() -> int:
-    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-
-
 @contextmanager
 def all_cores() -> Iterator[ThreadPoolExecutor]:
     """A thread pool that drops its queue on the way out and waits for nothing, for Ctrl-C."""
-    pool = ThreadPoolExecutor(core_count())
+    pool = ThreadPoolExecutor(joblib.cpu_count())
     try:
         with one_blas_thread:
             yield pool

@@ -4,6 +4,7 @@ import sys
 import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 
 INSIDE = ("siolib.", "contextlib")  # modules whose lines a warning is not about
 
@@ -49,20 +50,15 @@ def warn(message: str) -> None:
     warnings.warn(message, SiolibWarning, stacklevel=level)
 
 
-@contextmanager
-def silenced() -> Iterator[None]:
-    """Without siolib's own warnings."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", SiolibWarning)
-        yield
+# A block without siolib's own warnings.
+silenced = partial(warnings.catch_warnings, action="ignore", category=SiolibWarning)
 
 
 @contextmanager
 def recorded() -> Iterator[list[str]]:
     """A list that holds the block's siolib warnings once it ends. Others pass through."""
     notes: list[str] = []
-    with warnings.catch_warnings(record=True) as caught:
-        warnings.simplefilter("always", SiolibWarning)
+    with warnings.catch_warnings(record=True, action="always", category=SiolibWarning) as caught:
         yield notes
     for each in caught:
         if each.category is not SiolibWarning:

@@ -7,10 +7,9 @@ import pandas as pd
 from scipy.special import exprel, stdtrit
 
 from siolib.base.arrays import Floats, Rng, interval_ends
-from siolib.fits.fit import Fit, printed
+from siolib.fits.fit import Fit
 
 DRAWS = 1000
-MOST_PRINTED = 60  # rows, of which half are the last: the features', after very many items'
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -18,11 +17,10 @@ class PointEstimate(Fit):
     """Its first draw is the estimate itself, and the only one if the covariance is not known."""
 
     _MOST_FORECAST = 1  # so `predict` leaves out doubt about the estimate
+    _MOST_PRINTED = 60  # half are the last rows: the features', after very many items'
 
     _se: Floats  # of each of the law's rows
-    _skew: Floats | float = (
-        0.0  # how much the log of each `se` grows, for each se that its row does
-    )
+    _skew: Floats | float = 0.0  # the growth of each log `se`, for each se that its row grows
     _df: float = 1e9  # of Student's t
 
     def summary(self, *, level: float = 0.9) -> pd.DataFrame:
@@ -51,9 +49,6 @@ class PointEstimate(Fit):
             "only its standard errors, or its likelihood is flat in some direction. Fit the "
             "decisions again, or use summary() and predict(), which do without."
         )
-
-    def _text(self) -> str:
-        return printed(self.summary(), "{:.3f}", MOST_PRINTED)
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)

@@ -4,7 +4,7 @@ import os
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -47,6 +47,9 @@ class Fit(ABC):
     """An estimate of the objective's law. A subclass adds its summary, and documents the fields."""
 
     _MOST_FORECAST = MOST_DRAWS  # of its draws, that `predict` uses
+    _MOST_PRINTED: ClassVar[int | None] = None  # rows of the summary
+    _log_scores = log_scores  # a fit by moments has its own way with these two
+    _leans = leans
 
     draws: Draws
     items: list[str]
@@ -422,7 +425,7 @@ class Fit(ABC):
 
     def _text(self) -> str:
         """The summary, for printing."""
-        return printed(self.summary(), "{:.3f}")
+        return printed(self.summary(), "{:.3f}", self._MOST_PRINTED)
 
     @property
     def _refusal(self) -> str:
@@ -466,9 +469,6 @@ class Fit(ABC):
         order = np.resize(rng.permutation(fit._count), draws)
         return simulate(fit, programs, order, rng, progress)
 
-    def _log_scores(self, data: Decisions, seed: Seed, progress: bool) -> Floats:
-        return log_scores(self, data, seed, progress)
-
     @property
     def _convergence(self) -> Caveat:
         return Caveat.NONE if self.converged else Caveat.UNCONVERGED
@@ -476,9 +476,6 @@ class Fit(ABC):
     def _warn_if_unconverged(self) -> None:
         if not self.converged:
             warn("The fit had not converged, so this answer may be wrong. Its notes say why.")
-
-    def _leans(self, programs: Programs) -> bool:
-        return leans(self, programs)
 
     def _leaning(self, settings: Mapping[str, Programs]) -> list[str]:
         """The names of those whose decisions depend on what is not identified, with a warning.

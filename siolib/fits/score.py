@@ -71,14 +71,16 @@ def log_scores(fit: "Fit", data: Decisions, seed: Seed, progress: bool) -> Float
     for t in np.argsort(scores)[:RECHECKED]:
         if scores[t] < RARE and not data.noise:
             errors[t] = max(errors[t], _error_from_the_draws(rngs[t], fit, data, programs, t))
+    warn_if_rough(data, errors, "Fit with more draws, and do not compare fits by such decisions.")
+    return scores
+
+
+def warn_if_rough(data: Decisions, errors: Floats, advice: str) -> None:
     if rough := np.count_nonzero(errors > WARNING_ERROR):
-        worst = int(errors.argmax())
         warn(
             f"The log score of {counted(rough, 'decision')} is rough: its standard error reaches "
-            f"{errors[worst]:.1f}, for {data.problem.names.place(worst)}. Fit with more draws, "
-            "and do not compare fits by such decisions."
+            f"{errors.max():.1f}, for {data.problem.names.place(errors.argmax())}. {advice}"
         )
-    return scores
 
 
 def distinct_jobs(
@@ -92,11 +94,11 @@ def distinct_jobs(
         keys = [map(np.ndarray.tobytes, columns.values) for columns in programs.covariates]
         groups = kinds if programs.groups is None else programs.groups
         kinds = first_alike(zip(*keys, groups, strict=True))
-    n = max(len(fit.items), programs.columns.max() + 1)  # with any new roads
+    n = max(len(fit.items), int(programs.columns.max()) + 1)  # with any new roads
     batch = []
     for cone, rows in data._cones:
-        if not np.array_equal(programs.columns, np.arange(n)):  # type: ignore[call-overload]
-            cone = cone.within(n, programs.columns)  # type: ignore[arg-type]
+        if not np.array_equal(programs.columns, np.arange(n)):
+            cone = cone.within(n, programs.columns)
         for alike in grouped(rows, kinds[rows]):
             batch.append((cone, alike))
             if len(batch) == CONES_AT_ONCE:

@@ -1,6 +1,7 @@
 """The paper's Algorithm 2: projected gradient descent on the suboptimality loss."""
 
 from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 
@@ -18,6 +19,14 @@ def onto_simplex(c: Floats) -> Floats:
 
 def onto_ball(c: Floats) -> Floats:
     return c / max(float(np.linalg.norm(c)), 1.0)
+
+
+def _projected(projection: Callable[[Floats], Floats], c: Floats) -> Floats:
+    """By a user's own function, whose answer is checked."""
+    projected = as_floats(projection(c), "The projection")
+    if projected.shape != c.shape or not np.isfinite(projected).all():
+        raise InputError(f"The projection must return {len(c)} finite numbers: {projected}.")
+    return projected
 
 
 DOMAINS = {"simplex": onto_simplex, "ball": onto_ball}
@@ -68,7 +77,7 @@ class GradientDescent(Learner):
         super().__init__(n, sense)
         if not (callable(domain) or (isinstance(domain, str) and domain in DOMAINS)):
             raise InputError(f"domain must be 'simplex', 'ball' or a projection, not {domain!r}.")
-        self._projection = domain if callable(domain) else DOMAINS[domain]
+        self._project = partial(_projected, domain) if callable(domain) else DOMAINS[domain]
         self._radius = n**0.5 if radius is None else positive_number(radius, "radius")
         self._horizon = None if horizon is None else whole_number(horizon, "horizon")
         self._averaged = averaged
@@ -94,11 +103,3 @@ class GradientDescent(Learner):
 
     def _estimate(self) -> Floats:
         return self._latest[-1]
-
-    def _project(self, c: Floats) -> Floats:
-        if self._projection in DOMAINS.values():  # checking ours would cost more than a round
-            return self._projection(c)
-        projected = as_floats(self._projection(c), "The projection")
-        if projected.shape != c.shape or not np.isfinite(projected).all():
-            raise InputError(f"The projection must return {len(c)} finite numbers: {projected}.")
-        return projected

@@ -189,7 +189,7 @@ class Solution:
 
         # Some of very many effects are always far out, so they are judged together.
         steps = np.abs(self._rows(stage.last_step[None])[0]) / errors
-        together = np.linalg.norm(steps[is_shrunk]) / max(is_shrunk.sum(), 1) ** 0.5  # type: ignore[operator]
+        together = np.linalg.norm(steps[is_shrunk]) / max(int(is_shrunk.sum()), 1) ** 0.5
         self.distance = float(steps[~self.is_open & ~is_shrunk].max(initial=together))
         self.converged = self.distance <= 1
 

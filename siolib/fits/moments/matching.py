@@ -288,9 +288,8 @@ def _spans(data: Decisions, rng: Rng) -> Floats:
 def _features_need_shrinkage(data: Decisions) -> bool:
     """Free effects could stand in for features that never change, such as those of roads."""
     features = data.covariates.features.values
-    return isinstance(data.problem, Routes) or (  # type: ignore[return-value]
-        data.problem.n > MANY_ITEMS and np.all(features == features[0], axis=(0, 1)).any()
-    )
+    has_constant = bool(np.all(features == features[0], axis=(0, 1)).any())
+    return isinstance(data.problem, Routes) or (data.problem.n > MANY_ITEMS and has_constant)
 
 
 def only_order_matters(problem: ForwardProblem) -> bool:

@@ -9,14 +9,13 @@ import pandas as pd
 
 from siolib.base.arrays import Floats, Seed, streams
 from siolib.base.compute import progress_bar
-from siolib.base.errors import InputError, warn, warning_once
-from siolib.base.names import counted
+from siolib.base.errors import InputError, warning_once
 from siolib.data.decisions import Decisions
 from siolib.fits.alignment import aligned
 from siolib.fits.estimate import PointEstimate
 from siolib.fits.forecast import Forecast, simulate
 from siolib.fits.moments.matching import only_order_matters
-from siolib.fits.score import WARNING_ERROR
+from siolib.fits.score import warn_if_rough
 from siolib.models.independent import IndependentLaw
 from siolib.problems.programs import Programs
 
@@ -139,11 +138,7 @@ class MomentFit(PointEstimate):
                         "with the decisions instead."
                     )
                 bar.update()
-        if rough := np.count_nonzero(hits**-0.5 > WARNING_ERROR):
-            warn(
-                f"The log score of {counted(rough, 'decision')} is rough: its standard error "
-                f"reaches {hits.min() ** -0.5:.1f}. Do not compare fits by such decisions."
-            )
+        warn_if_rough(data, hits**-0.5, "Do not compare fits by such decisions.")
         return np.log(hits / tries)
 
     def _leans(self, programs: Programs) -> bool:
@@ -152,7 +147,7 @@ class MomentFit(PointEstimate):
         Shrunk effects are left to their prior by design, and are not open.
         """
         law = self._law
-        is_known = programs.columns.max() < law.n  # or is there a new road?
+        is_known = int(programs.columns.max()) < law.n  # or is there a new road?
         if not (is_known and self._recession_directions.decisions):
             item_of = law.item_of()
             is_used = np.isin(item_of, programs.columns[programs.problem.varies.any(axis=0)])
@@ -161,4 +156,4 @@ class MomentFit(PointEstimate):
                 return True
         if law.is_log:  # an sd that was not fitted must not matter
             return not (law.fits_sd or only_order_matters(programs.problem))
-        return is_known and super()._leans(programs)  # type: ignore[return-value]
+        return is_known and super()._leans(programs)

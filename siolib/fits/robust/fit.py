@@ -1,7 +1,7 @@
 """Fit one objective to decisions of which some are corrupted, and say how far to trust it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property, partial
 from typing import Any
 
@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from siolib.base.arrays import Bools, Floats, Rng, Seed, generator, read_only, unit
+from siolib.base.arrays import Bools, Floats, Seed, generator, read_only, unit
 from siolib.base.compute import one_blas_thread
 from siolib.base.errors import InputError
 from siolib.base.findings import Alarm, Caveat, Finding, Limit
@@ -32,6 +32,7 @@ from siolib.fits.robust.region import ranges_alone, ranges_together
 from siolib.fits.robust.search import FEWEST, best_objective
 from siolib.models.plain import PlainLaw
 from siolib.problems.programs import Programs
+from siolib.solvers.matrices import scaled
 
 RANGES = ["lower", "upper", "lower_alone", "upper_alone"]
 NOTABLE = 0.1  # the decisions that only a rival explains, as a share of the fit's
@@ -78,6 +79,11 @@ class RobustFit(Fit):
     noise: float | None
     _anchor: int
     _find_ranges: Callable[[], Floats]  # 2n linear programs, so they wait until they are wanted
+    _refusal = (
+        "This needs a fit from fit_posterior or fit_moments. A robust fit has one objective and "
+        "says nothing of how mistakes are made, so it has no probabilities and no intervals. Use "
+        "its predict() and the ranges in its summary()."
+    )
 
     @property
     def direction(self) -> Floats:
@@ -143,14 +149,6 @@ class RobustFit(Fit):
     def _ranges(self) -> Floats:
         return self._find_ranges()
 
-    @property
-    def _refusal(self) -> str:
-        return (
-            "This needs a fit from fit_posterior or fit_moments. A robust fit has one objective "
-            "and says nothing of how mistakes are made, so it has no probabilities and no "
-            "intervals. Use its predict() and the ranges in its summary()."
-        )
-
     def _text(self) -> str:
         return self.summary().to_string(float_format="{:.4g}".format)
 
@@ -193,13 +191,9 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
     >>> sio.fit_robust(sio.Decisions(choice, [[1, 0]] * 9 + [[0, 1]]), seed=0).explained[-2:]
     array([ True, False])
     """
-    fit = _fit(unweighted(checked_decisions(data), "fit_robust"), generator(seed))
-    rows = np.arange(len(data))
-    unexplained = rows.repeat(data._sizes)[~fit.explained]
-    return replace(fit, explained=read_only(~np.isin(rows, unexplained)))
-
-
-def _fit(data: Decisions, rng: Rng) -> RobustFit:
+    given = checked_decisions(data)
+    data = unweighted(given, "fit_robust")
+    rng = generator(seed)
     require_no_covariates(data)
     require_integrality_stated(data)
     require_matched_units(data)
@@ -255,6 +249,8 @@ def _fit(data: Decisions, rng: Rng) -> RobustFit:
     # The best-determined coefficient sets the scale of the others.
     anchor = int(np.lexsort([-np.abs(c), -np.abs(c) / (upper - lower)])[0])
     delta = float(1 - explained[is_free].mean())
+    positions = np.arange(len(given))  # of the user's rows, which counts have repeated
+    unexplained = positions.repeat(given._sizes)[~explained]
     return RobustFit._of(
         data,
         PlainLaw(null_space),
@@ -264,7 +260,7 @@ def _fit(data: Decisions, rng: Rng) -> RobustFit:
         list(map(Finding, [*notes, how_to_read(null_space)])),
         f"One objective explains {explained.sum():,} of {data._how_many()}; delta is about "
         f"{delta:.3f}",
-        explained=explained,
+        explained=read_only(~np.isin(positions, unexplained)),
         delta=delta,
         noise=noisy.sd if noisy else None,
         _anchor=anchor,
@@ -273,9 +269,8 @@ def _fit(data: Decisions, rng: Rng) -> RobustFit:
 
 
 def _ranges(rows: csr_array, c: Floats, anchor: int, null_space: Floats, units: Floats) -> Floats:
-    scaled = rows.multiply(units).tocsr()
-    scaled = scaled.multiply(1 / abs(scaled).sum(axis=1)[:, None]).tocsr()
-    together = units * ranges_together(scaled, c / units, anchor, unit(null_space * units))
+    natural = scaled(rows, abs(rows) @ units, units)
+    together = units * ranges_together(natural, c / units, anchor, unit(null_space * units))
     together[:, np.bincount(rows.indices, minlength=len(c)) == 0] = [[-np.inf], [np.inf]]
     return np.vstack([together, ranges_alone(rows, c)]) + 0.0
 
