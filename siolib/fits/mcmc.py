@@ -8,7 +8,7 @@ from siolib.base.arrays import Floats, Rng
 from siolib.base.compute import all_cores, progress_bar
 from siolib.data.identification import Identification
 from siolib.models.model import Length, Model, Outcome
-from siolib.sampling.runner import Run
+from siolib.models.runner import Run
 
 FIRST_CHECK = 1000  # sweeps a chain
 MOST_STORED = 2500  # draws a chain, beyond which they are thinned

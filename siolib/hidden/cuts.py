@@ -38,7 +38,8 @@ class WithinCuts(Faceted):
             self._rates.reshape(count, -1), pool * room, self._sizes[pool], pool >= 0
         )
         new = self.c.copy()
-        sweep_within(self.rng, pools, self._directions, (etas, rhos, precision), new)
+        slack = np.empty(self._sizes.max())
+        sweep_within(self.rng, pools, self._directions, (etas, rhos, precision), new, slack)
         beaten, cuts = self.cones.cuts(self._every, new)
         if len(beaten):
             self._add(beaten, self.cones.facets(beaten, self.c[beaten], new[beaten], cuts))

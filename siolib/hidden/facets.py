@@ -57,7 +57,8 @@ class WithinFacets(Faceted):
         self.unlisted = InCones(unlisted, rng) if unlisted else None
 
     def move(self, etas: Floats, rhos: Floats, precision: Floats = LIFTED) -> Floats:
-        sweep_within(self.rng, self.facets, self.directions, (etas, rhos, precision), self.c)
+        slack = np.empty(self.facets.size.max())
+        sweep_within(self.rng, self.facets, self.directions, (etas, rhos, precision), self.c, slack)
         if self.unlisted:
             rows = ~self.facets.is_listed
             self.c[rows] = self.unlisted.move(etas[rows], rhos, precision)
@@ -97,20 +98,15 @@ def list_rates(cones: Cones, ways: Floats, most: int) -> FacetRates:
     return FacetRates(rates, start[leader], size[leader], ~np.isin(leader, facets.unlisted))
 
 
+@compiled_for_sums
 def sweep_within(
-    rng: Rng, facets: FacetRates, directions: SparseRows, laws: Laws, c: Floats
+    rng: Rng, facets: FacetRates, directions: SparseRows, laws: Laws, c: Floats, slack: Floats
 ) -> None:
     """A step of each objective along each item and each of its ways, in place.
 
-    A coin chooses between that order and its reverse, which makes the sweep reversible.
+    A coin chooses between that order and its reverse, which makes the sweep reversible. `slack` is
+    room for the facets of any one cone.
     """
-    _sweep(rng, facets, directions, laws, c, np.empty(facets.size.max()))
-
-
-@compiled_for_sums
-def _sweep(
-    rng: Rng, facets: FacetRates, directions: SparseRows, laws: Laws, c: Floats, slack: Floats
-) -> None:
     n = c.shape[1]
     count = len(facets.rates)
     for t, z in enumerate(c):

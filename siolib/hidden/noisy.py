@@ -57,8 +57,6 @@ class NearObservations(Faceted):
         self.estimated = estimated
         self.walker = Walker.at(rng, boxed, measured.x, sd, measured.side.copy())
         self.c = self.walker.c
-        self._errors = measured.errors
-        self._floor = measured.errors * measured.least_sd**2
 
     @property
     def unknowns(self) -> Floats:
@@ -69,8 +67,9 @@ class NearObservations(Faceted):
         walker = self.walker._replace(vertex=np.empty(self.c.shape))
         _sweep(self.rng, walker, (etas, rhos, precision))
         if self.estimated:  # the prior is flat in log sd, down to a floor
-            squares = self.measured.misfit(walker.vertex).sum() + self._floor
-            walker = walker._replace(sd=math.sqrt(squares / self.rng.chisquare(self._errors)))
+            errors = self.measured.errors
+            squares = self.measured.misfit(walker.vertex).sum() + errors * self.measured.least_sd**2
+            walker = walker._replace(sd=math.sqrt(squares / self.rng.chisquare(errors)))
         self.walker = walker
         return self.c
 

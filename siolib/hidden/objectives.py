@@ -51,7 +51,7 @@ class Starter:
             self._start = partial(InCones, self.packed)
         else:
             active_rows, _ = cones.counts
-            ways = find_ways(cones, data.located.x, active_rows.max())  # type: ignore[arg-type]
+            ways = find_ways(cones, data.located.x, int(active_rows.max()))
             facets = list_rates(cones, ways, most_facets)
             if not facets.is_listed.all():
                 packed = pack(cones.each(~facets.is_listed), len(data))

@@ -1,16 +1,15 @@
 """A model's Markov chain: the hidden objectives, and the updates of its blocks given them."""
 
-from abc import abstractmethod
+from abc import ABC, abstractmethod
 
 import numpy as np
 
 from siolib.base.arrays import Floats
 from siolib.hidden.move import Hidden
-from siolib.sampling.runner import Sampler
 
 
-class Chain(Sampler):
-    """One chain, over objectives to maximise."""
+class Chain(ABC):
+    """One chain, over objectives to maximise. It must survive pickling."""
 
     def __init__(self, hidden: Hidden) -> None:
         self.hidden = hidden
@@ -25,7 +24,7 @@ class Chain(Sampler):
         """The parameters now."""
 
     def advance(self, draws: int, thin: int) -> Floats:
-        """A row after every `thin` sweeps, which ends with the noise if that is unknown."""
+        """A row after every `thin` steps, which ends with the noise if that is unknown."""
         rows = []
         for _ in range(draws):
             for _ in range(thin):

@@ -44,7 +44,7 @@ class IndependentLaw(LinearLaw):
 
     def predictive(self, draws: Draws, programs: Programs) -> Callable[[int], Predictive]:
         if programs.columns.max() >= self.n:
-            law, draws = self._widened(draws, programs.columns.max() + 1 - self.n)  # type: ignore[arg-type]
+            law, draws = self._widened(draws, int(programs.columns.max()) + 1 - self.n)
             return law.predictive(draws, programs)
         draws = for_forecasts(draws)
         centres = self.centres(draws, programs)

@@ -38,7 +38,7 @@ class Law(ABC):
 
     @property
     @abstractmethod
-    def blocks(self) -> list[Block]:
+    def blocks(self) -> Sequence[Block]:
         """In the order of the summary."""
 
     @abstractmethod
@@ -63,10 +63,8 @@ class Law(ABC):
     @property
     def parameters(self) -> list[Parameter]:
         """Those of the blocks, less any along an axis that is empty, such as absent features."""
-        return list(filter(self.has_axes, chain(*self.blocks)))
-
-    def has_axes(self, parameter: Parameter) -> bool:
-        return self.coordinates([]).keys() >= set(parameter.axes)
+        axes = set(self.coordinates([]))
+        return [parameter for parameter in chain(*self.blocks) if axes.issuperset(parameter.axes)]
 
     def coordinates(self, items: Sequence[Any]) -> dict[str, Sequence[Any]]:
         """The labels along every axis."""

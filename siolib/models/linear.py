@@ -5,6 +5,7 @@ The vector θ holds G, (1 + q, n), row by row, and then β. It is for standardis
 that one prior suits all.
 """
 
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -236,8 +237,8 @@ class Predictors:
 
     def _split(self, theta: Floats) -> tuple[Floats, Floats]:
         shape = self.constants.shape[1], self.features.shape[2]
-        G, slopes = np.split(theta, [np.prod(shape)], axis=-1)  # type: ignore[list-item]
-        return G.reshape(*theta.shape[:-1], *shape), slopes
+        size = math.prod(shape)
+        return theta[..., :size].reshape(*theta.shape[:-1], *shape), theta[..., size:]
 
     def _features(self, rows: Ints | slice) -> Floats:
         return self.features if len(self.features) == 1 else self.features[rows]

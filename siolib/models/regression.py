@@ -11,7 +11,7 @@ from siolib.base.errors import InputError
 from siolib.base.names import counted, listed, matches
 from siolib.data.null_space import off_null_space
 from siolib.data.recession import shifts
-from siolib.models.blocks import REGRESSION, Block
+from siolib.models.blocks import REGRESSION
 from siolib.models.law import Draws, Law, flattened, pooled, varying
 from siolib.problems.covariates import Columns, Covariates, warn_of_unused
 from siolib.problems.programs import Programs
@@ -27,10 +27,6 @@ class LinearLaw(Law):
     feature_means: Floats  # (n, p) stand in for the features of an item that cannot vary
     context_means: Floats
     mean_direction: Floats
-
-    @property
-    def blocks(self) -> list[Block]:
-        return [REGRESSION]
 
     @property
     def axes(self) -> dict[str, list[str]]:

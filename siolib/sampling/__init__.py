@@ -1,1 +1,1 @@
-"""The Markov chain moves, probability estimates and diagnostics that every family uses."""
+"""What every family uses: truncated normals, cones' probabilities, HMC and diagnostics."""

@@ -26,9 +26,8 @@ class Diagnostics(NamedTuple):
     r_hat: Floats
     ess: Floats
 
-    @property
-    def passed(self) -> bool:
-        return bool(np.all(self.r_hat <= MOST_R_HAT) and np.all(self.ess >= LEAST_ESS))
+    def meet(self, most_r_hat: float, least_ess: float) -> bool:
+        return bool(np.all(self.r_hat <= most_r_hat) and np.all(self.ess >= least_ess))
 
     def __str__(self) -> str:
         return f"largest R-hat {self.r_hat.max():.3f}, smallest ESS {self.ess.min():,.0f}"
@@ -42,8 +41,9 @@ class Verdict(NamedTuple):
 
     @property
     def passed(self) -> bool:
-        r_hat, ess = self.correlations or (1.0, np.inf)
-        return self.main.passed and bool(np.all(r_hat <= LOOSE_R_HAT) and np.all(ess >= LOOSE_ESS))
+        if self.correlations and not self.correlations.meet(LOOSE_R_HAT, LOOSE_ESS):
+            return False
+        return self.main.meet(MOST_R_HAT, LEAST_ESS)
 
     @property
     def targets(self) -> str:
@@ -68,7 +68,8 @@ def diagnose(draws: Floats) -> Diagnostics:
 
 def _diagnose(draws: Floats) -> Diagnostics:
     """From here on, arrays are (quantity, chain, draw)."""
-    whole, half = np.ascontiguousarray(np.moveaxis(draws, 2, 0)), draws.shape[1] // 2
+    whole = np.ascontiguousarray(np.moveaxis(draws, 2, 0))
+    half = draws.shape[1] // 2
     split = np.concatenate([whole[..., :half], whole[..., -half:]], axis=1)
     bulk = _normal_scores(split)
     folded = _normal_scores(np.abs(split - np.median(split, axis=(1, 2), keepdims=True)))
@@ -92,12 +93,15 @@ def _r_hat(chains: Floats) -> Floats:
 
 def _ess(chains: Floats) -> Floats:
     """Geyer's initial monotone sequence estimate."""
-    count, length, size = len(chains), chains.shape[2], chains[0].size
-    padded, means = scipy.fft.next_fast_len(2 * length, real=True), chains.mean(axis=2)
-    waves = scipy.fft.rfft(chains - means[..., None], padded).view(float)
-    power = np.einsum("qcf,qcf->qf", waves, waves)
-    covariance = scipy.fft.irfft(power[:, ::2] + power[:, 1::2], padded)[:, :length] / size
-    variance, between = covariance[:, :1], means.var(axis=1, ddof=1, keepdims=True)
+    count, _, length = chains.shape
+    size = chains[0].size
+    means = chains.mean(axis=2)
+    padded = scipy.fft.next_fast_len(2 * length, real=True)
+    waves = scipy.fft.rfft(chains - means[..., None], padded)
+    power = np.sum(np.abs(waves) ** 2, axis=1)
+    covariance = scipy.fft.irfft(power, padded)[:, :length] / size
+    variance = covariance[:, :1]
+    between = means.var(axis=1, ddof=1, keepdims=True)
     rho = 1 - (variance * length / (length - 1) - covariance) / (variance + between)
     rho[:, 0] = 1
     pairs = rho[:, : max((length - 1) // 2, 1) * 2]

@@ -9,10 +9,11 @@ from siolib.base.arrays import Floats
 from siolib.base.compute import compiled_for_sums
 
 KNOTS_PER_UNIT = 64
-Curve = Callable[[Floats], tuple[Floats, Floats]]
 
 
-def cubic_table(low: float, high: float, curve: Curve) -> Floats:
+def cubic_table(
+    low: float, high: float, curve: Callable[[Floats], tuple[Floats, Floats]]
+) -> Floats:
     """From a function's values and slopes at the knots."""
     x = np.arange(low * KNOTS_PER_UNIT, high * KNOTS_PER_UNIT + 2) / KNOTS_PER_UNIT
     return CubicHermiteSpline(x, *curve(x)).c.T.copy()

@@ -24,8 +24,8 @@ from siolib.base import executors
 from siolib.base.errors import silenced
 from siolib.experiments import DESIGNS, compare, repeats
 from siolib.fits import mcmc
+from siolib.models import runner as run
 from siolib.sampling import diagnostics
-from siolib.sampling import runner as run
 from tools import notebooks
 
 SMALL = {"designs": {"i": DESIGNS["i"]}, "sizes": [3], "trials": 3, "T": 60, "fresh": 50}

@@ -24,7 +24,7 @@ from concurrent.futures import ThreadPoolExecutor
 import siolib as sio
 from helpers.repeats import repeat
 from siolib.ep.draws import Drawer
-from siolib.sampling import runner as run
+from siolib.models import runner as run
 from siolib.sampling import diagnostics
 
 signal.signal(signal.SIGINT, signal.default_int_handler)  # a background job inherits "ignore"

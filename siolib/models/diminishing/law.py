@@ -7,7 +7,6 @@ import numpy as np
 
 from siolib.base.arrays import Floats, first
 from siolib.base.errors import InputError
-from siolib.models.blocks import CURVATURE, Block
 from siolib.models.diminishing.predictive import WHAT, CurvedPredictive
 from siolib.models.gaussian.law import GaussianLaw
 from siolib.models.law import DIMINISHING, Draws
@@ -30,10 +29,6 @@ class DiminishingLaw(GaussianLaw):
     # (n,) Each item's least lower bound in the fitted programs, from which its amounts count. So a
     # new bound moves no curve. Where it is infinite, each program's own lower bound serves.
     origin: Floats
-
-    @property
-    def blocks(self) -> list[Block]:
-        return [*super().blocks, CURVATURE]
 
     def predictive(self, draws: Draws, programs: Programs) -> Callable[[int], Predictive]:
         problem = linear(programs.problem, WHAT)

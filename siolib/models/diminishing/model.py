@@ -31,7 +31,7 @@ class DiminishingModel(gaussian.GaussianModel):
 
     faces: Faces
 
-    def __init__(self, data: Decisions, null_space: Floats, terms: Terms | None = None) -> None:
+    def __init__(self, data: Decisions, null_space: Floats, terms: Terms) -> None:
         require_no_near_misses(data)
         super().__init__(data, null_space, terms)
         lower = data.problem.bounds[0]

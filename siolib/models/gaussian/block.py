@@ -10,7 +10,7 @@ from abc import ABC, abstractmethod
 import numpy as np
 
 from siolib.base.arrays import Floats, Rng
-from siolib.models.gaussian.normal import inverse, lower_half, prior_df, wishart
+from siolib.models.gaussian.normal import lower_half, prior_df, wishart
 
 
 class Updater(ABC):
@@ -82,4 +82,4 @@ class Covariance(Updater):
 
     def row(self) -> Floats:
         """The covariance's lower triangle."""
-        return inverse(self.precision)[lower_half(len(self.precision))]
+        return np.linalg.inv(self.precision)[lower_half(len(self.precision))].astype(float)

@@ -10,11 +10,20 @@ from siolib.base.findings import Caveat, Finding
 from siolib.base.names import id_key, matches
 from siolib.data.identification import Identification
 from siolib.data.null_space import fixed_items
-from siolib.models.blocks import COVARIANCE, GROUPS, REGRESSION, TASTES, TYPES, Block, Parameter
+from siolib.models.blocks import (
+    COVARIANCE,
+    CURVATURE,
+    GROUPS,
+    REGRESSION,
+    TASTES,
+    TYPES,
+    Block,
+    Parameter,
+)
 from siolib.models.gaussian.predictive import Newcomer, NormalPredictive, Spread
 from siolib.models.gaussian.tastes import Population
 from siolib.models.gaussian.types import Types, average, by_type
-from siolib.models.law import Draws, sd_of, varying
+from siolib.models.law import DIMINISHING, Draws, sd_of, varying
 from siolib.models.predictive import Predictive
 from siolib.models.regression import LinearLaw, for_forecasts, labelled
 from siolib.problems.programs import Programs
@@ -42,13 +51,15 @@ class GaussianLaw(LinearLaw):
 
     @property
     def blocks(self) -> list[Block]:
-        return [REGRESSION, COVARIANCE, GROUPS if self.has_effects else (), TASTES]
-
-    @property
-    def parameters(self) -> list[Parameter]:
         """The types come last, so that their number moves no other row."""
-        own = [each for each in TYPES if self.types > 1 and self.has_axes(each)]
-        return super().parameters + own
+        return [
+            REGRESSION,
+            COVARIANCE,
+            GROUPS if self.has_effects else (),
+            TASTES,
+            CURVATURE if self.returns == DIMINISHING else (),
+            TYPES if self.types > 1 else (),
+        ]
 
     def caveats(self, findings: list[Finding]) -> list[Caveat]:
         """A type's coefficient also has any caveat of the average one."""

@@ -52,8 +52,7 @@ class GaussianModel(Model):
     about = "the scale makes its variances average one"
     faces: "Faces | None" = None  # under diminishing returns
 
-    def __init__(self, data: Decisions, null_space: Floats, terms: Terms | None = None) -> None:
-        terms = terms or Terms.of(data)
+    def __init__(self, data: Decisions, null_space: Floats, terms: Terms) -> None:
         T, n = data.x.shape
         r = int(terms.is_random.sum())
         owner, groups, self.ignored = _groups(data, terms)
@@ -241,7 +240,7 @@ def checked_width(data: Decisions, terms: Terms) -> int:
     """The numbers in a draw's covariances and groups, if the model is within its limits."""
     n = data.problem.n
     groups = len(_groups(data, terms)[1])
-    random = terms.is_random.sum()
+    random = int(terms.is_random.sum())
     effects = n * groups * terms.intercepts
     if random > MOST_RANDOM:
         raise InputError(f"random names {random} features, and the limit is {MOST_RANDOM}.")
@@ -255,4 +254,4 @@ def checked_width(data: Decisions, terms: Terms) -> int:
             f"{groups:,} groups of {n} items have {effects:,} effects, and the limit is "
             f"{MOST_EFFECTS:,}. Fit a sample of the groups, or merge them."
         )
-    return n**2 * (1 + bool(effects)) + effects + groups * random  # type: ignore[return-value]
+    return n**2 * (1 + bool(effects)) + effects + groups * random

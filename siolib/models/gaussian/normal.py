@@ -36,11 +36,6 @@ def solved(chol: Floats, values: Floats, transposed: bool = False) -> Floats:
     return dtrtrs(chol, values, lower=True, trans=transposed)[0]
 
 
-def inverse(matrix: Floats) -> Floats:
-    half = solved(cholesky(matrix), np.eye(len(matrix)))
-    return half.T @ half
-
-
 @cache
 def lower_half(k: int) -> Bools:
     return np.tri(k, dtype=bool)

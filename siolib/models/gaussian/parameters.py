@@ -67,14 +67,11 @@ class Regression(Updater):
 
     def move(self, residual: Floats, residual_precision: Floats) -> None:
         design = self.design
-        size = self._size
-        information = np.diag(1 / self.variances[self._kind])
-        information[:size, :size] += _kron(design.gram, residual_precision)
-        information[:size, size:] = (residual_precision @ design.cross).reshape(
-            size, len(self.slopes)
-        )
-        information[size:, :size] = information[:size, size:].T
-        information[size:, size:] += np.einsum("pqkl,kl", design.squares, residual_precision)
+        of_constants = np.kron(design.gram, residual_precision)
+        cross = np.vstack(residual_precision @ design.cross)
+        of_features = np.einsum("pqkl,kl", design.squares, residual_precision)
+        information = np.block([[of_constants, cross], [cross.T, of_features]])
+        information += np.diag(1 / self.variances[self._kind])
         pulls = residual_precision @ residual
         score = np.append(design.constants @ pulls.T, np.einsum("pkt,kt", design.features, pulls))
         within_signs(self.rng, information[None], score[None], self.theta[None], self._signs[None])
@@ -132,7 +129,7 @@ class Effects(Covariance):
         traits = self._traits
         coefficients = self.regression.coefficients
         prior = self.regression.prior_precision[self._is_trait]
-        information = _kron(traits.T @ traits, self.precision)
+        information = np.kron(traits.T @ traits, self.precision)
         information += np.diag(prior.repeat(len(self.precision)))
         score = traits.T @ self.values @ self.precision
         score -= prior[:, None] * coefficients[self._is_trait]
@@ -147,8 +144,3 @@ class Effects(Covariance):
 
     def row(self) -> Floats:
         return np.append(super().row(), self.values)
-
-
-def _kron(a: Floats, b: Floats) -> Floats:
-    """`np.kron` of square matrices, whose checks would take several times as long."""
-    return (a[:, None, :, None] * b[:, None]).reshape(len(a) * len(b), -1)

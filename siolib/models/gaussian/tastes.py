@@ -16,6 +16,7 @@ from siolib.models.gaussian.normal import folded as folded
 from siolib.models.gaussian.normal import within_signs
 from siolib.models.gaussian.parameters import GROUP_SCALE as GROUP_SCALE
 from siolib.models.gaussian.parameters import Regression
+from siolib.models.law import sd_of
 from siolib.sampling.truncated_normal import LOG_ROOT_2_PI
 
 # For this many steps all owners stay on one side of the fold. A chain that began with half on each
@@ -34,14 +35,14 @@ class Population:
     @cached_property
     def mean(self) -> Floats:
         """After folding, as is `sd`."""
-        spread = np.sqrt(np.einsum("...ii->...i", self.covariance))
+        spread = sd_of(self.covariance)
         depth = np.abs(self.centre) / spread
         excess = np.exp(-(depth**2) / 2 - LOG_ROOT_2_PI) - depth * ndtr(-depth)
         return self.centre + 2 * self.signs * spread * excess
 
     @property
     def sd(self) -> Floats:
-        return np.sqrt(np.einsum("...ii->...i", self.covariance) + self.centre**2 - self.mean**2)
+        return np.sqrt(sd_of(self.covariance) ** 2 + self.centre**2 - self.mean**2)
 
     @cached_property
     def root(self) -> Floats:

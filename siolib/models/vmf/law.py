@@ -7,7 +7,7 @@ import numpy as np
 from siolib import vmf
 from siolib.base.arrays import Floats, unit
 from siolib.data.null_space import off_null_space
-from siolib.models.blocks import CONCENTRATION, DIRECTION, Block
+from siolib.models.blocks import CONCENTRATION, DIRECTION, REGRESSION
 from siolib.models.law import Draws, Law, pooled, varying
 from siolib.models.predictive import Predictive
 from siolib.models.regression import LinearLaw, for_forecasts
@@ -21,10 +21,7 @@ class VmfLaw(Law):
 
     family = "vmf"
     assumption = "Each decision has a c of its own, scattered evenly around a mean direction."
-
-    @property
-    def blocks(self) -> list[Block]:
-        return [DIRECTION, CONCENTRATION]
+    blocks = DIRECTION, CONCENTRATION
 
     def direction(self, draws: Draws) -> Floats:
         mean = vmf.mean_lengths(self.n, pooled(draws["kappa"])) @ pooled(draws["mu"])
@@ -63,13 +60,14 @@ class VmfRegressionLaw(LinearLaw):
     assumption = (
         f"{VmfLaw.assumption} The coefficients add up to that direction times the concentration."
     )
+    blocks = (REGRESSION,)
 
     def predictive(self, draws: Draws, programs: Programs) -> Callable[[int], Predictive]:
         centres = self.centres(for_forecasts(draws), programs)
 
         def of_program(t: int) -> VmfPredictive:
             eta = centres(t)
-            return VmfPredictive(unit(eta), np.linalg.norm(eta, axis=1))
+            return VmfPredictive(eta, np.linalg.norm(eta, axis=1))
 
         return of_program
 

@@ -186,7 +186,8 @@ def test_the_curves_are_weighed_by_their_jacobian_and_their_prior(name, monkeypa
     case = Curved(rng, name, 30, monkeypatch)
     plain = case.sign * case.units / 2, case.units[:, None] * case.seen, 2 * case.units, TYPICAL
     seen = data = case.data(rng, *plain)
-    own = model.DiminishingModel(seen, find_null_space(seen), Terms.of(seen)).chain(rng).updaters[-1]
+    chain = model.DiminishingModel(seen, find_null_space(seen), Terms.of(seen)).chain(rng)
+    own = chain.updaters[-1]
     (q, gamma), expected = np.split(own.faces.values(own.offsets), 2), []
     for t, x in enumerate(data.x):
         A, b = inequalities(case.programs, t)

@@ -2,7 +2,6 @@
 
 import pickle
 import time
-from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from concurrent.futures import Executor
 from typing import Any
@@ -12,28 +11,21 @@ import numpy as np
 from siolib.base.arrays import Floats
 from siolib.base.compute import one_blas_thread
 from siolib.base.executors import Tasks, shares_memory
+from siolib.models.chain import Chain
 
 TURN, DISTANT_TURN = 0.05, 1.0  # seconds, on a thread and at least on another process
 BYTES_PER_SECOND = 5e6  # a turn lasts long enough that its state travels at no more than this
 
 
-class Sampler(ABC):
-    """One Markov chain. It must survive pickling."""
-
-    @abstractmethod
-    def advance(self, draws: int, thin: int) -> Floats:
-        """(draws, width) A row of parameters after every `thin` steps."""
-
-
 class Run:
     """Chains, and the rows that they have made so far.
 
-    The clock decides how many calls of `Sampler.advance` make a turn, and never how long each is.
+    The clock decides how many calls of `Chain.advance` make a turn, and never how long each is.
     So every executor makes the same calls, and gets the same numbers.
 
     Parameters
     ----------
-    chains : sequence of Sampler
+    chains : sequence of Chain
     executor : Executor
     steps_per_call : int
         The steps between two looks at the clock.
@@ -45,7 +37,7 @@ class Run:
 
     def __init__(
         self,
-        chains: Sequence[Sampler],
+        chains: Sequence[Chain],
         executor: Executor,
         steps_per_call: int,
         most: int,
@@ -77,9 +69,8 @@ class Run:
             return np.empty((len(self._states), 0, 0))
         return np.stack([np.concatenate(blocks)[:length] for blocks in self._made[1]])
 
-    def first_chain(self) -> Any:
-        state = self._states[0]
-        return pickle.loads(state) if isinstance(state, bytes) else state
+    def first_chain(self) -> Chain:
+        return _unpacked(self._states[0])
 
     def lengthen(self, steps: int) -> None:
         """Bring every chain to this many steps, or to the last whole row before that."""
@@ -104,26 +95,23 @@ class Run:
 
 
 def take_turn(
-    state: Sampler | bytes, left: int, per_call: int, thin: int
-) -> tuple[Sampler | bytes, Floats]:
+    state: Chain | bytes, left: int, per_call: int, thin: int
+) -> tuple[Chain | bytes, Floats]:
     """A chain's next state, and up to `left` rows.
 
     A chain that travels is bytes, so that its turn changes nothing and can safely be run twice.
     """
-    if not isinstance(state, bytes):
-        return state, _advance(state, TURN, left, per_call, thin)
-    chain = pickle.loads(state)
-    seconds = max(DISTANT_TURN, len(state) / BYTES_PER_SECOND)
-    with one_blas_thread:
-        rows = _advance(chain, seconds, left, per_call, thin)
-    return pickle.dumps(chain), rows
-
-
-def _advance(chain: Sampler, seconds: float, left: int, per_call: int, thin: int) -> Floats:
+    chain = _unpacked(state)
+    seconds = max(DISTANT_TURN, len(state) / BYTES_PER_SECOND) if isinstance(state, bytes) else TURN
     end = time.monotonic() + seconds
     blocks = []
-    for done in range(0, left, per_call):
-        blocks.append(chain.advance(min(per_call, left - done), thin))
-        if time.monotonic() > end:
-            break
-    return np.concatenate(blocks)
+    with one_blas_thread:
+        for done in range(0, left, per_call):
+            blocks.append(chain.advance(min(per_call, left - done), thin))
+            if time.monotonic() > end:
+                break
+    return chain if chain is state else pickle.dumps(chain), np.concatenate(blocks)
+
+
+def _unpacked(state: Chain | bytes) -> Chain:
+    return pickle.loads(state) if isinstance(state, bytes) else state
