@@ -12,8 +12,9 @@ import numpy as np
 from matplotlib.figure import Figure
 from numpy.typing import ArrayLike
 
+from helpers.plots import panels
 from siolib.io.inference_data import import_arviz
-from siolib.plots.style import COLOURS, panels
+from siolib.plots.style import COLOURS
 
 az = import_arviz()
 IS_OLD = az.__version__.startswith("0.")

@@ -19,7 +19,7 @@ from siolib.base.arrays import Bools, Floats, interval_ends, unit
 from siolib.data.decisions import Decisions
 from siolib.data.requirements import checked_decisions
 from siolib.fits.forecast import Forecast
-from siolib.plots.style import BLUE, COLOURS, GREY, ORANGE, height_for, label_rows, panels
+from siolib.plots.style import BLUE, COLOURS, GREY, ORANGE, height_for, label_rows, subplots
 from siolib.problems.forward import sign_of
 
 __all__ = [
@@ -41,6 +41,11 @@ __all__ = [
 ANGLES = np.linspace(-np.pi, np.pi, 1441)
 OF_THE_PAPER = re.compile(r"(figure|table)_\d")
 CIRCLE = np.column_stack([np.cos(ANGLES), np.sin(ANGLES)])
+
+
+def panels(columns: int = 1, *, height: float = 3.4, **options: Any) -> tuple[Figure, Any]:
+    """A row of axes, at most as wide as a page. `options` go to `plt.subplots`."""
+    return subplots(min(2.5 + 3.3 * columns, 10), height, ncols=columns, **options)
 
 
 def colour(k: int) -> str:

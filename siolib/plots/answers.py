@@ -10,7 +10,7 @@ from matplotlib.lines import Line2D
 
 from siolib.base.errors import InputError
 from siolib.base.names import listed
-from siolib.plots.style import BLUE, RED, as_labels, height_for, label_rows, matrix, panels
+from siolib.plots.style import BLUE, PLAIN, RED, as_labels, height_for, label_rows, matrix, subplots
 from siolib.questions.checks import GROUPS, LOWER, MEAN, TOGETHER, UPPER
 
 MOST_ROWS = 15
@@ -59,8 +59,7 @@ def demand(curve: pd.DataFrame, items: Sequence[str] | None = None) -> Figure:
     if unknown := [item for item in items if item not in ranges]:
         raise InputError(f"The curve has no item {listed(unknown)}.")
 
-    figure, axes = panels()
-    figure.set_figwidth(7.5)
+    figure, axes = subplots(7.5, 3.4)
     for rows in map(by_item.get_group, items):
         (line,) = axes.plot(rows[how], rows["mean"], "o-", markersize=3, label="item")
         axes.fill_between(
@@ -68,13 +67,12 @@ def demand(curve: pd.DataFrame, items: Sequence[str] | None = None) -> Figure:
         )
     # A legend drops a label that starts with an underscore, so the names go in afterwards.
     legend = figure.legend(loc="outside right upper", frameon=False)
-    labels, style = as_labels(items, 28)
-    for text, label in zip(legend.get_texts(), labels, strict=True):
-        text.set(text=label, **style)
-    (what, weight), _ = as_labels(curve.attrs.get(key) or "" for key in ("what", "weight"))
-    axes.set_xlabel(f"{CHANGES[how]} {what or 'changed value'}", **style)
+    for text, label in zip(legend.get_texts(), as_labels(items, 28), strict=True):
+        text.set(text=label, **PLAIN)
+    what, weight = as_labels(curve.attrs.get(key) or "" for key in ("what", "weight"))
+    axes.set_xlabel(f"{CHANGES[how]} {what or 'changed value'}", **PLAIN)
     measure = f"quantity × {weight}" if weight else "quantity"
-    axes.set_ylabel(f"Expected {measure} per decision\nBands: {_interval(curve)}", **style)
+    axes.set_ylabel(f"Expected {measure} per decision\nBands: {_interval(curve)}", **PLAIN)
     return figure
 
 
@@ -101,8 +99,8 @@ def elasticities(table: pd.DataFrame) -> Figure:
     """
     means = table.pivot(index="changed", columns="item", values="mean")
     means = means.loc[table["changed"].unique(), table["item"].unique()]
-    figure, axes = panels(height=height_for(2 * min(len(means), 25) + 4))
-    figure.set_figwidth(min(3.5 + 0.6 * means.shape[1], 12))
+    width = min(3.5 + 0.6 * means.shape[1], 12)
+    figure, axes = subplots(width, height_for(2 * min(len(means), 25) + 4))
     matrix(axes, means, table["mean"].fillna(0).abs().max() or 1.0, "Elasticity")
     axes.set(xlabel="Response of", ylabel="To a change in")
     return figure
@@ -131,8 +129,7 @@ def checks(table: pd.DataFrame) -> Figure:
     by_check = table.groupby("check", sort=False)
     nrows = -(-len(by_check) // 2)
     height = 0.4 + nrows * height_for(min(by_check.size().max(), MOST_ROWS))
-    figure, grid = panels(min(len(by_check), 2), nrows=nrows, height=height, squeeze=False)
-    figure.set_figwidth(10)
+    figure, grid = subplots(10, height, nrows, min(len(by_check), 2), squeeze=False)
     for axes, (check, rows) in zip(grid.flat, by_check, strict=False):
         keys = _check(axes, check, rows)
     for axes in grid.flat[len(by_check) :]:
@@ -151,8 +148,8 @@ def _check(axes: Axes, check: str, table: pd.DataFrame) -> list[Line2D]:
     keys += axes.plot(rows["observed"].mask(rows["flagged"]), places, "kx", mew=1.5)
     keys += axes.plot(rows["observed"].where(rows["flagged"]), places, "D", color=RED)
     if check == TOGETHER:
-        pairs = zip(*(as_labels(rows[column], 20)[0] for column in ("item", "other")), strict=True)
-        label_rows(axes, map(" + ".join, pairs), 52)
+        pairs = map("{} + {}".format, as_labels(rows["item"], 20), as_labels(rows["other"], 20))
+        label_rows(axes, pairs, 52)
     else:
         label_rows(axes, rows["item"], 28)
     for label in compress(axes.get_yticklabels(), rows["flagged"]):

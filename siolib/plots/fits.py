@@ -9,7 +9,16 @@ from siolib.base.arrays import Floats
 from siolib.base.findings import Caveat
 from siolib.fits.fit import Fit
 from siolib.models.law import pooled, sd_of
-from siolib.plots.style import BLUE, GREY, as_labels, height_for, label_rows, matrix, panels
+from siolib.plots.style import (
+    BLUE,
+    GREY,
+    PLAIN,
+    as_labels,
+    height_for,
+    label_rows,
+    matrix,
+    subplots,
+)
 from siolib.questions.ranking import in_order
 from siolib.questions.tastes import tastes, varies_per
 
@@ -51,17 +60,17 @@ def parameters(fit: Fit, level: float, is_sorted: bool = False) -> Figure:
 def in_units(fit: Fit, per: str, level: float) -> Figure:
     """The coefficients in units of `per`, and how they differ between people."""
     table = fit.coefficients(per=per, level=level)
-    table = table[table["sd"] > 1e-9 * table["median"].abs()]  # not the anchor, nor what is held
+    table = table[table["sd"] > 0]  # not the anchor, nor what is held
     is_doubtful = [Caveat(caveat).is_unidentified for caveat in table["caveat"]]
     figure, ((left, *right),) = _grid(fit, 1 + varies_per(fit, per), [height_for(2 * len(table))])
-    (unit,), style = as_labels([per])
+    (unit,) = as_labels([per])
     what = f"{'Value' if fit.sense == 'max' else 'Cost'} in units of {unit}"
     label = f"{what}, at the mean coefficients\nMedians and {100 * level:g} % intervals"
     _intervals(left, table.assign(mean=table["median"], caveat=is_doubtful), label)
-    left.xaxis.label.set(**style)
+    left.xaxis.label.set(**PLAIN)
     for axes in right:
         _people(axes, tastes(fit, per, level=level))
-        axes.set_xlabel(f"{what}, over people", **style)
+        axes.set_xlabel(f"{what}, over people", **PLAIN)
     return figure
 
 
@@ -71,10 +80,8 @@ def is_centred(fit: Fit) -> bool:
 
 
 def _grid(fit: Fit, columns: int, heights: list[float]) -> tuple[Figure, np.ndarray]:
-    figure, grid = panels(
-        columns, height=sum(heights), nrows=len(heights), height_ratios=heights, squeeze=False
-    )
-    figure.set_figwidth(5.5 * columns)
+    size = 5.5 * columns, sum(heights)
+    figure, grid = subplots(*size, len(heights), columns, height_ratios=heights, squeeze=False)
     if not fit.converged:
         figure.suptitle("The fit has not converged")
     return figure, grid

@@ -21,24 +21,24 @@ from matplotlib.rcsetup import cycler  # type: ignore[attr-defined]
 COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00", "#F0E442", "#555555")
 BLUE, ORANGE, _, _, _, RED, _, GREY = COLOURS
 LONGEST = 40
+PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}  # for text with a user's names
 
 
-def panels(columns: int = 1, *, height: float = 3.4, **options: Any) -> tuple[Figure, Any]:
-    """A row of styled axes. `options` go to `plt.subplots`."""
+def subplots(width: float, height: float, *grid: int, **options: Any) -> tuple[Figure, Any]:
+    """`plt.subplots` in siolib's style."""
     style = {
         "axes.prop_cycle": cycler(color=COLOURS),
         "axes.spines.top": False,
         "axes.spines.right": False,
     }
     with plt.style.context(style):
-        size = (min(2.5 + 3.3 * columns, 10), height)
-        return plt.subplots(ncols=columns, figsize=size, layout="constrained", **options)
+        return plt.subplots(*grid, figsize=(width, height), layout="constrained", **options)
 
 
 def label_rows(axes: Axes, names: Iterable[str], longest: int = LONGEST) -> None:
     """Name the rows 0, 1, ... from the top."""
-    labels, style = as_labels(names, longest)
-    axes.set_yticks(range(len(labels)), labels, **style)
+    labels = as_labels(names, longest)
+    axes.set_yticks(range(len(labels)), labels, **PLAIN)
     axes.set_ylim(len(labels) - 0.5, -0.5)
 
 
@@ -49,9 +49,9 @@ def matrix(axes: Axes, table: pd.DataFrame, limit: float, label: str) -> None:
     axes.figure.colorbar(image, ax=axes, label=label)
     if max(values.shape) <= 40:
         label_rows(axes, table.index, 24)
-        labels, style = as_labels(table.columns, 24)
-        style |= {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
-        axes.set_xticks(range(len(labels)), labels, **style)
+        labels = as_labels(table.columns, 24)
+        slanted: dict[str, Any] = PLAIN | {"rotation": 45, "ha": "right", "rotation_mode": "anchor"}
+        axes.set_xticks(range(len(labels)), labels, **slanted)
     if max(values.shape) <= 12:
         for i, j in np.argwhere(np.isfinite(values)):
             ink = "white" if abs(values[i, j]) > 0.6 * limit else "black"
@@ -63,8 +63,8 @@ def height_for(rows: int) -> float:
     return min(max(3.0, 1.2 + 0.2 * rows), 200.0)
 
 
-def as_labels(names: Iterable[str], longest: int = LONGEST) -> tuple[list[str], dict[str, Any]]:
-    """The labels, and the text properties to draw them with.
+def as_labels(names: Iterable[str], longest: int = LONGEST) -> list[str]:
+    """Distinct labels, to be drawn as PLAIN text.
 
     A character that matplotlib's font lacks is shown by its code, such as <8336>, unless SVG text
     is left for the reader's own fonts to draw.
@@ -86,7 +86,7 @@ def as_labels(names: Iterable[str], longest: int = LONGEST) -> tuple[list[str], 
     for name, label in labels.items():
         if meanings[label] > 1:
             labels[name] += f" ({given.index(name) + 1})"
-    return [labels[name] for name in given], {"parse_math": False, "usetex": False}
+    return [labels[name] for name in given]
 
 
 def _shortened(pieces: list[str], longest: int) -> str:

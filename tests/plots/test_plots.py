@@ -40,8 +40,8 @@ def test_a_legend_takes_any_name():
 
 def test_a_font_that_the_user_adds_is_used():
     with plt.rc_context({"font.family": ["DejaVu Sans", "STIXGeneral"]}):
-        assert as_labels(["𝒜"])[0] == ["𝒜"]
+        assert as_labels(["𝒜"]) == ["𝒜"]
 
 
 def test_long_names_keep_both_ends():
-    assert as_labels(["start " + "x" * 99 + " end"], 13)[0] == ["start …xx end"]
+    assert as_labels(["start " + "x" * 99 + " end"], 13) == ["start …xx end"]

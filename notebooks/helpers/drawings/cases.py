@@ -10,9 +10,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import LineCollection
 from matplotlib.figure import Figure
 
+from helpers.plots import panels
 from helpers.power import coverage
 from siolib.base.arrays import Floats
-from siolib.plots.style import BLUE, GREY, ORANGE, label_rows, matrix, panels
+from siolib.plots.style import BLUE, GREY, ORANGE, label_rows, matrix
 
 NORMAL_90 = 1.645  # standard errors either side, in a 90 % interval
 
