@@ -48,6 +48,10 @@ class Predictive(ABC):
         """For `normals`, if they depend on it."""
         return None
 
+    def scaled(self, samples: Floats, chosen: Ints) -> Floats:
+        """Samples on the scale of the fit's coefficients, which no decision depends on."""
+        return samples
+
     def optima(self, programs: Programs, t: int, gains: Floats, chosen: Ints) -> Floats:
         """Program t's decisions, for `gains` in its own order that the chosen laws gave."""
         return programs.problem.optima(unit(gains), t)

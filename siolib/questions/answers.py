@@ -278,7 +278,7 @@ def _is_forced(settings: Mapping[str, Programs]) -> Bools:
         if programs.items != baseline.items or after.shape != before.shape:
             return False
         ways = np.array([after > before, after < before]) | is_held
-        return ways.all(axis=2).mean(axis=1).max(initial=0) > 0.5  # type: ignore[return-value]
+        return bool(np.any(ways.all(axis=2).mean(axis=1) > 0.5))
 
     total = np.ones((1, baseline.problem.n))
     return np.array([moves_all(x) and not opens(x.problem, total) for x in settings.values()])

@@ -81,7 +81,7 @@ def check_fit(
     data = repeated(counted_rows(checked_fit(post)._own(data)))
     ends = interval_ends(level)
     rng = generator(seed)
-    programs = matched(checked_fit(post), data)
+    programs = matched(post, data)
     post._leaning({"": programs})
     fit = post._thinned(min(whole_number(draws, "draws", 100), MOST_DRAWS))
     order = np.arange(draws) % fit._count

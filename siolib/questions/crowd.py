@@ -14,11 +14,9 @@ from siolib.fits.forecast import drawn_gains, two_seeds
 from siolib.models.diminishing.predictive import CurvedPredictive
 from siolib.models.law import LINEAR, Law
 from siolib.models.vmf.law import VmfRegressionLaw
-from siolib.models.vmf.predictive import VmfPredictive
 from siolib.problems.programs import Programs
 from siolib.questions.changes import Target
-
-DOUBT = 0.025  # the share of people who may seem to like a higher price
+from siolib.questions.real_units import DOUBT
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,15 +38,10 @@ class Crowd:
 
     def under(self, programs: Programs) -> Self:
         """The same people, in other programs and under their covariates."""
-        law = self.law
-        samples = drawn_gains(law, self.fit.draws, programs, self.chosen.T, self.seeds)
-        gains = np.empty((*self.chosen.shape, len(programs.columns)))
-        for t, (predictive, sample) in enumerate(samples):
-            if isinstance(predictive, VmfPredictive):  # its mean is to be μ, or κμ with covariates
-                lengths = predictive.kappa ** (1 + bool(law.axes)) / predictive.rho
-                sample *= lengths[self.chosen[:, t], None]
-            gains[:, t] = sample
-        if law.family == "lognormal":
+        orders = self.chosen.T
+        samples = drawn_gains(self.law, self.fit.draws, programs, orders, self.seeds)
+        gains = np.stack([law.scaled(x, orders[t]) for t, (law, x) in enumerate(samples)], axis=1)
+        if self.law.family == "lognormal":
             gains = programs.problem.sign * np.exp(gains)
         return replace(self, programs=programs, gains=gains)
 
@@ -75,19 +68,20 @@ class Crowd:
         fit = self.fit
         programs = self.programs
         name = programs.covariates.features.names[price.position]
-        (k,) = matches([name], fit._law.axes.get("feature", []))
+        features = self.law.axes.get("feature", [])
+        (k,) = matches([name], features)
         sign = f"signs={{{name!r}: {-programs.problem.sign:g}}}"
         if fit.family != "gaussian":
             raise InputError(
                 f"In the {fit.family} family, {name!r} does not add its amount to the objective, "
                 'so money has no worth of its own. Fit with family="gaussian".'
             )
-        if k is None or fit._caveats[fit._law.n + k].is_unidentified:
+        if k is None or fit._caveats[self.law.n + k].is_unidentified:
             raise InputError(
                 f"The fitted decisions do not identify the coefficient of {name!r}, as when it "
                 "never varied. Fit decisions that were made at different prices."
             )
-        if getattr(fit._law, "random", {}).get(fit._law.axes["feature"][k]) == 0:
+        if getattr(self.law, "random", {}).get(features[k]) == 0:
             raise InputError(
                 f"The coefficient of {name!r} is random and has no sign, so some people would "
                 f"like to pay more. Fit with {sign}."

@@ -7,11 +7,10 @@ from siolib.base.errors import warn
 from siolib.base.findings import Limit
 from siolib.base.names import listed
 from siolib.fits.fit import Fit
-from siolib.models.law import pooled
 from siolib.problems.programs import Programs
 from siolib.questions.changes import targets
 from siolib.questions.crowd import Crowd, whole_law
-from siolib.questions.real_units import Anchors, Known
+from siolib.questions.real_units import Known, anchored
 
 
 def objectives(
@@ -28,19 +27,13 @@ def objectives(
     fit = fit._thinned(fit._MOST_FORECAST)
     rng = generator(seed)
     order = np.resize(rng.permutation(fit._count), draws)
-    law = whole_law(fit)
-    crowd = Crowd.drawn(fit, law, programs, order[:, None], rng)
+    crowd = Crowd.drawn(fit, whole_law(fit), programs, order[:, None], rng)
     c = programs.problem.sign * crowd.gains
     if not is_real:
         return c
 
-    is_log = law.family == "lognormal"
-    features = law.axes.get("feature", [])
-    anchors = Anchors(per, known, fit.sense, fit.items, features, fit._law.null_space, 0, is_log)
-    centres = pooled(law.coefficients(fit.draws))[order, : len(anchors.labels)]
-    if max(anchors.rows) < law.n:  # an item's known value is its average, as in `coefficients`
-        typical = pooled(law.typical(fit.draws))[order]
-        centres[:, : law.n] = np.exp(typical) if is_log else typical
+    anchors, coefficients = anchored(fit, crowd.law, per, known)
+    centres = coefficients[order]
     scales = anchors.scales(centres)[:, None]
     if per is not None and (label := anchors.labels[anchors._row(per, "per")]) not in fit.items:
         scales = crowd.worth(targets(programs, label)[0])

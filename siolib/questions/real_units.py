@@ -16,11 +16,10 @@ from siolib.base.findings import Caveat, Limit
 from siolib.base.names import counted, folded, listed, matches
 from siolib.data.null_space import fixed_items
 from siolib.fits.fit import Fit, described
-from siolib.models.independent import objectives
-from siolib.models.law import pooled
+from siolib.models.law import Law, pooled
 from siolib.problems.forward import sign_of
 
-DOUBT = 0.025  # the share of draws with a scale of the wrong sign that deserves a warning
+DOUBT = 0.025  # the share of draws, or of people, in which a unit may have the wrong sign
 HOPELESS = 0.75
 SLACK = 0.02  # of the anchors' spread: how closely spare anchors need agree
 
@@ -52,7 +51,8 @@ class Anchors:
         self.rows = list(values)
         self.values = np.array(list(values.values()))
         self.names = listed(self.labels[self.rows])
-        if is_log and max(self.rows) >= len(items):
+        self.are_items = max(self.rows) < len(items)
+        if is_log and not self.are_items:
             raise InputError(
                 "In the lognormal family a feature multiplies a coefficient and adds no amount to "
                 "it, so it has no rate of exchange and cannot be an anchor. Name an item."
@@ -167,10 +167,9 @@ class Anchors:
         )
 
 
-def in_real_units(fit: Fit, per: str | None, known: Known, level: float) -> pd.DataFrame:
-    """See `Fit.coefficients`."""
-    law = fit._law
-    n = law.n
+def anchored(fit: Fit, law: Law, per: str | None, known: Known) -> tuple[Anchors, Floats]:
+    """The anchors, and this law's draws of the coefficients as the anchors mean them."""
+    null_space = fit._law.null_space
     is_log = fit.family == "lognormal"
     if is_log and "sd" not in fit.draws:
         raise InputError(
@@ -178,31 +177,40 @@ def in_real_units(fit: Fit, per: str | None, known: Known, level: float) -> pd.D
             "objective keeps that order. So the ratios of coefficients are not identified."
         )
     draws = pooled(law.coefficients(fit.draws)).copy()
-    count = draws.shape[1]
     features = law.axes.get("feature", [])
-    others = count - n - len(features)
-    anchors = Anchors(per, known, fit.sense, fit.items, features, law.null_space, others, is_log)
-    free, open_, *_ = fit._recession_directions
-    directions = np.array([free, open_])[:, :count]
-    if max(anchors.rows) < n:  # a known value of an item is its average, with its covariates' share
-        draws[:, :n] = objectives(pooled(law.typical(fit.draws)), is_log)
-        directions[:, :n] = [law.shifts(direction)[0] for direction in directions]
+    others = draws.shape[1] - law.n - len(features)
+    anchors = Anchors(per, known, fit.sense, fit.items, features, null_space, others, is_log)
+    if anchors.are_items:  # a known value of an item is its average, with its covariates' share
+        typical = pooled(law.typical(fit.draws))
+        draws[:, : law.n] = np.exp(typical) if is_log else typical
+    return anchors, draws
+
+
+def in_real_units(fit: Fit, per: str | None, known: Known, level: float) -> pd.DataFrame:
+    """See `Fit.coefficients`."""
+    anchors, draws = anchored(fit, fit._law, per, known)
     real = anchors.apply(draws)
-    caveats = [caveat or fit._convergence for caveat in _caveats(fit, anchors, directions)]
-    table = described(real, law.labels(fit.items)[:count], caveats, level)
+    caveats = [caveat or fit._convergence for caveat in _caveats(fit, anchors)]
+    table = described(real, fit._law.labels(fit.items)[: len(caveats)], caveats, level)
     table.insert(2, "median", np.median(real, axis=0))
-    return table[:n] if is_log else table
+    table.loc[table["sd"] < 1e-9 * table["median"].abs(), "sd"] = 0.0  # an anchor's is rounding
+    return table[: len(fit.items)] if fit.family == "lognormal" else table
 
 
-def _caveats(fit: Fit, anchors: Anchors, directions: Floats) -> list[Caveat]:
-    """The fit's caveats as they are beside the anchors, given its free and its open direction."""
+def _caveats(fit: Fit, anchors: Anchors) -> list[Caveat]:
+    """The fit's caveats as they are beside the anchors."""
     n = len(fit.items)
     rows = anchors.rows
-    caveats = np.array(fit._caveats[: directions.shape[1]], object)
+    count = len(anchors.shifts)
+    caveats = np.array(fit._caveats[:count], object)
+    free, open_, *_ = fit._recession_directions
+    directions = np.array([free, open_])[:, :count]
+    if anchors.are_items:
+        directions[:, :n] = [fit._law.shifts(direction)[0] for direction in directions]
     least = 1e-6 * np.abs(directions).max(axis=1, keepdims=True)
     is_free, moves = np.abs(anchors.relative(directions)) > least
     can_shift = np.linalg.norm(anchors.relative(anchors.shifts.T), axis=0) > 1e-6
-    takes_anchors = np.arange(len(caveats)) < len(anchors.labels)  # unlike the context's rows
+    takes_anchors = np.arange(count) < len(anchors.labels)  # unlike the context's rows
 
     def mark(mask: Bools, caveat: Caveat, over: Caveat = Caveat.NONE) -> None:
         caveats[mask & (caveats == over)] = caveat
@@ -225,5 +233,5 @@ def _caveats(fit: Fit, anchors: Anchors, directions: Floats) -> list[Caveat]:
     mark(is_settled & ~moves, Caveat.NONE, Caveat.ONE_OF_A_SET)
     mark(can_shift, Caveat.FROM_AVERAGE if can_shift[:n].all() else Caveat.ALONG_EQUALITY)
     in_equality = np.abs(anchors.shifts).max(axis=1, initial=0.0) > 1e-8
-    mark(~takes_anchors & in_equality[fit._law.item_of()[: len(caveats)]], Caveat.RELATIVE)
+    mark(~takes_anchors & in_equality[fit._law.item_of()[:count]], Caveat.RELATIVE)
     return list(caveats)

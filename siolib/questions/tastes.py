@@ -14,12 +14,12 @@ from siolib.models.gaussian.tastes import folded
 from siolib.models.gaussian.types import Types
 from siolib.models.linear import features_named
 from siolib.problems.forward import sign_of
+from siolib.questions.real_units import DOUBT
 from siolib.sampling.ghk import even_uniforms
 
 QUANTILES = {"10%": 0.1, "25%": 0.25, "50%": 0.5, "75%": 0.75, "90%": 0.9}
 DRAWS = 1000
 PEOPLE = 1024
-DOUBT = 0.025  # the share of people with a price of the wrong sign that deserves a warning
 
 
 def tastes(fit: Fit, per: str | None, by_group: bool = False, level: float = 0.9) -> pd.DataFrame:
@@ -47,7 +47,16 @@ def tastes(fit: Fit, per: str | None, by_group: bool = False, level: float = 0.9
     values |= zip(names, np.moveaxis(people, 2, 0), strict=True)  # each (draws, people)
     if per is not None:
         per = features[features_named([per], features, "per")[0]]
-        money = _worth(-sign_of(fit.sense) * values.pop(per), per)
+        money = -sign_of(fit.sense) * values.pop(per)  # what a unit of it is worth to each person
+        if not money.any():
+            raise InputError(f"{per!r} was never free to vary, so it cannot be an anchor.")
+        wrong = np.mean(money <= 0)
+        if wrong > DOUBT:
+            warn(
+                f"For {wrong:.0%} of people the coefficient of {per!r} has the wrong sign for "
+                "something paid, so their willingness to pay means nothing. Fit with its sign in "
+                "signs= (--sign), or read only the middle quantiles."
+            )
         names = list(values) if per in names else names
         values = {name: values[name] / money for name in names}
     if not names:
@@ -70,20 +79,6 @@ def varies_per(fit: Fit, per: str | None) -> bool:
     axes = fit._law.axes
     is_feature = per is not None and matches([per], fit.items) == [None]
     return is_feature and "random" in axes and len(axes["feature"]) > 1
-
-
-def _worth(money: Floats, name: str) -> Floats:
-    """Of a unit of money, to each person under each draw."""
-    if not money.any():
-        raise InputError(f"{name!r} was never free to vary, so it cannot be an anchor.")
-    wrong = np.mean(money <= 0)
-    if wrong > DOUBT:
-        warn(
-            f"For {wrong:.0%} of people the coefficient of {name!r} has the wrong sign for "
-            "something paid, so their willingness to pay means nothing. Fit with its sign in "
-            "signs= (--sign), or read only the middle quantiles."
-        )
-    return money
 
 
 def _spread(values: Floats) -> Floats:

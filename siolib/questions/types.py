@@ -17,7 +17,7 @@ from siolib.fits.alignment import aligned
 from siolib.fits.fit import Fit
 from siolib.models.family import family_named
 from siolib.models.gaussian.law import GaussianLaw
-from siolib.models.gaussian.types import OWN, by_type
+from siolib.models.gaussian.types import OWN
 from siolib.models.law import pooled
 from siolib.problems.programs import group_names
 from siolib.questions.real_units import Known, in_real_units
@@ -30,11 +30,10 @@ def coefficients(fit: Fit, per: str | None, known: Known, level: float) -> pd.Da
     average = in_real_units(fit, per, known, level)
     tables = [average]
     for k, name in enumerate(fit._law.axes.get("type", ())):
-        typed = by_type(fit.draws)
-        own = replace(fit, draws={own: typed[own][k] for own in OWN if own in typed})
+        draws = {own: fit.draws[f"type_{own}"][..., k] for own in OWN if own in fit.draws}
         with recorded() as notes:
             try:
-                table = in_real_units(own, per, known, level)
+                table = in_real_units(replace(fit, draws=draws), per, known, level)
             except InputError as error:
                 warn(str(error))
                 table = average[[]].assign(caveat=str(Caveat.BY_ITS_ANCHOR))
@@ -48,20 +47,18 @@ def coefficients(fit: Fit, per: str | None, known: Known, level: float) -> pd.Da
 def types(fit: Fit, per: str | None, known: Known, level: float) -> pd.DataFrame:
     """See `Posterior.types`."""
     _warn_of_doubts(fit)
-    count = _count(fit)
+    index = _numbers(fit)
     shares = pooled(fit.draws.get("type_share", np.ones((1, 1, 1))))
     lower, upper = np.quantile(shares, interval_ends(level), axis=0)
-    index = pd.RangeIndex(1, count + 1, name="type")
     table = pd.DataFrame({"share": shares.mean(axis=0), "lower": lower, "upper": upper}, index)
     labels = fit._law.labels(fit.items)[: fit._law.coefficients(fit.draws).shape[-1]]
     if per is None and known is None:
         values = fit._intervals(level)["mean"]
     else:
         values = coefficients(fit, per, known, level)["median"]
-    if count == 1:
-        rows = [values.to_numpy()[: len(labels)]]
-    else:
-        rows = [values[[f"type {k}: {label}" for label in labels]].to_numpy() for k in index]
+    if len(index) > 1:
+        values = values[[f"type {k}: {label}" for k in index for label in labels]]
+    rows = np.resize(values, (len(index), len(labels)))
     return pd.concat([table, pd.DataFrame(rows, index, labels)], axis=1)
 
 
@@ -89,11 +86,11 @@ def membership(fit: Fit, data: Decisions, seed: Seed) -> pd.DataFrame:
         with one_blas_thread:
             chances = by_decision(generator(seed), law, draws, data, programs.columns)
     firsts = np.unique(owner, return_index=True)[1]
-    return pd.DataFrame(chances[firsts], index, pd.RangeIndex(1, _count(fit) + 1, name="type"))
+    return pd.DataFrame(chances[firsts], index, _numbers(fit))
 
 
-def _count(fit: Fit) -> int:
-    return len(fit._law.axes.get("type", [1]))
+def _numbers(fit: Fit) -> pd.Index:
+    return pd.RangeIndex(1, 1 + getattr(fit._law, "types", 1), name="type")
 
 
 def _doubt(fit: Fit) -> Caveat:

@@ -6,7 +6,6 @@ import math
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from functools import partial
 from typing import Any
 
 import jinja2
@@ -119,8 +118,8 @@ def page(
             parts["unexplained"] = np.compress(~fit.explained, data.labels).tolist()
         else:
             with _attempt("figure of the coefficients", failures):
-                plot = partial(parameters, fit, 0.9, is_sorted=True)
-                parts["plot"] = len(fit._caveats) <= MOST_PLOTTED and _image(plot)
+                if len(fit._caveats) <= MOST_PLOTTED:
+                    parts["plot"] = _image(lambda: parameters(fit, 0.9, is_sorted=True))
             with _attempt("predictive check", failures):
                 parts |= _check(fit, data, generator(seed), progress)
                 parts["check_plot"] = _image(lambda: plots.checks(parts["check"]))

@@ -33,12 +33,10 @@ class Results:
         self.notes = [*fit.notes, *notes]
 
     def _add_real_units(self, per: str | None, known: Known) -> None:
-        table = self.fit.coefficients(per=per, known=known)
+        self.real = self.fit.coefficients(per=per, known=known)
         if varies_per(self.fit, per):
             self.tastes = tastes(self.fit, per)
             self.spread = "Willingness to pay over people, each in their own value of money."
-        table.loc[table["sd"] < 1e-9 * table["median"].abs(), "sd"] = 0.0  # an anchor's is rounding
-        self.real = table
         parts = [] if per is None else [f"in units of {per}"]
         if known is not None and len(known):
             given = ", ".join(f"{name} = {float(value):g}" for name, value in known.items())

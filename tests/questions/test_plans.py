@@ -148,6 +148,35 @@ def test_one_price_is_the_probit_s_best_however_wide_the_bounds(shop, bounds):
     assert (plan.items, plan.notes) == (["tea"], [])
 
 
+def test_one_price_for_two_types_is_the_best_under_their_mixture_of_probits():
+    """Each type has its own worth of money. The average person's best price is far from it."""
+    rng = np.random.default_rng(0)
+    groups = np.arange(1200) // 10
+    is_keen = groups % 3 == 0
+    prices = rng.uniform(0.5, 6, (1200, 1)) * [1, 0]
+    buys = np.where(is_keen, 4 - 0.8 * prices[:, 0], 3 - 2 * prices[:, 0]) > rng.normal(size=1200)
+    choice = sio.LinearPrograms(A_eq=[[1, 1]], b_eq=[1])
+    about = {"items": ["tea", "none"], "features": prices, "feature_names": ["price"]}
+    data = sio.Decisions(choice, np.column_stack([buys, ~buys]), groups=groups, **about)
+    post = quietly(sio.fit_posterior, data, types=2, **QUIET)._thinned(200)
+    seller = {"costs": {"tea": 0.5}, "bounds": {"tea": (1, 6)}, "features": [[2, 0]]}
+    plan = quietly(sio.best_prices, post, choice, **seller, **QUIET)
+
+    draws = {name: values[0] for name, values in post.draws.items()}
+    grid = np.append(np.linspace(1, 6, 200), [plan.prices["tea"], 2])[:, None, None]
+    sd = np.sqrt((draws["covariance"] + draws["group_covariance"]) @ [1, -1] @ [1, -1])[:, None]
+    worth = -draws["type_feature_coef"][:, 0]
+    z = ([1, -1] @ draws["type_intercept"] - worth * grid) / sd  # (price, draw, type)
+    by_type = [norm.cdf(z) * (grid - 0.5), sd * (z * norm.cdf(z) + norm.pdf(z)) / worth]
+    profits, surpluses = np.vecdot(by_type, draws["type_share"]).mean(axis=2)
+    assert profits[-2] > 0.995 * profits.max()
+    changes = plan.payoff["change"].tail(2).tolist()
+    assert changes == pytest.approx([x[-2] - x[-1] for x in (profits, surpluses)], abs=0.01)
+
+    average = norm.cdf(np.vecdot(z, draws["type_share"])).mean(axis=1) * (grid.ravel() - 0.5)
+    assert profits[average.argmax()] < 0.9 * profits.max()
+
+
 def test_a_price_on_its_bound_or_beyond_those_seen_is_said_by_a_saved_fit_too(shop, tmp_path):
     shop.save(tmp_path / "fit.nc")
     post = sio.load(tmp_path / "fit.nc")

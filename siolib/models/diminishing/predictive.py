@@ -1,5 +1,7 @@
 """The law of one new program's decision under diminishing returns."""
 
+from dataclasses import dataclass, replace
+
 import numpy as np
 
 from siolib.base.arrays import Floats, Ints, Rng
@@ -22,26 +24,19 @@ def above_the_floor(x: Floats, lower: Floats, origin: Floats) -> Floats:
     return np.where(np.isfinite(lower), np.maximum(x - np.minimum(lower, origin), 0.0), 0.0)
 
 
+@dataclass(eq=False)
 class CurvedPredictive(NormalPredictive):
-    """For each draw a normal law, with its q and γ, (S, n).
+    """For each draw a normal law, with its curves."""
 
-    Amounts count from the `origin`, (n,). `amounts` are one decision's.
-    """
+    normal: Predictive
+    q: Floats  # (S, n)
+    gamma: Floats
+    origin: Floats  # (n,) from which amounts count
+    amounts: Floats | float = 0.0  # one decision's
 
-    def __init__(
-        self,
-        normal: Predictive,
-        q: Floats,
-        gamma: Floats,
-        origin: Floats,
-        amounts: Floats | float = 0.0,
-    ) -> None:
-        assert isinstance(normal, NormalPredictive)
-        super().__init__(normal.means, normal.spread, normal.newcomer)
-        self.q = q
-        self.gamma = gamma
-        self.origin = origin
-        self.amounts = amounts
+    def __post_init__(self) -> None:
+        assert isinstance(self.normal, NormalPredictive)
+        super().__init__(self.normal.means, self.normal.spread, self.normal.newcomer)
 
     def optima(self, programs: Programs, t: int | None, gains: Floats, chosen: Ints) -> Floats:
         """Without t, `chosen` and `gains` have a second axis, for all programs."""
@@ -63,7 +58,7 @@ class CurvedPredictive(NormalPredictive):
         amounts, has_floor = np.zeros((2, self.n))
         amounts[programs.columns] = above_the_floor(x, lower, self.origin[programs.columns])
         has_floor[programs.columns] = np.isfinite(lower)
-        return CurvedPredictive(self, self.q * has_floor, self.gamma, self.origin, amounts)
+        return replace(self, q=self.q * has_floor, amounts=amounts)
 
     def estimate(self, rng: Rng, cone: Cone, target: float) -> Estimate:
         """The density across the face is exact. Draws are resampled by it for the cone's share."""

@@ -50,7 +50,7 @@ def concave_optima(
     curves = curves.reshape(-1, len(chosen), 3, problem.n)
     if problem.is_knapsack:
         return _by_multiplier(constraints, curves).reshape(gains.shape)
-    x = [_by_barrier(constraints.take([k]), curves[:, k], at) for k, at in enumerate(corners)]
+    x = [_by_barrier(constraints.take(k), curves[:, k], at) for k, at in enumerate(corners)]
     return np.hstack(x).reshape(gains.shape)
 
 
@@ -81,7 +81,7 @@ def _spend_all(
             high = max(high, gain[j] / price)
         rate = low = low if must_spend else 0.0
         for _ in range(MOST_STEPS):
-            excess = -rooms[t]
+            excess = -float(rooms[t])
             slope = 0.0
             for j, price in enumerate(prices[t]):
                 wanted = gamma[j] * math.expm1(max(gain[j] - rate * price, 0.0) / q[j])
@@ -99,11 +99,11 @@ def _spend_all(
 
 
 def _by_barrier(constraints: Constraints, curves: Floats, corner: Floats) -> Floats:
-    """For a batch of one program, and a feasible point of it."""
-    *_, (lower,), (upper,) = constraints
+    """For one program, and a feasible point of it."""
+    *_, lower, upper = constraints
     gains, q, gamma = curves.swapaxes(0, 1)
     n = len(corner)
-    (rows,), low, high = Boxed.of(constraints)
+    (rows,), low, high = Boxed.of(Constraints(*(part[None] for part in constraints)))
 
     # Quantities are measured from that point, each in a unit near its γ.
     usual = np.exp(np.log(gamma).mean(axis=0))

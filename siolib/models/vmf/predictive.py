@@ -19,13 +19,14 @@ WALKERS, SWEEPS = 32, 40  # that find where in a rare cone its mass lies
 
 
 class VmfPredictive(Predictive):
-    """From draws (S, n) of μ and (S,) of κ."""
+    """From draws (S,) of κ, and (S, n) of the centre: μ, or κμ where it is made of coefficients."""
 
-    def __init__(self, mu: Floats, kappa: Floats) -> None:
-        self.count, self.n = mu.shape
-        self.mu = mu
+    def __init__(self, centres: Floats, kappa: Floats) -> None:
+        self.count, self.n = centres.shape
+        self.centres = centres
+        self.mu = unit(centres)
         self.kappa = kappa
-        self.eta = kappa[:, None] * mu
+        self.eta = kappa[:, None] * self.mu
 
     @cached_property
     def rho(self) -> Floats:
@@ -38,6 +39,11 @@ class VmfPredictive(Predictive):
 
     def sample(self, rng: Rng, chosen: Ints, shared_seed: int) -> Floats:
         return vmf.paired_sample(rng, self.mu[chosen], self.kappa[chosen])
+
+    def scaled(self, samples: Floats, chosen: Ints) -> Floats:
+        """Their mean is then the centre."""
+        lengths = np.vecdot(self.centres, self.eta) / self.rho
+        return samples * lengths[chosen, None]
 
     def densities(self, rng: Rng) -> tuple[Laws, Floats]:
         return (self.eta, self.rho, np.empty((self.count, 0, 0))), self.log_normaliser

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from siolib.base.arrays import Floats, as_floats, whole_number
-from siolib.base.errors import InputError, recorded, warn
+from siolib.base.errors import InputError, warn, warning_once
 from siolib.base.findings import Alarm
 from siolib.base.names import bulleted, listed
 from siolib.data.null_space import opens
@@ -365,9 +365,9 @@ def _plan(
     items: Iterable[str],
     notes: list[str],
 ) -> Plan:
-    with recorded() as warnings:
+    with warning_once() as warnings:
+        for note in notes:
+            warn(note)
         table = market.payoff({"plan": scenario})
-    for note in (*notes, *warnings):
-        warn(note)
     alarms = [note for note in market.fit.notes if isinstance(note, Alarm)]
-    return Plan(prices, list(items), scenario, table, [*notes, *warnings, *alarms])
+    return Plan(prices, list(items), scenario, table, warnings + alarms)
