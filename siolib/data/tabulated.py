@@ -14,7 +14,6 @@ from siolib.data.reading import CHOSEN, OUTSIDE_GOOD, SPENT, with_at_most, with_
 from siolib.data.suitability import FEWEST, MANY, leaves_money
 from siolib.problems.integer import with_integrality
 from siolib.problems.linear import LinearPrograms
-from siolib.problems.polyhedra import linear
 from siolib.solvers.matrices import times
 
 FEW_ZEROS = 0.01  # of a receipt's rows, such as those of returned goods
@@ -24,21 +23,22 @@ def tabulated(
     programs: LinearPrograms, x: Floats, resolution: float | None, noise: float | str | None
 ) -> Decisions:
     """The decisions x, in the programs that explain them."""
-    problem = linear(programs.problem, or_integer=True)
-    amounts = {row.amount for row in problem.names.rows}
+    problem = programs.problem
+    rows = problem.names.rows
+    is_noisy = checked_noise(noise)
     has_outside = leaves_money(problem, x)
-    if checked_noise(noise) and (has_outside or amounts & {SPENT, CHOSEN}):
+    if is_noisy and (has_outside or SPENT in rows or CHOSEN in rows):
         raise InputError(
             "With noise, amounts cannot be read off the quantities: add a column 'budget' or "
             "'choose', and a row for any outside good that takes the money left over."
         )
     _refuse_receipts(programs, x)
-    if SPENT in amounts:
+    if SPENT in rows:
         _require_spent(programs, x)
     _require_upper(programs, x)
     if resolution == 0 or has_outside:  # then whole numbers are no sign of whole items
         programs = programs._replace(problem=problem.with_names(says_whole=True))
-    if resolution is None and not checked_noise(noise):
+    if resolution is None and not is_noisy:
         data = _as_rounded(programs, x, has_outside)
     else:
         data = Decisions(programs, x, resolution=resolution or None, noise=noise)
@@ -47,7 +47,7 @@ def tabulated(
             f"The budgets are seldom spent, so the rest buys an item {OUTSIDE_GOOD!r} at a price "
             "of 1. If it is worth nothing, name the columns use_money and limit_money instead."
         )
-    return _with_nothing(data) if CHOSEN in amounts else data
+    return _with_nothing(data) if CHOSEN in rows else data
 
 
 def _refuse_receipts(programs: LinearPrograms, x: Floats) -> None:
@@ -80,7 +80,7 @@ def _require_upper(programs: LinearPrograms, x: Floats) -> None:
     is_open = np.isinf(programs.upper[x == 1]).all() and not programs.b_eq.size
     if len(x) < FEWEST or not np.isin(x, (0, 1)).all() or not is_open:
         return
-    A, b, *_ = linear(programs.problem, or_integer=True).compact
+    A, b, *_ = programs.problem.compact
     if np.any(x.any(axis=1) & np.all(times(A, 2 * x) <= b, axis=1)):
         raise InputError(
             "No item is ever taken twice, and none has an upper bound. Add a column 'upper' with "
@@ -111,16 +111,17 @@ def _with_nothing(data: Decisions) -> Decisions:
 def _as_rounded(programs: LinearPrograms, x: Floats, has_outside: bool) -> Decisions:
     """Exact if they can be, perhaps as whole items, and otherwise rounded at their last digit."""
     exact = _feasible(programs, x)
+    is_exact = exact and (has_outside or exact.located.is_vertex.all())
     if exact and LOOKS_INTEGER not in exact.notes:
-        if has_outside or exact.located.is_vertex.all():
+        if is_exact:
             return exact
     elif exact and len(x) >= FEWEST:
-        whole = with_integrality(linear(programs.problem), 1)
+        whole = with_integrality(programs.problem, 1)
         return Decisions(programs._replace(problem=whole), x)._with_notes(
             "Every quantity is whole and some decisions leave a resource unused, so the items were "
             "read as indivisible. If they are not, give resolution=0 (--resolution 0)."
         )
-    step = None if exact and exact.located.is_vertex.all() else _step(programs, x)
+    step = None if is_exact else _step(programs, x)
     data = Decisions(programs, x, resolution=step)
     if step == 1:
         warn(
@@ -142,7 +143,7 @@ def _feasible(programs: LinearPrograms, x: Floats, step: float | None = None) ->
 def _step(programs: LinearPrograms, x: Floats) -> float | None:
     """To which quantities that are off their vertices were rounded."""
 
-    def explains(step: float) -> bool:
+    def explains(step: float | None) -> bool:
         data = _feasible(programs, x, step)
         return bool(data and data.located.is_vertex.all())
 
@@ -151,10 +152,10 @@ def _step(programs: LinearPrograms, x: Floats) -> float | None:
         return None
     step = next((float(f"1e-{k}") for k in range(7) if _are_whole(x * 10**k)), None)
     last = _significant_step(x[x != programs.upper])
-    if last and last != step and not (step and explains(step)):
+    if last and last != step:
         # Prices and limits that were written to as few digits move the vertices too.
-        steps = (own for own in (last, 10 * last, 100 * last) if own <= 1e-3 * np.abs(x).max())
-        return next(filter(explains, steps), step)
+        steps = [own for own in (last, 10 * last, 100 * last) if own <= 1e-3 * np.abs(x).max()]
+        step = next(filter(explains, [step, *steps]), step)
     return None if step == 1 and "count" in problem.names.kinds else step
 
 

@@ -279,3 +279,29 @@ def test_a_wide_table_of_very_many_items_is_read():
     data = sio.read_decisions(table, items=range(3000))
     assert data.x.argmax(axis=1).tolist() == [5, 2999, 0]
     assert np.array_equal(data.features[..., 0], prices)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "picked,t_a,t_b,choice\na,1,2,b\nb,2,1,b",
+        "decision,item,picked,t,choice\n1,a,1,1,0\n1,b,0,2,1\n2,a,0,2,0\n2,b,1,1,1",
+    ],
+)
+def test_the_named_choice_wins_over_a_column_headed_choice(text):
+    data = read(text, choice="picked")
+    assert data.x.tolist() == [[1, 0], [0, 1]]
+    assert "Ignored the column 'choice', since 'picked' was given its role." in data.notes
+
+
+@pytest.mark.parametrize(
+    ("text", "dropped"),
+    [
+        ("quantity_a,quantity_b,price_a,price_b,budget,upper,upper_a\n1,2,1,1,3,2,1", "upper"),
+        ("decision,item,quantity,choice\n1,a,1,b\n1,b,0,b", "quantity"),
+    ],
+)
+def test_a_second_column_for_a_role_is_not_dropped_in_silence(text, dropped):
+    with pytest.raises(sio.InputError, match=f"Two columns give.*'{dropped}': None"):
+        read(text)
+    read(text, columns={dropped: None})

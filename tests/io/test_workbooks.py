@@ -57,6 +57,10 @@ UNTIDY = {
     "a repeated header": {"rows": [*ROWS[:4], ROWS[0], *ROWS[4:]]},
     "merged cells": {"merges": ["A2:A4", "A5:A6", "E2:E4", "F2:F6"]},
     "a header of two merged rows": {"rows": [ROWS[0], [], *ROWS[1:]], "merges": ["A1:A2"]},
+    "a heading over two others": {
+        "rows": [[*ROWS[0][:3], "Money", None, "upper"], *ROWS],
+        "merges": ["A1:A2", "B1:B2", "C1:C2", "D1:E1", "F1:F2"],
+    },
     "a computed formula": {"cells": {"D3": "=D2*2"}, "xml": {EMPTY_VALUE: "<v>3</v>"}},
     "a computed zero": {
         "cells": {"C4": "=1-C2"},

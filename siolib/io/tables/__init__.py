@@ -7,4 +7,5 @@
 5. `constraints` builds the programs that the table states.
 
 Beside an MPS or LP file, which `models` reads, `matching` does step 2 and `beside_models` step 5.
+What any step assumes goes into the `notes`.
 """

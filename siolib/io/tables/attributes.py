@@ -1,16 +1,19 @@
 """What a table says of its items besides the constraints: who was on offer, and the covariates."""
 
 import re
+from itertools import compress
+from typing import Any
 
 import numpy as np
 
 from siolib.base import limits
 from siolib.base.arrays import Bools, Floats, read_only
 from siolib.base.errors import InputError, warn
-from siolib.base.names import counted, listed, name_key, number_names
+from siolib.base.names import counted, listed, name_key
 from siolib.data.reading import indicators
 from siolib.io.tables.cells import OPTING_OUT, Cells, each
 from siolib.io.tables.columns import Column, paste
+from siolib.io.tables.notes import note
 from siolib.io.tables.table import Table
 from siolib.problems.covariates import Covariates
 from siolib.problems.linear import LinearPrograms
@@ -23,42 +26,40 @@ MOST_LEVELS = 50
 def settle_offers(table: Table) -> Bools:
     """Take out of `offered` what was not on offer. Return (n,) the items with no attributes."""
     x = table.given("quantity")
+    T, n = x.shape
     is_taken = np.nan_to_num(x) != 0
-    flags = table.given("available")
-    absent = flags == 0
     if "available" in table:
+        flags = table.given("available")
         hint = f"If it limits the quantity, say so with {paste({table['available']: 'upper'})}"
         table.refuse(
             "available", table.listed & ~np.isin(flags, (0, 1)), f"is {{}}, not 0 or 1. {hint}"
         )
-    if (wrong := absent & is_taken).any():
+        table.offered = flags == 1
+    if (wrong := is_taken & ~table.offered).any():
         raise InputError(f"Chosen, but not available: {table.place(wrong)}.")
     roles = table.attributes
-    limits.require_room(len(x), x.shape[1], len(roles))
-    blank = np.array(
-        [table.spread(table[role].blank, True) for role in roles] or [0 * absent], bool
-    )
+    if not roles:
+        return np.zeros(n, bool)
+    limits.require_room(T, n, len(roles))
+    blank = np.array(list(map(table.blank, roles)))
     is_shut = (table.given("upper") == 0) & (np.nan_to_num(table.given("lower")) == 0)
-    absent |= is_shut & ~is_taken & blank.any(axis=0)
+    table.offered &= ~(is_shut & ~is_taken & blank.any(axis=0))
 
     # A row that is blank throughout says the same, unless its item is a way to opt out.
-    is_bare = blank.all(axis=(0, 1))
+    is_bare: Any = blank.all(axis=(0, 1))
     is_way_out = each(OPTING_OUT.fullmatch, np.array(table.names.items, object), bool)
-    is_way_out |= is_taken.any(axis=0) | np.all(
-        [table.lacks(role) for role in roles] or [absent], (0, 1)
-    )
-    empty = blank.all(axis=0) & table.listed & ~is_taken & ~absent & ~(is_bare & is_way_out)
+    is_way_out |= is_taken.any(axis=0) | np.all(list(map(table.lacks, roles)), axis=(0, 1))
+    empty = table.offered & blank.all(axis=0) & ~is_taken & ~(is_bare & is_way_out)
     if not table.named("feature_"):  # then a blank price may be a slip
         empty &= np.isnan(x)
     if empty.any() and "available" not in table:
-        absent |= empty
-        say = table.notes.append if len(roles) > 1 else warn
+        table.offered &= ~empty
+        say = note if len(roles) > 1 else warn
         say(
             f"Read as not on offer, being blank in {listed(roles)}: "
             f"{counted(empty.sum(), 'item')}, such as {table.place(empty)}."
         )
-    table.offered &= ~absent
-    return np.array(is_bare)
+    return is_bare
 
 
 def with_covariates(
@@ -75,12 +76,14 @@ def with_covariates(
     for role, column in table.items():
         if role.startswith("feature_"):
             wanted = _wanted(table, role) & ~is_bare
-            unstated[role] = np.compress(np.any(table.offered & ~wanted, 0), problem.items).tolist()
+            unstated[role] = list(
+                compress(problem.items, np.any(table.listed & table.offered & ~wanted, 0))
+            )
             own = _text(table, role, wanted) if column.is_text else table.per_item(role, wanted)
         elif not role.startswith("context_"):
             continue
         elif column.is_text:
-            own = table.one_each(role, _spelled_alike(column), column.unnamed)
+            own = table.one_each(role, column.spelled())
         else:
             own = table.per_decision(role)
         if column.is_text:
@@ -88,40 +91,36 @@ def with_covariates(
             levels[role] = _levels(column, own[own != ""], is_fitted)
             problem.require_room(len(problem), problem.n, len(values) + len(levels[role]))
         values |= indicators(role, own, levels[role]) if column.is_text else {role: own}
-    counts, weights = (
-        checked_amounts(table.per_decision(role), role, problem) if role in table else None
+    tallies = {
+        f"{role}s": checked_amounts(table.per_decision(role), role, problem)
         for role in ("count", "weight")
-    )
+        if role in table
+    }
     return LinearPrograms._of(
         problem,
         covariates=Covariates.of(values, len(problem), problem.n),
         groups=read_only(table.groups()) if "group" in table else None,
-        counts=counts,
-        weights=weights,
+        **tallies,
         written=written,
-        reading={
+        reading=table.reading
+        | {
             "levels": levels,
             "unstated": unstated,
-            "bare": np.compress(is_bare, problem.items).tolist(),
+            "bare": list(compress(problem.items, is_bare)),
         },
     )
 
 
 def _wanted(table: Table, role: str) -> Bools:
     """(T, n) An item has no such attribute if it has no column for it, or only blank rows."""
-    blank = table.spread(table[role].blank, True)
+    blank = table.blank(role)
     never = blank.all(axis=0) & (table.listed.sum(axis=0) > 1) & (table.is_long and not blank.all())
     return table.offered & ~table.lacks(role) & ~never
 
 
 def _text(table: Table, role: str, wanted: Bools) -> Cells:
-    table.refuse(role, wanted & table.spread(table[role].blank, True), "is missing")
-    return np.where(wanted, table.spread(_spelled_alike(table[role])), "")
-
-
-def _spelled_alike(column: Column) -> Cells:
-    codes, names, _ = number_names(column.labels.ravel())
-    return np.array(names, object)[codes].reshape(column.cells.shape)
+    table.refuse(role, wanted & table.blank(role), "is missing")
+    return np.where(wanted, table.spread(table[role].spelled()), "")
 
 
 def _levels(column: Column, filled: Cells, is_fitted: bool) -> list[str]:

@@ -3,32 +3,36 @@
 import numpy as np
 
 from siolib.base import limits
-from siolib.base.arrays import Floats, first
+from siolib.base.arrays import Bools, Floats, first
 from siolib.base.errors import InputError
 from siolib.base.names import Row, counted, listed
 from siolib.io.tables.columns import paste
-from siolib.io.tables.constraints import KINDS, Stated, assemble, with_marks
+from siolib.io.tables.constraints import KINDS, assemble
 from siolib.io.tables.matching import SIDES
 from siolib.io.tables.models import ModelFile
+from siolib.io.tables.notes import note
 from siolib.io.tables.table import Table
+from siolib.problems.integer import with_integrality
 from siolib.problems.polyhedra import Polyhedra
 
-# The ends of a row that each column sets, by the kind of row. A table never changes the kind.
-ENDS: dict[str, dict[str, tuple[str, ...]]] = {
-    "a <= row": {"rhs": ("high",), "limit": ("high",)},
-    "a >= row": {"rhs": ("low",), "atleast": ("low",)},
-    "an equation": {"rhs": ("low", "high"), "equal": ("low", "high")},
-    "a range": {"limit": ("high",), "atleast": ("low",)},
-    "a free row": {"limit": ("high",), "atleast": ("low",)},
+# A model's row, by the amounts that it has. A table never changes its shape.
+SHAPES = {
+    ("limit",): "a <= row",
+    ("atleast",): "a >= row",
+    ("equal",): "an equation",
+    ("limit", "atleast"): "a range",
+    (): "a free row",
 }
-OFF: dict[tuple[str, ...], float] = {("high",): np.inf, ("low",): -np.inf}
 
 
-def fixed_quantities(table: Table, model: ModelFile, x: Floats | None) -> Floats | None:
-    """x, with the variables that the table leaves out, which the model must fix."""
-    lacking = ~table.listed if x is None else table.lacks("quantity")
+def constants_for(table: Table, model: ModelFile, lacking: Bools) -> Floats:
+    """(T, n) The quantities of the variables that the table lacks, which the model must fix."""
+    constants = np.where(model.lower == model.upper, model.lower, np.nan)
+    equal = model.amounts["equal"]
+    alone = np.isfinite(equal) & (np.diff(model.A.indptr) == 1)  # equations in one variable
+    constants[model.A[alone].indices] = equal[alone] / model.A[alone].data
     is_freed = ~np.isnan(table.given("lower")) | ~np.isnan(table.given("upper"))
-    if (absent := lacking & (np.isnan(model.constants) | is_freed)).any():
+    if (absent := lacking & (np.isnan(constants) | is_freed)).any():
         t, i = first(absent)
         raise InputError(
             f"There is no row or column for {table.names.place(t, i)}. Beside a model, that could "
@@ -36,73 +40,61 @@ def fixed_quantities(table: Table, model: ModelFile, x: Floats | None) -> Floats
             "also upper 0 if it was not on offer. If a column has another name for it, say so with "
             f"{paste({'HEADING': model.items.names[i]})}."
         )
-    return None if x is None else np.where(lacking, model.constants, x)
+    return np.where(lacking, constants, 0.0)
 
 
 def model_programs(table: Table, model: ModelFile) -> Polyhedra:
     """The matrix is stored once, and so is every other part that the table does not change."""
-    limits.require_room(*table.listed.shape, shared=len(model.low))
-    low, high = _right_hand_sides(table, model)
+    limits.require_room(*table.listed.shape, shared=len(model.rows.names))
+    amounts = _amounts(table, model)
+    low, high = amounts["atleast"], amounts["limit"]
     if (crossed := low > high).any():
-        t, row = first(crossed)
+        t, k = first(crossed)
         raise InputError(
             f"The program is infeasible at {table.names.place(t)}: the row "
-            f"{model.rows.names[row]!r} must be at least {low[t, row]:g} and at most "
-            f"{high[t, row]:g}."
+            f"{model.rows.names[k]!r} must be at least {low[t, k]:g} and at most {high[t, k]:g}."
         )
     A = model.A.toarray()
     rows = [
-        Stated(Row(kind, name, from_model=True), A[k], amounts[:, k])
-        for kind, amounts in zip(KINDS, (high, low, high), strict=True)
-        for k, name in enumerate(model.rows.names)
-        if np.isfinite(amounts[:, k]).any() and (model.low[k] == model.high[k]) == (kind == "equal")
+        (Row(kind, name, from_model=True), use, amount)
+        for kind in KINDS
+        for name, use, amount in zip(model.rows.names, A, amounts[kind].T, strict=True)
+        if np.isfinite(amount).any()
     ]
-    bounds = _bound(table, "lower", model.lower), _bound(table, "upper", model.upper)
-    return with_marks(table, assemble(table, rows, bounds, model.sense), model.integrality)
+    table.offered |= ~table.listed  # the model fixes a variable that has no row
+    problem = assemble(table, rows, model.lower, model.upper, model.sense)
+    return with_integrality(problem, model.integrality) if model.integrality.any() else problem
 
 
-def _bound(table: Table, role: str, own: Floats) -> Floats:
-    given = np.where(table.listed & ~table.offered, 0.0, table.given(role))
-    blank = np.isnan(given)
-    return own[None] if blank.all() else np.where(blank, own, given)
-
-
-def _right_hand_sides(table: Table, model: ModelFile) -> tuple[Floats, Floats]:
-    """The low and the high end of each row: (T, m), or (1, m) when the table changes none."""
+def _amounts(table: Table, model: ModelFile) -> dict[str, Floats]:
+    """Those of each kind: (T, m), or (1, m) when the table changes none."""
     given = [(side, name) for side in SIDES for name in table.named(f"{side}_")]
-    count = len(table.offered) if given else 1
-    ends = {"low": np.tile(model.low, (count, 1)), "high": np.tile(model.high, (count, 1))}
-    setters: dict[tuple[str, int], str] = {}
-    gaps = []
+    count = len(table.listed) if given else 1
+    amounts = {kind: np.tile(model.amounts[kind], (count, 1)) for kind in KINDS}
+    gaps = {}
     for side, name in given:
-        column, row = f"{side}_{name}", model.rows.position[name]
-        kind = _kind(model.low[row], model.high[row])
-        if (which := ENDS[kind].get(side)) is None:
-            fitting = " or ".join(repr(f"{other}_{name}") for other in ENDS[kind])
+        role = f"{side}_{name}"
+        k = model.rows.position[name]
+        shape = tuple(kind for kind in KINDS if np.isfinite(model.amounts[kind][k]))
+        sides = ("rhs", *shape) if len(shape) == 1 else ("limit", "atleast")
+        if side not in sides:
+            fitting = " or ".join(f"'{other}_{name}'" for other in sides)
             raise InputError(
-                f"The column {column!r} does not fit the model, in which {name!r} is {kind}. "
-                f"Name it {fitting}."
+                f"The column {role!r} does not fit the model, in which {name!r} is "
+                f"{SHAPES[shape]}. Name it {fitting}."
             )
-        values = table.per_decision(column, OFF.get(which, np.nan), optional=True)
-        if (blank := np.isnan(values)).any():
-            gaps.append((column, blank))
-        for end in which:
-            if (other := setters.setdefault((end, row), column)) != column:
-                raise InputError(f"The columns {other!r} and {column!r} set the same amount.")
-            ends[end][~blank, row] = values[~blank]
+        if side != "rhs" and f"rhs_{name}" in table:
+            raise InputError(f"The columns 'rhs_{name}' and {role!r} set the same amount.")
+        kind = shape[0] if side == "rhs" else side
+        values = table.per_decision(role, KINDS[kind], optional=True)
+        blank = np.isnan(values)
+        amounts[kind][~blank, k] = values[~blank]
+        if blank.any():
+            gaps[role] = blank
     if gaps:
-        affected = np.any([blank for _, blank in gaps], axis=0)
-        table.notes.append(
-            f"The model's own amount was used for blanks in {listed(name for name, _ in gaps)}, "
-            f"in {counted(affected.sum(), 'decision')}, such as "
-            f"{table.place(affected)}."
+        affected = np.any(list(gaps.values()), axis=0)
+        note(
+            f"The model's own amount was used for blanks in {listed(gaps)}, in "
+            f"{counted(affected.sum(), 'decision')}, such as {table.place(affected)}."
         )
-    return ends["low"], ends["high"]
-
-
-def _kind(low: float, high: float) -> str:
-    if low == high:
-        return "an equation"
-    if np.isfinite(low):
-        return "a range" if np.isfinite(high) else "a >= row"
-    return "a <= row" if np.isfinite(high) else "a free row"
+    return amounts

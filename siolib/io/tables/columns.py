@@ -4,13 +4,15 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cached_property, partial
+from typing import Any
 
 import numpy as np
 
 from siolib.base.arrays import Bools, Floats, first
 from siolib.base.errors import InputError
-from siolib.base.names import folded, listed
+from siolib.base.names import folded, listed, name_key, number_names
 from siolib.io.tables.cells import NO_NAME, UNREADABLE, Cells, each, label, number
+from siolib.io.tables.notes import note
 from siolib.io.tables.sheets import Sheet
 
 Renaming = Mapping[str, str | None]
@@ -32,17 +34,29 @@ ATTRIBUTES = "price", "use_", "feature_"  # how the roles start that describe an
 
 @dataclass(eq=False)
 class Column:
-    """Its cells are (rows, 1), or (rows, items) once a wide table's columns are melted into it."""
+    """Its cells are (rows,), or (items, rows) once a wide table's columns are melted into it."""
 
     headings: list[str]  # as written. If melted, one for each item, and empty where it has none
     cells: Cells
     name: str = ""  # the heading, unless columns= gives another
     role: str = ""
     is_given: bool = False  # by columns=
-    item: int | None = None  # to which a wide table's column belongs
+    item: str | None = None  # to which a wide table's column belongs
 
     def __str__(self) -> str:
         return max(self.headings)
+
+    def heading(self, i: int) -> str:
+        """That of item i."""
+        return self.headings[i % len(self.headings)]
+
+    def spelled(self, key: Callable[[str], str] = name_key, others: Any = None) -> Cells:
+        """Each name in its commonest spelling, as `number_names` finds it, and None for no name."""
+        codes, names, notes = number_names(self.labels.ravel(), others, key)
+        note(*notes)
+        alike: Cells = np.array(names, object)[codes].reshape(self.cells.shape)
+        alike[self.unnamed] = None
+        return alike
 
     @cached_property
     def labels(self) -> Cells:
@@ -94,62 +108,43 @@ def role_of(name: str) -> str:
     return f"{found[1].lower()}_{folded(found[2])}" if found else ROLES.get(folded(name), "")
 
 
-def named_columns(
-    sheet: Sheet, given: dict[str, str], is_needed: Callable[[str], bool]
-) -> list[Column]:
+def named_columns(sheet: Sheet, given: dict[str, str], needed: list[str]) -> list[Column]:
     """Under the names that are `given`. Those with no heading, or given no name, are left out."""
     spelled = {folded(own): own for own in given if own not in sheet.header}
-    columns = []
-    absent = set(given)
-    for heading, cells in zip(sheet.header, sheet.columns, strict=True):
-        own = spelled.get(folded(heading), heading)
-        absent.discard(own)
-        name = given.get(own, heading)
-        if not re.fullmatch(r"|Unnamed: \d+", name):  # pandas' words for no heading
-            tally = TALLIES.get(given.get(own, ""))
-            columns.append(
-                Column([heading], cells[:, None], name, tally or role_of(name), own in given)
-            )
-    if missing := listed(filter(is_needed, absent)):
+    header = [spelled.get(folded(heading), heading) for heading in sheet.header]
+    if missing := listed(own for own in needed if own not in header):
         raise InputError(
             f"There is no column {missing}, only {listed(filter(None, sheet.header), 20)}. "
             "columns= maps your own headings to roles, as in {'qty': 'quantity'}."
         )
+    columns = []
+    for own, heading, cells in zip(header, sheet.header, sheet.columns, strict=True):
+        name = given.get(own, heading)
+        role = (own in given and TALLIES.get(name)) or role_of(name)
+        if not re.fullmatch(r"|Unnamed: \d+", name):  # pandas' words for no heading
+            columns.append(Column([heading], cells, name, role, own in given))
     return columns
 
 
-def without_rivals(columns: list[Column], notes: list[str]) -> list[Column]:
-    """What columns= says wins over a heading, and so a named choice wins over 'quantity'."""
-    found: dict[object, Column] = {}
-    for column in sorted(columns, key=lambda column: not column.is_given):
-        if column.is_given and not column.role:
-            raise InputError(
-                f"'{column}' cannot become {column.name!r}. The roles are {', '.join(PLAIN)}, "
-                "count, weight, feature_NAME, context_NAME, use_NAME, limit_NAME, atleast_NAME and "
-                "equal_NAME, and beside a model file rhs_ROW and the names of its variables."
-            )
-        role = "quantity" if column.role == "choice" and column.is_given else column.role
-        rival = found.setdefault((role, column.item) if role else column, column)
-        if rival.is_given > column.is_given:
-            notes.append(f"Ignored the column '{column}', since '{rival}' was given its role.")
-        elif rival is not column:
-            raise two_columns(rival, column)
-    kept = set(found.values())
-    return [column for column in columns if column in kept]
+def claim(found: dict[Any, Column], key: object, column: Column) -> None:
+    """Put the column under this key. If two want it, what columns= says wins over a heading."""
+    rival = found.setdefault(key, column)
+    if rival is column:
+        return
+    if rival.is_given == column.is_given:
+        raise InputError(
+            f"Two columns give {rival.role!r}: '{rival}' and '{column}'. Drop one, as with "
+            f"{paste({rival: None})}."
+        )
+    loser, found[key] = (column, rival) if rival.is_given else (rival, column)
+    note(f"Ignored the column '{loser}', since '{found[key]}' was given its role.")
 
 
-def two_columns(one: Column, other: Column) -> InputError:
-    return InputError(
-        f"Two columns give {one.role!r}: '{one}' and '{other}'. Drop one, as with "
-        f"{paste({other: None})}."
-    )
-
-
-def paste(roles: Mapping[object, str | None]) -> str:
-    """The option columns=, for Python and for the command line."""
-    columns = {str(own): role for own, role in roles.items()}
-    flags = " ".join(f"--column '{own}={role or ''}'" for own, role in columns.items())
-    return f"columns={columns!r} ({flags})"
+def paste(meanings: Mapping[Any, str | None], flag: str = "column") -> str:
+    """The option columns= or items=, for Python and for the command line."""
+    option = {str(own): meaning for own, meaning in meanings.items()}
+    flags = " ".join(f"--{flag} '{own}={meaning or ''}'" for own, meaning in option.items())
+    return f"{flag}s={option!r} ({flags})"[:2000]
 
 
 def decimal_mark(columns: list[Column], sheet: Sheet) -> str:
@@ -164,8 +159,8 @@ def decimal_mark(columns: list[Column], sheet: Sheet) -> str:
         is_open = (sheet.delimiter == ";") | (abs(point) > abs(comma))
         for kind, where in (".", comma == UNREADABLE), (",", point == UNREADABLE), ("?", is_open):
             if (where & differ).any():
-                row, k = first(where & differ)
-                cell = f"{column.cells[row, k]!r} in {column.headings[k]!r} ({sheet.line(row)})"
+                at = first(where & differ)
+                cell = f"{column.cells[at]!r} in {column.heading(at[0])!r} ({sheet.line(at[-1])})"
                 found.setdefault(kind, cell)
     if "." in found and "," in found:
         raise InputError(

@@ -2,16 +2,12 @@
 
 import difflib
 import re
-from collections import defaultdict
-from itertools import combinations
-
-import numpy as np
-import pandas as pd
+from collections import Counter, defaultdict
 
 from siolib.base.arrays import Ints, first
 from siolib.base.errors import InputError
-from siolib.base.names import decision_key, folded, listed, name_key, own_row_name
-from siolib.io.tables.cells import Cells, label
+from siolib.base.names import decision_key, folded, listed, matches, own_row_name
+from siolib.io.tables.cells import Cells, each, label
 from siolib.io.tables.columns import OF_ITEMS, Column, paste
 from siolib.io.tables.sheets import Sheet
 
@@ -19,17 +15,20 @@ SIDES = ("rhs", "limit", "atleast", "equal")
 PER_ITEM = ("quantity", "lower", "upper")
 
 
-def words(name: str) -> tuple[str, ...]:
+def words(name: str) -> str:
     """What 'Flow[a, 1]' and 'flow_a_1' have in common. Writers of model files replace any sign."""
-    return tuple(re.findall(r"[^\W_]+", decision_key(label(name)).casefold()))
+    return "_".join(re.findall(r"[^\W_]+", decision_key(label(name)).casefold()))
 
 
 class Lookup:
     """A model's names. One that is not written exactly is found if only one is like it."""
 
-    def __init__(self, names: tuple[str, ...], kind: str) -> None:
-        self.names = names
+    def __init__(self, names: list[str], kind: str) -> None:
+        self.names = tuple(names)
         self.position = {name: k for k, name in enumerate(names)}
+        if len(self.position) < len(names):
+            repeated = Counter(names) - Counter(set(names))
+            raise InputError(f"The model has {kind}s with the same name {listed(repeated)}.")
         self._kind = kind
         self._alike = defaultdict(list)
         for name in names:
@@ -37,16 +36,12 @@ class Lookup:
                 self._alike[spelling].append(name)
 
     def find(self, written: str) -> str | None:
-        if written in self.position:
-            return written
         alike = self._alike.get(words(written), [])
-        if len(alike) > 1:
-            same = [name for name in alike if name.casefold() == written.casefold()]
-            alike = same or [name for name in alike if name_key(name) == name_key(written)]
-        return alike[0] if len(alike) == 1 else None
+        (k,) = [0] if len(alike) == 1 else matches([written], alike, str.casefold)
+        return None if k is None else alike[k]
 
     def require(self, written: str, where: str) -> str:
-        if (found := self.find(written)) is not None:
+        if found := self.find(written):
             return found
         if alike := self._alike.get(words(written)):
             raise InputError(f"{written!r} in {where} could be {listed(alike)}: write it exactly.")
@@ -58,24 +53,23 @@ class Lookup:
 
     def positions(self, written: Cells, sheet: Sheet) -> Ints:
         """Of the name in each row."""
-        codes, distinct = pd.factorize(written)
-        found = [
-            self.find(name) or self.require(name, sheet.line(*first(codes == k)))
-            for k, name in enumerate(distinct)
-        ]
-        return np.array([self.position[name] for name in found])[codes]
+
+        def position(name: str) -> int:
+            found = self.find(name) or self.require(name, sheet.line(*first(written == name)))
+            return self.position[found]
+
+        return each(position, written, int)
 
     def within(self, text: str) -> str:
         """The longest name that is part of this text, if any is."""
-        parts = words(text)[:12]
-        spans = [parts[a:b] for a, b in combinations(range(len(parts) + 1), 2)]
-        found = [span for span in spans if span in self._alike]
+        whole = f"_{words(text)}_"
+        found = [part for part in self._alike if f"_{part}_" in whole]
         return self._alike[max(found, key=len)][0] if found else ""
 
 
 def assign_role(column: Column, items: Lookup, rows: Lookup, is_wide: bool) -> None:
     """Its role beside a model, with ROW as the model spells it, and its item in a wide table."""
-    kind, rest = [*re.split(r"[\s_.-]+", column.name.strip(), maxsplit=1), ""][:2]
+    kind, rest = re.split(r"[\s_.-]+|$", column.name.strip(), maxsplit=1)
     kind = kind.casefold() if rest else ""
     where = f"the column '{column}'"
     item = items.find(column.name) if is_wide and column.role not in ("decision", "group") else None
@@ -105,7 +99,7 @@ def assign_role(column: Column, items: Lookup, rows: Lookup, is_wide: bool) -> N
             f"{paste({'name': 'item'})}, or give each decision one row, with the columns ITEM, "
             "lower_ITEM and upper_ITEM. Mark whole numbers in the model."
         )
-    column.item = items.position[item] if item else None
+    column.item = item
 
 
 def _feature(rest: str, items: Lookup, where: str) -> tuple[str, str]:

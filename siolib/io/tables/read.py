@@ -1,34 +1,33 @@
 """Decision tables, alone or beside a model file. docs/data.md describes the columns."""
 
-import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from functools import partial
 from typing import IO, Any, TypeAlias
 
 import numpy as np
 import pandas as pd
 
 from siolib.base import limits
-from siolib.base.arrays import Floats, as_pandas
+from siolib.base.arrays import as_pandas
 from siolib.base.errors import InputError, warn, warning_once
 from siolib.base.findings import warn_of
 from siolib.base.names import folded, listed
 from siolib.data.decisions import Decisions
-from siolib.data.reading import as_fitted
+from siolib.data.reading import ONE, Reading, as_fitted
 from siolib.data.suitability import revealing_nothing
 from siolib.data.tabulated import tabulated
 from siolib.fits.fit import Fit
 from siolib.io.files import FilePath
 from siolib.io.tables.attributes import settle_offers, with_covariates
-from siolib.io.tables.beside_models import fixed_quantities, model_programs
-from siolib.io.tables.columns import Column, Renaming, named_columns, paste, role_of, without_rivals
-from siolib.io.tables.constraints import table_programs
+from siolib.io.tables.beside_models import constants_for, model_programs
+from siolib.io.tables.columns import Column, Renaming, named_columns, paste, role_of
+from siolib.io.tables.constraints import table_programs, with_marks
 from siolib.io.tables.matching import assign_role
-from siolib.io.tables.models import ModelFile, read_model
+from siolib.io.tables.models import MODEL_NAME, ModelFile, read_model
+from siolib.io.tables.notes import NOTES, naming, note
 from siolib.io.tables.roles import settle_choice, settle_others
-from siolib.io.tables.sheets import Likeness, Sheet, from_frame, from_text, likeness, read_bytes
+from siolib.io.tables.sheets import Likeness, Sheet, from_frame, from_text, read_bytes
 from siolib.io.tables.table import Table
 from siolib.io.tables.wide import Items, item_codes, items_taken, melted, with_items
 from siolib.io.tables.workbooks import OLD_EXCEL, ZIP, from_workbook
@@ -36,6 +35,7 @@ from siolib.problems.forward import sign_of
 from siolib.problems.linear import LinearPrograms
 
 Source: TypeAlias = FilePath | IO[Any] | pd.DataFrame
+WORD = re.compile(r"[^\W\d]")
 OUTCOMES = "", "quantity", "choice", "group", "count", "weight"  # roles that a forecast can spare
 
 
@@ -132,14 +132,10 @@ def read_decisions(
     (['car', 'bus'], ['time'], [[1.0, 0.0], [0.0, 1.0]])
     """
     reader = Reader(source, columns, decimal, sheet, choice, items, encoding, like, needs_x=True)
-    with warning_once() as cautions:
-        programs, x = reader.programs(program, sense)
-        with reader.naming(source):
-            assert x is not None
-            data = as_fitted(reader.fitted, tabulated(programs, x, resolution, noise))
-        findings = [] if program else revealing_nothing(data)
-        warn_of(findings)
-    return data._with_notes(*reader.notes, *cautions, *(finding.note for finding in findings))
+    data = reader.read(program, sense, resolution, noise)
+    findings = [] if program else revealing_nothing(data)
+    warn_of(findings)
+    return data._with_notes(*(finding.note for finding in findings))
 
 
 def read_programs(
@@ -183,18 +179,12 @@ def read_programs(
     [[0.0, 2.0]]
     """
     reader = Reader(source, columns, decimal, sheet, choice, items, encoding, like, needs_x=False)
-    with warning_once() as cautions:
-        programs, _ = reader.programs(program, sense)
-        if programs.reading["assumes_one"] and not (choice or items or like):
-            warn("There is no 'choose' column, so one item is taken to be chosen.")
-        with reader.naming(source):
-            programs = as_fitted(reader.fitted, programs)
-    return programs._with_notes(*reader.notes, *cautions)
+    return reader.read(program, sense)
 
 
 @dataclass
 class Reader:
-    """The options that both functions take, and what was assumed under them."""
+    """The options under which both functions read a table."""
 
     source: Source
     columns: Renaming | None
@@ -206,78 +196,60 @@ class Reader:
     like: Fit | None
     needs_x: bool
 
-    def __post_init__(self) -> None:
-        self.notes: list[str] = []
+    def read(
+        self,
+        path: FilePath | None,
+        sense: str | None,
+        resolution: float | None = None,
+        noise: float | str | None = None,
+    ) -> Any:
+        """Decisions if their quantities are needed, and otherwise programs."""
         if not isinstance(self.like, Fit | None):
             raise InputError(f"like must be a fit, not {type(self.like).__name__}.")
-        self.fitted = self.like._reading if self.like else {}
-
-    def programs(
-        self, path: FilePath | None, sense: str | None
-    ) -> tuple[LinearPrograms, Floats | None]:
-        """With the quantities, if those are needed."""
+        fitted = self.like._reading if self.like else {}
         sense = sense or (self.like.sense if self.like else None)
         sign_of(sense or "max")
-        with self.naming(path):
-            model = None if path is None else read_model(path, sense, self.notes)
-        with self.naming(self.source):
-            table, reading = self._table(model)
-            settle_choice(table)
-            spare = settle_others(table, model)
-            is_bare = settle_offers(table)
-            # A budget or a count that the table does not state is read off the quantities.
-            stated = (
-                "budget" in table if "price" in table else table.named("use_") or "choose" in table
-            )
-            is_implied = not (stated or model)
-            is_read = "quantity" in table and (self.needs_x or is_implied)
-            x = table.per_item("quantity") if is_read else None
-            if model:
-                x = fixed_quantities(table, model, x)
-            problem = (
-                model_programs(table, model) if model else table_programs(table, x, sense or "max")
-            )
-            programs = with_covariates(table, problem, spare, is_bare, self.needs_x)
-        states_offers = "available" in table or bool(model)
-        programs.reading.update(
-            reading, states_offers=states_offers, assumes_one=is_implied and not is_read
-        )
-        return programs, x
+        NOTES.set([])
+        with warning_once() as cautions:
+            with naming(path):
+                model = None if path is None else read_model(path, sense)
+            with naming(self.source):
+                table = self._table(model, fitted)
+                programs, x = _programs(table, model, sense or "max", self.needs_x)
+                is_told = self.choice or self.items or self.like
+                if ONE in programs.problem.names.rows and not is_told:
+                    warn("There is no 'choose' column, so one item is taken to be chosen.")
+                batch = tabulated(programs, x, resolution, noise) if self.needs_x else programs
+                batch = as_fitted(fitted, batch)
+        return batch._with_notes(*NOTES.get(), *cautions)
 
-    @contextmanager
-    def naming(self, source: object) -> Iterator[None]:
-        """An error names its file, and what was ignored or assumed, which is often its cause."""
-        try:
-            yield
-        except InputError as error:
-            file = [f"{source}:"] if isinstance(source, str | os.PathLike) else []
-            raise InputError(" ".join([*file, str(error), *self.notes])) from None
-
-    def _table(self, model: ModelFile | None) -> tuple[Table, dict[str, Any]]:
-        """The table, laid out, and the options under which another would be read alike."""
+    def _table(self, model: ModelFile | None, fitted: Reading) -> Table:
         if not isinstance(self.columns, Mapping | None):
             raise InputError(f"columns must be a dict, as in {paste({'qty': 'quantity'})}.")
         stated = {str(own): str(role or "") for own, role in (self.columns or {}).items()}
         if self.choice is not None:
             stated[str(self.choice)] = "choice"
-        roles = set(stated.values()) - {""}
-        given = {
-            own: x for own, x in self.fitted.get("columns", {}).items() if x not in roles
-        } | stated
+        taken = set(stated.values()) - {""}
+        given = {own: x for own, x in fitted.get("columns", {}).items() if x not in taken} | stated
         known = set(map(folded, given))
 
-        def is_known(name: str) -> object:
-            return role_of(name) or folded(name) in known or (model and model.items.find(name))
+        def likeness(row: Iterable[str]) -> tuple[int, int]:
+            words = set(filter(WORD.search, row))
+            headings = [
+                word
+                for word in words
+                if role_of(word) or folded(word) in known or (model and model.items.find(word))
+            ]
+            return len(headings), len(words)
 
-        def is_needed(own: str) -> bool:
-            return own in stated and (self.needs_x or stated[own] not in OUTCOMES)
-
-        sheet = self._sheet(partial(likeness, is_known=is_known))
-        columns = named_columns(sheet, given, is_needed)
+        sheet = self._sheet(likeness)
+        needed = [own for own in stated if self.needs_x or stated[own] not in OUTCOMES]
+        columns = named_columns(sheet, given, needed)
         if not len(sheet.lines) or not columns:
             raise InputError("There are no decisions: the table has a header and no rows.")
         found = {column.role: column for column in sorted(columns, key=lambda x: x.is_given)}
-        codes = item_codes(self.items) or self.fitted.get("items") or items_taken(columns)
+        codes = fitted.get("items") if self.items is None else item_codes(self.items)
+        codes = codes or items_taken(columns)
         items: tuple[str, ...] = ()
         if model:
             for column in columns:
@@ -286,12 +258,10 @@ class Reader:
         elif "item" not in found and (codes or _has_a_row_for_each_choice(found)):
             codes = with_items(sheet, columns, found.get("choice"), codes)
             items = tuple(codes.values())
-            self.notes.append(f"Read as a wide table, with the items {listed(items, 12)}.")
-        kept = melted(without_rivals(columns, self.notes), len(items))
-        for column in kept:  # a few rows may hold only such levels as 'none' and 'no'
-            if (column.role or f"feature_{folded(column.name)}") in self.fitted.get("levels", ()):
-                column.is_text = True
-        table = Table(sheet, kept, self.decimal, self.notes)
+            note(f"Read as a wide table, with the items {listed(items, 12)}.")
+        others = [column for column in columns if not column.role]
+        table = Table(others, sheet, self.decimal, {"columns": given, "items": codes})
+        table.update(melted(columns, items))
         lacks_x = self.needs_x and not table.keys() & {"quantity", "choice"}
         if lacks_x or not (table and (items or "decision" in table)):
             role = "quantity" if lacks_x else "rhs_ROW" if items else "decision"
@@ -301,32 +271,51 @@ class Reader:
                 "column of what was chosen with choice= (--choice). A table of problems to predict "
                 "is for read_programs, and a wide one then needs like= or items= (--item)."
             )
+        for column in *table.values(), *others:  # a few rows may hold only 'none' and 'no'
+            if (column.role or f"feature_{folded(column.name)}") in fitted.get("levels", ()):
+                column.is_text = True
         table.lay_out(items, model.items if model else None)
-        return table, {"columns": given, "items": codes if items else {}}
+        return table
 
     def _sheet(self, likeness: Likeness) -> Sheet:
         """A table's content tells its format, whatever its name."""
         source = as_pandas(self.source)
         is_frame = isinstance(source, pd.DataFrame)
-        if isinstance(source, str | os.PathLike):
-            if str(source).lower().removesuffix(".gz").endswith((".mps", ".lp")):
-                raise InputError("This is a model file: give it as program= (--program).")
-        elif not (is_frame or hasattr(source, "read")):
-            raise InputError(f"Expected a path or a DataFrame, not {type(source).__name__}.")
+        if not is_frame and MODEL_NAME.search(str(source)):
+            raise InputError("This is a model file: give it as program= (--program).")
         content = b"" if is_frame else read_bytes(source, limits.MOST_TEXT_BYTES, self.encoding)
         if content.startswith((ZIP, OLD_EXCEL)):
-            return from_workbook(content, self.sheet, likeness, self.notes)
+            return from_workbook(content, self.sheet, likeness)
         if self.sheet is not None:
             raise InputError(f"The sheet {self.sheet!r} was asked for, but this is not a workbook.")
         if is_frame:
             return from_frame(source)
-        return from_text(content, self.encoding, likeness, self.notes)
+        return from_text(content, self.encoding, likeness)
+
+
+def _programs(
+    table: Table, model: ModelFile | None, sense: str, needs_x: bool
+) -> tuple[LinearPrograms, Any]:
+    """With the quantities, if those are needed."""
+    settle_choice(table)
+    spare = settle_others(table, model)
+    is_bare = settle_offers(table)
+    x = table.per_item("quantity") if needs_x else 0
+    if model:
+        x += constants_for(table, model, table.lacks("quantity") if needs_x else ~table.listed)
+        problem = model_programs(table, model)
+    else:
+        problem = table_programs(table, sense)
+    if "integer" in table:
+        problem = with_marks(table, problem, bool(model))
+    table.reading["states_offers"] = "available" in table or bool(model)
+    return with_covariates(table, problem, spare, is_bare, needs_x), x
 
 
 def _has_a_row_for_each_choice(found: dict[str, Column]) -> bool:
     """Otherwise a table without items is long: a decision has several rows, and one is marked."""
     if "choice" not in found or "decision" not in found:
         return "choice" in found
-    ids = pd.DataFrame({x: found[x].labels[:, 0] for x in ("decision", "group") if x in found})
+    ids = pd.DataFrame({x: found[x].labels for x in ("decision", "group") if x in found})
     are_marks = np.isin(found["choice"].rough, (0, 1)).all() or found["choice"].blank.any()
     return not (ids.duplicated().any() and are_marks)

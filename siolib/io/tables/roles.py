@@ -4,12 +4,14 @@ import difflib
 import re
 
 import numpy as np
+import pandas as pd
 
 from siolib.base.errors import InputError
 from siolib.base.names import counted, folded, listed, name_key
-from siolib.io.tables.cells import UNREADABLE, Cells, each
-from siolib.io.tables.columns import ROLES, TALLIES, Column, paste, two_columns
+from siolib.io.tables.cells import Cells, each
+from siolib.io.tables.columns import ROLES, TALLIES, Column, claim, paste
 from siolib.io.tables.models import ModelFile
+from siolib.io.tables.notes import note
 from siolib.io.tables.table import TASKS_HINT, Table
 
 REMARKS = re.compile(r"(note|remark|comment|description)s?")
@@ -23,11 +25,10 @@ FEWEST_ROWS = 20  # in which a pattern is more than a coincidence
 
 def settle_choice(table: Table) -> None:
     """Make quantities of the choice column, and a feature of a price that no budget pays."""
-    choice = table.pop("choice", None)
-    if choice and table.setdefault("quantity", choice) is choice:
-        table["quantity"] = Column(choice.headings, _marks(table, choice))
-    elif choice:
-        table.others.append(choice)
+    if choice := table.pop("choice", None):
+        claim(table, "quantity", choice)
+        if table["quantity"] is choice:
+            table["quantity"] = Column(choice.headings, _marks(table, choice))
     most = 0  # items that a decision takes
     if "quantity" in table:
         x = table.spread(np.nan_to_num(table["quantity"].rough), 0)
@@ -37,9 +38,9 @@ def settle_choice(table: Table) -> None:
     is_paid = "budget" in table or table.named("use_") or (most > 1 and not choice)
     if "price" in table and not is_paid:
         table.setdefault("feature_price", table.pop("price"))
-        table.notes.append("With choices and no 'budget', the price is an attribute of the items.")
+        note("With choices and no 'budget', the price is an attribute of the items.")
     is_unlabelled = table.is_long and not table.keys() & {"item", "choose", "price"}
-    if is_unlabelled and (most > 1 or np.diff(table.t[:, 0]).min() < 0):
+    if is_unlabelled and (most > 1 or np.diff(table.t).min() < 0):
         raise InputError(
             f"Rows that share an id in '{table['decision']}' are apart, or hold several choices. "
             f"{TASKS_HINT} Or name the items' column, as with {paste({'alt': 'item'})}."
@@ -48,18 +49,18 @@ def settle_choice(table: Table) -> None:
 
 def _marks(table: Table, choice: Column) -> Cells:
     """A long table's choice marks the chosen row, or names its item."""
-    if not table.is_long:
-        return choice.cells
+    if not table.is_long:  # it has a column for each item, or holds their positions
+        return choice.cells if choice.cells.ndim > 1 else choice.cells == table.i
     keys = each(name_key, choice.labels)
     blank = choice.unnamed | (keys == "na")
+    keys[blank] = None
     if blank.any() and set(keys[~blank]) <= {"1", "x", "y", "yes", "true"}:
         return ~blank
-    if table.distinct(np.where(blank, np.nan, keys)).max() > 1:
+    if table.by_decision(keys).nunique().max() > 1:
         return choice.cells
     items = each(name_key, np.array(table.names.items, object))
-    marks = table.one_each("quantity", keys, blank)[table.t] == items[table.i]
-    is_made = table.spread(marks, False).any(axis=1, keepdims=True)
-    table.refuse("quantity", table.listed & ~is_made, "is {}, which is none of its items")
+    marks = table.one_each("quantity", keys)[table.t] == items[table.i]
+    table.refuse("quantity", ~np.isin(table.t, table.t[marks]), "is {}, which is none of its items")
     return marks
 
 
@@ -75,17 +76,16 @@ def settle_others(table: Table, model: ModelFile | None) -> dict[str, Column]:
         key = folded(column.name)
         feature = f"feature_{key}"
         values = column.labels if column.is_text else column.rough
-        kinds = table.distinct(np.nan_to_num(values, nan=-UNREADABLE))
+        decisions = table.by_decision(values)
+        kinds = decisions.nunique(dropna=False)
         varies = kinds.max() > 1
         in_model = model.role_within(column.name, table.is_long) if model else ""
         meant = in_model or _role_meant(table, column.name)
         tally = TALLIES.get(key)
-        if tally and not (column.is_text or in_model) and table.distinct(values).max() == 1:
+        if tally and not (column.is_text or in_model) and decisions.nunique().max() == 1:
             column.role = tally
-            rival = table.setdefault(tally, column)
-            if rival is not column and not rival.is_given:
-                raise two_columns(rival, column)
-            table.notes.append(f"The column '{rival}' was read as each decision's {tally}.")
+            claim(table, tally, column)
+            note(f"The column '{table[tally]}' was read as each decision's {tally}.")
             spare[feature] = column
         elif "item" not in table and varies and _names_items(table, values, kinds):
             unclear[column] = "item"
@@ -95,8 +95,7 @@ def settle_others(table: Table, model: ModelFile | None) -> dict[str, Column]:
             spare[feature] = column
         elif varies and are_choices and meant not in BOUNDS and _may_explain(table, column):
             column.role = feature
-            if table.setdefault(feature, column) is not column:
-                raise two_columns(table[feature], column)
+            claim(table, feature, column)
         else:
             unclear[column] = meant or feature
     if unclear:
@@ -111,9 +110,9 @@ def settle_others(table: Table, model: ModelFile | None) -> dict[str, Column]:
             "Only choices among offers that have attributes need none."
         )
     if used := listed((column for column in table.others if "_" in column.role), 12):
-        table.notes.append(f"Read as attributes of the items: {used}.")
+        note(f"Read as attributes of the items: {used}.")
     if ignored := [column for column in table.others if not column.role]:
-        table.notes.append(f"Ignored {counted(len(ignored), 'column')}: {listed(ignored)}.")
+        note(f"Ignored {counted(len(ignored), 'column')}: {listed(ignored)}.")
     return spare if are_choices and table.is_long else {}
 
 
@@ -129,17 +128,17 @@ def _role_meant(table: Table, heading: str) -> str:
 def _names_items(table: Table, values: Cells, kinds: Cells) -> bool:
     """Does no decision repeat a value, and does one have them all?"""
     sizes = table.listed.sum(axis=1)
-    return len(set(values.flat)) == sizes.max() and all(kinds == sizes)
+    return len(set(values)) == sizes.max() and all(kinds == sizes)
 
 
 def _says_nothing(table: Table, column: Column, are_choices: bool) -> bool:
     """Is it another name for the item, or a number for the row?"""
-    if column.is_text or CODES.fullmatch(column.name):
-        pairs = set(zip(column.labels.flat, table.i.flat, strict=True))
-        is_telling = len(table.listed) > 1 or not are_choices  # one choice cannot show it
-        if is_telling and len(pairs) == len(set(column.labels.flat)) == table.listed.shape[1]:
+    is_telling = len(table.listed) > 1 or not are_choices  # one choice cannot show it
+    if is_telling and (column.is_text or CODES.fullmatch(column.name)):
+        ours, items = (pd.factorize(x)[0] for x in (column.labels, table.i))
+        if np.array_equal(ours, items):
             return True
-    steps = np.diff(np.sort(column.rough.clip(0, 1e18), axis=None))
+    steps = np.diff(np.sort(column.rough.clip(0, 1e18)))
     return len(steps) >= FEWEST_ROWS and steps.min() == np.median(steps) == 1
 
 
@@ -148,4 +147,4 @@ def _may_explain(table: Table, column: Column) -> bool:
     if "quantity" not in table or len(column.cells) < FEWEST_ROWS:
         return True
     ours, taken = (np.nan_to_num(own.rough) != 0 for own in (column, table["quantity"]))
-    return bool(np.any(ours != taken))
+    return not np.array_equal(ours, taken)

@@ -4,8 +4,11 @@ import gzip
 import io
 import os
 import re
-from collections.abc import Callable
-from typing import IO, Any, NamedTuple
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from itertools import product
+from typing import Any, NamedTuple
 
 import chardet
 import numpy as np
@@ -13,60 +16,61 @@ import pandas as pd
 from pandas.io.common import get_handle
 
 from siolib.base import limits
-from siolib.base.arrays import Ints, first
+from siolib.base.arrays import Index, Ints
 from siolib.base.errors import InputError
-from siolib.io.files import FilePath
 from siolib.io.tables.cells import Cells, each, label
+from siolib.io.tables.notes import note
 
 GZIP = b"\x1f\x8b"
 ASCII_LINES = re.compile(rb"\A[\x01-\x7f]*[\r\n]")
 OTHER_FORMAT = "Save it as CSV, or read it with pandas and pass the DataFrame."
 HEADER_WITHIN = 100  # lines
 
-Likeness = Callable[[list[str]], tuple[int, int]]
+# Of a row to a header: how many of its cells are headings that we know, and words at all.
+Likeness = Callable[[Iterable[str]], tuple[int, int]]
 
 
 class Sheet(NamedTuple):
     header: list[str]
-    columns: list[Cells]
+    columns: Iterable[Cells]
     lines: Ints
     line_word: str
     delimiter: str = ""
 
-    def line(self, row: int) -> str:
+    def line(self, row: Index) -> str:
         return f"{self.line_word} {self.lines[row]}"
 
 
-def likeness(row: list[str], is_known: Callable[[str], object]) -> tuple[int, int]:
-    """Of a row to a header: how many of its cells are headings that we know, and words at all."""
-    words = set(filter(re.compile(r"[^\W\d]").search, row))
-    return len(list(filter(is_known, words))), len(words)
-
-
-def read_bytes(source: FilePath | IO[Any], most: int, encoding: str | None = None) -> bytes:
-    """The content of what pandas can open, unpacked. It may have at most `most` bytes."""
+@contextmanager
+def refusing(message: str) -> Iterator[None]:
+    """Each library has its own errors for a damaged file. {} in the message stands for them."""
     try:
-        if isinstance(source, str | os.PathLike) and os.path.isfile(source):
-            require_size(os.path.getsize(source), most, "The file")
-        packing = None if str(source).lower().endswith(".gz") else "infer"  # known by its content
-        with get_handle(
-            source, "rb", encoding=encoding, compression=packing, is_text=False
-        ) as file:
-            gathered = io.BytesIO()
-            while block := file.handle.read(limits.MB):  # a pipe does not tell its size
-                gathered.write(block)
-                require_size(gathered.tell(), most, "The file")
-        content = gathered.getvalue()
-        if not content.startswith(GZIP):
-            return content
-        with gzip.open(io.BytesIO(content)) as packed:
-            require_size(packed.seek(most + 1), most, "The file, unpacked,")  # keeps nothing
-        return gzip.decompress(content)
+        with warnings.catch_warnings(action="ignore"):  # as about the styles that openpyxl drops
+            yield
     except (InputError, MemoryError):
         raise
-    except Exception as error:  # each kind of archive has its own errors
-        cause = getattr(error, "strerror", "") or error
-        raise InputError(f"The file cannot be read: {cause}.") from None
+    except Exception as error:
+        cause = getattr(error, "strerror", "") or str(error)
+        raise InputError(message.replace("{}", cause)) from None
+
+
+@refusing("The file cannot be read: {}.")
+def read_bytes(source: Any, most: int, encoding: str | None = None) -> bytes:
+    """The content of what pandas can open, unpacked. It may have at most `most` bytes."""
+    with suppress(TypeError, OSError):  # it need not be a local path
+        require_size(os.path.getsize(source), most, "The file")
+    packing = None if str(source).lower().endswith(".gz") else "infer"  # known by its content
+    with get_handle(source, "rb", encoding=encoding, compression=packing, is_text=False) as file:
+        gathered = io.BytesIO()
+        while block := file.handle.read(limits.MB):  # a pipe does not tell its size
+            gathered.write(block)
+            require_size(gathered.tell(), most, "The file")
+    content = gathered.getvalue()
+    if not content.startswith(GZIP):
+        return content
+    with gzip.open(io.BytesIO(content)) as packed:
+        require_size(packed.seek(most + 1), most, "The file, unpacked,")  # keeps nothing
+    return gzip.decompress(content)
 
 
 def require_size(size: int, most: int, what: str) -> None:
@@ -76,7 +80,7 @@ def require_size(size: int, most: int, what: str) -> None:
         )
 
 
-def decoded(content: bytes, encoding: str | None, notes: list[str]) -> str:
+def decoded(content: bytes, encoding: str | None) -> str:
     # chardet weighs only the start of what it is given, and takes DOS's end of file for binary.
     telling = ASCII_LINES.sub(b"", content).replace(b"\x1a", b" ")
     # Among all encodings, a lone ’ from Windows would pass for one of DOS or of an old Mac.
@@ -84,21 +88,19 @@ def decoded(content: bytes, encoding: str | None, notes: list[str]) -> str:
     most = len(content) + 1
     found = encoding or chardet.detect(telling, encoding_era=era, max_bytes=most)["encoding"]
     advice = "Give its encoding as encoding= (--encoding)"
-    try:
+    with refusing(f"The file cannot be read as {found}: {{}}. {advice}."):
         text = io.TextIOWrapper(io.BytesIO(content), found).read() if found else "\0"
-    except (UnicodeError, LookupError) as error:
-        raise InputError(f"The file cannot be read as {found}: {error}. {advice}.") from None
     if "\0" in text:
         raise InputError(f"This is not a text file. {OTHER_FORMAT}")
     if not encoding and not re.match("utf|ascii", str(found), re.I):
-        notes.append(f"The file was read as {found}: check the names. {advice} if they are wrong.")
+        note(f"The file was read as {found}: check the names. {advice} if they are wrong.")
     return text.replace("\ufeff", "").rstrip("\x1a")
 
 
-def from_text(content: bytes, encoding: str | None, likeness: Likeness, notes: list[str]) -> Sheet:
+def from_text(content: bytes, encoding: str | None, likeness: Likeness) -> Sheet:
     count = max(content.count(b"\n"), content.count(b"\r"))
     limits.require_at_most(count, limits.MOST_LINES, "The file", "lines")
-    lines = decoded(content, encoding, notes).rstrip("\n").split("\n")
+    lines = decoded(content, encoding).rstrip("\n").split("\n")
     limits.require_at_most(max(map(len, lines)), limits.MOST_LINE_LENGTH, "A line", "characters")
     start, delimiter = _header(lines[:HEADER_WITHIN], likeness)
     del lines[:start]  # titles need not be well-formed
@@ -121,30 +123,27 @@ def from_text(content: bytes, encoding: str | None, likeness: Likeness, notes: l
     fields = np.add.reduceat(fields, offsets)[rows]
     numbers = start + 1 + offsets[rows]
     if (uneven := (fields < width) | (grid[rows, width:] != "").any(axis=1)).any():
-        (row,) = first(uneven)
+        row = uneven.argmax()
         raise InputError(
             f"Line {numbers[row]} has {fields[row]} fields, and the header {width}. Complete it or "
             "remove it, and put quotes around a name or a number that holds the delimiter."
         )
-    return Sheet(header, list(grid[rows].T), numbers, "line", delimiter)
+    return Sheet(header, grid[rows].T, numbers, "line", delimiter)
 
 
 def _header(lines: list[str], likeness: Likeness) -> tuple[int, str]:
     """The line that looks most like a header, and its delimiter."""
 
-    def best(delimiters: str) -> tuple[tuple[int, int], int, str]:
-        return max(
-            (likeness([cell.strip(' "') for cell in line.split(delimiter)]), -k, delimiter)
-            for k, line in enumerate(lines)
-            for delimiter in delimiters
-        )
+    def merit(place: tuple[int, str]) -> tuple[int, ...]:
+        k, delimiter = place
+        known, words = likeness(cell.strip(' "') for cell in lines[k].split(delimiter))
+        is_split = delimiter != " " and (known or words > 1)  # titles have spaces too
+        return known > 0, is_split > 0, known, words
 
-    found = best(",;\t|")
-    if not found[0][0] and (best(" ")[0][0] or found[0][1] < 2):  # last, as titles have spaces too
-        found = best(" ")
-    if not any(found[0]):
+    best = max(product(range(len(lines)), "|;,\t "), key=merit)
+    if not any(merit(best)):
         raise InputError(f"The file is empty, or has no header in its first {HEADER_WITHIN} lines.")
-    return -found[1], found[2]
+    return best
 
 
 def _tokens(lines: list[str], delimiter: str, start: int) -> Cells:
@@ -172,7 +171,7 @@ def data_rows(grid: Cells, header: list[str]) -> Ints:
     void = np.arange(len(grid))
     for k, heading in enumerate(header):  # few rows are left after the first column
         written = each(label, grid[void, k])
-        is_comment = each(lambda cell: cell.startswith("#"), written, bool) & (k == 0)
+        is_comment = (k == 0) & (written.astype("U1") == "#")
         void = void[(written == "") | (written == heading) | is_comment]
     return np.delete(np.arange(len(grid)), void)
 
@@ -182,12 +181,8 @@ def from_frame(frame: pd.DataFrame) -> Sheet:
     limits.require_at_most(frame.size, limits.MOST_CELLS, "The table", "cells")
     index = frame.index
     is_numbered = pd.api.types.is_integer_dtype(index) and index.is_unique and index.min() >= 0
-    lines = np.array(index if is_numbered else range(len(frame)), np.int64)
     frame = frame.reset_index([name for name in index.names if name and name not in frame])
-    filled = frame.notna().any(axis=1).to_numpy()
-    columns = [
-        column.to_numpy(None if column.dtype.kind in "biuf" else object)[filled]
-        for _, column in frame.items()
-    ]
+    frame = frame.set_axis(index if is_numbered else range(len(frame))).dropna(how="all")
+    columns = [x.to_numpy(None if x.dtype.kind in "biuf" else object) for _, x in frame.items()]
     header = [label(" ".join(map(str, x)) if isinstance(x, tuple) else x) for x in frame]
-    return Sheet(header, columns, lines[filled], "row")
+    return Sheet(header, columns, frame.index.to_numpy(int), "row")

@@ -6,7 +6,7 @@ names the attribute.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from itertools import combinations, filterfalse
 from typing import Any
 
@@ -15,14 +15,14 @@ import numpy as np
 from siolib.base import limits
 from siolib.base.arrays import first
 from siolib.base.errors import InputError, warn
-from siolib.base.names import listed, matches, name_key, number_names
+from siolib.base.names import as_names, listed, matches, name_key, number_names
 from siolib.io.tables.cells import OPTING_OUT, label
-from siolib.io.tables.columns import ATTRIBUTES, OF_ITEMS, Column, paste, role_of
+from siolib.io.tables.columns import ATTRIBUTES, OF_ITEMS, PLAIN, Column, claim, paste, role_of
 from siolib.io.tables.sheets import Sheet
 
-Items = Mapping[Any, str] | Iterable[str]
+Items = Mapping[Any, str] | Collection[Any]
 Codes = dict[str, str]  # what the choice column may hold, and the item that each stands for
-Places = dict[Column, tuple[str, int]]  # the attribute and the item of each column that has one
+Places = dict[Column, tuple[str, str]]  # the attribute and the item of each column that has one
 
 TAKEN = re.compile(r"(?:quantity|choice|chosen)[\s_.:-]+(.+)", re.I)
 # In alt1_x2 the first number is the item's, whatever follows.
@@ -30,79 +30,83 @@ NUMBERED = re.compile(r"(?:alt|alternative|opt|option|item|product)[\W_]?(\d+)[\
 MOST_WORDS = 20  # of a heading, among which a name is sought
 
 
-def item_codes(items: Items | None) -> Codes:
-    if isinstance(items, Mapping) and len(set(items.values())) == len(items):
-        return {label(code): str(name) for code, name in items.items()}
-    if isinstance(items, str | Mapping) or not isinstance(items, Iterable | None):
-        raise InputError(
-            f"items must be a list of names, or give each code its own, not {items!r}."
-        )
-    return {name: name for name in map(label, () if items is None else items)}
+def item_codes(items: Items) -> Codes:
+    """Names that have no codes stand for themselves."""
+    if not isinstance(items, Mapping):
+        as_names(items, "items")  # it refuses what is no list of names
+        items = {item: label(item) for item in items}
+    return dict(zip(map(label, items), as_names(items.values(), "items"), strict=True))
 
 
 def items_taken(columns: list[Column]) -> Codes:
     """The items of columns such as quantity_tea, if there are several."""
-    names = [found[1] for column in columns if (found := TAKEN.fullmatch(column.name))]
-    return item_codes(names) if len(names) > 1 else {}
+    codes = {found[1]: found[1] for column in columns if (found := TAKEN.fullmatch(column.name))}
+    return codes if len(codes) > 1 else {}
 
 
 def with_items(sheet: Sheet, columns: list[Column], choice: Column | None, stated: Codes) -> Codes:
-    """Give each item's columns their role and their item, and return all the items."""
+    """Give each item's columns their role and their item, and return all the items.
+
+    The cells of the choice become the positions of its items.
+    """
     spare = [
         column for column in columns if column.role.startswith(ATTRIBUTES[1:]) or not column.role
     ]
-    rows, written, _ = number_names(choice.labels[:, 0] if choice else [])
+    rows, written, _ = number_names(choice.labels if choice else [])
     codes = stated or item_codes(written)
     if choice and (blank := choice.unnamed | (choice.labels == "NA")).any():
         raise InputError(
-            f"The choice '{choice}' is missing in {sheet.line(first(blank)[0])}. Remove such rows, "
+            f"The choice '{choice}' is missing in {sheet.line(blank.argmax())}. Remove such rows, "
             "as a total's, or name what was chosen, such as 'none'."
         )
-    places = max(_places(spare, codes.values()), _places(spare, codes), key=len)
+    places = max(_places(spare, item_codes(codes.values())), _places(spare, codes), key=len)
     if not places:
         raise InputError(
             f"No column among {listed(spare, 12)} belongs to the items {listed(codes.values())}. "
             "If the choices are codes, say what each stands for in the headings, with "
-            f"{_paste(dict.fromkeys(sorted(codes), 'NAME'))}. If the table has a row for each "
-            f"item, name those columns, as with {paste({'task': 'decision', 'alt': 'item'})}."
+            f"{paste(dict.fromkeys(sorted(codes), 'NAME'), 'item')}. If the table has a row for "
+            f"each item, name those columns, as with {paste({'task': 'decision', 'alt': 'item'})}."
         )
-    names = [*codes, *_unchosen(spare, places, codes, bool(stated))]
+    unchosen = _unchosen(spare, places, codes, bool(stated))
     if not stated:  # in the header's order, and not in that in which they were first chosen
-        codes = item_codes([names[i] for _, i in _places(spare, names).values()] + names)
-        places = _places(spare, codes)
-    limits.require_room(len(sheet.lines), len(codes))
+        places = _places(spare, codes | unchosen)
+        codes = {item: item for _, item in places.values()} | codes
     _assign(places, are_numbers=all(map(str.isdigit, codes.values())))
     if choice:
-        # Past the codes come the items' names, which the choices may be too.
-        found = matches(written, dict.fromkeys([*codes, *codes.values()]))
+        found = matches(written, [*codes.values(), *codes])  # a code wins over an equal name
         if None in found:
             k = found.index(None)
             raise InputError(
                 f"The choice {written[k]!r} in '{choice}' ({sheet.line(*first(rows == k))}) is "
                 f"none of {listed(codes, 12)}. Add it to items= (--item), or remove such rows."
             )
-        meant = list(({name: name for name in [*codes, *codes.values()]} | codes).values())
-        choice.cells = np.array(meant)[np.array(found)][rows, None] == list(codes.values())
-        choice.headings *= len(codes)
+        choice.cells = np.array(found)[rows] % len(codes)
     return codes
 
 
-def melted(columns: list[Column], n: int) -> list[Column]:
-    """With one column for each role that single items' columns have."""
-    whole = []
-    groups: dict[str, dict[int, Column]] = defaultdict(dict)
+def melted(columns: list[Column], items: tuple[str, ...]) -> dict[str, Column]:
+    """One column for each role, in which those of single items stand side by side."""
+    roles: dict[str, Column] = {}
+    groups: dict[str, dict[str, Column]] = defaultdict(dict)
     for column in columns:
-        if column.item is None:
-            whole.append(column)
-        else:
-            groups[column.role][column.item] = column
+        if column.item:
+            claim(groups[column.role], column.item, column)
+        elif column.role:
+            claim(roles, column.role, column)
+        elif column.is_given:
+            raise InputError(
+                f"'{column}' cannot become {column.name!r}. The roles are {', '.join(PLAIN)}, "
+                "count, weight, feature_NAME, context_NAME, use_NAME, limit_NAME, atleast_NAME and "
+                "equal_NAME, and beside a model file rhs_ROW and the names of its variables."
+            )
     rows = len(columns[0].cells)
-    limits.require_at_most(rows * n * len(groups), limits.MOST_CELLS, "The table", "cells")
+    limits.require_room(rows, len(items), len(groups))
     for role, group in groups.items():
-        absent = Column([""], np.full((rows, 1), 1 if role == "available" else np.nan))
-        own = [group.get(i, absent) for i in range(n)]
-        whole.append(Column(list(map(str, own)), np.hstack([x.cells for x in own]), role, role))
-    return whole
+        absent = Column([""], np.full(rows, 1 if role == "available" else np.nan))
+        own = [group.get(item, absent) for item in items]
+        cells = np.stack([column.cells for column in own])
+        claim(roles, role, Column(list(map(str, own)), cells, role, role))
+    return roles
 
 
 def _words(name: str) -> tuple[str, ...]:
@@ -111,9 +115,9 @@ def _words(name: str) -> tuple[str, ...]:
     return tuple(re.split("[_.]", name_key(spaced)))
 
 
-def _places(columns: list[Column], names: Iterable[str]) -> Places:
+def _places(columns: list[Column], codes: Codes) -> Places:
     """The longest name in a heading wins, and then one that stands apart, as 2 does in x1_2."""
-    items = {_words(name): i for i, name in enumerate(names)}
+    items = {_words(code): item for code, item in codes.items()}
     places = {}
     for column in columns:
         found = NUMBERED.fullmatch(column.name)
@@ -138,26 +142,26 @@ def _places(columns: list[Column], names: Iterable[str]) -> Places:
     return places
 
 
-def _unchosen(spare: list[Column], places: Places, codes: Codes, is_stated: bool) -> list[str]:
+def _unchosen(spare: list[Column], places: Places, codes: Codes, is_stated: bool) -> Codes:
     """Items that only the header names. They were never chosen, unless a choice was misread."""
-    described = {i for _, i in places.values()}
-    bare = [name for i, name in enumerate(codes.values()) if i not in described]
+    described = {item for _, item in places.values()}
+    bare = [item for item in codes.values() if item not in described]
     owners = Counter(attribute for attribute, _ in places.values())
-    shared = [attribute for attribute in owners if owners[attribute] == len(described)]
+    shared = {name: name for name in owners if owners[name] == len(described)}
     left = _places([column for column in spare if column not in places], shared)
     counts = Counter(name for name, _ in left.values() if name)
-    unchosen = [name for name in counts if counts[name] == len(shared)]
+    unchosen = {name: name for name in counts if counts[name] == len(shared)}
     odd = list(filterfalse(OPTING_OUT.fullmatch, bare))
     if (odd and unchosen) or (not is_stated and (len(odd) > 1 or len(counts) > len(unchosen))):
         raise InputError(
             f"The items are unclear. Choices with no column: {listed(bare) or 'none'}. Columns of "
             f"no choice: {listed(left) or 'none'}. Say what each choice stands for in the "
-            f"headings, by mending {_paste(codes | item_codes(list(counts)))}."
+            f"headings, by mending {paste(codes | item_codes(list(counts)), 'item')}."
         )
     if unchosen and not is_stated:
         warn(
             f"Never chosen, but read as items since they have the others' columns: "
-            f"{listed(unchosen)}. If they are not, name the items with {_paste(codes)}."
+            f"{listed(unchosen)}. If they are not, name the items with {paste(codes, 'item')}."
         )
     if odd and not is_stated:
         warn(
@@ -171,7 +175,7 @@ def _assign(places: Places, are_numbers: bool) -> None:
     owners = Counter(attribute for attribute, _ in places.values())
     # Under numbers, a heading such as 'wave2' looks like an item's, but no other item has one.
     fewest = min(2, max(owners.values())) if are_numbers else 1
-    for column, (attribute, i) in places.items():
+    for column, (attribute, item) in places.items():
         role = "choice" if attribute == "chosen" else role_of(attribute)
         has_role = role in OF_ITEMS or role.startswith(ATTRIBUTES)
         if not attribute or (owners[attribute] < fewest and not has_role):
@@ -186,9 +190,4 @@ def _assign(places: Places, are_numbers: bool) -> None:
                 f"{paste({column: 'av_ITEM'})}, or as feature_NAME_ITEM, or drop it with None."
             )
         column.role = role if has_role else f"feature_{attribute}"
-        column.item = i
-
-
-def _paste(codes: Codes) -> str:
-    flags = " ".join(f"--item '{code}={name}'" for code, name in codes.items())
-    return f"items={codes!r} ({flags})"[:2000]
+        column.item = item

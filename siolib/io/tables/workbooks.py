@@ -1,11 +1,9 @@
-"""From a workbook to columns of cells: openpyxl for Excel's own format, else pandas."""
+"""From a workbook to columns of cells."""
 
 import io
 import re
-import warnings
 import zipfile
-from collections.abc import Iterator
-from itertools import chain, islice, repeat
+from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -14,90 +12,112 @@ import pandas as pd
 from siolib.base import limits
 from siolib.base.errors import InputError
 from siolib.base.names import listed, matches
-from siolib.io.tables.cells import label
+from siolib.io.tables.cells import Cells, each, label
+from siolib.io.tables.notes import note
 from siolib.io.tables.sheets import (
     HEADER_WITHIN,
     OTHER_FORMAT,
     Likeness,
     Sheet,
     data_rows,
+    refusing,
     require_size,
 )
 
 ZIP, OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 EXCEL_INDEX, STRICT = "xl/workbook.xml", b"purl.oclc.org/ooxml/spreadsheetml"
 ENOUGH_ROLES = 3  # in a header, for its sheet to hold a table
+AS_STORED = {"header": None, "dtype": object, "na_filter": False}  # errors still come as NaN
 
-Rows = Iterator[list[Any]]
 
-
-def from_workbook(content: bytes, sheet: str | None, likeness: Likeness, notes: list[str]) -> Sheet:
+@refusing(
+    "The file cannot be read as a workbook ({}). It may need another package, be damaged, have a "
+    f"password, or be an archive of another kind. {OTHER_FORMAT}"
+)
+def from_workbook(content: bytes, sheet: str | None, likeness: Likeness) -> Sheet:
     """The table on the sheet of this name, or on the only sheet that holds one."""
     require_size(len(content), limits.MOST_WORKBOOK_BYTES, "The file")
-    try:
-        with warnings.catch_warnings():
-            warnings.filterwarnings("ignore", module="openpyxl")  # about styles that it drops
-            return _table(_sheets(content), sheet, likeness, notes)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # each layer below has its own errors for a damaged file
+    index = _excel_index(content) if content.startswith(ZIP) else b""
+    book = pd.ExcelFile(io.BytesIO(content), "openpyxl" if index else None)
+    names = book.sheet_names
+    if sheet is not None:
+        (found,) = matches([str(sheet)], names)
+        if found is None:
+            raise InputError(f"There is no sheet {sheet!r}, only {listed(names, 20)}.")
+        names = [names[found]]
+    tops = pd.read_excel(book, names, nrows=HEADER_WITHIN, **AS_STORED)
+
+    def scores(grid: Cells) -> list[tuple[int, int]]:
+        return [likeness(map(label, row)) for row in grid[:HEADER_WITHIN]]
+
+    name = _only_table({name: scores(top.to_numpy()) for name, top in tops.items()})
+    if index:
+        grid = _cells(content, index, book.book[name], tops[name].shape[1])
+    else:
+        grid = pd.read_excel(book, name, **AS_STORED).fillna("#N/A").to_numpy()
+    own = scores(grid)  # merged cells may complete a header of two rows
+    start = own.index(max(own))
+    grid = grid[:, each(label, grid[start], bool)]  # remarks beside the table have no heading
+    header = list(map(label, grid[start]))
+    rows = start + data_rows(grid[start:], header)
+    return Sheet(header, grid[rows].T, rows + 1, f"sheet {name!r}, row")
+
+
+def _only_table(scores: dict[str, list[tuple[int, int]]]) -> str:
+    """The name of the sheet that has a header, given the likeness of each one's first rows."""
+    roles = {name: max(own)[0] for name, own in scores.items() if any(map(any, own))}
+    if not roles:
+        raise InputError(f"The sheet is empty, or has no header in its first {HEADER_WITHIN} rows.")
+    enough = min(ENOUGH_ROLES, max(roles.values()))
+    name, *rivals = [name for name in roles if roles[name] >= enough]
+    if rivals:
         raise InputError(
-            f"The file cannot be read as a workbook ({error}). It may need another package, be "
-            f"damaged, have a password, or be an archive of another kind. {OTHER_FORMAT}"
-        ) from None
+            f"The table could be on any of the sheets {listed([name, *rivals], 20)}. Choose one "
+            "with sheet= (--sheet)."
+        )
+    if others := listed(other for other in scores if other != name):
+        note(f"Read the sheet {name!r}, and not {others}.")
+    return name
 
 
-def _sheets(content: bytes) -> dict[str, Rows]:
-    index = b""
-    if content.startswith(ZIP):
-        archive = zipfile.ZipFile(io.BytesIO(content))
-        size = sum(part.file_size for part in archive.infolist())  # zipfile reads no more
-        require_size(size, limits.MOST_WORKBOOK_BYTES, "The file, unpacked,")
-        index = archive.read(EXCEL_INDEX) if EXCEL_INDEX in archive.namelist() else b""
+def _excel_index(content: bytes) -> bytes:
+    """The part that describes an .xlsx file. Other archives have none."""
+    archive = zipfile.ZipFile(io.BytesIO(content))
+    size = sum(part.file_size for part in archive.infolist())  # zipfile reads no more
+    require_size(size, limits.MOST_WORKBOOK_BYTES, "The file, unpacked,")
+    index = archive.read(EXCEL_INDEX) if EXCEL_INDEX in archive.namelist() else b""
     if STRICT in index:
         raise InputError(
             "This is a Strict Open XML workbook, which cannot be read. Save it as an ordinary "
             "Excel workbook (.xlsx), or as CSV."
         )
-    if not index:  # there, empty cells come as "", and errors as NaN
-        frames = pd.read_excel(
-            io.BytesIO(content), None, header=None, dtype=object, na_filter=False
-        )
-        return {name: iter(x.fillna("#N/A").to_numpy().tolist()) for name, x in frames.items()}
+    return index
 
+
+def _cells(content: bytes, index: bytes, values: Any, width: int) -> Cells:
+    """An .xlsx sheet, with what pandas loses: merged cells, leading zeros, errors and formulas."""
     import openpyxl  # it is slow to import
-
-    values, formulas = (
-        openpyxl.load_workbook(io.BytesIO(content), True, data_only=data_only, keep_links=False)
-        for data_only in (True, False)
-    )
-    # Programs that write formulas without computing them ask for this, and store 0 or nothing.
-    unstored = (None, 0) if re.search(rb'fullCalcOnLoad="(1|true)"', index) else (None,)
-    return {x.title: _rows(x, formulas[x.title], unstored) for x in values.worksheets}
-
-
-def _rows(values: Any, formulas: Any, unstored: tuple[Any, ...]) -> Rows:
-    """As a stream. A cell that is merged with those below it gives them its value."""
-    from openpyxl.utils import range_boundaries
 
     with values._get_source() as source:  # openpyxl itself would make an object of every cell
         xml = source.read().decode(errors="replace")
-    merges: dict[int, list[tuple[int, int, int]]] = {}
-    for found in re.findall(r"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""", xml):
-        left, top, right, bottom = range_boundaries(found)
-        merges.setdefault(top, []).append((left - 1, right, bottom))
     values.reset_dimensions()  # the size that a file states is often wrong
-    formulas.reset_dimensions()
-    written = formulas.iter_rows() if re.search(r"<(\w+:)?f[\s>/]", xml) else repeat(None)
-    spread: list[tuple[int, int, int, Any]] = []
-    for line, (stored, sources) in enumerate(zip(values.iter_rows(), written, strict=False), 1):
-        row = [_value(*pair, unstored) for pair in zip(stored, sources or stored, strict=True)]
-        spread = [merge for merge in spread if merge[2] >= line]
-        spread += [(*merge, row[merge[0]]) for merge in merges.get(line, ()) if merge[0] < len(row)]
-        for left, right, _, value in spread:
-            row += [None] * (right - len(row))
-            row[left:right] = [value] * (right - left)
-        yield row
+    written = repeat(None)
+    if re.search(r"<(\w+:)?f[\s>/]", xml):
+        formulas = openpyxl.load_workbook(io.BytesIO(content), read_only=True)[values.title]
+        formulas.reset_dimensions()
+        written = formulas.iter_rows(max_col=width)
+    # Programs that write formulas without computing them ask for this, and store 0 or nothing.
+    unstored = (None, 0) if re.search(rb'fullCalcOnLoad="(1|true)"', index) else (None,)
+    rows = []
+    for stored, sources in zip(values.iter_rows(max_col=width), written, strict=False):
+        rows.append(list(map(_value, stored, sources or stored, repeat(unstored))))
+        limits.require_at_most(len(rows) * width, limits.MOST_CELLS, "The sheet", "cells")
+    grid = np.array(rows, object)
+    for merged in re.findall(r"""mergeCell\s+ref=["']([A-Z]+\d+:[A-Z]+\d+)""", xml):
+        left, top, right, bottom = openpyxl.utils.range_boundaries(merged)
+        area = grid[top - 1 : bottom, left - 1 : right]
+        area[:] = area[:1, :1]
+    return grid
 
 
 def _value(cell: Any, source: Any, unstored: tuple[Any, ...]) -> Any:
@@ -114,40 +134,3 @@ def _value(cell: Any, source: Any, unstored: tuple[Any, ...]) -> Any:
     if type(value) is int and value >= 0 and re.fullmatch("00+", cell.number_format):
         return str(value).zfill(len(cell.number_format))  # an id shown as 007
     return str(value).upper() if isinstance(value, bool) else value
-
-
-def _table(
-    sheets: dict[str, Rows], sheet: str | None, likeness: Likeness, notes: list[str]
-) -> Sheet:
-    names = list(sheets)
-    if sheet is not None:
-        (found,) = matches([str(sheet)], names)
-        if found is None:
-            raise InputError(f"There is no sheet {sheet!r}, only {listed(names, 20)}.")
-        names = [names[found]]
-    tops = {name: list(islice(sheets[name], HEADER_WITHIN)) for name in names}
-    scores = {name: [likeness(list(map(label, row))) for row in top] for name, top in tops.items()}
-    roles = {name: max(own)[0] for name, own in scores.items() if any(map(any, own))}
-    if not roles:
-        raise InputError(f"The sheet is empty, or has no header in its first {HEADER_WITHIN} rows.")
-    name, *rivals = [
-        name for name in roles if roles[name] >= min(ENOUGH_ROLES, max(roles.values()))
-    ]
-    if rivals:
-        raise InputError(
-            f"The table could be on any of the sheets {listed([name, *rivals], 20)}. Choose one "
-            "with sheet= (--sheet)."
-        )
-    start = scores[name].index(max(scores[name]))
-    header = list(map(label, tops[name][start]))
-    rows = []
-    for row in chain(tops[name][start:], sheets[name]):
-        rows.append([row[k] if k < len(row) else None for k, own in enumerate(header) if own])
-        limits.require_at_most(len(rows) * len(header), limits.MOST_CELLS, "The sheet", "cells")
-    grid = np.array(rows, object)
-    header = list(filter(None, header))  # remarks beside the table have no heading
-    kept = data_rows(grid, header)
-    names.remove(name)
-    if names:
-        notes.append(f"Read the sheet {name!r}, and not {listed(names)}.")
-    return Sheet(header, list(grid[kept].T), start + 1 + kept, f"sheet {name!r}, row")
