@@ -5,7 +5,8 @@ group's effects and random coefficients. Each facet v says that v·c >= 0. EP re
 a normal *site*, exp(constant + shift v·c - precision (v·c)² / 2), and refits the sites in turn, so
 that each gives v·c the mean and the variance that the step would (Minka 2001).
 
-The kernels hold the normal law of (u, c) for one decision at a time, in `mean` and `cov`.
+With the sites in place of the steps, everything is normal. The kernels hold that law as one of u,
+and one of each decision's c given u, so a site's change touches only those two.
 """
 
 import math
@@ -54,16 +55,27 @@ class Moments(NamedTuple):
     offset_excess: Floats  # (B, G, r, r)
 
 
+class Laws(NamedTuple):
+    """Under one case's sites so far. Its t-th c, given u, is intercepts[t] + slopes[t] @ u + noise."""
+
+    mean: Floats  # (r,) of u
+    cov: Floats  # (r, r)
+    intercepts: Floats  # (·, k)
+    rows: Floats  # (·, k, r + k) the slopes, and then the noise's covariance
+
+
 def propagate(cases: Cases, law: Normal) -> Moments:
     """The moments of every case, under each parameter vector."""
     B, T, k = law.means.shape
     G = len(cases.start) - 1
     r = cases.loads.shape[2]
+    longest = np.diff(cases.start).max()
     shapes = (G,), (T, k), (T, k, k), (G, r), (G, r, r)
     moments = Moments(*(np.empty((B, *shape)) for shape in shapes))
-    scratch = np.empty(r + k), np.empty((r + k, r + k)), np.empty(r + k)
+    laws = Laws(*map(np.empty, [r, (r, r), (longest, k), (longest, k, r + k)]))
     sites = np.empty((len(cases.is_equality), 3))
-    _propagate(cases, Normal._make(map(np.ascontiguousarray, law)), sites, *scratch, moments)
+    law = Normal._make(map(np.ascontiguousarray, law))
+    _propagate(cases, law, sites, laws, np.empty(r + k), np.empty(r), moments)
     return moments
 
 
@@ -72,63 +84,59 @@ def _propagate(
     cases: Cases,
     law: Normal,
     sites: Floats,
-    mean: Floats,
-    cov: Floats,
+    laws: Laws,
     column: Floats,
+    with_u: Floats,
     moments: Moments,
 ) -> None:
     """The sites always start flat, so the result depends on the parameters alone."""
-    start, first, end, _, is_equality, loads, _ = cases
-    means, centres, priors = law
-    r = loads.shape[2]
-    for b in range(len(means)):
-        prior = priors[b]
+    start, first, end, _, is_equality, _, _ = cases
+    for b in range(len(law.means)):
         for g in range(len(start) - 1):
-            for t in range(start[g], start[g + 1]):
-                for j in range(first[t], end[t]):
-                    sites[j, 0] = sites[j, 1] = sites[j, 2] = 0.0
-            for i in range(r):
-                mean[i] = centres[b, i]
-                for j in range(r):
-                    cov[i, j] = prior[i, j]
-
-            # The last sweep refits nothing, and writes each decision's moments.
+            _start(cases, law, b, g, sites, laws)
             logp = 0.0
-            largest = np.inf  # of the last sweep's changes
-            for sweep in range(MOST_SWEEPS + 1):
-                is_last = sweep == MOST_SWEEPS or not largest > TOLERANCE
+            for sweep in range(MOST_SWEEPS):
                 largest = 0.0
                 for t in range(start[g], start[g + 1]):
-                    if sweep == 0 or start[g + 1] > start[g] + 1 or (is_last and r):
-                        _enter(cases, t, means[b, t], prior, sites, mean, cov, column, is_last)
-                    if is_last:
-                        excess = moments.residual_excess[b, t]
-                        _write(mean, cov, r, means[b, t], prior, moments.residual[b, t], excess)
-                        continue
                     for j in range(first[t], end[t]):
                         if sweep == 0 or not is_equality[j]:
-                            gain, change = _refit(cases, j, sites, mean, cov, column)
+                            gain, change = _refit(cases, j, sites, laws, t - start[g], column, with_u)
                             logp += gain
                             largest = max(largest, change)
-                if is_last:
+                if not largest > TOLERANCE:
                     break
             moments.log_probability[b, g] = logp
-            excess = moments.offset_excess[b, g]
-            # With a literal 0 for `0 * r`, numba would compile the function a second time.
-            _write(mean, cov, 0 * r, centres[b], prior, moments.offset[b, g], excess)
+            _write(cases, law, b, g, laws, with_u, moments)
+
+
+@compiled_into_callers
+def _start(cases: Cases, law: Normal, b: int, g: int, sites: Floats, laws: Laws) -> None:
+    """Make case g's sites flat, and its laws those of parameter vector b."""
+    _, k, r = cases.loads.shape
+    for i in range(r):
+        laws.mean[i] = law.centres[b, i]
+        for j in range(r):
+            laws.cov[i, j] = law.covariances[b, i, j]
+    for place, t in enumerate(range(cases.start[g], cases.start[g + 1])):
+        for j in range(cases.first_facet[t], cases.end_of_sites[t]):
+            sites[j, 0] = sites[j, 1] = sites[j, 2] = 0.0
+        for i in range(k):
+            laws.intercepts[place, i] = law.means[b, t, i]
+            for j in range(r):
+                laws.rows[place, i, j] = cases.loads[t, i, j]
+            for j in range(r, r + k):
+                laws.rows[place, i, j] = law.covariances[b, r + i, j]
 
 
 @compiled_into_callers
 def _refit(
-    cases: Cases,
-    j: int,
-    sites: Floats,
-    mean: Floats,
-    cov: Floats,
-    column: Floats,
+    cases: Cases, j: int, sites: Floats, laws: Laws, place: int, column: Floats, with_u: Floats
 ) -> tuple[float, float]:
     """Refit facet j's site. Returns the gain in log probability, and the size of the change."""
-    centre, variance = _along(cases.facets, j, mean, cov, column)
+    intercept, own = _given_u(cases.facets, j, laws, place, column)
+    from_u, shared = _through_u(laws, column, with_u)
+    centre = intercept + from_u
+    variance = own + shared
     precision, shift, constant = sites[j, 0], sites[j, 1], sites[j, 2]
 
     # The cavity is the law without this site, and the tilted law is the cavity times the step.
@@ -152,104 +160,87 @@ def _refit(
     sites[j, 0] = (1 / kept - 1) / (sd * sd)
     sites[j, 1] = (tilted / kept - z) / sd
     sites[j, 2] = log_mass + (z * z - tilted * tilted / kept - math.log(kept)) / 2
-    _update(mean, cov, column, 0 * j, step / variance, (1 - ratio) / variance)
+
+    # Two rank-one updates, which move v·c by `step` and multiply its variance by `ratio`.
+    _update(laws.mean, laws.cov, with_u, step / variance, (1 - ratio) / variance)
+    scale = 1 / (own + ratio * shared)
+    own_step = (step + (1 - ratio) * from_u) * scale
+    _update(laws.intercepts[place], laws.rows[place], column, own_step, (1 - ratio) * scale)
     old_mass = constant + (centre * centre / variance - z * z - math.log(widening)) / 2
     return log_mass - old_mass, change
 
 
 @compiled_into_callers
-def _enter(
-    cases: Cases,
-    t: int,
-    own_mean: Floats,
-    prior: Floats,
-    sites: Floats,
-    mean: Floats,
-    cov: Floats,
-    column: Floats,
-    less_loads: bool,
-) -> None:
-    """Keep the law of u, which has all the sites, and join decision t's c to it.
-
-    With `less_loads`, it joins mean + e instead.
-    """
-    loads = cases.loads[t]
-    k, r = loads.shape
-    # The law of c given u: its rows of `cov` hold the regression on u, and then the covariance.
-    for i in range(k):
-        mean[r + i] = own_mean[i]
-        for j in range(r):
-            cov[r + i, j] = loads[i, j]
-        for j in range(k):
-            cov[r + i, r + j] = prior[r + i, r + j]
-    for j in range(cases.first_facet[t], cases.end_of_sites[t]):
-        precision, shift = sites[j, 0], sites[j, 1]
-        if precision > 0 and cases.facets.item[cases.facets.entries[j]] >= r:
-            centre, variance = _along(cases.facets, j, mean, cov, column)
-            scale = 1 / (1 + precision * variance)
-            _update(mean, cov, column, r, (shift - precision * centre) * scale, precision * scale)
-
-    for i in range(r, r + k if r else 0):
-        for j in range(r):
-            column[j] = cov[i, j] - less_loads * loads[i - r, j]
-            mean[i] += column[j] * mean[j]
-        for j in range(r):
-            total = 0.0
-            for other in range(r):
-                total += cov[j, other] * column[other]
-            cov[i, j] = cov[j, i] = total
-        for j in range(r, i + 1):
-            total = cov[i, j]
-            for other in range(r):
-                total += cov[j, other] * column[other]
-            cov[i, j] = cov[j, i] = total
-
-
-@compiled_into_callers
-def _along(
-    facets: SparseRows, j: int, mean: Floats, cov: Floats, column: Floats
+def _given_u(
+    facets: SparseRows, j: int, laws: Laws, place: int, column: Floats
 ) -> tuple[float, float]:
-    """The mean and the variance along facet j. Its covariances are left in `column`."""
-    centre = variance = 0.0
+    """The intercept and the variance along facet j. Its slopes and covariances go to `column`."""
+    r = np.uint64(len(laws.mean))
+    intercept = variance = 0.0
     for i in range(len(column)):
         column[i] = 0.0
     for e in range(facets.entries[j], facets.entries[j + 1]):
         item = facets.item[e]
         value = facets.value[e]
-        centre += value * mean[item]
+        if item < r:  # it holds u to one side of 0
+            column[item] = value
+            return 0.0, 0.0
+        intercept += value * laws.intercepts[place, item - r]
         for i in range(len(column)):
-            column[i] += value * cov[item, i]
+            column[i] += value * laws.rows[place, item - r, i]
     for e in range(facets.entries[j], facets.entries[j + 1]):
         variance += facets.value[e] * column[facets.item[e]]
-    return centre, variance
+    return intercept, variance
 
 
 @compiled_into_callers
-def _update(
-    mean: Floats, cov: Floats, column: Floats, first: int, step: float, shrinkage: float
-) -> None:
-    """A rank-one update of the rows from `first` on."""
-    for i in range(np.uint64(first), np.uint64(len(mean))):
-        mean[i] += step * column[i]
-        factor = shrinkage * column[i]
-        for j in range(len(mean)):
-            cov[i, j] -= factor * column[j]
+def _through_u(laws: Laws, slopes: Floats, with_u: Floats) -> tuple[float, float]:
+    """The mean and the variance of slopes·u. Its covariances with u are left in `with_u`."""
+    mean = variance = 0.0
+    for i in range(len(with_u)):
+        total = 0.0
+        for j in range(len(with_u)):
+            total += laws.cov[i, j] * slopes[j]
+        with_u[i] = total
+        mean += slopes[i] * laws.mean[i]
+        variance += slopes[i] * total
+    return mean, variance
+
+
+@compiled_into_callers
+def _update(mean: Floats, rows: Floats, column: Floats, step: float, shrinkage: float) -> None:
+    """A rank-one update. The last entries of `column` belong to the `rows`."""
+    first = np.uint64(len(column) - len(mean))
+    for i in range(np.uint64(len(mean))):
+        mean[i] += step * column[first + i]
+        factor = shrinkage * column[first + i]
+        for j in range(len(column)):
+            rows[i, j] -= factor * column[j]
 
 
 @compiled_into_callers
 def _write(
-    mean: Floats,
-    cov: Floats,
-    first: int,
-    origin: Floats,
-    prior: Floats,
-    offset: Floats,
-    excess: Floats,
+    cases: Cases, law: Normal, b: int, g: int, laws: Laws, with_u: Floats, moments: Moments
 ) -> None:
-    """The moments about `origin` of the coordinates from `first` on."""
-    for i in range(len(origin)):
-        offset[i] = mean[first + i] - origin[i]
-    for i in range(len(origin)):
-        for j in range(len(origin)):
-            change = cov[first + i, first + j] - prior[first + i, first + j]
-            excess[i, j] = change + offset[i] * offset[j]
+    """Case g's moments. Each residual is c less its mean and its loads on u."""
+    _, k, r = cases.loads.shape
+    prior = law.covariances[b]
+    offset = moments.offset[b, g]
+    for i in range(r):
+        offset[i] = laws.mean[i] - law.centres[b, i]
+        for j in range(i + 1):
+            excess = laws.cov[i, j] - prior[i, j] + offset[i] * offset[j]
+            moments.offset_excess[b, g, i, j] = moments.offset_excess[b, g, j, i] = excess
+    for place, t in enumerate(range(cases.start[g], cases.start[g + 1])):
+        rows = laws.rows[place]
+        residual = moments.residual[b, t]
+        for i in range(k):
+            for j in range(r):
+                rows[i, j] -= cases.loads[t, i, j]
+            from_u, _ = _through_u(laws, rows[i], with_u)
+            residual[i] = laws.intercepts[place, i] + from_u - law.means[b, t, i]
+            for j in range(i + 1):
+                excess = rows[i, r + j] - prior[r + i, r + j] + residual[i] * residual[j]
+                for other in range(r):
+                    excess += rows[j, other] * with_u[other]
+                moments.residual_excess[b, t, i, j] = moments.residual_excess[b, t, j, i] = excess
