@@ -88,7 +88,8 @@ def swiss_logit(train, test, draws):
     from xlogit import MixedLogit, MultinomialLogit
 
     def attributes(data):
-        return np.dstack([data.features, np.tile(np.eye(3)[:, [0, 2]], (len(data), 1, 1))])
+        features = data.features / [1, 100]  # on costs in francs, xlogit overflows and stops
+        return np.dstack([features, np.tile(np.eye(3)[:, [0, 2]], (len(data), 1, 1))])
 
     T, model, plain = len(train), MixedLogit(), MultinomialLogit()
     rows = {"X": attributes(train).reshape(3 * T, -1), "y": train.x.ravel().astype(int)}

@@ -104,9 +104,11 @@ class Drawer:
             assert self.normal.group_slopes is not None
             means = means + np.tensordot(theta - self.normal.mode, self.normal.group_slopes, 1)
             offsets = np.moveaxis(chols[0] @ white, 3, 0)
+        u = means[..., 1:] + offsets
+        if self.target.parameters.types == 1:  # drawing it would double the time
+            return np.zeros(u.shape[:2], int), u[:, :, 0]
         types = np.argmax(means[..., 0] + self.rng.gumbel(size=means.shape[:3]), axis=2)
-        u = np.take_along_axis(means[..., 1:] + offsets, types[..., None, None], axis=2)
-        return types, u[:, :, 0]
+        return types, np.take_along_axis(u, types[..., None, None], axis=2)[:, :, 0]
 
     def _rows(self, theta: Floats, types: Ints, groups: Floats) -> Floats:
         """In the order of the model's `layout`."""

@@ -23,6 +23,7 @@ from siolib.models.model import LEAST_KEPT, Length, Model, Outcome
 DISTANT = 0.05  # seconds an evaluation, from which each is worth sending to the user's executor
 HMC_SECONDS = 900
 USUAL_LEAPFROGS = 8
+MOST_DEPARTURE_FOR_BIC = 0.8  # from the normal law, of types that "auto" keeps
 MOST_BIAS = 0.5  # standard deviations, that may be left
 FIRST_DRAWS = 300  # of each chain
 MOST_DRAWS = 10_000
@@ -58,13 +59,17 @@ def by_ep(
         power = likelihood_power(sample)
         target = Target(sample, Parameters(model), executor or threads, bar.update, power)
         mode, doubts = search(rng, target)
-        mode = with_types(rng, target, mode)
-        normal = laplace(target, mode)
-        if target.seconds < DISTANT:  # what follows makes many short calls
-            target.executor = None if len(target.batches) == 1 else threads
+        for candidate, criteria in with_types(rng, target, mode):  # noqa: B007
+            normal = laplace(target, candidate)
+            if target.seconds < DISTANT:  # what follows makes many short calls
+                target.executor = None if len(target.batches) == 1 else threads
+            normality = check_normality(rng, target, normal)
+            if normality.departure < MOST_DEPARTURE_FOR_BIC:
+                break
+        if criteria:
+            model.set_types(criteria)
 
         # 2. If that law is poor, or a direction is bounded on one side only, HMC takes its place.
-        normality = check_normality(rng, target, normal)
         is_one_sided = target.is_cheap and identification.recession_directions.open.any()
         chains: hmc.Hamiltonian | int = length.chains
         kind = "independent draws from a normal law"
@@ -92,8 +97,7 @@ def by_ep(
             identification, drawer.extend, rows, first, last, bar
         )
 
-    how = (
-        f"{warm_up + drawer.count:,} {kind}, by expectation propagation (EP) less its bias of "
-        f"{drawer.bias.size:.2f} sd"
-    )
+    how = f"{warm_up + drawer.count:,} {kind}, by expectation propagation (EP)"
+    if drawer.bias.size:
+        how += f" less its bias of {drawer.bias.size:.2f} sd"
     return Outcome(draws, verdict, how, length.advice(cap), interrupted, tuple(doubts), hidden)

@@ -44,7 +44,7 @@ class Likelihood:
         intercepts, slopes = np.split(coefficients, [coefficients.shape[1] - p], axis=1)
         means = batch.constants @ (intercepts.reshape(B, -1, k) @ batch.frame[r:, r:].T)
         if p:
-            means += np.einsum("bp,tpk->btk", slopes, batch.features)
+            means += np.tensordot(slopes, batch.features, (1, 1))
         centres = np.hstack([np.zeros((B, r - len(batch.random))), coefficients[:, batch.random]])
 
         # Diminishing returns add a Jacobian to each case, and noise the density of its errors.
@@ -138,7 +138,7 @@ class Likelihood:
         by_intercept = over_rows(batch.constants[..., None] * by_mean[:, :, None])
         count = len(by_intercept)
         by_intercept = (by_intercept @ batch.frame[r:, r:]).reshape(count, -1)
-        by_slope = over_rows(np.einsum("tpk,btk->btp", batch.features, by_mean))
+        by_slope = over_rows((batch.features @ by_mean.transpose(1, 2, 0)).transpose(2, 0, 1))
         by_coefficient = np.hstack([by_intercept, by_slope])
 
         excess = np.zeros((count, *batch.frame.shape))

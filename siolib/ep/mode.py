@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 from scipy.linalg import qr
-from scipy.optimize import minimize
+from scipy.optimize import Bounds, minimize
 
 from siolib.base.arrays import Floats, Rng
 from siolib.ep.facets import add_cuts
@@ -17,7 +17,9 @@ from siolib.ep.laplace import sqrt_cov_from_scores
 from siolib.ep.parameters import MOST_CORRELATED, Parameters
 from siolib.ep.target import Target
 
-SEARCHES = 4, 12, 30, 60, 120, 240  # steps, after each of which the curvature is measured afresh
+SEARCHES = 3, 3, 6, 12, 30, 60, 120, 240  # steps, after each of which the curvature is taken afresh
+ROUGHLY = SEARCHES[:3]
+UNBOUNDED = -1e9, 1e9  # within bounds, L-BFGS-B starts with Newton's step, and not one of length 1
 # The longest gradient, in whitened coordinates, at which the search ends. The check of the normal
 # law takes one more Newton step, so a costly search can stop sooner. But it must stay well below 1,
 # which is the length that a single decision gives when it fits far worse than all the others.
@@ -48,7 +50,7 @@ def search(rng: Rng, target: Target) -> tuple[Floats, list[str]]:
                 'cones, so the estimates may be biased. method="mcmc" needs no list of them.'
             )
     if target.sample.model.space.inward.shape[1] > MOST_CORRELATED:
-        theta = _with_factors(target, find_mode(target, theta, SEARCHES[:2]))
+        theta = _with_factors(target, find_mode(target, theta, ROUGHLY))
     return find_mode(target, theta, SEARCHES), doubts
 
 
@@ -63,7 +65,8 @@ def find_mode(target: Target, theta: Floats, searches: tuple[int, ...]) -> Float
     for steps in searches:
         sqrt_cov = sqrt_cov_from_scores(target, theta)
         options = {"maxiter": steps, "gtol": flat, "ftol": 0.0, "maxcor": 30, "maxls": 8}
-        result = minimize(loss_and_grad, 0 * theta, jac=True, method="L-BFGS-B", options=options)
+        bounds = Bounds(*UNBOUNDED)
+        result = minimize(loss_and_grad, 0 * theta, jac=True, bounds=bounds, options=options)
         theta = target.parameters.recentre(theta + result.x @ sqrt_cov)
         if np.linalg.norm(result.x) < 0.2 or np.abs(result.jac).max() < flat:
             break

@@ -56,12 +56,12 @@ class Moments(NamedTuple):
 
 
 class Laws(NamedTuple):
-    """Under one case's sites so far. Its t-th c, given u, is intercepts[t] + slopes[t] @ u + noise."""
+    """Under one case's sites so far. Given u, its t-th c has the mean intercepts[t] + slopes @ u."""
 
     mean: Floats  # (r,) of u
     cov: Floats  # (r, r)
     intercepts: Floats  # (·, k)
-    rows: Floats  # (·, k, r + k) the slopes, and then the noise's covariance
+    rows: Floats  # (·, k, r + k) the slopes, and then c's covariance given u
 
 
 def propagate(cases: Cases, law: Normal) -> Moments:
@@ -97,10 +97,10 @@ def _propagate(
             logp = 0.0
             for sweep in range(MOST_SWEEPS):
                 largest = 0.0
-                for t in range(start[g], start[g + 1]):
+                for place, t in enumerate(range(start[g], start[g + 1])):
                     for j in range(first[t], end[t]):
                         if sweep == 0 or not is_equality[j]:
-                            gain, change = _refit(cases, j, sites, laws, t - start[g], column, with_u)
+                            gain, change = _refit(cases, j, sites, laws, place, column, with_u)
                             logp += gain
                             largest = max(largest, change)
                 if not largest > TOLERANCE:

@@ -85,10 +85,10 @@ class Target:
         grad[~is_sound] = 0.0
         return Evaluation(logp, grad, group_means)
 
-    def information(self, theta: Floats) -> tuple[Floats, Floats]:
-        """The sums of the scores' outer products, with the weights and with their squares."""
-        [(_, (plain, squared))] = self._ask(_information, theta[None])
-        return self.power * _total(plain), self.power * _total(squared)  # type: ignore[return-value]
+    def information(self, theta: Floats) -> list[Floats]:
+        """The sum of the scores, and of their outer products with the weights and their squares."""
+        [(_, parts)] = self._ask(_information, theta[None])
+        return [self.power * _total(part) for part in parts]
 
     def scores(self, theta: Floats) -> tuple[Floats, Floats]:
         """Each unit's gradient (units, d), and its probability of each type (units, types)."""
@@ -106,11 +106,10 @@ class Target:
         means, covariances = map(np.concatenate, zip(*parts, strict=True))
         return means, np.linalg.cholesky(covariances).astype(float)
 
-    def exact_less_ep(self, rng: Rng, theta: Floats, sweeps: int) -> tuple[Floats, Floats]:
+    def exact_less_ep(self, rng: Rng, theta: Floats, sweeps: int) -> list[Floats]:
         """The exact gradient less EP's, and the covariance of its Monte Carlo error."""
         question = partial(_exact_less_ep, sweeps)
-        gaps, errors = self._ask_with_seeds(rng, question, theta, self._gibbs_batches)
-        return _total(gaps), _total(errors)  # type: ignore[return-value]
+        return list(map(_total, self._ask_with_seeds(rng, question, theta, self._gibbs_batches)))
 
     def objectives(self, rng: Rng, theta: Floats, count: int) -> tuple[Ints, Floats]:
         """Draws of the gains within each unlisted cone's cuts so far, after each one's decision."""
@@ -165,10 +164,10 @@ def _logp_and_grad(has_groups: bool, likelihood: Likelihood) -> tuple[Floats, ..
     return likelihood.logp, *likelihood.grad(), means
 
 
-def _information(likelihood: Likelihood) -> tuple[Floats, Floats]:
+def _information(likelihood: Likelihood) -> tuple[Floats, Floats, Floats]:
     scores = likelihood.scores(likelihood.moments)
-    batch = likelihood.batch
-    return scores.T * batch.weights @ scores, scores.T * batch.squared_weights @ scores
+    weighted = scores.T * likelihood.batch.weights
+    return weighted.sum(1), weighted @ scores, scores.T * likelihood.batch.squared_weights @ scores
 
 
 def _scores(likelihood: Likelihood) -> tuple[Floats, Floats]:

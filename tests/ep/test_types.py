@@ -81,7 +81,7 @@ def test_types_that_the_decisions_do_not_bear_out_are_marked():
 
 
 def test_auto_gives_up_types_that_are_far_from_normal(case, monkeypatch):
-    monkeypatch.setattr("siolib.ep.types.search.MOST_DEPARTURE_FOR_BIC", 0.0)
+    monkeypatch.setattr("siolib.ep.fit.MOST_DEPARTURE_FOR_BIC", 0.0)
     assert len(sio.fit_posterior(case.data, types="auto", **QUIET).types()) == 1
 
 

@@ -4,20 +4,19 @@ A mixture's posterior has many modes. So types are added one at a time: each in 
 two, along the direction in which its members pull apart, and the best split is kept.
 """
 
+from collections.abc import Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from siolib.base.arrays import Floats, Rng
 from siolib.base.errors import InputError
-from siolib.ep.laplace import check_normality, laplace
-from siolib.ep.mode import SEARCHES, find_mode
+from siolib.ep.mode import ROUGHLY, SEARCHES, find_mode
 from siolib.ep.parameters import Parameters
 from siolib.ep.target import Target
 
 LEAST_SPLITS = 4  # that are tried for each new type
 CLUSTERING_STEPS = 20
-MOST_DEPARTURE_FOR_BIC = 0.8  # from the normal law, of types that "auto" keeps
 
 
 class Mode(NamedTuple):
@@ -27,15 +26,15 @@ class Mode(NamedTuple):
     bic: float
 
 
-def with_types(rng: Rng, target: Target, theta: Floats) -> Floats:
+def with_types(rng: Rng, target: Target, theta: Floats) -> Iterator[tuple[Floats, list[float]]]:
     """From the mode with one type to the mode with as many as the model asks for.
 
     Where it allows several numbers, types are added while they lower the Bayesian information
-    criterion (BIC). That rests on a normal posterior, so types that leave it far from normal are
-    given up again. The target and the model are left with the number chosen.
+    criterion (BIC). That rests on a normal posterior, so the modes with fewer types follow, for the
+    case that it is far from normal. Each comes with the BIC of every number up to its own, and
+    the target is set for it.
     """
-    model = target.sample.model
-    allowed = model.predictors.terms.types
+    allowed = target.sample.model.predictors.terms.types
     is_saturated = target.power < 1
     if is_saturated and 1 not in allowed:
         raise InputError(
@@ -44,28 +43,20 @@ def with_types(rng: Rng, target: Target, theta: Floats) -> Floats:
             "features that vary."
         )
     if is_saturated or allowed[-1] == 1:
-        return theta
+        yield theta, []
+        return
     modes = [_climbed(target, target.parameters, theta, ())]
     while len(modes) < allowed[-1]:
-        splits = [
-            _climbed(target, *start, SEARCHES[:2]) for start in _splits(rng, target, modes[-1])
-        ]
+        splits = [_climbed(target, *start, ROUGHLY) for start in _splits(rng, target, modes[-1])]
         parameters, theta, *_ = max(splits, key=lambda split: split.logp)
-        mode = _climbed(target, parameters, theta, SEARCHES[1:])
+        mode = _climbed(target, parameters, theta, SEARCHES[3:])
         if len(modes) in allowed and mode.bic >= modes[-1].bic:
             break
         modes.append(mode)
-    while len(modes) - 1 in allowed and _is_far_from_normal(rng, target, modes[-1]):
+    while len(modes) in allowed:
+        target.parameters = modes[-1].parameters
+        yield modes[-1].theta, [mode.bic for mode in modes]
         modes.pop()
-    target.parameters = modes[-1].parameters
-    model.set_types([mode.bic for mode in modes])
-    return modes[-1].theta
-
-
-def _is_far_from_normal(rng: Rng, target: Target, mode: Mode) -> bool:
-    target.parameters = mode.parameters
-    normality = check_normality(rng, target, laplace(target, mode.theta))
-    return not normality.departure < MOST_DEPARTURE_FOR_BIC
 
 
 def _climbed(
