@@ -56,7 +56,7 @@ class Moments(NamedTuple):
 
 
 class Laws(NamedTuple):
-    """Under one case's sites so far. Given u, its t-th c has the mean intercepts[t] + slopes @ u."""
+    """Under one case's sites so far. Given u, each c has the mean intercepts + slopes @ u."""
 
     mean: Floats  # (r,) of u
     cov: Floats  # (r, r)
