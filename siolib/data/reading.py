@@ -76,9 +76,9 @@ def as_fitted(reading: Reading, programs: Batch) -> Batch:
                 "it, or say in a column of availability that the item is not on offer."
             )
     # Such an item is blank here, but so it was when people took it.
-    bare = set(programs.reading["bare"]) & set(reading.get("bare", ()))
+    bare = list(set(programs.reading["bare"]) & set(reading.get("bare", ())))
     if bare and not programs.reading["states_offers"]:
-        programs = _with_on_offer(programs, list(bare))
+        programs = _with_on_offer(programs, bare)
     if reading.get("at_most"):
         programs = with_at_most(programs, reading["at_most"])
     if reading.get("has_outside"):

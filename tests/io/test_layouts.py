@@ -238,6 +238,11 @@ def test_codes_may_be_written_as_decimals_and_a_second_code_is_no_feature():
     assert data.feature_names == ["t"]
 
 
+def test_items_may_be_an_array_of_decimals():
+    table = io.StringIO("t1,t2\n5,6")
+    assert sio.read_programs(table, items=np.array([2.0, 1.0])).items == ["2", "1"]
+
+
 def test_offers_without_names_are_numbered():
     data = read("decision,choice,fee\n7,0,4\n7,0,9\n7,1,2\n8,1,3\n8,0,5\n")
     assert (data.items, data.x.tolist()) == (["1", "2", "3"], [[0, 0, 1], [1, 0, 0]])

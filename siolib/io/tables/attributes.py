@@ -11,9 +11,9 @@ from siolib.base.arrays import Bools, Floats, read_only
 from siolib.base.errors import InputError, warn
 from siolib.base.names import counted, listed, name_key
 from siolib.data.reading import indicators
+from siolib.io.tables import note
 from siolib.io.tables.cells import OPTING_OUT, Cells, each
 from siolib.io.tables.columns import Column, paste
-from siolib.io.tables.notes import note
 from siolib.io.tables.table import Table
 from siolib.problems.covariates import Covariates
 from siolib.problems.linear import LinearPrograms

@@ -6,11 +6,11 @@ from siolib.base import limits
 from siolib.base.arrays import Bools, Floats, first
 from siolib.base.errors import InputError
 from siolib.base.names import Row, counted, listed
+from siolib.io.tables import note
 from siolib.io.tables.columns import paste
 from siolib.io.tables.constraints import KINDS, assemble
 from siolib.io.tables.matching import SIDES
 from siolib.io.tables.models import ModelFile
-from siolib.io.tables.notes import note
 from siolib.io.tables.table import Table
 from siolib.problems.integer import with_integrality
 from siolib.problems.polyhedra import Polyhedra

@@ -11,8 +11,8 @@ import numpy as np
 from siolib.base.arrays import Bools, Floats, first
 from siolib.base.errors import InputError
 from siolib.base.names import folded, listed, name_key, number_names
+from siolib.io.tables import note
 from siolib.io.tables.cells import NO_NAME, UNREADABLE, Cells, each, label, number
-from siolib.io.tables.notes import note
 from siolib.io.tables.sheets import Sheet
 
 Renaming = Mapping[str, str | None]

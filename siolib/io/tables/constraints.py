@@ -10,8 +10,8 @@ from siolib.base.arrays import Floats, first
 from siolib.base.errors import InputError
 from siolib.base.names import Row, counted, listed
 from siolib.data.reading import CHOSEN, ONE, SPENT
+from siolib.io.tables import note
 from siolib.io.tables.columns import paste
-from siolib.io.tables.notes import note
 from siolib.io.tables.table import Table
 from siolib.problems.integer import with_integrality
 from siolib.problems.linear import checked_constraints

@@ -15,8 +15,8 @@ from siolib.base.arrays import Bools, Floats
 from siolib.base.errors import InputError, warn
 from siolib.base.names import counted, listed
 from siolib.io.files import FilePath
+from siolib.io.tables import note
 from siolib.io.tables.matching import Lookup, words
-from siolib.io.tables.notes import note
 from siolib.io.tables.sheets import decoded, read_bytes
 
 MODEL_NAME = re.compile(r"(\.mps|\.lp)(\.gz)?$", re.I)
@@ -97,7 +97,6 @@ def read_model(path: FilePath, sense: str | None) -> ModelFile:
     elif sense and stated and sense != stated:
         note(f"{path} {stated}imises, but the sense {sense!r} was asked for, and is used.")
     matrix = lp.a_matrix_
-    parts = matrix.value_, matrix.index_, matrix.start_
     ends = np.array([lp.row_lower_, lp.row_upper_])
     is_equation = np.equal(*ends)
     low, high = np.where(is_equation, np.nan, ends)
@@ -105,7 +104,7 @@ def read_model(path: FilePath, sense: str | None) -> ModelFile:
     return ModelFile(
         items,
         rows,
-        sparse.csc_array(parts, (m, n)).tocsr(),
+        sparse.csc_array((matrix.value_, matrix.index_, matrix.start_), (m, n)).tocsr(),
         {"limit": high, "atleast": low, "equal": equal},
         np.array(lp.col_lower_),
         np.array(lp.col_upper_),

@@ -19,13 +19,13 @@ from siolib.data.suitability import revealing_nothing
 from siolib.data.tabulated import tabulated
 from siolib.fits.fit import Fit
 from siolib.io.files import FilePath
+from siolib.io.tables import NOTES, naming, note
 from siolib.io.tables.attributes import settle_offers, with_covariates
 from siolib.io.tables.beside_models import constants_for, model_programs
 from siolib.io.tables.columns import Column, Renaming, named_columns, paste, role_of
 from siolib.io.tables.constraints import table_programs, with_marks
 from siolib.io.tables.matching import assign_role
 from siolib.io.tables.models import MODEL_NAME, ModelFile, read_model
-from siolib.io.tables.notes import NOTES, naming, note
 from siolib.io.tables.roles import settle_choice, settle_others
 from siolib.io.tables.sheets import Likeness, Sheet, from_frame, from_text, read_bytes
 from siolib.io.tables.table import Table
@@ -206,8 +206,10 @@ class Reader:
         """Decisions if their quantities are needed, and otherwise programs."""
         if not isinstance(self.like, Fit | None):
             raise InputError(f"like must be a fit, not {type(self.like).__name__}.")
-        fitted = self.like._reading if self.like else {}
-        sense = sense or (self.like.sense if self.like else None)
+        fitted = {}
+        if self.like:
+            fitted = self.like._reading
+            sense = sense or self.like.sense
         sign_of(sense or "max")
         NOTES.set([])
         with warning_once() as cautions:
@@ -216,7 +218,7 @@ class Reader:
             with naming(self.source):
                 table = self._table(model, fitted)
                 programs, x = _programs(table, model, sense or "max", self.needs_x)
-                is_told = self.choice or self.items or self.like
+                is_told = self.choice or self.like or self.items is not None
                 if ONE in programs.problem.names.rows and not is_told:
                     warn("There is no 'choose' column, so one item is taken to be chosen.")
                 batch = tabulated(programs, x, resolution, noise) if self.needs_x else programs

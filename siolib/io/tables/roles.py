@@ -8,10 +8,10 @@ import pandas as pd
 
 from siolib.base.errors import InputError
 from siolib.base.names import counted, folded, listed, name_key
+from siolib.io.tables import note
 from siolib.io.tables.cells import Cells, each
 from siolib.io.tables.columns import ROLES, TALLIES, Column, claim, paste
 from siolib.io.tables.models import ModelFile
-from siolib.io.tables.notes import note
 from siolib.io.tables.table import TASKS_HINT, Table
 
 REMARKS = re.compile(r"(note|remark|comment|description)s?")

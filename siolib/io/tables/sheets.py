@@ -18,8 +18,8 @@ from pandas.io.common import get_handle
 from siolib.base import limits
 from siolib.base.arrays import Index, Ints
 from siolib.base.errors import InputError
+from siolib.io.tables import note
 from siolib.io.tables.cells import Cells, each, label
-from siolib.io.tables.notes import note
 
 GZIP = b"\x1f\x8b"
 ASCII_LINES = re.compile(rb"\A[\x01-\x7f]*[\r\n]")
@@ -137,8 +137,8 @@ def _header(lines: list[str], likeness: Likeness) -> tuple[int, str]:
     def merit(place: tuple[int, str]) -> tuple[int, ...]:
         k, delimiter = place
         known, words = likeness(cell.strip(' "') for cell in lines[k].split(delimiter))
-        is_split = delimiter != " " and (known or words > 1)  # titles have spaces too
-        return known > 0, is_split > 0, known, words
+        is_split = delimiter != " " and (known > 0 or words > 1)  # titles have spaces too
+        return known > 0, is_split, known, words
 
     best = max(product(range(len(lines)), "|;,\t "), key=merit)
     if not any(merit(best)):

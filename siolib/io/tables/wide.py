@@ -6,7 +6,7 @@ names the attribute.
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Collection, Mapping
+from collections.abc import Iterable, Mapping
 from itertools import combinations, filterfalse
 from typing import Any
 
@@ -20,7 +20,7 @@ from siolib.io.tables.cells import OPTING_OUT, label
 from siolib.io.tables.columns import ATTRIBUTES, OF_ITEMS, PLAIN, Column, claim, paste, role_of
 from siolib.io.tables.sheets import Sheet
 
-Items = Mapping[Any, str] | Collection[Any]
+Items = Mapping[Any, str] | Iterable[Any]
 Codes = dict[str, str]  # what the choice column may hold, and the item that each stands for
 Places = dict[Column, tuple[str, str]]  # the attribute and the item of each column that has one
 
@@ -31,11 +31,11 @@ MOST_WORDS = 20  # of a heading, among which a name is sought
 
 
 def item_codes(items: Items) -> Codes:
-    """Names that have no codes stand for themselves."""
-    if not isinstance(items, Mapping):
-        as_names(items, "items")  # it refuses what is no list of names
-        items = {item: label(item) for item in items}
-    return dict(zip(map(label, items), as_names(items.values(), "items"), strict=True))
+    """Names that have no codes stand for themselves, and 3.0 for 3."""
+    if isinstance(items, Mapping):
+        return dict(zip(map(label, items), as_names(items.values(), "items"), strict=True))
+    names = [name.removesuffix(".0") for name in as_names(items, "items")]
+    return {name: name for name in names}
 
 
 def items_taken(columns: list[Column]) -> Codes:

@@ -12,8 +12,8 @@ import pandas as pd
 from siolib.base import limits
 from siolib.base.errors import InputError
 from siolib.base.names import listed, matches
+from siolib.io.tables import note
 from siolib.io.tables.cells import Cells, each, label
-from siolib.io.tables.notes import note
 from siolib.io.tables.sheets import (
     HEADER_WITHIN,
     OTHER_FORMAT,
