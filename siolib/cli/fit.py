@@ -12,6 +12,7 @@ import math
 import re
 import sys
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -193,12 +194,11 @@ def _write(results: Results, data: Decisions, options: argparse.Namespace) -> No
     results.fit.save(options.out / FIT_FILE)
     table = _table(results)
     html, remarks = page(results, data, options.file.name, options.seed, progress=True)
-    writers: dict[str, Callable[[Path], object]] = {
-        "summary.csv": lambda path: write_csv(table, path),
-        "summary.xlsx": lambda path: write_xlsx(table, path),
-        "report.html": lambda path: path.write_bytes(html),
-    }
-    for name, write in writers.items():
+    for name, write in (
+        ("summary.csv", partial(write_csv, table)),
+        ("summary.xlsx", partial(write_xlsx, table)),
+        ("report.html", partial(Path.write_bytes, data=html)),
+    ):
         require_own(options.out / name, "a result", FILES[name])  # again, after a long fit
         with replacing(options.out / name) as scratch:
             write(scratch)
@@ -259,8 +259,7 @@ def _as_json(results: Results, data: Decisions) -> dict[str, Any]:
         (result if name in fit.draws else result.setdefault("effects", {}))[name] = row
     if results.real is not None:
         result["real_units"] = records(results.real.reset_index(names="name"))
-    if results.types is not None:
-        result["types"] = records(results.types.reset_index())
-    if results.tastes is not None:
-        result["tastes"] = records(results.tastes.reset_index())
+    for key, table in ("types", results.types), ("tastes", results.tastes):
+        if table is not None:
+            result[key] = records(table.reset_index())
     return result | {"notes": results.notes}

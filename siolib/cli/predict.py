@@ -51,7 +51,7 @@ def run(options: argparse.Namespace) -> None:
     with recorded() as notes:
         programs = siolib.read_programs(options.file, like=fit, **reading(options))
         table = _forecast(fit, programs, whole_number(options.draws, "--draws"), options.seed)
-    notes = list(dict.fromkeys(programs.notes + notes))
+    notes = programs._with_notes(*notes).notes
     if out:
         with replacing(out) as scratch:
             WRITERS[out.suffix.lower()](table, scratch)

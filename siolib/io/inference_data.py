@@ -12,8 +12,7 @@ from siolib.questions.pointwise import pointwise
 
 def import_arviz() -> Any:
     """Import ArviZ, which takes seconds, without 0.23's daily notice about 1.x."""
-    with warnings.catch_warnings():
-        warnings.simplefilter("ignore", FutureWarning)
+    with warnings.catch_warnings(action="ignore", category=FutureWarning):
         import arviz
 
     return arviz
