@@ -48,7 +48,7 @@ def concave_optima(
     head = np.maximum(constraints.lower - origin, 0)
     curves = np.stack([gains - q * np.log1p(head / gamma), q, gamma + head], axis=-2)
     curves = curves.reshape(-1, len(chosen), 3, problem.n)
-    if problem.is_knapsack:
+    if problem.is_knapsack and q.all():  # a linear item's amount does not follow from it
         return _by_multiplier(constraints, curves).reshape(gains.shape)
     x = [_by_barrier(constraints.take(k), curves[:, k], at) for k, at in enumerate(corners)]
     return np.hstack(x).reshape(gains.shape)

@@ -104,6 +104,14 @@ def test_one_row_s_multiplier_gives_the_interior_point_method_s_optima(side):
         assert np.array_equal(x == bound, abs(expected - bound) < 1e-7)
 
 
+def test_a_linear_item_takes_what_is_left_of_a_budget():
+    """Its margin for money is 1, so the others are bought until theirs falls to that."""
+    problem = sio.LinearPrograms.budget([[1, 2, 1.5]], [4]).problem
+    x = concave_optima(problem, 0, np.array([[1, 2.5, 2]]), np.array([[0, 1, 1]]), np.ones((1, 3)))
+    each = np.expm1(0.5)
+    assert x[0] == pytest.approx([4 - 3.5 * each, each, each], abs=1e-6)
+
+
 def test_only_a_linear_item_makes_a_program_unbounded():
     programs = sio.LinearPrograms(bounds=([0, -np.inf], [np.inf, 1]))
     x = solve(programs, [[20, 1], [-1, 1], [1, -1]], 2.0, 3.0)
