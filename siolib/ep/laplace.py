@@ -12,9 +12,6 @@ from scipy.special import softmax
 from siolib.base.arrays import Floats, Rng
 from siolib.ep.target import Target
 
-# Far from the mode the scores' mean passes for curvature, so this share of its square is taken out.
-# All of it could leave none, as when everyone decides alike.
-CENTRING = 0.8
 HESSIAN_SECONDS = 60
 STEP = 0.1  # of a finite difference, in whitened coordinates
 LEAST_CURVATURE = 0.05  # as a share of the scores' estimate
@@ -31,9 +28,8 @@ MOST_DEPARTURE_OF_FEW = 0.5
 MOST_DEPARTURE = 1.3
 MOST_SKEWED_MIXTURE = 0.6  # beyond this departure, the skew would lead types away from their mode
 
-LEAST_SWEEPS = 20  # of one Gibbs run
-MOST_SWEEPS = 200  # of all runs
-SMALL_BIAS = 0.15  # runs are added until so little of the bias may be left
+GIBBS_SWEEPS = 40, 120, 240  # each run is added, until so little of the bias may be left:
+SMALL_BIAS = 0.15
 CURVATURES = 0.3, 2.0  # the least and the most that a correction may leave, of EP's
 MOST_FALL = 6  # of the log posterior along a correction, as a multiple of the normal law's
 BIAS_SIZES = np.geomspace(0.03, 100, 60)  # in the posterior's standard deviations
@@ -49,9 +45,7 @@ class Laplace(NamedTuple):
 
 def sqrt_cov_from_scores(target: Target, theta: Floats) -> Floats:
     """From the scores' outer product (the BHHH estimate), which takes one evaluation."""
-    total, products, _ = target.information(theta)
-    products -= CENTRING * np.outer(total, total) / (target.power * target.sample.weights.sum())
-    precision = products + np.diag(target.parameters.prior_precision)
+    precision = target.information(theta)[0] + np.diag(target.parameters.prior_precision)
     return np.linalg.inv(np.linalg.cholesky(precision))
 
 
@@ -140,11 +134,7 @@ def bias(rng: Rng, target: Target, normal: Laplace, is_curved: bool) -> Bias:
     slopes = np.zeros((d, d))
     errors = np.zeros((d, d))
     done = 0
-    swept = 0  # at each point
-    wanted = 2 * LEAST_SWEEPS  # at first, and then as many as the error so far calls for
-    while swept < wanted:
-        sweeps = max(wanted - swept, LEAST_SWEEPS)
-        swept += sweeps
+    for sweeps in GIBBS_SWEEPS[: 3 - is_curved]:
         points = np.kron([[1], [-1]], _orthogonal(rng, d, d)) if is_curved else np.zeros((1, d))
         for z in points:
             gap, error = target.exact_less_ep(rng, mode + z @ sqrt_cov, sweeps)
@@ -154,8 +144,8 @@ def bias(rng: Rng, target: Target, normal: Laplace, is_curved: bool) -> Bias:
             done += sweeps
         share = 1.0 if is_curved else _shrinkage(gaps / done, errors / done**2)
         left = (share * np.trace(errors) / d) ** 0.5 / done
-        excess = (left / SMALL_BIAS) ** 2 * (d if is_curved else 1)  # a curvature has d × d entries
-        wanted = int(min(swept * excess, MOST_SWEEPS))
+        if left * (d**0.5 if is_curved else 1) < SMALL_BIAS:  # a curvature has d times the entries
+            break
 
     stretch = _power(np.eye(d) - slopes / done, -0.5, CURVATURES)
     step = share * stretch @ stretch @ gaps / done
@@ -182,7 +172,7 @@ def sandwich(target: Target, normal: Laplace) -> Floats:
     """The matrix that stretches z to the spread that survey weights give an estimate."""
     mode, sqrt_cov, _ = normal
     prior = np.diag(target.parameters.prior_precision)
-    bread, meat = (sqrt_cov @ (part + prior) @ sqrt_cov.T for part in target.information(mode)[1:])
+    bread, meat = (sqrt_cov @ (part + prior) @ sqrt_cov.T for part in target.information(mode))
     whiten = _power(bread, -0.5)
     return _power(whiten @ meat @ whiten, 0.5)
 

@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 from scipy.linalg import qr
-from scipy.optimize import Bounds, minimize
+from scipy.optimize import minimize
 
 from siolib.base.arrays import Floats, Rng
 from siolib.ep.facets import add_cuts
@@ -17,9 +17,7 @@ from siolib.ep.laplace import sqrt_cov_from_scores
 from siolib.ep.parameters import MOST_CORRELATED, Parameters
 from siolib.ep.target import Target
 
-SEARCHES = 3, 3, 6, 12, 30, 60, 120, 240  # steps, after each of which the curvature is taken afresh
-ROUGHLY = SEARCHES[:3]
-UNBOUNDED = -1e9, 1e9  # within bounds, L-BFGS-B starts with Newton's step, and not one of length 1
+SEARCHES = 4, 12, 30, 60, 120, 240  # steps, after each of which the curvature is measured afresh
 # The longest gradient, in whitened coordinates, at which the search ends. The check of the normal
 # law takes one more Newton step, so a costly search can stop sooner. But it must stay well below 1,
 # which is the length that a single decision gives when it fits far worse than all the others.
@@ -50,7 +48,7 @@ def search(rng: Rng, target: Target) -> tuple[Floats, list[str]]:
                 'cones, so the estimates may be biased. method="mcmc" needs no list of them.'
             )
     if target.sample.model.space.inward.shape[1] > MOST_CORRELATED:
-        theta = _with_factors(target, find_mode(target, theta, ROUGHLY))
+        theta = _with_factors(target, find_mode(target, theta, SEARCHES[:2]))
     return find_mode(target, theta, SEARCHES), doubts
 
 
@@ -65,8 +63,7 @@ def find_mode(target: Target, theta: Floats, searches: tuple[int, ...]) -> Float
     for steps in searches:
         sqrt_cov = sqrt_cov_from_scores(target, theta)
         options = {"maxiter": steps, "gtol": flat, "ftol": 0.0, "maxcor": 30, "maxls": 8}
-        bounds = Bounds(*UNBOUNDED)
-        result = minimize(loss_and_grad, 0 * theta, jac=True, bounds=bounds, options=options)
+        result = minimize(loss_and_grad, 0 * theta, jac=True, method="L-BFGS-B", options=options)
         theta = target.parameters.recentre(theta + result.x @ sqrt_cov)
         if np.linalg.norm(result.x) < 0.2 or np.abs(result.jac).max() < flat:
             break

@@ -86,7 +86,7 @@ class Target:
         return Evaluation(logp, grad, group_means)
 
     def information(self, theta: Floats) -> list[Floats]:
-        """The sum of the scores, and of their outer products with the weights and their squares."""
+        """The sums of the scores' outer products, with the weights and with their squares."""
         [(_, parts)] = self._ask(_information, theta[None])
         return [self.power * _total(part) for part in parts]
 
@@ -164,10 +164,10 @@ def _logp_and_grad(has_groups: bool, likelihood: Likelihood) -> tuple[Floats, ..
     return likelihood.logp, *likelihood.grad(), means
 
 
-def _information(likelihood: Likelihood) -> tuple[Floats, Floats, Floats]:
+def _information(likelihood: Likelihood) -> tuple[Floats, Floats]:
     scores = likelihood.scores(likelihood.moments)
-    weighted = scores.T * likelihood.batch.weights
-    return weighted.sum(1), weighted @ scores, scores.T * likelihood.batch.squared_weights @ scores
+    batch = likelihood.batch
+    return scores.T * batch.weights @ scores, scores.T * batch.squared_weights @ scores
 
 
 def _scores(likelihood: Likelihood) -> tuple[Floats, Floats]:

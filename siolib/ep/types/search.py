@@ -11,7 +11,7 @@ import numpy as np
 
 from siolib.base.arrays import Floats, Rng
 from siolib.base.errors import InputError
-from siolib.ep.mode import ROUGHLY, SEARCHES, find_mode
+from siolib.ep.mode import SEARCHES, find_mode
 from siolib.ep.parameters import Parameters
 from siolib.ep.target import Target
 
@@ -47,9 +47,11 @@ def with_types(rng: Rng, target: Target, theta: Floats) -> Iterator[tuple[Floats
         return
     modes = [_climbed(target, target.parameters, theta, ())]
     while len(modes) < allowed[-1]:
-        splits = [_climbed(target, *start, ROUGHLY) for start in _splits(rng, target, modes[-1])]
+        splits = [
+            _climbed(target, *start, SEARCHES[:2]) for start in _splits(rng, target, modes[-1])
+        ]
         parameters, theta, *_ = max(splits, key=lambda split: split.logp)
-        mode = _climbed(target, parameters, theta, SEARCHES[3:])
+        mode = _climbed(target, parameters, theta, SEARCHES[1:])
         if len(modes) in allowed and mode.bic >= modes[-1].bic:
             break
         modes.append(mode)
