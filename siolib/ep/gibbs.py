@@ -2,8 +2,7 @@
 
 An objective moves along axes that are independent under its own law, and under EP's too, so a few
 sweeps forget the start. Each step adds its conditional moments, and not its draw's
-(Rao-Blackwellisation). An axis that meets no facet then adds no error at all. Most steps go to the
-opposite quantile (over-relaxation), so that their errors cancel.
+(Rao-Blackwellisation). An axis that meets no facet then adds no error at all.
 
 A group's u moves twice: with its objectives held, and then with its residual held. One or the other
 goes far, however much the decisions say of it (Yu and Meng 2011).
@@ -17,10 +16,11 @@ from scipy.sparse import csr_array
 from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.compute import compiled_for_sums, compiled_into_callers
 from siolib.ep.propagation import EXACT, Cases, Moments, Normal, propagate
-from siolib.sampling.truncated_normal import opposite_share, quantile_between
+from siolib.sampling.truncated_normal import (
+    quantile_between,
+)
 
 WARM_UP = 6  # sweeps
-FRESH = 4  # one sweep in so many draws afresh
 FAR = 1e3  # standard deviations
 TOUCHING = 1e-12  # the least slack
 
@@ -141,11 +141,10 @@ def _run(
 
         for sweep in range(-WARM_UP, sweeps[g]):
             share = (sweep >= 0) / sweeps[g]
-            mirrors = sweep > visited.shape[1] and sweep % FRESH > 0
             # Each residual. In this order, neighbouring steps do not wait for each other.
             for i in range(k):
                 for t in range(start, stop):
-                    _move(rng, residuals, t, i, slack, first[t], first[t + 1], share, mirrors)
+                    _move(rng, residuals, t, i, slack, first[t], first[t + 1], share, np.True_)
             for t in range(start, stop if 0 <= sweep < visited.shape[1] else start):
                 for i in range(k):
                     visited[t, sweep, i] = residual[t, i]
@@ -160,8 +159,7 @@ def _run(
                         slope += loads[t, i, j] * residual[t, i]
                 sd = precisions[g, j] ** -0.5
                 at_sides = slack[first[start] : first[start] + sides]
-                rates = offsets.rates[j, first[start] :]
-                step = _step(rng, -slope * sd, sd, rates, at_sides, mirrors)[0]
+                step = _step(rng, -slope * sd, sd, offsets.rates[j, first[start] :], at_sides)[0]
                 u[j] += step
                 for t in range(start, stop):
                     for i in range(k):
@@ -169,7 +167,7 @@ def _run(
 
             # u with the residuals held.
             for j in range(r):
-                _move(rng, offsets, g, j, slack, first[start], first[stop], share, mirrors)
+                _move(rng, offsets, g, j, slack, first[start], first[stop], share, np.False_)
 
 
 @compiled_into_callers
@@ -182,16 +180,18 @@ def _move(
     first: int,
     stop: int,
     share: float,
-    mirrors: bool,
+    is_conditional: np.bool_,
 ) -> None:
-    """Move vector t along axis i, and add a `share` of its conditional moments."""
+    """Move vector t along axis i, and add a `share` of its conditional moments, or its draw's."""
     position = walk.position[t]
     mean = position[i]
     variance = 0.0
     if i >= walk.held[t]:
-        rates = walk.rates[i, first:]
-        step, mean, variance = _step(rng, mean, 1.0, rates, slack[first:stop], mirrors)
+        step, mean, variance = _step(rng, mean, 1.0, walk.rates[i, first:], slack[first:stop])
         position[i] += step
+        if not is_conditional:
+            mean = position[i]
+            variance = 0.0
     # Later axes are the less confined, so theirs are the better estimates of the products.
     walk.first[t, i] += share * mean
     walk.second[t, i, i] += share * (variance + mean * mean)
@@ -201,7 +201,7 @@ def _move(
 
 @compiled_into_callers
 def _step(
-    rng: Rng, now: float, sd: float, rates: Floats, slack: Floats, mirrors: bool
+    rng: Rng, now: float, sd: float, rates: Floats, slack: Floats
 ) -> tuple[float, float, float]:
     """From `now` standard deviations above the mean: the step, and the moments of its end."""
     fastest = 1 / FAR
@@ -210,10 +210,7 @@ def _step(
         speed = sd * rates[j] / max(slack[j], TOUCHING)
         fastest = max(fastest, speed)
         slowest = min(slowest, speed)
-    low = now - 1 / fastest
-    high = now - 1 / slowest
-    share = opposite_share(low, high, now) if mirrors else np.nan
-    end, mean, variance = quantile_between(low, high, share if 0 < share < 1 else rng.random())
+    end, mean, variance = quantile_between(now - 1 / fastest, now - 1 / slowest, rng.random())
     step = sd * (end - now)
     for j in range(len(slack)):
         slack[j] += step * rates[j]

@@ -163,15 +163,6 @@ def quantile_between(low: float, high: float, share: float) -> tuple[float, floa
     return sign * min(max(draw, near), far), sign * mean, variance
 
 
-@compiled_into_callers
-def opposite_share(low: float, high: float, now: float) -> float:
-    """The `share` that gives the quantile opposite to `now`. It is NaN beyond the tables."""
-    sign = math.copysign(1.0, low + high)
-    above_near = _mass_above(min(sign * low, sign * high))
-    mass = above_near - _mass_above(max(sign * low, sign * high))
-    return np.nan if mass < UNSEEN else (above_near - _mass_above(sign * now)) / mass
-
-
 @compiled_in_place
 def normals_above(rng: Rng, lows: Floats, out: Floats) -> None:
     """A standard normal draw above each low, by inversion.
