@@ -198,7 +198,7 @@ def test_a_folder_made_by_scripts_has_a_manifest_too(root):
     (root / "figures/timed/times.csv").touch()
     assert stale(root) == ["figures/timed: it has no notebook, and no manifest of scripts"]
     (root / "timing.py").write_text("import siolib as sio\nsio.paper.design, sio.InputError")
-    script = "from tools.manifests import *\n"
+    script = "from tools import ROOT\nfrom tools.manifests import Recipe, write_manifest\n"
     script += "write_manifest(ROOT / 'figures/timed', Recipe.of_scripts('tim*.py'))"
     subprocess.run([sys.executable, "-c", script], cwd=root, check=True)
     assert stale(root) == []
