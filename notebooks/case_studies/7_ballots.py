@@ -160,7 +160,7 @@ scores.round(2).join(pd.Series(seconds, name="CPU seconds to fit").round(1))
 # rank the two**. With 5 starts the mixture is several times quicker to fit than siolib, and scores
 # about as well.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The fit converges, and the scores are those of the text.
 score = scores["score"]
 assert post.converged
@@ -185,7 +185,7 @@ save_table(support, figures, "support")
 plots.show(draw.hidden_support(support), figures, "support")
 support.nlargest(5, "hidden").round(2)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The forecast follows the unseen ballots, and the cap hides most support for dear projects.
 assert support["With the cap"].corr(support["Unseen ballots"]) > 0.7
 assert support["hidden"].corr(support["cost"]) > 0.2
@@ -225,7 +225,7 @@ if real:
 # </details>
 
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 def funded(votes):
     wins, money = pd.Series(False, votes.index), election.budget
     for project in votes.sort_values(ascending=False).index:

@@ -169,6 +169,9 @@ def fit_posterior(
         null_space = require_trade_offs(data)
         identification = Identification(data, null_space, terms.intercepts, returns == LINEAR)
         model = _model(chosen, identification, terms, options)
+        is_by_size = chosen is VMF and family is None and not options
+        if is_by_size and (doubts := model.doubts(identification)):
+            raise InputError(f'{doubts[0]} To fit them as they are, name family="vmf".')
         findings = _first_findings(model, identification)
         warn_of(findings)  # nobody should wait for the fit to hear these
 

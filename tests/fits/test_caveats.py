@@ -187,13 +187,23 @@ def test_a_robust_fit_takes_corruption_inside_the_bounds():
     assert not fit.explained[140:].any()
 
 
-def test_many_items_in_unequal_units_fit_with_a_warning():
+def baskets_of_201(units):
     rng = np.random.default_rng(0)
-    units = np.where(np.arange(201) < 100, 1, 1000)
     programs = sio.LinearPrograms.budget(rng.uniform(1, 2, (60, 201)) * units, 1)
-    data = sio.Decisions(programs, programs.solve(rng.normal(1, 0.2, (60, 201)) * units))
-    post, warned = said(sio.fit_posterior, data, chains=1, draws=10, **QUIET)
+    return sio.Decisions(programs, programs.solve(rng.normal(1, 0.2, (60, 201)) * units))
+
+
+def test_many_items_in_like_units_get_the_papers_model():
+    post, warned = said(sio.fit_posterior, baskets_of_201(1), chains=1, draws=10, **QUIET)
     assert post.family == "vmf"
+    assert "unequal units" not in warned
+
+
+def test_many_items_in_unequal_units_are_refused_unless_the_papers_model_is_named():
+    data = baskets_of_201(np.where(np.arange(201) < 100, 1, 1000))
+    with pytest.raises(sio.InputError, match=r"unequal units.*Rescale.*name family=.vmf"):
+        sio.fit_posterior(data, **QUIET)
+    _, warned = said(sio.fit_posterior, data, family="vmf", chains=1, draws=10, **QUIET)
     assert "unequal units" in warned
 
 
