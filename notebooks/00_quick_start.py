@@ -124,7 +124,7 @@ print(f"The likeliest decision was the real one in {right.sum()} of {len(test)} 
 plots.totals(forecast, test.x)
 plt.show()
 
-# %% tags=["check", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check", "nbval-ignore-output"]
 # On the yogurt, the fit converges, and it forecasts better than the brands' past shares do.
 if not file and example == "yogurt":
     shares = (train.x > 0).mean(axis=0)

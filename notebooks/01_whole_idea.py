@@ -130,7 +130,7 @@ plots.show(figure, figures, "cones")
 # indifferent to the others. The far side, which we do not draw, has shoppers who dislike most
 # things. Ann's cone is blue. We know that her dot is somewhere in it, and no more.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The three inequalities describe Ann's cone.
 anyone = np.random.default_rng(0).standard_normal((10_000, 3))
 tea, coffee, jam = anyone.T
@@ -174,7 +174,7 @@ plots.show(draw.shoppers(hidden, x, first_cones), figures, "shoppers")
 # We might look for one objective that lies in all the cones. There is none, because the shoppers
 # really do differ. We have to fit the whole distribution.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Each objective is in its own cone, and none is in all: each item is bought by someone, yet some
 # shopper leaves one on the shelf with money to spare.
 assert in_cone(hidden, a, b, x).all()
@@ -304,7 +304,7 @@ plots.show(draw.posterior(chain, 100, truth), figures, "posterior")
 # sure we can be of it. Each truth is inside its credible interval or close to its end. Such an
 # interval is not meant to be safe: it should miss about one time in ten.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The guesses stay in their cones and tighten, and the posterior finds the truth and the order.
 assert in_cone(guesses[-1], a, b, x).all()
 first, third, later, real = (np.linalg.norm(c.mean(axis=0)) for c in (*moments.values(), hidden))
@@ -352,7 +352,7 @@ plots.show(trace_plot(post.to_arviz(), ["mu", "kappa"]), figures, "trace")
 # On the right are the draws in order, which form level bands, and on the left are the four chains'
 # densities, which nearly coincide.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # siolib's chains have converged, to our posterior.
 mean, sd = post.summary()[["mean", "sd"]].to_numpy().T
 assert post.converged
@@ -379,7 +379,7 @@ plots.show(draw.forecasts(baskets, p), figures, "forecast")
 # The bars show the four likeliest baskets. The two forecasts agree, and both are within several
 # points of the truth, at a price that none of the recorded shoppers saw.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The sale price is new, and the forecasts agree with each other and roughly with the truth.
 assert a[:, 2].min() > tomorrow[0][2]
 assert np.abs(p["This chapter"] - p["siolib"]).max() < 0.04
@@ -424,7 +424,7 @@ assert np.abs(p["This chapter"] - p["The truth"]).max() < 0.13
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 for fall in (0, 0.99, 1.01, 1.5):
     print(f"After a fall of {fall:4.2f}, Ann buys {solve(ann - fall, *today)}.")
 
@@ -449,7 +449,7 @@ assert in_cone([ann - 0.99, ann - 1.01], *today, [1, 0.75, 0]).tolist() == [True
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 short_cut = np.array([guess_parameters(first_guesses)[1] for _ in range(100)])
 print(f"The short cut: κ = {short_cut.mean():.1f} ± {short_cut.std():.1f}")
 print(f"The posterior: κ = {draws['κ'].mean():.1f} ± {draws['κ'].std():.1f}")
@@ -475,7 +475,7 @@ assert kappa_star - short_cut.mean() > 10 * short_cut.std()
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 typical = solve(draws.mean().to_numpy()[:3], *today)
 average = solve(crowd, *today).mean(axis=0)
 print(f"The typical shopper buys {typical}, and the average basket is {average.round(2)}.")

@@ -204,7 +204,7 @@ for left_out in normals:
     shares[left_out] = np.all(in_cone @ np.linalg.inv(G) >= 0, axis=1).mean()
     print(f"Without {left_out}: {shares[left_out]:.0%} of the cone")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # No three normals give this whole cone, and siolib's test does.
 assert max(shares.values()) < 0.9
 assert sio.Decisions(program, [[1, 1, 0]] * len(in_cone)).explained_by(in_cone).all()
@@ -267,7 +267,7 @@ frequency = np.isclose(repeats, varying.x).all(axis=2).mean(axis=0)
 assert np.abs(mass - frequency).max() < 0.01 + 2 / np.sqrt(trials)
 pd.DataFrame({"Mass of the cone": mass, "Frequency": frequency}).head().round(3)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # One objective explains the first sample. None explains the second, but each of its own does.
 assert fixed.explained_by(mu).all()
 assert varying.explained_by(hidden).all()
@@ -354,7 +354,7 @@ plots.show(draw.fitted_densities(fits, mu, 4), figures, "broken_assumptions")
 # fit turns away from that item. None of the three fits complains, and more of the same data would
 # not cure them.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The first fit is right, and each of the others errs as described.
 holds, change, follow, unbounded = fits.values()
 assert abs(holds[0] - 37) < 9
@@ -382,7 +382,7 @@ assert unbounded[0] < holds[0] - 6
 # - A grid is hopeless beyond three or four items, which the chapter on
 #   [posterior sampling](05_posterior_sampling.ipynb) takes up.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Under a shared equality, neither a shift nor a scale of the objective changes a decision.
 one_of_three = sio.LinearPrograms(A_eq=[[1, 1, 1]], b_eq=[1])
 tastes = rng.standard_normal((20, 3))
@@ -407,7 +407,7 @@ assert np.allclose(one_of_three.solve(3 * tastes + 5), one_of_three.solve(tastes
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 V = -np.linalg.inv([[3, 1], [0, -1]]).T
 chosen = sio.LinearPrograms([[3, 1]], [2], bounds=(0, 1)).solve(circle)
 in_it = np.isclose(chosen, [2 / 3, 0]).all(axis=1)
@@ -434,7 +434,7 @@ assert np.array_equal(in_it, np.all(circle @ V.T <= 0, axis=1))
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 pair = sio.LinearPrograms.budget([[1, 2], [2, 1]], 1, upper=1)
 pair = sio.Decisions(pair, [[0, 0.5], [0.5, 0]])
 both = np.array([pair.explained_by(direction) for direction in circle])
@@ -461,7 +461,7 @@ assert abs(likelihood - 0.105) < 0.003
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 first = sio.LinearPrograms([[1, 2]], [2.5], bounds=(0, 1))
 leads_to = np.isclose(first.solve(circle)[:, None], corners.x).all(axis=2)
 ten = np.array([np.cos(np.radians(10)), np.sin(np.radians(10))])
@@ -492,7 +492,7 @@ p.round(3)
 # Our copy of its equation (9) has the opposite sign and no transposes. The solver agrees with the
 # form above.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # In standard form, every reduced cost at the solver's optimum is negative.
 A = rng.uniform(1, 2, (2, 4))
 standard = sio.LinearPrograms(A_eq=A, b_eq=A.sum(axis=1))

@@ -64,7 +64,7 @@ start = {"a1": 1, "a2": 2.5, "b": 3, "angle": 40, "kappa": 4}
 # probability. Angles are measured anticlockwise from the $c_1$ axis. Drag a slider, or reach it
 # with Tab and use the arrow keys.
 
-# %% tags=["drawing"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["drawing"]
 # The figure is drawn by the browser, so it needs no kernel once this output is stored.
 HTML(f"""<div class="explorer"><p><em>The sliders need JavaScript, which is not run here. In
 JupyterLab, run this notebook or choose Trust Notebook in the command palette. A still picture
@@ -178,7 +178,7 @@ for b in 3, 3.5, 2.5, 1, 0.5, 0:
     assert gap < 2.5 / np.sqrt(draws)
 
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Each of the five things to try comes out as the text says.
 def moved(**sliders):
     return explore(**start | sliders)

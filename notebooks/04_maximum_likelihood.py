@@ -115,7 +115,7 @@ def L(phi, kappa):
 
 plots.show(draw.cones_and_likelihood(degrees, pair_cones, L), figures, "figure_2")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # L agrees with a plain sum over siolib's cones.
 density = np.exp(kappa * circle @ circle.T)
 summed = np.prod(density @ pair_cones / density.sum(axis=1, keepdims=True), axis=1)
@@ -212,7 +212,7 @@ threshold = brentq(numerator, 0.5, 10)
 print(f"The spurious maximum appears at κ = {threshold:.5f}.")
 
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Counting the local maxima on a grid gives one below the threshold, and two above it.
 def maxima(kappa):
     height = L(angles + np.radians(0.25), kappa)  # a grid through 0 and π
@@ -505,7 +505,7 @@ table.round(3)
 # *Bernstein-von Mises theorem* predicts: with enough data, a posterior is nearly normal, with its
 # centre at the maximum of the likelihood and the inverse of the information for its covariance.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Every fit converged, the coverage is near 90 %, and the posterior agrees.
 covered, distance, ratio = table["mean"]
 assert results["converged"].all()
@@ -612,7 +612,7 @@ plots.show(figure, figures, "climbing_against_sampling")
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 for copies in (1, 10):
     height = L(angles, kappa) ** copies
     lowest = degrees[np.argmin(np.where(degrees < 180, height, np.inf))]
@@ -640,7 +640,7 @@ assert share < 1e-20
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 between = np.arange(135, 225, 0.1)
 height = 2 * np.log(J(-np.radians(between), 300)) + np.log(J(np.radians(between), 300))
 print(f"At κ = 300 the spurious maximum is at {between[height.argmax()]:.1f}°.")
@@ -663,7 +663,7 @@ assert abs(between[height.argmax()] - 161.6) < 1
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 quarters = np.column_stack([abs(degrees - 45) < 45, abs(degrees - 135) < 45])
 means = e_step(np.zeros(2), quarters)
 eta = m_step(means.mean(axis=0))
@@ -692,7 +692,7 @@ assert np.allclose(eta, [0, 1.7], atol=0.05)
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 eta, h = np.array([1.0, 2.0]), 1e-5 * np.eye(2)
 model_mean = np.average(circle, axis=0, weights=np.exp(circle @ eta))
 formula = e_step(eta, inside).sum(axis=0) - len(data) * model_mean
@@ -719,7 +719,7 @@ assert np.allclose(formula, measured, rtol=1e-4)
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 lengths = norm(np.diff(path, axis=0), axis=1)
 fractions = np.sort(np.linalg.eigvals(np.linalg.solve(complete, missing)).real)
 print(f"Each step is {lengths[50] / lengths[49]:.2f} times the one before.")

@@ -427,7 +427,7 @@ az.summary(two_numbers(long), round_to=3)
 # %%
 plots.show(rank_plot(two_numbers(long)), figures, "ranks_of_long_chains")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The short chains fail. The long ones agree with each other, and are far from the truth.
 assert short.summary()["r_hat"].max() > 1.1
 if longer >= 40_000:
@@ -669,7 +669,7 @@ for _ in range(25):
 z, rho, s = lift(c, eta, rng)
 plots.show(draw.lifted(z, eta, s), figures, "lifted")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The directions have the distribution function of f within the cone, and w is near 1.
 arc = np.linspace(0, angle_of(np.array([1, 2])), 200)
 target = np.exp(at_angle(arc) @ eta)
@@ -726,7 +726,7 @@ compiled = {"angle": angle_of(post.draws["mu"]), "kappa": post.draws["kappa"]}
 samplers = {"algorithm_3": metropolis, "gibbs_sweep": gibbs, "fit_posterior": compiled}
 plots.show(draw.against_the_grid(samplers, kappas, exact), figures, "against_the_grid")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # All three samplers have the grid's means and standard deviations.
 slack = 0.2 if sweeps >= 2500 else 0.6
 for draws in samplers.values():
@@ -778,7 +778,7 @@ oracle = value(hidden.mean(axis=0))
 print(f"The oracle's value is {oracle:.3f}.")
 table.round(3)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The Gibbs chains pass, find κ, come close to the oracle, and leave Algorithm 3 well behind.
 assert cured.converged
 assert abs(cured.draws["kappa"].mean() - kappa) < 4 * cured.draws["kappa"].std()
@@ -832,7 +832,7 @@ if T >= 1000:
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 days = np.array(diary)
 arrivals = days[1:][np.diff(days) != 0]
 shares = np.bincount(arrivals) / len(arrivals)
@@ -857,7 +857,7 @@ assert np.allclose(shares, [1 / 4, 3 / 8, 3 / 8], atol=0.015)
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 sizes = pd.Index([0.02, 1, 20], name="Multiple")
 runs = [algorithm_3(log_L, 2, 1500, 0.2 * size, 2.5 * size, rng)[1] for size in sizes]
 jumps = np.diff(runs)[:, 750:]
@@ -882,7 +882,7 @@ pd.DataFrame({"Acceptance rate": accepted, "Mean change of κ": travel}, sizes).
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 most, points = int(np.log2(20_000)), 100 * 2**25
 print(f"Up to {most} items. At 25, {points:.2g} points take {points * 25 * 8 / 1e9:.0f} GB.")
 
@@ -906,7 +906,7 @@ assert abs(hits(rich, unit(rng.standard_normal((20_000, 5)))).mean() - 2**-5) < 
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 shop, x, point = sio.LinearPrograms([[1, 2, 2]], [2], bounds=(0, 1)), [1, 0.5, 0], [3, 2, 1]
 G = extreme_rays([1, 2, 2], np.array(x))
 within, beyond = (shop.solve(point + h * G[2])[0] for h in (-0.99, -1.01))
@@ -930,7 +930,7 @@ assert np.allclose([within, beyond], [x, [1, 0, 0.5]])
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 pair = np.array([[1, 0, 0], [-1, 1e-6, 0]])  # all but opposite, so that S has a direction
 thirds = pd.DataFrame(index=["1 to 4", "4 to 7", "7 to 10"])
 for name, c in (("One objective", pair[:1]), ("Opposite", pair)):
@@ -958,7 +958,7 @@ thirds.rename_axis("Share of the draws of κ in")
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 mu = unit(np.array([3.0, 2, 1]))
 many, before = sio.paper.simulate(sio.paper.design("i", 3, 20_000, seed=rng), mu, 5, seed=rng)
 G, right, wrong = all_rays(many), before, before

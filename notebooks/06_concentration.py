@@ -259,7 +259,7 @@ def needed(n, radius):
 for n in (3, 5, 25):
     print(f"n = {n}: 8r is {8 * r(n, 1000):.0f} at T = 1,000; below 1 from T = {needed(n, 1):,}.")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Steps 1, 2, 4 and 5 hold on our grid.
 d = norm(etas - star, axis=1)
 assert np.all(np.abs(np.log(P / P_star)).max(axis=1) <= 2 * d)
@@ -410,7 +410,7 @@ rates = pd.DataFrame(in_T + in_n).set_index(["in", "measure"])
 save_table(rates, figures, "rates")
 rates.round(3)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The errors fall with T, about as its square root, and grow more slowly than n.
 assert rates.loc[("T", "distance"), "rate"] < 0
 if trials >= 20:
@@ -440,7 +440,7 @@ summary = summary.rename(columns={"sem": "se"}).rename_axis(["trials", "measure"
 save_table(summary, figures, "recovery")
 summary.xs("covered", level="measure").round(3)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # About nine intervals in ten cover the truth.
 assert abs(by_T["covered"].mean() - 0.9) <= (0.05 if trials >= 20 else 0.4)
 
@@ -479,7 +479,7 @@ assert abs(by_T["covered"].mean() - 0.9) <= (0.05 if trials >= 20 else 0.4)
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 enough = int(np.ceil(np.log(100) / 0.02))
 type_1, type_2 = binom.sf(0.3 * enough, enough, 0.2), binom.cdf(0.3 * enough, enough, 0.4)
 print(f"At T = {enough}, the type I error is {type_1:.2%}, and the type II error {type_2:.2%}.")
@@ -502,7 +502,7 @@ assert max(type_1, type_2) < 0.002
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 least = tv(P, outcome_probabilities(np.array([24, 18]), ten)).min()
 print(f"The nearest η that the prior allows has a TV of {least:.2f}.")
 assert least > 0.05
@@ -521,7 +521,7 @@ assert least > 0.05
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 measured = by_T.groupby("T")[["TV"]].mean()
 print(f"The theorem needs {needed(5, 0.1):,} decisions.")
 assert round(needed(5, 0.1) / 1e9, 1) == 1.4
@@ -546,7 +546,7 @@ measured.round(3)
 #
 # It holds, also at the $\nu = 0$ that two items need, and the upper bound could be 0.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Lemma 7, with 0 as its upper bound.
 x, y = np.sort(10 ** rng.uniform(-2, 3, (2, 10_000)), axis=0)
 nu = np.array([0, 0.5, 1.5, 4, 11.5])[:, None]

@@ -86,7 +86,7 @@ for name, programs in cafes.items():
     posteriors[name] = np.exp(log_L - log_L.max())
 plots.show(draw.ridges(grid, posteriors, eta_star, kappa_bar), figures, "ridges")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # About 65 % take tea. One price list leaves a ridge across the prior, and two leave a spot.
 assert abs(outcome_probabilities(eta_star, cafes["One price list"])[1] - 0.65) < 0.01
 away = norm(etas - eta_star, axis=1)
@@ -209,7 +209,7 @@ plots.show(draw.condition_3(distances, surveys, n=5), figures, "figure_3")
 save_table(surveys[["M", "s.e."]], figures, "constant_m")
 surveys.drop(columns="TV").round(4)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # M is small but positive, and the worst point has too large a κ.
 assert surveys["M"].between(0.01, 0.06).all()
 if points >= 80:
@@ -279,7 +279,7 @@ for eta in (star, twin):
         f"  and chooses the vertices with the probabilities {wedges.probabilities(eta).round(4)}."
     )
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Simulation gives both these probabilities. Their plug-in decisions are close only in value.
 for eta in (star, twin):
     simulated = program.solve(vmf.sample(rng, unit(eta), norm(eta), 200_000))
@@ -369,7 +369,7 @@ ends = pd.DataFrame({"mean": ends.mean(), "se": ends.sem()}).rename_axis("measur
 save_table(ends, figures, "counterexample")
 ends.map("{:.3g}".format)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The plug-in error always ends far above its bound. The predictive TV has the rate -1/2.
 assert np.all(plug_in[:, -1] > 100 * 16 * r[-1])
 assert abs(slopes.mean() + 0.5) < 0.15
@@ -416,7 +416,7 @@ assert abs(slopes.mean() + 0.5) < 0.15
 # </details>
 
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 def tv(eta, programs):
     """From the café's truth."""
     gaps = outcome_probabilities(eta, programs) - outcome_probabilities(eta_star, programs)
@@ -444,7 +444,7 @@ assert one < 1e-9 < 0.1 < two
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 cafe = cafes["One price list"]
 tea_is_popular = outcome_probabilities(etas, cafe)[:, 1] > 0.5
 agree = np.mean(tea_is_popular == (cafe.solve(etas)[:, 0] > 0.5))
@@ -473,7 +473,7 @@ assert (agree, plugged, popular) == (1, 3, 1)
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 walk_away = sio.LinearPrograms([[1, 1]], [1])
 new, old = (np.min(tv(etas, p) / norm(etas - eta_star, axis=1)) for p in (walk_away, cafe))
 print(f"The lowest ratio is {new:.4f} with the outside option, and {old:.6f} without.")

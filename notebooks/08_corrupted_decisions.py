@@ -144,7 +144,7 @@ circle = np.column_stack([np.cos(np.radians(degrees)), np.sin(np.radians(degrees
 share = {gamma: margin_objective(pair, circle, gamma) / len(pair) for gamma in (0, 0.05, 0.2)}
 plots.show(draw.counts(degrees, share, true_angle), figures, "count_on_the_circle")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The two counts agree. The peak is at c*, and a wide margin lowers it and moves it.
 assert count(V, truth, 0.05) == margin_objective(data, truth, 0.05)
 assert abs(degrees[share[0].argmax()] - true_angle) < 3
@@ -284,7 +284,7 @@ for w in (0.1, 0.02, 0.002):
     rescaled[w] = np.interp([smoothed(few, c, w)[0] for c in circle], [low, high], [0, len(few)])
 plots.show(draw.smoothing(degrees, stairs, rescaled))
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # F tends to the count, and the gradient agrees with finite differences.
 distances = [np.abs(F - stairs).mean() for F in rescaled.values()]
 assert distances[0] > distances[1] > distances[2] < 0.3
@@ -330,7 +330,7 @@ found = {
 table = pd.DataFrame(found, index=[f"c{i}" for i in range(1, 6)]).T.round(2)
 table.assign(Explained=[count(V, c) for c in found.values()])
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Both smoothed searches explain the same decisions, as many as c* does, and find the ratios.
 assert np.mean(data.explained_by(searched, 1e-9) == fit.explained) > 0.98
 assert count(V, searched) >= count(V, truth) - 2
@@ -371,7 +371,7 @@ for n in sizes:
         alike.loc[name, f"n = {n}"] = np.isclose(new.solve(c), new.solve(c_star)).all(axis=1).mean()
 alike.round(3)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Both smoothed searches hold up. Annealing is mostly right with 5 items, and mostly wrong with 25.
 assert alike.loc[["robust_search", "fit_robust"]].min(axis=None) > 0.95
 if 25 in sizes:
@@ -543,7 +543,7 @@ for least in (0, 0.99):
 lemma = 4 * 2**2 / equal.min()  # the lemma's L when the density is at most 1
 plots.show(draw.stability(gammas, lost, below, lemma), figures, "lemma_13")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # L is about 20. The lemma holds for spread prices, and needs the density for crowded ones.
 assert 10 < L < 35
 assert np.all(below[0] < lemma * gammas)
@@ -731,7 +731,7 @@ first = brentq(lambda T: theorem_2(T) - 1, 1e3, 1e15)
 print(f"Theorem 2 first promises a positive accuracy at T = {first:.0e}.")
 pd.DataFrame(beside).T.round(2)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Proposition 3 holds in every trial, and the other bounds exceed 1. The measurements are as told.
 assert all(results["Change in the count"] < delta + np.log(results["T"]) / np.sqrt(results["T"]))
 assert min(beside["Proposition 4, at the theorem's γ"].min(), theorem_2(T).min()) > 1
@@ -773,7 +773,7 @@ pooled = sweep.groupby(["n", "estimator"], sort=False)["score"].agg(mean="mean",
 save_table(pooled.rename_axis(["n", "margin or search"]), figures, "sweep_of_gamma")
 plots.show(draw.sweep(sweep), figures, "sweep_of_gamma")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Small margins beat the wide one, which c* seldom has, and fit_robust is above 99 %.
 score = pooled["mean"].unstack()
 assert score["0.001"].mean() > score["0.178"].mean()
@@ -822,7 +822,7 @@ if full:
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 for eta in (10, 10 * 0.8 ** (1000 // 50)):
     print(f"At η = {eta:.3g}, the step is accepted with probability {np.exp(-5 / eta):.2g}.")
 once = algorithm_4(V[:100], np.random.default_rng(seed), K=200)
@@ -847,7 +847,7 @@ assert np.allclose(once, twice)
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 for w in (0.1, 0.1 / 2**10):
     d = w * np.log(1 / 0.01 - 1)
     p = expit(-d / w)
@@ -871,7 +871,7 @@ for w in (0.1, 0.1 / 2**10):
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 no_floor = unit(minimize(lambda y: np.logaddexp(0, V @ unit(y) / 0.01).sum(), truth, tol=0.01).x)
 print(f"The climb starts with {count(V, truth)} explained, and ends with {count(V, no_floor)}.")
 assert count(V, no_floor) < count(V, truth) - 5
@@ -893,7 +893,7 @@ assert count(V, no_floor) < count(V, truth) - 5
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 for n in (31, 32):
     everything = sio.Decisions(sio.LinearPrograms.budget(np.ones(n), 2 * n, upper=1), [np.ones(n)])
     counted = margin_objective(everything, np.ones(n), 1000**-0.25)
@@ -916,7 +916,7 @@ for n in (31, 32):
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 for size in (1e6, 1e9):
     best = minimize_scalar(lambda z, T: np.exp(z / 2) + 4 / np.exp(z) / T**0.5, args=(size,))
     print(f"At T = {size:.0e}, the best γ is {np.exp(best.x):.3f}, and it costs {best.fun:.3f}.")
@@ -939,7 +939,7 @@ for size in (1e6, 1e9):
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 share_lost = 1 - margin_objective(near_ties(1, 2000), equal, 0.05) / 2000
 print(f"A margin of 0.05 loses {share_lost:.1%}, so L is about {share_lost / 0.05:.1f}.")
 assert abs(share_lost / 0.05 - 2) < 0.6

@@ -108,7 +108,7 @@ curves = {
 }
 plots.show(draw.losses(first, curves, truth=0.6))
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The loss is convex, and only the count is best at c*.
 each = curves["200 decisions"]
 assert np.diff(each, 2, axis=0).min() > -1e-12
@@ -149,7 +149,7 @@ typical = {
 }
 pd.DataFrame(typical).round(2)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The bounded loss settles at 0.02, and the unbounded one keeps growing.
 assert abs(typical["b = 1"]["T = 10000"] - 0.02) < 0.002
 assert typical["b = 1/u²"]["T = 10000"] > 10 * typical["b = 1/u²"]["T = 100"]
@@ -195,7 +195,7 @@ mild = [[loss(sample(c, d), c).mean() for d in deltas] for c in truths]
 worst = [[loss(sample(c, d, -c), c).mean() for d in deltas] for c in truths]
 plots.show(draw.loss_of_the_truth(deltas, mild, worst, 2 * D * deltas), figures, "proposition_5")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Reversal is worse than mild corruption, grows in step with delta, and is far below the bound.
 assert np.mean(mild) < np.mean(worst)
 assert np.all(np.mean(worst, axis=0) < 2 * D * deltas / 2)
@@ -379,7 +379,7 @@ print(f"With a million items and 100 days, R is at least {complexity_at_least(1e
 assert complexity_at_least(1e6, 100) > 2 / np.sqrt(100)
 plots.show(draw.shop(fixed_item, best_item, days, complexity_at_least))
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The solver confirms the shop's losses, and the formula agrees with the simulation.
 shelves = on_shelf[0, :, :6].astype(float)
 shop = sio.LinearPrograms.budget(np.ones((days, 6)), 1, upper=shelves)
@@ -402,7 +402,7 @@ assert abs(best_item.mean() - complexity_at_least(items, days)) < 0.04
 # 70,000. So a bound for every choice of leader must depend on $n$, as the repaired one does. We
 # have no counterexample for a sensible choice.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Where the paper's bound falls below 1/2, and for how many items the repaired one implies it.
 assert 70_000 < brentq(lambda T: 12 * np.log(T) / np.sqrt(T) + 3 / T - 0.5, 10, 1e9) < 75_000
 assert np.sqrt(300 * np.log(9e5)) < 6 * np.log(1e5) - 2
@@ -497,7 +497,7 @@ plots.show(draw.step(guess, stepped, project(stepped), c_star, g))
 # **Where it loses sharpness.** Step 2 charges every round the longest possible subgradient,
 # although $g_t = 0$ whenever we predict rightly. Step 3 repeats the worst case of Proposition 5.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Steps 1 and 2 hold along the run of algorithm_2 above.
 g, eta = short.programs.solve(plain[:-1]) - short.x, 1 / (D * np.sqrt(len(short)))
 squared = np.sum((plain - truths[0]) ** 2, axis=1)
@@ -579,7 +579,7 @@ bounds = 2 * D * delta + pd.Series(beyond_the_truth)
 print(f"No guess can lose more than 2D = {2 * D:.2f}.")
 bounds.round(2).to_frame("Bound on the regret")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Counting is right most often, and the losses are far below the bounds.
 mean_loss, mean_right = table["Mean loss"], table["Same decision as c*"]
 assert mean_right[list(learners)].idxmax() == "RobustLeader"
@@ -626,7 +626,7 @@ for learner in (FollowTheLeader(n, domain="sphere"), RobustLeader(n)):
 agree = {name: same(data, c, truth).mean() for name, c in found.items()}
 pd.DataFrame(found).T.assign(**{"Same decision as c*": pd.Series(agree)}).round(2)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The leader on the sphere is mostly wrong, and counting is nearly always right.
 assert agree["FollowTheLeader"] < 0.5 < 0.95 < agree["RobustLeader"]
 
@@ -661,7 +661,7 @@ assert agree["FollowTheLeader"] < 0.5 < 0.95 < agree["RobustLeader"]
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 either, c = sio.LinearPrograms.budget([1, 1], 1), np.array([1, -1]) / np.sqrt(2)
 (corrupted_loss,) = (either.solve(c) - either.solve(-c)) @ c
 print(f"A corrupted round costs the truth {corrupted_loss:.4f}.")
@@ -683,7 +683,7 @@ assert np.isclose(corrupted_loss, np.sqrt(2))
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 clean = sample(np.arange(n, 2 * n), 0, T=100, rng=toy)
 mean_losses = {}
 for factor in (1, 30):
@@ -709,7 +709,7 @@ assert mean_losses[30] > 2 * mean_losses[1]
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 patterns = np.array(list(product([0, 1], repeat=6)))
 value = ((2 * patterns - 1) @ patterns.T).max(axis=1).mean() / 6
 crossing = min(t for t in range(1, 100) if 2 / np.sqrt(t) < value)

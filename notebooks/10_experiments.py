@@ -104,7 +104,7 @@ for name in DESIGNS:
     alike[name] = same(programs.solve(c), programs.solve(other))
     print(f"Design ({name}): {angle:.0f} degrees apart, and alike in {alike[name]:.0%} of programs")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Only design (iii) cannot tell the two objectives apart.
 assert angle > 45
 assert max(alike["i"], alike["ii"]) < 0.9 < alike["iii"] == 1
@@ -155,7 +155,7 @@ scores = {
 }
 pd.Series(scores).round(3)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The first two measures nearly agree, and value is the most forgiving.
 assert abs(scores["same decision"] - scores["accuracy"]) < 0.05
 assert scores["same decision"] < scores["value"] < 1
@@ -227,7 +227,7 @@ def cells(name, measure, values="mean"):
 # %% tags=["nbval-ignore-output"]
 show("table_1_gaussian", "value")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Every Gibbs fit converged. Algorithm 3 falls at 25 items, near the printed numbers.
 value, error = cells("table_1_gaussian", "value"), cells("table_1_gaussian", "value", "se")
 few = value.index.get_level_values("n") < 25
@@ -255,7 +255,7 @@ if full:
 # %% tags=["nbval-ignore-output"]
 show("table_1_corrupted", "accuracy")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Our Algorithm 4 matches the printed rows up to 5 items and not at 25. fit_robust is above 99 %.
 if full:
     accuracy = cells("table_1_corrupted", "accuracy")
@@ -302,7 +302,7 @@ save_table(both.set_index(["design", "n", "estimator", "measure"]), figures, "sa
 by_measure = {m: lay_out(both, m)[sizes[-1]].unstack("design") for m in ("value", "same decision")}
 pd.concat(by_measure, axis=1).loc[order]
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The sampler gains far more than averaging does, and even the mean is seldom exactly right.
 assert one_draw.trials["converged"].all()
 if full:
@@ -348,7 +348,7 @@ show("table_2", "running accuracy")
 # %% tags=["nbval-ignore-output"]
 results["table_2"].table("loss")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Our Algorithm 2 differs from the printed one as described, and wins only on loss.
 if full:
     running, loss = cells("table_2", "running accuracy"), cells("table_2", "loss")
@@ -399,7 +399,7 @@ own = compare(
 )
 own.table()
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Averaging is enough for a fixed program, and not when prices vary.
 scores = own.summary().query("measure == 'accuracy'").set_index(["design", "estimator"])["mean"]
 if full:
@@ -439,7 +439,7 @@ if full:
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 programs = sio.paper.design("i", 3, 20_000, seed=rng)
 buys_nothing = ~programs.solve(rng.standard_normal((20_000, 3))).any(axis=1)
 in_a_batch = buys_nothing.reshape(-1, 20).any(axis=1).mean()
@@ -463,7 +463,7 @@ assert abs(in_a_batch - 0.93) < 0.04
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 if full:  # the paper printed nothing for other sizes
     apart = {}
     for name, measure, ours in (
@@ -491,7 +491,7 @@ if full:  # the paper printed nothing for other sizes
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 best_item, c = sio.LinearPrograms.budget([1, 1, 1], 1, upper=1), np.array([1, 0.99, 0])
 x_star, x_hat = best_item.solve(c), best_item.solve(c[[1, 0, 2]])
 worth = np.sum(x_hat @ c) / np.sum(x_star @ c)

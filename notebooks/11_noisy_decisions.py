@@ -92,12 +92,12 @@ exact, _ = sio.paper.simulate(program, [0.9, 0.4], 5, seed=rng)
 records = recorded(exact, sigma, rng)
 true, near = nearest(exact.x), nearest(records.x)
 
-# %% tags=["drawing"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["drawing"]
 counts = {"True": np.bincount(true, minlength=5), "Snapped": np.bincount(near, minlength=5)}
 shares = pd.DataFrame(counts, names) / 1500
 plots.show(drawings.snapping(vertices, records.x, true, shares), figures, "snapping")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: siolib snaps as we do, and snapping drains the commonest vertex.
 assert np.mean(nearest(records.nearest) == near) > 0.99
 assert shares["Snapped"].max() < shares["True"].max() - 0.1
@@ -164,10 +164,10 @@ posteriors = {
     "No noise": posterior(np.eye(5)[true[:500]]),
 }
 
-# %% tags=["drawing"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["drawing"]
 plots.show(drawings.regions(phi, kappa, posteriors, eta_star), figures, "posteriors")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the likelier source; modelling the noise widens the posterior, and snapping misplaces it.
 assert nearest(np.array([[0.7, 0.8]])) == 3
 assert terms.argmax() == 2
@@ -230,7 +230,7 @@ az.summary(post.to_arviz(), var_names=["kappa", "noise"])
 # %%
 plots.show(rank_plot(post.to_arviz(), ["kappa", "noise"]))
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: every estimate, of μ too, is near its true value.
 table = post.summary()
 if draws is None:
@@ -279,7 +279,7 @@ for s in (0.1, 0.4, 0.8):
     distances[s] = np.trapezoid(np.abs(one - other), line) / 2
 plots.show(drawings.blurred(densities, distances))
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the distance starts at that of exact decisions, and falls as the noise grows.
 assert abs(distances[0.1] - 0.3) < 0.001
 assert distances[0.1] > distances[0.4] > distances[0.8]
@@ -335,7 +335,7 @@ errors.columns = pd.MultiIndex.from_tuples(errors.columns)
 radius = 8 * 10 * np.sqrt(2) * np.log(lengths) / np.sqrt(lengths)
 plots.show(drawings.rates(errors, radius), figures, "theorem_5")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the distance falls at about the rate 1/√T only when the noise is modelled.
 first, _, last = errors["Noise modelled"].mean()
 assert last < 0.5 * errors["Snapped", 1600].mean()
@@ -385,7 +385,7 @@ table = summarise([row for number in range(trials) for row in trial(number)], "f
 save_table(table, figures, "coverage")
 table.round(2)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: modelling the noise covers, and snapping neither covers nor finds κ.
 covered, fitted = table["covered"], table["kappa"]
 if draws is None:
@@ -431,7 +431,7 @@ for _, alike in notes.groupby(notes.str[:10]):
 save_table(table, figures, "robust")
 table.round(3)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: both do well under little noise, and modelling it does better under much.
 assert table.loc[0.05, ["Noise modelled", "Snapped"]].min() > 0.8
 if repeats >= 5:
@@ -483,7 +483,7 @@ if repeats >= 5:
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 own = np.random.default_rng([seed, 1])
 e = normal.cdf(-0.5 / 0.4)
 q = np.mean((own.random(400_000) < 0.9) + 0.4 * own.standard_normal(400_000) > 0.5)
@@ -509,7 +509,7 @@ assert abs((q - e) / (1 - 2 * e) - 0.9) < 0.005
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 means = {s: posterior(g(records.x, s)) @ kappa.ravel() for s in (0.2, 0.4, 0.6)}
 assert means[0.2] < 4 < means[0.4] < 6 < means[0.6]
 pd.DataFrame({"Posterior mean of κ": means}).rename_axis("Assumed σ").round(1)
@@ -533,7 +533,7 @@ pd.DataFrame({"Posterior mean of κ": means}).rename_axis("Assumed σ").round(1)
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 factor = {s: 1 - 2 * normal.cdf(-0.5 / s) for s in (*distances, 2)}
 for s, area in distances.items():
     print(f"σ = {s}: {0.3 * factor[s]:.3f} by the formula, and {area:.3f} in the picture")

@@ -138,7 +138,7 @@ ours = np.array([shares(eta) for eta in etas])
 logit = softmax(scale * etas, axis=1)
 plots.show(drawings.shares(gaps, {"vMF": ours, "Logit": logit}), figures, "against_the_logit")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the shares are close, and vMF's ratio moves with the first item.
 ratio = ours[:, 1] / ours[:, 2]
 assert np.abs(ours - logit).max() < 0.08
@@ -164,7 +164,7 @@ twins = [seen, 6 + 2.05 * seen]
 table = pd.DataFrame([shares(eta) for eta in twins], index=np.linalg.norm(twins, axis=1).round(1))
 table.set_axis(["Item 1", "Item 2", "Item 3"], axis=1).rename_axis("κ").round(2)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the twins' shares agree.
 assert np.ptp(table, axis=0).max() < 0.02
 
@@ -188,7 +188,7 @@ learned = found.kappa * found.direction
 table = pd.DataFrame({"Forecast": shares(learned, 2), "Truth": shares(eta, 2)})
 table.set_axis(range(1, 6)).rename_axis("Item").T.round(2)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the forecast of baskets is near the truth.
 assert np.ptp(table, axis=1).max() < 0.07
 
@@ -307,7 +307,7 @@ az.summary(post.to_arviz(), var_names=["intercept", "feature_coef", "context_coe
 # %%
 plots.show(rank_plot(post.to_arviz(), ["intercept"]))
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the posterior is near the maximum, and both fits find their true coefficients.
 truth, table = np.array([*alpha, beta, *Gamma]), post.summary()
 if draws is None:
@@ -331,7 +331,7 @@ forecast = post.predict(offer, features=np.zeros((1, 3)), context=heat, draws=40
 real = np.array([offer.solve(objectives(0, np.full(4000, h), rng)).mean(axis=0) for h in heat])
 plots.show(drawings.sales(heat, forecast, real), figures, "forecast")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the forecasts are near the truth, and tea sells best on mild days.
 assert np.abs(forecast.mean - real).max() < (0.12 if draws is None else 0.3)
 assert real[5, 1] > max(real[0, 1], real[-1, 1])
@@ -376,7 +376,7 @@ table = pd.DataFrame({"mean": coverage.mean(), "se": coverage.sem()}, ["covered"
 save_table(table.rename_axis("measure"), figures, "coverage")
 table.round(2)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the covariates improve the score, and the intervals cover.
 assert -scores.loc["Without", "difference"] > 3 * scores.loc["Without", "difference_se"]
 if draws is None:
@@ -443,7 +443,7 @@ discounts = pd.DataFrame(discounts, data.items[1:]).rename_axis("brand")
 save_table(discounts, figures, "discounts")
 discounts.round(1)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the models score alike, and price the brands alike but for the rarest.
 if draws is None:
     assert scores["difference"].abs().max() < 0.03
@@ -492,7 +492,7 @@ if draws is None:
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 c = draw(np.array([1.0, 0, -1]), rng, 400_000)
 before, after = best(c).mean(axis=0), best(c[:, 1:]).mean(axis=0)
 by_logit = before[1] / before[1:].sum()
@@ -518,7 +518,7 @@ assert after[0] < by_logit - 0.015
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 laws = {
     "vMF": draw(np.ones(3), rng, 100_000),
     "Logit": rng.gumbel(size=(100_000, 3)),
@@ -543,7 +543,7 @@ cars.round(2)
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 optional = sio.LinearPrograms.budget(np.ones(3), 1, upper=1)
 away = [np.mean(optional.solve(draw(eta, rng, 50_000)).sum(axis=1) == 0) for eta in twins]
 print(f"Buying nothing: {away[0]:.1%} under the first law, and {away[1]:.1%} under the second.")
@@ -566,7 +566,7 @@ assert away[1] < 0.001
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 for advert, degrees in ((0, 13.8), (1, 10.8)):
     c = objectives(np.array([advert, 0, 0]), np.full(100_000, degrees), rng)
     share = np.mean(c[:, 0] > c[:, 2])
@@ -591,7 +591,7 @@ for advert, degrees in ((0, 13.8), (1, 10.8)):
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 mildest = -alpha @ Gamma / (Gamma @ Gamma)
 least, blind_kappa = np.linalg.norm(alpha + Gamma * mildest), blind.draws["kappa"].mean()
 print(f"At {mildest:.1f} degrees κ is {least:.1f}. The blind fit finds {blind_kappa:.1f}.")
@@ -613,7 +613,7 @@ assert blind_kappa < least
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 tea = np.array([0, 1, 0])
 rivals = {"True": (alpha, beta), "Rival": (alpha + 3 * tea, beta - 3)}
 adverts = {"Advertised": tea, "Not advertised": 0 * tea}

@@ -172,7 +172,7 @@ assert abs(kappa_hat - match_signs(data).kappa) < 0.02
 print(f"κ is estimated at {kappa_hat:.2f}, and is truly 5.")
 plots.show(draw.inversion(truth, 5), figures, "equation_45")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The estimates are near the truth, and the length falls as the assumed κ rises.
 assert norm(estimate - truth) < 0.07
 assert abs(kappa_hat - 5) < 0.5
@@ -254,7 +254,7 @@ table = pd.DataFrame(values, index=["value", "s.e."]).T
 save_table(table.rename_axis("estimator"), figures, "blocks")
 table.round(3)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Blocks help Algorithm 3, and hinder the Gibbs sampler.
 paper_whole, paper_blocks, our_whole, our_blocks, _ = table["value"]
 if full:
@@ -298,7 +298,7 @@ save_table(table.rename_axis(["kappa", "T", "measure"]), figures, "sign_queries"
 plots.show(draw.sign_errors(results), figures, "sign_queries")
 means.round(3)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # At κ = 5 the errors fall and κ is found at no cost. At κ = 100 the method stalls.
 assert abs(means.loc[(5, 4000), "Estimate of κ"] - 5) < 0.5
 assert means.loc[(100, 4000), "First case"] > 3 * means.loc[(5, 4000), "First case"]
@@ -393,7 +393,7 @@ kept = {kappa: information(phi_star, kappa) / seeing_c(kappa) for kappa in (5, 2
 objectives = vmf.sample(rng, np.array([np.cos(phi_star), np.sin(phi_star)]), 20, 200)
 plots.show(draw.information(objectives, angles, kept, rng))
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The best facet is at the truth, keeps about two thirds, and gains more as κ grows.
 assert all(np.isclose(angles[share.argmax()], phi_star) for share in kept.values())
 assert all(0.6 < share.max() < 0.72 for share in kept.values())
@@ -453,7 +453,7 @@ squared_errors = {
 first_asked = {name: angles[found[0][0]] for name, found in runs.items()}
 plots.show(draw.interviews(first_asked, squared_errors, phi_star))
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The chosen facets settle near the truth, and about halve the squared error.
 assert np.mean([abs(angles[q[-1]] - phi_star) for q, *_ in runs["Adaptive"]]) < np.radians(5)
 ratio = squared_errors["Adaptive"][:, -1].mean() / squared_errors["Random"][:, -1].mean()
@@ -590,7 +590,7 @@ table = pd.DataFrame(rows, index=columns).T.rename_axis(["κ", "by"])
 save_table(table, figures, "adaptive")
 table.round(2)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Boxes save many decisions. Budget rows save few, if any, and seeing c about half.
 needed = table["Decisions needed"]
 if full:
@@ -640,7 +640,7 @@ if full:
 # </details>
 
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 def shows_signs(k, budget):
     c = rng.standard_normal((2000, k))
     x = sio.LinearPrograms.budget(np.ones(k), budget, upper=1).solve(c)
@@ -669,7 +669,7 @@ for budget, k in ((3.2, 4), (3, 3)):
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 wide, narrow = (1 / (1 - p(0.4, kappa, 5)) for kappa in (5, 100))
 all_buy = p(0.4, 100, 5) ** 4000
 print(f"The wait is {wide:.1f} visits at κ = 5, and {narrow:,.0f} at κ = 100.")
@@ -696,7 +696,7 @@ assert all_buy > 0.85
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 bought = []
 for eta in np.array([[6, 8, 0.6, 0.8], [0.6, 0.8, 6, 8]]):
     block = vmf.sample(rng, unit(eta), norm(eta), 100_000)[:, :2]
@@ -725,7 +725,7 @@ assert 0.5 < bought[1] < 0.6
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 print(f"At κ = 100 the best facet keeps {kept[100].max():.2f}, and 2/π is {2 / np.pi:.2f}.")
 assert abs(kept[100].max() - 2 / np.pi) < 0.01
 assert abs(seeing_c(100) / 100 - 1) < 0.01
@@ -748,7 +748,7 @@ assert abs(seeing_c(100) / 100 - 1) < 0.01
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 middle, h = np.radians(45), 1e-3
 derivative = (P(middle, 20 + h) - P(middle, 20 - h)) / (2 * h)
 about_kappa = pd.Series(np.sum(derivative**2 / P(middle, 20), axis=1), np.degrees(angles).round())
@@ -774,7 +774,7 @@ assert set(about_kappa.nlargest(2).index) == {25, 65}
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 each = information(phi_star, 20)
 best, random = np.degrees(1) ** 2 / np.array([each.max(), each.mean()])
 print(f"The best facet has I = {each.max():.1f}, and needs {best:.0f} customers.")
@@ -816,7 +816,7 @@ for n in (2, 3, 5, 25):
 table = pd.DataFrame(rows)
 table.round(4)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The integral with dψ matches siolib and the simulation, and the other reading does not.
 simulated, corrected, ours, printed = table.to_numpy()
 assert np.allclose(corrected, ours)

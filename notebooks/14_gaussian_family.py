@@ -144,7 +144,7 @@ found = pd.concat(found, names=["family", "data set", "product"])
 save_table(found, figures, "plans")
 plots.show(drawings.intervals(found, margins[["tables", "desks", "stools"]]), figures, "plans")
 
-# %% tags=["check", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check", "nbval-ignore-output"]
 # Check: vMF puts the stools too low, and the Gaussian family does not.
 stools = found.xs("stools", level="product")
 holds = (stools["lower"] < 25) & (stools["upper"] > 25)
@@ -172,7 +172,7 @@ units = pd.concat(units, names=["counted", "family"]).swaplevel().loc[families]
 save_table(units, figures, "units")
 units.round(1)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: only vMF's estimate depends on the unit.
 moved = units["median"].groupby("family").agg(np.ptp)
 if draws is None:
@@ -235,7 +235,7 @@ widths = pd.DataFrame(widths).agg(["mean", "sem"]).set_axis(["width", "se"]).T
 save_table(widths.rename_axis("fit"), figures, "panel")
 widths.round(2)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: without the groups, the intervals are too narrow.
 *as_strangers, with_groups = widths["width"]
 if draws is None:
@@ -401,14 +401,14 @@ moments = pd.DataFrame(moments).T
 save_table(moments.rename_axis("method"), figures, "moments")
 moments.round(3)
 
-# %% tags=["drawing"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["drawing"]
 steps = {"Before": (m, S), "After one round": by_ep(m, S, 1)[1:], "Settled": by_ep(m, S)[1:]}
 s = np.ones((1500, 2))
 for _ in range(10):
     sweep(s, m, S)
 plots.show(drawings.normals_in_cone(W, s, steps), figures, "cone")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the cones are the solver's, Gibbs agrees with quadrature, and EP is close and has settled.
 program = sio.LinearPrograms.budget([1, 1], 1.5, upper=1)
 c = rng.normal(mu_star, 1, (2000, 2))
@@ -510,7 +510,7 @@ posteriors = pd.DataFrame(posteriors, ["mean μ1", "mean μ2", "sd μ1", "sd μ2
 save_table(posteriors.rename_axis("method"), figures, "posteriors")
 posteriors.round(3)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the three posteriors agree.
 errors = (posteriors - posteriors.loc["Quadrature"]).abs()
 assert errors.loc["EP and Laplace"].max() < 0.015
@@ -552,7 +552,7 @@ distances = pd.DataFrame(distances).T.rename_axis("T")
 save_table(distances, figures, "bias")
 distances.round(2)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the bias grows beside the posterior's width, and the corrected error does not.
 assert distances["EP"].is_monotonic_increasing
 assert distances["Corrected"].max() < 0.5
@@ -601,7 +601,7 @@ both = {"default": default.summary(), "mcmc": exact.summary()}
 both = pd.concat({name: rows[["mean", "sd"]] for name, rows in both.items()}, axis=1)
 both.round(2)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: both fits converge, and they agree.
 if draws is None:
     assert default.converged
@@ -666,7 +666,7 @@ plots.show(trace_plot(stuck.to_arviz(), ["intercept"]), figures, "stuck")
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 for rho in (-0.8, 0, 0.8):
     shared = rho * 0.6 * 1.4
     c = rng.multivariate_normal([1, 0.5], [[0.6**2, shared], [shared, 1.4**2]], 200_000)
@@ -691,7 +691,7 @@ for rho in (-0.8, 0, 0.8):
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 rhos = np.array([-0.9, -0.5, 0, 0.5, 0.9, 0.999])
 estimates = [np.exp(by_ep(np.zeros(2), np.array([[1, r], [r, 1]]), 20)[0]) for r in rhos]
 table = pd.DataFrame({"Exact": 1 / 4 + np.arcsin(rhos) / (2 * np.pi), "EP": estimates}, rhos)
@@ -718,7 +718,7 @@ table.rename_axis("ρ").round(3)
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 alike = [[1, 0, 0], [0, 1, 0.99], [0, 0.99, 1]]
 laws = {"Independent": ([0, 0, 0], np.eye(3)), "Alike buses": ([-0.55, 0, 0], alike)}
 cars = {}

@@ -74,7 +74,7 @@ objectives = rng.standard_normal((100_000, 2))
 corners = np.unique(solve(objectives), axis=0)
 print(len(points), "feasible points, of which these occur:", corners.tolist())
 
-# %% tags=["drawing"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["drawing"]
 program = sio.LinearPrograms.budget(prices, budget, integrality=1)
 plots.show(drawings.hull(sio.Decisions(program, corners), points, prices, budget), figures, "hull")
 
@@ -88,7 +88,7 @@ plots.show(drawings.hull(sio.Decisions(program, corners), points, prices, budget
 # lies on the budget line. And a feasible point such as $(2, 1)$ lies between others, so that no
 # objective makes it the one best choice. siolib names such a decision, and refuses it.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the five vertices all leave money unspent, and siolib's solver agrees with ours.
 assert corners.tolist() == [[0, 0], [0, 2], [1, 2], [3, 1], [4, 0]]
 assert np.all(corners @ prices < budget)
@@ -171,7 +171,7 @@ by_rejection = objectives[np.all(solve(objectives) == x, axis=1)]
 means = {"By cuts": kept.mean(axis=0), "By rejection": by_rejection.mean(axis=0)}
 pd.DataFrame(means, ["c1", "c2"]).round(2)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the pool has both facets and no cut twice, and the two samples agree.
 assert {(2, -1), (-1, 1)} <= set(map(tuple, pool))
 assert len(np.unique(pool, axis=0)) == len(pool) < 10
@@ -216,7 +216,7 @@ directions = {
 directions = {name: np.vstack(own) for name, own in directions.items()}
 plots.show(drawings.estimates(truth, directions), figures, "relaxation")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the fits converge, and only those with whole items are near the truth.
 found = {name: pd.DataFrame(own).agg(["mean", "std"]).T for name, own in directions.items()}
 table = pd.concat(found, names=["fit", "item"]).rename(columns={"std": "se"})
@@ -267,7 +267,7 @@ rota = sio.Decisions(days, days.solve(rng.normal(skill, 1, (T, 12))))
 found = sio.fit_moments(rota, **quiet).summary()
 found.sort_values("estimate").tail(3).round(2)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: it finds the one special skill.
 assert found["estimate"][pairs].idxmax() == "A on job 2"
 
@@ -301,7 +301,7 @@ assert found["estimate"][pairs].idxmax() == "A on job 2"
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 by_hand = np.all(objectives @ np.array([[1, 0], [-2, 1]]).T >= 0, axis=1)
 by_solver = np.all(solve(objectives) == [1, 2], axis=1)
 print(f"Objectives in the cone: {by_hand.sum():,} by hand, and {by_solver.sum():,} by the solver.")
@@ -322,7 +322,7 @@ assert np.array_equal(by_hand, by_solver)
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 solves, by_angle = len(objectives) / len(by_rejection), 360 / (63.4 - 45)
 print(f"Solves for each draw: {solves:.1f} as counted, and {by_angle:.1f} by the angle.")
 assert abs(solves - by_angle) < 1

@@ -84,7 +84,7 @@ for _ in range(300):
 played, estimate, s = map(np.array, zip(*record, strict=True))
 width = 2 * 3 * s[np.arange(300), played]
 
-# %% tags=["drawing"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["drawing"]
 # Draw the intervals early and late, and the width of the one played in each round.
 figure, axes = plots.panels(3, height=3)
 for panel, t in zip(axes, [10, 299], strict=False):
@@ -99,7 +99,7 @@ axes[2].set(xlabel="Round", title="Round by round")
 axes[2].legend(frameon=False)
 plots.show(figure)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The widths add up to more than the regret, and to at most 4 b √(KT).
 assert np.sum(m.max() - m[played]) < width.sum() <= 4 * 3 * np.sqrt(3 * 300)
 
@@ -263,7 +263,7 @@ chain = {
 }
 pd.Series(chain, name="bound").round()
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The intervals hold with room, `ridge` agrees with siolib, and the last step loses the least.
 assert max(shares) < 0.5
 assert np.isclose(needed / b, shares[-1])
@@ -322,7 +322,7 @@ horizons = np.array([30, 100, 300, 1000])
 hard = np.array([[hard_regret(T) for T in horizons] for _ in range(trials)])
 floor = np.array([bounds.lower_bound(10, T) for T in horizons])
 
-# %% tags=["drawing"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["drawing"]
 # Draw the regret beside both bounds.
 times = np.unique(np.geomspace(10, T, 30).round().astype(int))
 ceiling = [[bounds.upper_bound(own, t, zeta=0.25, reward_range=1) for t in times] for own in truths]
@@ -339,7 +339,7 @@ for panel, title in (left, "Truths from the prior"), (right, "The hard problems"
     panel.legend(frameon=False, loc="upper left")
 plots.show(figure, figures, "theorems_1_and_2")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The upper bound exceeds ΔT, the lower one holds, and a prior that knows the leader has no regret.
 assert np.all(np.mean(ceiling, axis=0) > times)
 assert np.mean(ceiling, axis=0)[-1] > 500 * np.mean(curves, axis=0)[-1]
@@ -437,7 +437,7 @@ floors = [
     for t, target in zip(checks, targets, strict=True)
 ]
 
-# %% tags=["drawing"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["drawing"]
 # Draw the distances of the cold and the warm chains.
 figure, (left, right) = plots.panels(2, sharey=True)
 colours = {"gibbs": plots.ORANGE, "collapsed": plots.BLUE}
@@ -456,7 +456,7 @@ for panel, ticks in (left, sweeps[::2]), (right, checks):
     panel.legend(frameon=False)
 plots.show(figure, figures, "theorems_3_and_4")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Cold chains start above chance and come near it, and one warm collapsed sweep stays near it.
 assert all(distances[-1] < 2 * chance for distances in cold.values())
 assert cold["gibbs"][0] > (2 if replicas >= 1000 else 1.2) * chance
@@ -489,7 +489,7 @@ table = standings(regrets(players, (t.world(rng, rounds=150, offered=5) for t in
 save_table(table, figures, "sweeps")
 table.round(2)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Every sampler has about the regret of exact draws, and the sum of 1/√t lies between √T and 2√T.
 assert np.all(np.abs(table["ratio"] - 1) < (0.15 if problems >= 50 else 0.5))
 assert np.sqrt(T) < np.sum(np.arange(1, T + 1) ** -0.5) < 2 * np.sqrt(T)
@@ -517,7 +517,7 @@ chains = from_draws(slowest)
 plots.show(rank_plot(chains, list(slowest)), figures, "ranks")
 az.summary(chains, kind="diagnostics")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The collapsed chains agree, and are worth hundreds of independent draws.
 for name in found:
     assert az.rhat(slowest[f"collapsed: {name}"]) < 1.02
@@ -571,7 +571,7 @@ for name in found:
 #   $R_{\max}\, \eta / \sqrt t$, and these add up to at most $2 R_{\max}\, \eta \sqrt T$. With our
 #   $d_{TV}$ it needs the 4.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Under the logistic link, m = 2 with σ = 3 is worth less than m = 1.8 with σ = 0.1.
 pair = Truth(np.eye(2), np.array([2, 1.8]), np.array([2, 1.8]), np.array([3, 0.1]))
 expected = pair.world(0, link=Link.logistic()).expected
@@ -596,7 +596,7 @@ assert expected[0] < expected[1]
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 K, T, leads = 10, 1000, np.linspace(0, 0.2, 2001)
 bound = leads * T * (1 - 1 / K - leads * np.sqrt(T / K) / 2)
 assert np.isclose(leads[bound.argmax()], bounds.hard_gap(K, T), atol=1e-4)

@@ -94,7 +94,7 @@ def contest(name, pilot_worlds, test_worlds, extra=None, **options):
     return curves, table.join(pd.Series(peers, name="settings").map(str)).fillna("")
 
 
-# %% tags=["drawing"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["drawing"]
 # Draw the regret of the main policies.
 def draw(axes, curves, title):
     for name in OURS, CALMER, RIVAL, "UCB1, tuned", "UCB1", "Linear Thompson on x":
@@ -118,7 +118,7 @@ plain = {"GCL-PSMC, gibbs": latent(method="gibbs")}
 identity, table = contest("identity", worlds(pilots, True), worlds(trials), plain)
 table.round(2)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # GCL-PSMC beats the linear policy and UCB1, and loses to tuned LinUCB on [x; e].
 assert table.loc["Linear Thompson on x", "ratio"] < (0.25 if full else 1)
 if full:
@@ -135,7 +135,7 @@ link = {"link": "logistic"}
 logistic, table = contest("logistic", worlds(pilots, True, **link), worlds(trials, **link), **link)
 table.round(2)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # GCL-PSMC beats the linear policy, and loses to tuned LinUCB on [x; e].
 assert table.loc["Linear Thompson on x", "ratio"] < (0.3 if full else 1)
 assert not full or table.loc[RIVAL, "ratio"] > 1
@@ -175,7 +175,7 @@ parts = pd.DataFrame(rows).T.rename_axis(["link", "policy"])
 save_table(parts.drop(columns=["median", "worst"]), figures, "where_it_loses")
 parts.round(1)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The gap opens early, two draws close much of it, and GCL-PSMC has the highest median.
 for name in ("identity", "logistic") if full else ():
     loss = parts.loc[name, OURS] - parts.loc[name, RIVAL]
@@ -215,7 +215,7 @@ table["last 500 rounds"], table["last 500 rounds se"] = late.mean(), late.sem()
 save_table(table, figures, "ranking")
 table.round(2)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Ranking by m and widening LinUCB both cost regret, and the two leaders are close.
 if full:
     assert table.loc["Ranked by m", "last 500 rounds"] > table.loc[OURS, "last 500 rounds"]
@@ -248,7 +248,7 @@ priors = priors_like(pilot_worlds)
 curves, table = contest("ratings", pilot_worlds, test_worlds, at_random, priors=priors)
 table.round(2)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # GCL-PSMC beats random play and UCB1, and loses to tuned LinUCB and tuned UCB1.
 assert table.loc["At random", "ratio"] < 0.5
 if full:
@@ -305,7 +305,7 @@ plots.show(figure, figures, "ratings")
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 again = (films.take(slice(0, None, 2)).world([seed, 3, k]) for k in range(fewer))
 curves |= regrets({"GCL-PSMC, average=8": latent(average=8, priors=priors)}, again)
 table = standings(curves, OURS).loc[[OURS, CALMER, "GCL-PSMC, average=8", "UCB1, tuned"]]

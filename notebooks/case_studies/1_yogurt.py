@@ -125,7 +125,7 @@ scores.round(3)
 # lifts it from a third to nearly two thirds. Beside that, the choice between siolib and a logit
 # matters little, though the best mixed logit scores slightly higher.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the scores.
 assert -1.11 < scores.loc["siolib, features", "score"] < np.log(0.35)
 assert -0.47 < scores.loc["siolib, households", "score"] < np.log(2 / 3)
@@ -150,7 +150,7 @@ for name, post, market in ("households", households, data), ("pooled", pooled, a
     payoffs = sio.payoff(post, market[trips], scenarios, **seller)
     curves[name] = payoffs.query("quantity == 'profit'").set_index("scenario").iloc[1:, 1:7]
 
-# %% tags=["drawing"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["drawing"]
 # Drawing: the change in profit under each fit.
 figure, axes = plots.panels()
 for name, curve in curves.items():
@@ -195,7 +195,7 @@ plan = sio.best_prices(households, data[trips], bounds={"yoplait": (8, 18)}, **s
 save_table(plan.payoff.set_index(["scenario", "quantity"]).iloc[:, :6], figures, "plan")
 print(plan)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the fits disagree, and the numbers of the answer below.
 assert between < 3 * inside < 0
 assert round(prices[:, 0].mean(), 1) == 10.7
@@ -240,7 +240,7 @@ if full:
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 best = {}
 for cost in 4, 8:
     options = seller | {"costs": {"yoplait": cost}, "bounds": {"yoplait": (8, 18)}}

@@ -120,7 +120,7 @@ dislikes, likes = np.mean(own["upper"] < 0), np.mean(own["lower"] > 0)
 print(f"The interval lies below 0 for {dislikes:.0%} of customers, and above 0 for {likes:.0%}.")
 plots.show(draw.willingness_to_pay(contract, own), figures, "willingness_to_pay")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The fit converges, the spread dwarfs the doubt, and the quantiles are those of the answer.
 middle = contract["median"]
 assert post.converged
@@ -183,7 +183,7 @@ scores.round(3).join(pd.Series(seconds, name="CPU seconds").round(1))
 # errors. The logit scores as well with 100 draws as with 1,000, and with 100 it is about as quick
 # as siolib, or quicker.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Both of our fits converge, and the scores are those of the text.
 gaps = -scores["difference"]
 assert same.converged
@@ -228,7 +228,7 @@ if real:
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 omega = post.draws["random_covariance"].mean(axis=(0, 1))
 sd = np.sqrt(np.diag(omega))
 together = pd.DataFrame(omega / np.outer(sd, sd), data.feature_names, data.feature_names)

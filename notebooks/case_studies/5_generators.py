@@ -126,7 +126,7 @@ chains = from_draws({item: means[..., data.items.index(item)] for item in watche
 plots.show(rank_plot(chains, watched))
 az.summary(chains, var_names=watched)
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The design's variation, G3 always at its capacity, and a fit that converges.
 assert power.VARIATION == 0.15
 if full:
@@ -158,7 +158,7 @@ shown.round(1)
 # between the two anchors have narrow intervals, and those outside them wider ones. The estimates
 # err together: all are too high here, and the intervals of G6 and G8 just miss the truth.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Each estimate is near the truth, and the widest interval is outside the anchors.
 free = costs.drop(known.index).query("caveat == ''")
 width = free["upper"] - free["lower"]
@@ -191,7 +191,7 @@ answer.round(1)
 # cheap enough to run flat out. The generators that are often marginal give way. Each forecast is
 # within a few MW of the truth.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The line holds G0 back, G0 gains, and every forecast change is near the true one.
 assert np.allclose([data.programs.upper[:, 0].max(), data.x[:, 0].max()], [1040, 900])
 if full:
@@ -236,7 +236,7 @@ table.round(2)
 # %%
 plots.show(draw.calibration(clear), figures, "coverage")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Every fit converges, and the coverage is not far from 90 %.
 if full:
     assert trials["converged"].all()
@@ -274,7 +274,7 @@ if full:
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 try:
     post.coefficients(known=truth.costs[["G1"]])
 except sio.InputError as error:

@@ -83,7 +83,7 @@ plots.show(post.plot(), figures, "tastes")
 # or loathe it. In the last panel, red marks the kinds that are liked together. Gaps from an average
 # must sum to zero, so a pale blue is what unrelated tastes would show.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Sea urchin is middling and divides people most, and salmon roe goes with it.
 covariance = pd.DataFrame(post.draws["covariance"].mean(axis=(0, 1)), data.items, data.items)
 assert post.converged
@@ -120,7 +120,7 @@ plots.show(draw.places_gained(gains, "sea urchin"), figures, "lovers")
 # half a place. The forecast has every sign right, but it overrates sea eel, and underrates the two
 # rolls.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The forecast follows the unseen people, as the text says.
 assert gains["gain"].corr(gains["forecast"]) > 0.8
 assert gains["gain"].idxmax() == gains["forecast"].idxmax() == "salmon roe"
@@ -171,7 +171,7 @@ scores = sio.compare_fits(each, test)
 save_table(scores, figures, "scores")
 scores.round(3).join(pd.Series(seconds, name="CPU seconds to fit").round(1))
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The scores are those of the answer below.
 ours, mixture, single = scores["score"][["siolib", "Plackett-Luce mixture", "Plackett-Luce"]]
 assert min(ours, mixture) > single + 0.2
@@ -213,7 +213,7 @@ if real:
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 first_three = ranks[:fifth].where(ranks <= 3)
 short = sio.fit_posterior(sio.Decisions.from_rankings(first_three), **quiet)
 compared = gains.assign(from_first_three=forecast_gains(short)).drop(columns="se")

@@ -87,7 +87,7 @@ coefficients.round(2)
 # $e^{-0.55} \approx 0.6$ times as costly as a side street of the same length. Turns are compared
 # with going straight on, and the last row is $\sigma$.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The fit converges, main roads are cheap, and turns are dear.
 factors = np.exp(coefficients["estimate"])
 assert fit.converged
@@ -172,7 +172,7 @@ scores = pd.DataFrame(columns)
 save_table(scores, figures, "scores")
 scores.round(3).join(pd.Series(seconds, name="CPU seconds to fit").round(1))
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # The trips' totals are near the real ones, and the scores are those of the answer below.
 assert abs(totals.loc["length", "gap"]) < 0.1 * totals.loc["length", "observed"]
 assert scores.loc["Logit", "lead"] > 0
@@ -215,7 +215,7 @@ if real:
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 p = np.mean([nx.shortest_path(graph, path[0], path[-1], "length") == path for path in test])
 print(f"The shortest route is taken on {p:.0%} of the trips.")
 print(f"It scores {2 * p - 1:.2f} when sure, and {p**2:.2f} when it gives its true chance.")

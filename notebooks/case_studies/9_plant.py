@@ -127,7 +127,7 @@ results = pd.DataFrame({"mean profit": profits.mean(), "in the worst tenth": wor
 save_table(results.rename_axis("plan"), figures, "plans")
 results.round()
 
-# %% tags=["drawing"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["drawing"]
 # Drawing: the law of each plan's profit.
 figure, axes = plots.panels()
 for k, name in enumerate(["best mean", "best CVaR"]):
@@ -139,7 +139,7 @@ axes.set(ylabel="Density", yticks=[])
 axes.legend(frameon=False)
 plots.show(figure, figures, "profits")
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the numbers of the answer below.
 bold, careful, informed = results.to_numpy()
 assert plans["best CVaR"][2] < plans["best mean"][2] / 2
@@ -174,7 +174,7 @@ if weeks >= 500:
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 frontier = pd.DataFrame({share: best_cvar(c, share) for share in (0.05, 0.25, 0.5, 1)}, products)
 assert np.allclose(frontier[1], plans["best mean"], atol=1e-6)
 assert frontier.loc["desks"].round(6).is_monotonic_increasing
