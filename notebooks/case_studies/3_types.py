@@ -60,10 +60,10 @@ data = swissmetro.choices(table)
 # time and the cost in $F_t$. The effect $u_h$ lets a person's likings differ from their type's.
 # With one type, this is the panel probit of [the Gaussian family](../14_gaussian_family.ipynb).
 #
-# `types="auto"` adds types for as long as they lower the *Bayesian information criterion* (BIC),
-# which charges each new parameter half the log of the number of people, in log likelihood, and
-# leave the posterior near normal. We also say that nobody likes paying, and hold out each person's
-# last choice.
+# `types="auto"` adds types for as long as they lower the *Bayesian information criterion* (BIC) and
+# leave the posterior near normal. BIC charges each new parameter half the log of the number of
+# people, in log likelihood. We also say that nobody likes paying, and hold out each person's last
+# choice.
 
 # %% tags=["nbval-ignore-output"]
 is_last = ~pd.Series(data.groups).duplicated(keep="last").to_numpy()

@@ -23,7 +23,7 @@
 # %% tags=["parameters"]
 real = True  # small: False
 solves = 40
-spreads = [1, 3, 10]  # small: [0.3]
+spreads = [1, 3, 10, 30]  # small: [0.3]
 seed = 0
 figures = ""
 
@@ -150,8 +150,10 @@ def on_the_fifth(spread):
     return taxis.RecursiveLogit(graph, rest, features, spread=spread).quadratic_scores(fifth).mean()
 
 
-best = max(spreads, key=on_the_fifth)
-print(f"The best spread of {spreads} is {best}.")
+tried = pd.Series({spread: on_the_fifth(spread) for spread in spreads}, name="score")
+best = tried.idxmax()
+print(f"The best spread is {best}.")
+tried.rename_axis("spread").to_frame().T.round(3)
 
 # %% [markdown]
 # In the table, `lead` is siolib's score less each model's, trip by trip.
