@@ -14,11 +14,10 @@ SCRIPT = """
 import siolib.bandit.gibbs
 from joblib.externals import loky
 from siolib import vmf
-from helpers.repeats import repeat
 
 with loky.ProcessPoolExecutor(1) as pool:
-    there = repeat(lambda k: {"length": vmf.mean_length(3, 2.0)}, k=[0], executor=pool)
-print(there["length"][0] == vmf.mean_length(3, 2.0), vmf.mean_length.signatures != [])
+    there = pool.submit(lambda: vmf.mean_length(3, 2.0)).result()
+print(there == vmf.mean_length(3, 2.0), vmf.mean_length.signatures != [])
 """
 
 
