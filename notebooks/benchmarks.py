@@ -102,11 +102,11 @@ read("about")
 means("choices", ["panel", "method"])
 
 # %% [markdown]
-# With 1,000 draws xlogit's best score takes several times as long as siolib's fit. But 100 draws
-# score nearly as well, and xlogit is then about as quick on Yogurt, and twice as quick on
-# Electricity. On Swissmetro its quickest runs score far lower than its best. siolib's leads in
-# score are those of a richer model, whose tastes are correlated, and which has an effect for each
-# person and mode on Swissmetro.
+# With 1,000 draws xlogit takes several times as long as siolib. But 100 draws score nearly as well,
+# and its quicker optimiser is then level with siolib on Electricity, slower on Yogurt, and quicker
+# on Swissmetro. Each of its rows is one timing, so do not lean on gaps of that size. siolib's leads
+# in score are those of a richer model, whose tastes are correlated, and which has an effect for
+# each person and mode on Swissmetro.
 #
 # Next we allow [types of people](case_studies/3_types.ipynb). Each peer has the setting of a small
 # grid that scores best on the held-out decisions themselves, which flatters it. Three types are not
