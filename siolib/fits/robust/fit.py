@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 from scipy.sparse import csr_array
 
-from siolib.base.arrays import Bools, Floats, Seed, generator, read_only, unit
+from siolib.base.arrays import Bools, Floats, Ints, Rng, Seed, generator, read_only, unit
 from siolib.base.compute import one_blas_thread
 from siolib.base.errors import InputError
 from siolib.base.findings import Alarm, Caveat, Finding, Limit
@@ -193,10 +193,15 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
     """
     given = checked_decisions(data)
     data = unweighted(given, "fit_robust")
-    rng = generator(seed)
     require_no_covariates(data)
     require_integrality_stated(data)
     require_matched_units(data)
+    with one_blas_thread:
+        return _fit(generator(seed), data, given._sizes)
+
+
+def _fit(rng: Rng, data: Decisions, counts: Ints) -> RobustFit:
+    """`data` repeats each of the user's rows as often as `counts` says."""
     evidence = Evidence()
     evidence.add(data)
     kind = np.array(evidence.cone_of)
@@ -204,8 +209,7 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
         cause = "No decision is at a vertex that had an alternative, so they reveal nothing."
         raise InputError(f"{cause} {off_vertex_hint(data)}" if OFF_VERTEX in kind else cause)
 
-    with one_blas_thread:
-        c, rivals = best_objective(rng, evidence)
+    c, rivals = best_objective(rng, evidence)
     null_space = find_null_space(data)
     c = unit(off_null_space(c, null_space))
     units, _ = evidence.facets().natural
@@ -249,8 +253,8 @@ def fit_robust(data: Decisions, *, seed: Seed = None) -> RobustFit:
     # The best-determined coefficient sets the scale of the others.
     anchor = int(np.lexsort([-np.abs(c), -np.abs(c) / (upper - lower)])[0])
     delta = float(1 - explained[is_free].mean())
-    positions = np.arange(len(given))  # of the user's rows, which counts have repeated
-    unexplained = positions.repeat(given._sizes)[~explained]
+    positions = np.arange(len(counts))
+    unexplained = positions.repeat(counts)[~explained]
     return RobustFit._of(
         data,
         PlainLaw(null_space),

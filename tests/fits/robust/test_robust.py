@@ -4,8 +4,10 @@ import numpy as np
 import pytest
 from oracles import KINDS, quietly, random_program, unit, vertices
 from scipy.optimize import Bounds, LinearConstraint, linprog, milp
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import siolib as sio
+from siolib.cones.cone import Cone
 from siolib.experiments.trials import same
 from siolib.fits.robust import evidence
 from siolib.fits.robust.region import centre
@@ -176,3 +178,19 @@ def test_the_centre_does_not_depend_on_where_its_search_starts():
     rows = facets.essential_rows(facets.explained(start := unit(truth)))
     first = centre(rows, start)
     assert np.abs(rows @ centre(rows, first) / (rows @ first) - 1).max() < 0.2
+
+
+def test_cones_are_factorised_on_one_blas_thread(monkeypatch):
+    """On a busy machine, BLAS's threads spin for many times as long as they work."""
+    factorise, threads = Cone._factorise, set()
+
+    def watched(cone, normals):
+        threads.update(one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas")
+        factorise(cone, normals)
+
+    degenerate = sio.LinearPrograms(A_eq=[[1, 1, 1, 1]], b_eq=[2], bounds=(0, 1))
+    data = sio.Decisions(degenerate, [[1, 1, 0, 0]] * 9 + [[0, 1, 1, 0]])
+    monkeypatch.setattr(Cone, "_factorise", watched)
+    with threadpool_limits(2):
+        sio.fit_robust(data, seed=0)
+    assert threads == {1}
