@@ -67,7 +67,9 @@ def test_a_posterior_of_such_a_program():
     programs = refinery(rng, 210, 4, 0.3)
     cost = rng.uniform(1, 2, 210)
     data = quietly(sio.Decisions, programs, programs.solve(cost * rng.lognormal(0, 0.1, (5, 210))))
-    post = quietly(sio.fit_posterior, data, chains=1, draws=20, seed=0, progress=False)
+    post = quietly(
+        sio.fit_posterior, data, family="vmf", chains=1, draws=20, seed=0, progress=False
+    )
     assert np.linalg.norm(post.direction) == pytest.approx(1)
     never = ~np.any(data.x > 1e-9, axis=0)
     assert post.summary()["caveat"][:210][never].str.startswith("not identified").all()
