@@ -16,9 +16,7 @@ from scipy.sparse import csr_array
 from siolib.base.arrays import Floats, Ints, Rng
 from siolib.base.compute import compiled_for_sums, compiled_into_callers
 from siolib.ep.propagation import EXACT, Cases, Moments, Normal, propagate
-from siolib.sampling.truncated_normal import (
-    quantile_between,
-)
+from siolib.sampling.truncated_normal import quantile_between
 
 WARM_UP = 6  # sweeps
 FAR = 1e3  # standard deviations
