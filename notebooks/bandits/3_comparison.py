@@ -111,7 +111,8 @@ def draw(axes, curves, title):
 # regret over each policy's, so below 1 GCL-PSMC wins, and `lower` and `upper` are a 95 % interval
 # for it. Two variants of GCL-PSMC also play. `"gibbs"` makes the three plain steps of a sweep,
 # without siolib's extra moves. `average=2` ranks arms by the average of two draws, and so explores
-# less.
+# less. Under `settings`, `ridge` is the penalty on the size of a regression's weights, and `own 1`
+# gives each arm its own intercept. Plain UCB1 is not tuned.
 
 # %% tags=["nbval-ignore-output"]
 plain = {"GCL-PSMC, gibbs": latent(method="gibbs")}

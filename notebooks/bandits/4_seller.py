@@ -202,8 +202,9 @@ plots.show(figure, figures, "regret")
 # and a basket bears on all of them.
 #
 # Among the policies that see profit alone, GCL-PSMC is not the best. With spenders, profit is
-# nearly linear in prices, and linear policies do at least as well. With savers, the noise is large
-# beside the gaps between lists, and it is still exploring when the rounds run out.
+# nearly linear in prices, and linear policies do at least as well, though `average=2` is level with
+# them. With savers, the noise is large beside the gaps between lists, and GCL-PSMC is still
+# exploring when the rounds run out.
 #
 # - The basket seller is told the customers' program and budget. The others need to know neither.
 # - With two camps its law is wrong, so it can settle on a list that is not the best. It still wins

@@ -86,8 +86,9 @@ assert pooled.converged
 # %% [markdown]
 # ## Does the fit predict?
 #
-# `check_fit` simulates the held-out purchases many times. Each bar is the simulated range of a
-# statistic, and the mark on its row is the real value. None lies too far out to be chance.
+# `check_fit` simulates the held-out purchases many times. Each bar holds 90 % of the simulated
+# values of a statistic, and the cross on its row is the real value. None lies too far out to be
+# chance.
 
 # %%
 checks = sio.check_fit(households, test, **quiet)

@@ -124,7 +124,7 @@ profiles.round(2)
 # %% [markdown]
 # Eight choices place only a third of the people with any confidence, but the types still differ.
 # Those who value time most seldom hold a season ticket, and most often go first class. Of those
-# who ignore time, nearly two in five hold one, which makes both trains free for them.
+# who ignore time, about two in five hold one, which makes both trains free for them.
 #
 # ## Does it predict?
 #

@@ -117,8 +117,9 @@ if full:
 # ## A check that fails
 #
 # A *predictive check* simulates the held-out customers from the fit many times, and asks whether
-# the real ones stand out. In the figure, each bar is the simulated range of a statistic, and the
-# mark on its row is the real value. A value is *flagged* when it lies too far out to be chance.
+# the real ones stand out. In the figure, each bar holds 90 % of the simulated values of a
+# statistic, and the cross or diamond on its row is the real value. Among so many, some miss their
+# bars by chance, so a value is *flagged* only when it lies too far out for that.
 
 # %% tags=["nbval-ignore-output"]
 checks = {"Gaussian": sio.check_fit(post, test, **quiet)}
