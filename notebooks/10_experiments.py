@@ -24,7 +24,7 @@
 #
 # - When each decision has its own random objective, the paper uses
 #   [Algorithm 3](05_posterior_sampling.ipynb), a random-walk Metropolis sampler. siolib uses
-#   `fit_posterior`, a Gibbs sampler.
+#   `fit_posterior` with `family="vmf"`, a Gibbs sampler.
 # - When decisions follow one objective $c^*$, but some are corrupted and follow another, the
 #   paper uses [Algorithm 4](08_corrupted_decisions.ipynb), which is annealing. siolib uses
 #   `fit_robust`, a smoothed search.

@@ -93,9 +93,10 @@ assert np.array_equal(two.x, c > 0)
 plots.show(draw.quadrants(c, mu, rng))
 
 # %% [markdown]
-# The four cones are the four quadrants, and each dot is a hidden objective. The first item is
-# bought by the dots to the right of the vertical axis, and the second by those above the horizontal
-# one. The further $\mu$ leans along an item's axis, the more often that item is bought. So we
+# The four cones are the four quadrants, and each dot is a hidden objective, drawn a little off the
+# unit circle so that it shows. The first item is bought by the dots to the right of the vertical
+# axis, and the second by those above the horizontal one. The bars are those two shares.
+# The further $\mu$ leans along an item's axis, the more often that item is bought. So we
 # should be able to read $\mu_i$ off item $i$'s share.
 #
 # ### From a share to a coordinate

@@ -642,8 +642,9 @@ plots.show(trace_plot(stuck.to_arviz(), ["intercept"]), figures, "stuck")
 # - The normal law is an assumption too. It has one peak and thin tails. Check a fit's predictions,
 #   as the case studies do, and look for [types](case_studies/3_types.ipynb).
 # - Decisions often say little about $\Sigma$, and the prior then matters (Exercise 3).
-# - siolib always corrects EP's bias in the mean, but corrects the intervals' width only where data
-#   are few. When a result matters, and the exact sampler converges, compare the two.
+# - siolib corrects EP's bias in the mean, but corrects the intervals' width only where data are
+#   few. Beyond 30 dimensions, EP also restricts $\Sigma$ to a diagonal matrix plus one of low rank.
+#   When a result matters, and the exact sampler converges, compare the two.
 #
 # ## Exercises
 #

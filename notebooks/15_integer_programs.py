@@ -82,7 +82,8 @@ plots.show(drawings.hull(sio.Decisions(program, corners), points, prices, budget
 # The dots are the feasible points, and the dashed line is the budget. The grey polygon is the
 # smallest convex set around the dots, which is called the *integer hull*. A linear objective is
 # highest at a vertex of it. So an integer program is a linear program after all, over the hull, and
-# each vertex has its cone.
+# each vertex has its cone, drawn in colour. On the right, the five cones fill the circle of
+# objectives.
 #
 # Two things are new. The hull's facets are not the constraints that we wrote down: no decision
 # lies on the budget line. And a feasible point such as $(2, 1)$ lies between others, so that no
@@ -164,7 +165,8 @@ plots.show(drawings.cuts(pool, kept, np.array(list(refused.values()))), figures,
 # an ordinary Markov chain, and the earlier sweeps are just more warm-up. siolib also caps each
 # pool, at 512 cuts.
 #
-# Here are the draws' means, beside those of the objectives that brute force keeps.
+# Here are the draws' means, beside those of *plain rejection*: draw objectives freely, and keep
+# those that lead to this decision.
 
 # %% tags=["nbval-ignore-output"]
 by_rejection = objectives[np.all(solve(objectives) == x, axis=1)]
