@@ -482,7 +482,7 @@ assert crossed[1] < 0.01 < 0.25 < crossed[0.1] < crossed[0.01]
 # entries of $A$ are at most 1 in size, then $|A_i|^2 \le m$, and so
 # $|A_B^{-1} A_i|^2 \le m\sigma_B^2$. The squared length of a row of $V_t$ is then at most
 # $1 + m\sigma_B^2$, a factor that will appear in the bounds. siolib avoids the last two accidents
-# in another way. It lists all the facets of a degenerate cone, and scales every normal to unit
+# in another way. It works with the whole of a degenerate cone, and scales every normal to unit
 # length, so that for our runs this factor is 1.
 #
 # The second assumption is about the truth. A margin costs $c^*$ those clean decisions that were
