@@ -93,7 +93,7 @@ grid = np.linspace(-3, 3, 400)
 for panel, t in zip(axes, [0, 3, 200], strict=True):
     for a, colour in enumerate([plots.BLUE, plots.ORANGE]):
         density = stats.norm.pdf(grid, means[t, 0, a], sds[t, 0, a])
-        label = f"Arm {a}: {np.sum(played[:t] == a)} plays"
+        label = f"Arm {a}: $n_{a}$ = {np.sum(played[:t] == a)}"
         panel.plot(grid, density, ["-", "--"][a], color=colour, label=label)
         panel.axvline(a, ymax=0.72, color=colour, ls=":")
     panel.set(title=f"After {t} rounds", xlabel="Mean reward", ylim=(0, 1.4 * panel.get_ylim()[1]))

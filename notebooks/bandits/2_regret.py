@@ -264,7 +264,7 @@ chain = {
 pd.Series(chain, name="bound").round()
 
 # %% jupyter={"source_hidden": true} tags=["check"]
-# The intervals hold with room, `ridge` agrees with siolib, and the last step loses the least.
+# The intervals hold with room, `ridge` agrees with `bounds`, and the last step loses the least.
 assert max(shares) < 0.5
 assert np.isclose(needed / b, shares[-1])
 losses = np.diff(np.log(list(chain.values())))
