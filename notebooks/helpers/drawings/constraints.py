@@ -101,7 +101,7 @@ def paired_errors(trials: Mapping[str, pd.DataFrame]) -> Figure:
             axes.loglog(table["Design (i)"], table[name], "o", markersize=4, label=name)
         ends = table["Design (i)"].min(), table["Design (i)"].max()
         axes.plot(ends, ends, color=plots.GREY, linestyle="--", label="As good as design (i)")
-        axes.set(title=title, xlabel="Design (i)'s squared error in η")
+        axes.set(title=title, xlabel="Design (i)'s squared error in η", xlim=axes.get_ylim())
         axes.tick_params(which="minor", labelbottom=False, labelleft=False)
         for axis in (axes.xaxis, axes.yaxis):
             axis.set_major_locator(LogLocator(subs=(1, 2, 5)))
