@@ -122,7 +122,7 @@ def best(c, p, q, gamma):
 
 q, gamma = 1.0, 20.0  # for the drawing; a fit learns them
 
-# %% tags=["drawing"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["drawing"]
 plots.show(drawings.shifted_cones(x, p, lambda x: g(x, q, gamma)), figures, "cones")
 
 # %% [markdown]
@@ -132,7 +132,7 @@ plots.show(drawings.shifted_cones(x, p, lambda x: g(x, q, gamma)), figures, "con
 # for each mixture. A random $c$ often lands in the band, and the line that it hits picks the
 # mixture.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: people mix and linear objectives do not. The shifted cone leads to the choice.
 assert is_mixed.mean() > 0.9
 assert np.all(np.count_nonzero(optima > 1e-9, axis=1) == 1)
@@ -257,7 +257,7 @@ hours = hours.join(after[["change", "change_lower", "change_upper"]]).sort_value
 save_table(hours, figures, "cap")
 hours.round(2)
 
-# %% tags=["drawing"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["drawing"]
 plots.show(drawings.capped(hours, cap), figures, "cap")
 
 # %% [markdown]
@@ -265,7 +265,7 @@ plots.show(drawings.capped(hours, cap), figures, "cap")
 # each activity, but has too little work, and too much of the short activities. The right panel is
 # what the cap changes. Its bars sum to zero, since the day still has 24 hours.
 
-# %% tags=["check"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["check"]
 # Check: the scores, the cap, and the numbers of the answer below.
 lead, error = -scores.loc["MDCEV", "difference"], scores.loc["MDCEV", "difference_se"]
 freed = -hours.loc["work", "change"]
@@ -324,7 +324,7 @@ if real:
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 z, tastes = np.array([p[1], -p[0]]) / np.linalg.norm(p), rng.normal(mu, 1, (50_000, 2))
 chance = norm.cdf(z @ (mu - g(np.array([1 / p[0], 0]), q, gamma)))
 simulated = np.mean(best(tastes, p, q, gamma)[:, 1] < 1e-9)
@@ -351,7 +351,7 @@ assert mixed < 0.005
 #
 # </details>
 
-# %% tags=["solution"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution"]
 for M in range(2, 7):
     edges = np.eye(M)[:-1] - np.eye(M)[-1]
     factor = np.sqrt(np.linalg.det(edges @ edges.T))
@@ -376,7 +376,7 @@ for M in range(2, 7):
 #
 # </details>
 
-# %% tags=["solution", "nbval-ignore-output"] jupyter={"source_hidden": true}
+# %% jupyter={"source_hidden": true} tags=["solution", "nbval-ignore-output"]
 items = np.array(test.items)
 n, is_other = len(items), items != "work"
 tastes = rng.gumbel(np.array([1, 0, 1]) @ mdcev.effects, mdcev.scale, (10_000, n))
