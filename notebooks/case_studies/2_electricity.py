@@ -181,7 +181,7 @@ scores.round(3).join(pd.Series(seconds, name="CPU seconds").round(1))
 # the scores themselves. The seconds are for fitting and scoring. Giving people their own tastes
 # gains about 0.4 a choice. Our fit leads the mixed logit by about 0.06, which is several standard
 # errors. The logit scores as well with 100 draws as with 1,000, and with 100 it is about as quick
-# as siolib, or quicker.
+# as siolib.
 
 # %% jupyter={"source_hidden": true} tags=["check"]
 # Both of our fits converge, and the scores are those of the text.
