@@ -203,8 +203,8 @@ if real:
 # - No ballot was cast without the cap, so that forecast rests on the model. A voter who stops
 #   clicking when the money runs out has not solved a knapsack.
 # - To predict ballots under the same rules, the mixture of logits is about as good. It also scores
-#   a ballot at once, where siolib must simulate, and takes minutes for these 400. It sums over all
-#   feasible ballots, though, which only a few dozen projects allow.
+#   a ballot at once, where siolib must simulate. It sums over all feasible ballots, though, which
+#   only a few dozen projects allow.
 #
 # ## Exercises
 #

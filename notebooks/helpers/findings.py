@@ -69,7 +69,7 @@ def _rates(data: Decisions, post: Posterior, unit: str) -> Iterator[str]:
         yield (
             f"If {unit} of {names[known[0]]} {'costs' if is_cost else 'is worth'} 100, then the "
             f"same amount of the others comes to: {_listed(amounts)}. The brackets are 90&nbsp;% "
-            "credible intervals."
+            "credible intervals: by the model, each holds the true number with that probability."
         )
     if below := [names[i] for i in known if high[i] <= 0]:
         meaning = "cost, which makes it a gain" if is_cost else "value: unwanted even for free"
