@@ -27,7 +27,8 @@ AFTERWARDS = {
         "(meetings.x.sum(axis=1) == 2).all()",
     ],
     "docs/models.md": [
-        "post.converged and mixed.converged and days.converged and estimate.converged",
+        "post.converged and mixed.converged and sated.converged and estimate.converged",
+        "np.allclose(sated.draws['gamma'].mean(axis=(0, 1)), 1, atol=0.4)",
         "cold[0] < hot[0]",
         "population.loc[('time', '50%'), 'upper'] < 0",
         "0 < fit.delta < 0.3",
