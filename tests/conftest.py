@@ -15,21 +15,6 @@ from siolib.base.arrays import generator, streams
 matplotlib.use("agg")  # not through the environment, which the notebooks would inherit
 pytest_plugins = ["results"]
 
-# While one worker compiles the samplers, the other has tests that need few of their kernels. The
-# slow tests follow, so that the workers end on quick ones, and together.
-FIRST = (
-    "tests/base/test_executors.py",
-    "tests/repository/test_site.py",
-    "tests/repository/test_course.py",
-    "tests/bandit/",
-    "build/small/",
-    "tests/models/",
-    "tests/ep/",
-    "tests/repository/",
-    "tests/studies/",
-    "tests/questions/",
-)
-
 
 def pytest_addoption(parser):
     purpose = "give every fit other random numbers, and keep the simulated data"
@@ -53,13 +38,6 @@ def pytest_configure(config):
         patch.setattr(f"siolib.{module}.streams", later_streams)
     for module in ("fits.robust.fit", "fits.moments.fit", "paper.annealing"):
         patch.setattr(f"siolib.{module}.generator", later_generator)
-
-
-def pytest_collection_modifyitems(items):
-    def place(item):
-        return next((k for k, at in enumerate(FIRST) if item.nodeid.startswith(at)), len(FIRST))
-
-    items.sort(key=place)
 
 
 @pytest.fixture

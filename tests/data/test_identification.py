@@ -98,12 +98,13 @@ def test_a_planted_direction_is_flagged(plant):
 def test_every_family_reports_it(plant, family):
     data, rows = design(PLANTS.index(plant), plant)
     with recorded() as notes:
-        post = sio.fit_posterior(data, family=family, chains=1, draws=5, seed=0, progress=False)
+        post = sio.fit_posterior(data, family=family, chains=1, max_sweeps=30, seed=0)
     for row in rows:
         assert post.summary().loc[row, "caveat"].startswith("not identified")
         assert any(repr(row) in note for note in notes)
 
 
+@pytest.mark.full
 def test_well_identified_designs_are_not_flagged():
     assert sum(bool(flagged(design(seed)[0])) for seed in range(200)) <= 2
 

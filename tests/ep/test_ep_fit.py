@@ -160,9 +160,11 @@ def test_a_bias_that_stays_unknown_is_owned_up_to(rankings, monkeypatch):
     assert "standard deviations may be left" in post.notes[0]
 
 
-@pytest.mark.parametrize("source", ["constraints", slow("solver")])
-def test_cuts_give_what_listed_facets_give(source, monkeypatch):
-    data = planted.best_two(np.random.default_rng(0), 300).data
+@pytest.mark.parametrize(
+    ("source", "T"), [("constraints", 100), slow("constraints", 300), slow("solver", 300)]
+)
+def test_cuts_give_what_listed_facets_give(source, T, monkeypatch):
+    data = planted.best_two(np.random.default_rng(0), T).data
     listed = fit(data).summary()
     if source == "solver":
         data = sio.Decisions(by_solver(data).programs, data.x, features=data.features)

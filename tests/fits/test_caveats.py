@@ -5,6 +5,7 @@ from functools import cache, partial
 
 import numpy as np
 import pytest
+from oracles import slow
 
 import siolib as sio
 from siolib.base.errors import recorded
@@ -98,7 +99,7 @@ def test_tolls_that_never_varied_cannot_be_changed_in_silence(family, tmp_path):
     )
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", [0, *map(slow, range(1, 4))])
 @pytest.mark.parametrize("family", FAMILIES)
 def test_a_rarely_wanted_item_at_a_new_price_leans_on_the_prior(family, seed, tmp_path):
     rng = np.random.default_rng(1)

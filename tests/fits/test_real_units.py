@@ -12,6 +12,7 @@ import siolib as sio
 from siolib.base.findings import Caveat
 
 ITEMS, VALUES = [*"abcd"], np.array([2.0, 3.0, 5.0, 9.0])
+LENGTH = {"method": "mcmc", "chains": 1, "draws": 100}  # the quickest, as the draws are replaced
 SCALES = np.linspace(0.5, 2, 100)[None, :, None]
 BLOCKS = {"none": np.empty((0, 4)), "one": np.ones((1, 4)), "two": np.kron(np.eye(2), [1, 1])}
 
@@ -28,7 +29,7 @@ def fitted(family="gaussian", sense="max", equalities="none", covariates=False, 
         given = {"features": rng.normal(2, 1, (T, 4, 1)), "feature_names": ["price"]}
         given |= {"context": np.linspace(0, 2, T), "context_names": ["heat"]}
     data = sio.Decisions(programs, programs.solve(rng.normal(size=(T, 4))), items=ITEMS, **given)
-    post = quietly(sio.fit_posterior, data, family=family, chains=1, draws=100, seed=0)
+    post = quietly(sio.fit_posterior, data, family=family, seed=0, **LENGTH)
     seen = SCALES * (VALUES - np.linalg.pinv(A) @ A @ VALUES)
     draws = {"mu" if "mu" in post.draws else "intercept": seen}
     if covariates:

@@ -33,7 +33,7 @@ def households(seed, first):
 def gaussian():
     """With no more draws than a what-if table uses, so that both see the same ones."""
     with silenced():
-        return sio.fit_posterior(households(0, 0), family="gaussian", draws=100, chains=2, **QUIET)
+        return sio.fit_posterior(households(0, 0), max_sweeps=100, chains=2, **QUIET)
 
 
 class Page(HTMLParser):
@@ -74,7 +74,7 @@ def test_every_unrevealed_coefficient_is_named_first_with_its_reason(tmp_path, m
     tastes = rng.normal([-50] * 8 + [50, 0, 0, 0], size=(60, 12))
     data = sio.Decisions(programs, programs.solve(tastes), items=items)
     with silenced():
-        post = sio.fit_posterior(data, draws=50, **QUIET)
+        post = sio.fit_posterior(data, max_sweeps=50, **QUIET)
         sio.write_report(post, data, tmp_path / "r.html", **QUIET)
     top, rest = Page(tmp_path / "r.html").text.split("The program that was assumed")
     caveats = post.summary()["caveat"]

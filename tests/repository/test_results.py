@@ -9,6 +9,8 @@ from samples import ROOT
 
 from tools.manifests import read_manifest
 
+pytestmark = pytest.mark.full  # each starts pytest afresh, and only `make verify` needs the plugin
+
 SUITE = """
 import pytest
 

@@ -41,6 +41,7 @@ def test_units_change_no_optimum_and_no_active_set(columns, rows, upper):
     assert theirs.explained_by(OTHERS * columns).tolist() == ours.explained_by(OTHERS).tolist()
 
 
+@pytest.mark.full
 def test_a_gaussian_fit_keeps_its_meaning_under_new_units_and_labels():
     columns, order, found = np.array([1e-3, 1, 50, 1e3, 1]), [3, 0, 4, 2, 1], []
     rng = np.random.default_rng(1)

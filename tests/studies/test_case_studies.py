@@ -200,6 +200,7 @@ def test_coverage_counts_by_cost_and_takes_its_error_by_simulation():
     assert coverage(rows, level=0.5)["coverage"] == 0.25
 
 
+@pytest.mark.full
 def test_a_short_fit_covers_most_of_the_generators_costs():
     with silenced():
         rows = [{"seed": 0} | row for row in trial(0, 150, chains=1, draws=200)]

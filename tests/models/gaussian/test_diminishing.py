@@ -16,7 +16,7 @@ from siolib.cli import main
 
 STORED = Path(__file__).parents[2] / "stored"
 OPTIONS = {"returns": "diminishing", "seed": 0, "progress": False}
-SHORT = OPTIONS | {"chains": 1, "draws": 20}
+SHORT = OPTIONS | {"chains": 1, "max_sweeps": 20}  # too few for HMC, which is slow
 ITEMS, Q, GAMMA = ["tea", "jam", "oats"], np.array([1.0, 2.0, 1.5]), np.array([0.5, 1.0, 2.0])
 
 

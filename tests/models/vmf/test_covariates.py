@@ -182,6 +182,7 @@ def test_a_table_carries_covariates_to_the_fit_and_the_forecast(data, fit, tmp_p
     assert result["effects"]["feature_advert"]["mean"] == pytest.approx(SLOPE, abs=0.6)
 
 
+@pytest.mark.full
 def test_a_far_intercept_does_not_stop_the_chains_early(data):
     options = {"chains": 2, "draws": 2000, "seed": 0}  # so that each ESS is known to about a tenth
     near, far = (
