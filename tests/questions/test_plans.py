@@ -90,8 +90,6 @@ def test_the_best_assortment_of_eight_is_that_of_brute_force(case, size, record)
         rng = np.random.default_rng([3, trial])
         market = MARKETS[case](rng, owned=8, T=T)
         market.costs = dict(zip(market.costs, rng.uniform(0.2, 2.2, 8), strict=True))
-        if size == "small":  # any posterior will do, and this one would need HMC to converge
-            market.options |= {"max_sweeps": 100}
         most = (3, 8)[trial % 2]
         post, data = quietly(market.fit, rng)
         seller = {"costs": market.costs, "size": most}
