@@ -40,6 +40,6 @@ def test_a_small_copy_is_small_has_no_network_and_is_compared_with_the_stored_ru
     copy = small.prepare(tmp_path / "toy.ipynb", tmp_path / "small/toy.ipynb")
     command = [sys.executable, "-m", "pytest", "-q", "--nbval", "--nbval-current-env", copy]
     said = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True).stdout
-    assert "....FF" in said, said
+    assert said.startswith("....FF"), said
     assert "Cell outputs differ" in said
     assert "this one asked for localhost" in said
