@@ -28,8 +28,9 @@ MOST_DEPARTURE_OF_FEW = 0.5
 MOST_DEPARTURE = 1.3
 MOST_SKEWED_MIXTURE = 0.6  # beyond this departure, the skew would lead types away from their mode
 
-GIBBS_SWEEPS = 40, 120, 240  # each run is added, until so little of the bias may be left:
-SMALL_BIAS = 0.15
+LEAST_SWEEPS = 40  # of a Gibbs run
+MOST_SWEEPS = 400, 160  # of all runs: at the mode, or at each point around it
+SMALL_BIAS = 0.15  # that may be left, at which the runs end
 CURVATURES = 0.3, 2.0  # the least and the most that a correction may leave, of EP's
 MOST_FALL = 6  # of the log posterior along a correction, as a multiple of the normal law's
 BIAS_SIZES = np.geomspace(0.03, 100, 60)  # in the posterior's standard deviations
@@ -134,7 +135,8 @@ def bias(rng: Rng, target: Target, normal: Laplace, is_curved: bool) -> Bias:
     slopes = np.zeros((d, d))
     errors = np.zeros((d, d))
     done = 0
-    for sweeps in GIBBS_SWEEPS[: 3 - is_curved]:
+    sweeps = LEAST_SWEEPS
+    while sweeps:
         points = np.kron([[1], [-1]], _orthogonal(rng, d, d)) if is_curved else np.zeros((1, d))
         for z in points:
             gap, error = target.exact_less_ep(rng, mode + z @ sqrt_cov, sweeps)
@@ -144,8 +146,11 @@ def bias(rng: Rng, target: Target, normal: Laplace, is_curved: bool) -> Bias:
             done += sweeps
         share = 1.0 if is_curved else _shrinkage(gaps / done, errors / done**2)
         left = (share * np.trace(errors) / d) ** 0.5 / done
-        if left * (d**0.5 if is_curved else 1) < SMALL_BIAS:  # a curvature has d times the entries
-            break
+        # A curvature has d times the entries. The next run aims a little beyond what is needed.
+        shortfall = (left / SMALL_BIAS) ** 2 * (d if is_curved else 1)
+        so_far = done // len(points)
+        wanted = max(so_far * (1.2 * shortfall - 1), LEAST_SWEEPS) if shortfall > 1 else 0
+        sweeps = int(min(wanted, MOST_SWEEPS[is_curved] - so_far))
 
     stretch = _power(np.eye(d) - slopes / done, -0.5, CURVATURES)
     step = share * stretch @ stretch @ gaps / done

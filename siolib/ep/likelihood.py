@@ -15,7 +15,7 @@ from scipy.sparse import csr_array
 from scipy.special import log_softmax
 
 from siolib.base.arrays import Floats, Ints
-from siolib.ep.gibbs import gibbs_moments, outer
+from siolib.ep.gibbs.moments import gibbs_moments, outer
 from siolib.ep.parameters import Parameters, Point, Values
 from siolib.ep.propagation import Moments, Normal, propagate
 from siolib.ep.sample import Batch

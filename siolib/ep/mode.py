@@ -17,7 +17,7 @@ from siolib.ep.laplace import sqrt_cov_from_scores
 from siolib.ep.parameters import MOST_CORRELATED, Parameters
 from siolib.ep.target import Target
 
-SEARCHES = 4, 12, 30, 60, 120, 240  # steps, after each of which the curvature is measured afresh
+SEARCHES = 3, 6, 12, 30, 60, 120, 240  # steps, after each of which the curvature is measured again
 # The longest gradient, in whitened coordinates, at which the search ends. The check of the normal
 # law takes one more Newton step, so a costly search can stop sooner. But it must stay well below 1,
 # which is the length that a single decision gives when it fits far worse than all the others.
@@ -48,26 +48,36 @@ def search(rng: Rng, target: Target) -> tuple[Floats, list[str]]:
                 'cones, so the estimates may be biased. method="mcmc" needs no list of them.'
             )
     if target.sample.model.space.inward.shape[1] > MOST_CORRELATED:
-        theta = _with_factors(target, find_mode(target, theta, SEARCHES[:2]))
+        theta = _with_factors(target, find_mode(target, theta, SEARCHES[:3]))
     return find_mode(target, theta, SEARCHES), doubts
 
 
 def find_mode(target: Target, theta: Floats, searches: tuple[int, ...]) -> Floats:
     """By L-BFGS, in coordinates that the scores' outer product whitens."""
-
-    def loss_and_grad(z: Floats) -> tuple[float, Floats]:
-        logp, grad, _ = target.logp_and_grad((theta + z @ sqrt_cov)[None])
-        return min(-logp[0], 1e15), -sqrt_cov @ grad[0]
-
     flat = (FLAT_IF_CHEAP if target.is_cheap else FLAT) / len(theta) ** 0.5
     for steps in searches:
-        sqrt_cov = sqrt_cov_from_scores(target, theta)
-        options = {"maxiter": steps, "gtol": flat, "ftol": 0.0, "maxcor": 30, "maxls": 8}
-        result = minimize(loss_and_grad, 0 * theta, jac=True, method="L-BFGS-B", options=options)
-        theta = target.parameters.recentre(theta + result.x @ sqrt_cov)
-        if np.linalg.norm(result.x) < 0.2 or np.abs(result.jac).max() < flat:
+        theta, has_settled = _climb(target, theta, steps, flat)
+        theta = target.parameters.recentre(theta)
+        if has_settled:
             break
     return theta
+
+
+def _climb(target: Target, theta: Floats, steps: int, flat: float) -> tuple[Floats, bool]:
+    sqrt_cov = sqrt_cov_from_scores(target, theta)
+    start = target.logp_and_grad(theta[None])
+    # The first step of L-BFGS has the length 1, so that is made the length of Newton's.
+    length = max(float(np.linalg.norm(sqrt_cov @ start.grad[0])), flat)
+    axes = length * sqrt_cov
+
+    def loss_and_grad(z: Floats) -> tuple[float, Floats]:
+        logp, grad, _ = target.logp_and_grad((theta + z @ axes)[None]) if z.any() else start
+        return min(-logp[0], 1e15), -axes @ grad[0]
+
+    options = {"maxiter": steps, "gtol": flat * length, "ftol": 0.0, "maxcor": 30, "maxls": 8}
+    result = minimize(loss_and_grad, 0 * theta, jac=True, method="L-BFGS-B", options=options)
+    is_flat = np.abs(result.jac).max() < flat * length
+    return theta + result.x @ axes, is_flat or length * np.linalg.norm(result.x) < 0.2
 
 
 def with_cuts(rng: Rng, target: Target, theta: Floats) -> tuple[Floats, float]:

@@ -53,6 +53,7 @@ class Moments(NamedTuple):
     residual_excess: Floats  # (B, T, k, k) of E[e eᵀ]
     offset: Floats  # (B, G, r) E[u] less its prior mean
     offset_excess: Floats  # (B, G, r, r)
+    response: Floats  # (B, T, k, r) the slopes of E[e | u] in u
 
 
 class Laws(NamedTuple):
@@ -70,7 +71,7 @@ def propagate(cases: Cases, law: Normal) -> Moments:
     G = len(cases.start) - 1
     r = cases.loads.shape[2]
     longest = np.diff(cases.start).max()
-    shapes = (G,), (T, k), (T, k, k), (G, r), (G, r, r)
+    shapes = (G,), (T, k), (T, k, k), (G, r), (G, r, r), (T, k, r)
     moments = Moments(*(np.empty((B, *shape)) for shape in shapes))
     laws = Laws(*map(np.empty, [r, (r, r), (longest, k), (longest, k, r + k)]))
     sites = np.empty((len(cases.is_equality), 3))
@@ -237,6 +238,7 @@ def _write(
         for i in range(k):
             for j in range(r):
                 rows[i, j] -= cases.loads[t, i, j]
+                moments.response[b, t, i, j] = rows[i, j]
             from_u, _ = _through_u(laws, rows[i], with_u)
             residual[i] = laws.intercepts[place, i] + from_u - law.means[b, t, i]
             for j in range(i + 1):

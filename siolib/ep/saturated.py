@@ -8,7 +8,7 @@ the coefficients are then drawn again, given that covariance and all of it.
 import numpy as np
 
 from siolib.base.arrays import Floats, Rng
-from siolib.ep.gibbs import times
+from siolib.ep.gibbs.moments import times
 from siolib.ep.sample import Sample
 from siolib.ep.target import Target
 

@@ -18,8 +18,6 @@ from siolib.ep.sample import MOST_NUMBERS, Batch, Sample
 CHEAP = 0.002  # seconds an evaluation, if no two decisions were alike
 MOST_COPIES = 100  # of a unit, each with a Gibbs chain of its own
 
-_total = partial(np.sum, axis=0)  # over batches. Some numpy stubs take it for a scalar.
-
 Question = Callable[[Likelihood], Any]  # what a task works out for one batch
 
 
@@ -88,7 +86,7 @@ class Target:
     def information(self, theta: Floats) -> list[Floats]:
         """The sums of the scores' outer products, with the weights and with their squares."""
         [(_, parts)] = self._ask(_information, theta[None])
-        return [self.power * _total(part) for part in parts]  # type: ignore[misc]
+        return [self.power * _total(part) for part in parts]
 
     def scores(self, theta: Floats) -> tuple[Floats, Floats]:
         """Each unit's gradient (units, d), and its probability of each type (units, types)."""
@@ -109,7 +107,7 @@ class Target:
     def exact_less_ep(self, rng: Rng, theta: Floats, sweeps: int) -> list[Floats]:
         """The exact gradient less EP's, and the covariance of its Monte Carlo error."""
         question = partial(_exact_less_ep, sweeps)
-        return list(map(_total, self._ask_with_seeds(rng, question, theta, self._gibbs_batches)))  # type: ignore[arg-type]
+        return list(map(_total, self._ask_with_seeds(rng, question, theta, self._gibbs_batches)))
 
     def objectives(self, rng: Rng, theta: Floats, count: int) -> tuple[Ints, Floats]:
         """Draws of the gains within each unlisted cone's cuts so far, after each one's decision."""
@@ -151,6 +149,10 @@ class Target:
                 tasks.submit(number, answer, *job)
             answers = dict(tasks)
         return zip(*map(answers.get, range(len(jobs))), strict=True)
+
+
+def _total(batches: Sequence[Floats]) -> Floats:
+    return np.array(batches).sum(axis=0)
 
 
 def answer(question: Question, batch: Batch, parameters: Parameters, point: Point) -> Any:

@@ -11,6 +11,7 @@ from siolib.ep import draws, laplace
 from siolib.experiments import DESIGNS, ESTIMATORS, compare
 
 KINDS = ["plan", "baskets", "knapsacks", "diminishing", "survey", "best_worst", "pairs"]
+KINDS += ["uneven_panel"]
 
 
 def fits(kind):
@@ -69,7 +70,8 @@ def test_both_methods_agree(kind, size, record):
     case = getattr(planted, kind)(np.random.default_rng(1000))
     if kind == "tastes":  # the exact sampler is slow to mix across a fold
         case = case._replace(options=case.options | {"signs": {}})
-    fast, exact = case.fit(seed=0).summary(), case.fit(seed=0, method="mcmc").summary()
+    draws = 4000 if kind == "panel" else None  # at the default, chance alone nears the bound
+    fast, exact = (case.fit(seed=0, method=name, draws=draws).summary() for name in ("ep", "mcmc"))
     fast, exact = fast[exact["sd"] > 0], exact[exact["sd"] > 0]
     means = np.abs(fast["mean"] - exact["mean"]) / exact["sd"]
     sds = np.abs(fast["sd"] / exact["sd"] - 1)

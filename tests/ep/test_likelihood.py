@@ -9,12 +9,13 @@ import pytest
 from numba import njit
 from oracles import vertices
 from scipy.special import log_ndtr
-from scipy.stats import truncnorm
+from scipy.stats import sem, truncnorm
 
 import siolib as sio
 from siolib.data.null_space import require_trade_offs
 from siolib.ep import laplace, mode, parameters, propagation
 from siolib.ep.facets import add_cuts, likely_vertices
+from siolib.ep.gibbs import moments as gibbs
 from siolib.ep.likelihood import Likelihood
 from siolib.ep.sample import Sample
 from siolib.ep.target import Evaluation, Target
@@ -138,6 +139,27 @@ def test_probabilities_and_moments_agree_with_simulation(kind):
         gaps = moments.residual_excess[0, 0] + prior - kept.T @ kept / len(kept)
         assert np.abs(gaps / np.outer(sd, sd)).max() < 2 * (error + bias)
     assert np.abs(kept.mean(axis=0) / sd).max() > 2 * error  # the control: the prior's would fail
+
+
+def test_short_runs_with_control_variates_agree_with_simulation_and_scatter_less(monkeypatch):
+    rng = np.random.default_rng(1)
+    data, unit = first_unit("group", rng)
+    target = target_of(data)
+    theta = target.parameters.start + np.repeat([0.3, 1.0, 0.0], [2, 2, 4])  # wide effects
+    effects, _, hits = simulated_hits(unit, *law_of(target, theta), rng, 2_000_000)
+    likelihood = likelihood_at(target, theta)
+    u = effects[hits] @ target.sample.model.space.inward
+    truth = np.append(u.mean(axis=0), u.T @ u / len(u) - likelihood.law.covariances[0, :2, :2])
+    error = np.append(u.std(axis=0), gibbs.outer(u).std(axis=0)) / len(u) ** 0.5
+
+    def runs():
+        found = (likelihood.exact_moments(seed, 40)[0] for seed in range(150))
+        return np.array([np.append(run.offset[0, 0], run.offset_excess[0, 0]) for run in found])
+
+    controlled = runs()
+    monkeypatch.setattr(gibbs, "_control", lambda *_: None)
+    assert np.all(np.abs(controlled.mean(axis=0) - truth) < 4 * np.hypot(error, sem(controlled)))
+    assert np.all(controlled.var(axis=0) < runs().var(axis=0) / 2)
 
 
 CASES = ["plan", "panel", "tastes", "diminishing", "metered", "best_two", "survey"]

@@ -41,11 +41,16 @@ def plan(rng, T=200):
     return Planted(data, {f"x{i}": margins[i] for i in range(1, 5)}, known={"x0": 45})
 
 
-def panel(rng, people=15, each=30):
+def panel(rng, people=15, each=30, sd=(1, 1, 1, 1)):
     mean, who = PANEL_MEAN, np.arange(people).repeat(each)
     choice = sio.LinearPrograms(A_eq=np.ones((1, 4)), b_eq=[1])
-    x = choice.solve(mean + rng.normal(size=(people, 4))[who] + rng.normal(size=(len(who), 4)))
-    return Planted(sio.Decisions(choice, x, groups=who), scaled(mean, np.ones(4)))
+    x = choice.solve(mean + rng.normal(size=(people, 4))[who] + rng.normal(0, sd, (len(who), 4)))
+    return Planted(sio.Decisions(choice, x, groups=who), scaled(mean, np.array(sd)))
+
+
+def uneven_panel(rng):
+    """Its items vary by different amounts, as those of the baskets do."""
+    return panel(rng, sd=SD[:4])
 
 
 def budgets(rng, T, whole=0):

@@ -48,10 +48,10 @@ def with_types(rng: Rng, target: Target, theta: Floats) -> Iterator[tuple[Floats
     modes = [_climbed(target, target.parameters, theta, ())]
     while len(modes) < allowed[-1]:
         splits = [
-            _climbed(target, *start, SEARCHES[:2]) for start in _splits(rng, target, modes[-1])
+            _climbed(target, *start, SEARCHES[:3]) for start in _splits(rng, target, modes[-1])
         ]
         parameters, theta, *_ = max(splits, key=lambda split: split.logp)
-        mode = _climbed(target, parameters, theta, SEARCHES[1:])
+        mode = _climbed(target, parameters, theta, SEARCHES[2:])
         if len(modes) in allowed and mode.bic >= modes[-1].bic:
             break
         modes.append(mode)

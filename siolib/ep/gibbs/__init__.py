@@ -1,0 +1,1 @@
+"""Gibbs sampling within the cones: its `moments`, from its compiled `sweeps`."""
