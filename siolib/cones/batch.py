@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from scipy.sparse import csr_array
+from scipy.sparse import csr_array, hstack
 
 from siolib.base.arrays import Bools, Floats, Index, Ints, first_alike, grouped, unit
 from siolib.base.errors import InputError
@@ -15,7 +15,7 @@ from siolib.cones.active import ActiveSets
 from siolib.cones.cone import MOST_FACETS, Cone, lineality_basis, reaches
 from siolib.cones.facets import Facets, sparse_normals
 from siolib.solvers import matrices
-from siolib.solvers.highs import ORDINARY, ascents
+from siolib.solvers.highs import ORDINARY, add_rows, ascents, maximise, new_highs
 from siolib.solvers.matrices import Matrix, dense, is_shared, once, scaled
 
 MOST_SHOTS = 10
@@ -223,6 +223,24 @@ class Cones(ActiveSets):
             else:
                 held[rows] = self.cone(rows[0]).contains(asked)
         return held
+
+    def evenness(self, t: int, sign: float) -> float:
+        """The most that the least gain can be of the greatest, in t's cone, if all have this sign.
+
+        The unknowns are that share and the rows' multipliers. An active bound has one of its own,
+        which frees its item from the floor or from the ceiling.
+        """
+        A_ub, _, A_eq, *_ = self.constraints.take(t)
+        rows = csr_array(matrices.stacked(A_ub[self.tight[t]], A_eq))
+        sizes = csr_array(sign * scaled(rows, matrices.lengths(rows)).T)
+        can_fall, can_rise = (self.at_lower[t], self.at_upper[t])[:: int(sign)]
+        lower = np.repeat([0, -np.inf], [1 + self.tight[t].sum(), A_eq.shape[0]])
+        highs = new_highs(lower, np.append(1.0, np.full(rows.shape[0], np.inf)))
+        ones = np.ones((self.n, 1))
+        add_rows(highs, hstack([-ones, sizes], "csr")[~can_rise], 0.0, np.inf)
+        add_rows(highs, hstack([0 * ones, sizes], "csr")[~can_fall], -np.inf, 1.0)
+        solution = maximise(highs, [1.0], self.names.place(t))
+        return 0.0 if solution is None else float(solution[0])
 
     @cached_property
     def units(self) -> Floats:

@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 from oracles import KINDS, gain, highs_gain, quietly, random_program, unit, vertices
+from scipy.optimize import linprog
 
 import siolib as sio
 
@@ -80,6 +81,21 @@ def test_the_listed_facets_hold_what_the_cones_do(kind):
             assert inside.tolist() == cones.cone(t).contains(points).tolist()
             held += inside.tolist()
     assert 0 < np.mean(held) < 1
+
+
+@pytest.mark.parametrize("kind", KINDS)
+def test_evenness_agrees_with_an_lp_over_all_vertices(kind):
+    rng, found = np.random.default_rng(KINDS.index(kind)), []
+    for sign in (1, -1) * 6:
+        programs = random_program(rng, kind, 4)
+        (x,) = programs.solve(rng.normal(sign if programs.sense == "max" else -sign, 1, (1, 4)))
+        # The unknowns are the sizes of the gains, and the least of them.
+        losses = sign * (vertices(programs, 0) - x)
+        rows = np.block([[losses, np.zeros((len(losses), 1))], [-np.eye(4), np.ones((4, 1))]])
+        best = linprog(-np.eye(5)[4], rows, np.zeros(len(rows)), bounds=(0, 1))
+        found.append(decided(programs, [x])._cones.evenness(0, sign))
+        assert found[-1] == pytest.approx(-best.fun, abs=1e-6)
+    assert np.ptp(found) > 0.3
 
 
 def test_a_cone_with_too_many_facets_is_unlisted():

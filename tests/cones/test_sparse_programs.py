@@ -11,6 +11,7 @@ from siolib.cones.packing import pack
 from siolib.data.identification import UNBOUNDED, Identification
 from siolib.data.null_space import find_null_space
 from siolib.hidden.generators import InCones
+from siolib.solvers.matrices import scaled
 
 
 def refinery(rng, n, orders, idle, upper=None):
@@ -67,12 +68,21 @@ def test_a_posterior_of_such_a_program():
     programs = refinery(rng, 210, 4, 0.3)
     cost = rng.uniform(1, 2, 210)
     data = quietly(sio.Decisions, programs, programs.solve(cost * rng.lognormal(0, 0.1, (5, 210))))
-    post = quietly(
-        sio.fit_posterior, data, family="vmf", chains=1, draws=20, seed=0, progress=False
-    )
+    post = quietly(sio.fit_posterior, data, chains=1, draws=20, seed=0, progress=False)
+    assert post.family == "vmf"
     assert np.linalg.norm(post.direction) == pytest.approx(1)
     never = ~np.any(data.x > 1e-9, axis=0)
     assert post.summary()["caveat"][:210][never].str.startswith("not identified").all()
+
+
+def test_the_default_refuses_it_only_where_the_decisions_show_unequal_coefficients():
+    rng = np.random.default_rng(2)
+    own, units = refinery(rng, 210, 2, 0.3), 10 ** rng.uniform(-1.5, 1.5, 210)
+    rows = scaled(own.A_ub, 1, units), own.b_ub, scaled(own.A_eq, 1, units), own.b_eq
+    programs = sio.LinearPrograms(*rows, sense="min")
+    data = quietly(sio.Decisions, programs, programs.solve(units * rng.uniform(1, 2, (5, 210))))
+    with pytest.raises(sio.InputError, match=r"unequal units.*Rescale"):
+        sio.fit_posterior(data)
 
 
 def test_a_robust_fit_of_such_a_program():

@@ -24,6 +24,7 @@ from siolib.models.vmf.parameters import Prior
 from siolib.models.vmf.regression import RegressionChain
 
 UNEQUAL = 20  # a ratio of two items' units
+EVEN = 0.2  # a ratio of two coefficients
 EDGE = 0.05  # the share of the prior that counts as one of its ends
 
 
@@ -59,6 +60,11 @@ class VmfModel(Model):
         ratio = units.max() / units.min()
         if ratio < UNEQUAL or self.data._is_solved:  # a whole item has no other unit
             return []
+        # In a sparse plant, the uneven trade-offs may all be far from the objective.
+        cones = self.data._cones
+        for sign in 1, -1:
+            if all(cones.evenness(t, sign) > EVEN for t in np.flatnonzero(cones.leads).tolist()):
+                return []
         return [
             f"The items are in very unequal units: one of {items[units.argmax()]!r} trades against "
             f"about {float(f'{ratio:.2g}'):,.0f} of {items[units.argmin()]!r}. The von "
