@@ -25,8 +25,10 @@ def measure(quick):
     rows = []
     for panel in ["Yogurt"] if quick else ["Electricity", "Yogurt", "Swissmetro"]:
         train, test = split(panel, quick)
-        runs = [(ours, seed) for seed in ([101] if quick else [101, 102, 103, 104])]
-        runs += [(theirs, name, draws, quick) for draws in (MANY, FEW) for name in OPTIMISERS]
+        runs = []
+        for seed in [101] if quick else [101, 102, 103, 104]:  # in turns, as the machine drifts
+            runs += [(ours, seed), *((theirs, name, FEW, quick) for name in OPTIMISERS)]
+        runs += [(theirs, name, MANY, quick) for name in OPTIMISERS]
         found = [apart(run, panel, train, test, *own) for run, *own in runs]
         best = max((own for row, own in found if row["method"] != "siolib"), key=np.mean)
         for row, scores in found:

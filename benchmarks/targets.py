@@ -88,7 +88,8 @@ def choices(table):
         ours, theirs = rows.query("method == 'siolib'"), rows.query("method != 'siolib'")
         obstacle = "" if ours["converged"].all() else "stopped unconverged"
         for has_few, own in theirs.groupby(theirs["method"].str.endswith(", 100 draws")):
-            ratio = ours["CPU s"].mean() / own.query("converged")["CPU s"].min()
+            seconds = own.query("converged").groupby("method")["CPU s"].mean()
+            ratio = ours["CPU s"].mean() / seconds.min()
             measure = f"{panel}: time over xlogit's" + " with 100 draws" * has_few
             yield 8, measure, ratio, "<= 1.5" if has_few else "<= 1", obstacle
         margin = 0.01 if panel == "Yogurt" else ours["its se"].mean()

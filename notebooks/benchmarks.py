@@ -95,8 +95,8 @@ read("about")
 # On real panels of choices, the Gaussian family stands beside xlogit's mixed logit, which has 1,000
 # draws unless its row says 100. Electricity's six coefficients are random, and so is Swissmetro's
 # of time. The score is the mean log probability of held-out choices, the gain is on xlogit's best
-# score, and `its se` is that gain's standard error. siolib's rows average four seeds, and
-# `converged` is the share of fits that did.
+# score, and `its se` is that gain's standard error. siolib's rows average four seeds, those with
+# 100 draws average four timings, and `converged` is the share of fits that did.
 
 # %% tags=["nbval-ignore-output"]
 means("choices", ["panel", "method"])
