@@ -1,5 +1,7 @@
 """Section 5.1's three laws of the constraints, and decisions simulated under them."""
 
+from functools import partial
+
 import numpy as np
 from numpy.typing import ArrayLike
 
@@ -52,10 +54,11 @@ def design(name: str, n: int, T: int, *, m: int = 1, seed: Seed = None) -> Linea
         raise InputError(f"The designs are 'i', 'ii' and 'iii', not {name!r}.")
     shape = whole_number(T, "T"), whole_number(m, "m"), whole_number(n, "n", 2)
     rng = generator(seed)
+    divisible = partial(LinearPrograms, bounds=(0, 1), integrality=0)
     if name == "i":
-        return LinearPrograms(rng.uniform(1, 2, shape), rng.uniform(1, n, (T, m)), bounds=(0, 1))
+        return divisible(rng.uniform(1, 2, shape), rng.uniform(1, n, (T, m)))
     A = rng.integers(1, 3, shape) if name == "ii" else np.ones((m, n))
-    return LinearPrograms(A, rng.integers(1, n + 1, (T, m)), bounds=(0, 1))
+    return divisible(A, rng.integers(1, n + 1, (T, m)))
 
 
 def simulate(

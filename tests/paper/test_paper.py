@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from oracles import unit
+from oracles import quietly, unit
 
 import siolib as sio
 from helpers.formulas import margin_objective
@@ -16,6 +16,14 @@ def test_the_designs_have_the_printed_laws():
     assert np.quantile(first.b_ub, [0, 0.5, 1]) == pytest.approx([1, 2.5, 4], abs=0.06)
     assert (set(second.A_ub.ravel()), set(third.A_ub.ravel())) == ({1, 2}, {1})
     assert set(second.b_ub.ravel()) == set(third.b_ub.ravel()) == {1, 2, 3, 4}
+
+
+def test_a_design_s_whole_decisions_are_not_taken_for_knapsacks():
+    """Only one item is wanted, so budgets are left over."""
+    programs = sio.paper.design("i", 10, 30, seed=0)
+    data = sio.Decisions(programs, programs.solve([2] + [-1] * 9))
+    assert np.array_equal(data.x, data.x.round())
+    assert quietly(sio.fit_robust, data, seed=0).explained.all()
 
 
 @pytest.mark.parametrize(

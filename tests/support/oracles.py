@@ -2,6 +2,7 @@
 
 import itertools
 import warnings
+from functools import partial
 
 import numpy as np
 import pytest
@@ -50,24 +51,25 @@ def quietly(function, *arguments, **options):
 def random_program(rng, kind, n):
     """One feasible, bounded program. Small whole numbers make most vertices degenerate."""
     sense, m = str(rng.choice(["max", "min"])), rng.integers(1, 5)
+    program = partial(sio.LinearPrograms, sense=sense, integrality=0)
     if kind == "generic":
         A, b = rng.normal(size=(m, n)), rng.uniform(0.2, 2, m)
-        return sio.LinearPrograms(A, b, bounds=(0, rng.uniform(0.5, 2, n)), sense=sense)
+        return program(A, b, bounds=(0, rng.uniform(0.5, 2, n)))
     if kind == "free":
         A = np.vstack([np.eye(n), -np.eye(n), rng.integers(-1, 2, (m, n))])
-        return sio.LinearPrograms(A, rng.integers(1, 3, len(A)), bounds=(None, None), sense=sense)
+        return program(A, rng.integers(1, 3, len(A)), bounds=(None, None))
     if kind == "flow":
         tails = rng.integers(0, 3, n)
         incidence = np.eye(4)[:, tails] - np.eye(4)[:, rng.integers(tails + 1, 4)]
         supply = incidence @ rng.integers(0, 2, n)
-        return sio.LinearPrograms(A_eq=incidence, b_eq=supply, bounds=(0, 1), sense=sense)
+        return program(A_eq=incidence, b_eq=supply, bounds=(0, 1))
     A, inside = rng.integers(-1, 3, (m, n)), rng.integers(0, 2, n)
     b = A @ inside + rng.integers(0, 2, m)
     if kind == "repeated":  # scaled copies, and an equality written as two inequalities
         A = np.vstack([A, 1e4 * A[0], 1e-4 * A[-1], -A[0]])
         b = np.concatenate([b, [1e4 * A[0] @ inside, 1e-4 * b[-1], -A[0] @ inside]])
     E = rng.integers(0, 3, (rng.integers(1, 3), n)) if kind == "equality" else None
-    return sio.LinearPrograms(A, b, E, E if E is None else E @ inside, bounds=(0, 1), sense=sense)
+    return program(A, b, E, E if E is None else E @ inside, bounds=(0, 1))
 
 
 def highs_gain(programs, c, t=0):

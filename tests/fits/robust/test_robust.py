@@ -20,12 +20,6 @@ def corrupted(delta=0.2, T=300, name="i", **options):
     return sio.paper.corrupt(programs, TRUTH, delta, seed=0, **options)
 
 
-def divisible(own):
-    """Some random programs have whole vertices, and would be refused as unmarked knapsacks."""
-    rows, bounds = (own.A_ub, own.b_ub, own.A_eq, own.b_eq), (own.lower, own.upper)
-    return sio.LinearPrograms(*rows, bounds=bounds, sense=own.sense, integrality=0)
-
-
 def edges(data):
     """For each decision, the unit vectors to it from every other vertex, signed for its sense."""
     sign = 1 if data.programs.sense == "max" else -1
@@ -54,7 +48,7 @@ def test_it_explains_as_many_as_an_exact_milp(kind, count, record):
         else:
             programs = sio.paper.design(kind, n, T, m=int(rng.integers(1, 3)), seed=rng)
         c = rng.normal(size=len(programs.items))
-        data, _ = quietly(sio.paper.corrupt, divisible(programs), c, delta, seed=rng)
+        data, _ = quietly(sio.paper.corrupt, programs, c, delta, seed=rng)
         if not any(map(len, rows := edges(data))):
             continue
         fit = quietly(sio.fit_robust, data, seed=rng)
