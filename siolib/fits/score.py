@@ -68,9 +68,9 @@ def log_scores(fit: "Fit", data: Decisions, seed: Seed, progress: bool) -> Float
     with all_cores() as pool, progress_bar("Scoring", len(data), " decisions", progress) as bar:
         for batch in distinct_jobs(fit, data, programs):
             bar.update(sum(pool.map(score, batch)))
-    for t in np.argsort(scores)[:RECHECKED]:
-        if scores[t] < RARE and not data.noise:
-            errors[t] = max(errors[t], _error_from_the_draws(rngs[t], fit, data, programs, t))
+        for t in np.argsort(scores)[:RECHECKED]:
+            if scores[t] < RARE and not data.noise:
+                errors[t] = max(errors[t], _error_from_the_draws(rngs[t], fit, data, programs, t))
     warn_if_rough(data, errors, "Fit with more draws, and do not compare fits by such decisions.")
     return scores
 

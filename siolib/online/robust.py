@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from siolib.base.arrays import Floats, Seed, generator, unit
+from siolib.base.compute import one_blas_thread
 from siolib.base.errors import warn
 from siolib.data.decisions import Decisions
 from siolib.data.null_space import find_null_space, off_null_space
@@ -63,7 +64,8 @@ class RobustLeader(Learner):
         since = self._searched_fully_at if fully else self._searched_at
         if not self._evidence.explained(self._gain)[since:].all():
             near = None if fully else self._gain
-            self._gain, _ = best_objective(self._rng, self._evidence, near, thorough=False)
+            with one_blas_thread:
+                self._gain, _ = best_objective(self._rng, self._evidence, near, thorough=False)
         self._searched_at = count
         if fully:
             self._searched_fully_at = count

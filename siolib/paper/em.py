@@ -8,7 +8,7 @@ import numpy as np
 
 from siolib import vmf
 from siolib.base.arrays import Floats, Seed, read_only, streams, unit, whole_number
-from siolib.base.compute import all_cores
+from siolib.base.compute import all_cores, one_blas_thread
 from siolib.base.findings import warn_of
 from siolib.base.names import counted
 from siolib.data.decisions import Decisions
@@ -65,7 +65,8 @@ def maximum_likelihood(
     law = VmfLaw(require_trade_offs(data))
     basis = row_space_basis(law.null_space)
     *rngs, rng = streams(seed, 3)
-    steps, information, converged = _climb(list(map(Starter(data), rngs)), basis, budget)
+    with one_blas_thread:
+        steps, information, converged = _climb(list(map(Starter(data), rngs)), basis, budget)
     path = data.problem.sign * steps
 
     doubts = []

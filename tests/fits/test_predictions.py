@@ -6,8 +6,10 @@ import numpy as np
 import pytest
 from oracles import KINDS, quadrature, quietly, random_program, unit
 from scipy import integrate, stats
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import siolib as sio
+from siolib.models.gaussian.predictive import Spread
 
 
 def known(post, mu, kappa, sense="max"):
@@ -125,3 +127,16 @@ def test_mismatched_programs_are_refused(post):
         post.predict(sio.LinearPrograms.budget([1, 2], 1))
     with pytest.raises(sio.InputError, match="decision 1 is infeasible"):
         post.predict(sio.LinearPrograms.budget([1] * 6, [1, -1]))
+
+
+def test_covariances_are_factorised_on_one_blas_thread(monkeypatch):
+    eigh, threads = np.linalg.eigh, set()
+
+    def watched(matrices):
+        threads.update(one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas")
+        return eigh(matrices)
+
+    monkeypatch.setattr(np.linalg, "eigh", watched)
+    with threadpool_limits(2):
+        assert Spread(4 * np.eye(2)[None]).root[0] == pytest.approx(2 * np.eye(2))
+    assert threads == {1}

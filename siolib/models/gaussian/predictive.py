@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import ndtri
 
 from siolib.base.arrays import Floats, Ints, Rng
+from siolib.base.compute import one_blas_thread
 from siolib.cones.cone import Cone
 from siolib.hidden.move import Laws
 from siolib.models.gaussian.tastes import Population
@@ -26,8 +27,9 @@ class Spread:
     @cached_property
     def root(self) -> Floats:
         """The symmetric one, which exists for a singular covariance too."""
-        sizes, axes = np.linalg.eigh(self.covariance)
-        return axes * np.sqrt(np.maximum(sizes, 0.0))[:, None] @ axes.mT
+        with one_blas_thread:  # on a busy machine, BLAS's threads mostly wait for each other
+            sizes, axes = np.linalg.eigh(self.covariance)
+            return axes * np.sqrt(np.maximum(sizes, 0.0))[:, None] @ axes.mT
 
     @cached_property
     def precision(self) -> Floats:
