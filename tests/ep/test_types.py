@@ -9,7 +9,7 @@ import pandas as pd
 import planted
 import pytest
 import typed
-from oracles import quietly
+from oracles import quietly, unit
 from scipy.optimize import linear_sum_assignment
 from scipy.special import softmax
 from scipy.stats import sem
@@ -37,6 +37,14 @@ def coverage(case, post):
         np.mean((table["lower"] <= truth.ravel()) & (truth.ravel() <= table["upper"]))
         for table, truth in pairs
     ]
+
+
+def coverage_at_unit_length(case, post):
+    """The same share for the types' intercepts, as one vector without its scale."""
+    draws = post.draws["type_intercept"].mT
+    truth = case.coefficients[matched(case, post), : len(post.items)].ravel()
+    lower, upper = np.quantile(unit(draws.reshape(-1, len(truth))), [0.05, 0.95], axis=0)
+    return np.mean((lower <= unit(truth)) & (unit(truth) <= upper))
 
 
 @pytest.fixture(scope="module")
@@ -299,12 +307,18 @@ def test_auto_finds_the_number_and_the_intervals_cover(kind, count, record):
         if not found[-1] and count > 1:
             post = quietly(sio.fit_posterior, case.data, types=count, seed=seed, progress=False)
         if count > 1:
-            rows.append([*quietly(coverage, case, post), post.converged])
+            directions = quietly(coverage_at_unit_length, case, post)
+            rows.append([*quietly(coverage, case, post), directions, post.converged])
     record("types found", f"{kind}, {count}", found=(np.mean(found), sem(found)))
     assert np.mean(found) >= (0.9 if count == 1 else 0.8)
     if rows:
         means, errors = np.mean(rows, axis=0), sem(rows)
-        shares, coefficients, converged = zip(means, errors, strict=True)
-        record("types", f"{kind}, {count}", shares=shares, coefficients=coefficients)
-        assert np.all(np.abs(means - 0.9)[:2] < 0.05 + 2 * errors[:2])
+        shares, coefficients, directions, converged = zip(means, errors, strict=True)
+        found = {"shares": shares, "coefficients": coefficients, "directions": directions}
+        record("types", f"{kind}, {count}", **found)
+        assert np.all(means[:3] > 0.85 - 2 * errors[:3])
+        # Baskets hardly show the variance along the mean, which is part of the scale. The planted
+        # one is the prior's centre, so the coefficients' own intervals cover more often.
+        is_bounded = np.array([True, kind == "panel", True, False])
+        assert np.all((means < 0.95 + 2 * errors)[is_bounded])
         assert converged[0] > 0.9
