@@ -104,7 +104,7 @@ means("choices", ["panel", "method"])
 # %% [markdown]
 # With 1,000 draws xlogit takes several times as long as siolib. But 100 draws score nearly as well,
 # and its quicker optimiser is then level with siolib on Electricity, slower on Yogurt, and quicker
-# on Swissmetro. Each of its rows is one timing, so do not lean on gaps of that size. siolib's leads
+# on Swissmetro. Gaps of that size change with the machine, so do not lean on them. siolib's leads
 # in score are those of a richer model, whose tastes are correlated, and which has an effect for
 # each person and mode on Swissmetro.
 #
@@ -241,9 +241,9 @@ cores.pivot_table("wall s", "fit", "where", "mean", sort=False).round(2)
 # %% [markdown]
 # ## The answer, and its limits
 #
-# The default fit takes about a second on a real panel of choices, and minutes on a million
-# decisions or 200 items. The vMF sampler gives far more effective draws a second than NUTS.
-# xlogit with few draws can be quicker than siolib, and so is InvOpt on knapsacks.
+# The default fit takes under a second on a real panel of choices, about a minute on a million
+# decisions, and a few on 200 items. The vMF sampler gives far more effective draws a second than
+# NUTS. xlogit with few draws can be quicker than siolib, and so is InvOpt on knapsacks.
 #
 # - Times belong to one machine, and vary from run to run. Ratios within a run travel better.
 # - The comparisons rest on a few data sets, and the curves on one.
